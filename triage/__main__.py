@@ -1,0 +1,18 @@
+"""The `triage` entry point."""
+
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:] in (["--help"], ["-h"]):  # importing click alone takes 4 times Python's start
+        from triage.cli.overview import HELP
+
+        print(HELP)
+        return
+    from triage.cli.main import run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()

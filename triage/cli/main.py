@@ -1,0 +1,72 @@
+"""The command group, and the one place where errors become messages and exit statuses."""
+
+import errno
+import importlib
+import signal
+from types import FrameType
+
+import click
+
+from triage import __version__
+from triage.cli.overview import COMMANDS, HELP
+from triage.errors import TriageError
+
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    """Imports `triage.cli.NAME` only when the command NAME is used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"triage.cli.{cmd_name}").command
+        return command
+
+    def get_help(self, ctx: click.Context) -> str:
+        return HELP
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:
+            _fail(ctx, TriageError("interrupted"), INTERRUPTED)
+        except TriageError as error:
+            _fail(ctx, error, error.status)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            hint = "free some disk space" if error.errno == errno.ENOSPC else "correct that"
+            cause = f"{where}{error.strerror or error}"
+            _fail(ctx, TriageError(cause, f"{hint}, and run the command again"), 2)
+
+
+def _fail(ctx: click.Context, error: TriageError, status: int) -> None:
+    from triage.report import terminal
+
+    terminal.show_error(str(error), error.hint)
+    if ctx.meta.get("json"):
+        failure = getattr(error, "failure", None)
+        terminal.show_json({"failure": failure and failure.to_json(), "error": str(error)})
+    ctx.exit(status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="triage", message="%(prog)s %(version)s")
+def cli() -> None:
+    pass
+
+
+def run() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, _interrupt)
+    cli(prog_name="triage")
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt

@@ -1,0 +1,94 @@
+"""Arguments and options that several commands share."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from triage.compiler.process import Limits
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class CompilerCommand(click.Command):
+    """A command whose words after `--` arrive as the `flags` parameter."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        try:
+            rest = super().parse_args(ctx, args[:cut])
+        except click.NoSuchOption as error:
+            if error.option_name.lstrip("-").startswith(("iree-", "mlir-", "compile-")):
+                raise click.UsageError(
+                    f"{error.option_name} is a compiler flag. Put those last, after `--`.", ctx
+                ) from error
+            raise
+        ctx.params["flags"] = tuple(args[cut + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMPILER FLAGS]"]
+
+
+def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]?)i?b?", text.strip().lower())
+    if not found or not float(found[1]):
+        raise click.BadParameter(f"{text!r} is not a size such as 500M or 2G.")
+    return int(float(found[1]) * (1 << 10 * " kmgt".index(found[2] or " ")))
+
+
+def _pattern(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    try:
+        return None if text is None else re.compile(text).pattern
+    except re.error as error:
+        raise click.BadParameter(f"not a regular expression: {error}.") from error
+
+
+def _remember_json(ctx: click.Context, param: click.Parameter, wanted: bool) -> bool:
+    ctx.meta["json"] = wanted  # errors are printed as JSON too
+    return wanted
+
+
+SECONDS = click.FloatRange(min=0, min_open=True)
+
+source = click.argument("source", metavar="INPUT", required=False, type=click.Path(readable=False))
+command = click.option(
+    "--command",
+    "pasted",
+    metavar="TEXT",
+    help="A pasted command, or a log that holds one, in place of INPUT. @FILE reads it.",
+)
+compiler = click.option(
+    "--compiler", type=click.Path(), help="An iree-compile, or the folder of a build."
+)
+as_json = click.option(
+    "--json", "as_json", is_flag=True, callback=_remember_json, help="Print one JSON document."
+)
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Compiles at once [the cores]."
+)
+timeout = click.option(
+    "--timeout", type=SECONDS, metavar="SECONDS", help="Past this, one compile is a hang [600]."
+)
+memory_limit = click.option(
+    "--memory-limit",
+    metavar="SIZE",
+    callback=_size,
+    help="Past this (2G), one compile is out-of-memory.",
+)
+match = click.option(
+    "--match",
+    metavar="REGEX",
+    callback=_pattern,
+    help="The output must match this, in place of the automatic signature.",
+)
+
+
+def limits(seconds: float | None, memory: int | None) -> "Limits":
+    from triage.compiler.process import Limits
+
+    return Limits(seconds or Limits.seconds, memory)

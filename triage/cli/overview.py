@@ -1,0 +1,31 @@
+"""The list of commands. It imports nothing, so that `triage --help` answers at once."""
+
+COMMANDS = {
+    "reduce": "Shrink a failing input and write a bundle for a bug report.",
+    "check": "Compile once and name the failure.",
+    "classify": "Name and group the failures in logs, with no compiler.",
+    "bisect": "Find the flag or the release behind a failure, or a workaround.",
+    "matrix": "Compile many inputs under many flag sets, and compare.",
+    "replay": "See whether a bundle still reproduces.",
+}
+
+HELP = "\n".join(
+    [
+        "Usage: triage [OPTIONS] COMMAND [ARGS]...",
+        "",
+        "  Name, reduce and bundle iree-compile failures.",
+        "",
+        "Options:",
+        "  --version   Show the version and exit.",
+        "  -h, --help  Show this message and exit.",
+        "",
+        "Commands:",
+        *(f"  {name:<10}{summary}" for name, summary in COMMANDS.items()),
+        "",
+        "Example:",
+        "  triage reduce model.mlir -- --iree-hal-target-device=hip --iree-rocm-target=gfx942",
+        "",
+        "Shell completion (bash; zsh and fish work alike):",
+        '  eval "$(_TRIAGE_COMPLETE=bash_source triage)"',
+    ]
+)

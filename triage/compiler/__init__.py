@@ -1,0 +1,1 @@
+"""Finding and running the compiler under test."""

@@ -1,0 +1,47 @@
+"""Bounded capture of a process's output, which can run to tens of gigabytes."""
+
+from collections import deque
+
+_MARKERS = (b"error", b"ERROR", b"Assert", b"Failed", b"UNREACHABLE", b"Bad machine", b"Stack dump")
+_GAP = b"\n[... output left out ...]\n"
+_AROUND = 8192
+
+
+class Capture:
+    """Keeps `limit` bytes each of the start, the end, and the errors in between."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._head = bytearray()
+        self._middle = bytearray()
+        self._tail: deque[bytes] = deque()
+        self._tail_size = 0
+        self._last_dropped = b""
+
+    def add(self, chunk: bytes) -> None:
+        if len(self._head) < self._limit:
+            self._head += chunk
+            return
+        # LLVM writes a few bytes at a time; markers are only found in larger pieces.
+        if self._tail and len(self._tail[-1]) < _AROUND:
+            self._tail[-1] += chunk
+        else:
+            self._tail.append(chunk)
+        self._tail_size += len(chunk)
+        while self._tail_size > self._limit and len(self._tail) > 1:
+            self._drop_oldest()
+
+    def text(self) -> str:
+        gap = _GAP if self._last_dropped else b""
+        return b"".join([self._head, self._middle, gap, *self._tail]).decode(errors="replace")
+
+    def _drop_oldest(self) -> None:
+        chunk = self._tail.popleft()
+        self._tail_size -= len(chunk)
+        before, self._last_dropped = self._last_dropped[-512:], chunk
+        window = before + chunk + self._tail[0][:_AROUND]
+        end = len(before) + len(chunk)
+        found = [at for m in _MARKERS if (at := window.find(m, len(before), end + len(m) - 1)) >= 0]
+        if found and len(self._middle) < self._limit:
+            start = window.rfind(b"\n", 0, min(found)) + 1
+            self._middle += _GAP + window[start : max(found) + _AROUND]

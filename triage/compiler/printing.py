@@ -1,0 +1,46 @@
+"""Parse, verify and print IR with the build under test, which alone knows its dialects."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from triage.compiler.case import OUTPUT_NAME, Case, run_case
+from triage.compiler.flags import flag_name
+from triage.compiler.process import Limits, Outcome
+from triage.compiler.scratch import scratch_dir
+
+GENERIC = ("--mlir-print-op-generic", "--mlir-print-local-scope")
+# Between these two phases no pass runs, so `iree-compile` only parses, verifies and prints.
+_NO_PASSES = ("--compile-from=vm", "--compile-to=end", "--output-format=vm-asm")
+_PARSER_FLAGS = {"allow-unregistered-dialect", "iree-plugin", "iree-load-plugin"}
+
+
+def print_to(case: Case, workdir: Path, *flags: str) -> Outcome:
+    """Verify the case's IR and print it to `OUTPUT_NAME` in `workdir`. `flags` may add passes."""
+    kept = tuple(flag for flag in case.flags if flag_name(flag) in _PARSER_FLAGS)
+    if case.toolchain.opt is None:
+        printer = replace(case, tool="iree-compile", flags=(*kept, *_NO_PASSES, *flags))
+    else:
+        printer = replace(case, tool="iree-opt", flags=(*kept, *flags))
+    return run_case(printer, Limits(), workdir)
+
+
+def reprint(case: Case, *flags: str) -> str | None:
+    """The IR as the build prints it under `flags`, or `None` if it is not valid."""
+    with scratch_dir() as folder:
+        printed = folder / OUTPUT_NAME
+        if not print_to(case, folder, *flags).succeeded or not printed.exists():
+            return None
+        return printed.read_text("utf-8", errors="surrogateescape")
+
+
+def verify(case: Case) -> Outcome:
+    """Parse and verify alone. Weights are not printed, so this is quick for a large model."""
+    with scratch_dir() as folder:
+        return print_to(case, folder, *elide_larger_than(16))
+
+
+def elide_larger_than(elements: int) -> tuple[str, ...]:
+    return (
+        f"--mlir-elide-elementsattrs-if-larger={elements}",
+        f"--mlir-elide-resource-strings-if-larger={elements * 8}",
+    )

@@ -1,0 +1,136 @@
+"""Names for the frames of a stack dump, from the compiler's own ELF symbol table."""
+
+import bisect
+import functools
+import os
+import re
+import struct
+import sys
+import threading
+from array import array
+from pathlib import Path
+
+from triage.compiler.toolchain import Toolchain
+
+_BANNER = re.compile(r"^Stack dump without symbol names.*\n", re.MULTILINE)
+_FRAME = re.compile(r"^(\d+) +(\S+) +0x([0-9a-f]{8,16})(.*)$", re.MULTILINE)
+# LLVM prints no load address, but frame 0 is always in this function and frame 1 in the next.
+_FIRST_FRAME = b"_ZN4llvm3sys15PrintStackTraceERNS_11raw_ostreamEi"
+_SECOND_FRAME = "Signal"
+_PAGE = 4096
+_SYMBOL = struct.Struct("<IBBHQQ")
+
+_lock = threading.Lock()
+
+
+def name_frames(output: str, toolchain: Toolchain) -> str:
+    """Rewrite an unsymbolized stack the way `llvm-symbolizer` would, where that is possible."""
+    banner = _BANNER.search(output)
+    if not banner:
+        return output
+    stack = output[banner.end() :]
+    frames = _FRAME.findall(stack)
+    if len(frames) < 2:
+        return output
+    module = frames[0][1]
+    files = (toolchain.library, toolchain.compile, toolchain.opt)
+    path = next((file for file in files if file and module.startswith(file.name)), None)
+    with _lock:
+        table = _load(path) if path else None
+    base = table.load_address(int(frames[0][2], 16), int(frames[1][2], 16)) if table else None
+    if table is None or base is None:
+        return output
+
+    def named(frame: re.Match[str]) -> str:
+        number, owner, address, exported = frame.groups()
+        start = f"{'#' + number:>3} 0x{address}"
+        if owner != module:
+            return f"{start}{exported.rpartition(' + ')[0]} ({owner})"
+        offset = int(address, 16) - base
+        return " ".join(filter(None, [start, table.name_at(offset), f"({owner}+{offset:#x})"]))
+
+    return output[: banner.start()] + _FRAME.sub(named, stack)
+
+
+class _SymbolTable:
+    """pyelftools finds the table. Its 600,000 entries are sliced in bulk, which is far faster."""
+
+    def __init__(self, path: Path, entries: bytes, names_at: int, names_size: int) -> None:
+        self._path, self._entries = path, entries
+        self._names_at, self._names_size = names_at, names_size
+        self._starts = array("Q", sorted(memoryview(entries).cast("Q")[1::3]))
+        self._names: dict[int, str] = {}
+        self._anchor = self._extent_of(_FIRST_FRAME)
+
+    def load_address(self, first: int, second: int) -> int | None:
+        for offset in self._anchor[(first - self._anchor.start) % _PAGE :: _PAGE]:
+            if _SECOND_FRAME in self.name_at(second - first + offset):
+                return first - offset
+        return None
+
+    def name_at(self, offset: int) -> str:
+        if offset not in self._names:
+            self._names[offset] = self._look_up(offset)
+        return self._names[offset]
+
+    def _look_up(self, offset: int) -> str:
+        # A return address may be one past the end of a function that ends in a call.
+        start = self._starts[max(bisect.bisect_left(self._starts, offset) - 1, 0)]
+        for name_at, _, _, _, _, size in self._with_field(struct.pack("<Q", start), 8):
+            if start < offset <= start + size:
+                return _demangle(self._read_names(name_at, 1 << 14).partition(b"\0")[0].decode())
+        return ""
+
+    def _extent_of(self, name: bytes) -> range:
+        step = 1 << 20
+        for at in range(0, self._names_size, step):
+            found = self._read_names(at, step + len(name)).find(name + b"\0")
+            if found >= 0:
+                for *_, start, size in self._with_field(struct.pack("<I", at + found), 0):
+                    return range(start, start + size + 1)
+        return range(0)
+
+    def _with_field(self, value: bytes, field_offset: int) -> list[tuple[int, ...]]:
+        """The entries that hold `value` at that offset. Folded functions share an address."""
+        matches, at = [], -1
+        while (at := self._entries.find(value, at + 1)) >= 0:
+            if at % _SYMBOL.size == field_offset:
+                matches.append(_SYMBOL.unpack_from(self._entries, at - field_offset))
+                if matches[-1][-1]:
+                    break
+        return matches
+
+    def _read_names(self, at: int, size: int) -> bytes:
+        with self._path.open("rb") as file:
+            return os.pread(file.fileno(), size, self._names_at + at)
+
+
+@functools.cache
+def _load(path: Path) -> _SymbolTable | None:
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        with path.open("rb") as file:
+            elf = ELFFile(file)
+            table = elf.get_section_by_name(".symtab")
+            if table is None or elf.elfclass != 64 or not elf.little_endian:
+                return None
+            names = elf.get_section(table["sh_link"])
+            return _SymbolTable(path, table.data(), names["sh_offset"], names["sh_size"])
+    except (OSError, ELFError):
+        return None
+
+
+def _demangle(name: str) -> str:
+    if sys.version_info >= (3, 11):
+        from pycxxfilt import demangle
+
+        invalid: type[Exception] = ValueError
+    else:
+        from cxxfilt import Error as invalid
+        from cxxfilt import demangle
+    try:
+        return str(demangle(name) or name)
+    except invalid:
+        return name

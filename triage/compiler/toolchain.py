@@ -1,0 +1,137 @@
+"""Which `iree-compile` to run, and the `iree-opt` of the same build."""
+
+import functools
+import hashlib
+import importlib.util
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from triage.compiler.process import Limits, run_process
+from triage.compiler.scratch import scratch_dir
+from triage.errors import TriageError
+
+_IN_WHEEL = "iree/compiler/_mlir_libs/iree-compile"
+# Where a build tree, an install tree, a virtual environment or a wheel keeps the compiler.
+_IN_FOLDER = ("iree-compile", "tools/iree-compile", "bin/iree-compile", _IN_WHEEL)
+_LAUNCHER = re.compile(rb"iree\.compiler\.tools|PYENV_ROOT|asdf exec")
+_QUERY_LIMITS = Limits(seconds=60, output=8 << 20)
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """One build of the compiler. `opt` is `None` where the build has no `iree-opt`."""
+
+    compile: Path
+    opt: Path | None
+
+    @property
+    def version_text(self) -> str:
+        return _query(self.compile, "--version").strip()
+
+    @property
+    def version(self) -> str:
+        """For example `3.14.0rc20261115 @ 5332c682…`, or `unknown` for most local builds."""
+        found = re.search(r"IREE compiler version (.+)", self.version_text)
+        return found[1].strip().strip("()") if found else "unknown"
+
+    @property
+    def library(self) -> Path | None:
+        """The shared library that holds nearly all of the compiler's code."""
+        folders = (self.compile.parent, self.compile.parent.parent / "lib")
+        found = (path for folder in folders for path in sorted(folder.glob("libIREECompiler.*")))
+        return next(found, None)
+
+    @property
+    def build_id(self) -> str:
+        """Changes when the compiler is rebuilt, and is the same for copies on other machines."""
+        files = [self.compile, *filter(None, [self.library])]
+        return _fingerprint(tuple((path, path.stat().st_mtime_ns) for path in files))
+
+    def help_text(self) -> str:
+        """All of `iree-compile --help-hidden`."""
+        return _query(self.compile, "--help-hidden")
+
+    def pass_names(self) -> list[str]:
+        """The command-line names of the passes that `iree-opt` knows."""
+        if self.opt is None:
+            return []
+        return re.findall(r"^ {6}--([\w-]+) ", _query(self.opt, "--help"), re.MULTILINE)
+
+
+def find_toolchain(given: str | Path | None = None) -> Toolchain:
+    """The build at `given` (a program or a folder), else on `PATH`, else the installed wheel."""
+    program = _named_program(Path(given)) if given else _default_program()
+    native = _behind_launcher(program.resolve()) or program.absolute()
+    beside = (path.with_name("iree-opt") for path in (native, native.resolve()))
+    return Toolchain(native, next((path for path in beside if _is_program(path)), None))
+
+
+def _named_program(given: Path) -> Path:
+    if given.is_dir():
+        options = [given / inside for inside in _IN_FOLDER]
+    else:
+        options = [given, *map(Path, filter(None, [shutil.which(given)]))]
+    for option in options:
+        if _is_program(option):
+            return option
+    raise TriageError(
+        f"no iree-compile that can be run at {given}",
+        "give --compiler an iree-compile or the folder of an IREE build",
+    )
+
+
+def _default_program() -> Path:
+    if on_path := shutil.which("iree-compile"):
+        return Path(on_path)
+    package = importlib.util.find_spec("iree")
+    for folder in (package and package.submodule_search_locations) or []:
+        if _is_program(installed := Path(folder).parent / _IN_WHEEL):
+            return installed
+    raise TriageError(
+        "no iree-compile on PATH or in this Python environment",
+        "run `pip install iree-base-compiler`, or pass --compiler PATH",
+    )
+
+
+def _behind_launcher(program: Path) -> Path | None:
+    """The binary that pip's launcher starts. The launcher is slow and hides signals.
+
+    Any other script is the user's own wrapper, and is run as it is.
+    """
+    with program.open("rb") as file:
+        start = file.read(2048)
+    if not start.startswith(b"#!") or not _LAUNCHER.search(start):
+        return None
+    in_environment = list(program.parent.parent.glob(f"lib/python*/site-packages/{_IN_WHEEL}"))
+    if len(in_environment) == 1:
+        return in_environment[0]
+    # The binary names itself when it rejects a flag.
+    named = re.search(r"Try: '(.+) --help'", _query(program, "--where-is-the-binary"))
+    return Path(named[1]).resolve() if named and _is_program(Path(named[1])) else None
+
+
+def _is_program(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.X_OK)
+
+
+@functools.cache
+def _query(program: Path, flag: str) -> str:
+    with scratch_dir() as folder:
+        return run_process([str(program), flag], folder, _QUERY_LIMITS).output
+
+
+@functools.cache
+def _fingerprint(files: tuple[tuple[Path, int], ...]) -> str:
+    """Hashes the size and spread-out samples: the start holds the linker's build id."""
+    digest = hashlib.sha256()
+    for path, _modified in files:
+        size = path.stat().st_size
+        digest.update(str(size).encode())
+        with path.open("rb") as file:
+            for offset in range(0, size, max(size // 256, 1 << 14)):
+                file.seek(offset)
+                digest.update(file.read(1 << 14))
+    return digest.hexdigest()[:16]

@@ -1,0 +1,17 @@
+"""Errors that end a command with a short message, and the exit status of each."""
+
+
+class TriageError(Exception):
+    """Bad usage or input. The message names the cause and `hint` the next step."""
+
+    status = 2
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class NothingToDo(TriageError):
+    """There is no failure to work on."""
+
+    status = 1

@@ -1,0 +1,1 @@
+"""Results for people and scripts: the terminal, JSON and bundles."""

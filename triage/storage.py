@@ -1,0 +1,25 @@
+"""Files that outlive a run: where they go, and how they are written whole or not at all."""
+
+import os
+import threading
+from pathlib import Path
+
+
+def cache_dir() -> Path:
+    """`$TRIAGE_CACHE_DIR`, else `triage` in the user's cache folder. It may not exist yet."""
+    if chosen := os.environ.get("TRIAGE_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "triage"
+
+
+def write_whole(path: Path, content: str | bytes, *, executable: bool = False) -> None:
+    """Replace `path` in one step, so that a kill or a full disk leaves the old file intact."""
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
+    try:
+        partial.write_bytes(data)
+        if executable:
+            partial.chmod(0o755)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,78 @@
+"""One compile and its classification."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triage.classifiers import Failure, Kind, classify
+from triage.compiler.case import Case, run_case
+from triage.compiler.flags import flag_value
+from triage.compiler.printing import elide_larger_than, verify
+from triage.compiler.process import Limits, Outcome
+from triage.compiler.toolchain import Toolchain
+
+# Makes MLIR name the pass that failed, without printing weights along with it.
+NAME_FAILING_PASS = ("--mlir-print-ir-after-failure", *elide_larger_than(1024))
+
+
+@dataclass(frozen=True)
+class Trial:
+    outcome: Outcome
+    failure: Failure | None
+
+
+def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
+    """Compile exactly as the case says, once."""
+    outcome = run_case(case, limits, workdir)
+    return Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
+
+
+def diagnose(case: Case, limits: Limits, *, name_pass: bool = True) -> Trial:
+    """Compile as the case says; on failure, tell bad input from a bug and find the pass.
+
+    Invalid input prints the same errors as a compiler bug, so only verifying it can tell.
+    """
+    trial = run_trial(case, limits)
+    failure = trial.failure
+    if failure is None or failure.kind is Kind.USAGE:
+        return trial
+    if invalid := invalid_input(case):
+        return invalid
+    if failure.kind is Kind.INVALID_INPUT:  # it only reads like a parse error
+        failure = replace(failure, kind=Kind.VERIFIER)
+    if name_pass:
+        failure = replace(failure, pass_name=_failing_pass(case, limits, trial))
+    return Trial(trial.outcome, failure)
+
+
+def invalid_input(case: Case) -> Trial | None:
+    """The parser's or the verifier's complaint, if it has one."""
+    outcome = verify(case)
+    complaint = classify(outcome.output, outcome.status, outcome.exceeded)
+    if complaint is None or complaint.kind is Kind.USAGE:
+        return None
+    signature = f"{Kind.INVALID_INPUT.value}: {complaint.signature.partition(': ')[2]}"
+    return Trial(outcome, replace(complaint, kind=Kind.INVALID_INPUT, signature=signature))
+
+
+def _failing_pass(case: Case, limits: Limits, trial: Trial) -> str | None:
+    failure = trial.failure
+    assert failure is not None
+    name = failure.pass_name
+    already_asked = flag_value(case.flags, "mlir-print-ir-after-failure") is not None
+    if name is None and trial.outcome.status == 1 and not already_asked:
+        # A second run, since a diagnostic flag can change the failure.
+        again = run_trial(case.adding(*NAME_FAILING_PASS), limits).failure
+        if again and again.signature == failure.signature:
+            name = again.pass_name
+    return command_line_name(name, case.toolchain) if name else None
+
+
+def command_line_name(name: str, toolchain: Toolchain) -> str:
+    """`iree-codegen-gpu-pad-convs` for `GPUPadConvsPass`, where only one pass fits."""
+    if name.islower():
+        return name
+    stem = name.rpartition("::")[2].removesuffix("Base").removesuffix("Pass")
+    squashed = {known: known.replace("-", "") for known in toolchain.pass_names()}
+    exact = [known for known, letters in squashed.items() if letters == stem.lower()]
+    fitting = exact or [k for k, letters in squashed.items() if letters.endswith(stem.lower())]
+    return fitting[0] if len(fitting) == 1 else name
