@@ -1,0 +1,27 @@
+"""How much triage takes in. Each limit is far above what a real model needs."""
+
+from triage.errors import TriageError
+
+IR_BYTES = 256 << 30
+SMALL_FILE_BYTES = 16 << 20  # YAML, flag files, report.json
+COMMAND_CHARACTERS = 1 << 20
+FLAG_FILES = 64  # read for one command, nested ones included
+YAML_VALUES = 200_000  # with aliases written out
+YAML_DEPTH = 50
+
+ARCHIVE_FILES = 20_000
+ARCHIVE_BYTES = 64 << 30
+# Deflate reaches about 1,030 on a run of one byte and 2 to 40 on IR. Small archives are exempt,
+# because weights that are all zero pack as well as a bomb does.
+ARCHIVE_RATIO = 200
+ARCHIVE_RATIO_EXEMPT_BYTES = 1 << 30
+
+
+def size_text(size: int) -> str:
+    """For example `16 MiB`."""
+    scale = min(max(size.bit_length() - 1, 0) // 10, 4)
+    return f"{size / (1 << 10 * scale):.4g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[scale]}"
+
+
+def too_large(what: str, limit: int, hint: str) -> TriageError:
+    return TriageError(f"{what} is larger than the limit of {size_text(limit)}", hint)
