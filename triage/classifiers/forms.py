@@ -1,0 +1,207 @@
+"""The ways in which compilers, C libraries, debuggers and shells say that something went wrong."""
+
+import re
+from dataclasses import dataclass
+
+from triage.classifiers.cause import Cause, Form
+from triage.classifiers.exits import cause_of_exit
+from triage.classifiers.failure import Location
+
+
+@dataclass(frozen=True)
+class LineForm:
+    """A line that holds one of the plain `markers` is tried against `pattern`.
+
+    The pattern's groups are `text` (else the whole match), `file` and `function` for an
+    assert, `place` for a diagnostic, and `status` for an exit status.
+    """
+
+    form: Form
+    markers: tuple[str, ...]
+    pattern: str
+
+
+_SOURCE = r"(?<![^\s:])(?P<file>[^\s:]+\.(?:cpp|cc|c|h|hpp|inc|def|tcc))"
+_SHELL_SIGNALS = ("Segmentation fault", "Floating point exception", "Illegal instruction")
+_SHELL_SIGNALS += ("Bus error", "Abort")
+
+# The first row that fits a line wins.
+DEATH_FORMS = (
+    # glibc, and a paste that lost the end or the start of its line
+    LineForm(
+        Form.ASSERT,
+        ("Assertion ",),
+        rf"(?:{_SOURCE}:\d+: (?:(?P<function>.*): )?|^|: )"
+        r"Assertion [`'‘](?P<text>.*?)(?:['’`] failed|$)",  # noqa: RUF001
+    ),
+    # macOS
+    LineForm(
+        Form.ASSERT,
+        ("Assertion ",),
+        r"Assertion failed: \((?P<text>.*)\), function (?P<function>.*?), file (?P<file>[^,]+)",
+    ),
+    # musl
+    LineForm(
+        Form.ASSERT,
+        ("Assertion ",),
+        r"Assertion failed: (?P<text>.*) \((?P<file>\S+): (?P<function>\S+): \d+\)",
+    ),
+    # MSVC
+    LineForm(
+        Form.ASSERT,
+        ("Assertion ",),
+        r"Assertion failed: (?P<text>.*?)(?:, file (?P<file>[^,]+).*)?$",
+    ),
+    LineForm(
+        Form.ASSERT,
+        ("UNREACHABLE",),
+        r"(?P<text>UNREACHABLE) executed(?: at (?P<file>.*?):\d+)?",
+    ),
+    LineForm(Form.FATAL, ("Bad machine",), r"\*\*\* (?P<text>Bad machine code: .*?)(?: \*\*\*|$)"),
+    LineForm(
+        Form.FATAL,
+        ("ERROR", "in backend"),
+        r"(?:(?:LLVM ERROR|error in backend): ?)+(?P<text>.*?)"
+        r"(?:LLVM ERROR|Please report issues|PLEASE submit|$)",
+    ),
+    LineForm(
+        Form.FATAL,
+        ("terminat",),
+        r"terminate called (?:after|without) .*|terminating (?:with|due to) uncaught exception.*",
+    ),
+    LineForm(
+        Form.SIGNAL,
+        ("Sanitizer",),
+        r"(?:ERROR|WARNING|SUMMARY): (?P<text>\w+Sanitizer: (?:data race|detected memory leaks"
+        r"|out of memory|requested allocation size|attempting [\w-]+|[\w-]+))",
+    ),
+    LineForm(Form.SIGNAL, ("Exception Code",), r"Exception Code: (?P<text>0x\w+)"),
+    LineForm(
+        Form.SIGNAL,
+        ("crash backtrace", "Stack dump"),
+        r"(?:include the crash backtrace|^Stack dump(?::| without))(?P<text>)",
+    ),
+)
+
+OTHER_FORMS = (
+    LineForm(Form.SIGNAL, ("rror:",), r"\.(?:cpp|cc|c|h|inc):\d+:\d+: runtime error: (?P<text>.*)"),
+    LineForm(
+        Form.SIGNAL,
+        ("free()", "corrupt", "malloc", "smashing"),
+        r"^(?:(?:free|malloc|realloc|munmap_chunk)\(\): [a-z ]+|double free or corruption"
+        r"|corrupted (?:size vs|double-linked).*|\*\*\* stack smashing detected)",
+    ),
+    LineForm(
+        Form.SIGNAL,
+        ("SIG", "EXC_BAD"),
+        r"(?:received signal|terminated with signal|stop reason = (?:signal)?|died with <Signals\."
+        r"|Exception Type:) *(?P<text>SIG(?!INT|STOP|TRAP)[A-Z]+|EXC_BAD_\w+)",
+    ),
+    LineForm(
+        Form.SIGNAL,
+        (*_SHELL_SIGNALS, "segmentation fault", "SegFault"),
+        rf"(?:^|\d |: )(?P<text>{'|'.join(_SHELL_SIGNALS[:-1])}|Aborted|Abort trap"
+        r"|segmentation fault|SegFault)(?: *\(core dumped\)|: \d+|  |$)",
+    ),
+    LineForm(
+        Form.SIGNAL,
+        ("illed",),
+        r"(?:^|\d |sh: )(?P<text>[Kk]illed)(?:$|  |: 9| process \d+| iree-)|OOMKilled",
+    ),
+    LineForm(
+        Form.PLAIN,
+        ("rror:",),
+        r"\b(?:[\w.-]*lld(?:-link)?|ld|wasm-ld)(?:\.exe)?: error: (?P<text>.*)",
+    ),
+    LineForm(Form.PLAIN, ("rror:",), r"^error: (?P<place><unknown>:0:0|\S+:\d+:\d+): (?P<text>.*)"),
+    LineForm(
+        Form.DIAGNOSTIC,
+        ("rror:",),
+        r"^(?P<place>.*?(?::\d+|\)|<unknown>|\.mlirbc)): error: (?P<text>.*)",
+    ),
+    LineForm(Form.PLAIN, ("rror:",), r"(?:^|: )(?:fatal )?error: (?P<text>.+)"),
+    LineForm(
+        Form.PLAIN,
+        ("Unknown ", "for the -", "positional arg", "no such option", "not registered"),
+        r"Unknown (?:command line argument|CPU for target).*|for the --?[\w-]+ option: .*"
+        r"|(?:Too many|Not enough) positional.*|no such option \S+|Default target backend not .*",
+    ),
+    LineForm(
+        Form.PLAIN,
+        ("open ", "Linking failed", "undefined reference"),
+        r"(?:cannot|could not|failed to) open (?:\w+ ){0,2}file.*|^Linking failed.*"
+        r"|undefined reference to .*",
+    ),
+    LineForm(Form.PLAIN, ("bad_alloc", "MemoryError"), r"std::bad_alloc|^MemoryError"),
+    LineForm(
+        Form.EXIT,
+        ("timed out", "Timeout"),
+        r"(?P<text>timed out) after \d|\*\*\*Timeout|Failed: Timeout|TimeoutExpired: ",
+    ),
+    LineForm(
+        Form.EXIT,
+        ("rror code", "exit code", "exit status", "Exit Code", "[code="),
+        r"(?:Error code:|(?:with|non-zero) exit (?:code|status):?|Exit Code:|FAILED: \[code=) ?"
+        r"(?P<status>-?[1-9]\d{0,9})\b",
+    ),
+    LineForm(
+        Form.EXIT,
+        ("Error invoking", "FAILED: "),
+        r"Error invoking (?:IREE compiler tool|iree-).*|^FAILED: .*",
+    ),
+)
+
+# Each of these follows the real error, and never identifies it.
+_FOLLOW_ON = (
+    r"^(?:'[\w.]+' op )?(?:failed to (?:run (?:translation|configuration) of source executable"
+    r"|serialize executable|translate executable|configure executable|link executable"
+    r"|translate the MLIR LLVM dialect|run translation|outline dispatch|emit target|parse source)"
+    r"|failed on workgroup distribution verification|Failures have been detected while"
+    r"|A (?:signal was caught|failure has been detected) while processing"
+    r"|conversion (?:to|from) .{1,40} failed|Compilation failed)"
+)
+_OTHER_LANGUAGE = r"\.(?:cpp|cc|cxx|c|h|hpp|cu|inc|td|rs)(?::\d+(?::\d+)?|\([\d,]+\))$"
+# IR and test files quote error messages too.
+_QUOTED_IN_IR = r"^(?://|(?:%\w|\"?[a-z_]+\.[a-z_.]+[ \"])[^\"]*(?:\"[^\"]*\"[^\"]*)*\"[^\"]*$)"
+
+
+def parse_cause(line: str) -> Cause | None:
+    for row in (*DEATH_FORMS, *OTHER_FORMS):
+        marker = next((marker for marker in row.markers if marker in line), None)
+        if marker and (found := re.search(row.pattern, line)):
+            quoted = re.search(_QUOTED_IN_IR, line[: line.index(marker)])
+            return None if quoted else _cause(row.form, line, found)
+    return None
+
+
+def _cause(form: Form, line: str, found: re.Match[str]) -> Cause:
+    fields = {name: text for name, text in found.groupdict().items() if text is not None}
+    if "status" in fields:
+        return cause_of_exit(int(fields["status"]), line)
+    text = fields.get("text", found[0]).strip()
+    place = _without_prefix(fields.get("place", ""))
+    if form is Form.DIAGNOSTIC:
+        line = line[found.end("place") - len(place) :]
+        if re.search(_OTHER_LANGUAGE, place):
+            form = Form.PLAIN
+    if form in (Form.DIAGNOSTIC, Form.PLAIN) and re.search(_FOLLOW_ON, text):
+        form = Form.FOLLOW_ON
+    file = fields.get("file", "").replace("\\", "/")
+    return Cause(
+        form, line if text else "", text, _location(place), file, fields.get("function", "")
+    )
+
+
+def _without_prefix(place: str) -> str:
+    """A path may hold single spaces; whatever came before it ends in more than that."""
+    if "loc(" in place:
+        return place[place.index("loc(") :]
+    return re.split(r": |\] |  |\t|[>)}] ", place)[-1][-300:]
+
+
+def _location(place: str) -> Location | None:
+    found = re.search(r'"([^"]+)":(\d{1,9}):(\d{1,9})', place)
+    found = found or re.fullmatch(r"(.+):(\d{1,9}):(\d{1,9})", place)
+    if not found or found[1] == "<unknown>" or not int(found[2]):
+        return None
+    return Location(found[1], int(found[2]), int(found[3]))

@@ -1,0 +1,53 @@
+"""The classifiers, one to a file."""
+
+from triage.classifiers.cause import Cause
+from triage.classifiers.failure import Failure, Kind
+from triage.classifiers.kinds import (
+    assertion,
+    crash,
+    distribution,
+    dominance,
+    hang,
+    invalid_input,
+    legalization,
+    link,
+    llvm_backend,
+    out_of_memory,
+    resource_limit,
+    unknown,
+    usage,
+    verifier,
+)
+
+# The first that fits a cause wins.
+CLASSIFIERS = (
+    usage.CLASSIFIER,
+    invalid_input.CLASSIFIER,
+    hang.CLASSIFIER,
+    out_of_memory.CLASSIFIER,
+    resource_limit.CLASSIFIER,
+    llvm_backend.CLASSIFIER,
+    assertion.CLASSIFIER,
+    crash.CLASSIFIER,
+    dominance.CLASSIFIER,
+    distribution.CLASSIFIER,
+    legalization.CLASSIFIER,
+    link.CLASSIFIER,
+    verifier.CLASSIFIER,
+    unknown.CLASSIFIER,
+)
+
+
+def identify(cause: Cause) -> tuple[Kind, str]:
+    """The kind of a cause, and the text of its signature."""
+    return next(
+        (classifier.kind, identity)
+        for classifier in CLASSIFIERS
+        for rule in classifier.rules
+        if (identity := rule.identify(cause)) is not None
+    )
+
+
+def meaning(failure: Failure) -> str:
+    """One line on what this kind of failure means."""
+    return next(classifier.meaning for classifier in CLASSIFIERS if classifier.kind is failure.kind)

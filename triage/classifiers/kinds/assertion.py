@@ -1,0 +1,61 @@
+"""Asserts, UNREACHABLE and fatal errors outside LLVM's back ends."""
+
+import re
+
+from triage.classifiers import frames
+from triage.classifiers.cause import Cause, Form
+from triage.classifiers.failure import Kind
+from triage.classifiers.generalize import generalize
+from triage.classifiers.rule import ANYTHING, Classifier, Rule
+
+# Code that checks its callers. A great many bugs trip each of its asserts.
+_GENERIC_FOLDERS = r"/llvm/(?:ADT|Support)/|/mlir/(?:lib/)?(?:IR|Support)/|/include/c\+\+/"
+_GENERIC_FILES = (
+    r"(?:Casting|Small\w+|ArrayRef|STL\w*Extras|Dense(?:Map|Set)|Optional|AP(?:Int|Float)|ilist\w*"
+    r"|BitVector|TypeSwitch|Pointer\w+|LogicalResult|StorageUniquer\w*|UseDefLists|Operation\w*"
+    r"|Value|Types|Attributes|Block|Region|Builders|Builtin\w+|Affine(?:Map|Expr)|OpDefinition"
+    r"|PatternMatch|IRMapping|InterfaceSupport|TypeRange|DialectConversion|Instructions)\.\w+"
+)
+_GENERIC_FATAL_ERRORS = r"still has uses|SmallVector (?:unable|capacity)|terminat|Failed to infer"
+
+
+def identify_assert(cause: Cause) -> str:
+    """The file and the condition. Line numbers drift, and MSVC prints no function."""
+    file = cause.source_file.rpartition("/")[2]
+    if cause.text == "UNREACHABLE":
+        condition = f"UNREACHABLE {generalize(' '.join(cause.details))}".strip()
+    else:
+        condition = re.sub(r'" *"', "", " ".join(cause.text.split()))[:300]
+    identity = f"{file}: {condition}" if file else condition
+    if not (re.search(_GENERIC_FOLDERS, cause.source_file) or re.match(_GENERIC_FILES, file)):
+        return identity
+    caller = frames.caller(cause.stack)
+    types = _cast_types(cause) if file == "Casting.h" or not caller else ""
+    return identity + (f" [{types}]" if types else "") + (f" in {caller}" if caller else "")
+
+
+def identify_fatal_error(cause: Cause) -> str:
+    caller = re.search(_GENERIC_FATAL_ERRORS, cause.text) and frames.caller(cause.stack)
+    return generalize(cause.text) + (f" in {caller}" if caller else "")
+
+
+def _cast_types(cause: Cause) -> str:
+    """Template arguments, which GCC, Clang and a stack each spell in their own way."""
+    types = re.findall(r"\b(?:To|From|X|Y|T|U|ConcreteT) = (?:const )?([\w:]+)", cause.function)
+    for frame in () if types else cause.stack[:16]:
+        if cast := re.search(r"llvm::(?:dyn_)?cast<([^()]*)>\(", frame.printed):
+            plain = re.sub(r"<[^<>]*>|\b(?:class|struct|const) ", "", cast[1])
+            types = re.findall(r"[\w:]*\w", plain)
+            break
+    return ", ".join(name.rpartition("::")[2] for name in types[:2])
+
+
+CLASSIFIER = Classifier(
+    Kind.ASSERTION,
+    "The compiler broke one of its own rules and stopped. That is a compiler bug, "
+    "whatever the input.",
+    (
+        Rule(ANYTHING, identify_assert, (Form.ASSERT,)),
+        Rule(ANYTHING, identify_fatal_error, (Form.FATAL,)),
+    ),
+)

@@ -1,0 +1,14 @@
+"""Someone else's time limit ended the compile. Ours is known to `classify` without any text."""
+
+from triage.classifiers.cause import Form
+from triage.classifiers.failure import Kind
+from triage.classifiers.rule import Classifier, Rule
+
+CLASSIFIER = Classifier(
+    Kind.HANG,
+    "The compile ran out of time: a pass loops, or the code that it makes has blown up.",
+    (
+        Rule(r"timed out|Timeout", "timed out", (Form.EXIT,)),
+        Rule(r"^SIG(?:TERM|XCPU)$", r"stopped by \g<0>", (Form.SIGNAL,)),
+    ),
+)

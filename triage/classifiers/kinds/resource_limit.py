@@ -1,0 +1,29 @@
+"""A limit of the hardware or of the configuration, whether IREE or LLVM finds it exceeded."""
+
+from triage.classifiers.cause import ERRORS, Form
+from triage.classifiers.failure import Kind
+from triage.classifiers.rule import Classifier, Rule
+
+_ANYWHERE = (*ERRORS, Form.FATAL)
+
+CLASSIFIER = Classifier(
+    Kind.RESOURCE_LIMIT,
+    "The generated code needs more memory or registers than the target allows, "
+    "usually through a poor choice of tiles or fusion.",
+    (
+        Rule(r"bytes of shared memory|shared memory.* exceed", "shared memory exceeds the limit"),
+        Rule(r"exceeded stack allocation limit", "stack allocation exceeds the limit"),
+        Rule(r"large vector sizes", "large vector sizes"),
+        Rule(
+            r"(stack (?:frame )?size|local memory|(?:addressable )?(?:scalar|vector) registers)"
+            r"(?: \(\d+\) exceeds limit| limit(?: of \d+)? exceeded)",
+            r"\1 exceeds the limit",
+            _ANYWHERE,
+        ),
+        Rule(r"ran out of registers|uses too much shared data", r"\g<0>", _ANYWHERE),
+        Rule(
+            r"(?i)\bexceed(?:s|ed|ing)? (?:[\w-]+ ){0,4}(?:limit|maximum|max)\b|limit exceeded",
+            forms=_ANYWHERE,
+        ),
+    ),
+)
