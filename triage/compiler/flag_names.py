@@ -77,15 +77,17 @@ def explain_rejected_flag(message: str, toolchain: Toolchain) -> str | None:
 
     The compiler's own guess goes by edit distance, and offers CUDA's flag for HIP's.
     """
-    known = known_flags(toolchain)
-    hints = []
-    for flag in dict.fromkeys(_REJECTED.findall(message)):
-        name = flag_name(flag)
-        if (renamed := _respelled(flag, known)) != flag:
-            hints.append(f"--{name} is called --{flag_name(renamed)} in this build: use {renamed}")
-        elif close := _misspelling_of(name, known):
-            hints.append(f"this build has no --{name}; did you mean --{close}?")
-    return "; ".join(hints) or None
+    flags = dict.fromkeys(_REJECTED.findall(message))
+    return "; ".join(filter(None, (explain_unknown_flag(f, toolchain) for f in flags))) or None
+
+
+def explain_unknown_flag(flag: str, toolchain: Toolchain) -> str | None:
+    """What to write instead of a flag that was renamed or is misspelled."""
+    known, name = known_flags(toolchain), flag_name(flag)
+    if (renamed := _respelled(flag, known)) != flag:
+        return f"--{name} is called --{flag_name(renamed)} in this build: use {renamed}"
+    close = _misspelling_of(name, known)
+    return close and f"this build has no --{name}; did you mean --{close}?"
 
 
 def _respelled(flag: str, known: Collection[str]) -> str:

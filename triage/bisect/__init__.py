@@ -1,0 +1,1 @@
+"""Which flag or release is behind a failure, and which flag gets past it."""

@@ -1,0 +1,122 @@
+"""Runs the compiles of one bisection: each at most once, counted, and kept in order."""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, Future
+from dataclasses import replace
+
+from triage.classifiers import Failure, Kind, classify
+from triage.compiler.case import Case
+from triage.compiler.process import Limits
+from triage.trials.target import Target, Verdict
+from triage.trials.trial import Trial, diagnose, run_trial
+
+# Called with a label for the trial, the trial, and its verdict once there is a target.
+Listener = Callable[[str, Trial, Verdict | None], None]
+
+_SHORTEST_TIMEOUT = 60.0
+_TIMES_SLOWER = 10
+
+
+class Bench:
+    """`target` is set once the first trials have shown which failure is meant.
+
+    With `adapt`, the time limit falls to a multiple of the slowest compile that has finished.
+    """
+
+    def __init__(
+        self,
+        pool: Executor,
+        limits: Limits,
+        *,
+        match: str | None = None,
+        adapt: bool = False,
+        listener: Listener | None = None,
+    ) -> None:
+        self.target = Target(None, match)
+        self.compiles = 0
+        self.seen: dict[Case, Trial] = {}
+        self._pool, self._limits, self._adapt, self._listener = pool, limits, adapt, listener
+        self._running: dict[Case, Future[Trial]] = {}
+        self._diagnosed: set[Case] = set()
+        self._slowest_pass = 0.0
+        self._lock = threading.Lock()
+
+    @property
+    def has_target(self) -> bool:
+        return self.target.failure is not None or self.target.match is not None
+
+    def start(self, cases: Iterable[Case], *, in_full: bool = False) -> None:
+        """Begin trials that are sure to be needed. Guesses would cost compiles."""
+        for case in cases:
+            if case not in self._running:
+                self._running[case] = self._pool.submit(self._run, case, in_full)
+
+    def trial(self, case: Case, label: str) -> Trial:
+        if case not in self.seen:
+            self.start([case])
+            trial = self.seen[case] = self._running[case].result()
+            if self._listener:
+                self._listener(label, trial, self.judge(trial) if self.has_target else None)
+        return self.seen[case]
+
+    def verdict(self, case: Case, label: str) -> Verdict:
+        return self.judge(self.trial(case, label))
+
+    def judge(self, trial: Trial) -> Verdict:
+        found, wanted = trial.failure, self.target.failure
+        if found and wanted and found.signature == wanted.signature:
+            # The target's input verifies, so an error that reads like the parser's is not.
+            trial = replace(trial, failure=replace(found, kind=wanted.kind))
+        return self.target.judge(trial)
+
+    def aim_if_wanted(self, case: Case) -> bool:
+        """Whether a case that was tried shows the target. With none yet, its failure becomes it.
+
+        A rejected flag or input never does, nor a failure that `match` rules out.
+        """
+        trial, match = self.seen[case], self.target.match
+        wanted = match is None or self.judge(trial) is Verdict.SAME
+        if self.target.failure is None and trial.failure and wanted:
+            if case not in self._diagnosed and not trial.outcome.exceeded:
+                again = self._run(case, in_full=True)
+                trial = self.seen[case] = again if again.failure else trial
+            if is_bug(trial.failure):
+                self.target = Target(trial.failure, match)
+        return self.judge(trial) is Verdict.SAME
+
+    def repeats(self, case: Case) -> bool:
+        """Whether a case that showed the target does so again."""
+        return self.judge(self._run(case, in_full=False)) is Verdict.SAME
+
+    def _run(self, case: Case, in_full: bool) -> Trial:
+        trial = (diagnose if in_full else run_trial)(case, self._limits_now())
+        with self._lock:
+            self.compiles += 1 + (in_full and _needs_second_compile(trial))
+            if in_full:
+                self._diagnosed.add(case)
+            if trial.failure is None:
+                self._slowest_pass = max(self._slowest_pass, trial.outcome.seconds)
+        return trial
+
+    def _limits_now(self) -> Limits:
+        # A failure can come at once, so only a whole compile says how long one takes.
+        hunting_hang = self.target.failure is None or self.target.failure.kind is Kind.HANG
+        if not self._adapt or not self._slowest_pass or hunting_hang:
+            return self._limits
+        seconds = max(_SHORTEST_TIMEOUT, _TIMES_SLOWER * self._slowest_pass)
+        return replace(self._limits, seconds=min(self._limits.seconds, seconds))
+
+
+def is_bug(failure: Failure | None) -> bool:
+    """A failure that is the compiler's, not a flag or an input that it rejects."""
+    return failure is not None and failure.kind not in (Kind.USAGE, Kind.INVALID_INPUT)
+
+
+def _needs_second_compile(trial: Trial) -> bool:
+    """`diagnose` compiles again to name the pass behind a diagnostic."""
+    outcome = trial.outcome
+    if outcome.status != 1 or not is_bug(trial.failure):
+        return False
+    plain = classify(outcome.output, outcome.status, outcome.exceeded)
+    return plain is not None and plain.pass_name is None
