@@ -1,0 +1,133 @@
+"""`triage matrix`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from triage.cli import options
+
+if TYPE_CHECKING:
+    from triage.compiler.process import Limits
+    from triage.matrix.plan import Plan
+    from triage.matrix.results import Matrix
+
+FILE = click.Path(readable=False, path_type=Path)
+
+
+@click.command("matrix", cls=options.CompilerCommand)
+@click.argument(
+    "sources", metavar="INPUT|DIR...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.option("--flag-sets", type=FILE, metavar="FILE.yaml", help="The columns, and expectations.")
+@click.option("--baseline", type=FILE, metavar="RESULT.json", help="An earlier run's --json.")
+@click.option("--markdown", type=FILE, metavar="FILE", help="Write a pull-request comment.")
+@click.option("--junit", type=FILE, metavar="FILE", help="Write JUnit XML.")
+@click.option("--html", type=FILE, metavar="FILE", help="Write a self-contained grid.")
+@click.option("--reduce", is_flag=True, help="Bundle one case from each group of failures.")
+@click.option("-o", "--output", type=FILE, metavar="DIR", help="Where those bundles go [here].")
+@click.option("--time-limit", type=options.SECONDS, metavar="SECONDS", help="For each reduction.")
+@click.option("--no-cache", is_flag=True, help="Compile every cell again.")
+@click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask scheduler's workers.")
+@options.compiler
+@options.jobs
+@options.timeout
+@options.memory_limit
+@options.as_json
+def command(
+    sources: tuple[str, ...],
+    flags: tuple[str, ...],
+    flag_sets: Path | None,
+    baseline: Path | None,
+    reduce: bool,
+    output: Path | None,
+    time_limit: float | None,
+    no_cache: bool,
+    scheduler: str | None,
+    compiler: str | None,
+    jobs: int | None,
+    timeout: float | None,
+    memory_limit: int | None,
+    as_json: bool,
+    **reports: Path | None,
+) -> None:
+    """Compile each INPUT under each flag set, and compare.
+
+    Exits 1 if a cell fails or misses an expectation; with --baseline, only if one got worse.
+    A stopped sweep resumes when the same command is run again.
+
+    \b
+    Example:
+      triage matrix samples/matrix --flag-sets samples/matrix/flag-sets.yaml --html grid.html
+    """
+    from triage.matrix.baseline import compare, load_baseline
+    from triage.matrix.bundles import bundle_group
+    from triage.matrix.flag_sets import FlagSets, load_flag_sets
+    from triage.matrix.plan import make_plan
+    from triage.matrix.reports import console, files
+    from triage.matrix.reports.report import Report
+    from triage.report import terminal
+    from triage.trials.pool import default_jobs
+
+    if (output or time_limit) and not reduce:
+        raise click.UsageError("-o and --time-limit go with --reduce. For results, see --json.")
+    plan = make_plan(
+        sources, load_flag_sets(flag_sets) if flag_sets else FlagSets(), flags, compiler
+    )
+    earlier = load_baseline(baseline, plan) if baseline else None
+    destinations = {name: path for name, path in reports.items() if path}
+    if destinations:
+        files.check_destinations(destinations, [*plan.files, *filter(None, [flag_sets, baseline])])
+    limits = options.limits(timeout, memory_limit)
+
+    matrix = _sweep(plan, limits, jobs, scheduler, use_cache=not no_cache)
+    report = Report(matrix, compare(matrix, earlier) if earlier else None)
+    try:
+        files.write(report, destinations)
+        for group in matrix.groups if reduce and not matrix.interrupted else []:
+            terminal.progress("reducing", group.failure.kind.value)
+            report.bundles[group.failure.signature] = bundle_group(
+                group, output or Path(), jobs or default_jobs(), limits, time_limit
+            )
+        if report.bundles:
+            files.write(report, destinations)
+        interrupted = matrix.interrupted
+    except KeyboardInterrupt:
+        interrupted = True
+    if as_json:
+        terminal.show_json(report.to_json())
+    else:
+        console.show(report)
+    raise SystemExit(130 if interrupted else 0 if report.passed else 1)
+
+
+def _sweep(
+    plan: "Plan", limits: "Limits", jobs: int | None, scheduler: str | None, *, use_cache: bool
+) -> "Matrix":
+    from triage.matrix.cluster import cluster_runner
+    from triage.matrix.reports import console
+    from triage.matrix.reports.report import counted, duration
+    from triage.matrix.runner import local_runner
+    from triage.matrix.sweep import Sweep
+    from triage.report import terminal
+    from triage.trials.pool import default_jobs
+
+    terminal.show_toolchain(plan.toolchain)
+    for unused in plan.unused_expectations:
+        terminal.progress("warning", f"{unused.where}: this expectation matches no input")
+    if scheduler is None:
+        runner = local_runner(jobs or default_jobs())
+    else:
+        runner = cluster_runner(
+            scheduler, plan.toolchain, jobs, lambda news: terminal.progress("cluster", news)
+        )
+    with console.progress(len(plan.cells)) as on_result:
+        sweep = Sweep(plan, limits, on_result)
+        matrix = sweep.run(runner, use_cache=use_cache)
+    if sweep.cache.problem:
+        terminal.progress(
+            "warning", f"{sweep.cache.problem}; set TRIAGE_CACHE_DIR to resume sweeps"
+        )
+    cells, cached = counted(len(matrix.results), "cell"), sum(r.cached for r in matrix.results)
+    terminal.progress("swept", f"{cells} in {duration(matrix.seconds)}, {cached} from the cache")
+    return matrix

@@ -1,0 +1,1 @@
+"""A matrix for people and for CI: the terminal, Markdown, JUnit XML and HTML."""
