@@ -9,12 +9,14 @@ FLAG_FILES = 64  # read for one command, nested ones included
 YAML_VALUES = 200_000  # with aliases written out
 YAML_DEPTH = 50
 
+FOLDER_FILES = 20_000
+FOLDER_DEPTH = 32
 ARCHIVE_FILES = 20_000
 ARCHIVE_BYTES = 64 << 30
 # Deflate reaches about 1,030 on a run of one byte and 2 to 40 on IR. Small archives are exempt,
 # because weights that are all zero pack as well as a bomb does.
 ARCHIVE_RATIO = 200
-ARCHIVE_RATIO_EXEMPT_BYTES = 1 << 30
+ARCHIVE_RATIO_EXEMPT_BYTES = 128 << 20
 
 
 def size_text(size: int) -> str:

@@ -1,0 +1,53 @@
+"""The `mlir_reproducer` trailer, in which a crashed pass manager records its pipeline."""
+
+import re
+from dataclasses import dataclass
+
+_STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
+_ENTRY = re.compile(
+    rb'^[ \t]*"?mlir_reproducer"?\s*:\s*\{((?:[^"{}]|' + _STRING + rb")*)\}", re.MULTILINE
+)
+_ONE_LINE_START = re.compile(rb"^\{-#[^\n]*?(?=mlir_reproducer\s*:)", re.MULTILINE)
+_PIPELINE = re.compile(rb"pipeline\s*:\s*(" + _STRING + rb")")
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
+_SWITCHES = (
+    (rb"disable_threading\s*:\s*true", "--mlir-disable-threading"),
+    (rb"verify_each\s*:\s*false", "--verify-each=false"),
+)
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    """`flags` are for `iree-opt`. `remainder` is the text that was searched, less the entry."""
+
+    flags: tuple[str, ...]
+    remainder: bytes
+
+
+def find_reproducer(end_of_file: bytes) -> Reproducer | None:
+    if b"mlir_reproducer" not in end_of_file or b"#-}" not in end_of_file:
+        return None
+    text = _ONE_LINE_START.sub(lambda start: start[0] + b"\n", end_of_file)
+    entry = _ENTRY.search(text)
+    pipeline = entry and _PIPELINE.search(entry[1])
+    if not entry or not pipeline:
+        return None
+    flags = [f"--pass-pipeline={unescape(pipeline[1][1:-1]).decode(errors='replace')}"]
+    flags += [flag for pattern, flag in _SWITCHES if re.search(pattern, entry[1])]
+    before, after = text[: entry.start()].rstrip(), text[entry.end() :]
+    if before.endswith(b","):
+        before = before[:-1]
+    else:
+        after = after.lstrip().removeprefix(b",")
+    return Reproducer(tuple(flags), before + after)
+
+
+def unescape(literal: bytes) -> bytes:
+    """The bytes that the inside of an MLIR string stands for."""
+
+    def byte(escape: re.Match[bytes]) -> bytes:
+        if len(escape[1]) == 2:
+            return bytes([int(escape[1], 16)])
+        return {b"n": b"\n", b"t": b"\t"}.get(escape[1], escape[1])
+
+    return _ESCAPE.sub(byte, literal)

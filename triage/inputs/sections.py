@@ -1,0 +1,105 @@
+"""Finds the IR in a text that holds more: Markdown fences and `IR Dump` sections."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TextIO
+
+from triage.errors import TriageError
+
+_FENCE = re.compile(r" {0,7}(```+|~~~+)\s*([\w+-]*)[^`]*$")
+_DUMP = re.compile(r"(?:// -----)?(?:// )?(?:\*\*\* )?IR Dump (?:Before|After) ")
+_MARK = re.compile(rf"^(?: {{0,7}}(?:```|~~~)|{_DUMP.pattern})", re.MULTILINE)
+# How IR begins: with an alias, a module, or an operation in either form.
+_STARTS_IR = re.compile(
+    r"""\s*(?:[#!][\w.$-]+\ ?=|module\s*(?:[{@]|attributes)|"\w+\.[\w.]+"\(|%[\w.:]+\ =
+    |[a-z_]+\.[a-z_.]+\ (?:(?:public|private|nested|mutable)\ )*[@{]|builtin\.module)""",
+    re.VERBOSE,
+)
+_CONTINUES_IR = re.compile(r"\s(?!#\d+ 0x)|[})\]^]|//|\{-#|#-\}")
+_PIECE = 1 << 16
+
+
+@dataclass
+class Section:
+    """Lines `first` to `last` hold IR. The line before them is a fence or a dump's header."""
+
+    first: int
+    last: int
+    is_dump: bool = False
+    language: str = ""
+    opening: str = ""  # its first line that is no comment
+
+    @property
+    def is_ir(self) -> bool:
+        return bool(self.opening) and (self.language == "mlir" or starts_ir(self.opening))
+
+
+def starts_ir(line: str) -> bool:
+    return bool(_STARTS_IR.match(line))
+
+
+def first_code_line(text: str) -> str:
+    found = re.search(r"^[^\S\n]*(?!//)\S.{0,500}", text, re.MULTILINE)
+    return found[0] if found else ""
+
+
+def may_have_sections(start: str) -> bool:
+    """Whether a text that begins so has to be searched."""
+    return bool(_MARK.search(start)) or not starts_ir(first_code_line(start))
+
+
+def pieces(text: TextIO) -> Iterator[tuple[int, bool, str]]:
+    """The line number, whether the line starts here, and some of it. Weights make long lines."""
+    number, starts = 0, True
+    while piece := text.readline(_PIECE):
+        number += starts
+        yield number, starts, piece
+        starts = piece.endswith("\n")
+
+
+def find_sections(text: TextIO) -> list[Section]:
+    sections: list[Section] = []
+    current: Section | None = None
+    fence = ""
+    for number, line in ((n, piece) for n, starts, piece in pieces(text) if starts):
+        mark = _FENCE.match(line)
+        if mark and not fence:
+            fence, current = mark[1], Section(number + 1, number, language=mark[2].lower())
+            sections.append(current)
+        elif mark and mark[1].startswith(fence) and not mark[2]:
+            fence, current = "", None
+        elif _DUMP.match(line):
+            current = Section(number + 1, number, is_dump=True)
+            sections.append(current)
+        elif current and current.is_dump and not (_CONTINUES_IR.match(line) or starts_ir(line)):
+            current = None  # a diagnostic or a stack follows the dump
+        elif current:
+            current.last = number
+            current.opening = current.opening or first_code_line(line)
+    return [section for section in sections if section.is_ir]
+
+
+def choose(sections: list[Section], name: str, line: int | None) -> Section | None:
+    """The section that holds `line`, else the only one."""
+    if line is not None:
+        for section in sections:
+            if section.first - 1 <= line <= section.last:
+                return section
+        raise TriageError(
+            f"line {line} of {name} is in no IR dump and no Markdown fence that holds IR",
+            f"those start on {_lines(sections)}" if sections else "leave the line number out",
+        )
+    if len(sections) > 1:
+        what = "IR dumps" if all(section.is_dump for section in sections) else "pieces of IR"
+        raise TriageError(
+            f"{name} holds {len(sections):,} {what}, on {_lines(sections)}",
+            f"choose one by its line, as in {name}:{sections[-1].first - 1}",
+        )
+    return sections[0] if sections else None
+
+
+def _lines(sections: Iterable[Section]) -> str:
+    numbers = [str(section.first - 1) for section in sections]
+    shown = numbers if len(numbers) <= 6 else [*numbers[:3], "…", *numbers[-2:]]
+    return f"line{'s' * (len(numbers) > 1)} {', '.join(shown)}"
