@@ -2,11 +2,12 @@
 
 from triage.classifiers.failure import Failure, Kind, Location
 from triage.classifiers.kinds import meaning
-from triage.classifiers.lines import blocks
+from triage.classifiers.lines import windows
 from triage.classifiers.ownership import component
+from triage.classifiers.passes import passes_agree
 from triage.classifiers.scanner import Scanner
 
-__all__ = ["Failure", "Kind", "Location", "classify", "component", "meaning"]
+__all__ = ["Failure", "Kind", "Location", "classify", "component", "meaning", "passes_agree"]
 
 
 def classify(output: str, status: int | None = None, exceeded: str | None = None) -> Failure | None:
@@ -18,9 +19,9 @@ def classify(output: str, status: int | None = None, exceeded: str | None = None
     if status == 0 and not exceeded:
         return None
     scanner = Scanner()
-    for block in blocks([output]):
-        scanner.feed(block)
+    for window in windows([output]):
+        scanner.feed(window)
     if exceeded:
         kind = Kind.HANG if exceeded == "time" else Kind.OUT_OF_MEMORY
-        return scanner.stopped(kind, f"the {exceeded} limit was exceeded")
-    return scanner.failure(status)
+        return scanner.evidence.stopped(kind, f"the {exceeded} limit was exceeded")
+    return scanner.evidence.failure(status)

@@ -33,7 +33,9 @@ class Cause:
     location: Location | None = None
     source_file: str = ""  # of an assert
     function: str = ""  # of an assert
+    status: int | None = None  # of an exit
     details: tuple[str, ...] = ()  # notes, and the lines that follow it and them
     stack: tuple[Frame, ...] = ()
     llvm_pass: str = ""  # from LLVM's `Running pass` lines
+    earlier_error: str = ""  # of a death
     in_pass: bool = False  # the output shows that a pass was running

@@ -8,15 +8,16 @@ _SIGNALS = {
     **{10: "SIGBUS", 11: "SIGSEGV", 15: "SIGTERM", 24: "SIGXCPU"},
 }
 _DESCRIPTIONS = {
-    "Segmentation fault": "SIGSEGV",
-    "SegFault": "SIGSEGV",
-    "EXC_BAD_ACCESS": "SIGSEGV",
-    "0xC0000005": "SIGSEGV",
-    "Abort": "SIGABRT",
-    "Floating point exception": "SIGFPE",
-    "0xC0000094": "SIGFPE",
-    "Illegal instruction": "SIGILL",
-    "Bus error": "SIGBUS",
+    "segmentation fault": "SIGSEGV",
+    "segfault": "SIGSEGV",
+    "exc_bad_access": "SIGSEGV",
+    "0xc0000005": "SIGSEGV",
+    "abort": "SIGABRT",
+    "iot instruction": "SIGABRT",
+    "floating point exception": "SIGFPE",
+    "0xc0000094": "SIGFPE",
+    "illegal instruction": "SIGILL",
+    "bus error": "SIGBUS",
 }
 _TIMEOUT_COMMAND = 124
 
@@ -37,4 +38,4 @@ def cause_of_exit(status: int, line: str = "") -> Cause:
 
 def signal_name(text: str) -> str:
     """One name for a signal, however the platform describes it."""
-    return next((name for words, name in _DESCRIPTIONS.items() if words in text), text)
+    return next((name for words, name in _DESCRIPTIONS.items() if words in text.lower()), text)

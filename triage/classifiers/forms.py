@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from triage.classifiers.cause import Cause, Form
-from triage.classifiers.exits import cause_of_exit
 from triage.classifiers.failure import Location
 
 
@@ -22,8 +21,6 @@ class LineForm:
 
 
 _SOURCE = r"(?<![^\s:])(?P<file>[^\s:]+\.(?:cpp|cc|c|h|hpp|inc|def|tcc))"
-_SHELL_SIGNALS = ("Segmentation fault", "Floating point exception", "Illegal instruction")
-_SHELL_SIGNALS += ("Bus error", "Abort")
 
 # The first row that fits a line wins.
 DEATH_FORMS = (
@@ -99,9 +96,9 @@ OTHER_FORMS = (
     ),
     LineForm(
         Form.SIGNAL,
-        (*_SHELL_SIGNALS, "segmentation fault", "SegFault"),
-        rf"(?:^|\d |: )(?P<text>{'|'.join(_SHELL_SIGNALS[:-1])}|Aborted|Abort trap"
-        r"|segmentation fault|SegFault)(?: *\(core dumped\)|: \d+|  |$)",
+        ("egmentation fault", "core dumped", "point exception", "Bus error", "Abort", "SegFault"),
+        r"(?:^|\d |: )(?P<text>[Ss]egmentation fault|[Ff]loating point exception|Bus error|Aborted"
+        r"|Abort trap|abort|(?:Illegal|IOT) instruction|SegFault)(?: *\(core dumped\)|: \d+|  |$)",
     ),
     LineForm(
         Form.SIGNAL,
@@ -132,6 +129,12 @@ OTHER_FORMS = (
         r"(?:cannot|could not|failed to) open (?:\w+ ){0,2}file.*|^Linking failed.*"
         r"|undefined reference to .*",
     ),
+    # A paste that starts after the word "error"
+    LineForm(
+        Form.PLAIN,
+        ("' op ", "to legalize", "not dominate"),
+        r"^(?:'\w+\.[\w.]+' op |failed to legalize |operand #\d+ does not dominate).*",
+    ),
     LineForm(Form.PLAIN, ("bad_alloc", "MemoryError"), r"std::bad_alloc|^MemoryError"),
     LineForm(
         Form.EXIT,
@@ -158,7 +161,7 @@ _FOLLOW_ON = (
     r"|translate the MLIR LLVM dialect|run translation|outline dispatch|emit target|parse source)"
     r"|failed on workgroup distribution verification|Failures have been detected while"
     r"|A (?:signal was caught|failure has been detected) while processing"
-    r"|conversion (?:to|from) .{1,40} failed|Compilation failed)"
+    r"|failed to run linking of|conversion (?:to|from) .{1,40} failed|Compilation failed)"
 )
 _OTHER_LANGUAGE = r"\.(?:cpp|cc|cxx|c|h|hpp|cu|inc|td|rs)(?::\d+(?::\d+)?|\([\d,]+\))$"
 # IR and test files quote error messages too.
@@ -166,6 +169,10 @@ _QUOTED_IN_IR = r"^(?://|(?:%\w|\"?[a-z_]+\.[a-z_.]+[ \"])[^\"]*(?:\"[^\"]*\"[^\
 
 
 def parse_cause(line: str) -> Cause | None:
+    if re.match(r"(?:\S+: )?(?:note|warning|remark): ", line):
+        return None
+    # A copy from a terminal may have padding where the line ended.
+    line = re.split(r"(?<=\S) {40,}", line, maxsplit=1)[0] if "error: " in line[:400] else line
     for row in (*DEATH_FORMS, *OTHER_FORMS):
         marker = next((marker for marker in row.markers if marker in line), None)
         if marker and (found := re.search(row.pattern, line)):
@@ -177,8 +184,10 @@ def parse_cause(line: str) -> Cause | None:
 def _cause(form: Form, line: str, found: re.Match[str]) -> Cause:
     fields = {name: text for name, text in found.groupdict().items() if text is not None}
     if "status" in fields:
-        return cause_of_exit(int(fields["status"]), line)
+        return Cause(form, line, "", status=int(fields["status"]))
     text = fields.get("text", found[0]).strip()
+    if form is Form.FATAL and len(text) > 12:  # threads that die together share a line
+        text = text[:12] + text[12:].partition(text[:12])[0]
     place = _without_prefix(fields.get("place", ""))
     if form is Form.DIAGNOSTIC:
         line = line[found.end("place") - len(place) :]
@@ -188,7 +197,12 @@ def _cause(form: Form, line: str, found: re.Match[str]) -> Cause:
         form = Form.FOLLOW_ON
     file = fields.get("file", "").replace("\\", "/")
     return Cause(
-        form, line if text else "", text, _location(place), file, fields.get("function", "")
+        form,
+        line if text or form is Form.FATAL else "",
+        text,
+        _location(place),
+        file,
+        fields.get("function", ""),
     )
 
 
@@ -196,7 +210,8 @@ def _without_prefix(place: str) -> str:
     """A path may hold single spaces; whatever came before it ends in more than that."""
     if "loc(" in place:
         return place[place.index("loc(") :]
-    return re.split(r": |\] |  |\t|[>)}] ", place)[-1][-300:]
+    path = re.split(r": |\] |  |\t|[>)}] ", place)[-1]
+    return path if len(path) < 500 else path.rpartition(" ")[2][-100:]
 
 
 def _location(place: str) -> Location | None:

@@ -49,7 +49,10 @@ _DRIVERS = (
     r"|^(?:main|_start|start|start_thread|_*clone3?|__libc_start\w+|_pthread_start|thread_start)$"
 )
 _ENTRY_POINT = r"::(?:matchAndRewrite|runOnOperation|runOnMachineFunction)$"
-_NAMESPACES = r"^(?:(?:[a-z_][a-z_0-9]*|IREE::\w+|Torch|DispatchCreation|GlobalOptimization)::)+"
+_NAMESPACES = (
+    r"^(?:(?:[a-z_][a-z_0-9]*|IREE::\w+|Torch|ConstEval|Preprocessing"
+    r"|DispatchCreation|GlobalOptimization|InputConversion)::)+"
+)
 
 _SHOWN = 8
 _IDENTIFYING = 3

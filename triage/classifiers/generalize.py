@@ -28,7 +28,7 @@ _REPLACEMENTS = (
 
 
 def generalize(text: str) -> str:
-    """`'a.b' op operand #N has type 'tensor'` for `'a.b' op operand #2 has type 'tensor<4xf32>'`."""
+    """`operand #N has type 'tensor'` for `operand #2 has type 'tensor<4xf32>'`."""
     text = _without_brackets(text)[: 4 * _LONGEST]
     for pattern, replacement in _REPLACEMENTS:
         text = re.sub(pattern, replacement, text)

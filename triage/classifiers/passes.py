@@ -11,7 +11,7 @@ _ANNOUNCEMENTS = (
     r"IR Dump After (?P<type>.{1,200}?) Failed(?:: (?P<name>[\w-]+)| \((?P<old>[\w-]+)\))?",
     r"Pipeline failed while executing \[?`(?P<type>[^`]+)`",
 )
-# These fail, or are on the stack, because of a pass that they run.
+# These fail because of a pass that they run.
 _RUNS_OTHER_PASSES = (
     r"Adaptor|LowerExecutable(?:Target|UsingTransformDialect)|^Inliner|FixedPoint|JitGlobals"
     r"|^(?:Translate|Configure)\w*Executable|^(?:Serialize|Link)(?:All)?Executables"
@@ -47,15 +47,20 @@ def pass_behind(text: str, earlier: Sequence[FailedPass]) -> str | None:
     suspects = [failed for failed in earlier if not failed.runs_others] or list(earlier[:1])
     if len(suspects) > 1:
         stems = {word[:7] for word in re.findall(r"[a-z]{6,}", text.lower())}
-        alike = [p for p in suspects if any(stem in p.type_name.lower() for stem in stems)]
-        suspects = alike
+        suspects = [p for p in suspects if any(stem in p.type_name.lower() for stem in stems)]
     return suspects[0].name if len(suspects) == 1 else None
 
 
 def pass_on_stack(stack: Sequence[Frame]) -> str | None:
-    """The class of the innermost pass that does work of its own."""
+    """The class of the innermost pass, unless it is only running or waiting for other passes."""
     for frame in stack:
-        found = re.search(r"(?:^|:)(\w+)::runOnOperation$", frame.function)
-        if found and not re.search(_RUNS_OTHER_PASSES, found[1]):
+        if re.search(r"Adaptor(?:Pass)?::run", frame.function):
+            return None
+        if found := re.search(r"(?:^|:)(\w+)::runOnOperation$", frame.function):
             return found[1]
     return None
+
+
+def passes_agree(one: str | None, other: str | None) -> bool:
+    """A stack gives a pass's class and a dump its flag; only like can be compared with like."""
+    return one is None or other is None or one.islower() != other.islower() or one == other

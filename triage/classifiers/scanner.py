@@ -1,183 +1,127 @@
 """Finds the first root cause in output of any length, keeping a bounded amount of it."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
-from triage.classifiers import frames, kinds
+from triage.classifiers import kinds
 from triage.classifiers.cause import DEATHS, Cause, Form
-from triage.classifiers.exits import cause_of_exit, signal_name
-from triage.classifiers.failure import Failure, Kind
+from triage.classifiers.evidence import Evidence
+from triage.classifiers.failure import Kind
 from triage.classifiers.forms import DEATH_FORMS, OTHER_FORMS, parse_cause
-from triage.classifiers.lines import clean, marked_lines
-from triage.classifiers.passes import FailedPass, announced_pass, pass_behind, pass_on_stack
-from triage.classifiers.stack import Frame, parse_frame
+from triage.classifiers.lines import Marker, Window, clean
+from triage.classifiers.passes import FailedPass, announced_pass
+from triage.classifiers.stack import FRAME_MARKERS, Frame, parse_frame
 
 _MOST_FRAMES = 256
 _MOST_DETAILS = 32
 _MOST_PASSES = 32
-_LONGEST_MESSAGE = 2000
 
-_DEATH_MARKERS = {marker for row in DEATH_FORMS for marker in row.markers}
-_RUN_ENDS = ("Invoked with:", "rror code:", "FAILED", "Error invoking")
-_FRAME_START = re.compile(r"#(?<!\S#)\d+(?::| +[\w(<])")
-_MARKERS: tuple[str | re.Pattern[str], ...] = (
-    *_DEATH_MARKERS.union(_RUN_ENDS, *(row.markers for row in OTHER_FORMS)),
-    *("note: ", "warning: ", " Failed", "Running pass", "what():", "0x0000", " 0x1", _FRAME_START),
+_RUN_ENDS = r"^(?:Invoked with:|Error code:|FAILED)|Error invoking"
+_LAST_WORDS = {"Invoked with:", "rror code:", "FAILED", "Error invoking"}.union(
+    *(row.markers for row in DEATH_FORMS)
 )
-_ORDER = list(Kind)
+_FIRST_WORDS: tuple[Marker, ...] = (
+    *sorted(_LAST_WORDS.union(*(row.markers for row in OTHER_FORMS))),
+    *(" Failed", "Running pass", *FRAME_MARKERS),
+)
 
 
 class Scanner:
-    """Feed it blocks of text until it is `finished`, then ask for the `failure`.
-
-    An error and the death of the compiler that follows it are one root cause, and the order of
-    `Kind` chooses between them.
-    """
+    """Feed it windows of text until it is `finished`, then ask its `evidence` for the failure."""
 
     def __init__(self) -> None:
+        self.evidence = Evidence()
         self.finished = False
-        self._error: Cause | None = None
-        self._death: Cause | None = None
-        self._hints: dict[Form, Cause] = {}  # the first of each form that is no root cause
-        self._details: list[str] = []
         self._taking_notes = False
-        self._handled = False  # the error was passed up in good order
-        self._stack: list[Frame] = []
         self._stack_ended = False
-        self._llvm_pass = ""
-        self._passes_before: list[FailedPass] = []
-        self._pass_after: FailedPass | None = None
 
-    @property
-    def has_cause(self) -> bool:
-        return bool(self._error or self._death)
-
-    def feed(self, block: str) -> None:
-        # All that follows a failed pass is IR, unless the compiler still dies.
-        settled = self._pass_after and not self._death
-        if settled and not any(marker in block for marker in (*_DEATH_MARKERS, *_RUN_ENDS)):
+    def feed(self, window: Window) -> None:
+        if self.finished or not self._may_add_something(window):
             return
-        for before, line, after in marked_lines(block, _MARKERS):
+        for before, line, after in window.marked_lines((*_FIRST_WORDS, "note: ", "warning: ")):
             if self.finished:
                 return
-            self._read(before, line, after)
+            self._read(before, clean(line), after)
+            if self.evidence.first_line is None and self.evidence.has_cause:
+                self.evidence.first_line = line
 
-    def failure(self, status: int | None = None) -> Failure | None:
-        ending = cause_of_exit(status) if status else self._hints.get(Form.SIGNAL)
-        death = self._death or (Cause(Form.SIGNAL, "", "") if self._stack else None)
-        if ending and ending.form is Form.SIGNAL and not (death and death.text):
-            death = death if self._handled or (self._error and not status) else ending
-        causes = [cause for cause in (self._error, death) if cause]
-        if not causes:
-            causes = self._last_resorts(ending)[:1]
-        failures = [self._describe(cause) for cause in causes]
-        return min(failures, key=lambda failure: _ORDER.index(failure.kind), default=None)
-
-    def stopped(self, kind: Kind, message: str) -> Failure:
-        """The failure of a run that one of our limits ended. Its stack shows where it was."""
-        names = tuple(frames.meaningful(self._stack))
-        return Failure(
-            kind, f"{kind.value}: {message}", message, pass_on_stack(self._stack), None, names
-        )
-
-    def _last_resorts(self, ending: Cause | None) -> list[Cause]:
-        hints = [self._hints.get(form) for form in (Form.FOLLOW_ON, Form.PLAIN, Form.EXIT)]
-        if self._passes_before:
-            said = f"{self._passes_before[0].name} failed with no error message"
-            hints.insert(1, Cause(Form.EXIT, said, said))
-        causes = [cause for cause in (*hints, ending) if cause]
-        return sorted(causes, key=lambda cause: kinds.identify(cause)[0] is Kind.UNKNOWN)
+    def _may_add_something(self, window: Window) -> bool:
+        seen = self.evidence
+        if not seen.has_cause:
+            return window.holds(_FIRST_WORDS)
+        # All that follows a failed pass is IR, unless the compiler still dies.
+        return bool(seen.death or not seen.pass_after or window.holds(_LAST_WORDS))
 
     def _read(self, before: str, line: str, after: str) -> None:
-        if self.has_cause and re.search(
-            r"^(?:Invoked with:|Error code:|FAILED)|Error invoking", line
-        ):
+        seen = self.evidence
+        if seen.has_cause and re.search(_RUN_ENDS, line):
             self.finished = True  # the rest is about another run
         elif failed := announced_pass(line):
             self._add_pass(failed)
         elif frame := parse_frame(line):
             self._add_frame(frame)
-        elif running := re.search(r"\d\.\s+Running pass (['\"].*?['\"]) on ", line):
-            self._llvm_pass = self._llvm_pass if self._stack else running[1]
-        elif re.search(r"(?:^|: )note: |^what\(\):", line):
-            if self._taking_notes and len(self._details) < _MOST_DETAILS:
-                self._details += [] if "called from" in line else [line, clean(after)]
+        elif running := re.search(r"\d\.\s+Running pass (['\"].{1,200}?['\"]) on ", line):
+            seen.llvm_pass = seen.llvm_pass if seen.stack else running[1]
         elif cause := parse_cause(line):
-            self._add_cause(cause, clean(before), clean(after))
-        elif ": warning: " in line:
+            self._add_cause(cause, before, clean(after))
+        elif "warning: " in line:
             self._taking_notes = False
+        elif "note: " in line and self._taking_notes and "note: called from" not in line:
+            seen.details = [*seen.details, line, clean(after)][:_MOST_DETAILS]
 
     def _add_pass(self, failed: FailedPass) -> None:
-        if self._error:
-            self._pass_after = self._pass_after or failed
-            self._handled = True
-        elif failed not in self._passes_before and len(self._passes_before) < _MOST_PASSES:
-            self._passes_before.append(failed)
+        seen = self.evidence
+        if seen.error:
+            seen.pass_after = seen.pass_after or failed
+            seen.passed_up = True
+        elif failed not in seen.passes_before and len(seen.passes_before) < _MOST_PASSES:
+            seen.passes_before.append(failed)
 
     def _add_frame(self, frame: Frame) -> None:
-        last = self._stack[-1].number if self._stack else None
+        stack = self.evidence.stack
+        last = stack[-1].number if stack else None
         if frame.number is not None and last is not None and frame.number < last:
             self._stack_ended = True  # another thread's, or where the memory was freed
-        if not self._stack_ended and len(self._stack) < _MOST_FRAMES:
-            self._stack.append(frame)
+        if not self._stack_ended and len(stack) < _MOST_FRAMES:
+            stack.append(frame)
 
     def _add_cause(self, cause: Cause, before: str, after: str) -> None:
+        seen = self.evidence
         self._taking_notes = False
+        if not seen.has_cause:  # those only looked like frames
+            seen.stack, self._stack_ended = [], False
         if cause.form in DEATHS:
-            self._add_death(cause, before, after)
-        elif self.has_cause:
-            self._handled |= cause.form is Form.FOLLOW_ON
-        elif cause.form is Form.DIAGNOSTIC or (
-            cause.form is Form.PLAIN and kinds.identify(cause)[0] is not Kind.UNKNOWN
-        ):
-            self._error, self._details, self._taking_notes = cause, [after], True
-        elif cause.form not in self._hints or cause.text == "timed out":
-            self._hints[cause.form] = cause
+            self._add_death(cause, clean(before), after)
+        elif cause.status is not None:
+            seen.exit = seen.exit or cause
+        elif seen.has_cause:
+            seen.passed_up |= cause.form is Form.FOLLOW_ON
+        elif cause.form is Form.DIAGNOSTIC or (cause.form is Form.PLAIN and _is_known(cause)):
+            seen.error, seen.details, self._taking_notes = cause, [after], True
+        elif cause.form not in seen.hints or (cause.form is Form.EXIT and _is_known(cause)):
+            seen.hints[cause.form] = cause
 
     def _add_death(self, cause: Cause, before: str, after: str) -> None:
-        if cause.form is Form.SIGNAL and self._handled:
+        seen = self.evidence
+        if cause.form is Form.SIGNAL and seen.passed_up and not seen.death:
             self.finished = True  # a crash on the way out, such as while printing broken IR
             return
         if cause.text == "UNREACHABLE":  # its message is the line before
             cause = replace(cause, line=f"{before} {cause.line}".strip(), details=(before,))
-        elif after.startswith("what():"):
-            cause = replace(cause, line=f"{cause.line} {after}", text=f"{cause.text} {after}")
-        known = self._death
-        # A signal says less than an assert, whichever of them a debugger or Python shows first.
-        if not known or (
-            known.form is Form.SIGNAL and cause.form is not Form.SIGNAL and not self._stack
-        ):
-            self._death = cause
-        elif not known.text and cause.form is Form.SIGNAL:
-            self._death = cause
-
-    def _describe(self, cause: Cause) -> Failure:
-        died = cause.form in DEATHS
-        cause = replace(
-            cause,
-            details=cause.details if died else tuple(self._details),
-            stack=tuple(self._stack),
-            llvm_pass=self._llvm_pass,
-            in_pass=self._handled or bool(self._passes_before),
-        )
-        kind, identity = kinds.identify(cause)
-        names = tuple(frames.meaningful(self._stack))
-        message = cause.line or (self._error.line if self._error else _in_words(cause, names))
-        location = cause.location or (self._error.location if self._error else None)
-        pass_name = pass_on_stack(self._stack) if died else None
-        if not died or self._error:
-            pass_name = self._announced_pass() or pass_name
-        signature = f"{kind.value}: {identity}"
-        return Failure(kind, signature, message[:_LONGEST_MESSAGE], pass_name, location, names)
-
-    def _announced_pass(self) -> str | None:
-        if self._passes_before:
-            return pass_behind(self._error.text if self._error else "", self._passes_before)
-        return self._pass_after.name if self._pass_after else None
+        elif after.startswith("what():") or (cause.form is Form.FATAL and not cause.text):
+            cause = replace(
+                cause, line=f"{cause.line} {after}", text=f"{cause.text} {after}".strip()
+            )
+        if seen.death is None or _says_more(cause, seen.death, bool(seen.stack)):
+            seen.death = cause
 
 
-def _in_words(cause: Cause, names: Iterable[str]) -> str:
-    """A crash prints no line of its own."""
-    where = next((f" in {name}" for name in names if "0x" not in name), "")
-    return f"{signal_name(cause.text) or 'crash'}{where}"
+def _is_known(cause: Cause) -> bool:
+    return kinds.identify(cause)[0] is not Kind.UNKNOWN
+
+
+def _says_more(later: Cause, first: Cause, stack_between: bool) -> bool:
+    """A debugger, Python or another thread may tell of the signal before the assert is shown."""
+    if first.form is not Form.SIGNAL:
+        return False
+    return not first.text if later.form is Form.SIGNAL else not stack_between

@@ -3,19 +3,25 @@
 import re
 from dataclasses import dataclass
 
+# Every frame holds one of these.
+FRAME_MARKERS = ("0x0000", " 0x1", ") Line ", re.compile(r"#(?<!\S#)\d+(?::| +[a-zA-Z_0(<])"))
+
 _ADDRESS = r"0x(?P<address>[0-9a-fA-F]{6,16})"
+_NUMBER = r"(?P<number>\d{1,6})"
 _FRAME_FORMS = (
     # lldb
-    rf"frame #(?P<number>\d+): (?:{_ADDRESS} )?(?P<module>[^\s`]+)`?(?P<rest>.*)",
+    rf"frame #{_NUMBER}: (?:{_ADDRESS} )?(?P<module>[^\s`]+)`?(?P<rest>.*)",
     # LLVM with a symbolizer, sanitizers, gdb
-    rf"(?<!\S)#(?P<number>\d+) +{_ADDRESS}(?: +in\b)?(?P<rest>.*)",
-    # gdb, for the innermost and for inlined frames
-    r"^#(?P<number>\d+)  ?(?P<rest><signal handler called>|[\w(].* \(.*)",
+    rf"(?<!\S)#{_NUMBER} +{_ADDRESS}(?: +in\b)?(?P<rest>.*)",
+    # gdb, for the innermost and for inlined frames; ThreadSanitizer
+    rf"^#{_NUMBER}  ?(?P<rest><signal handler called>|[\w:]+ \((?:\w+=|\)).*|.*::\w.*[(:].*)",
     # LLVM without a symbolizer, macOS crash reports
-    rf"(?<!\S)(?P<number>\d+)\s+(?P<module>\S+)\s+{_ADDRESS}(?P<rest>(?: .*)?)$",
+    rf"(?<!\S){_NUMBER}\s+(?P<module>\S+)\s+0x(?P<address>[0-9a-f]{{8,16}})(?P<rest>(?: .*)?)$",
     # LLVM on Windows without a symbolizer
-    rf"^{_ADDRESS},? (?:\(0x[^)]*\),? ?)?(?:(?P<module>[^(),]+)\(0x\w+\) \+ 0x\w+ byte\(s\))?"
-    r"(?:,? ?(?P<rest>.*byte\(s\).*)|$)",
+    rf"^{_ADDRESS},? (?:\(0x[^)]*\),? ?)?(?:(?P<module>.{{1,400}}?)\(0x\w+\) \+ (?P<offset>0x\w+)"
+    r" byte\(s\))?(?:,? ?(?P<rest>.*byte\(s\).*)|$)",
+    # Visual Studio
+    r"^(?:\[Inline Frame\] )?(?P<module>[\w.-]+\.(?:exe|dll))!(?P<rest>.*\)) Line \d",
 )
 # Past this, "name + offset" is only the nearest symbol that a stripped library still has.
 _LARGEST_FUNCTION = 100_000
@@ -42,11 +48,17 @@ def parse_frame(line: str) -> Frame | None:
     if offset := re.search(r" \+ (0x[0-9a-fA-F]{1,16}|\d{1,16})\b", rest):
         distance = int(offset[1], 16 if "x" in offset[1] else 10)
         rest = rest[: offset.start()] if distance < _LARGEST_FUNCTION else ""
+    name = function_name(rest)
+    place = f"{fields.get('module') or ''} {place}".strip()
+    if fields.get("offset"):
+        place += f"+{fields['offset'].lower()}"
+    if ".dll" in place and re.fullmatch(r"(?:iree|mlir)[A-Z]\w+", name):
+        name = ""  # the C API is all that a release exports, and Windows names the nearest export
     return Frame(
-        int(fields["number"][:9]) if fields.get("number") else None,
+        int(fields["number"]) if fields.get("number") else None,
         int(fields["address"], 16) if fields.get("address") else None,
-        function_name(rest),
-        f"{fields.get('module') or ''} {place}".strip(),
+        name,
+        place,
         printed,
     )
 
@@ -54,7 +66,8 @@ def parse_frame(line: str) -> Frame | None:
 def _split_place(text: str) -> tuple[str, str]:
     text = re.sub(r" \(BuildId: \w+\)$| \[(?:opt|inlined|artificial)\]$", "", text)
     place = re.search(
-        r"(?:^| )(?:\(([^()]*\+0x\w+)\)|from (\S+)|(?:at )?(\S+?)(?::\d+|, line \d+ .*)+)$", text
+        r"(?:^| )(?:\(([^()]*\+0x\w+)\)|from (\S+)|(?:at )?(\S+?)(?::\d+(?::\d+)?|, line \d+ .*))$",
+        text,
     )
     if not place:
         return text, ""
@@ -86,4 +99,4 @@ def function_name(declaration: str) -> str:
     words = "".join(kept).replace("*", " ").replace("&", " ").split()
     names = [word for word in words if word not in ("const", "at") and re.match(r"[\w`~]", word)]
     name = names[-1].replace("`", "").replace("'", "") if names else ""
-    return re.sub(r"(?:::(?:\$_\d+|\d+|operator))*::(?:\$_\d+|\d*|)(?:::operator)?$|\..*", "", name)
+    return re.sub(r"::(?:\$_\d|__l\d|\d|\{|$).*|\..*", "", name)

@@ -6,6 +6,7 @@ from triage.classifiers import frames
 from triage.classifiers.cause import Cause, Form
 from triage.classifiers.failure import Kind
 from triage.classifiers.generalize import generalize
+from triage.classifiers.kinds import crash
 from triage.classifiers.rule import ANYTHING, Classifier, Rule
 
 # Code that checks its callers. A great many bugs trip each of its asserts.
@@ -29,6 +30,8 @@ def identify_assert(cause: Cause) -> str:
     identity = f"{file}: {condition}" if file else condition
     if not (re.search(_GENERIC_FOLDERS, cause.source_file) or re.match(_GENERIC_FILES, file)):
         return identity
+    if "verify" in condition and cause.earlier_error:  # the verifier has said what is wrong
+        return f"{identity} after {generalize(cause.earlier_error)}"
     caller = frames.caller(cause.stack)
     types = _cast_types(cause) if file == "Casting.h" or not caller else ""
     return identity + (f" [{types}]" if types else "") + (f" in {caller}" if caller else "")
@@ -50,6 +53,12 @@ def _cast_types(cause: Cause) -> str:
     return ", ".join(name.rpartition("::")[2] for name in types[:2])
 
 
+def _gave_up(cause: Cause) -> bool:
+    """The paste has lost the message, but its stack goes through an assert."""
+    givers_up = r"^_*(?:GI_+)?w?assert(?:_|$)|llvm_unreachable_internal|report_fatal_"
+    return any(re.search(givers_up, frame.function) for frame in cause.stack[:16])
+
+
 CLASSIFIER = Classifier(
     Kind.ASSERTION,
     "The compiler broke one of its own rules and stopped. That is a compiler bug, "
@@ -57,5 +66,6 @@ CLASSIFIER = Classifier(
     (
         Rule(ANYTHING, identify_assert, (Form.ASSERT,)),
         Rule(ANYTHING, identify_fatal_error, (Form.FATAL,)),
+        Rule(ANYTHING, crash.identify_crash, (Form.SIGNAL,), _gave_up),
     ),
 )

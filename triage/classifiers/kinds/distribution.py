@@ -29,8 +29,11 @@ CLASSIFIER = Classifier(
         ),
         # Not the name of an op or of an attribute, which any error may quote.
         Rule(r"(?i)(?<![\w.-])(?:un)?distribut(?:e|ed|ion|ing|able)\b(?![_.]\w)"),
-        Rule(r"(?i)concrete layout|layout (?:conflict|analysis)|(?:resolve|infer|set) \w* ?layout"),
+        Rule(r"(?i)concrete layout|layout (?:conflict|analysis)|rank of layout|thread layout"),
+        Rule(r"(?:infer|derive|set|resolve) (?:intrinsic |the )?layouts?\b(?! for an)"),
+        Rule(r"missing layout for|Could not divide bounds|subgroup basis|Vector shape mismatch"),
         Rule(r"(?i)\b(?:anchor|nested layout|vector layout|mma schedule)|'iree_vector_ext\.to_"),
-        Rule(r"(?i)'scf\.forall' op .*(?:mapping|mapped)|(?:thread|warp|lane|workgroup) mapping"),
+        Rule(r"'scf\.forall' op .*mapp(?:ing|ed)|(?:thread|warp|lane|workgroup) mapp(?:ing|ed)"),
+        Rule(r"mapping must be|scf\.forall .*(?:lowers? to workgroup|id mappings)|to invocations"),
     ),
 )

@@ -6,30 +6,38 @@ from triage.classifiers.rule import Classifier, Rule
 
 _PARSER_ERRORS = (
     r"^custom op '",
-    r"^expected (?:['\"]\S{1,12}['\"]|operation name|SSA |non-function type|attribute (?:value|name)"
-    r"|(?:valid |bare )?(?:keyword|identifier|'@'|string|type|block name|location|integer value)"
+    r"^expected (?:['\"]\S{1,12}['\"]|operation name|SSA |non-function type"
+    r"|attribute (?:value|name)|integer value"
+    r"|(?:valid |bare )?(?:keyword|identifier|'@'|string|type|block name|location)"
     r"|constant integer|floating point|element literal|function type|bare id|dimension)",
     r"^expected \d+ (?:operand|result) types? but had|^\d+ operands present, but expected",
     r"^use of (?:undeclared SSA value|value '%.*expects different type)",
-    r"^redefinition of (?:SSA value|block|attribute alias|type alias|symbol)",
+    r"^redefinition of (?:SSA value|block|attribute alias|type alias)",
     r"^(?:undefined symbol alias id|reference to (?:an undefined block|invalid result number))",
     r"^(?:unexpected (?:character|nul or EOF|decimal integer)|unbalanced '|unterminated )",
     r"^operation defines \d+ results but|^cannot name an operation with no results",
     r"^invalid (?:kind of (?:type|attribute) specified|properties|(?:tensor|memref) element type)",
     r"^(?:duplicate key '|integer constant out of range|inferred shape of elements literal)",
-    r"^[Dd]ialect [`'].*' (?:not found|is unknown)|unregistered dialect|^unregistered operation",
+    r"^[Dd]ialect [`'].*' (?:not found|is unknown)|being parsed with an unregistered",
     r"^unknown +(?:attribute|type) [`'].* in dialect|^unknown \w+ (?:attribute|type):",
     r"^failed to parse \w+ parameter|^dialect '.*' provides no (?:type|attribute) parsing",
     r"bytecode version|^input buffer is not an MLIR bytecode|^attempting to parse .* bytecode",
 )
 
 
-def _before_any_pass(cause: Cause) -> bool:
-    return not cause.in_pass
+def _from_parser(cause: Cause) -> bool:
+    """Passes use some of the same words, but they have an op to show."""
+    return not cause.in_pass and not any("see current op" in note for note in cause.details)
 
 
 CLASSIFIER = Classifier(
     Kind.INVALID_INPUT,
     "The input does not parse or verify. Often another version of the compiler wrote it.",
-    tuple(Rule(pattern, when=_before_any_pass) for pattern in _PARSER_ERRORS),
+    (
+        *(Rule(pattern, when=_from_parser) for pattern in _PARSER_ERRORS),
+        Rule(
+            r"^(?:unregistered operation '|redefinition of symbol named)|unregistered dialect",
+            when=lambda cause: not cause.in_pass,
+        ),
+    ),
 )

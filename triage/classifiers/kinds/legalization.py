@@ -20,7 +20,10 @@ CLASSIFIER = Classifier(
     (
         Rule(r"failed to legalize operation 'torch\.operator'", _wrapped_operator),
         Rule(r"failed to legalize operation '[\w.]+'", r"\g<0>"),
-        Rule(r"(?i)(?:failed|unable) to (?:legalize|materialize|convert|lower|translate)"),
+        Rule(r"(?i)(?:failed|unable) to (?:legalize|materialize|convert|lower|translate(?! exec))"),
+        Rule(
+            r"could not convert type|apply conversion|legalized type|type illegal|lowering failed"
+        ),
         Rule(r"(?i)bufferiz(?:e|ed|ation|able)\b(?!\.\w)|not equivalent to the corresponding"),
         Rule(r"LLVM Translation failed|cannot be converted to LLVM IR|LLVMTranslationDialect"),
         Rule(r"(?i)\billegal (?:op|dialect|type)|marked illegal|(?:ops?|operations?) still remain"),

@@ -21,7 +21,7 @@ CLASSIFIER = Classifier(
             (Form.PLAIN,),
         ),
         Rule(r"found an unresolved external function '([^']+)'", r"undefined symbol: \1"),
-        Rule(r"^Linking failed|failed to link|(?:find|locate) .*linker|lld invocation failed"),
+        Rule(r"^Linking failed|failed (?:to link|linking in)|find .*(?:linker|lld)|lld execute"),
         Rule(ANYTHING, when=_from_linker),
     ),
 )

@@ -29,8 +29,9 @@ _FATAL_ERRORS = (
 )
 # LLVM reports these through its diagnostic handler and carries on.
 _DIAGNOSED = (
-    r"illegal (?:VGPR to SGPR|SGPR to VGPR|copy)|^in function .*: (?:unsupported|intrinsic not)"
-    r"|intrinsic not supported on subtarget|instruction not supported on this GPU"
+    r"illegal (?:VGPR to SGPR|SGPR to VGPR|copy)"
+    r"|^in function .*\): |intrinsic not supported on subtarget"
+    r"|instruction not supported on this GPU"
 )
 
 
@@ -53,7 +54,7 @@ def _unselectable_node(cause: Cause) -> str:
     found = re.search(r"(\S+) = (?:<<)?([\w:]+(?: Node #\d+)?)", cause.text)
     if not found:
         return generalize(cause.text)
-    types = re.sub(r"\b(?:nx)?v\d+", "", found[1])
+    types = re.sub(r"v\d+", "vN", found[1])
     return f"Cannot select: {types} = {found[2]}"
 
 
@@ -76,7 +77,7 @@ CLASSIFIER = Classifier(
     "LLVM could not turn IREE's output into machine code: a bug in its back end, "
     "or an instruction that this chip lacks.",
     (
-        Rule(r"Cannot select: (?:target )?intrinsic %?[\w.]*[a-z0-9]", r"\g<0>", _FATAL),
+        Rule(r"Cannot select: (?:target )?intrinsic %?[a-z0-9_.]*[a-z0-9]", r"\g<0>", _FATAL),
         Rule(r"Cannot select: ", _unselectable_node, _FATAL),
         Rule(r"^(?:unable to \w+ instruction|cannot select): ", _unusable_instruction, _FATAL),
         Rule(r"^Bad machine code", forms=_FATAL),

@@ -12,7 +12,10 @@ CLASSIFIER = Classifier(
     "usually through a poor choice of tiles or fusion.",
     (
         Rule(r"bytes of shared memory|shared memory.* exceed", "shared memory exceeds the limit"),
-        Rule(r"exceeded stack allocation limit", "stack allocation exceeds the limit"),
+        Rule(
+            r"exceeded stack allocation limit|size of stack allocation",
+            "stack allocation exceeds the limit",
+        ),
         Rule(r"large vector sizes", "large vector sizes"),
         Rule(
             r"(stack (?:frame )?size|local memory|(?:addressable )?(?:scalar|vector) registers)"
@@ -21,6 +24,8 @@ CLASSIFIER = Classifier(
             _ANYWHERE,
         ),
         Rule(r"ran out of registers|uses too much shared data", r"\g<0>", _ANYWHERE),
+        Rule(r"bank overflow|spilling entire \w+ register|too large for|iteration count exceeded"),
+        Rule(r"workgroup size dimensions not exceeding|total (?:invocation count|workgroup size)"),
         Rule(
             r"(?i)\bexceed(?:s|ed|ing)? (?:[\w-]+ ){0,4}(?:limit|maximum|max)\b|limit exceeded",
             forms=_ANYWHERE,

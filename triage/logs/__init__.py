@@ -1,0 +1,1 @@
+"""Classifies saved logs, which may be huge, hold many runs, and come from any machine."""

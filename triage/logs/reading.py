@@ -1,0 +1,69 @@
+"""Reads one log as a stream."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from triage.classifiers import Failure, meaning
+from triage.classifiers.lines import windows
+from triage.classifiers.scanner import Scanner
+from triage.errors import TriageError
+from triage.inputs.text import STDIN, open_text
+from triage.logs.commands import CommandWatch
+from triage.logs.rules import RuleHit, UserRule, first_hit, without_ignored
+
+_CHUNK = 1 << 16
+# How gzip, zip, xz, zstd and bzip2 files start, once decoded.
+_COMPRESSED = ("\x1f\ufffd", "PK\x03\x04", "\ufffd7zXZ", "(\ufffd/\ufffd", "BZh91AY&SY")
+
+
+@dataclass(frozen=True)
+class Log:
+    """`command` is the compile that failed, where the log holds it."""
+
+    path: str
+    failure: Failure | None = None
+    meaning: str | None = None
+    command: tuple[str, ...] | None = None
+
+
+def read_log(path: str | Path, rules: Sequence[UserRule] = ()) -> Log:
+    """The first root cause in a file, or in standard input for `-`."""
+    scanner, commands = Scanner(), CommandWatch()
+    hit: RuleHit | None = None
+    with open_text(path) as file:
+        for window in windows(_chunks(file, str(path))):
+            window = without_ignored(window, rules)
+            hit = hit or first_hit(window, rules)
+            was_finished = scanner.finished
+            scanner.feed(window)
+            commands.feed(window.text[window.start : window.end], scanner.evidence.first_line)
+            # The command may run on into the next window. A pipe's writer must be let finish.
+            if was_finished and (hit or not rules) and str(path) != STDIN:
+                break
+    failure = scanner.evidence.failure()
+    if hit:
+        failure = hit.failure(failure)
+    if failure is None:
+        return Log(str(path))
+    said = (hit and hit.rule.meaning) or meaning(failure)
+    return Log(str(path), failure, said, commands.command())
+
+
+def group_by_bug(logs: Sequence[Log]) -> dict[str, list[Log]]:
+    """The logs of each signature, in the order in which they were given."""
+    groups: dict[str, list[Log]] = {}
+    for log in logs:
+        if log.failure:
+            groups.setdefault(log.failure.signature, []).append(log)
+    return groups
+
+
+def _chunks(file: TextIO, name: str) -> Iterator[str]:
+    chunk = file.read(_CHUNK)
+    if chunk.startswith(_COMPRESSED):
+        raise TriageError(f"{name} is compressed", "unpack it, or pipe it to `triage classify -`")
+    while chunk:
+        yield chunk
+        chunk = file.read(_CHUNK)
