@@ -55,7 +55,9 @@ def _connect(address: str) -> Any:
             f"--scheduler needs Dask distributed, which is not installed ({error})",
             "run `pip install 'iree-triage[cluster]'` here, on the scheduler and on each worker",
         ) from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # it logs tracebacks
+    # Dask logs a traceback for each fault that is reported here in a line.
+    log = logging.getLogger("distributed")
+    log.handlers, log.propagate = [logging.NullHandler()], False
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
-from triage.compiler.flags import flag_name, join_values
+from triage.compiler.flags import flag_name, join_values, map_side_files
+from triage.errors import TriageError
+from triage.inputs.flag_files import expand_flag_files
+from triage.inputs.invocation import find_side_files
 from triage.inputs.yaml_file import Entry, load_yaml
 
 VERSION = 1
@@ -17,13 +20,24 @@ _SEVERAL_WORDS = re.compile(r"^-[^=]*\s|\s--[a-z]")
 
 @dataclass(frozen=True)
 class Flags:
-    """A list of flags in the file. `entries` are kept to say where a rejected one was written."""
+    """A list of flags. `source` is kept to say where a mistaken one was written."""
 
     words: tuple[str, ...] = ()
-    entries: tuple[Entry, ...] = ()
+    source: Entry | None = None
+
+    def located(self) -> tuple[str, ...]:
+        """With `@file` written out. A relative path is looked for beside the file, then here."""
+        if self.source is None:
+            return self.words
+        folder = Path(self.source.file).absolute().parent
+        try:
+            flags = join_values(expand_flag_files(self.words, folder))
+            return find_side_files(map_side_files(flags, folder, str), Path.cwd(), folder)
+        except TriageError as error:
+            raise self.source.error(str(error), f"give its path from {folder}") from None
 
     def entry_named_in(self, message: str) -> Entry | None:
-        for entry in self.entries:
+        for entry in self.source.sequence() if self.source else []:
             name = re.escape(flag_name(entry.text()))
             if re.search(rf"(?:'|for the )--?{name}(?![\w-])", message):
                 return entry
@@ -60,12 +74,11 @@ class Expectation:
 
 @dataclass(frozen=True)
 class FlagSets:
-    """With no file there is one set, which adds nothing. Paths in flags start from `folder`."""
+    """With no file there is one set, which adds nothing."""
 
     base: Flags = Flags()
     sets: dict[str, Flags] = field(default_factory=lambda: {"default": Flags()})
     expectations: tuple[Expectation, ...] = ()
-    folder: Path = field(default_factory=Path.cwd)
 
 
 def load_flag_sets(path: str | Path) -> FlagSets:
@@ -80,7 +93,6 @@ def load_flag_sets(path: str | Path) -> FlagSets:
         _flags(fields["base"]) if "base" in fields else Flags(),
         sets,
         tuple(_expectation(entry, sets) for entry in expected),
-        Path(path).absolute().parent,
     )
 
 
@@ -99,7 +111,7 @@ def _flags(entry: Entry) -> Flags:
                 "start it with --, or quote the flag before it if that holds a comma",
             )
         words.append(word)
-    return Flags(join_values(words), tuple(entry.sequence()))
+    return Flags(join_values(words), entry)
 
 
 def _expectation(entry: Entry, sets: Collection[str]) -> Expectation:

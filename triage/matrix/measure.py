@@ -79,7 +79,11 @@ def measure(case: Case, limits: Limits) -> Measurement:
         if observed.failure and observed.failure.signature == failure.signature:
             name = name or observed.failure.pass_name
         # Invalid input prints the same errors as a compiler bug, but never gets as far as a pass.
-        got_to_a_pass = dispatches is not None or _DUMP_HEADER in observed.outcome.output
+        got_to_a_pass = (
+            dispatches is not None
+            or failure.kind is Kind.LLVM_BACKEND
+            or _DUMP_HEADER in observed.outcome.output
+        )
         invalid = None if got_to_a_pass else invalid_input(case)
         if invalid:
             trial, failure = invalid, invalid.failure

@@ -3,15 +3,15 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from triage.compiler.case import Case
 from triage.compiler.flags import join_values, map_side_files, side_files, with_flags
-from triage.compiler.scratch import new_scratch_dir
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.inputs import load_case
+from triage.inputs.flag_files import expand_flag_files
 from triage.matrix.flag_sets import Expectation, FlagSets
 
 SUFFIXES = (".mlir", ".mlirbc", ".mlir.txt")
@@ -19,11 +19,17 @@ SUFFIXES = (".mlir", ".mlirbc", ".mlir.txt")
 
 @dataclass(frozen=True)
 class Cell:
-    """One input under one flag set. The case's IR is always a file."""
+    """One input under one flag set. `refusal` says why the input could not be loaded."""
 
     input: str
     flag_set: str
     case: Case
+    refusal: str | None = None
+
+    @property
+    def argument(self) -> str:
+        """The input as a word that no program takes for a flag."""
+        return f"./{self.input}" if self.input.startswith(("-", "@")) else self.input
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -33,7 +39,7 @@ class Cell:
     @property
     def command(self) -> str:
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.case.env]
-        words = [self.case.tool, self.input, *self.flags, "-o", os.devnull]
+        words = [self.case.tool, self.argument, *self.flags, "-o", os.devnull]
         return " ".join([*settings, shlex.join(words)])
 
 
@@ -73,15 +79,24 @@ def make_plan(
 ) -> Plan:
     """Each cell has the file's `base`, then `flags`, then its set. Later flags replace earlier."""
     toolchain = find_toolchain(compiler)
-    base = map_side_files(flag_sets.base.words, flag_sets.folder, str)
-    common = with_flags(base, *join_values(flags))
-    sets = {
-        name: map_side_files(added.words, flag_sets.folder, str)
-        for name, added in flag_sets.sets.items()
-    }
+    typed = join_values(expand_flag_files(flags, Path.cwd()))
+    common = with_flags(flag_sets.base.located(), *typed)
+    sets = {name: added.located() for name, added in flag_sets.sets.items()}
     every_flag = [*common, *(flag for added in sets.values() for flag in added)]
     inputs = find_inputs(sources, leave_out=side_files(every_flag, Path.cwd()))
-    cells = (cell for name in inputs for cell in _row(name, common, sets, toolchain))
+    named = {str(Path(source)) for source in sources}
+    cells: list[Cell] = []
+    refusals: list[TriageError] = []
+    for name in inputs:
+        try:
+            cells += _row(name, common, sets, toolchain)
+        except TriageError as error:
+            # One empty file in a folder must not stop the sweep of the rest.
+            refusals.append(error)
+            if name in named or len(refusals) == len(inputs):
+                raise (error if name in named else refusals[0]) from None
+            case = Case(Path(name), common, toolchain, name)
+            cells += [Cell(name, label, case.adding(*sets[label]), str(error)) for label in sets]
     return Plan(tuple(cells), flag_sets, toolchain)
 
 
@@ -121,24 +136,18 @@ def _row(
     name: str, common: tuple[str, ...], sets: dict[str, tuple[str, ...]], toolchain: Toolchain
 ) -> list[Cell]:
     def load(flags: tuple[str, ...]) -> Case:
-        return _on_disk(load_case(name, flags, compiler=toolchain.compile))
+        return load_case(name, flags, compiler=toolchain.compile)
 
     try:
         case = load(common)
     except TriageError:
         if common or not all(sets.values()):
             raise
-        # The file does not say how to compile it, so each set must be a whole command.
-        return [Cell(name, label, load(added)) for label, added in sets.items()]
-    return [Cell(name, label, case.adding(*added)) for label, added in sets.items()]
-
-
-def _on_disk(case: Case) -> Case:
-    if isinstance(case.ir, Path):
-        return case
-    path = new_scratch_dir() / "input.mlir"
-    path.write_bytes(case.ir.encode(errors="surrogateescape"))
-    return replace(case, ir=path)
+        case = None
+    if case and case.flags:
+        return [Cell(name, label, case.adding(*added)) for label, added in sets.items()]
+    # Nothing else says how to compile the file, so each set is a whole command.
+    return [Cell(name, label, load(added)) for label, added in sets.items()]
 
 
 def _from_here(path: Path) -> str:

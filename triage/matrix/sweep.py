@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, suppress
 from queue import Empty, SimpleQueue
 
+from triage.classifiers import Failure, Kind
 from triage.compiler.process import Limits
 from triage.errors import TriageError
 from triage.matrix.cache import CellCache
@@ -18,6 +19,7 @@ from triage.matrix.results import CellResult, Matrix
 from triage.matrix.runner import Runner
 
 _QUIET_SECONDS = 2.0
+_NOT_LOADED = f"{Kind.INVALID_INPUT.value}: the file cannot be loaded"
 
 
 class Sweep:
@@ -36,11 +38,15 @@ class Sweep:
         started = time.monotonic()
         with suppress(KeyboardInterrupt):
             for cell in self._plan.cells:
-                self._cells[self._fingerprints.key(cell.case)].append(cell)
+                if cell.refusal:
+                    failure = Failure(Kind.INVALID_INPUT, _NOT_LOADED, cell.refusal)
+                    self._record([cell], Measurement(failure), cached=False)
+                else:
+                    self._cells[self._fingerprints.key(cell.case)].append(cell)
             waiting: deque[str] = deque()
             for key in self._cells:
                 if use_cache and (known := self.cache.get(key)):
-                    self._record(key, known, cached=True)
+                    self._record(self._cells[key], known, cached=True)
                 else:
                     waiting.append(key)
             with runner as opened:
@@ -78,7 +84,7 @@ class Sweep:
         reject_usage(cell, measurement.failure, self._plan.flag_sets)
         if self._fingerprints.still_hold(cell.case):
             self.cache.put(key, measurement)
-        self._record(key, measurement, cached=False)
+        self._record(self._cells[key], measurement, cached=False)
         del self._running[future]
 
     def _keep_finished(self) -> None:
@@ -87,8 +93,8 @@ class Sweep:
                 with suppress(TriageError):
                     self._finish(future)
 
-    def _record(self, key: str, measurement: Measurement, *, cached: bool) -> None:
-        for cell in self._cells[key]:
+    def _record(self, cells: list[Cell], measurement: Measurement, *, cached: bool) -> None:
+        for cell in cells:
             expectations = self._plan.flag_sets.expectations
             result = CellResult(
                 cell,

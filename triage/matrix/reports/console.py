@@ -73,7 +73,7 @@ def _next_command(group: Group) -> str:
     verb = "check" if group.failure.kind is Kind.INVALID_INPUT else "reduce"
     if cell.case.tool == "iree-opt" or cell.case.env:
         return shlex.join(["triage", verb, "--command", cell.command])
-    return shlex.join(["triage", verb, cell.input, "--", *cell.flags])
+    return shlex.join(["triage", verb, cell.argument, "--", *cell.flags])
 
 
 def _table(report: Report) -> list[Text]:
