@@ -1,16 +1,65 @@
 """`triage check`."""
 
+import shlex
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from triage.cli import options
+from triage.errors import TriageError
+
+if TYPE_CHECKING:
+    from triage.classifiers import Failure
+
+# What `git bisect run` takes for good, bad, and a commit that cannot be judged.
+GOOD, BAD, SKIP = 0, 1, 125
+_BISECT_USAGE = "write `triage check --git-bisect BUNDLE --compiler BUILD_DIR`"
 
 
-@click.command("check", cls=options.CompilerCommand)
+class _CheckCommand(options.CompilerCommand):
+    """Under --git-bisect, no mistake of ours or the user's may mark a commit as bad."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["args"] = tuple(args)
+        try:
+            return super().parse_args(ctx, args)
+        except click.ClickException as error:
+            if not any(word.partition("=")[0] == "--git-bisect" for word in ctx.meta["args"]):
+                raise
+            error.show()
+            ctx.exit(SKIP)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if ctx.params["bundle"] is None:
+                raise
+            if not isinstance(error, TriageError):
+                skipped = TriageError(f"{type(error).__name__}: {error}", "this commit is skipped")
+                skipped.status = SKIP
+                raise skipped from error
+            error.status = SKIP
+            raise
+
+
+@click.command("check", cls=_CheckCommand)
 @options.source
 @options.command
 @options.compiler
 @options.timeout
 @options.memory_limit
+@options.match
+@options.jobs
+@click.option(
+    "--git-bisect",
+    "bundle",
+    metavar="BUNDLE",
+    is_flag=False,
+    flag_value="",
+    type=click.Path(readable=False),
+    help="For `git bisect run`: exit 0 if BUNDLE compiles, 1 for its failure, else 125.",
+)
 @options.as_json
 def command(
     source: str | None,
@@ -19,27 +68,73 @@ def command(
     compiler: str | None,
     timeout: float | None,
     memory_limit: int | None,
+    match: str | None,
+    jobs: int | None,
+    bundle: str | None,
     as_json: bool,
 ) -> None:
     """Compile INPUT once and name the failure.
 
+    INPUT is an IR file, a dump, a zip, a folder that IREE saved, or - for standard input.
+
     \b
-    Example:
+    Examples:
       triage check model.mlir -- --iree-hal-target-device=hip --iree-rocm-target=gfx942
+      triage check --command @build.log
+      git bisect run sh -c 'ninja -C ../build iree-compile iree-opt || exit 125
+        triage check --git-bisect ../model-repro --compiler ../build'
     """
+    if bundle is not None:
+        from triage.cli.replay import replay_and_show
+        from triage.trials.target import Verdict
+
+        if pasted is not None or bool(bundle) == bool(source):
+            raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
+        path = bundle or source or ""
+        verdict = replay_and_show(path, flags, compiler, timeout, memory_limit, match, as_json)
+        raise SystemExit({Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP))
+
     from triage.inputs import load_case
+    from triage.inputs.rejection import reject
     from triage.report import terminal
-    from triage.trials.target import reject_bad_input
+    from triage.report.inert import one_line
+    from triage.trials.target import Target, Verdict
     from triage.trials.trial import diagnose
 
     case = load_case(source, flags, command=pasted, compiler=compiler)
     terminal.show_toolchain(case.toolchain)
+    if case.flags != flags:
+        terminal.progress("flags", one_line(shlex.join(case.flags), 1000) or "none")
     trial = diagnose(case, options.limits(timeout, memory_limit))
-    reject_bad_input(trial, case.name)
+    reject(trial, case)
+    failure = trial.failure
+    matches = None if match is None else Target(failure, match).judge(trial) is Verdict.SAME
     if as_json:
-        terminal.show_json({"failure": trial.failure and trial.failure.to_json()})
-    elif trial.failure:
-        terminal.show_failure(trial.failure)
+        fields = {"matches": matches} if match is not None else {}
+        terminal.show_json({"failure": failure and failure.to_json(), **fields})
     else:
-        terminal.out.print(terminal.labelled("ok", f"{case.name} compiles", "bold green"))
-    raise SystemExit(1 if trial.failure else 0)
+        _show(case.name, failure, matches)
+    raise SystemExit(1 if failure or matches else 0)
+
+
+def _show(name: str, failure: "Failure | None", matches: bool | None) -> None:
+    from triage.classifiers import meaning
+    from triage.report import terminal
+
+    if failure:
+        terminal.show_failure(failure)
+    else:
+        terminal.out.print(terminal.labelled("ok", f"{name} compiles", "bold green"))
+    if matches is not None:
+        verb = "matches" if matches else "does not match"
+        terminal.out.print(terminal.labelled("match", f"the output {verb} the pattern"))
+    if failure:
+        terminal.out.print(terminal.labelled("meaning", meaning(failure)))
+    if matches or (failure and matches is None):
+        terminal.show_next(_reduce_command(click.get_current_context().meta["args"]))
+
+
+def _reduce_command(args: tuple[str, ...]) -> str:
+    """`reduce` takes every argument that `check` does."""
+    words = ("…" if "\n" in word and len(word) > 1000 else word for word in args)  # a whole log
+    return shlex.join(["triage", "reduce", *words])

@@ -11,7 +11,10 @@ from dataclasses import dataclass, replace
 from triage.inputs.limits import COMMAND_CHARACTERS
 from triage.inputs.shell import split_line
 
-_PROGRAM = re.compile(r"(?<![\w.-])iree-(compile|opt)(?:\.exe)?(?=[\"']?(?:[^\S\n]|\\\n|, ))")
+_PROGRAM = re.compile(
+    r"""iree-(?<![\w.-]iree-)(?:compile|opt)(?:\.exe)?(?=["']?(?:[^\S\n]|\\\n|, |\n *--))"""
+    r"(?! [a-z]+(?:[:,] | [A-Za-z]+[:,.]? ))"  # a sentence: "iree-compile crashes when ..."
+)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 # CI time stamps, build tools' tags, pytest's `E`, and the shell's prompt for a continued line.
 _LINE_PREFIX = re.compile(
@@ -119,7 +122,7 @@ def _read(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
     if arguments and before.count("(") > before.count(")"):
         last = arguments[-1]
         arguments[-1] = last.removesuffix(")") if last.count(")") > last.count("(") else last
-    own_part = re.split(r"&&|[;|](?=\s)", before)[-1]
+    own_part = re.split(r"&&|[;|$#%>](?=\s)", before)[-1]
     fed = _PIPED_FILE.search(before)
     folders = _CHANGE_FOLDER.findall(before)
     command = Command(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from triage.compiler.case import Tool
 from triage.compiler.flag_names import known_flags
-from triage.compiler.flags import flag_name, join_values, with_flags, without
+from triage.compiler.flags import flag_name, join_values, side_files, with_flags, without
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.inputs import safety
@@ -24,7 +24,9 @@ _NAMES_SIDE_FILE = re.compile(
 )
 # Older Python bindings name the linker that comes with the compiler, which finds it by itself.
 _OWN_LINKER = re.compile(r"-+iree-llvm(cpu)?-embedded-linker-path=(.*[/\\])?iree-lld(\.exe)?")
+_NAMES_SCRIPT = re.compile(r"spec|library|patterns|substitute")
 _SPACES_IN_PATH = 8
+_YOURSELF = "if you trust it, pass the flags yourself after `--`"
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,7 @@ def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocati
         for flag in flags:
             if reason := safety.hazard(flag):
                 raise TriageError(
-                    f"{invocation.origin} has a flag that {reason}: {flag}",
-                    "if you trust it, pass the flags yourself after `--`",
+                    f"{invocation.origin} has a flag that {reason}: {flag}", _YOURSELF
                 )
         env = tuple(pair for pair in env if safety.is_harmless_variable(*pair))
         for name, value in invocation.env:
@@ -101,6 +102,17 @@ def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocati
                 note(f"{name} from {invocation.origin} is not set; if you trust it, export it")
     env = tuple((name, os.path.expandvars(value)) for name, value in env)
     return replace(invocation, flags=with_flags(flags, *own_flags), env=env)
+
+
+def refuse_scripts_that_run_programs(flags: Sequence[str], folder: Path, origin: str) -> None:
+    """A transform script, such as a tuning spec, can run any pass."""
+    scripts = [flag for flag in flags if _NAMES_SCRIPT.search(flag)]
+    for path in side_files(scripts, folder):
+        if path.is_file() and safety.script_runs_program(path):
+            raise TriageError(
+                f"{origin} names {path.name}, which runs another program",
+                _YOURSELF,
+            )
 
 
 def find_side_files(flags: Sequence[str], folder: Path, beside: Path) -> tuple[str, ...]:

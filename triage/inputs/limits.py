@@ -18,6 +18,10 @@ ARCHIVE_BYTES = 64 << 30
 ARCHIVE_RATIO = 200
 ARCHIVE_RATIO_EXEMPT_BYTES = 128 << 20
 
+BUNDLE_FILES = 300  # as many as a gist holds
+ENCODED_FILE_BYTES = 256 << 20  # a side file in base64
+SCREENED_FILE_BYTES = 512 << 20  # IR in a bundle, all of which is searched before it is compiled
+
 
 def size_text(size: int) -> str:
     """For example `16 MiB`."""

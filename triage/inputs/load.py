@@ -19,6 +19,7 @@ from triage.inputs.invocation import (
     find_side_files,
     made_safe,
     own_toolchain,
+    refuse_scripts_that_run_programs,
     take_apart,
 )
 from triage.inputs.ir_file import IrFile, prepare
@@ -95,7 +96,10 @@ def _from_saved_command(
     toolchain = own or find_toolchain(compiler)
     invocation = take_apart(command, found.folder, toolchain, origin)
     if found.path is None:
-        found = _with_ir(find_source(_input_of(invocation, found.folder), want_command=False))
+        named = _with_ir(find_source(_input_of(invocation, found.folder), want_command=False))
+        is_beside = named.folder == found.folder
+        name = Path(found.name).with_name(Path(named.name).name) if is_beside else named.name
+        found = replace(named, name=str(name))
     assert found.path is not None
     if own_flags:
         invocation = _of_own_flags(own_flags)
@@ -168,6 +172,9 @@ def _assemble(
         own_flags = without(own_flags, "run-reproducer")
     invocation = made_safe(invocation, own_flags)
     flags = find_side_files(invocation.flags, invocation.folder, found.folder)
+    if not invocation.trusted:
+        theirs = without(flags, *map(flag_name, own_flags))
+        refuse_scripts_that_run_programs(theirs, invocation.folder, invocation.origin)
     needs_weights = invocation.tool == "iree-compile" and infer.has_elided_weights(ir.sample)
     if needs_weights and flag_value(flags, flag_name(infer.ZERO_FILL)) is None:
         note(f"{found.name} has elided weights, so {infer.ZERO_FILL} is added")

@@ -4,8 +4,10 @@ The rules go by patterns of names, so that they also cover releases and builds n
 """
 
 import re
+from pathlib import Path
 
 from triage.compiler.flags import flag_name, writes_files
+from triage.inputs.reproducer import unescape
 
 # Names of flags, for `iree-compile`, `iree-opt` and the LLVM inside them.
 _LOADS_CODE = re.compile(r"^load$|load-(.*-)?plugin|plugin-(path|lib|file)")
@@ -49,6 +51,17 @@ def hazard(flag: str) -> str | None:
     if leads_outside(value) and not (name == "o" or writes_files(flag) or _ONLY_READS.search(name)):
         return "may write outside the scratch folder"
     return None
+
+
+def script_runs_program(path: Path) -> bool:
+    """Whether an MLIR file, as text or bytecode, names a pass that runs a program."""
+    with path.open("rb") as file:
+        overlap = b""
+        while block := file.read(1 << 20):
+            if PASS_THAT_RUNS_PROGRAM.search(unescape(overlap + block).decode("latin-1")):
+                return True
+            overlap = block[-256:]
+    return False
 
 
 def leads_outside(text: str) -> bool:
