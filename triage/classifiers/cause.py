@@ -13,6 +13,7 @@ class Form(Enum):
     DIAGNOSTIC = auto()  # MLIR's `file:1:2: error: …`
     FOLLOW_ON = auto()  # a diagnostic that only passes an earlier one up
     PLAIN = auto()  # any other complaint, which counts if a rule knows it
+    FOREIGN = auto()  # an error from another tool, such as a C++ compiler
     ASSERT = auto()  # also UNREACHABLE
     FATAL = auto()  # `LLVM ERROR`, an uncaught exception
     SIGNAL = auto()  # a stack dump, a Windows exception, a sanitizer report

@@ -69,6 +69,7 @@ class Evidence:
             self.hints.get(Form.FOLLOW_ON),
             Cause(Form.EXIT, said, said) if said else None,
             self.hints.get(Form.PLAIN),
+            self.hints.get(Form.FOREIGN),
             ending,
             self.hints.get(Form.EXIT),
         )

@@ -116,7 +116,8 @@ OTHER_FORMS = (
         ("rror:",),
         r"^(?P<place>.*?(?::\d+|\)|<unknown>|\.mlirbc)): error: (?P<text>.*)",
     ),
-    LineForm(Form.PLAIN, ("rror:",), r"(?:^|: )(?:fatal )?error: (?P<text>.+)"),
+    LineForm(Form.PLAIN, ("rror:",), r"(?:^|(?:iree-|llc|-opt|\.mlir)\S*: )error: (?P<text>.+)"),
+    LineForm(Form.FOREIGN, ("rror:",), r"(?:^|: )(?:fatal )?error: (?P<text>.+)"),
     LineForm(
         Form.PLAIN,
         ("Unknown ", "for the -", "positional arg", "no such option", "not registered"),
@@ -126,7 +127,7 @@ OTHER_FORMS = (
     LineForm(
         Form.PLAIN,
         ("open ", "Linking failed", "undefined reference"),
-        r"(?:cannot|could not|failed to) open (?:\w+ ){0,2}file.*|^Linking failed.*"
+        r"(?:cannot|could not|failed to) open (?:archive )?(?:in|out)put file.*|^Linking failed.*"
         r"|undefined reference to .*",
     ),
     # A paste that starts after the word "error"
@@ -192,7 +193,7 @@ def _cause(form: Form, line: str, found: re.Match[str]) -> Cause:
     if form is Form.DIAGNOSTIC:
         line = line[found.end("place") - len(place) :]
         if re.search(_OTHER_LANGUAGE, place):
-            form = Form.PLAIN
+            form = Form.FOREIGN
     if form in (Form.DIAGNOSTIC, Form.PLAIN) and re.search(_FOLLOW_ON, text):
         form = Form.FOLLOW_ON
     file = fields.get("file", "").replace("\\", "/")

@@ -8,7 +8,7 @@ _MLIR_TYPE = r"(?:tensor|memref|vector|tuple|complex|index|none|[su]?i\d+|[bt]?f
 # In order. Brackets have been emptied by then.
 _REPLACEMENTS = (
     (r"(?::|, got|, but got)? *(?:%[\w#:, ]+ = )?\"\w+\.[\w.]+\"\(.*", ""),  # a whole printed op
-    (r"(?:[A-Za-z]:)?(?<![\w.~-])[\w.~$-]*[/\\][^\s'\"`]*[/\\.][^\s'\"`]+", "FILE"),
+    (r"(?:[A-Za-z]:)?(?<![\w.~-])[\w.~$-]*[/\\][^\s'\"`]*[/\\.][^\s'\"`]*\w", "FILE"),
     (r"(?<![\w$.-])[\w$.-]+\.(?:mlir|mlirbc|irpa|vmfb|onnx|bc|ll|o|so|py)\b(?::\d+)*", "FILE"),
     (r"@(?:\"[^\"]*\"|[\w$.-]*[\w$])(?:::@[\w$.-]*[\w$])*", "@NAME"),
     (r"%(?!llvm\.)[\w$.-]*\w(?:#\d+)?", "%VALUE"),

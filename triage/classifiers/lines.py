@@ -49,17 +49,25 @@ class Window:
                 start, end = self._line_start(at), self._line_end(at)
                 before = self.text[self._line_start(start - 1) : start] if start else ""
                 yield before, self.text[start:end], self.text[end : self._line_end(end + 1)]
-                # A line that was cut may hold another message further on.
-                done = end if end < at + _REACH else at + _REACH // 2
+                done = self._read_up_to(at)
 
     def _places(self, marker: Marker) -> Iterator[int]:
+        """Where the marker first is in each line, or in each stretch of a long line."""
+        at = self._find(marker, self.start)
+        while 0 <= at < self.end:
+            yield at
+            at = self._find(marker, max(self._read_up_to(at), at + 1))
+
+    def _find(self, marker: Marker, start: int) -> int:
         if isinstance(marker, str):
-            at = self.start - 1
-            while (at := self.text.find(marker, at + 1, self.end + len(marker) - 1)) >= 0:
-                yield at
-        else:
-            starts = (found.start() for found in marker.finditer(self.text, self.start))
-            yield from (at for at in starts if at < self.end)
+            return self.text.find(marker, start, self.end + len(marker))
+        found = marker.search(self.text, start)
+        return found.start() if found else -1
+
+    def _read_up_to(self, at: int) -> int:
+        """A line that was cut may hold another message further on."""
+        end = self._line_end(at)
+        return end if end < at + _REACH else at + _REACH // 2
 
     def _line_start(self, at: int) -> int:
         floor = max(at - _REACH, 0)

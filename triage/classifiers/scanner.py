@@ -16,14 +16,17 @@ _MOST_FRAMES = 256
 _MOST_DETAILS = 32
 _MOST_PASSES = 32
 
-_RUN_ENDS = r"^(?:Invoked with:|Error code:|FAILED)|Error invoking"
-_LAST_WORDS = {"Invoked with:", "rror code:", "FAILED", "Error invoking"}.union(
-    *(row.markers for row in DEATH_FORMS)
+_RUN_ENDS = (
+    r"^(?:Invoked with:|Error code:|FAILED)|Error invoking"
+    r"|^(?:[$+] )?\S*iree-(?:compile|opt)(?:\.exe)? +(?:-|\S+\.mlir)"
 )
+_DEATH_WORDS = {marker for row in DEATH_FORMS for marker in row.markers}
 _FIRST_WORDS: tuple[Marker, ...] = (
-    *sorted(_LAST_WORDS.union(*(row.markers for row in OTHER_FORMS))),
+    *_DEATH_WORDS.union(*(row.markers for row in OTHER_FORMS)),
     *(" Failed", "Running pass", *FRAME_MARKERS),
 )
+_END_WORDS = ("Invoked with:", "FAILED", "Error ", "iree-compile", "iree-opt")
+_LATER_WORDS = (*_FIRST_WORDS, *_END_WORDS, "note: ", "warning: ")
 
 
 class Scanner:
@@ -38,7 +41,7 @@ class Scanner:
     def feed(self, window: Window) -> None:
         if self.finished or not self._may_add_something(window):
             return
-        for before, line, after in window.marked_lines((*_FIRST_WORDS, "note: ", "warning: ")):
+        for before, line, after in window.marked_lines(_LATER_WORDS):
             if self.finished:
                 return
             self._read(before, clean(line), after)
@@ -50,7 +53,8 @@ class Scanner:
         if not seen.has_cause:
             return window.holds(_FIRST_WORDS)
         # All that follows a failed pass is IR, unless the compiler still dies.
-        return bool(seen.death or not seen.pass_after or window.holds(_LAST_WORDS))
+        settled = seen.pass_after and not seen.death
+        return not settled or window.holds((*_DEATH_WORDS, *_END_WORDS))
 
     def _read(self, before: str, line: str, after: str) -> None:
         seen = self.evidence

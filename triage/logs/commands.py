@@ -6,7 +6,9 @@ from triage.inputs.command import find_commands
 
 _KEPT = 1 << 16
 _MENTION = re.compile(r"iree-(?:compile|opt)(?:\.exe)?[\"']?(?:,? +\S|\\\n)")
-_NEXT_RUN = re.compile(r"FAILED|Error invoking")
+_AFTERWARDS = re.compile(
+    f"(Program arguments:|Invoked with:)|FAILED|Error invoking|{_MENTION.pattern}"
+)
 
 
 class CommandWatch:
@@ -24,15 +26,13 @@ class CommandWatch:
             at = len(text) if cause is None else max(text.find(cause[:200]), 0)
             self._note_earlier(text[:at])
             self._past_cause = cause is not None
-            # The cause's own line may be the "Error invoking" that starts the run.
             text = text[at:].partition("\n")[2]
         if self._past_cause and not self._past_run:
             self._note_later(text)
 
     def command(self) -> tuple[str, ...] | None:
-        """After the cause, only a command that is marked as failed is this run's."""
-        later = [command for command in find_commands(self._after) if command.failed]
-        chosen = later[:1] or find_commands(self._before)[-1:]
+        reported = "\n".join(self._after.split("\n")[:2])
+        chosen = find_commands(reported)[:1] or find_commands(self._before)[-1:]
         return chosen[0].argv if chosen else None
 
     def _note_earlier(self, text: str) -> None:
@@ -43,12 +43,12 @@ class CommandWatch:
             self._before += text[: _KEPT - len(self._before)]
 
     def _note_later(self, text: str) -> None:
-        if next_run := _NEXT_RUN.search(text):
-            text, self._past_run = text[: next_run.start()], True
+        """A command that a crash or Python reports is this run's. Any other is the next's."""
         if self._after:
             self._after += text[: _KEPT - len(self._after)]
-        elif marked := re.search("Program arguments:|Invoked with:", text):
-            self._after = text[_line_above(text, marked.start()) :][:_KEPT]
+        elif found := _AFTERWARDS.search(text):
+            self._past_run = found[1] is None
+            self._after = text[found.start() :][:_KEPT] if found[1] else ""
 
 
 def _line_above(text: str, at: int) -> int:

@@ -25,6 +25,7 @@ CLASSIFIER = Classifier(
             r"could not convert type|apply conversion|legalized type|type illegal|lowering failed"
         ),
         Rule(r"(?i)bufferiz(?:e|ed|ation|able)\b(?!\.\w)|not equivalent to the corresponding"),
+        Rule(r"^conversion (?:to|from) .* failed"),
         Rule(r"LLVM Translation failed|cannot be converted to LLVM IR|LLVMTranslationDialect"),
         Rule(r"(?i)\billegal (?:op|dialect|type)|marked illegal|(?:ops?|operations?) still remain"),
         Rule(r"(?i)no (?:\w+ )?lowering\b(?! config)|not (?:supported|available) (?:on|for|by) "),

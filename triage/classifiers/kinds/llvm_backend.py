@@ -82,7 +82,7 @@ CLASSIFIER = Classifier(
         Rule(r"^(?:unable to \w+ instruction|cannot select): ", _unusable_instruction, _FATAL),
         Rule(r"^Bad machine code", forms=_FATAL),
         Rule(_FATAL_ERRORS, forms=_FATAL),
-        Rule(_DIAGNOSED, _diagnosed, (*ERRORS, Form.FATAL)),
+        Rule(_DIAGNOSED, _diagnosed, (*ERRORS, Form.FATAL, Form.FOREIGN)),
         Rule(ANYTHING, assertion.identify_assert, (Form.ASSERT,), _in_code_generation),
         Rule(ANYTHING, assertion.identify_fatal_error, _FATAL, _in_code_generation),
         Rule(ANYTHING, crash.identify_crash, (Form.SIGNAL,), _in_code_generation),

@@ -4,7 +4,7 @@ from triage.classifiers.cause import ERRORS, Form
 from triage.classifiers.failure import Kind
 from triage.classifiers.rule import Classifier, Rule
 
-_ANYWHERE = (*ERRORS, Form.FATAL)
+_ANYWHERE = (*ERRORS, Form.FATAL, Form.FOREIGN)
 
 CLASSIFIER = Classifier(
     Kind.RESOURCE_LIMIT,
@@ -24,11 +24,12 @@ CLASSIFIER = Classifier(
             _ANYWHERE,
         ),
         Rule(r"ran out of registers|uses too much shared data", r"\g<0>", _ANYWHERE),
+        Rule(r"^'[\w.]+' op .*\bexceed(?:s|ed) .*(?:limit|max)"),
         Rule(r"bank overflow|spilling entire \w+ register|too large for|iteration count exceeded"),
-        Rule(r"workgroup size dimensions not exceeding|total (?:invocation count|workgroup size)"),
+        Rule(r"workgroup size dimensions not exceeding|total invocation count"),
         Rule(
             r"(?i)\bexceed(?:s|ed|ing)? (?:[\w-]+ ){0,4}(?:limit|maximum|max)\b|limit exceeded",
-            forms=_ANYWHERE,
+            forms=(Form.DIAGNOSTIC, Form.FATAL),
         ),
     ),
 )
