@@ -2,7 +2,16 @@
 
 from collections import deque
 
-_MARKERS = (b"error", b"ERROR", b"Assert", b"Failed", b"UNREACHABLE", b"Bad machine", b"Stack dump")
+# Specific enough that names in dumped IR, such as `@mean_squared_error`, do not use up the room.
+_MARKERS = (
+    b"error:",
+    b"ERROR:",
+    b"Assertion ",
+    b" Failed",
+    b"UNREACHABLE",
+    b"Bad machine",
+    b"Stack dump",
+)
 _GAP = b"\n[... output left out ...]\n"
 _AROUND = 8192
 
@@ -38,10 +47,21 @@ class Capture:
     def _drop_oldest(self) -> None:
         chunk = self._tail.popleft()
         self._tail_size -= len(chunk)
-        before, self._last_dropped = self._last_dropped[-512:], chunk
-        window = before + chunk + self._tail[0][:_AROUND]
+        onward = chunk + self._tail[0][:_AROUND]
+        before = (self._last_dropped or bytes(self._head))[-512:]
+        if not self._last_dropped:  # an error may have begun in the last bytes of the start
+            self._head += _whole_lines(onward[:_AROUND])
+        self._last_dropped = chunk
+        window = before + onward
         end = len(before) + len(chunk)
         found = [at for m in _MARKERS if (at := window.find(m, len(before), end + len(m) - 1)) >= 0]
         if found and len(self._middle) < self._limit:
             start = window.rfind(b"\n", 0, min(found)) + 1
-            self._middle += _GAP + window[start : max(found) + _AROUND]
+            self._middle += _GAP + _whole_lines(window[start : max(found) + _AROUND])
+
+
+def _whole_lines(text: bytes) -> bytes:
+    """Half an error line would be classified as if it were all of it."""
+    cut = text.rfind(b"\n") + 1
+    is_long_error = len(text) - cut > _AROUND // 2 and any(m in text[cut:] for m in _MARKERS)
+    return text[:cut] if cut and not is_long_error else text

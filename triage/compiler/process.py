@@ -8,23 +8,22 @@ import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
-
-import psutil
 
 from triage.compiler.capture import Capture
+from triage.compiler.meter import TICK, Meter
+from triage.compiler.meter import Limit as Limit
 from triage.compiler.scratch import scratch_root
 from triage.compiler.watchdog import MARKER
 from triage.errors import TriageError
 
-_TICK = 0.1
 _STACK_DUMP_GRACE = 1.0
-_OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+_READS_AFTER_EXIT = 20
+_OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT}
+# How a shell, and pip's launcher, report that one of those ended the program that they ran.
+_RELAYED = {status for number in _OUTSIDE_SIGNALS for status in (128 + number, 256 - number)}
 _ATTEMPTS = 3
-
-Limit = Literal["time", "memory"]
 
 
 @dataclass(frozen=True)
@@ -89,10 +88,13 @@ def run_process(
     environment = {**os.environ, "TMPDIR": str(cwd), **(env or {}), MARKER: str(scratch_root())}
     for _ in range(_ATTEMPTS):
         outcome = _run_once(argv, cwd, limits, environment, stdin)
-        if outcome.exceeded or -outcome.status not in _OUTSIDE_SIGNALS:
+        killed = -outcome.status in _OUTSIDE_SIGNALS or outcome.status in _RELAYED
+        if outcome.exceeded or not killed:
             return outcome
+    if outcome.status > 0:  # a script is free to exit so
+        return outcome
     if outcome.status == -signal.SIGKILL:  # every time: that is the kernel's out-of-memory killer
-        return Outcome(outcome.status, outcome.output, outcome.seconds, "memory")
+        return replace(outcome, exceeded="memory")
     raise TriageError(
         f"{Path(argv[0]).name} was ended from outside by {signal.Signals(-outcome.status).name}, "
         f"{_ATTEMPTS} times in a row",
@@ -109,7 +111,7 @@ def _run_once(
     started = time.monotonic()
     process = _start(argv, cwd, env, stdin)
     assert process.stdout is not None
-    capture, meter = Capture(limits.output), _Meter(process.pid, limits)
+    capture, meter = Capture(limits.output), Meter(process.pid, limits.seconds, limits.memory)
     cancellation._groups.add(process.pid)
     try:
         exceeded = _follow(process, capture, meter, cancellation)
@@ -147,7 +149,7 @@ def _start(
 
 
 def _follow(
-    process: "subprocess.Popen[bytes]", capture: Capture, meter: "_Meter", stop: Cancellation
+    process: "subprocess.Popen[bytes]", capture: Capture, meter: Meter, stop: Cancellation
 ) -> Limit | None:
     """Read the output until the process ends, and say which limit ended it."""
     assert process.stdout is not None
@@ -157,75 +159,28 @@ def _follow(
     exceeded: Limit | None = None
     give_up = float("inf")
     closed = False
+    reads_left = _READS_AFTER_EXIT
     while not stop.requested and time.monotonic() < give_up:
         if closed:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(_TICK)
+                process.wait(TICK)
                 break
-        elif poller.poll(_TICK * 1000):
+        elif poller.poll(TICK * 1000):
             chunk = os.read(pipe, 1 << 16)
             capture.add(chunk)
             closed = not chunk
         elif process.poll() is not None and not poller.poll(0):
             break  # a child that it left behind holds the pipe open
-        if not exceeded and (exceeded := meter.check()):
+        if process.poll() is not None:
+            # The pipe holds its last words, but a child that it left behind may write for ever.
+            if (reads_left := reads_left - 1) < 0:
+                break
+        elif not exceeded and (exceeded := meter.check()):
             # LLVM answers SIGABRT with a stack, which says where the time or memory went.
-            process.send_signal(signal.SIGABRT)
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(meter.culprit(exceeded), signal.SIGABRT)
             give_up = time.monotonic() + _STACK_DUMP_GRACE
     return exceeded
-
-
-class _Meter:
-    """Samples the time and memory of a process tree."""
-
-    def __init__(self, pid: int, limits: Limits) -> None:
-        self.peak_memory = 0
-        self._pid, self._limits = pid, limits
-        self._sampled_at = time.monotonic()
-        self._cpu = self._charged = 0.0
-        self._children: list[psutil.Process] = []
-        self._memory_limit = limits.memory
-
-    def check(self) -> Limit | None:
-        now = time.monotonic()
-        elapsed = now - self._sampled_at
-        if elapsed < _TICK:
-            return None
-        self._sampled_at = now
-        memory, cpu, held_up = self._sample()
-        # Waiting for a core on a busy machine is no hang, but sleeping in a deadlock is.
-        progress, self._cpu = max(cpu - self._cpu, 0.0), cpu
-        self._charged += min(elapsed, progress) if held_up else elapsed
-        self.peak_memory = max(self.peak_memory, memory)
-        if self._memory_limit is None:
-            self._memory_limit = memory + int(psutil.virtual_memory().available * 0.8)
-        if memory > self._memory_limit:
-            return "memory"
-        return "time" if self._charged > self._limits.seconds else None
-
-    def kill_strays(self) -> None:
-        """End children that left the process group."""
-        for child in self._children:
-            with contextlib.suppress(psutil.Error):
-                child.kill()
-
-    def _sample(self) -> tuple[int, float, bool]:
-        memory, cpu, held_up = 0, 0.0, False
-        with contextlib.suppress(psutil.Error):
-            root = psutil.Process(self._pid)
-            # Listing children reads every process on the machine; most compiles end sooner.
-            if self._charged > 3 * _TICK or self._limits.memory is not None:
-                self._children = root.children(recursive=True)
-            for process in [root, *self._children]:
-                with contextlib.suppress(psutil.Error), process.oneshot():
-                    memory += process.memory_info().rss
-                    cpu += sum(process.cpu_times()[:4])
-                    held_up |= process.status() not in (
-                        psutil.STATUS_SLEEPING,
-                        psutil.STATUS_ZOMBIE,
-                    )
-        # The main thread sleeps while its workers compute, so progress counts as running too.
-        return memory, cpu, held_up or cpu - self._cpu > _TICK / 10
 
 
 def _kill_group(group: int) -> None:

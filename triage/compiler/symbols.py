@@ -12,7 +12,8 @@ from pathlib import Path
 
 from triage.compiler.toolchain import Toolchain
 
-_BANNER = re.compile(r"^Stack dump without symbol names.*\n", re.MULTILINE)
+# It can start mid-line: after a crash, LLVM may give up on the line that it was writing.
+_BANNER = re.compile(r"Stack dump without symbol names.*\n")
 _FRAME = re.compile(r"^(\d+) +(\S+) +0x([0-9a-f]{8,16})(.*)$", re.MULTILINE)
 # LLVM prints no load address, but frame 0 is always in this function and frame 1 in the next.
 _FIRST_FRAME = b"_ZN4llvm3sys15PrintStackTraceERNS_11raw_ostreamEi"
@@ -49,7 +50,9 @@ def name_frames(output: str, toolchain: Toolchain) -> str:
         offset = int(address, 16) - base
         return " ".join(filter(None, [start, table.name_at(offset), f"({owner}+{offset:#x})"]))
 
-    return output[: banner.start()] + _FRAME.sub(named, stack)
+    before = output[: banner.start()]
+    line_end = "\n" if before and not before.endswith("\n") else ""
+    return before + line_end + _FRAME.sub(named, stack)
 
 
 class _SymbolTable:

@@ -63,7 +63,9 @@ class Toolchain:
 
 def find_toolchain(given: str | Path | None = None) -> Toolchain:
     """The build at `given` (a program or a folder), else on `PATH`, else the installed wheel."""
-    program = _named_program(Path(given)) if given else _default_program()
+    # No shell expands the tilde in `--compiler=~/build`.
+    named = given and Path(os.path.expanduser(given))  # noqa: PTH111 - never raises
+    program = _named_program(named) if named else _default_program()
     native = _behind_launcher(program.resolve()) or program.absolute()
     beside = (path.with_name("iree-opt") for path in (native, native.resolve()))
     return Toolchain(native, next((path for path in beside if _is_program(path)), None))
@@ -109,7 +111,11 @@ def _behind_launcher(program: Path) -> Path | None:
     if len(in_environment) == 1:
         return in_environment[0]
     # The binary names itself when it rejects a flag.
-    named = re.search(r"Try: '(.+) --help'", _query(program, "--where-is-the-binary"))
+    # A version manager's shim picks its Python by the working directory.
+    with scratch_dir() as folder:
+        argv = [str(program), "--where-is-the-binary"]
+        rejection = run_process(argv, Path.cwd(), _QUERY_LIMITS, {"TMPDIR": str(folder)})
+    named = re.search(r"Try: '(.+) --help'", rejection.output)
     return Path(named[1]).resolve() if named and _is_program(Path(named[1])) else None
 
 
