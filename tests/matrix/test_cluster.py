@@ -10,7 +10,7 @@ import time
 
 import psutil
 import pytest
-from support import TRIAGE
+from support import TRIAGE, triage
 
 from triage.matrix import cluster
 
@@ -159,3 +159,10 @@ def test_no_scheduler_there_and_no_dask_here(ir, here, matrix, monkeypatch):
     assert (absent.exit_code, uninstalled.exit_code) == (2, 2)
     assert "cannot reach a Dask scheduler" in absent.stderr
     assert "iree-triage[cluster]" in uninstalled.stderr
+
+
+def test_a_malformed_address_is_one_short_error(ir, here):
+    (here / "a.mlir").write_text(ir.matmuls(1))
+    result = triage("matrix", "a.mlir", "--scheduler", "127.0.0.1", "--", *ir.quick)
+    assert (result.returncode, "Traceback" in result.stderr) == (2, False)
+    assert "missing port number" in result.stderr

@@ -55,11 +55,17 @@ def _connect(address: str) -> Any:
             f"--scheduler needs Dask distributed, which is not installed ({error})",
             "run `pip install 'iree-triage[cluster]'` here, on the scheduler and on each worker",
         ) from error
+
+    class ClosedByHand(Client):  # type: ignore[misc]
+        def __del__(self) -> None:
+            """Dask's own waits 20 s at exit, and prints a traceback, if connecting failed."""
+
     # Dask logs a traceback for each fault that is reported here in a line.
-    log = logging.getLogger("distributed")
-    log.handlers, log.propagate = [logging.NullHandler()], False
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] == "distributed":
+            logging.getLogger(name).disabled = True
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return ClosedByHand(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise TriageError(
             f"cannot reach a Dask scheduler at {address}: {error}",

@@ -29,7 +29,8 @@ class Cell:
     @property
     def argument(self) -> str:
         """The input as a word that no program takes for a flag."""
-        return f"./{self.input}" if self.input.startswith(("-", "@")) else self.input
+        looks_like_flag = self.input != "-" and self.input.startswith(("-", "@"))
+        return f"./{self.input}" if looks_like_flag else self.input
 
     @property
     def flags(self) -> tuple[str, ...]:
