@@ -29,6 +29,16 @@ def test_sets_add_to_a_run_line_in_any_encoding(ir, here, matrix):
     assert [cell["dispatches"] for cell in result.json["cells"]] == [2, None]
 
 
+@pytest.mark.parametrize(
+    "header", ["", "// RUN: iree-opt %s --cse\n// RUN: iree-opt %s --inline\n"]
+)
+def test_a_set_can_be_the_whole_command(ir, here, matrix, header):
+    (here / "a.mlir").write_text(header + ir.matmuls(2))
+    (here / "sets.yaml").write_text(json.dumps({"sets": {"whole": ir.quick}}))
+    [cell] = matrix(".", "--flag-sets", "sets.yaml", "--json", flags=()).json["cells"]
+    assert (cell["dispatches"], cell["flags"]) == (2, list(ir.quick))
+
+
 def test_folders_are_searched_and_bad_files_do_not_stop_the_rest(ir, here, matrix):
     files = {
         "deep/a.mlir.txt": ir.failing,

@@ -144,11 +144,9 @@ def _row(
     except TriageError:
         if common or not all(sets.values()):
             raise
-        case = None
-    if case and case.flags:
-        return [Cell(name, label, case.adding(*added)) for label, added in sets.items()]
-    # Nothing else says how to compile the file, so each set is a whole command.
-    return [Cell(name, label, load(added)) for label, added in sets.items()]
+        # The file's own command is of no use, but each set may be a whole one.
+        return [Cell(name, label, load(added)) for label, added in sets.items()]
+    return [Cell(name, label, case.adding(*added)) for label, added in sets.items()]
 
 
 def _from_here(path: Path) -> str:
