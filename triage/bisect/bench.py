@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from triage.classifiers import Failure, Kind, classify
 from triage.compiler.case import Case
+from triage.compiler.flag_names import explain_rejected_flag
 from triage.compiler.process import Limits
-from triage.trials.target import Target, Verdict
+from triage.trials.target import RejectedInput, Target, Verdict, reject_bad_input
 from triage.trials.trial import Trial, diagnose, run_trial
 
-# Called with a label for the trial, the trial, and its verdict once there is a target.
-Listener = Callable[[str, Trial, Verdict | None], None]
+# Called with a label for the trial, the trial, and its verdict.
+Listener = Callable[[str, Trial, Verdict], None]
 
 _SHORTEST_TIMEOUT = 60.0
 _TIMES_SLOWER = 10
@@ -36,15 +37,12 @@ class Bench:
         self.target = Target(None, match)
         self.compiles = 0
         self.seen: dict[Case, Trial] = {}
+        self.labels: dict[Case, str] = {}
         self._pool, self._limits, self._adapt, self._listener = pool, limits, adapt, listener
         self._running: dict[Case, Future[Trial]] = {}
         self._diagnosed: set[Case] = set()
         self._slowest_pass = 0.0
         self._lock = threading.Lock()
-
-    @property
-    def has_target(self) -> bool:
-        return self.target.failure is not None or self.target.match is not None
 
     def start(self, cases: Iterable[Case], *, in_full: bool = False) -> None:
         """Begin trials that are sure to be needed. Guesses would cost compiles."""
@@ -56,8 +54,9 @@ class Bench:
         if case not in self.seen:
             self.start([case])
             trial = self.seen[case] = self._running[case].result()
+            self.labels[case] = label
             if self._listener:
-                self._listener(label, trial, self.judge(trial) if self.has_target else None)
+                self._listener(label, trial, self._verdict_so_far(trial))
         return self.seen[case]
 
     def verdict(self, case: Case, label: str) -> Verdict:
@@ -81,13 +80,26 @@ class Bench:
             if case not in self._diagnosed and not trial.outcome.exceeded:
                 again = self._run(case, in_full=True)
                 trial = self.seen[case] = again if again.failure else trial
-            if is_bug(trial.failure):
+            if _is_bug(trial.failure):
                 self.target = Target(trial.failure, match)
         return self.judge(trial) is Verdict.SAME
+
+    def reject_bad_input(self, case: Case) -> None:
+        """Raise if the compiler rejected a flag or the IR of a case that was tried."""
+        trial = self.seen[case]
+        try:
+            reject_bad_input(trial, case.name)
+        except RejectedInput as error:
+            error.hint = explain_rejected_flag(trial.outcome.output, case.toolchain) or error.hint
+            raise
 
     def repeats(self, case: Case) -> bool:
         """Whether a case that showed the target does so again."""
         return self.judge(self._run(case, in_full=False)) is Verdict.SAME
+
+    def _verdict_so_far(self, trial: Trial) -> Verdict:
+        about_to_be_target = self.target == Target(None) and _is_bug(trial.failure)
+        return Verdict.SAME if about_to_be_target else self.judge(trial)
 
     def _run(self, case: Case, in_full: bool) -> Trial:
         trial = (diagnose if in_full else run_trial)(case, self._limits_now())
@@ -108,15 +120,19 @@ class Bench:
         return replace(self._limits, seconds=min(self._limits.seconds, seconds))
 
 
-def is_bug(failure: Failure | None) -> bool:
-    """A failure that is the compiler's, not a flag or an input that it rejects."""
-    return failure is not None and failure.kind not in (Kind.USAGE, Kind.INVALID_INPUT)
+def is_rejection(failure: Failure | None) -> bool:
+    """A flag or an input that the compiler does not take, which is never a finding."""
+    return failure is not None and failure.kind in (Kind.USAGE, Kind.INVALID_INPUT)
+
+
+def _is_bug(failure: Failure | None) -> bool:
+    return failure is not None and not is_rejection(failure)
 
 
 def _needs_second_compile(trial: Trial) -> bool:
     """`diagnose` compiles again to name the pass behind a diagnostic."""
     outcome = trial.outcome
-    if outcome.status != 1 or not is_bug(trial.failure):
+    if outcome.status != 1 or not _is_bug(trial.failure):
         return False
     plain = classify(outcome.output, outcome.status, outcome.exceeded)
     return plain is not None and plain.pass_name is None

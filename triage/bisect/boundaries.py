@@ -21,10 +21,18 @@ class Boundary:
         return range(min(self.passes, self.fails) + 1, max(self.passes, self.fails))
 
 
-def search_line(count: int, ask: Callable[[int], Verdict], patience: int) -> dict[int, Verdict]:
-    """Try both ends, then halve. Gives up after `patience` trials that narrow nothing down."""
+def search_line(
+    count: int,
+    ask: Callable[[int], Verdict],
+    patience: int,
+    hopeless: Callable[[int, int], bool] = lambda low, high: False,
+) -> dict[int, Verdict]:
+    """Try both ends, then halve. Gives up after `patience` trials that narrow nothing down.
+
+    Nothing is tried between two positions that are `hopeless`.
+    """
     verdicts = {end: ask(end) for end in dict.fromkeys([count - 1, 0])}
-    while patience > 0 and (gaps := _open_gaps(verdicts)):
+    while patience > 0 and (gaps := [gap for gap in _open_gaps(verdicts) if not hopeless(*gap)]):
         # The middle of the widest gap steps around a stretch of unknowns in few trials.
         low, high = max(gaps, key=lambda gap: (gap[1] - gap[0], gap))
         middle = (low + high) // 2

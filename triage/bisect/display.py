@@ -1,12 +1,16 @@
 """Bisection results for the terminal."""
 
 import shlex
+from collections.abc import Sequence
+from pathlib import Path
 
 from triage.bisect.flag_search import FlagReport
+from triage.bisect.searched import is_setup
 from triage.bisect.values import ValueResult
 from triage.bisect.version_search import Change, VersionReport
 from triage.classifiers import Failure
 from triage.compiler.case import Case
+from triage.compiler.flags import flag_name
 from triage.report import terminal
 from triage.report.inert import one_line
 from triage.trials.target import Verdict
@@ -17,15 +21,14 @@ _STYLES = {Verdict.SAME: "bold red", Verdict.PASSES: "bold green", Verdict.OTHER
 _MOST_OTHERS = 3
 
 
-def show_trial(label: str, trial: Trial, verdict: Verdict | None) -> None:
-    """A line of progress. Before there is a target, a failure is neither the same nor another."""
-    if verdict is None:
-        verdict = Verdict.SAME if trial.failure else Verdict.PASSES
+def show_trial(label: str, trial: Trial, verdict: Verdict) -> None:
+    """A line of progress."""
     detail = f" ({trial.failure.kind.value})" if trial.failure and verdict is Verdict.OTHER else ""
     terminal.progress(_WORDS[verdict], one_line(label) + detail)
 
 
-def show_flag_report(report: FlagReport) -> None:
+def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
+    """`options` are those of this run that `triage reduce` needs as well."""
     if report.failure:
         terminal.show_failure(report.failure)
     if report.values:
@@ -37,33 +40,45 @@ def show_flag_report(report: FlagReport) -> None:
     if report.failing:
         _show_culprits(report)
         _show_workarounds(report)
-    others = report.other_failures
-    for _, failure in others[:_MOST_OTHERS]:
-        _line("other", _summary(failure), _STYLES[Verdict.OTHER])
-    if len(others) > _MOST_OTHERS:
-        _line("other", f"and {len(others) - _MOST_OTHERS} more, which --json lists")
+    _show_others(report)
     _line("compiles", str(report.bench.compiles))
-    if report.failing and not report.interrupted:
-        terminal.show_next(_reduce_command(report, report.failing))
+    if report.failing and not report.interrupted and Path(report.failing.name).is_file():
+        terminal.show_next(_reduce_command(report, report.failing, options))
 
 
-def show_version_report(report: VersionReport) -> None:
+def show_version_report(report: VersionReport, case: Case) -> None:
     if failure := report.bench.target.failure:
         terminal.show_failure(failure)
         _line("seen on", str(report.source))
     for tried in report.in_order:
         _line(tried.name, _outcome(tried.failure, tried.verdict), _STYLES[tried.verdict])
+    _show_renames(report, case)
     broke, fixed = report.broke, report.fixed
     if broke:
         _show_change(broke, "last good", "first bad")
     if fixed:
         _show_change(fixed, "last bad", "fixed in")
     failing = [tried.name for tried in report.in_order if tried.verdict is Verdict.SAME]
-    if failing and not (broke or fixed or report.interrupted):
-        _line("no change", f"none of these compiles it; the oldest that fails so is {failing[0]}")
+    if report.found_failure and not failing and not report.interrupted:
+        _line("no change", "none of these shows that failure")
+    elif failing and not (broke or fixed or report.interrupted):
+        _line(
+            "no change",
+            f"none of these compiles it, and it fails this way as early as {failing[0]}",
+        )
     _line("compiles", str(report.bench.compiles))
     if broke and broke.commits and not fixed:
         terminal.show_next(f"git bisect start {broke.newer.commit} {broke.older.commit}")
+
+
+def _show_renames(report: VersionReport, case: Case) -> None:
+    renames: dict[tuple[str, str], list[str]] = {}
+    for tried in report.in_order:
+        for given, used in zip(case.flags, (tried.case or case).flags, strict=True):
+            if given != used:
+                renames.setdefault((flag_name(given), flag_name(used)), []).append(tried.name)
+    for (given, used), names in renames.items():
+        _line("renamed", f"--{given} is --{used} in {', '.join(names)}")
 
 
 def _show_change(change: Change, older: str, newer: str) -> None:
@@ -105,13 +120,13 @@ def _show_culprits(report: FlagReport) -> None:
 
 
 def _show_workarounds(report: FlagReport) -> None:
+    if report.fixes and not any(w.disables_check for w in report.workarounds[:1]):
+        _line("fixed by", shlex.join(report.fixes), "bold green")
     for found in sorted(report.workarounds, key=lambda found: found.disables_check):
         if found.disables_check:
             _line("check off", shlex.join(found.flags), "bold yellow")
             _line("", one_line(f"No workaround: it only turns a check off. {found.note}"))
-        elif found.flags == report.fixes:
-            _line("fixed by", shlex.join(found.flags), "bold green")
-        else:
+        elif found.flags != report.fixes:
             _line("workaround", shlex.join(found.flags), "bold green")
             if found.note:
                 _line("", one_line(found.note))
@@ -120,9 +135,22 @@ def _show_workarounds(report: FlagReport) -> None:
         _line("workaround", f"none of the {report.workarounds_tried} that were tried")
 
 
-def _reduce_command(report: FlagReport, case: Case) -> str:
-    kept = [f for f in case.flags if f not in report.searched or f in report.culprits]
-    return shlex.join(["triage", "reduce", case.name, *(["--", *kept] if kept else [])])
+def _show_others(report: FlagReport) -> None:
+    """That a compile fails without its target flags is no news."""
+    setup = set(filter(is_setup, report.searched))
+    others = [(case, found) for case, found in report.other_failures if setup <= set(case.flags)]
+    for case, failure in others[:_MOST_OTHERS]:
+        _line("other", one_line(report.bench.labels[case]), _STYLES[Verdict.OTHER])
+        _line("", _summary(failure))
+    if len(others) > _MOST_OTHERS:
+        _line("other", f"and {len(others) - _MOST_OTHERS} more, which --json lists")
+
+
+def _reduce_command(report: FlagReport, case: Case, options: Sequence[str]) -> str:
+    # Target flags stay even if it fails without them, or the case would not compile once fixed.
+    harmless = set(report.searched) - set(report.culprits)
+    kept = [flag for flag in case.flags if is_setup(flag) or flag not in harmless]
+    return shlex.join(["triage", "reduce", case.name, *options, *(["--", *kept] if kept else [])])
 
 
 def _outcome(failure: Failure | None, verdict: Verdict) -> str:

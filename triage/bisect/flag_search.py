@@ -19,7 +19,7 @@ from triage.bisect.workarounds import Catalogues, candidates, try_each, with_lab
 from triage.classifiers import Failure
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name, without
-from triage.trials.target import Verdict, reject_bad_input
+from triage.trials.target import Verdict
 from triage.trials.trial import Trial
 
 
@@ -48,16 +48,20 @@ class FlagReport:
     interrupted: bool = False
 
     @property
+    def found_failure(self) -> bool:
+        return self.failing is not None
+
+    @property
     def failure(self) -> Failure | None:
         return self.bench.target.failure if self.failing else None
 
     @property
-    def other_failures(self) -> list[tuple[Flags, Failure]]:
+    def other_failures(self) -> list[tuple[Case, Failure]]:
         """Each different failure that came up, with the shortest command that gave it."""
-        others: dict[str, tuple[Flags, Failure]] = {}
+        others: dict[str, tuple[Case, Failure]] = {}
         for case, trial in sorted(self.bench.seen.items(), key=lambda seen: len(seen[0].flags)):
             if trial.failure and self.bench.judge(trial) is Verdict.OTHER:
-                others.setdefault(trial.failure.signature, (case.flags, trial.failure))
+                others.setdefault(trial.failure.signature, (case, trial.failure))
         return list(others.values())
 
     def to_json(self) -> dict[str, Any]:
@@ -79,8 +83,8 @@ class FlagReport:
             },
             "values": self.values and self.values.to_json(),
             "other_failures": [
-                {"flags": flags, "failure": failure.to_json()}
-                for flags, failure in self.other_failures
+                {"flags": case.flags, "failure": failure.to_json()}
+                for case, failure in self.other_failures
             ],
             "flaky": self.flaky,
             "interrupted": self.interrupted,
@@ -102,11 +106,8 @@ def bisect_flags(
             _search_values(space, searched.values, report)
         else:
             _search_flags(space, report, has_base=searched is not None)
-        if report.fixes:
-            fix = Workaround(report.fixes, "One of the searched flags.")
-            report.workarounds.append(with_label(fix, catalogues))
-        if workarounds:
-            _search_workarounds(report, catalogues)
+        if report.failing:
+            _search_workarounds(report.failing, report, catalogues, workarounds)
     except KeyboardInterrupt:
         report.interrupted = True
         if report.failing and not report.culprits:
@@ -119,7 +120,7 @@ def _search_flags(space: FlagSpace, report: FlagReport, *, has_base: bool) -> No
     bench.start([whole], in_full=True)
     bench.start([base] if has_base else [])
     report.with_all = bench.trial(whole, space.label(space.everything))
-    reject_bad_input(report.with_all, base.name)
+    bench.reject_bad_input(whole)
     if bench.aim_if_wanted(whole):
         report.failing = whole
     if has_base or (report.failing and len(space.flags) == 1):
@@ -160,19 +161,21 @@ def _blame(space: FlagSpace, report: FlagReport) -> None:
     # A crash can depend on threads or addresses, and then a trial that passed proves nothing.
     found = space.case(smallest)
     outcome = space.bench.seen[found].outcome
-    if smallest and outcome.status < 0 and not outcome.exceeded:
+    if outcome.status < 0 and not outcome.exceeded:
         report.flaky = not space.bench.repeats(found)
 
 
-def _search_workarounds(report: FlagReport, catalogues: Catalogues) -> None:
-    case = report.failing
-    if case is None:
-        return
-    # The searched flags that are not to blame need no undoing. The base was never searched.
-    unsearched = (flag for flag in case.flags if flag not in report.searched)
-    suspects = [*report.narrowed, *report.culprits, *unsearched]
-    ranked = candidates(case, report.failure, catalogues, suspects)
-    report.workarounds_tried = len(ranked)
+def _search_workarounds(
+    case: Case, report: FlagReport, catalogues: Catalogues, try_catalogues: bool
+) -> None:
+    ranked = []
+    if report.fixes:
+        ranked.append(with_label(Workaround(report.fixes), catalogues))
+    if try_catalogues:
+        # The searched flags that are not to blame need no undoing. The base was never searched.
+        unsearched = (flag for flag in case.flags if flag not in report.searched)
+        suspects = [*report.narrowed, *report.culprits, *unsearched]
+        ranked += candidates(case, report.failure, catalogues, suspects)
+        report.workarounds_tried = len(ranked)
     for found in try_each(case, ranked, report.bench):
-        if found.flags != report.fixes:
-            report.workarounds.append(found)
+        report.workarounds.append(found)  # one by one, in case of an interrupt

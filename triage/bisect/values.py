@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from triage.bisect.bench import Bench, is_bug
+from triage.bisect.bench import Bench, is_rejection
 from triage.bisect.boundaries import Boundary, boundaries, search_line
 from triage.bisect.searched import Values
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.errors import TriageError
-from triage.trials.target import Verdict, reject_bad_input
+from triage.trials.target import Verdict
 from triage.trials.trial import Trial
 
 _PATIENCE = 8
@@ -67,17 +67,17 @@ def search_values(case: Case, values: Values, bench: Bench) -> ValueResult:
     bench.start(map(with_value, first))
     for at in first:
         ask(at)
-    _reject_typos([bench.seen[with_value(at)] for at in first], values, case.name)
+    _reject_typos([with_value(at) for at in first], values, bench)
     positions = first if values.choices else sorted(search_line(len(values), ask, _PATIENCE))
     trials = {at: bench.seen[with_value(at)] for at in positions}
     return ValueResult(values, {at: (trial, bench.judge(trial)) for at, trial in trials.items()})
 
 
-def _reject_typos(trials: list[Trial], values: Values, name: str) -> None:
+def _reject_typos(cases: list[Case], values: Values, bench: Bench) -> None:
     """A rejected choice is the user's mistake. A range may overshoot at one end."""
-    rejected = [trial for trial in trials if trial.failure and not is_bug(trial.failure)]
-    if rejected and (values.choices or len(rejected) == len(trials)):
-        reject_bad_input(rejected[0], name)
+    rejected = [case for case in cases if is_rejection(bench.seen[case].failure)]
+    if rejected and (values.choices or len(rejected) == len(cases)):
+        bench.reject_bad_input(rejected[0])
 
 
 def _accepted(values: Values, case: Case) -> Values:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from triage.bisect.bench import Bench, is_bug
+from triage.bisect.bench import Bench, is_rejection
 from triage.bisect.boundaries import Boundary, boundaries, search_line
 from triage.bisect.installer import InstallError
 from triage.bisect.releases import Build, LocalBuild
@@ -14,7 +14,7 @@ from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.toolchain import Toolchain
-from triage.trials.target import Verdict, reject_bad_input
+from triage.trials.target import Verdict
 from triage.trials.trial import Trial
 
 _COMPARE = "https://github.com/iree-org/iree/compare"
@@ -86,6 +86,10 @@ class VersionReport:
         return [self.tried[at] for at in sorted(self.tried)]
 
     @property
+    def found_failure(self) -> bool:
+        return self.source is not None
+
+    @property
     def broke(self) -> Change | None:
         """The latest change from compiling to failing."""
         return self._change([b for b in self._boundaries if b.passes < b.fails])
@@ -155,13 +159,18 @@ class _Search:
         own = self._start(self.case.toolchain)
         for end in (builds[-1], builds[0]):
             self._start(self._toolchain(end))
-        first = self._compile(own, f"your compiler ({own.toolchain.version.partition(' ')[0]})")
+        self._compile(own, f"your compiler ({own.toolchain.version.partition(' ')[0]})")
         ends = [self._ask(len(builds) - 1), self._ask(0)]
-        if not any(map(_ran, [first, *(tried.trial for tried in self.report.in_order)])):
-            reject_bad_input(first, self.case.name)
+        if all(is_rejection(trial.failure) for trial in bench.seen.values()):
+            bench.reject_bad_input(own)
         nothing_fails = bench.target.failure is None and Verdict.OTHER not in ends
         patience = _PATIENCE_WITHOUT_FAILURE if nothing_fails else _PATIENCE
-        search_line(len(builds), self._ask, patience)
+        search_line(len(builds), self._ask, patience, self._rejected_alike)
+
+    def _rejected_alike(self, older: int, newer: int) -> bool:
+        """A flag or a syntax that two releases lack is not worth a download between them."""
+        one, other = self.report.tried[older].failure, self.report.tried[newer].failure
+        return bool(one and other and is_rejection(one) and one.signature == other.signature)
 
     def _ask(self, at: int) -> Verdict:
         if at not in self.report.tried:
@@ -174,7 +183,15 @@ class _Search:
         except InstallError as error:
             return Tried(str(build), Verdict.OTHER, problem=str(error))
         trial = self._compile(case, str(build))
-        return Tried(str(build), self.report.bench.judge(trial), trial, case)
+        return Tried(str(build), self._judge(trial, case.toolchain), trial, case)
+
+    def _judge(self, trial: Trial, toolchain: Toolchain) -> Verdict:
+        """Passes are renamed too. Where the target's does not exist, the signature decides."""
+        bench = self.report.bench
+        wanted = bench.target.failure and bench.target.failure.pass_name
+        if trial.failure and wanted and wanted not in (toolchain.pass_names() or [wanted]):
+            trial = replace(trial, failure=replace(trial.failure, pass_name=None))
+        return bench.judge(trial)
 
     def _toolchain(self, build: Build) -> Toolchain:
         return build.toolchain if isinstance(build, LocalBuild) else self.cache.toolchain(build)
@@ -192,8 +209,3 @@ class _Search:
         if self.report.source is None and bench.aim_if_wanted(case):
             self.report.source = name
         return trial
-
-
-def _ran(trial: Trial | None) -> bool:
-    """Whether the build took the flags and the input."""
-    return trial is not None and (trial.failure is None or is_bug(trial.failure))

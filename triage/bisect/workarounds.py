@@ -31,6 +31,8 @@ _NAMES_TARGET = ("iree-hal-target-", "iree-hal-local-target-")
 _TARGET_IN_IR = re.compile(r'#hal\.executable\.target<"([\w-]+)"')
 _IR_START = 1 << 20
 _ON = ("", "true", "1")
+_CHECK_OFF = re.compile(r"[\w-]*-(verify|check|fail-on)\b[\w-]*=(false|0)")
+_ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
 # Flags that bring in the user's own transformations, and do nothing when empty.
 _BRINGS_IN = re.compile(r"tuning-spec-path|preprocessing-.*(pipeline|filename)|dialect-library")
 
@@ -47,10 +49,15 @@ def find_workarounds(case: Case, target: Target, limits: Limits, jobs: int) -> l
 def try_each(case: Case, ranked: Sequence[Workaround], bench: Bench) -> Iterator[Workaround]:
     """The candidates under which the case compiles to the end, wherever it was told to stop."""
     whole = replace(case, flags=without(case.flags, "compile-to"))
+    ranked = [entry for entry in ranked if flag_value(entry.flags, "compile-to") is None]
     bench.start(whole.adding(*candidate.flags) for candidate in ranked)
+    found: list[set[str]] = []
     for candidate in ranked:
+        if any(fewer <= set(candidate.flags) for fewer in found):
+            continue
         trial = bench.trial(whole.adding(*candidate.flags), " ".join(candidate.flags))
         if trial.outcome.succeeded and bench.judge(trial) is Verdict.PASSES:
+            found.append(set(candidate.flags))
             yield candidate
 
 
@@ -84,12 +91,13 @@ def with_label(workaround: Workaround, catalogues: Catalogues) -> Workaround:
     for entry in (entry for catalogue in catalogues for entry in catalogue):
         if entry.disables_check and names >= set(map(flag_name, entry.flags)):
             return replace(workaround, disables_check=True, note=entry.note or workaround.note)
-    return workaround
+    turns_off = any(_CHECK_OFF.fullmatch(flag) for flag in workaround.flags)
+    return replace(workaround, disables_check=True) if turns_off else workaround
 
 
 def _undoing(flag: str, case: Case) -> Workaround | None:
     name, value = flag_name(flag), flag.partition("=")[2].lower()
-    if is_setup(flag) or not name.startswith("iree-"):
+    if is_setup(flag) or _ONLY_PRINTS.search(name):
         return None
     if known_flags(case.toolchain).get(name) is False:
         opposite = "false" if value in _ON else "true"

@@ -14,7 +14,7 @@ from triage.compiler.toolchain import Toolchain
 # Each row is one family of flags under the prefixes that it has had, newest first.
 _RENAMED_PREFIXES = (
     ("iree-rocm-", "iree-hip-"),
-    ("iree-dispatch-creation-", "iree-global-opt-", "iree-flow-"),
+    ("iree-dispatch-creation-", "iree-flow-"),
     ("iree-llvmcpu-", "iree-llvm-"),
 )
 # Each row is one flag under the names that it has had, newest first. The values are the same.
@@ -30,6 +30,10 @@ _RENAMED_FLAGS = (
     ("iree-parameter-splat", "iree-opt-splat-parameters"),
     ("iree-codegen-add-tuner-attributes", "iree-config-add-tuner-attributes"),
     ("iree-dispatch-creation-data-tiling", "iree-dispatch-creation-experimental-data-tiling"),
+    (
+        "iree-dispatch-creation-enable-fuse-horizontal-contractions",
+        "iree-global-opt-enable-fuse-horizontal-contractions",
+    ),
     ("iree-hal-external-resources-mappable", "iree-stream-external-resources-mappable"),
     (
         "iree-codegen-llvmgpu-use-tile-and-fuse-matmul",
