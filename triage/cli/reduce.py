@@ -1,0 +1,147 @@
+"""`triage reduce`."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from triage.cli import options
+from triage.errors import TriageError
+
+if TYPE_CHECKING:
+    from triage.reduction import Reduction
+    from triage.trials.oracle import Control
+
+
+@click.command("reduce", cls=options.CompilerCommand)
+@options.source
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="The bundle [INPUT-repro].",
+)
+@click.option("--force", is_flag=True, help="Replace a bundle that is already there.")
+@options.command
+@options.compiler
+@click.option(
+    "--level",
+    type=click.Choice(["auto", "program", "dispatch"]),
+    default="auto",
+    help="Reduce the program, its failing dispatch, or whichever gets smaller [auto].",
+)
+@click.option("--all", "all_failures", is_flag=True, help="Write a bundle for each bug in a model.")
+@click.option("--good-flags", metavar="FLAGS", help="The result must still compile with these.")
+@click.option("--good-compiler", type=click.Path(), help="The result must still compile on this.")
+@options.match
+@click.option(
+    "--test",
+    metavar="SCRIPT",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Keep a valid candidate when `SCRIPT CANDIDATE` exits 0.",
+)
+@click.option("--workarounds", is_flag=True, help="Look for flags that get the input through.")
+@click.option("--ir-dump", is_flag=True, help="Add the reduced input's IR after every pass.")
+@click.option(
+    "--llvm-bin",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Where llc and llvm-reduce are [on PATH].",
+)
+@click.option(
+    "--attempts",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Compile up to N times to see a flaky failure [as many as fit in 2 s].",
+)
+@options.jobs
+@options.timeout
+@options.memory_limit
+@click.option(
+    "--time-limit", type=options.SECONDS, metavar="SECONDS", help="Then bundle the best so far."
+)
+@click.option("--stats", is_flag=True, help="Show where compiles and time went.")
+@options.as_json
+def command(
+    source: str | None,
+    flags: tuple[str, ...],
+    pasted: str | None,
+    compiler: str | None,
+    good_flags: str | None,
+    good_compiler: str | None,
+    test: Path | None,
+    jobs: int | None,
+    timeout: float | None,
+    memory_limit: int | None,
+    stats: bool,
+    as_json: bool,
+    **as_given: Any,
+) -> None:
+    """Shrink INPUT to a small valid program that fails the same way, and write a bundle.
+
+    With no compiler flags, they come from INPUT's `// RUN:` line, or else from what it is.
+
+    \b
+    Examples:
+      triage reduce dispatch.mlir
+      triage reduce model.mlir --all -- --iree-hal-target-device=hip --iree-rocm-target=gfx942
+      triage reduce --command @build.log
+    """
+    from triage.cli.main import INTERRUPTED
+    from triage.inputs import load_case
+    from triage.reduction import Interrupted, Settings, reduce_case
+    from triage.report import live, summary, terminal
+    from triage.trials.pool import default_jobs
+
+    if test and not os.access(test, os.X_OK):
+        raise TriageError(f"{test} is not executable", f"run `chmod +x {shlex.quote(str(test))}`")
+    if test and as_given["match"] is not None:
+        raise TriageError("--test and --match both replace the signature", "give one of them")
+    case = load_case(source, flags, command=pasted, compiler=compiler)
+    terminal.show_toolchain(case.toolchain)
+    settings = Settings(
+        jobs=jobs or default_jobs(),
+        limits=options.limits(timeout, memory_limit),
+        test=test and test.absolute(),
+        control=_control(good_flags, good_compiler),
+        **as_given,
+    )
+    status = 0
+    with live.live_progress() as progress:
+        try:
+            reductions = reduce_case(case, settings, progress)
+        except Interrupted as interrupted:
+            reductions, status = interrupted.reductions, INTERRUPTED
+    if stats:
+        summary.show_stats(progress)
+    _show(reductions, as_json, settings.all_failures)
+    raise SystemExit(status)
+
+
+def _control(good_flags: str | None, good_compiler: str | None) -> "Control | None":
+    from triage.compiler.toolchain import find_toolchain
+    from triage.trials.oracle import Control
+
+    if good_flags is None and good_compiler is None:
+        return None
+    try:
+        flags = None if good_flags is None else tuple(shlex.split(good_flags))
+    except ValueError as error:
+        raise TriageError(f"cannot read --good-flags: {error}", "close the quotes") from error
+    return Control(flags, find_toolchain(good_compiler) if good_compiler else None)
+
+
+def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> None:
+    from triage.report import summary, terminal
+
+    if as_json:
+        documents = [reduction.to_json() for reduction in reductions]
+        terminal.show_json({**documents[0], **({"reductions": documents} if all_failures else {})})
+        return
+    for reduction in reductions:
+        summary.show_findings(reduction.findings, reduction.bundle, reduction.fits_a_gist)
+    if not all_failures:
+        summary.show_other_bugs(reductions[0].findings)

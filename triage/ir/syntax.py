@@ -1,0 +1,88 @@
+"""Bracket-aware scanning of attribute and type text, whose grammar belongs to each dialect."""
+
+import re
+from collections.abc import Callable, Iterable
+
+STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+# `->` and the `>=` of an integer set hold a `>` that closes nothing.
+_TOKEN = re.compile(rf'{STRING}|->| >= |[()\[\]{{}}<>,"]', re.DOTALL)
+_TOKEN_OR_SPACE = re.compile(rf"{_TOKEN.pattern}|\s", re.DOTALL)
+_ENTRY = re.compile(rf"({STRING}|[\w.$-]+)\s*(?:[=:]\s*(.*))?", re.DOTALL)
+_OPENERS, _CLOSERS = frozenset("([{<"), frozenset(")]}>")
+
+
+class IRSyntaxError(ValueError):
+    """The text is not MLIR in generic form."""
+
+
+def item_end(text: str, start: int, *, stop_at_space: bool = False) -> int:
+    """Where the item at `start` ends: at a comma or a closing bracket of its own level."""
+    depth = 0
+    for token in (_TOKEN_OR_SPACE if stop_at_space else _TOKEN).finditer(text, start):
+        found = token[0]
+        if found in _OPENERS:
+            depth += 1
+        elif found == '"':
+            raise IRSyntaxError("a string is not closed")
+        elif depth == 0 and (found in _CLOSERS or found == "," or found.isspace()):
+            return token.start()
+        elif found in _CLOSERS:
+            depth -= 1
+    if depth:
+        raise IRSyntaxError("a bracket is not closed")
+    return len(text)
+
+
+def read_items(text: str, start: int) -> tuple[list[str], int]:
+    """The comma-separated items in the bracket that opens at `start`, and where it ends."""
+    items, at = [], start
+    while True:
+        end = item_end(text, at + 1)
+        if end == len(text):
+            raise IRSyntaxError("a bracket is not closed")
+        if item := text[at + 1 : end].strip():
+            items.append(item)
+        if text[end] != ",":
+            return items, end + 1
+        at = end
+
+
+def items_of(text: str) -> list[str]:
+    """`[a, b<c, d>]` gives `a` and `b<c, d>`; likewise for any other first bracket."""
+    return read_items(text, next(i for i, letter in enumerate(text) if letter in _OPENERS))[0]
+
+
+def entries_of(items: Iterable[str]) -> dict[str, str]:
+    """`name = value` items as a mapping. A bare name has the empty string as its value."""
+    entries = {}
+    for item in items:
+        entry = _ENTRY.fullmatch(item)
+        if not entry:
+            raise IRSyntaxError(f"expected an attribute name in {item[:40]!r}")
+        entries[entry[1]] = entry[2] or ""
+    return entries
+
+
+def join_entries(entries: Iterable[tuple[str, str]]) -> str:
+    return ", ".join(f"{name} = {value}" if value else name for name, value in entries)
+
+
+def replace_outside_strings(pattern: str, replace: Callable[[str], str], text: str) -> str:
+    return re.sub(
+        f"{STRING}|({pattern})", lambda found: replace(found[1]) if found[1] else found[0], text
+    )
+
+
+def integers(attribute: str) -> list[int]:
+    """The numbers in `array<i64: 1, 2>`, `[1, 2]` or `3 : index`."""
+    return [int(number) for number in re.findall(r"(?<![\w.])-?\d+", attribute)]
+
+
+def with_integers(attribute: str, numbers: Iterable[int]) -> str:
+    """An attribute of the same form as one that `integers` reads, with other numbers."""
+    listed = ", ".join(map(str, numbers))
+    if array := re.match(r"array<\w+", attribute):
+        return f"{array[0]}: {listed}>" if listed else f"{array[0]}>"
+    if attribute.startswith("["):
+        return f"[{listed}]"
+    return re.sub(r"^-?\d+", listed, attribute)

@@ -1,0 +1,57 @@
+"""Reducers propose edits on the IR model. They run nothing."""
+
+from triage.reducers import (
+    attributes,
+    bindings,
+    compiler_passes,
+    control_flow,
+    cut_ops,
+    delete_ops,
+    drop_symbols,
+    element_types,
+    forward_operands,
+    linalg_ops,
+    merge_values,
+    names,
+    push_constants,
+    replace_values,
+    shapes,
+    slice_back,
+    splat_constants,
+    store_directly,
+    target,
+)
+
+# The search always takes the first that has something new to try. So those that remove much for
+# one compile come first, and those that would tie the hands of others come last.
+STRUCTURAL_REDUCERS = (
+    drop_symbols.REDUCER,
+    splat_constants.REDUCER,
+    slice_back.REDUCER,
+    push_constants.REDUCER,
+    delete_ops.REDUCER,
+    cut_ops.REDUCER,
+    control_flow.REDUCER,
+    bindings.TIDY,
+    attributes.REDUCER,
+    store_directly.REDUCER,
+)
+REDUCERS = (
+    *STRUCTURAL_REDUCERS,
+    linalg_ops.BODIES,
+    linalg_ops.OPERANDS,
+    forward_operands.REDUCER,
+    shapes.DROP_AXES,
+    shapes.MAKE_STATIC,
+    replace_values.WITH_INPUTS,
+    element_types.REDUCER,
+    shapes.MAKE_SQUARE,
+    bindings.MERGE,
+    merge_values.REDUCER,
+    replace_values.WITH_CONSTANTS,
+    compiler_passes.REDUCER,
+    names.REDUCER,
+    target.OPTIONS,
+    target.LISTS,
+    shapes.SHRINK,
+)

@@ -1,0 +1,80 @@
+"""Drops attributes, encodings, code generation's configuration, and locations."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from triage.ir.model import Module
+from triage.ir.text_edits import values_in
+from triage.ir.types import shaped
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.draft import Draft
+
+# These describe each other, so they go together or not at all.
+_CONFIGURATION = ("lowering_config", "translation_info", "compilation_info")
+_LAUNCH = ("workgroup_size", "subgroup_size", "workgroup_local_memory")
+# Most properties are what the op means. These are known to be optional.
+_OPTIONAL = {
+    "alignment",
+    "arg_attrs",
+    "decomposition_config",
+    "doc",
+    "fastmath",
+    "inlining_policy",
+    "nofold",
+    "nontemporal",
+    "overflowFlags",
+    "res_attrs",
+    "sym_visibility",
+    "tied_operands",
+    "upper_bound",
+}
+_IMPLIED = ("linalg.memoized_indexing_maps", "operandSegmentSizes", "mapping")
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    found: dict[tuple[str, str], None] = {}
+    for op in module.walk():
+        for name, text in op.entries():
+            is_default = text.endswith("<none>") or text == '"public"'
+            if (name in op.attributes or name in _OPTIONAL) and not is_default:
+                found[op.name, name] = None
+    for op_name, name in found:
+        if name not in _CONFIGURATION + _LAUNCH + _IMPLIED:
+            yield edit(_drop_attribute, op_name, name)
+    if any(op.location for op in module.walk()):
+        yield edit(drop_locations)
+    if any(name in _CONFIGURATION for _, name in found):
+        yield edit(_drop_configuration)
+    if any("encoding" in value.type for value in values_in(module.root)):
+        yield edit(_drop_encodings)
+
+
+def _drop_attribute(draft: Draft, op_name: str, name: str) -> None:
+    for op in draft.module.walk():
+        is_declaration = bool(op.regions) and not op.regions[0].blocks
+        if op.name == op_name and not (is_declaration and name == "sym_visibility"):
+            op.unset(name)
+
+
+def drop_locations(draft: Draft) -> None:
+    for op in draft.module.walk():
+        op.location = ""
+    for value in values_in(draft.module.root):
+        value.location = ""
+
+
+def _drop_configuration(draft: Draft) -> None:
+    for op in draft.module.walk():
+        op.unset(*_CONFIGURATION, *(_LAUNCH if op.name.endswith(".export") else ()))
+
+
+def _drop_encodings(draft: Draft) -> None:
+    for value in values_in(draft.module.root):
+        if (shape := shaped(value.type)) and "encoding" in shape.suffix:
+            value.type = str(replace(shape, suffix=">" * shape.prefix.count("<")))
+    for op in draft.module.walk():
+        if op.name.endswith("set_encoding"):
+            op.results[0].replace_uses(op.operands[0])
+
+
+REDUCER = Reducer("drop-attributes", _propose, Batch.ALL)

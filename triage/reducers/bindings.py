@@ -1,0 +1,87 @@
+"""Simplifies a function's interface: offsets, flags, repeated bindings and unused entries."""
+
+from collections.abc import Iterator
+
+from triage.ir.model import Module, Op, Value
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.boundary import drop_arguments
+from triage.rewrite.dispatch_io import BINDING_TYPE
+from triage.rewrite.draft import Draft
+from triage.rewrite.layout import (
+    PLAIN_BINDING,
+    SUBSPAN,
+    Layout,
+    drop_spare_entries,
+    has_spare_entries,
+    layout_of,
+    ops_named,
+    set_layout,
+)
+from triage.rewrite.structure import functions, remove_operands, segments, visible_at
+
+
+def _propose_tidying(module: Module, context: Context) -> Iterator[Edit]:
+    for function in functions(module):
+        for argument in function.body.arguments:
+            if not argument.users:
+                yield edit(_drop_argument, function, argument)
+        if has_spare_entries(function):
+            yield edit(_drop_spare_entries, function)
+        if layout_of(function):
+            yield edit(_drop_flags, function)
+        for subspan in ops_named(function, SUBSPAN):
+            if len(segments(subspan)) == 2 and segments(subspan)[0]:
+                yield edit(_drop_offset, subspan)
+
+
+def _drop_argument(draft: Draft, function: Op, argument: Value) -> None:
+    if not draft.is_called(function):
+        drop_arguments(function, {argument})
+
+
+def _drop_spare_entries(draft: Draft, function: Op) -> None:
+    drop_spare_entries(function)
+
+
+def _drop_flags(draft: Draft, function: Op) -> None:
+    if layout := layout_of(function):
+        set_layout(function, Layout(layout.constants, (PLAIN_BINDING,) * len(layout.bindings)))
+        for subspan in ops_named(function, SUBSPAN):
+            subspan.unset("descriptor_flags")
+
+
+def _drop_offset(draft: Draft, subspan: Op) -> None:
+    if "offset" not in subspan.results[0].type:  # a memref's layout would still promise one
+        remove_operands(subspan, {0})
+
+
+def _propose_merges(module: Module, context: Context) -> Iterator[Edit]:
+    for function in functions(module):
+        subspans = ops_named(function, SUBSPAN)
+        yield from (edit(merge_binding, function, op) for op in reversed(subspans[1:]))
+        if len({op.get("binding") for op in subspans}) > 1:
+            yield edit(_share_one_buffer, function)
+
+
+def merge_binding(draft: Draft, function: Op, subspan: Op) -> None:
+    """Use an earlier binding of the same tensor type, which may have to become writable."""
+    value = subspan.results[0]
+    mine = BINDING_TYPE.fullmatch(value.type)
+    for other in visible_at(subspan):
+        theirs = BINDING_TYPE.fullmatch(other.type)
+        if mine and theirs and mine[3] == theirs[3]:
+            if mine[2] != theirs[2]:
+                other.type = f"!{mine[1]}.dispatch.tensor<readwrite:{mine[3]}>"
+                _drop_flags(draft, function)
+            value.replace_uses(other)
+            return
+
+
+def _share_one_buffer(draft: Draft, function: Op) -> None:
+    _drop_flags(draft, function)
+    for subspan in ops_named(function, SUBSPAN):
+        subspan.set("binding", "0 : index")
+
+
+TIDY = Reducer("tidy-interface", _propose_tidying, Batch.ALL)
+MERGE = Reducer("merge-bindings", _propose_merges, Batch.ALL)

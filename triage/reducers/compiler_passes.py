@@ -1,0 +1,19 @@
+"""Lets the compiler's own clean-up passes propose edits."""
+
+from collections.abc import Iterator
+
+from triage.ir.model import Module
+from triage.reducers.edit import Batch, CompilerPass, Context, Reducer
+from triage.rewrite.draft import Draft
+
+
+def _propose(module: Module, context: Context) -> Iterator[CompilerPass]:
+    if any(op.name.endswith(".call") for op in module.walk()):
+        yield CompilerPass("--inline")
+    if Draft(module).used_symbols:
+        yield CompilerPass("--symbol-dce")
+    yield CompilerPass("--canonicalize")
+    yield CompilerPass("--cse")
+
+
+REDUCER = Reducer("compiler-passes", _propose, Batch.ALTERNATIVES)

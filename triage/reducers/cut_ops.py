@@ -1,0 +1,18 @@
+"""Cuts computations out of the data flow, last first: so suffixes, then middles and prefixes."""
+
+from collections.abc import Iterator
+
+from triage.ir.model import Module
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.cutting import computations, cut_out
+from triage.rewrite.structure import functions
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    for function in functions(module):
+        ops = computations(function)
+        if len(ops) > 1:
+            yield from (edit(cut_out, op) for op in reversed(ops))
+
+
+REDUCER = Reducer("cut-ops", _propose, Batch.HALF)

@@ -1,0 +1,40 @@
+"""Deletes stores and other ops whose results nobody uses, and a function's results."""
+
+from collections.abc import Iterator
+
+from triage.ir.model import Module, Op, Value
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.boundary import drop_outputs, only_return
+from triage.rewrite.draft import Draft
+from triage.rewrite.structure import editable_ops, functions
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    for function in functions(module):
+        end = only_return(function)
+        # With no result left, the compiler would drop everything before it looks at it.
+        if end and len(set(end.operands)) > 1:
+            yield from (edit(_drop_result, function, v) for v in dict.fromkeys(end.operands))
+        if end and len(set(end.operands)) < len(end.operands):
+            yield edit(_return_each_once, function)
+    for op in reversed(editable_ops(module.root)):
+        if not op.used:
+            yield edit(_delete, op)
+
+
+def _drop_result(draft: Draft, function: Op, value: Value) -> None:
+    drop_outputs(draft, function, value)
+
+
+def _return_each_once(draft: Draft, function: Op) -> None:
+    if not draft.is_called(function):
+        end = function.body.ops[-1]
+        end.set_operands(dict.fromkeys(end.operands))
+        function.unset("res_attrs", "tied_operands")
+
+
+def _delete(draft: Draft, op: Op) -> None:
+    op.erase()
+
+
+REDUCER = Reducer("delete-ops", _propose, Batch.HALF)

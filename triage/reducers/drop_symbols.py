@@ -1,0 +1,41 @@
+"""Drops executables, variants, functions and globals that nothing refers to."""
+
+from collections.abc import Iterator
+
+from triage.ir.model import Module, Op
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.draft import Draft
+from triage.rewrite.layout import export_of
+from triage.rewrite.structure import is_function, symbol_name
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    used = Draft(module).used_symbols
+    for op in list(module.walk())[1:]:
+        name = symbol_name(op)
+        is_unused = name not in used if name else op.name == "util.initializer"
+        # An export goes only with its function, so that the case can become a regression test.
+        if is_unused and not op.name.endswith(".export") and not _holds_all_code(op):
+            yield edit(_drop, op)
+
+
+def _holds_all_code(op: Op) -> bool:
+    """An empty file compiles, so there is no need to try."""
+    return bool(op.regions) and all(
+        not any(each.regions for each in outer.block.ops if each is not outer and _is_code(each))
+        for outer in op.ancestors()
+        if outer.block
+    )
+
+
+def _is_code(op: Op) -> bool:
+    return not op.name.endswith(".export")
+
+
+def _drop(draft: Draft, op: Op) -> None:
+    if is_function(op) and (export := export_of(op)):
+        export.erase()
+    op.erase()
+
+
+REDUCER = Reducer("drop-symbols", _propose, Batch.HALF)

@@ -1,0 +1,28 @@
+"""Skips an op: its users get one of its operands instead."""
+
+from collections.abc import Iterator
+
+from triage.ir.model import Module, Value
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.draft import Draft
+from triage.rewrite.structure import editable_ops, holds_no_data, is_constant
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    for op in reversed(editable_ops(module.root)):
+        for number, result in enumerate(op.results):
+            alike = [v for v in op.operands if v.type == result.type and not holds_no_data(v)]
+            if len(op.results) == len(op.operands) == len(alike):  # each passes its own through
+                alike = [alike[number]]
+            # Data first: a constant tends to fold the failure away.
+            for operand in sorted(dict.fromkeys(alike), key=is_constant) if result.users else []:
+                yield edit(_forward, result, operand)
+
+
+def _forward(draft: Draft, result: Value, operand: Value) -> None:
+    # An earlier edit of the batch may have replaced the operand too.
+    if result.producer and operand in result.producer.operands:
+        result.replace_uses(operand)
+
+
+REDUCER = Reducer("forward-operands", _propose, Batch.HALF)

@@ -1,0 +1,87 @@
+"""Simplifies `linalg` ops: their bodies, their operands and their results."""
+
+from collections.abc import Iterator
+
+from triage.ir.affine import loops_in, print_maps
+from triage.ir.model import Module, Op, Value
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.constants import constant_before
+from triage.rewrite.draft import Draft, Inapplicable
+from triage.rewrite.shapes.linalg_rules import indexing_maps
+from triage.rewrite.structure import editable_ops, is_configured, remove_operands, segments
+
+
+def _structured_ops(module: Module) -> Iterator[Op]:
+    for op in reversed(editable_ops(module.root)):
+        if op.name.startswith("linalg.") and op.regions and not is_configured(op):
+            maps = indexing_maps(op)
+            if maps and len(maps) == len(op.body.arguments) and len(segments(op)) == 2:
+                yield op
+
+
+def _propose_bodies(module: Module, context: Context) -> Iterator[Edit]:
+    yield from (edit(_copy_an_input, op) for op in _structured_ops(module))
+
+
+def _copy_an_input(draft: Draft, op: Op) -> None:
+    """The op keeps its operands, and so its place in the data flow, but computes nothing."""
+    inputs = op.body.arguments[: len(segments(op)[0])]
+    end = op.body.ops[-1]
+    yielded = [_input_of_type(inputs, value.type) for value in end.operands]
+    if None in yielded:
+        raise Inapplicable
+    _generalize(op)
+    end.set_operands(filter(None, yielded))
+
+
+def _propose_operands(module: Module, context: Context) -> Iterator[Edit]:
+    for op in _structured_ops(module):
+        inputs = len(segments(op)[0])
+        arguments = op.body.arguments
+        for result, argument in zip(op.results, arguments[inputs:], strict=False):
+            if not result.users and len(op.results) > 1:
+                yield edit(_drop_operand, op, argument)
+        yield from (edit(_drop_operand, op, each) for each in reversed(arguments[:inputs]))
+
+
+def _drop_operand(draft: Draft, op: Op, argument: Value) -> None:
+    block, maps, inputs = op.body, indexing_maps(op) or [], len(segments(op)[0])
+    at = block.arguments.index(argument)
+    others = [map for number, map in enumerate(maps) if number != at]
+    spanned = {result for map in others for result in map.results}
+    if len(op.operands) - (at >= inputs) == inputs or not all(
+        f"d{loop}" in spanned for loop in range(maps[0].loops)
+    ):
+        raise Inapplicable
+    if argument.users:
+        rest = [each for each in block.arguments[:inputs] if each is not argument]
+        stand_in = _input_of_type(rest, argument.type)
+        argument.replace_uses(stand_in or constant_before(block.ops[0], argument.type, 1))
+    _generalize(op)
+    if at >= inputs:
+        remove_operands(block.ops[-1], {at - inputs})
+        op.results.pop(at - inputs).owner = None
+    block.remove_argument(argument)
+    remove_operands(op, {at})
+    op.set("indexing_maps", print_maps(others))
+
+
+def _input_of_type(inputs: list[Value], type: str) -> Value | None:
+    return next((each for each in inputs if each.type == type), None)
+
+
+def _generalize(op: Op) -> None:
+    """A named op's body cannot change, so it becomes a `linalg.generic` first."""
+    maps = indexing_maps(op)
+    if op.name == "linalg.generic" or not maps:
+        return
+    parallel = {loop for result in maps[-1].results for loop in loops_in(result)}
+    kinds = ("parallel" if loop in parallel else "reduction" for loop in range(maps[0].loops))
+    op.unset(*(name for name, _ in op.entries() if name != "operandSegmentSizes"))
+    op.name = "linalg.generic"
+    op.set("indexing_maps", print_maps(maps))
+    op.set("iterator_types", f"[{', '.join(f'#linalg.iterator_type<{k}>' for k in kinds)}]")
+
+
+BODIES = Reducer("linalg-bodies", _propose_bodies, Batch.ONE)
+OPERANDS = Reducer("linalg-operands", _propose_operands, Batch.ONE)

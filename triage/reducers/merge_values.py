@@ -1,0 +1,58 @@
+"""Uses one value where there were two of a type: arguments, loads, constants, sizes."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+
+from triage.ir.model import Module, Op, Value
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.draft import Draft, Inapplicable
+from triage.rewrite.structure import (
+    editable_ops,
+    functions,
+    holds_no_data,
+    is_constant,
+    visible_at,
+)
+
+# Each value is tried with this many others.
+_CHOICES = 2
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    ops = editable_ops(module.root)
+    values = [each for function in functions(module) for each in function.body.arguments]
+    values += [result for op in ops for result in op.results]
+    types = Counter(value.type for value in values)
+    types.update(each.type for op in ops for block in op.blocks() for each in block.arguments)
+    for choice in range(_CHOICES):
+        for value in reversed(values):
+            if value.users and types[value.type] > choice + 1:
+                yield edit(merge_with_earlier, value, choice)
+
+
+def merge_with_earlier(draft: Draft, value: Value, choice: int = 0) -> None:
+    others = {user: _stand_in(value, user, choice) for user in value.users}
+    for user, other in others.items():
+        user.set_operands(other if each is value else each for each in user.operands)
+
+
+def _stand_in(value: Value, user: Op, choice: int) -> Value:
+    # A destination may become any tensor that exists by then; other values only an earlier one.
+    visible = visible_at(user if holds_no_data(value) else value.producer or user)
+    if value.producer is None:
+        visible = itertools.takewhile(lambda other: other is not value, visible)
+    fitting = (
+        other
+        for other in visible
+        if other.type == value.type
+        and other is not value
+        and (holds_no_data(value) or not holds_no_data(other))
+        and (is_constant(value) or not is_constant(other))
+    )
+    if (chosen := next(itertools.islice(fitting, choice, None), None)) is None:
+        raise Inapplicable
+    return chosen
+
+
+REDUCER = Reducer("merge-values", _propose, Batch.ONE)

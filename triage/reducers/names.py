@@ -1,0 +1,35 @@
+"""Gives symbols short, neutral names. A model's own names can give away what it is."""
+
+import itertools
+from collections.abc import Iterator
+
+from triage.ir.model import Module
+from triage.ir.text_edits import rewrite_text
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.draft import Draft
+from triage.rewrite.structure import rename_symbol_uses, symbol_name
+
+_STEMS = {"executable": "e", "variant": "v", "export": "f", "func": "f", "global": "g"}
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    stems: dict[str, str] = {}
+    for op in module.walk():
+        is_external = bool(op.regions) and not any(op.blocks()) and "func" in op.name
+        if (name := symbol_name(op)) and not is_external:
+            stems.setdefault(name, _STEMS.get(op.name.rpartition(".")[2], "m"))
+    yield from (edit(_rename, name, stem) for name, stem in stems.items() if len(name) > 2)
+
+
+def _rename(draft: Draft, old: str, stem: str) -> None:
+    taken = {symbol_name(op) for op in draft.module.walk()}
+    new = next(name for n in itertools.count() if (name := f"{stem}{n or ''}") not in taken)
+    for op in draft.module.walk():
+        if symbol_name(op) == old:
+            op.set("sym_name", f'"{new}"')
+    rewrite_text(draft.module.root, lambda t: rename_symbol_uses(t, old, new) if "@" in t else t)
+    if old in draft.used_symbols:
+        draft.used_symbols.add(new)
+
+
+REDUCER = Reducer("short-names", _propose, Batch.ALL)

@@ -1,0 +1,57 @@
+"""Collapses the arithmetic that turns push constants into sizes and offsets."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from triage.ir.model import Module, Op, Value
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.draft import Draft, Inapplicable
+from triage.rewrite.layout import ORDINAL, PUSH_CONSTANT, layout_of, set_layout
+from triage.rewrite.structure import functions, is_constant
+
+_CHAIN = ("arith.", "util.assume.int")
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    for function in functions(module):
+        if layout_of(function):
+            for keep_ordinals in (False, True):
+                for merged in (True, False):
+                    yield edit(_load_directly, function, merged, keep_ordinals)
+
+
+def _load_directly(draft: Draft, function: Op, merged: bool, keep_ordinals: bool) -> None:
+    """Each index at the end of a chain becomes one load. With `merged`, all share that load."""
+    layout, ends = layout_of(function), _chain_ends(function, keep_ordinals)
+    if layout is None or not ends:
+        raise Inapplicable
+    loads = [
+        Op(PUSH_CONSTANT, (), ["index"], {"layout": str(layout), "ordinal": f"{number} : index"})
+        for number in range(layout.constants, layout.constants + (1 if merged else len(ends)))
+    ]
+    function.body.insert(0, *loads)
+    set_layout(function, replace(layout, constants=layout.constants + len(loads)))
+    for number, end in enumerate(ends):
+        end.replace_uses(loads[0 if merged else number].results[0])
+    if merged:
+        ordinals = [op for op in function.body.ops if op.name.endswith(ORDINAL)]
+        for other in ordinals[1:]:
+            other.results[0].replace_uses(ordinals[0].results[0])
+
+
+def _chain_ends(function: Op, keep_ordinals: bool) -> list[Value]:
+    chain: dict[Op, None] = {}
+    for op in function.body.ops:
+        is_link = op.name.startswith(_CHAIN) or (op.name.endswith(ORDINAL) and not keep_ordinals)
+        inputs = [value.producer for value in op.operands if not is_constant(value)]
+        if op.name == PUSH_CONSTANT or (is_link and inputs and all(i in chain for i in inputs)):
+            chain[op] = None
+    return [
+        result
+        for op in chain
+        for result in op.results
+        if result.type == "index" and any(user not in chain for user in result.users)
+    ]
+
+
+REDUCER = Reducer("push-constants", _propose, Batch.ALTERNATIVES)

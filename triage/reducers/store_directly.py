@@ -1,0 +1,34 @@
+"""In a kernel, replaces a store and its address arithmetic with a store of an earlier value."""
+
+from collections.abc import Iterator
+
+from triage.ir.model import Module, Op, Value
+from triage.ir.types import is_float
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.cutting import neighbourhood
+from triage.rewrite.dispatch_io import is_dispatch, store_before
+from triage.rewrite.draft import Draft
+from triage.rewrite.structure import editable_ops, functions, is_constant
+
+_STORES = ("memref.store", "vector.store", "vector.transfer_write", "vector.maskedstore")
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    for function in filter(is_dispatch, functions(module)):
+        ops = editable_ops(function)
+        for store in (op for op in ops if op.name in _STORES and not op.results):
+            feeding = neighbourhood([store], back=-1)
+            for op in ops:
+                if op in feeding and op.block is store.block and not op.name.endswith("load"):
+                    for value in op.results:
+                        is_data = value.type.startswith("vector<") or is_float(value.type)
+                        if is_data and not is_constant(value):
+                            yield edit(_store_instead, function, store, value)
+
+
+def _store_instead(draft: Draft, function: Op, store: Op, value: Value) -> None:
+    store_before(store, function, value)
+    store.erase()
+
+
+REDUCER = Reducer("store-directly", _propose, Batch.ALTERNATIVES)

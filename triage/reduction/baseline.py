@@ -1,0 +1,126 @@
+"""The first compiles: is there a failure, is the input valid, and does the failure repeat?"""
+
+import time
+from dataclasses import dataclass, replace
+
+from triage.classifiers import Kind
+from triage.compiler.case import Case
+from triage.compiler.process import Limits
+from triage.errors import NothingToDo, TriageError
+from triage.inputs.rejection import reject
+from triage.ir.model import Module
+from triage.isolate.loading import load
+from triage.reduction.settings import Settings
+from triage.search.progress import Progress
+from triage.trials.flakiness import NO_THREADS, Flakiness, count_failures, measure
+from triage.trials.oracle import Oracle
+from triage.trials.target import Target, Verdict, require_failure
+from triage.trials.trial import Trial, invalid_input, run_trial
+
+# An input that compiles is tried again for this long, in case its failure is flaky.
+_RETRY_SECONDS = 2.0
+_MOST_RETRIES = 15
+# Repeats of the first failure get about this long on each core.
+_REPEAT_SECONDS = 0.5
+_MOST_REPEATS = 6
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`module` is the input without its weights. `limits` are those that the user gave."""
+
+    case: Case
+    module: Module
+    first: Trial
+    oracle: Oracle
+    limits: Limits
+    flakiness: Flakiness | None = None
+
+
+def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
+    progress.begin("compile the input")
+    first, missed = _first_failure(case, settings, progress)
+    if settings.test is None and first.failure and first.failure.kind is Kind.USAGE:
+        reject(first, case)
+    module = load(case) if first.failure or settings.test or settings.match else None
+    if module is None and first.failure and (invalid := invalid_input(case)):
+        reject(invalid, case)
+    if first.failure and first.failure.kind is Kind.INVALID_INPUT:  # it only reads like one
+        first = replace(first, failure=replace(first.failure, kind=Kind.VERIFIER))
+    target = _target(case, first, settings)
+    if module is None:
+        raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
+    oracle = Oracle(
+        target,
+        _trial_limits(first, settings),
+        progress.count_compile,
+        test=settings.test,
+        control=settings.control,
+    )
+    _check_judges(case, oracle)
+    baseline = Baseline(case, module, first, oracle, settings.limits)
+    runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
+    if settings.test is None and (
+        missed or count_failures(case, oracle, runs, settings.jobs) < runs
+    ):
+        return with_flakiness(baseline, settings.jobs, progress)
+    return baseline
+
+
+def with_flakiness(baseline: Baseline, jobs: int, progress: Progress) -> Baseline:
+    progress.begin("measure how often it fails")
+    flakiness = measure(baseline.case, baseline.oracle, jobs)
+    progress.note(
+        "flaky",
+        f"it fails in {flakiness.rate:.0%} of {flakiness.runs} runs, "
+        f"and in {flakiness.rate_without_threads:.0%} without threads",
+    )
+    baseline = replace(baseline, flakiness=flakiness)
+    if flakiness.is_steady_without_threads:
+        return replace(baseline, case=baseline.case.adding(NO_THREADS))
+    return replace(baseline, oracle=replace(baseline.oracle, rate=flakiness.rate))
+
+
+def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[Trial, bool]:
+    """The first run that fails, or else the last; and whether any passed before it."""
+    deadline = time.monotonic() + _RETRY_SECONDS
+    wanted = Target(None, settings.match)
+    runs = 0
+    for _ in range(1 if settings.test else settings.attempts or _MOST_RETRIES):
+        progress.count_compile()
+        trial, runs = run_trial(case, settings.limits), runs + 1
+        if wanted.judge(trial) is not Verdict.PASSES:
+            break
+        if settings.attempts is None and time.monotonic() + trial.outcome.seconds > deadline:
+            break
+    return trial, runs > 1
+
+
+def _target(case: Case, first: Trial, settings: Settings) -> Target:
+    if settings.test is None:
+        return require_failure(first, case.name, settings.match)
+    return Target(None)
+
+
+def _check_judges(case: Case, oracle: Oracle) -> None:
+    if oracle.test is not None and not oracle.reproduces(case):
+        raise NothingToDo(
+            f"{oracle.test.name} does not exit 0 for {case.name}, so there is nothing to keep",
+            "make it exit 0 while the symptom shows; it runs in an empty folder",
+        )
+    if not oracle.passes_control(case):
+        raise TriageError(
+            f"{case.name} does not compile with the good flags or the good compiler either",
+            "find a control that passes with `triage check`",
+        )
+
+
+def _trial_limits(first: Trial, settings: Settings) -> Limits:
+    """A candidate is smaller than the input, so one that needs far more is not this failure."""
+    limits, seen = settings.limits, first.outcome
+    if seen.exceeded or settings.test or settings.control:
+        return limits
+    seconds = min(limits.seconds, max(10.0, 10 * seen.seconds))
+    return replace(
+        limits, seconds=seconds, memory=limits.memory or max(2 << 30, 4 * seen.peak_memory)
+    )

@@ -1,0 +1,31 @@
+"""What the user asks of a reduction."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from triage.compiler.process import Limits
+from triage.trials.oracle import Control
+from triage.trials.pool import default_jobs
+
+Level = Literal["auto", "program", "dispatch"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is an option of `triage reduce`."""
+
+    output: Path | None = None
+    jobs: int = field(default_factory=default_jobs)
+    limits: Limits = field(default_factory=Limits)
+    time_limit: float | None = None
+    force: bool = False
+    level: Level = "auto"
+    all_failures: bool = False
+    match: str | None = None
+    test: Path | None = None
+    control: Control | None = None
+    attempts: int | None = None
+    workarounds: bool = False
+    ir_dump: bool = False
+    llvm_bin: Path | None = None

@@ -1,0 +1,100 @@
+"""A piece of IR under reduction: the input, a slice of it, a later phase or one dispatch."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triage.compiler.case import Case
+from triage.compiler.scratch import scratch_dir
+from triage.ir.printer import print_module, traced_ids
+from triage.isolate.loading import with_blobs
+from triage.isolate.phases import DUMP_PHASES, PHASES, failing_phase, finished_phases, last_phase
+from triage.search.candidate import Candidate
+from triage.trials.flakiness import NO_THREADS
+from triage.trials.oracle import Oracle
+from triage.trials.target import Verdict
+from triage.trials.trial import NAME_FAILING_PASS
+
+_HISTORY = 64
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`case` gives the flags and the compiler; its own IR is not used.
+
+    `stage` is a short name, and `origin` tells a reader where the IR came from. `shortcuts` are
+    flags that make trials cheaper or more telling. `history` has earlier versions, newest last.
+    """
+
+    stage: str
+    origin: str
+    case: Case
+    best: Candidate
+    blobs: Path | None = None
+    shortcuts: tuple[str, ...] = ()
+    focus: frozenset[int] = frozenset()
+    pass_name: str | None = None
+    seconds: float = 0.0
+    history: tuple[bytes, ...] = ()
+
+    def holding(self, text: str, folder: Path) -> Case:
+        return replace(self.case, ir=with_blobs(text, self.blobs, folder))
+
+    def is_accepted(self, text: str, oracle: Oracle) -> bool:
+        with scratch_dir() as folder:
+            return oracle.accepts(self.holding(text, folder), self.shortcuts)
+
+    def advanced_to(self, smaller: Candidate) -> "Subject":
+        history = (*self.history, zlib.compress(self.best.text.encode(errors="surrogateescape"), 1))
+        # Thin out the middle, and keep the start, which is known to reproduce.
+        return replace(self, best=smaller, history=history[:: 1 + (len(history) > _HISTORY)])
+
+    def earlier_texts(self) -> Iterator[str]:
+        """Going back in ever longer strides, and ending with the start."""
+        count = len(self.history)
+        for back in sorted({min(1 << step, count) for step in range(count.bit_length() + 1)} - {0}):
+            yield zlib.decompress(self.history[-back]).decode(errors="surrogateescape")
+
+
+def probe(subject: Subject, oracle: Oracle, *, insist: bool = True) -> Subject | None:
+    """Learn the failing op, pass and phase, and so the short cuts. `None` if it does not fail.
+
+    Any added flag can change a failure, so with `insist` it is tried with fewer, and with none.
+    """
+    if oracle.test is not None:
+        return subject if subject.is_accepted(subject.best.text, oracle) else None
+    choices = [(*NAME_FAILING_PASS, NO_THREADS), NAME_FAILING_PASS, ()]
+    if oracle.rate is not None:  # it may need its threads
+        del choices[0]
+    for shortcuts in choices if insist else choices[:1]:
+        with scratch_dir() as folder:
+            if found := _probe_with(replace(subject, shortcuts=shortcuts), oracle, folder):
+                passes = oracle.passes_control(subject.holding(subject.best.text, folder))
+                return found if passes else None
+    return None
+
+
+def _probe_with(subject: Subject, oracle: Oracle, folder: Path) -> Subject | None:
+    has_locations = any(op.location for op in subject.best.module.walk())
+    case = subject.holding(print_module(subject.best.module, traced=not has_locations), folder)
+    finds_phase = subject.shortcuts and case.tool == "iree-compile" and not subject.blobs
+    dumps = [DUMP_PHASES] if finds_phase else []
+    verdict, trial = oracle.run(case.adding(*subject.shortcuts, *dumps), folder)
+    if verdict is not Verdict.SAME:
+        return None
+    failure = trial.failure
+    found = replace(
+        subject,
+        focus=frozenset(traced_ids(str(failure.location)) if failure else ()),
+        pass_name=failure.pass_name if failure else None,
+        seconds=trial.outcome.seconds,
+    )
+    phase = failing_phase(case.flags, folder)
+    # Output that only matches a pattern may come from any phase.
+    if not finds_phase or failure is None or PHASES.index(phase) >= last_phase(case.flags):
+        return found
+    # A candidate that passes would otherwise be compiled to the end.
+    stopping = replace(found, shortcuts=(*found.shortcuts, f"--compile-to={phase}"))
+    is_proven = bool(finished_phases(folder))
+    return stopping if is_proven or stopping.is_accepted(found.best.text, oracle) else found

@@ -1,0 +1,74 @@
+"""A function's inputs and outputs: arguments and results, or in a dispatch, bindings."""
+
+from triage.ir.model import Op, Value
+from triage.ir.printer import function_type
+from triage.ir.syntax import items_of
+from triage.ir.types import is_float, is_integer, is_tensor
+from triage.rewrite.dispatch_io import is_dispatch, load_before, store_before
+from triage.rewrite.draft import Draft, Inapplicable
+from triage.rewrite.structure import function_of, remove_operands
+
+
+def new_input(draft: Draft, op: Op, like: Value) -> Value:
+    """Real data of `like`'s type that `op` may use."""
+    function = function_of(op)
+    if function is None:
+        raise Inapplicable
+    if is_dispatch(function):
+        return load_before(op, function, like)
+    type = like.type
+    is_data = is_tensor(type) or is_float(type) or is_integer(type) or type.startswith("vector<")
+    if draft.is_called(function) or not is_data:
+        raise Inapplicable
+    if attributes := function.get("arg_attrs"):
+        function.set("arg_attrs", f"[{', '.join([*items_of(attributes), '{}'])}]")
+    return function.body.add_argument(type)
+
+
+def add_output(draft: Draft, function: Op, value: Value) -> None:
+    """Keep a value of the function's entry block alive."""
+    end = function.body.ops[-1]
+    if is_dispatch(function):
+        store_before(end, function, value)
+    elif draft.is_called(function) or len(function.regions[0].blocks) > 1:
+        raise Inapplicable
+    else:
+        end.set_operands([*end.operands, value])
+        function.unset("res_attrs", "tied_operands")
+
+
+def drop_outputs(draft: Draft, function: Op, value: Value) -> None:
+    """Stop returning or storing `value`."""
+    for user in list(dict.fromkeys(value.users)):
+        if user.name.endswith("dispatch.tensor.store") and user.operands[0] is value:
+            user.erase()
+        elif user is only_return(function) and not draft.is_called(function):
+            remove_operands(user, {at for at, each in enumerate(user.operands) if each is value})
+            function.unset("res_attrs", "tied_operands")
+
+
+def only_return(function: Op) -> Op | None:
+    blocks = function.regions[0].blocks
+    return blocks[0].ops[-1] if len(blocks) == 1 and blocks[0].ops else None
+
+
+def drop_arguments(function: Op, unused: set[Value]) -> None:
+    block = function.body
+    if attributes := function.get("arg_attrs"):
+        pairs = zip(items_of(attributes), block.arguments, strict=False)
+        kept = [text for text, argument in pairs if argument not in unused]
+        function.set("arg_attrs", f"[{', '.join(kept)}]")
+        if all(text == "{}" for text in kept):
+            function.unset("arg_attrs")
+    for argument in unused:
+        block.remove_argument(argument)
+    function.unset("tied_operands")
+
+
+def update_signature(function: Op) -> None:
+    """Make the function's type say what its body takes and returns."""
+    ends = (block.ops[-1] for block in function.blocks() if block.ops)
+    end = next((op for op in ends if op.name.endswith(".return")), None)
+    if end and (function.get("function_type") or "").startswith("("):
+        types = [[each.type for each in side] for side in (function.body.arguments, end.operands)]
+        function.set("function_type", function_type(*types))

@@ -1,0 +1,78 @@
+"""Takes an op out of a function's data flow and leaves both sides of the cut alive."""
+
+import contextlib
+from collections.abc import Collection
+
+from triage.ir.model import Op, Value
+from triage.rewrite.boundary import add_output, drop_outputs, new_input
+from triage.rewrite.draft import Draft, Inapplicable
+from triage.rewrite.structure import inputs_of, is_computation
+
+
+def computations(function: Op) -> list[Op]:
+    return [op for op in function.body.ops if is_computation(op)]
+
+
+def cut_out(draft: Draft, op: Op) -> None:
+    """Its users get new inputs, and what it alone used becomes an output."""
+    function = op.parent
+    assert function is not None
+    stand_ins = {
+        result: new_input(draft, op, result)
+        for result in op.results
+        if not all(_is_output(draft, function, user, result) for user in result.users)
+    }
+    for result in op.results:
+        drop_outputs(draft, function, result)
+        if result in stand_ins:
+            result.replace_uses(stand_ins[result])
+    feeding = inputs_of(op)
+    op.erase()
+    for value in feeding:
+        producer = value.producer
+        is_worth_keeping = producer and is_computation(producer) and producer.name != "linalg.fill"
+        if is_worth_keeping and all(user.name.endswith(".dim") for user in value.users):
+            with contextlib.suppress(Inapplicable):
+                add_output(draft, function, value)
+
+
+def keep_only(draft: Draft, function: Op, kept: Collection[Op]) -> None:
+    """Cut out every other computation."""
+    for op in reversed(computations(function)):
+        if op not in kept and not op.erased:
+            with contextlib.suppress(Inapplicable):
+                cut_out(draft, op)
+
+
+def neighbourhood(ops: Collection[Op], back: int, forward: int = 0) -> set[Op]:
+    """`ops` with their producers and users, up to that many computations away."""
+    found = set(ops)
+    for steps, neighbours in ((back, _producers), (forward, _users)):
+        edge = set(ops)
+        while edge and steps:
+            edge = {near for op in edge for near in neighbours(op)} - found
+            found |= edge
+            steps -= 1
+    # An accumulator's initial value is part of the op that accumulates.
+    return found | {op for each in found for op in _producers(each) if op.name == "linalg.fill"}
+
+
+def outermost_in_function(op: Op, function: Op) -> Op | None:
+    return next((outer for outer in op.ancestors() if outer.parent is function), None)
+
+
+def _producers(op: Op) -> list[Op]:
+    return [value.producer for value in inputs_of(op) if value.producer]
+
+
+def _users(op: Op) -> list[Op]:
+    users = (user for result in op.results for user in result.users)
+    tops = (outermost_in_function(user, op.parent) for user in users if op.parent)
+    return [top for top in tops if top]
+
+
+def _is_output(draft: Draft, function: Op, user: Op, value: Value) -> bool:
+    if user.name.endswith("dispatch.tensor.store"):
+        return user.operands[0] is value
+    is_only_return = len(function.regions[0].blocks) == 1 and user is function.body.ops[-1]
+    return is_only_return and not draft.is_called(function)

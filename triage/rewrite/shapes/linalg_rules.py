@@ -1,0 +1,123 @@
+"""How structured ops tie the axes of their operands."""
+
+from triage.ir.affine import AffineMap, linear_terms, parse_maps, print_maps
+from triage.ir.model import Op
+from triage.ir.syntax import integers, items_of, with_integers
+from triage.rewrite.constants import constant_before
+from triage.rewrite.shapes.followers import axis_numbers
+from triage.rewrite.shapes.ties import Axis, Change, Relation, Ties, axes
+
+
+def indexing_maps(op: Op) -> list[AffineMap] | None:
+    maps = parse_maps(op.get("indexing_maps") or op.get("linalg.memoized_indexing_maps"))
+    fits = maps and [len(m.results) for m in maps] == [len(axes(v)) for v in op.operands]
+    return maps if fits else None
+
+
+def indexed(ties: Ties, op: Op, maps: list[AffineMap]) -> None:
+    _results_like_destinations(ties, op)
+    uses = [
+        (expression, axis)
+        for map, operand in zip(maps, op.operands, strict=True)
+        for expression, axis in zip(map.results, axes(operand), strict=True)
+    ]
+    plain = dict(reversed(uses))
+    if any(f"d{loop}" not in plain for loop in range(maps[0].loops)):
+        ties.freeze(axis for _, axis in uses)
+        return
+    loops = [plain[f"d{loop}"] for loop in range(maps[0].loops)]
+    for expression, axis in uses:
+        _tie_to_loops(ties, expression, axis, loops)
+    if op.name.startswith("linalg.") and op.name not in ("linalg.generic", "linalg.contract"):
+        ties.keep_rank(axis for _, axis in uses)
+    else:
+        ties.on_change(lambda change: _drop_loops(change, op, maps, loops))
+
+
+def _tie_to_loops(ties: Ties, expression: str, axis: Axis, loops: list[Axis]) -> None:
+    linear = linear_terms(expression)
+    if linear is None:
+        ties.freeze([axis, *loops])
+        return
+    terms, offset = linear
+    if not terms:
+        ties.at_least(axis, offset + 1)
+    elif len(terms) == 1 and terms[0][0] == 1 and not offset:
+        ties.equal(axis, loops[terms[0][1]])
+    else:
+        weights = tuple(weight for weight, _ in terms)
+        parts = tuple(loops[loop] for _, loop in terms)
+        reach = Relation(axis, parts, weights).evaluate([part.size for part in parts])
+        # Rows that a strided window never reaches stay, as they can be the cause.
+        spare = axis.size - reach if axis.size and reach else offset + 1 - sum(weights)
+        ties.relate(Relation(axis, parts, weights, spare))
+
+
+def _drop_loops(change: Change, op: Op, maps: list[AffineMap], loops: list[Axis]) -> None:
+    gone = [loop for loop, axis in enumerate(loops) if change.drops(axis)]
+    new_maps = [
+        map.without(gone, [axis.number for axis in axes(operand) if change.drops(axis)])
+        for map, operand in zip(maps, op.operands, strict=True)
+    ]
+    op.set("indexing_maps", print_maps(new_maps))
+    if iterators := op.get("iterator_types"):
+        kept = [text for loop, text in enumerate(items_of(iterators)) if loop not in gone]
+        op.set("iterator_types", f"[{', '.join(kept)}]")
+    for index in [inner for inner in op.walk() if gone and inner.name.endswith(".index")]:
+        attribute = index.get("dim") or "0"
+        loop = integers(attribute)[0]
+        if loop in gone:
+            index.results[0].replace_uses(constant_before(index, "index", 0))
+        else:
+            index.set("dim", with_integers(attribute, [change.renumber(loops, loop)]))
+
+
+def transpose(ties: Ties, op: Op) -> None:
+    _results_like_destinations(ties, op)
+    source = axes(op.operands[0])
+    for axis, number in zip(axes(op.operands[1]), _numbers(op, "permutation"), strict=True):
+        ties.equal(axis, source[number])
+    axis_numbers(ties, op, "permutation", source)
+
+
+def broadcast_or_reduce(ties: Ties, op: Op) -> None:
+    _results_like_destinations(ties, op)
+    half = len(op.operands) // 2
+    ties.same_shape(*op.operands[:half])
+    ties.same_shape(*op.operands[half:])
+    small, large = sorted((axes(op.operands[0]), axes(op.operands[-1])), key=len)
+    shared = [axis for axis in large if axis.number not in _numbers(op, "dimensions")]
+    for pair in zip(small, shared, strict=True):
+        ties.equal(*pair)
+    axis_numbers(ties, op, "dimensions", large)
+
+
+def along_one_axis(ties: Ties, op: Op) -> None:
+    """Softmax and sort."""
+    ties.same_shape(*op.operands, *op.results)
+    axis_numbers(ties, op, "dimension", axes(op.operands[0]))
+
+
+def scatter(ties: Ties, op: Op) -> None:
+    _results_like_destinations(ties, op)
+    updates, indices, original = axes(op.operands[0]), axes(op.operands[1]), axes(op.operands[-1])
+    depth = len(_numbers(op, "dimension_map"))
+    batch = len(updates) - (len(original) - depth)
+    if len(op.operands) > 3 or not 0 <= batch <= len(indices):
+        ties.freeze(axis for operand in op.operands for axis in axes(operand))
+        return
+    for pair in [*zip(updates[:batch], indices, strict=False)]:
+        ties.equal(*pair)
+    for pair in zip(updates[batch:], original[depth:], strict=True):
+        ties.equal(*pair)
+    ties.freeze(indices[batch:])
+    ties.keep_rank([*original[:depth], *updates[:1]])
+
+
+def _results_like_destinations(ties: Ties, op: Op) -> None:
+    for result, destination in zip(reversed(op.results), reversed(op.operands), strict=False):
+        ties.same_shape(result, destination)
+
+
+def _numbers(op: Op, name: str) -> list[int]:
+    return integers(op.get(name) or "")

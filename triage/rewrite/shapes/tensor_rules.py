@@ -1,0 +1,146 @@
+"""How slices, reshapes, pads and element accesses tie axes."""
+
+from triage.ir.model import Op, Value
+from triage.ir.syntax import integers, items_of
+from triage.rewrite.constants import constant_before
+from triage.rewrite.dispatch_io import DYNAMIC
+from triage.rewrite.shapes.followers import (
+    axis_numbers,
+    dynamic_sizes,
+    entry_per_axis,
+    index_per_axis,
+)
+from triage.rewrite.shapes.ties import Axis, Change, Relation, Ties, axes
+from triage.rewrite.structure import constant_integer, segment_start
+
+
+def allocation(ties: Ties, op: Op) -> None:
+    """Any op whose last operands are its result's dynamic sizes."""
+    result = axes(op.results[0])
+    dynamic = sum(axis.size is None for axis in result)
+    dynamic_sizes(ties, op, len(op.operands) - dynamic, result)
+
+
+def read_slice(ties: Ties, op: Op) -> None:
+    _slice(ties, op, op.operands[0], op.results[0])
+    if op.name.endswith("dispatch.tensor.load"):
+        dynamic_sizes(ties, op, 1, axes(op.operands[0]))
+
+
+def write_slice(ties: Ties, op: Op) -> None:
+    _slice(ties, op, op.operands[1], op.operands[0])
+    ties.same_shape(op.operands[1], *op.results)
+    if op.name.endswith("dispatch.tensor.store"):
+        dynamic_sizes(ties, op, 2, axes(op.operands[1]))
+
+
+def _slice(ties: Ties, op: Op, whole: Value, part: Value) -> None:
+    names = ("static_offsets", "static_sizes", "static_strides")
+    offsets, sizes, strides = (integers(op.get(name) or "") for name in names)
+    remaining = axes(part)
+    sized_by: list[Axis | None] = []
+    for axis, offset, size, stride in zip(axes(whole), offsets, sizes, strides, strict=True):
+        # A slice may leave out axes of size 1.
+        is_kept = remaining and (remaining[0].size or DYNAMIC) == size
+        piece = remaining.pop(0) if is_kept else None
+        sized_by.append(piece)
+        if DYNAMIC in (offset, stride) or (piece and axis.size is None and offset):
+            ties.freeze(filter(None, [axis, piece]))
+        elif piece is None:
+            ties.at_least(axis, offset + 1)
+        elif (offset, stride, piece.size) == (0, 1, axis.size):
+            ties.equal(axis, piece)
+        else:
+            spare = (axis.size or 0) - stride * (piece.size or 0)
+            ties.relate(Relation(axis, (piece,), (stride,), spare))
+    ties.freeze(remaining)
+    for name, segment in zip(names, (-3, -2, -1), strict=True):
+        start = segment_start(op, segment)
+        entry_per_axis(ties, op, name, start, axes(whole), sized_by if segment == -2 else ())
+
+
+def reshape(ties: Ties, op: Op) -> None:
+    expands = op.name.endswith("expand_shape")
+    source, result = axes(op.operands[0]), axes(op.results[0])
+    few, many = (source, result) if expands else (result, source)
+    groups = [integers(group) for group in items_of(op.get("reassociation") or "[]")]
+    if not groups:
+        ties.keep_size(many)
+    for whole, group in zip(few, groups, strict=True):
+        if len(group) == 1:
+            ties.equal(whole, many[group[0]])
+        else:
+            ties.relate(Relation(whole, tuple(many[number] for number in group)))
+    if op.get("static_output_shape"):
+        entry_per_axis(ties, op, "static_output_shape", 1, many, many)
+
+    def follow(change: Change) -> None:
+        kept = ([change.renumber(many, n) for n in g if not change.drops(many[n])] for g in groups)
+        op.set("reassociation", str([group for group in kept if group]))
+
+    ties.on_change(follow)
+
+
+def pad(ties: Ties, op: Op) -> None:
+    source, padded = axes(op.operands[0]), axes(op.results[0])
+    low, high = (integers(op.get(name) or "") for name in ("static_low", "static_high"))
+    for before, after, *padding in zip(source, padded, low, high, strict=True):
+        if DYNAMIC in padding:
+            ties.freeze([before, after])
+        elif any(padding):
+            ties.relate(Relation(after, (before,), (1,), sum(padding)))
+        else:
+            ties.equal(before, after)
+    entry_per_axis(ties, op, "static_low", segment_start(op, 1), source)
+    entry_per_axis(ties, op, "static_high", segment_start(op, 2), source)
+    indices = list(zip(op.body.arguments, source, strict=True))
+    ties.keep_rank(axis for index, axis in indices if index.users)
+
+    def follow(change: Change) -> None:
+        for index, axis in indices:
+            if change.drops(axis):
+                op.body.remove_argument(index)
+
+    ties.on_change(follow)
+
+
+def concatenate(ties: Ties, op: Op) -> None:
+    name = "dim" if op.get("dim") else "dimension"
+    joined, result = integers(op.get(name) or "0")[0], axes(op.results[0])
+    for whole, *parts in zip(result, *map(axes, op.operands), strict=True):
+        if whole.number == joined:
+            ties.relate(Relation(whole, tuple(parts), (1,) * len(parts)))
+        else:
+            ties.equal(whole, *parts)
+    axis_numbers(ties, op, name, result)
+
+
+def measure(ties: Ties, op: Op) -> None:
+    """`tensor.dim`."""
+    source, number = axes(op.operands[0]), constant_integer(op.operands[1])
+    if number is None or number >= len(source):
+        ties.keep_rank(source)
+        return
+
+    def follow(change: Change) -> None:
+        if change.drops(source[number]):
+            op.results[0].replace_uses(constant_before(op, "index", 1))
+        elif (new := change.renumber(source, number)) != number:
+            op.set_operands([op.operands[0], constant_before(op, "index", new)])
+
+    ties.on_change(follow)
+
+
+def element_access(ties: Ties, op: Op) -> None:
+    """Reads and writes at one index for each axis, of a scalar or of a vector."""
+    at = int(op.name.endswith((".store", ".insert")))
+    container = axes(op.operands[at])
+    index_per_axis(ties, op, at + 1, container)
+    if op.name == "tensor.insert":
+        ties.same_shape(op.operands[1], op.results[0])
+    if op.operands[at].type.startswith("memref"):  # index arithmetic has the sizes built in
+        ties.keep_size(container)
+    accessed = axes(op.operands[0] if at else op.results[0])
+    ties.freeze(accessed)
+    if op.name.startswith("vector."):
+        ties.keep_rank(container[len(container) - len(accessed) :])

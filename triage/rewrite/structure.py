@@ -1,0 +1,160 @@
+"""Questions about ops that hold for every dialect."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from triage.ir.model import Module, Op, Value
+from triage.ir.syntax import STRING, integers, with_integers
+from triage.ir.types import is_tensor
+
+_TERMINATOR = re.compile(r"yield$|return$|[._]end$|terminator$|in_parallel$|condition$|unreachable")
+_SYMBOL_USE = re.compile(rf"{STRING}|@({STRING}|[\w$.-]+)")
+_SEGMENTS = "operandSegmentSizes"
+# A named linalg op's body is implied by its name; an edit there would vanish when it is printed.
+_EXPLICIT_BODIES = ("linalg.generic", "linalg.map", "linalg.reduce")
+_NO_DATA = ("tensor.empty", "ub.poison", "llvm.mlir.undef", "llvm.mlir.poison", "flow.tensor.empty")
+_SOURCE = re.compile(r"constant|literal|\.load$|\.import$|subspan$|\.empty$|\.alloca?$")
+
+
+def is_terminator(op: Op) -> bool:
+    is_last = op.block is not None and op.block.ops[-1] is op
+    return is_last and (bool(op.successors) or _TERMINATOR.search(op.name) is not None)
+
+
+def is_function(op: Op) -> bool:
+    return op.get("function_type") is not None and bool(op.regions and op.regions[0].blocks)
+
+
+def functions(module: Module) -> list[Op]:
+    return [op for op in module.walk() if op.regions and is_function(op)]
+
+
+def function_of(op: Op) -> Op | None:
+    return next(filter(is_function, op.ancestors()), None)
+
+
+def editable_ops(root: Op) -> list[Op]:
+    """The ops that compute something and may be changed, in order."""
+    found: list[Op] = []
+    for block in root.blocks():
+        for op in block.ops:
+            if "workgroup_count_from" in op.name:
+                continue
+            if not (symbol_name(op) or op.name == "builtin.module" or is_terminator(op)):
+                found.append(op)
+            if op.regions and not _has_fixed_body(op):
+                found += editable_ops(op)
+    return found
+
+
+def is_configured(op: Op) -> bool:
+    """Its tile sizes and promoted operands would go stale if its operands or body changed."""
+    return op.get("lowering_config") is not None or op.get("compilation_info") is not None
+
+
+def _has_fixed_body(op: Op) -> bool:
+    is_linalg = op.name.startswith("linalg.")
+    return is_linalg and (op.name not in _EXPLICIT_BODIES or is_configured(op))
+
+
+def has_side_effects(op: Op) -> bool:
+    """Whether it is, or holds, an op such as a store, which is there for no result."""
+    return any(not inner.results and not is_terminator(inner) for inner in op.walk()) and (
+        op.name != "scf.forall" or not op.results or _stores_in_loop(op)
+    )
+
+
+def _stores_in_loop(loop: Op) -> bool:
+    return any(has_side_effects(op) for op in loop.body.ops[:-1])
+
+
+def holds_no_data(value: Value) -> bool:
+    return value.producer is not None and value.producer.name in _NO_DATA
+
+
+def is_computation(op: Op) -> bool:
+    """An op that makes tensors from others, unlike a load, a constant or index arithmetic."""
+    makes_tensor = any(is_tensor(result.type) for result in op.results)
+    return makes_tensor and bool(op.operands) and not _SOURCE.search(op.name)
+
+
+def constant_integer(value: Value) -> int | None:
+    op = value.producer
+    text = op.get("value") if op and op.name == "arith.constant" else None
+    return int(text.split()[0]) if text and re.match(r"-?\d+ : (index|i\d+)$", text) else None
+
+
+def is_constant(value: Value) -> bool:
+    return value.producer is not None and "constant" in value.producer.name.split(".")[1:2]
+
+
+def inputs_of(op: Op) -> list[Value]:
+    """The values from outside that `op` or an op inside it uses."""
+    inside = set(op.walk())
+    used = dict.fromkeys(operand for inner in op.walk() for operand in inner.operands)
+    return [value for value in used if _defining_op(value) not in inside]
+
+
+def _defining_op(value: Value) -> Op | None:
+    owner = value.owner
+    return owner if isinstance(owner, Op) or owner is None else owner.region.op
+
+
+def visible_at(op: Op) -> Iterator[Value]:
+    """The values that `op` may use: the nearest block's first, each block's from the top."""
+    for outer in op.ancestors():
+        block = outer.block
+        if block is None or (outer is not op and _is_isolated(outer)):
+            return
+        yield from block.arguments
+        for earlier in block.ops:
+            if earlier is outer:
+                break
+            yield from earlier.results
+        if block is not (entry := block.region.blocks[0]):
+            yield from entry.arguments
+            yield from (result for earlier in entry.ops for result in earlier.results)
+
+
+def _is_isolated(op: Op) -> bool:
+    return bool(symbol_name(op)) or op.name.endswith((".module", ".workgroups", ".execute"))
+
+
+def symbol_name(op: Op) -> str | None:
+    name = op.get("sym_name")
+    return name[1:-1] if name else None
+
+
+def symbols_used(op: Op) -> set[str]:
+    """The symbols that this one op refers to."""
+    texts = (text for _, text in op.entries() if "@" in text)
+    return {name.strip('"') for text in texts for name in _SYMBOL_USE.findall(text) if name}
+
+
+def rename_symbol_uses(text: str, old: str, new: str) -> str:
+    return _SYMBOL_USE.sub(
+        lambda use: f"@{new}" if (use[1] or "").strip('"') == old else use[0], text
+    )
+
+
+def segments(op: Op) -> list[list[Value]]:
+    """The operands in the op's own groups; one group if it has none."""
+    operands = iter(op.operands)
+    sizes = integers(op.get(_SEGMENTS) or "") or [len(op.operands)]
+    return [[next(operands) for _ in range(size)] for size in sizes]
+
+
+def segment_start(op: Op, segment: int) -> int:
+    return sum(len(group) for group in segments(op)[:segment])
+
+
+def segment_sizes(*groups: Sequence[object]) -> dict[str, str]:
+    return {_SEGMENTS: with_integers("array<i32>", map(len, groups))}
+
+
+def remove_operands(op: Op, positions: set[int]) -> None:
+    if op.get(_SEGMENTS):
+        at = iter(range(len(op.operands)))
+        kept = [[v for v in group if next(at) not in positions] for group in segments(op)]
+        op.set(_SEGMENTS, segment_sizes(*kept)[_SEGMENTS])
+    op.set_operands(value for at, value in enumerate(op.operands) if at not in positions)

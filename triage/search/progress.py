@@ -1,0 +1,64 @@
+"""Counts compiles and time, for the live display, `--stats` and `--time-limit`."""
+
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+
+class OutOfTime(Exception):
+    """The reduction's time limit has passed."""
+
+
+@dataclass
+class ReducerStats:
+    trials: int = 0
+    accepted: int = 0
+    trial_seconds: float = 0.0
+    editing_seconds: float = 0.0
+
+
+class Progress:
+    def __init__(self, time_limit: float | None = None) -> None:
+        self.started = time.monotonic()
+        self.time_limit = time_limit
+        self.stage = ""
+        self.reducer = ""
+        self.ops: int | None = None
+        self.compiles = 0
+        self.reducers: dict[str, ReducerStats] = defaultdict(ReducerStats)
+        self.stages: dict[str, float] = defaultdict(float)
+        self._stage_began = self.started
+        self._lock = threading.Lock()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def begin(self, stage: str) -> None:
+        now = time.monotonic()
+        if self.stage:
+            self.stages[self.stage] += now - self._stage_began
+        self.stage, self.reducer, self._stage_began = stage, "", now
+
+    def note(self, label: str, text: str) -> None:
+        """Something that the user may want to know now. A display overrides this."""
+
+    def check_time(self) -> None:
+        if self.time_limit is not None and self.seconds > self.time_limit:
+            raise OutOfTime
+
+    def count_compile(self) -> None:
+        with self._lock:
+            self.compiles += 1
+
+    def count_editing(self, reducer: str, seconds: float) -> None:
+        self.reducer = reducer
+        self.reducers[reducer].editing_seconds += seconds
+
+    def count_trial(self, reducer: str, seconds: float) -> None:
+        self.reducers[reducer].trials += 1
+        self.reducers[reducer].trial_seconds += seconds
+
+    def count_accepted(self, reducer: str) -> None:
+        self.reducers[reducer].accepted += 1
