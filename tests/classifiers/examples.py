@@ -156,6 +156,10 @@ KINDS = [
     ("/src/a.cpp:3:1: error: expected ';'\n" + error("'a.b' op is wrong"), "verifier: 'a.b' op is wrong"),
     ("curl: error: rate limit exceeded\ngit: could not open file x\n" + DISTRIBUTE, "distribution: 'func.func' op failed to distribute"),
     (DISTRIBUTE + "$ iree-compile next.mlir\n" + stack(PATTERN), "distribution: 'func.func' op failed to distribute"),
+    ("/usr/include/c++/12/optional:477: T &get(): Assertion 'engaged()' failed.\n" + stack(PATTERN, dying=ABORT), "assertion: optional: engaged() in FoldPad::matchAndRewrite"),
+    ("Assertion failed: (rank > 0), function f, file AMDGPUDistributeContract.cpp, line 2.", "assertion: AMDGPUDistributeContract.cpp: rank > 0"),
+    ("# error: command failed with exit status: -8", "crash: SIGFPE"),
+    (error("CHECK: expected string not found in input"), "unknown: CHECK: expected string not found in input"),
     (FOLLOW_ON, "unknown: failed to run translation of source executable to target executable for backend #hal.executable.target"),
     ("Error invoking IREE compiler tool iree-compile\nError code: 1\nDiagnostics:\n", "unknown: exit status 1"),
 ]  # fmt: skip
@@ -169,6 +173,7 @@ NO_FAILURE = [
     "// CHECK: error: 'a.b' op is wrong\n// expected-error @+1 {{operand #0 does not dominate this use}}\n",
     '%c = arith.constant dense<"0x0000803F0000803F"> : tensor<2xf32>\n%d = arith.constant 0x1F800000 : f32\n',
     "#5 exporting layers (cached)\n#6 DONE (0.1s)\n#7 0.312 compiled 3 modules\n",
+    "Connection timed out after 5000 milliseconds, retrying\n",
     "7 buffer 0x00007f0012345678 allocated\n",
     "/src/a.cpp:3:1: note: in expansion of macro 'assert'\n100% tests passed, 0 tests failed out of 9\n",
 ]

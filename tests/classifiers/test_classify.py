@@ -50,6 +50,11 @@ def test_one_segfault_in_every_form_of_stack(form):
     assert signature(examples.SEGFAULTS[form]) == "crash: padOf < FoldPad::matchAndRewrite"
 
 
+def test_a_crash_without_a_line_is_put_in_words():
+    message = classify(examples.SEGFAULTS["symbolized"], -11).message
+    assert message == "SIGSEGV in getConstantIntValue, called from padOf"
+
+
 @pytest.mark.parametrize("form", examples.ASSERTS)
 def test_one_assert_on_every_platform(form):
     failure = classify(examples.ASSERTS[form])

@@ -134,7 +134,10 @@ rules:
 
 def test_user_rules(write):
     logs = [
-        write("a", f"{GAP}[build] npu-asm: bank B is full at 12\n"),
+        write(
+            "a",
+            f"iree-compile a.mlir\n{GAP}[build] npu-asm: bank B is full at 12\niree-compile b.mlir",
+        ),
         write("b", DISTRIBUTE + dump_header("APass", "a")),
         write("c", error("'a.b' op is harmless") + "LLVM ERROR: real\n"),
         write("d", error("'a.b' op is harmless")),
@@ -142,6 +145,7 @@ def test_user_rules(write):
     a, b, c, d = as_json(*logs, "--rules", write("rules.yaml", RULES))["logs"]
     assert a["failure"]["signature"] == "resource-limit: bank B"
     assert (a["failure"]["message"], a["meaning"]) == ("npu-asm: bank B is full at 12", "Use smaller tiles.")  # fmt: skip
+    assert a["command"] == ["iree-compile", "a.mlir"]
     assert (b["failure"]["kind"], b["failure"]["pass"]) == ("verifier", "a")
     assert c["failure"]["signature"] == "assertion: real"
     assert d["failure"] is None

@@ -91,7 +91,7 @@ class Evidence:
         names = tuple(frames.meaningful(self.stack)) if self.has_cause else ()
         # A signal says nothing of its own, so an error just before it is the line to show.
         line = error.line if cause.form is Form.SIGNAL else cause.line
-        message = _shortened(line, cause.text) or _in_words(cause, names)
+        message = _shortened(line, cause.text) or _in_words(cause)
         announced = None if died and not self.error else self._announced_pass(error)
         pass_name = announced or pass_on_stack(self.stack)
         return Failure(kind, f"{kind.value}: {identity}", message, pass_name, error.location, names)
@@ -110,7 +110,6 @@ def _shortened(line: str, text: str) -> str:
     return line[start : start + _LONGEST_MESSAGE]
 
 
-def _in_words(cause: Cause, names: tuple[str, ...]) -> str:
+def _in_words(cause: Cause) -> str:
     """A crash prints no line of its own."""
-    where = f" in {names[0]}" if names and "0x" not in names[0] else ""
-    return f"{signal_name(cause.text) or 'crash'}{where}"
+    return f"{signal_name(cause.text) or 'fatal signal'} {frames.in_words(cause.stack)}".strip()

@@ -20,7 +20,7 @@ class LineForm:
     pattern: str
 
 
-_SOURCE = r"(?<![^\s:])(?P<file>[^\s:]+\.(?:cpp|cc|c|h|hpp|inc|def|tcc))"
+_SOURCE = r"(?<![^\s:])(?P<file>[^\s:]+(?:\.(?:cpp|cc|c|h|hpp|inc|def|tcc)|/[a-z_]+))"
 
 # The first row that fits a line wins.
 DEATH_FORMS = (
@@ -116,6 +116,12 @@ OTHER_FORMS = (
         ("rror:",),
         r"^(?P<place>.*?(?::\d+|\)|<unknown>|\.mlirbc)): error: (?P<text>.*)",
     ),
+    LineForm(
+        Form.EXIT,
+        ("rror code", "exit code", "exit status", "Exit Code", "[code="),
+        r"(?:Error code:|(?:with|non-zero) exit (?:code|status):?|Exit Code:|FAILED: \[code=) ?"
+        r"(?P<status>-?[1-9]\d{0,9})\b",
+    ),
     LineForm(Form.PLAIN, ("rror:",), r"(?:^|(?:iree-|llc|-opt|\.mlir)\S*: )error: (?P<text>.+)"),
     LineForm(Form.FOREIGN, ("rror:",), r"(?:^|: )(?:fatal )?error: (?P<text>.+)"),
     LineForm(
@@ -126,7 +132,7 @@ OTHER_FORMS = (
     ),
     LineForm(
         Form.PLAIN,
-        ("open ", "Linking failed", "undefined reference"),
+        ("put file", "Linking failed", "undefined reference"),
         r"(?:cannot|could not|failed to) open (?:archive )?(?:in|out)put file.*|^Linking failed.*"
         r"|undefined reference to .*",
     ),
@@ -140,13 +146,8 @@ OTHER_FORMS = (
     LineForm(
         Form.EXIT,
         ("timed out", "Timeout"),
-        r"(?P<text>timed out) after \d|\*\*\*Timeout|Failed: Timeout|TimeoutExpired: ",
-    ),
-    LineForm(
-        Form.EXIT,
-        ("rror code", "exit code", "exit status", "Exit Code", "[code="),
-        r"(?:Error code:|(?:with|non-zero) exit (?:code|status):?|Exit Code:|FAILED: \[code=) ?"
-        r"(?P<status>-?[1-9]\d{0,9})\b",
+        r"(?:Command|ompil|action).* (?P<text>timed out) after \d"
+        r"|\*\*\*Timeout|Failed: Timeout|TimeoutExpired: ",
     ),
     LineForm(
         Form.EXIT,
@@ -192,7 +193,7 @@ def _cause(form: Form, line: str, found: re.Match[str]) -> Cause:
     place = _without_prefix(fields.get("place", ""))
     if form is Form.DIAGNOSTIC:
         line = line[found.end("place") - len(place) :]
-        if re.search(_OTHER_LANGUAGE, place):
+        if re.search(_OTHER_LANGUAGE, place) or text.startswith("CHECK"):  # or FileCheck
             form = Form.FOREIGN
     if form in (Form.DIAGNOSTIC, Form.PLAIN) and re.search(_FOLLOW_ON, text):
         form = Form.FOLLOW_ON

@@ -90,6 +90,13 @@ def caller(stack: Sequence[Frame]) -> str:
     return next((name for name in frames if "0x" not in name), " < ".join(frames))
 
 
+def in_words(stack: Sequence[Frame]) -> str:
+    """`in helper, called from caller`: where it happened, as far as the frames have names."""
+    top = [_short(name) for name in _labels(stack)[:1]]
+    names = [name for name in dict.fromkeys(top + meaningful(stack)[:1]) if "0x" not in name]
+    return f"in {', called from '.join(names)}" if names else ""
+
+
 def _recursion(labels: list[str]) -> list[str]:
     """A stack overflows at any point of its cycle, so the top frame says nothing."""
     counts = Counter(name for name in labels if not re.search(_DRIVERS, name))

@@ -35,16 +35,14 @@ class Window:
     start: int
     end: int
 
-    def holds(self, markers: Iterable[Marker]) -> bool:
-        return any(next(self._places(marker), None) is not None for marker in markers)
+    def find(self, markers: Iterable[Marker]) -> list[int]:
+        """Searching for a few plain strings is many times faster than looking at every line."""
+        return [at for marker in markers for at in self._places(marker)]
 
-    def marked_lines(self, markers: Iterable[Marker]) -> Iterator[tuple[str, str, str]]:
-        """Each line that holds a marker, between the lines before and after it.
-
-        Searching for a few plain strings is many times faster than looking at every line.
-        """
+    def lines_at(self, places: Iterable[int]) -> Iterator[tuple[str, str, str]]:
+        """Each line that holds one of the places, between the lines before and after it."""
         done = 0
-        for at in sorted(at for marker in markers for at in self._places(marker)):
+        for at in sorted(places):
             if at >= done:
                 start, end = self._line_start(at), self._line_end(at)
                 before = self.text[self._line_start(start - 1) : start] if start else ""

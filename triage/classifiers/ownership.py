@@ -21,5 +21,7 @@ def component(failure: Failure) -> tuple[str, str]:
         evidence = " ".join([failure.message, *failure.frames])
         target = next((name for name, sign in _BACK_ENDS.items() if re.search(sign, evidence)), "")
         return "LLVM", f"{target} back end" if target else "Code generation"
+    if re.search(r"llvm[/\\]lib[/\\](?:Transforms|Analysis)", failure.message):
+        return "LLVM", "Optimizer"
     in_front_end = re.search(_FRONT_ENDS, f"{failure.pass_name} {failure.signature}")
     return "IREE", "Frontends, Compiler" if in_front_end else "Compiler"

@@ -26,7 +26,7 @@ _FIRST_WORDS: tuple[Marker, ...] = (
     *(" Failed", "Running pass", *FRAME_MARKERS),
 )
 _END_WORDS = ("Invoked with:", "FAILED", "Error ", "iree-compile", "iree-opt")
-_LATER_WORDS = (*_FIRST_WORDS, *_END_WORDS, "note: ", "warning: ")
+_LATER_WORDS = (*_END_WORDS, "note: ", "warning: ")
 
 
 class Scanner:
@@ -39,22 +39,21 @@ class Scanner:
         self._stack_ended = False
 
     def feed(self, window: Window) -> None:
-        if self.finished or not self._may_add_something(window):
-            return
-        for before, line, after in window.marked_lines(_LATER_WORDS):
+        for before, line, after in window.lines_at(self._places_to_read(window)):
             if self.finished:
                 return
             self._read(before, clean(line), after)
             if self.evidence.first_line is None and self.evidence.has_cause:
                 self.evidence.first_line = line
 
-    def _may_add_something(self, window: Window) -> bool:
+    def _places_to_read(self, window: Window) -> list[int]:
         seen = self.evidence
-        if not seen.has_cause:
-            return window.holds(_FIRST_WORDS)
         # All that follows a failed pass is IR, unless the compiler still dies.
         settled = seen.pass_after and not seen.death
-        return not settled or window.holds((*_DEATH_WORDS, *_END_WORDS))
+        if self.finished or (settled and not window.find((*_DEATH_WORDS, *_END_WORDS))):
+            return []
+        places = window.find(_FIRST_WORDS)
+        return places + window.find(_LATER_WORDS) if places or seen.has_cause else []
 
     def _read(self, before: str, line: str, after: str) -> None:
         seen = self.evidence

@@ -25,6 +25,7 @@ _FRAME_FORMS = (
 )
 # Past this, "name + offset" is only the nearest symbol that a stripped library still has.
 _LARGEST_FUNCTION = 100_000
+_LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def parse_frame(line: str) -> Frame | None:
     if offset := re.search(r" \+ (0x[0-9a-fA-F]{1,16}|\d{1,16})\b", rest):
         distance = int(offset[1], 16 if "x" in offset[1] else 10)
         rest = rest[: offset.start()] if distance < _LARGEST_FUNCTION else ""
-    name = function_name(rest)
+    name = function_name(rest)[:_LONGEST_NAME]
     place = f"{fields.get('module') or ''} {place}".strip()
     if fields.get("offset"):
         place += f"+{fields['offset'].lower()}"

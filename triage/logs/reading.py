@@ -30,25 +30,29 @@ class Log:
 
 def read_log(path: str | Path, rules: Sequence[UserRule] = ()) -> Log:
     """The first root cause in a file, or in standard input for `-`."""
-    scanner, commands = Scanner(), CommandWatch()
+    scanner, commands, commands_of_hit = Scanner(), CommandWatch(), CommandWatch()
     hit: RuleHit | None = None
     with open_text(path) as file:
         for window in windows(_chunks(file, str(path))):
+            # One more window is read after that, since the command may run on into it.
+            answered = scanner.finished and (hit or not rules)
             window = without_ignored(window, rules)
-            hit = hit or first_hit(window, rules)
-            was_finished = scanner.finished
+            text = window.text[window.start : window.end]
             scanner.feed(window)
-            commands.feed(window.text[window.start : window.end], scanner.evidence.first_line)
-            # The command may run on into the next window. A pipe's writer must be let finish.
-            if was_finished and (hit or not rules) and str(path) != STDIN:
+            commands.feed(text, scanner.evidence.first_line)
+            if rules:
+                hit = hit or first_hit(window, rules)
+                commands_of_hit.feed(text, hit.line if hit else None)
+            if answered and str(path) != STDIN:  # whatever writes to a pipe must be let finish
                 break
     failure = scanner.evidence.failure()
     if hit:
         failure = hit.failure(failure)
-    if failure is None:
-        return Log(str(path))
-    said = (hit and hit.rule.meaning) or meaning(failure)
-    return Log(str(path), failure, said, commands.command())
+        said = hit.rule.meaning or meaning(failure)
+        return Log(str(path), failure, said, commands_of_hit.command())
+    if failure:
+        return Log(str(path), failure, meaning(failure), commands.command())
+    return Log(str(path))
 
 
 def group_by_bug(logs: Sequence[Log]) -> dict[str, list[Log]]:

@@ -48,7 +48,7 @@ def load_rules(path: str | Path) -> list[UserRule]:
 
 def first_hit(window: Window, rules: Sequence[UserRule]) -> RuleHit | None:
     """The first line that a rule matches, and the first rule that matches it."""
-    for _, line, _ in window.marked_lines(rule.pattern for rule in rules if rule.kind):
+    for _, line, _ in window.lines_at(window.find(rule.pattern for rule in rules if rule.kind)):
         for rule in rules:
             if rule.kind and (found := rule.pattern.search(line)):
                 identity = found.expand(rule.signature) if rule.signature else generalize(found[0])

@@ -12,7 +12,8 @@ from triage.classifiers.rule import ANYTHING, Classifier, Rule
 _FOLDERS = r"(?<!mlir/)(?<!clang/)\b(?:lib/+(?:Target|CodeGen|MC)|llvm/+(?:CodeGen|MC))/"
 # Names of classes and of their files: macOS prints an assert's file without its folder.
 _NAMES = (
-    r"(?:AMDGPU|GCN|R600|SI(?=[A-Z][a-z])|X86|AArch64|ARM(?=[A-Z])|RISCV|NVPTX|WebAssembly"
+    r"(?:AMDGPU(?!To[A-Z]|Dialect|Ops|Distribute|Chained|Emulate)"  # those are MLIR's and IREE's
+    r"|GCN|R600|SI(?=[A-Z][a-z])|X86|AArch64|ARM(?=[A-Z])|RISCV|NVPTX|WebAssembly"
     r"|Machine[A-Z]|SelectionDAG|DAGCombiner|DAGTypeLegalizer|ScheduleDAG|InstrEmitter|SlotIndex"
     r"|Legalize(?:DAG|Types|\w+Types|VectorOps|rHelper)|InstructionSelect|IRTranslator|RegAlloc"
     r"|RAGreedy|RegisterCoalescer|RegisterScaveng|RegBankSelect|Live(?:Interval|Range|Variables)"
@@ -40,7 +41,7 @@ def _in_code_generation(cause: Cause) -> bool:
     if re.search(_FOLDERS, path) or ("/" not in path and re.match(_NAMES, path)):
         return True
     # Only code generation still uses the pass manager that prints names in single quotes.
-    if cause.llvm_pass.startswith("'"):
+    if cause.llvm_pass.startswith(("'", '"amdgpu-')):
         return True
     return any(
         re.match(rf"(?:llvm::)?{_NAMES}\w*(?<!Pass)::|llvm::MachineFunctionPass", frame.function)
