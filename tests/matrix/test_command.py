@@ -179,4 +179,6 @@ def test_reduce_bundles_the_smallest_case_of_each_group(ir, here, matrix):
     assert (result.exit_code, bug["bundle"]) == (1, "out/small-default-repro")
     report = json.loads((here / bug["bundle"] / "report.json").read_text())
     assert report["failure"]["signature"] == bug["signature"]
+    assert bug["confirmed"]
     assert (invalid["bundle"], bool(invalid["no_bundle"])) == (None, True)
+    assert "bundle out/small-default-repro-2\n" in matrix(".", "--reduce", "-o", "out").stdout

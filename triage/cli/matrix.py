@@ -10,6 +10,7 @@ from triage.cli import options
 if TYPE_CHECKING:
     from triage.compiler.process import Limits
     from triage.matrix.plan import Plan
+    from triage.matrix.reports.report import Report
     from triage.matrix.results import Matrix
 
 FILE = click.Path(readable=False, path_type=Path)
@@ -61,13 +62,11 @@ def command(
       triage matrix samples/matrix --flag-sets samples/matrix/flag-sets.yaml --html grid.html
     """
     from triage.matrix.baseline import compare, load_baseline
-    from triage.matrix.bundles import bundle_group
     from triage.matrix.flag_sets import FlagSets, load_flag_sets
     from triage.matrix.plan import make_plan
     from triage.matrix.reports import console, files
     from triage.matrix.reports.report import Report
     from triage.report import terminal
-    from triage.trials.pool import default_jobs
 
     if (output or time_limit) and not reduce:
         raise click.UsageError("-o and --time-limit go with --reduce. For results, see --json.")
@@ -82,18 +81,11 @@ def command(
 
     matrix = _sweep(plan, limits, jobs, scheduler, use_cache=not no_cache)
     report = Report(matrix, compare(matrix, earlier) if earlier else None)
-    try:
+    files.write(report, destinations)
+    interrupted = matrix.interrupted
+    if reduce and not interrupted:
+        interrupted = _reduce(report, output or Path(), jobs, limits, time_limit)
         files.write(report, destinations)
-        for group in matrix.groups if reduce and not matrix.interrupted else []:
-            terminal.progress("reducing", group.failure.kind.value)
-            report.bundles[group.failure.signature] = bundle_group(
-                group, output or Path(), jobs or default_jobs(), limits, time_limit
-            )
-        if report.bundles:
-            files.write(report, destinations)
-        interrupted = matrix.interrupted
-    except KeyboardInterrupt:
-        interrupted = True
     if as_json:
         terminal.show_json(report.to_json())
     else:
@@ -131,3 +123,26 @@ def _sweep(
     cells, cached = counted(len(matrix.results), "cell"), sum(r.cached for r in matrix.results)
     terminal.progress("swept", f"{cells} in {duration(matrix.seconds)}, {cached} from the cache")
     return matrix
+
+
+def _reduce(
+    report: "Report", folder: Path, jobs: int | None, limits: "Limits", time_limit: float | None
+) -> bool:
+    """Add a bundle for each group to the report, and say whether that was interrupted."""
+    from triage.matrix.bundles import bundle_group
+    from triage.reduction import Settings
+    from triage.report.live import live_progress
+    from triage.trials.pool import default_jobs
+
+    settings = Settings(jobs=jobs or default_jobs(), limits=limits, time_limit=time_limit)
+    try:
+        for group in report.matrix.groups:
+            with live_progress() as progress:
+                progress.note("reducing", f"{group.smallest.label}: {group.failure.kind.value}")
+                bundled = bundle_group(group, folder, settings, progress)
+            report.bundles[group.failure.signature] = bundled
+            if bundled.interrupted:
+                return True
+    except KeyboardInterrupt:
+        return True
+    return False

@@ -1,8 +1,10 @@
 """What a sweep found, and its JSON form."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from triage.classifiers import Failure
@@ -61,6 +63,16 @@ class Group:
     failure: Failure
     results: tuple[CellResult, ...]
 
+    @property
+    def smallest(self) -> CellResult:
+        """The shortest input, under the fewest flags."""
+
+        def size(result: CellResult) -> tuple[float, int]:
+            path = Path(result.cell.case.ir)
+            return path.stat().st_size if path.exists() else math.inf, len(result.cell.case.flags)
+
+        return min(self.results, key=size)
+
     def to_json(self) -> dict[str, Any]:
         places = [result.place for result in self.results]
         return {
@@ -69,6 +81,25 @@ class Group:
             "paths": list(dict.fromkeys(name for name, _ in places)),
             "cells": [{"input": name, "flag_set": flag_set} for name, flag_set in places],
         }
+
+
+@dataclass(frozen=True)
+class Bundled:
+    """A group's bundle, or the `problem` that left it without one."""
+
+    path: Path | None = None
+    problem: str | None = None
+    confirmed: bool = False
+    interrupted: bool = False
+
+    def __str__(self) -> str:
+        if self.path is None:
+            return f"none: {self.problem}"
+        return f"{self.path}{'' if self.confirmed else ' (not confirmed)'}"
+
+    def to_json(self) -> dict[str, Any]:
+        path = self.path and str(self.path)
+        return {"bundle": path, "confirmed": self.confirmed, "no_bundle": self.problem}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from rich.text import Text
 
 from triage.classifiers import Kind
 from triage.matrix.baseline import below_common_folder
-from triage.matrix.bundles import smallest_cell
 from triage.matrix.reports.report import DIRECTIONS, Report, counted, duration, tally
 from triage.matrix.results import CellResult, Group
 from triage.report import terminal
@@ -69,7 +68,7 @@ def show(report: Report) -> None:
 
 
 def _next_command(group: Group) -> str:
-    cell = smallest_cell(group).cell
+    cell = group.smallest.cell
     verb = "check" if group.failure.kind is Kind.INVALID_INPUT else "reduce"
     if cell.case.tool == "iree-opt" or cell.case.env:
         return shlex.join(["triage", verb, "--command", cell.command])
@@ -132,5 +131,4 @@ def _group(group: Group, report: Report) -> Iterator[Text]:
     if len(results) > _CELLS_OF_A_GROUP:
         yield terminal.labelled("", f"and {len(results) - _CELLS_OF_A_GROUP} more")
     if bundled := report.bundles.get(failure.signature):
-        label = "bundle" if bundled.path else "no bundle"
-        yield terminal.labelled(label, one_line(str(bundled.path or bundled.problem)))
+        yield terminal.labelled("bundle", one_line(str(bundled)))

@@ -116,7 +116,7 @@ class _Page:
             "section",
             _tag("h3", f"#{self._numbers[failure.signature]} {failure.kind.value}{in_pass}"),
             _tag("pre", failure.message),
-            *([_tag("p", f"Bundle: {bundled.path}")] if bundled and bundled.path else []),
+            *([_tag("p", f"Bundle: {bundled}")] if bundled else []),
             _tag(
                 "details",
                 _tag("summary", counted(len(group.results), "cell")),

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from triage.matrix.baseline import Change, Comparison, Direction
-from triage.matrix.bundles import Bundled
-from triage.matrix.results import CellResult, Matrix
+from triage.matrix.results import Bundled, CellResult, Matrix
 
 DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "different": "Different"}
 
@@ -60,10 +59,7 @@ class Report:
         document = self.matrix.to_json()
         for group in document["groups"]:
             if bundled := self.bundles.get(group["signature"]):
-                group |= {
-                    "bundle": bundled.path and str(bundled.path),
-                    "no_bundle": bundled.problem,
-                }
+                group |= bundled.to_json()
         return document | (self.comparison.to_json() if self.comparison else {})
 
 
