@@ -57,7 +57,7 @@ def zipped(path, files, method=zipfile.ZIP_DEFLATED):
         IR.replace("\n", "\r").encode(),
         IR.rstrip().encode(),
         IR.replace("  ", "\u00a0\u00a0").encode(),
-        b"// caf\xe9\n" + IR.encode(),
+        b"// caf\xe9\0\n" + IR.encode(),
         f"It fails:\n```mlir\n{IR}```\nwith\n```\nx.mlir:1:1: error: no\n```\n".encode(),
         f"1. Save this:\n   ~~~\n{IR}   ~~~".encode(),
         f"x.mlir:1:1: error: no\n{DUMP}{IR}\nStack dump:\n #0 0x1 main\n".encode(),
@@ -193,6 +193,12 @@ def test_run_lines(here, lines):
     path = write(here / "a dir/t.mlir", f"// Licence\n\n{lines}\n{IR}")
     assert load_case(path).flags == HIP
     assert load_case(path, CPU).flags == CPU
+
+
+def test_a_run_line_may_name_files_that_a_pass_only_reads(here):
+    flag = "--transform-preload-library=transform-library-paths=%p/m.mlir"
+    case = load_case(write(here / "t.mlir", f"// RUN: iree-opt %s {flag}\n{IR}"))
+    assert case.flags == (flag.replace("%p", str(here)),)
 
 
 def test_an_iree_opt_run_line(here):

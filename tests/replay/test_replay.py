@@ -142,7 +142,8 @@ os.execv({str(toolchain.compile)!r}, sys.argv)
 def test_side_files_are_decoded_and_the_bundle_is_left_alone(make, report, toolchain):
     dump = "--iree-hal-dump-executable-files-to=dump"
     files = {"w.irpa.base64": base64.encodebytes(b"IRPA\0\xff").decode()}
-    folder = make(files, flags=[*report["flags"], dump])
+    search = "--iree-hal-executable-object-search-path=."
+    folder = make(files, flags=[*report["flags"], dump, search])
     before = sorted(folder.iterdir())
     case = run.case_of(read_bundle(folder), toolchain)
     assert (case.folder / "w.irpa").read_bytes() == b"IRPA\0\xff"
@@ -198,13 +199,14 @@ def test_variables_that_are_refused(make, toolchain, env):
 
 
 SCRIPT = """module attributes {transform.with_named_sequence} {
-  transform.named_sequence @__transform_main(%%m: !transform.any_op) {
+  transform.named_sequence @__transform_main(%%m: !transform.any_op {transform.consumed}) {
     %%0 = transform.apply_registered_pass "%s" with options = {"path" = "%s"} to %%m
       : (!transform.any_op) -> !transform.any_op
     transform.yield
   }
 }
-""".replace("%%m: !transform.any_op", "%%m: !transform.any_op {transform.consumed}")
+"""
+USE_SCRIPT = "--iree-preprocessing-transform-spec-filename=s.mlir"
 TRAILER = """{-# external_resources: { mlir_reproducer: {
   pipeline: "builtin.module(iree-hal-preprocess-executables-with-tool{command=x})" } } #-}"""
 
@@ -226,13 +228,21 @@ TRAILER = """{-# external_resources: { mlir_reproducer: {
     ],
 )
 def test_ir_that_is_refused(make, toolchain, files, cause):
-    assert cause in refusal(make(files), toolchain)
+    assert cause in refusal(make(files, flags=[USE_SCRIPT] * ("s.mlir" in files)), toolchain)
 
 
 def test_harmless_scripts_and_locations_pass(make, toolchain):
     files = {"s.mlir": SCRIPT % ("cse", "x"), "repro.mlir": 'module {} loc("../model.py":1:2)'}
     env = {"IREE_COMPILER_TASK_COUNT": "1"}
-    assert dict(run.case_of(read_bundle(make(files, env=env)), toolchain).env) == env
+    assert (
+        dict(run.case_of(read_bundle(make(files, env=env, flags=[USE_SCRIPT])), toolchain).env)
+        == env
+    )
+
+
+def test_files_that_no_flag_names_are_left_out(make, toolchain):
+    case = run.case_of(read_bundle(make({"notes.txt": "../x"})), toolchain)
+    assert [file.name for file in case.folder.iterdir()] == ["repro.mlir"]
 
 
 def test_the_user_may_pass_a_refused_flag(make, toolchain):
@@ -241,7 +251,7 @@ def test_the_user_may_pass_a_refused_flag(make, toolchain):
 
 
 def test_a_link_is_refused(make, tmp_path, toolchain):
-    (make() / "spec.mlir").symlink_to(SAMPLES / "link.mlir")
+    (make(flags=[USE_SCRIPT]) / "s.mlir").symlink_to(SAMPLES / "link.mlir")
     assert "is a link" in refusal(tmp_path / "bundle", toolchain)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from triage.inputs.limits import COMMAND_CHARACTERS
-from triage.inputs.shell import split_line
+from triage.inputs.shell import split_step
 
 _PROGRAM = re.compile(
     r"""iree-(?<![\w.-]iree-)(?:compile|opt)(?:\.exe)?(?=["']?(?:[^\S\n]|\\\n|, |\n *--))"""
@@ -28,8 +28,8 @@ _CHANGE_FOLDER = re.compile(rf"(?<![\w/-])cd +(?:/[dD] +)?({_QUOTED})\s*(?:&&|;)
 _PIPED_FILE = re.compile(rf"(?<![\w-])(?:cat|type) +({_QUOTED})\s*\|\s*$")
 _LOOKS_LIKE_ARGUMENT = re.compile(r"--?[a-z]|@.|.*\.mlir(bc|\.txt)?$")
 _NO_COMPILE = {"--help", "--help-hidden", "--version", "-h"}
-_OPERATOR = re.compile(r"&&|[|;]")
-_PATH_BACKWARDS = re.compile(r"(?: \\|[^\s'\"`=(|;&>])*")
+_STEP_OR_PROMPT = re.compile(r"&&|[;|$#%>](?=\s)")
+_PATH_BACKWARDS = re.compile(r"^(?: \\|[^\s'\"`=(|;&>])*")
 _CRASH_WORD = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"|(\S+)')
 _C_ESCAPE = re.compile(rb'\\(?:[\\"]|[23][0-7][0-7])')
 _STRINGS = re.compile(r"""(?:(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?:, |(?=\])))+""")
@@ -70,7 +70,7 @@ def find_commands(text: str) -> list[Command]:
     return [command for command in commands if command.failed] or commands
 
 
-def split_unquoted(line: str) -> list[str]:
+def _split_unquoted(line: str) -> list[str]:
     """Split words that were joined with spaces. A space inside brackets is part of a value."""
     words: list[list[str]] = []
     depth = 0
@@ -99,61 +99,61 @@ def _read(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
     """The command whose program ends at `found`, and where to go on looking."""
     above, _, before = context.rpartition("\n")
     above = above.rpartition("\n")[2]
-    line_end = text.find("\n", found.end(), found.end() + COMMAND_CHARACTERS)
-    line_end = min(len(text), found.end() + COMMAND_CHARACTERS) if line_end < 0 else line_end
-    after = text[found.end() : line_end]
+    is_crash = "Program arguments:" in before
+    is_python = "Invoked with:" in before or (
+        above.endswith("Invoked with:") and not before.strip()
+    )
+    if not (is_crash or is_python or text.startswith(("', ", '", '), found.end())):
+        command, end = _shell_command(text, found, before)
+        failed = above.startswith("FAILED: ") or "Starting program:" in before
+        return replace(command, failed=failed), end
 
-    if "Program arguments:" in before:
-        line = before.rpartition("Program arguments:")[2] + found[0] + after
-        return Command(_crash_arguments(line), failed=True), line_end
-    if "Invoked with:" in before or (above.endswith("Invoked with:") and not before.strip()):
-        return _python_error(found[0], after), line_end
-    if after.startswith(("', ", '", ')):
-        return Command(_python_list(before, found[0], after), failed="Error" in before), line_end
-
-    before, folder_of_program, closer = _split_program(before, after)
-    start = found.end() + (after[:1] in ("'", '"'))
-    if closer:  # the whole command is inside quotes, as in Markdown or after `sh -c`
-        inside = after.partition(closer)[0]
-        steps, end = split_line(inside)[0], found.end() + len(inside)
+    after = text[found.end() : found.end() + COMMAND_CHARACTERS].partition("\n")[0]
+    if is_crash:
+        argv = _crash_arguments(before.rpartition("Program arguments:")[2] + found[0] + after)
+    elif is_python:
+        argv = _python_error(found[0], after)
     else:
-        steps, end = split_line(text, start)
-    arguments = [_plain_dashes(word) for word in steps[0].words]
-    if arguments and before.count("(") > before.count(")"):
+        argv = _python_list(before, found[0], after)
+    failed = is_crash or is_python or "Error" in before
+    return Command(argv, failed=failed), found.end() + len(after)
+
+
+def _shell_command(text: str, found: re.Match[str], before: str) -> tuple[Command, int]:
+    start = found.end()
+    if text[start] in "'\"" and text[start] in before:  # the program alone is in quotes
+        before, _, folder = before.rpartition(text[start])
+        start += 1
+    else:
+        spelled = "".join(_PATH_BACKWARDS.findall(before[::-1])[:1])[::-1]
+        before, folder = before.removesuffix(spelled), spelled.replace("\\ ", " ")
+    # All of the command may be in quotes, as in Markdown or after `sh -c`.
+    closed = -1
+    if before.endswith(("`", "'", '"')):
+        closed = text.find(before[-1], start, start + COMMAND_CHARACTERS)
+    step = split_step(text, start) if closed < 0 else split_step(text[start:closed])
+
+    arguments = [_plain_dashes(word) for word in step.words]
+    if arguments and before.count("(") > before.count(")"):  # a subshell
         last = arguments[-1]
         arguments[-1] = last.removesuffix(")") if last.count(")") > last.count("(") else last
-    own_part = re.split(r"&&|[;|$#%>](?=\s)", before)[-1]
+    own_part = _STEP_OR_PROMPT.split(before)[-1]
     fed = _PIPED_FILE.search(before)
     folders = _CHANGE_FOLDER.findall(before)
     command = Command(
-        (folder_of_program + found[0], *filter(None, arguments)),
+        (folder + found[0], *filter(None, arguments)),
         tuple((name, _unquote(value)) for name, value in _ASSIGNMENT.findall(own_part)),
         _unquote(folders[-1]) if folders else None,
-        steps[0].stdin or (_unquote(fed[1]) if fed else None),
+        step.stdin or (_unquote(fed[1]) if fed else None),
         piped=not fed and before.rstrip().endswith("|"),
-        failed=above.startswith("FAILED: ") or "Starting program:" in before,
     )
-    # Other steps of the line may hold commands too.
-    later = _PROGRAM.search(text, start, end) if len(steps) > 1 else None
-    operator = later and _OPERATOR.search(text, start, later.start())
-    return command, operator.start() if operator else end
-
-
-def _split_program(before: str, after: str) -> tuple[str, str, str]:
-    """What precedes the program, the folder in its name, and a quote around the command."""
-    if after[:1] in ("'", '"') and after[0] in before:
-        before, _, folder = before.rpartition(after[0])
-        return before, folder, ""
-    folder = _PATH_BACKWARDS.match(before[::-1])[0][::-1]  # type: ignore[index]
-    before = before[: len(before) - len(folder)]
-    closer = before[-1] if before.endswith(("`", "'", '"')) and before[-1] in after else ""
-    return before, folder.replace("\\ ", " "), closer
+    return command, step.end + (0 if closed < 0 else start)
 
 
 def _crash_arguments(line: str) -> tuple[str, ...]:
     """LLVM quotes a word that holds a space, and writes other bytes as C escapes."""
     if '"' not in line:
-        words = split_unquoted(line)
+        words = _split_unquoted(line)
     else:
         words = [quoted or bare for quoted, bare in _CRASH_WORD.findall(line)]
 
@@ -164,12 +164,12 @@ def _crash_arguments(line: str) -> tuple[str, ...]:
     return tuple(_C_ESCAPE.sub(unescape, word).decode(errors="replace") for word in as_bytes)
 
 
-def _python_error(name: str, after: str) -> Command:
+def _python_error(name: str, after: str) -> tuple[str, ...]:
     """`CompilerToolError` prints the tool's name, then the command with the tool's path."""
     program = name
     if again := _PROGRAM.search(after):
         program, after = after[: again.end()].strip(), after[again.end() :]
-    return Command((program, *split_unquoted(after)), failed=True)
+    return (program, *_split_unquoted(after))
 
 
 def _python_list(before: str, name: str, after: str) -> tuple[str, ...]:
@@ -191,4 +191,4 @@ def _plain_dashes(word: str) -> str:
 
 
 def _unquote(word: str) -> str:
-    return "".join(split_line(word)[0][0].words)
+    return "".join(split_step(word).words)

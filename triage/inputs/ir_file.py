@@ -112,7 +112,9 @@ def _refuse_other_formats(start: bytes, name: str) -> None:
             raise TriageError(f"{name} {problem}", hint)
     if name.endswith(".onnx"):
         raise TriageError(f"{name} is an ONNX model", "convert it to MLIR with iree-import-onnx")
-    if not start.startswith(BYTECODE_MAGIC) and "\0" in start.decode(encoding_of(start), "replace"):
+    text = start.decode(encoding_of(start), "replace")
+    is_ir = start.startswith(BYTECODE_MAGIC) or text.startswith("//") or sections.starts_ir(text)
+    if "\0" in text and not is_ir:  # the compiler takes a stray zero for a space
         raise TriageError(
             f"{name} is a binary file, but not MLIR bytecode", "give an .mlir, .mlirbc or .zip file"
         )

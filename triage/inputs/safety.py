@@ -26,6 +26,10 @@ _ONLY_READS = re.compile(
     r"spec-(path|filename)$|dialect-library$|-file-name$|bitcode$|bc-dir$|search-path$|irdl-file$"
     r"|parameter-import$|import-parameters$|substitute-executable-"
 )
+_OPTION_THAT_READS = re.compile(
+    r"(?<![^{ ])(?:(?:transform-)?library-(?:paths?|file-name)|link-module|patterns-file"
+    r"|(?:transform|tuning)-spec-path)=[^\s{}()'\"]*"
+)
 _HARMLESS_VARIABLE = re.compile(
     r"IREE_COMPILER_(TASK_COUNT|DEBUG_CONSTEVAL)|LLVM_DISABLE_(SYMBOLIZATION|CRASH_REPORT)"
     r"|MALLOC_(PERTURB_|CHECK_|ARENA_MAX)|\w+_(VISIBLE_DEVICES|NUM_THREADS)|LANG|LC_ALL|NO_COLOR"
@@ -48,7 +52,8 @@ def hazard(flag: str) -> str | None:
         )
     if name == "run-reproducer":
         return "runs a pipeline that cannot be checked"
-    if leads_outside(value) and not (name == "o" or writes_files(flag) or _ONLY_READS.search(name)):
+    is_understood = name == "o" or writes_files(flag) or _ONLY_READS.search(name)
+    if not is_understood and leads_outside(_OPTION_THAT_READS.sub("", value)):
         return "may write outside the scratch folder"
     return None
 

@@ -19,9 +19,8 @@ _TOKEN = re.compile(
         | (?<!\S) \# [^\n]*
       )
     | (?P<splice> \\ \n )
-    | (?P<end> \n )
     | (?P<redirect> (?:(?<!\S)[\d*]|&)? (?: >&[\d-] | >>? | < ) )
-    | (?P<operator> \|\| | && | \|&? | [;&] )
+    | (?P<end> [\n|;&] )
     | ' (?P<single> [^']* ) '
     | " (?P<double> [^"\\]* (?:\\.[^"\\]*)* ) "
     | (?:(?<!\S)|(?<==)) [\u2018\u201c] (?P<curly> [^\u2018\u2019\u201c\u201d\n]* ) [\u2019\u201d]
@@ -35,52 +34,39 @@ _ESCAPE_IN_QUOTES = re.compile(r'\\(?:\n|([$`"\\]))')
 
 @dataclass(frozen=True)
 class Step:
-    """One program of a line. `stdin` is the file after `<`; `piped` says that `|` came before."""
+    """The words of one program. `stdin` is the file after `<`; `end` is where they stop."""
 
     words: tuple[str, ...]
-    stdin: str | None = None
-    piped: bool = False
+    stdin: str | None
+    end: int
 
 
-def split_line(text: str, start: int = 0) -> tuple[list[Step], int]:
-    """The steps of the line at `start`, with its continuations, and where it ends.
-
-    There is at least one step, though it may have no words.
-    """
-    steps: list[Step] = []
-    words: list[str] = []
-    pieces: list[str] = []
-    stdin: str | None = None
-    redirect, piped, end = "", False, len(text)
-
-    def finish_word() -> None:
-        nonlocal stdin, redirect
-        if not pieces:
-            return
-        if redirect == "<":
-            stdin = "".join(pieces)
-        elif not redirect:
-            words.append("".join(pieces))
-        redirect = ""
-        pieces.clear()
-
+def split_step(text: str, start: int = 0) -> Step:
+    """Read from `start` to the first `|`, `;`, `&` or newline that nothing continues."""
+    parts: list[list[str] | str] = []  # the pieces of each word, and the redirections between
+    in_word, end = False, len(text)
     for token in _TOKEN.finditer(text, start):
         kind = token.lastgroup or ""
         if kind == "end":
-            end = token.end()
+            end = token.start()
             break
-        if kind == "double":
-            pieces.append(_ESCAPE_IN_QUOTES.sub(r"\1", token[kind]))
-        elif kind in ("single", "curly", "escaped", "plain"):
-            pieces.append(token[kind])
+        if kind in ("gap", "redirect"):
+            in_word = False
+            if kind == "redirect" and ">&" not in token[0]:
+                parts.append(token[0][-1])
         elif kind != "splice":
-            finish_word()
-        if kind == "redirect":
-            redirect = "" if ">&" in token[0] else token[0][-1]
-        elif kind == "operator":
-            steps.append(Step(tuple(words), stdin, piped))
-            words.clear()
-            stdin, redirect, piped = None, "", token[0] in ("|", "|&")
-    finish_word()
-    steps.append(Step(tuple(words), stdin, piped))
-    return steps, end
+            if not in_word:
+                word: list[str] = []
+                parts.append(word)
+                in_word = True
+            word.append(
+                _ESCAPE_IN_QUOTES.sub(r"\1", token[kind]) if kind == "double" else token[kind]
+            )
+
+    words, stdin = [], None
+    for before, part in zip([[], *parts], parts, strict=False):
+        if isinstance(part, list) and before == "<":
+            stdin = "".join(part)
+        elif isinstance(part, list) and before != ">":
+            words.append("".join(part))
+    return Step(tuple(words), stdin, end)

@@ -34,6 +34,7 @@ _NOT_FOR_THE_COMPILER = {
     "before-pass.mlir",
     "repro.ll",
 }
+_WHOLE_FOLDER = re.compile(r"[=,]\./?(?![\w./-])")
 _GIVE_A_BUNDLE = "give the folder or the zip that `triage reduce` wrote"
 
 
@@ -87,7 +88,7 @@ def stage(bundle: Bundle) -> Path:
             "move the bundle's files to a folder of their own",
         )
     for file in files:
-        if file.name in _NOT_FOR_THE_COMPILER or file.name.startswith("."):
+        if not _is_needed(file.name.removesuffix(".base64"), bundle.flags):
             continue
         _refuse_link(file, bundle.name)
         if not file.is_file():
@@ -97,6 +98,13 @@ def stage(bundle: Bundle) -> Path:
         else:
             shutil.copyfile(file, staged / file.name)
     return staged
+
+
+def _is_needed(name: str, flags: tuple[str, ...]) -> bool:
+    if name == IR or any(name in flag for flag in flags):
+        return True
+    is_side_file = name not in _NOT_FOR_THE_COMPILER and not name.startswith(".")
+    return is_side_file and any(map(_WHOLE_FOLDER.search, flags))
 
 
 def _folder_of(path: Path) -> Path:
