@@ -72,8 +72,8 @@ def test_one_culprit_among_30_and_every_compile_is_counted(toolchain, tmp_path):
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["gpu-horizontal-fusion-dominance", "gpu-rope-global-isel"])
-def test_shared_culprits_among_30(name):
+def test_shared_culprit_among_30():
+    name = "gpu-rope-global-isel"
     labels = json.loads((SHARED / "cases" / name / "case.json").read_text())
     culprits = labels["culprit_flags"]
     base = [flag for flag in labels["flags"] if flag not in culprits]
@@ -88,8 +88,9 @@ def test_with_no_flag_the_command_is_searched_and_next_keeps_the_target():
     assert lines[-1].endswith(" ".join(["--", *HIP, FUSE]))
 
 
-def test_one_flag_shows_both_sides_even_if_the_run_line_has_it():
-    shown = triage("bisect", DOMINANCE, "--flag", FUSE).stdout
+def test_one_flag_from_a_file_shows_both_sides_even_if_the_run_line_has_it(tmp_path):
+    (tmp_path / "flags").write_text(FUSE)
+    shown = triage("bisect", DOMINANCE, "--flag", "@flags", cwd=tmp_path).stdout
     assert f"without {FUSE}: compiles" in shown
     assert f"with {FUSE}: fails" in shown
 

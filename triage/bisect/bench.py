@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from triage.classifiers import Failure, Kind, classify
 from triage.compiler.case import Case
-from triage.compiler.flag_names import explain_rejected_flag
 from triage.compiler.process import Limits
-from triage.trials.target import RejectedInput, Target, Verdict, reject_bad_input
+from triage.trials.target import Target, Verdict
 from triage.trials.trial import Trial, diagnose, run_trial
 
 # Called with a label for the trial, the trial, and its verdict.
@@ -83,15 +82,6 @@ class Bench:
             if _is_bug(trial.failure):
                 self.target = Target(trial.failure, match)
         return self.judge(trial) is Verdict.SAME
-
-    def reject_bad_input(self, case: Case) -> None:
-        """Raise if the compiler rejected a flag or the IR of a case that was tried."""
-        trial = self.seen[case]
-        try:
-            reject_bad_input(trial, case.name)
-        except RejectedInput as error:
-            error.hint = explain_rejected_flag(trial.outcome.output, case.toolchain) or error.hint
-            raise
 
     def repeats(self, case: Case) -> bool:
         """Whether a case that showed the target does so again."""

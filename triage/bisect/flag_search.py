@@ -19,6 +19,7 @@ from triage.bisect.workarounds import Catalogues, candidates, try_each, with_lab
 from triage.classifiers import Failure
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name, without
+from triage.inputs.rejection import reject
 from triage.trials.target import Verdict
 from triage.trials.trial import Trial
 
@@ -120,7 +121,7 @@ def _search_flags(space: FlagSpace, report: FlagReport, *, has_base: bool) -> No
     bench.start([whole], in_full=True)
     bench.start([base] if has_base else [])
     report.with_all = bench.trial(whole, space.label(space.everything))
-    bench.reject_bad_input(whole)
+    reject(bench.seen[whole], whole)
     if bench.aim_if_wanted(whole):
         report.failing = whole
     if has_base or (report.failing and len(space.flags) == 1):

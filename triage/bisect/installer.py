@@ -112,7 +112,9 @@ def _run(argv: list[str], limits: Limits = _LIST_LIMITS, stdin: str = "") -> Out
 
 
 def _error(what: str, outcome: Outcome) -> InstallError:
-    cause = "it timed out" if outcome.exceeded else " ".join(outcome.output.split("\n")[-4:])
+    lines = outcome.output.splitlines()
+    errors = [line for line in lines if line.startswith("ERROR")] or lines[-4:]
+    cause = "it timed out" if outcome.exceeded else " ".join(errors)
     return InstallError(
-        f"{what}: {cause.strip()}", "check the network and the index settings of pip or uv"
+        f"{what}: {cause.strip()}", "check the version, the network and pip's or uv's index"
     )

@@ -10,6 +10,7 @@ from triage.bisect.searched import Values
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.errors import TriageError
+from triage.inputs.rejection import reject
 from triage.trials.target import Verdict
 from triage.trials.trial import Trial
 
@@ -77,7 +78,7 @@ def _reject_typos(cases: list[Case], values: Values, bench: Bench) -> None:
     """A rejected choice is the user's mistake. A range may overshoot at one end."""
     rejected = [case for case in cases if is_rejection(bench.seen[case].failure)]
     if rejected and (values.choices or len(rejected) == len(cases)):
-        bench.reject_bad_input(rejected[0])
+        reject(bench.seen[rejected[0]], rejected[0])
 
 
 def _accepted(values: Values, case: Case) -> Values:

@@ -14,6 +14,7 @@ from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.toolchain import Toolchain
+from triage.inputs.rejection import reject
 from triage.trials.target import Verdict
 from triage.trials.trial import Trial
 
@@ -162,7 +163,7 @@ class _Search:
         self._compile(own, f"your compiler ({own.toolchain.version.partition(' ')[0]})")
         ends = [self._ask(len(builds) - 1), self._ask(0)]
         if all(is_rejection(trial.failure) for trial in bench.seen.values()):
-            bench.reject_bad_input(own)
+            reject(bench.seen[own], own)
         nothing_fails = bench.target.failure is None and Verdict.OTHER not in ends
         patience = _PATIENCE_WITHOUT_FAILURE if nothing_fails else _PATIENCE
         search_line(len(builds), self._ask, patience, self._rejected_alike)

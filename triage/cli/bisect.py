@@ -17,7 +17,7 @@ _INTERRUPTED = 130
     "given",
     metavar="FLAG",
     multiple=True,
-    help="A flag to search, or its values: --x=1..64, '--x={a,b}'. [those after --]",
+    help="A flag to search. Its value may be a range, 1..64, or a list, {a,b}.",
 )
 @click.option("--workarounds", is_flag=True, help="Also try flags that may get INPUT through.")
 @click.option(
@@ -74,6 +74,7 @@ def command(
     from triage.bisect.wheel_cache import WheelCache
     from triage.errors import TriageError
     from triage.inputs import load_case
+    from triage.inputs.flag_files import expand_flag_files
     from triage.report import terminal
     from triage.trials.pool import default_jobs, local_pool
 
@@ -83,7 +84,7 @@ def command(
             "--versions cannot be combined with --flag or --workarounds",
             "run one search at a time, and put the compiler's flags after `--`",
         )
-    searched = parse_searched(given) if given else None
+    searched = parse_searched(expand_flag_files(given, Path.cwd())) if given else None
     case = load_case(source, flags, command=pasted, compiler=compiler)
     if searched and not flags:  # a RUN line or a pasted command holds the suspects too
         case = replace(case, flags=tuple(f for f in case.flags if f not in searched.flags))
