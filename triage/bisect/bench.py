@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 
-from triage.classifiers import Failure, Kind, classify
+from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.process import Limits
 from triage.trials.target import Target, Verdict
@@ -62,10 +62,6 @@ class Bench:
         return self.judge(self.trial(case, label))
 
     def judge(self, trial: Trial) -> Verdict:
-        found, wanted = trial.failure, self.target.failure
-        if found and wanted and found.signature == wanted.signature:
-            # The target's input verifies, so an error that reads like the parser's is not.
-            trial = replace(trial, failure=replace(found, kind=wanted.kind))
         return self.target.judge(trial)
 
     def aim_if_wanted(self, case: Case) -> bool:
@@ -94,7 +90,7 @@ class Bench:
     def _run(self, case: Case, in_full: bool) -> Trial:
         trial = (diagnose if in_full else run_trial)(case, self._limits_now())
         with self._lock:
-            self.compiles += 1 + (in_full and _needs_second_compile(trial))
+            self.compiles += trial.compiles
             if in_full:
                 self._diagnosed.add(case)
             if trial.failure is None:
@@ -117,12 +113,3 @@ def is_rejection(failure: Failure | None) -> bool:
 
 def _is_bug(failure: Failure | None) -> bool:
     return failure is not None and not is_rejection(failure)
-
-
-def _needs_second_compile(trial: Trial) -> bool:
-    """`diagnose` compiles again to name the pass behind a diagnostic."""
-    outcome = trial.outcome
-    if outcome.status != 1 or not _is_bug(trial.failure):
-        return False
-    plain = classify(outcome.output, outcome.status, outcome.exceeded)
-    return plain is not None and plain.pass_name is None

@@ -90,7 +90,7 @@ def map_side_files(
         # Whole values first, with or without a `scope=`: a path may hold any character.
         scope, scoped, rest = value.partition("=")
         for prefix, path in (("", value), (scope + scoped, rest)):
-            if path and (whole := in_word(path)) != path:
+            if path and "," not in prefix and (whole := in_word(path)) != path:
                 return f"{spelled}={prefix}{whole}"
         return spelled + equals + _PATH_IN_VALUE.sub(lambda word: in_word(word[0]), value)
 

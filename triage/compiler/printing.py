@@ -11,7 +11,12 @@ from triage.compiler.scratch import scratch_dir
 GENERIC = ("--mlir-print-op-generic", "--mlir-print-local-scope")
 # Between these two phases no pass runs, so `iree-compile` only parses, verifies and prints.
 _NO_PASSES = ("--compile-from=vm", "--compile-to=end", "--output-format=vm-asm")
-_PARSER_FLAGS = {"allow-unregistered-dialect", "iree-plugin", "iree-load-plugin"}
+_PARSER_FLAGS = {
+    "allow-unregistered-dialect",
+    "iree-plugin",
+    "iree-load-plugin",
+    "split-input-file",
+}
 
 
 def print_to(case: Case, workdir: Path, *flags: str) -> Outcome:

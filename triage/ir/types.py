@@ -42,6 +42,9 @@ class Shaped:
         """An encoding or strides would go stale if the shape changed."""
         return "strided" in self.suffix or "affine_map" in self.suffix or "encoding" in self.suffix
 
+    def with_element(self, element: str) -> "Shaped":
+        return replace(self, element=element)
+
     def resized(self, sizes: tuple[Size, ...]) -> "Shaped":
         return replace(self, sizes=sizes)
 

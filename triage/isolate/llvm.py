@@ -14,8 +14,8 @@ from triage.compiler.process import Limits, run_process
 from triage.compiler.scratch import scratch_dir
 from triage.errors import TriageError
 from triage.storage import write_whole
-from triage.trials.flakiness import NO_THREADS
 from triage.trials.oracle import Oracle
+from triage.trials.trial import NO_THREADS
 
 _DUMP = "triage-llvm"
 _REDUCE_SECONDS = 20

@@ -13,13 +13,12 @@ from triage.ir.model import Module
 from triage.isolate.loading import load
 from triage.isolate.pass_dumps import PassDump, read_dumps
 from triage.rewrite.structure import symbol_name
-from triage.trials.flakiness import NO_THREADS
 from triage.trials.oracle import Oracle
 from triage.trials.target import Verdict
+from triage.trials.trial import NO_THREADS
 
 _DUMP_FLAGS = (
     NO_THREADS,
-    "--mlir-print-ir-before-all",
     "--mlir-print-ir-after-failure",
     "--mlir-print-ir-module-scope",
 )
@@ -40,11 +39,19 @@ class FailingPass:
     ir_after: str | None = None
 
 
-def isolate_pass(case: Case, oracle: Oracle) -> FailingPass:
-    """`case` should be small by now: its module is printed before every pass."""
+def isolate_pass(case: Case, oracle: Oracle, suspect: str | None) -> FailingPass:
+    """`case` should be small by now, as its module may be printed before every pass."""
+    if suspect and suspect.islower():
+        found = _isolate(case, oracle, f"--mlir-print-ir-before={suspect}", longest=1)
+        if found.repro:
+            return found
+    return _isolate(case, oracle, "--mlir-print-ir-before-all", _LONGEST_PIPELINE)
+
+
+def _isolate(case: Case, oracle: Oracle, printing: str, longest: int) -> FailingPass:
     watching = replace(oracle, limits=replace(oracle.limits, output=_DUMP_BYTES))
     quiet = without(case.flags, "mlir-print-ir-after-all", "mlir-print-ir-tree-dir")
-    verdict, trial = watching.run(replace(case, flags=quiet).adding(*_DUMP_FLAGS))
+    verdict, trial = watching.run(replace(case, flags=quiet).adding(printing, *_DUMP_FLAGS))
     if verdict is not Verdict.SAME:
         return FailingPass(reason="the failure goes away when IR is printed without threads")
     dumps = read_dumps(trial.outcome.output)
@@ -60,14 +67,14 @@ def isolate_pass(case: Case, oracle: Oracle) -> FailingPass:
     if case.toolchain.opt is None:
         return replace(found, reason="there is no iree-opt beside the compiler")
     enclosing = [_last_of(before, dump.cls) for dump in failed[1:]]
-    for passes in _pipelines(before, culprit, enclosing):
+    for passes in _pipelines(before, culprit, enclosing, longest):
         for repro in _commands(case, passes):
             if oracle.reproduces(repro):
                 return replace(found, repro=repro)
     return replace(
         found,
         reason=f"iree-opt does not fail that way on the IR before {name}, "
-        f"with that pass alone or with up to {_LONGEST_PIPELINE - 1} before it",
+        f"with that pass alone or with up to {longest - 1} before it",
     )
 
 
@@ -83,13 +90,13 @@ def _last_of(dumps: list[PassDump], cls: str | None) -> int:
 
 
 def _pipelines(
-    dumps: list[PassDump], culprit: int, enclosing: list[int]
+    dumps: list[PassDump], culprit: int, enclosing: list[int], longest: int
 ) -> Iterator[Sequence[PassDump]]:
     """Shortest first: the pass, then with those before it, then each pass that runs it."""
     usable = [d for d in dumps[: culprit + 1] if d.name and "adaptor" not in d.name]
-    for length in range(1, min(_LONGEST_PIPELINE, len(usable)) + 1):
+    for length in range(1, min(longest, len(usable)) + 1):
         yield usable[-length:]
-    yield from ([dumps[at]] for at in enclosing if dumps[at] in usable)
+    yield from ([dumps[at]] for at in enclosing if at != culprit and dumps[at] in usable)
 
 
 def _commands(case: Case, passes: Sequence[PassDump]) -> Iterator[Case]:

@@ -16,6 +16,7 @@ from triage.reducers import (
     push_constants,
     replace_values,
     shapes,
+    simpler_ops,
     slice_back,
     splat_constants,
     store_directly,
@@ -24,13 +25,16 @@ from triage.reducers import (
 
 # The search always takes the first that has something new to try. So those that remove much for
 # one compile come first, and those that would tie the hands of others come last.
-STRUCTURAL_REDUCERS = (
+CUTTING_REDUCERS = (
     drop_symbols.REDUCER,
     splat_constants.REDUCER,
     slice_back.REDUCER,
     push_constants.REDUCER,
     delete_ops.REDUCER,
     cut_ops.REDUCER,
+)
+STRUCTURAL_REDUCERS = (
+    *CUTTING_REDUCERS,
     control_flow.REDUCER,
     bindings.TIDY,
     attributes.REDUCER,
@@ -50,6 +54,7 @@ REDUCERS = (
     merge_values.REDUCER,
     replace_values.WITH_CONSTANTS,
     compiler_passes.REDUCER,
+    simpler_ops.REDUCER,
     names.REDUCER,
     target.OPTIONS,
     target.LISTS,

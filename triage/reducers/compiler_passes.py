@@ -14,6 +14,9 @@ def _propose(module: Module, context: Context) -> Iterator[CompilerPass]:
         yield CompilerPass("--symbol-dce")
     yield CompilerPass("--canonicalize")
     yield CompilerPass("--cse")
+    generics = sum(op.name == "linalg.generic" for op in module.walk())
+    if generics > 1:
+        yield CompilerPass("--linalg-fuse-elementwise-ops")
 
 
 REDUCER = Reducer("compiler-passes", _propose, Batch.ALTERNATIVES)

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from triage.ir.model import Module, Op, Value
 from triage.ir.types import is_tensor
+from triage.reducers.bindings import merge_binding
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.rewrite.boundary import new_input
 from triage.rewrite.constants import constant_before
-from triage.rewrite.draft import Draft
-from triage.rewrite.structure import editable_ops, is_constant
+from triage.rewrite.dispatch_io import is_dispatch, load_before
+from triage.rewrite.draft import Draft, Inapplicable
+from triage.rewrite.layout import SUBSPAN, ops_named
+from triage.rewrite.structure import editable_ops, function_of, is_constant
 
 
 def _results(module: Module) -> Iterator[tuple[Op, Value]]:
@@ -22,11 +25,24 @@ def _propose_inputs(module: Module, context: Context) -> Iterator[Edit]:
         is_returned = all(user.name.endswith(".return") for user in result.users)
         if not op.name.endswith("dispatch.tensor.load") and not in_loop_body and not is_returned:
             yield edit(_use_input, op, result)
+            if op.name in ("tensor.empty", "linalg.fill"):
+                yield edit(_update_in_place, op, result)
 
 
 def _use_input(draft: Draft, op: Op, result: Value) -> None:
     if result.users:
         result.replace_uses(new_input(draft, op, result))
+
+
+def _update_in_place(draft: Draft, op: Op, result: Value) -> None:
+    """Start from what the output binding holds, which needs no binding of its own."""
+    function = function_of(op)
+    if function is None or not is_dispatch(function) or not result.users:
+        raise Inapplicable
+    result.replace_uses(load_before(op, function, result))
+    for subspan in ops_named(function, SUBSPAN):
+        if subspan.results[0].type.endswith(f":{result.type}>"):
+            merge_binding(draft, function, subspan)
 
 
 def _propose_constants(module: Module, context: Context) -> Iterator[Edit]:

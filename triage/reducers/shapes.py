@@ -13,9 +13,11 @@ from triage.rewrite.layout import SUBSPAN, ops_named
 from triage.rewrite.shapes import DROPPED, Axis, ties_of
 from triage.rewrite.structure import functions, holds_no_data
 
-# What a `?` may become: a unit, a tile, and sizes that no tile divides or no register file holds.
+# What a `?` may become: a unit, a tile, a size that no tile divides, and one past 32-bit indices.
 _SMALL_SIZES = (1, 16)
-_LARGE_SIZES = (1021, 1 << 20)
+_LARGE_SIZES = (1021, 1 << 32)
+# Above this, the exact threshold tells a reader no more than a round number near it.
+_FINE_STEPS_UP_TO = 1 << 16
 
 
 def _resizable(module: Module) -> Iterator[tuple[Op, Axis]]:
@@ -94,7 +96,8 @@ def smaller_sizes(size: int) -> list[int]:
     quarter = 1 << max(size.bit_length() - 3, 0)
     steps = [quarter >> shift for shift in range(0, quarter.bit_length(), 2)]
     parity = size % 2
-    guesses = {1, 2 + parity, size // 8 | parity, size // 2 | parity, size - 1}
+    guesses = {1, 2 + parity, size // 8 | parity, size // 2 | parity}
+    steps = [*steps, 1] if size <= _FINE_STEPS_UP_TO else steps[:1]
     return sorted(s for s in {*guesses, *(size - step for step in steps)} if 0 < s < size)
 
 

@@ -12,10 +12,10 @@ from triage.ir.model import Module
 from triage.isolate.loading import load
 from triage.reduction.settings import Settings
 from triage.search.progress import Progress
-from triage.trials.flakiness import NO_THREADS, Flakiness, count_failures, measure
+from triage.trials.flakiness import Flakiness, count_failures, measure
 from triage.trials.oracle import Oracle
 from triage.trials.target import Target, Verdict, require_failure
-from triage.trials.trial import Trial, invalid_input, run_trial
+from triage.trials.trial import NO_THREADS, Trial, invalid_input, run_trial
 
 # An input that compiles is tried again for this long, in case its failure is flaky.
 _RETRY_SECONDS = 2.0

@@ -20,11 +20,10 @@ from triage.reduction.subject import Subject, probe
 from triage.report.findings import Findings, Variant
 from triage.search.candidate import Candidate
 from triage.search.progress import OutOfTime
-from triage.trials.flakiness import NO_THREADS
 from triage.trials.oracle import Oracle, Sightings
 from triage.trials.pool import local_pool
 from triage.trials.target import Target
-from triage.trials.trial import command_line_name, run_trial
+from triage.trials.trial import NO_THREADS, pass_of, run_trial
 
 _MOST_OTHER_FAILURES = 3
 _DUMP_BYTES = 8 << 20
@@ -41,8 +40,11 @@ def add_extras(
     if oracle.kind is Kind.HANG:  # it is confirmed by now, and each run would take the whole limit
         seconds = min(oracle.limits.seconds, _SLOW_SECONDS)
         oracle = replace(oracle, limits=replace(oracle.limits, seconds=seconds))
+    # A lone dispatch is quicker to compile, and its IR has no host code around it.
+    if (dispatch := shrinker.subjects.get("dispatch")) and dispatch is not shrinker.smallest:
+        repro = replace(dispatch.case, ir=dispatch.best.text)
     progress.begin("isolate the pass")
-    findings = _with_pass(findings, oracle, shrinker)
+    findings = _with_pass(findings, repro, oracle, shrinker)
     yield findings
     name = findings.failure and findings.failure.pass_name
     stuck_in_llvm = oracle.kind in (Kind.HANG, Kind.RESOURCE_LIMIT) and "serialize" in (name or "")
@@ -53,7 +55,7 @@ def add_extras(
     progress.begin("confirm the other files")
     findings = replace(findings, variants=_variants(findings, shrinker, oracle))
     if settings.ir_dump:
-        dumping = repro.adding("--mlir-print-ir-after-all", NO_THREADS)
+        dumping = findings.repro.adding("--mlir-print-ir-after-all", NO_THREADS)
         limits = replace(oracle.limits, output=_DUMP_BYTES)
         findings = replace(findings, ir_dump=run_trial(dumping, limits).outcome.output)
     yield findings
@@ -65,14 +67,13 @@ def add_extras(
         yield replace(findings, workarounds=tuple(found))
 
 
-def _with_pass(findings: Findings, oracle: Oracle, shrinker: Shrinker) -> Findings:
+def _with_pass(findings: Findings, repro: Case, oracle: Oracle, shrinker: Shrinker) -> Findings:
     failure = findings.failure
     if failure is None:
         return replace(findings, failing_pass=FailingPass(reason="the compile does not fail"))
-    found = isolate_pass(findings.repro, replace(oracle, control=None))
-    name = found.name or (
-        failure.pass_name and command_line_name(failure.pass_name, findings.repro.toolchain)
-    )
+    suspect = pass_of(failure, repro.toolchain)
+    found = isolate_pass(repro, replace(oracle, control=None), suspect)
+    name = found.name or suspect
     is_worth_reducing = (
         found.repro
         and findings.repro.tool == "iree-compile"

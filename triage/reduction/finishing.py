@@ -20,7 +20,7 @@ from triage.report.folder import BundleFolder
 from triage.report.limits import GIST_FILE_BYTES
 from triage.trials.oracle import Oracle
 from triage.trials.target import Verdict
-from triage.trials.trial import Trial
+from triage.trials.trial import Trial, pass_of
 
 _LOCAL_SCOPE = "--mlir-print-local-scope"
 
@@ -59,6 +59,8 @@ def confirm(findings: Findings, shrinker: Shrinker, folder: BundleFolder) -> Fin
                 failure = trial.failure
                 if failure and not failure.pass_name and findings.failure:
                     failure = replace(failure, pass_name=findings.failure.pass_name)
+                if failure:
+                    failure = replace(failure, pass_name=pass_of(failure, repro.toolchain))
                 return replace(
                     findings,
                     failure=failure,
@@ -94,6 +96,7 @@ def _run_script(folder: BundleFolder, repro: Case, oracle: Oracle) -> Trial | No
                 ["sh", str(folder.file("repro.sh"))], elsewhere, oracle.limits, env
             )
         output = name_frames(outcome.output, repro.toolchain).replace(f"{folder.file('')}/", "")
+        output = output.replace(f"{repro.program.parent}/", "")
         trial = Trial(
             replace(outcome, output=output), classify(output, outcome.status, outcome.exceeded)
         )

@@ -10,10 +10,15 @@ from triage.compiler.scratch import new_scratch_dir
 from triage.errors import TriageError
 from triage.ir.model import Module, Op
 from triage.ir.printer import print_module
-from triage.isolate.dispatches import DUMP_SOURCES, Group, dumped_dispatches, failing_groups
+from triage.isolate.dispatches import (
+    DUMP_SOURCES,
+    Group,
+    dumped_dispatches,
+    failing_groups,
+    lookout,
+)
 from triage.isolate.loading import load_traced, ways_to_load
 from triage.isolate.phases import (
-    BEFORE_CODEGEN,
     DUMP_PHASES,
     finished_phases,
     reaches_codegen_from_a_program,
@@ -96,12 +101,13 @@ def _is_executable(module: Module) -> bool:
 def _compile_up_to_codegen(program: Subject, oracle: Oracle, *dumps: str) -> tuple[Verdict, Path]:
     folder = new_scratch_dir()
     case = replace(program.case, ir=print_module(program.best.module, traced=True))
-    flags = (f"--compile-to={BEFORE_CODEGEN}", "--mlir-print-debuginfo", *dumps)
-    return oracle.run(case.adding(*flags), folder)[0], folder
+    return oracle.run(case.adding(*DUMP_SOURCES, "--mlir-print-debuginfo", *dumps), folder)[
+        0
+    ], folder
 
 
 def _look_inside(program: Subject, oracle: Oracle, jobs: int, progress: Progress) -> list[Route]:
-    verdict, folder = _compile_up_to_codegen(program, oracle, DUMP_SOURCES, DUMP_PHASES)
+    verdict, folder = _compile_up_to_codegen(program, oracle, DUMP_PHASES)
     if verdict is Verdict.SAME:
         latest = [
             item for item in finished_phases(folder).items() if item[0] not in _TRIVIAL_PHASES
@@ -109,7 +115,7 @@ def _look_inside(program: Subject, oracle: Oracle, jobs: int, progress: Progress
         return [Route(program, phase=latest[-1] if latest else None)]
     dispatches = dumped_dispatches(program.case, folder) if verdict is Verdict.PASSES else []
     progress.begin("compile each dispatch")
-    groups = failing_groups(dispatches, oracle, jobs, progress.check_time)
+    groups = failing_groups(dispatches, oracle, jobs, progress.is_late)
     if not groups or not groups[0].is_target:
         return []
     return [Route(program, group=group) for group in groups]
@@ -125,7 +131,8 @@ def _through_dispatch(route: Route, group: Group, shrinker: Shrinker, level: Lev
         located = {id for ids in origins.values() for id in ids}
         held = oracle.holding_to(dispatch.pass_name if dispatch else None)
         if sliced := _first_failing(_slices(program, located, whole=is_small), held):
-            program = shrinker.shrink(sliced)
+            whole = replace(sliced.case, ir=sliced.best.text)
+            program = shrinker.shrink(replace(sliced, lookout=lookout(whole, group, held)))
             # Its dispatch is a better start than the model's.
             dispatch = _dispatch_of(program, held, shrinker.jobs) or dispatch
             if level == "program" or dispatch is None:
@@ -138,7 +145,7 @@ def _through_dispatch(route: Route, group: Group, shrinker: Shrinker, level: Lev
 
 
 def _dispatch_of(program: Subject, oracle: Oracle, jobs: int) -> Subject | None:
-    folder = _compile_up_to_codegen(program, oracle, DUMP_SOURCES)[1]
+    folder = _compile_up_to_codegen(program, oracle)[1]
     dumped = dumped_dispatches(program.case, folder)
     found = (_dispatch_subject(each, oracle, insist=False)[0] for each in dumped)
     dispatch = next(filter(None, found), None)
@@ -161,15 +168,19 @@ def _through_phase(route: Route, phase: str, dump: Path, shrinker: Shrinker) -> 
     flags = with_flags(program.case.flags, f"--compile-from={phase}")
     case = replace(program.case, ir=dump, flags=flags)
     located: set[int] = set()
+    later = None
     if loaded := load_traced(case):
         origin = f"Reduced from the input as it is after the {phase} phase."
-        if later := probe(Subject("later phase", origin, case, Candidate(loaded[0])), oracle):
-            oracle = oracle.holding_to(later.pass_name)
-            survivors = shrinker.shrink(later).best.module.walk()
-            located = {id for op in survivors for id in loaded[1].get(op.id, ())}
-    is_small = not shrinker.subjects or program.best.ops < _SMALL_PROGRAM
+        later = probe(Subject("later phase", origin, case, Candidate(loaded[0])), oracle)
+    if loaded and later:
+        oracle = oracle.holding_to(later.pass_name)
+        later = shrinker.narrow(later)
+        located = {id for op in later.best.module.walk() for id in loaded[1].get(op.id, ())}
+    is_small = later is None or program.best.ops < _SMALL_PROGRAM
     if sliced := _first_failing(_slices(program, located, whole=is_small), oracle):
-        shrinker.shrink(sliced)
+        program = shrinker.shrink(sliced)
+    if later and (sliced is None or later.best.ops < program.best.ops):
+        shrinker.shrink(later)
 
 
 def _first_failing(subjects: Iterable[tuple[Subject, bool]], oracle: Oracle) -> Subject | None:

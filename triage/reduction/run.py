@@ -10,6 +10,7 @@ from triage.compiler.case import Case
 from triage.compiler.flags import side_files
 from triage.errors import TriageError
 from triage.isolate.dispatches import Group
+from triage.isolate.passes import FailingPass
 from triage.reduction.baseline import Baseline, establish, with_flakiness
 from triage.reduction.checkpoint import Checkpoint, identity
 from triage.reduction.extras import add_extras
@@ -26,6 +27,8 @@ from triage.search.progress import OutOfTime, Progress
 from triage.trials.flakiness import count_failures
 from triage.trials.oracle import Sightings
 from triage.trials.target import Target
+
+_OUT_OF_TIME = "the time limit came before the pass was isolated"
 
 
 @dataclass(frozen=True)
@@ -156,7 +159,9 @@ class _Run:
             if stopped != "interrupted":
                 progress.begin("confirm with repro.sh")
                 findings = confirm(findings, shrinker, self._folder)
-            if findings.confirmed:
+            if findings.confirmed and stopped:
+                findings = replace(findings, failing_pass=FailingPass(reason=_OUT_OF_TIME))
+            elif findings.confirmed:
                 for fuller in add_extras(findings, self._baseline, shrinker, self._settings):
                     findings = fuller
         except KeyboardInterrupt:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from triage.classifiers import Kind
 from triage.isolate.loading import run_pass
-from triage.reducers import REDUCERS
+from triage.reducers import CUTTING_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
 from triage.reduction.checkpoint import Checkpoint
 from triage.reduction.flags import drop_flags
+from triage.reduction.steadiness import with_more_care
 from triage.reduction.subject import Subject, probe
 from triage.search.candidate import Candidate
 from triage.search.driver import Search
@@ -59,15 +60,29 @@ class Shrinker:
             subject = search(subject, oracle, self.jobs, self.progress, REDUCERS, self.offer)
             subject = drop_flags(subject, oracle, self.jobs)
             self.offer(subject)
-            if subject.case.flags == flags:
+            if subject.case.flags != flags:
+                continue
+            again = with_more_care(subject, oracle, self.jobs)
+            if again is None:
                 return subject
+            self.progress.note("unsteady", "the result does not crash every time; going back")
+            subject, oracle = again
+            self.offer(subject)
+
+    def narrow(self, subject: Subject) -> Subject:
+        """Only cut ops away, which is enough to learn where in the input the failure is."""
+        self.progress.begin(f"narrow the {subject.stage}")
+        oracle = self.oracle.holding_to(subject.pass_name)
+        self.offer(subject)
+        return search(subject, oracle, self.jobs, self.progress, CUTTING_REDUCERS, self.offer)
 
     def _resumed(self, subject: Subject, oracle: Oracle) -> Subject:
         saved = self.checkpoint.saved(subject.stage)
         if saved is None or subject.blobs:
             return subject
         module, flags = saved
-        resumed = replace(subject, best=Candidate(module), case=replace(subject.case, flags=flags))
+        resumed = subject.advanced_to(Candidate(module))
+        resumed = replace(resumed, case=replace(subject.case, flags=flags))
         if resumed.best.size < subject.best.size and (checked := probe(resumed, oracle)):
             self.progress.note("resuming", f"the {subject.stage}, at {checked.best.ops} ops")
             return checked

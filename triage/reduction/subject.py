@@ -8,13 +8,13 @@ from pathlib import Path
 from triage.compiler.case import Case
 from triage.compiler.scratch import scratch_dir
 from triage.ir.printer import print_module, traced_ids
+from triage.isolate.dispatches import Lookout
 from triage.isolate.loading import with_blobs
 from triage.isolate.phases import DUMP_PHASES, PHASES, failing_phase, finished_phases, last_phase
 from triage.search.candidate import Candidate
-from triage.trials.flakiness import NO_THREADS
 from triage.trials.oracle import Oracle
 from triage.trials.target import Verdict
-from triage.trials.trial import NAME_FAILING_PASS
+from triage.trials.trial import NAME_FAILING_PASS, NO_THREADS
 
 _HISTORY = 64
 
@@ -36,6 +36,7 @@ class Subject:
     focus: frozenset[int] = frozenset()
     pass_name: str | None = None
     seconds: float = 0.0
+    lookout: Lookout | None = None
     history: tuple[bytes, ...] = ()
 
     def holding(self, text: str, folder: Path) -> Case:
@@ -43,12 +44,20 @@ class Subject:
 
     def is_accepted(self, text: str, oracle: Oracle) -> bool:
         with scratch_dir() as folder:
-            return oracle.accepts(self.holding(text, folder), self.shortcuts)
+            case = self.holding(text, folder)
+            if self.lookout and not self.lookout.may_fail(case, self.shortcuts, oracle):
+                return False
+            return oracle.accepts(case, self.shortcuts)
 
     def advanced_to(self, smaller: Candidate) -> "Subject":
         history = (*self.history, zlib.compress(self.best.text.encode(errors="surrogateescape"), 1))
         # Thin out the middle, and keep the start, which is known to reproduce.
         return replace(self, best=smaller, history=history[:: 1 + (len(history) > _HISTORY)])
+
+    def rewound_to(self, earlier: Candidate) -> "Subject":
+        """Forget the versions that came after `earlier`."""
+        texts = [zlib.decompress(text).decode(errors="surrogateescape") for text in self.history]
+        return replace(self, best=earlier, history=self.history[: texts.index(earlier.text)])
 
     def earlier_texts(self) -> Iterator[str]:
         """Going back in ever longer strides, and ending with the start."""

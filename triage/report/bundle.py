@@ -44,8 +44,8 @@ def _write_evidence(folder: BundleFolder, findings: Findings) -> None:
     output = printable(scrub(findings.output)).strip("\n") or "(no output)"
     folder.write("stderr.txt", _within_gist_limit(output) + "\n")
     if (original := findings.original) and isinstance(original.ir, str):
-        # A RUN line that the user's file already has would come second, and be ignored.
-        folder.write("original.mlir", scrub(with_run_line(original.ir, original)))
+        text = original.ir.replace("// RUN:", "// WAS:")  # lit would run both
+        folder.write("original.mlir", scrub(with_run_line(text, original)))
     for variant in findings.variants:
         _write_ir(folder, variant.name, variant.case)
     failing = findings.failing_pass

@@ -1,11 +1,12 @@
 """New loads and stores in a dispatch, whose data comes and goes through bindings."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from triage.ir.model import Op, Value
 from triage.ir.syntax import with_integers
-from triage.ir.types import dynamic_axes, shaped
+from triage.ir.types import Size, dynamic_axes, shaped
 from triage.rewrite.constants import constant_before
 from triage.rewrite.draft import Inapplicable
 from triage.rewrite.layout import PLAIN_BINDING, SUBSPAN, layout_of, set_layout
@@ -72,10 +73,15 @@ def _bind(op: Op, function: Op, type: str, sizes: list[Value]) -> Value:
 def _whole(type: str) -> dict[str, str]:
     shape = shaped(type)
     assert shape is not None
+    return slice_attributes(shape.sizes)
+
+
+def slice_attributes(sizes: Sequence[Size]) -> dict[str, str]:
+    """For a slice of these sizes that starts at the origin."""
     lists = {
-        "static_offsets": [0] * len(shape.sizes),
-        "static_sizes": [DYNAMIC if size is None else size for size in shape.sizes],
-        "static_strides": [1] * len(shape.sizes),
+        "static_offsets": [0] * len(sizes),
+        "static_sizes": [DYNAMIC if size is None else size for size in sizes],
+        "static_strides": [1] * len(sizes),
     }
     return {name: with_integers("array<i64>", numbers) for name, numbers in lists.items()}
 

@@ -45,8 +45,11 @@ class Progress:
         """Something that the user may want to know now. A display overrides this."""
 
     def check_time(self) -> None:
-        if self.time_limit is not None and self.seconds > self.time_limit:
+        if self.is_late():
             raise OutOfTime
+
+    def is_late(self) -> bool:
+        return self.time_limit is not None and self.seconds > self.time_limit
 
     def count_compile(self) -> None:
         with self._lock:

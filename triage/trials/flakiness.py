@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from triage.compiler.case import Case
 from triage.trials.oracle import Oracle
 from triage.trials.pool import local_pool
+from triage.trials.trial import NO_THREADS
 
-NO_THREADS = "--mlir-disable-threading"
 _RUNS_TO_MEASURE = 24
 
 

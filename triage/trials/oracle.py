@@ -56,12 +56,16 @@ class Sightings:
 
 @dataclass(frozen=True)
 class Oracle:
-    """`rate` is how often a flaky failure shows. With `test`, that script judges instead."""
+    """`rate` is how often a flaky failure shows. With `test`, that script judges instead.
+
+    A candidate must show the failure `confirmations` more times in a row.
+    """
 
     target: Target
     limits: Limits
     count_compile: Callable[[], None] = lambda: None
     rate: float | None = None
+    confirmations: int = 0
     test: Path | None = None
     control: Control | None = None
     sightings: Sightings = field(default_factory=Sightings)
@@ -113,6 +117,11 @@ class Oracle:
             return False
         # The compiler verifies its input before it runs any pass.
         a_pass_ran = trial.failure is not None and trial.failure.pass_name is not None
+        if self.confirmations:
+            text = case.ir if isinstance(case.ir, Path) else reprint(case)
+            posted = replace(case, ir=text or case.ir)
+            if not all(self.reproduces(posted) for _ in range(self.confirmations)):
+                return False
         return (a_pass_ran or verify(case).succeeded) and self.passes_control(case)
 
     def passes_control(self, case: Case) -> bool:

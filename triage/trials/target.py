@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
-from triage.classifiers import Failure, Kind
+from triage.classifiers import Failure, Kind, passes_agree
 from triage.errors import NothingToDo, TriageError
 from triage.trials.trial import Trial
 
@@ -28,7 +28,9 @@ class Target:
 
     def judge(self, trial: Trial) -> Verdict:
         failure = trial.failure
-        if failure and failure.kind in _REJECTIONS:
+        # A pass can word an error as the parser would; the target's input is known to verify.
+        is_ours = failure and self.failure and failure.signature == self.failure.signature
+        if failure and failure.kind in _REJECTIONS and not is_ours:
             return Verdict.OTHER
         if self._is_shown_by(trial):
             return Verdict.SAME
@@ -39,16 +41,9 @@ class Target:
             return re.search(self.match, trial.outcome.output, re.MULTILINE) is not None
         if self.failure is None or trial.failure is None:
             return False
-        return self.failure.signature == trial.failure.signature and _passes_agree(
+        return self.failure.signature == trial.failure.signature and passes_agree(
             self.failure.pass_name, trial.failure.pass_name
         )
-
-
-def _passes_agree(one: str | None, other: str | None) -> bool:
-    """A stack gives a pass's class and a dump its flag; only like can be compared with like."""
-    if one is None or other is None or one.islower() != other.islower():
-        return True
-    return one == other
 
 
 def require_failure(trial: Trial, name: str, match: str | None = None) -> Target:

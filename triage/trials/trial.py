@@ -12,12 +12,15 @@ from triage.compiler.toolchain import Toolchain
 
 # Makes MLIR name the pass that failed, without printing weights along with it.
 NAME_FAILING_PASS = ("--mlir-print-ir-after-failure", *elide_larger_than(1024))
+NO_THREADS = "--mlir-disable-threading"
+_RUNS_BACK_ENDS = "iree-hal-serialize-target-executables"
 
 
 @dataclass(frozen=True)
 class Trial:
     outcome: Outcome
     failure: Failure | None
+    compiles: int = 1
 
 
 def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
@@ -40,7 +43,7 @@ def diagnose(case: Case, limits: Limits, *, name_pass: bool = True) -> Trial:
     if failure.kind is Kind.INVALID_INPUT:  # it only reads like a parse error
         failure = replace(failure, kind=Kind.VERIFIER)
     if name_pass:
-        failure = replace(failure, pass_name=_failing_pass(case, limits, trial))
+        return _with_failing_pass(case, limits, trial, failure)
     return Trial(trial.outcome, failure)
 
 
@@ -54,17 +57,25 @@ def invalid_input(case: Case) -> Trial | None:
     return Trial(outcome, replace(complaint, kind=Kind.INVALID_INPUT, signature=signature))
 
 
-def _failing_pass(case: Case, limits: Limits, trial: Trial) -> str | None:
-    failure = trial.failure
-    assert failure is not None
-    name = failure.pass_name
+def _with_failing_pass(case: Case, limits: Limits, trial: Trial, failure: Failure) -> Trial:
     already_asked = flag_value(case.flags, "mlir-print-ir-after-failure") is not None
-    if name is None and trial.outcome.status == 1 and not already_asked:
-        # A second run, since a diagnostic flag can change the failure.
-        again = run_trial(case.adding(*NAME_FAILING_PASS), limits).failure
+    compiles = 1
+    if pass_of(failure, case.toolchain) is None and trial.outcome.status == 1 and not already_asked:
+        # A second run, since a diagnostic flag can change the failure. With threads, the dumps
+        # of two failing dispatches could not be told apart.
+        again = run_trial(case.adding(*NAME_FAILING_PASS, NO_THREADS), limits).failure
+        compiles = 2
         if again and again.signature == failure.signature:
-            name = again.pass_name
-    return command_line_name(name, case.toolchain) if name else None
+            failure = replace(failure, pass_name=again.pass_name)
+    failure = replace(failure, pass_name=pass_of(failure, case.toolchain))
+    return Trial(trial.outcome, failure, compiles)
+
+
+def pass_of(failure: Failure, toolchain: Toolchain) -> str | None:
+    """The failing pass, by its command-line name where that can be told."""
+    if failure.pass_name:
+        return command_line_name(failure.pass_name, toolchain)
+    return _RUNS_BACK_ENDS if failure.kind is Kind.LLVM_BACKEND else None
 
 
 def command_line_name(name: str, toolchain: Toolchain) -> str:

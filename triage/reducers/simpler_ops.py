@@ -1,0 +1,85 @@
+"""In a program, replaces an op that has a body with plainer ops on the same tensors."""
+
+from collections.abc import Iterator
+
+from triage.ir.model import Module, Op, Value
+from triage.ir.types import dynamic_axes, is_float, shaped
+from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.rewrite.cutting import computations
+from triage.rewrite.dispatch_io import is_dispatch, slice_attributes
+from triage.rewrite.draft import Draft, Inapplicable
+from triage.rewrite.shapes.linalg_rules import indexing_maps
+from triage.rewrite.structure import functions, holds_no_data, segment_sizes, segments
+
+
+def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    for function in functions(module):
+        # Only the front end lowers arithmetic on whole tensors.
+        for op in [] if is_dispatch(function) else reversed(computations(function)):
+            if op.regions and len(op.results) == 1 and op.results[0].type.startswith("tensor<"):
+                yield edit(_lift_body, op)
+                yield edit(_keep_dependency, op)
+
+
+def _lift_body(draft: Draft, op: Op) -> None:
+    """An elementwise `linalg.generic` becomes its body's ops, on tensors."""
+    maps, shape = indexing_maps(op), shaped(op.results[0].type)
+    if op.name != "linalg.generic" or not maps or not shape or len(set(maps)) > 1:
+        raise Inapplicable
+    *body, end = op.body.ops
+    lifted = dict(zip(op.body.arguments, op.operands, strict=True))
+    new_ops = []
+    for inner in body:
+        if not inner.name.startswith(("arith.", "math.")) or not inner.operands:
+            raise Inapplicable
+        if not all(value in lifted for value in inner.operands):
+            raise Inapplicable
+    for inner in body:
+        types = [str(shape.with_element(result.type)) for result in inner.results]
+        new_ops.append(Op(inner.name, [lifted[v] for v in inner.operands], types, inner.properties))
+        lifted.update(zip(inner.results, new_ops[-1].results, strict=True))
+    op.insert_before(*new_ops)
+    if end.operands[0] in lifted:
+        op.results[0].replace_uses(lifted[end.operands[0]])
+
+
+def _keep_dependency(draft: Draft, op: Op) -> None:
+    """One op that depends on the same tensors, for when only the data flow matters."""
+    result = op.results[0]
+    inputs = dict.fromkeys(segments(op)[0] if len(segments(op)) == 2 else op.operands)
+    tensors = [v for v in inputs if v.type.startswith("tensor<") and not holds_no_data(v)]
+    alike = [v for v in tensors if v.type == result.type]
+    shape = shaped(result.type)
+    if shape is None or len(tensors) not in (1, 2):
+        raise Inapplicable
+    if alike == tensors:
+        name = "arith.mulf" if is_float(shape.element) else "arith.muli"
+        simple = Op(name, [tensors[0], tensors[-1]], [result.type])
+    elif len(tensors) == 1:
+        corner = _corner(tensors[0], result) | segment_sizes(tensors, [], [], [])
+        simple = Op("tensor.extract_slice", tensors, [result.type], corner)
+    elif alike:
+        small = next(v for v in tensors if v not in alike)
+        corner = _corner(alike[0], small) | segment_sizes([small], alike, [], [], [])
+        simple = Op("tensor.insert_slice", [small, *alike], [result.type], corner)
+    else:
+        raise Inapplicable
+    op.insert_before(simple)
+    result.replace_uses(simple.results[0])
+
+
+def _corner(whole: Value, part: Value) -> dict[str, str]:
+    """The attributes of a slice of `part`'s shape at the start of `whole`."""
+    big, small = shaped(whole.type), shaped(part.type)
+    if not big or not small or big.element != small.element or dynamic_axes(part.type):
+        raise Inapplicable
+    sizes = (1,) * (len(big.sizes) - len(small.sizes)) + small.sizes
+    if len(sizes) != len(big.sizes) or any(
+        limit is not None and (size or 0) > limit
+        for size, limit in zip(sizes, big.sizes, strict=True)
+    ):
+        raise Inapplicable
+    return slice_attributes(sizes)
+
+
+REDUCER = Reducer("simpler-ops", _propose, Batch.ALTERNATIVES)
