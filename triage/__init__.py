@@ -1,3 +1,31 @@
 """Name, reduce and bundle `iree-compile` failures."""
 
 __version__ = "0.1.0"
+__all__ = [
+    "Failure",
+    "Kind",
+    "NothingToDo",
+    "Reduction",
+    "TriageError",
+    "check",
+    "classify",
+    "reduce",
+]
+
+# Type checkers take this name as true. Importing it from `typing` would slow `triage --help`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from triage.api import check, reduce
+    from triage.classifiers import Failure, Kind, classify
+    from triage.errors import NothingToDo, TriageError
+    from triage.reduction import Reduction
+
+
+def __getattr__(name: str) -> object:
+    """Imports a public name when it is first used."""
+    import importlib
+
+    for module in ("errors", "classifiers", "api") if name in __all__ else ():
+        if found := getattr(importlib.import_module(f"triage.{module}"), name, None):
+            return found
+    raise AttributeError(f"module 'triage' has no attribute {name!r}")

@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import os
 import signal
 from types import FrameType
 
@@ -43,6 +44,13 @@ class _Commands(click.Group):
             hint = "free some disk space" if error.errno == errno.ENOSPC else "correct that"
             cause = f"{where}{error.strerror or error}"
             _fail(ctx, TriageError(cause, f"{hint}, and run the command again"), 2)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception as error:
+            if os.environ.get("TRIAGE_DEBUG"):
+                raise
+            cause = f"triage itself failed: {type(error).__name__}: {error}"
+            _fail(ctx, TriageError(cause, "report this, with the output under TRIAGE_DEBUG=1"), 2)
 
 
 def _fail(ctx: click.Context, error: TriageError, status: int) -> None:

@@ -19,6 +19,7 @@ from triage.trials.trial import NO_THREADS
 
 _DUMP = "triage-llvm"
 _REDUCE_SECONDS = 20
+_UNREADABLE = r"repro\.ll:\d+:\d+: error|not a recognized processor|get target for|Broken module"
 # IREE's flags that set one of llc's.
 _LLC_FLAGS = {"llvm-global-isel": "-global-isel"}
 # From LLVM 24 on, AMDGPU triples name the chip, and an older `llc` knows no such architecture.
@@ -58,7 +59,7 @@ def hand_off(case: Case, oracle: Oracle, llvm_bin: Path | None, jobs: int) -> LL
             return _reduce(attempt, llc, seen, jobs, oracle.limits)
     if seen is None:
         return replace(repro, status=f"It does not reproduce with {name}, which compiles it.")
-    if re.search(r"repro\.ll:\d+:\d+: error|not a recognized processor|get target for", output):
+    if re.search(_UNREADABLE, output):
         return replace(repro, status=f"Not checked: {name} is too old to read this module.")
     return replace(repro, status=f"It does not reproduce with {name}, which fails in another way.")
 

@@ -59,4 +59,5 @@ REDUCERS = (
     target.OPTIONS,
     target.LISTS,
     shapes.SHRINK,
+    compiler_passes.NAMED_OPS,
 )

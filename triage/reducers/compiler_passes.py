@@ -19,4 +19,10 @@ def _propose(module: Module, context: Context) -> Iterator[CompilerPass]:
         yield CompilerPass("--linalg-fuse-elementwise-ops")
 
 
+def _propose_named_ops(module: Module, context: Context) -> Iterator[CompilerPass]:
+    if any(op.name == "linalg.generic" for op in module.walk()):
+        yield CompilerPass("--linalg-specialize-generic-ops")
+
+
 REDUCER = Reducer("compiler-passes", _propose, Batch.ALTERNATIVES)
+NAMED_OPS = Reducer("named-ops", _propose_named_ops, Batch.ALTERNATIVES)

@@ -55,11 +55,13 @@ class Context:
     """What reducers know besides the module. `focus` has the ids of the ops that the error names.
 
     A failure that `depends_on_size` is made or unmade by sizes alone, like a limit or a hang.
+    One that `is_vague` is worded alike for many causes, as most diagnostics are.
     """
 
     focus: frozenset[int] = frozenset()
     depends_on_size: bool = False
     is_slow: bool = False
+    is_vague: bool = False
 
 
 @dataclass(frozen=True)

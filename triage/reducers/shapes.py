@@ -14,8 +14,7 @@ from triage.rewrite.shapes import DROPPED, Axis, ties_of
 from triage.rewrite.structure import functions, holds_no_data
 
 # What a `?` may become: a unit, a tile, a size that no tile divides, and one past 32-bit indices.
-_SMALL_SIZES = (1, 16)
-_LARGE_SIZES = (1021, 1 << 32)
+_STATIC_SIZES = (1, 16, 1021, 1 << 32)
 # Above this, the exact threshold tells a reader no more than a round number near it.
 _FINE_STEPS_UP_TO = 1 << 16
 
@@ -38,8 +37,8 @@ def _propose_drops(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def _propose_static(module: Module, context: Context) -> Iterator[Edit]:
-    # A large size would manufacture an exceeded limit, rather than find it.
-    sizes = _SMALL_SIZES if context.depends_on_size else _SMALL_SIZES + _LARGE_SIZES
+    # A large size would manufacture an exceeded limit, and a huge one many a diagnostic.
+    sizes = _STATIC_SIZES[: 2 if context.depends_on_size else 3 if context.is_vague else 4]
     dynamic = [(function, axis) for function, axis in _resizable(module) if axis.size is None]
     for size in sizes:
         for function in dict.fromkeys(function for function, _ in dynamic):

@@ -19,6 +19,7 @@ from triage.search.progress import Progress
 from triage.trials.oracle import Oracle
 
 _SLOW = (Kind.HANG, Kind.OUT_OF_MEMORY)
+_VAGUE = (Kind.DISTRIBUTION, Kind.LEGALIZATION, Kind.VERIFIER, Kind.UNKNOWN)
 # Where one compile takes longer, flags wait until the IR is small.
 _QUICK_SECONDS = 1.0
 
@@ -108,7 +109,9 @@ def search(
         return subject.is_accepted(candidate.text, oracle)
 
     is_slow = oracle.kind in _SLOW
-    context = Context(subject.focus, is_slow or oracle.kind is Kind.RESOURCE_LIMIT, is_slow)
+    depends_on_size = is_slow or oracle.kind is Kind.RESOURCE_LIMIT
+    is_vague = oracle.kind in _VAGUE and oracle.target.match is None
+    context = Context(subject.focus, depends_on_size, is_slow, is_vague)
     policy = Policy(reducers, context, functools.partial(run_pass, subject.case))
     Search(policy, judge, jobs, progress).run(subject.best, on_accept)
     return latest

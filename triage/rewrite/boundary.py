@@ -6,13 +6,13 @@ from triage.ir.syntax import items_of
 from triage.ir.types import is_float, is_integer, is_tensor
 from triage.rewrite.dispatch_io import is_dispatch, load_before, store_before
 from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.structure import function_of, remove_operands
+from triage.rewrite.structure import is_function, is_isolated, remove_operands
 
 
 def new_input(draft: Draft, op: Op, like: Value) -> Value:
     """Real data of `like`'s type that `op` may use."""
-    function = function_of(op)
-    if function is None:
+    function = next(filter(is_isolated, op.ancestors()), None)
+    if function is None or not is_function(function):
         raise Inapplicable
     if is_dispatch(function):
         return load_before(op, function, like)

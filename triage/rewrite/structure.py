@@ -104,7 +104,7 @@ def visible_at(op: Op) -> Iterator[Value]:
     """The values that `op` may use: the nearest block's first, each block's from the top."""
     for outer in op.ancestors():
         block = outer.block
-        if block is None or (outer is not op and _is_isolated(outer)):
+        if block is None or (outer is not op and is_isolated(outer)):
             return
         yield from block.arguments
         for earlier in block.ops:
@@ -116,7 +116,7 @@ def visible_at(op: Op) -> Iterator[Value]:
             yield from (result for earlier in entry.ops for result in earlier.results)
 
 
-def _is_isolated(op: Op) -> bool:
+def is_isolated(op: Op) -> bool:
     return bool(symbol_name(op)) or op.name.endswith((".module", ".workgroups", ".execute"))
 
 

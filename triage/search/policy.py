@@ -1,5 +1,6 @@
 """What to try next. This is a pure function of the answers so far, so `-j` cannot change it."""
 
+import contextlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,9 @@ from triage.search.candidate import Candidate
 
 # Halving so few edits costs more compiles than trying each.
 _FEW = 4
+# In another release an op may lack an operand or attribute that an edit counts on. That costs
+# the edit, not the reduction.
+_UNEXPECTED_FORM = (LookupError, ValueError, StopIteration)
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Policy:
             batch = state.edits[: state.batch]
             candidate = self._apply(state.best, batch)
             rejected = self._after_rejection(state, batch)
-            if candidate and candidate.improves_on(state.best):
+            if candidate:
                 accepted = self._after_acceptance(state, candidate)
                 reducer = self.reducers[state.reducer]
                 return Step(candidate, reducer, len(batch), state.round, accepted, rejected)
@@ -89,15 +93,22 @@ class Policy:
         return replace(self.start(state.best), round=state.round + 1)
 
     def _untried(self, state: State, reducer: int) -> tuple[Edit | CompilerPass, ...]:
-        proposed = self.reducers[reducer].propose(state.best.module, self.context)
+        proposed: list[Edit | CompilerPass] = []
+        with contextlib.suppress(*_UNEXPECTED_FORM):
+            proposed += self.reducers[reducer].propose(state.best.module, self.context)
         return tuple(each for each in proposed if each.key not in state.rejected)
 
     def _apply(self, best: Candidate, batch: Sequence[Edit | CompilerPass]) -> Candidate | None:
-        if isinstance(batch[0], CompilerPass):
-            module = self.run_pass(best.module, batch[0].flag)
-            return Candidate(module) if module else None
-        edits = [each for each in batch if isinstance(each, Edit)]
-        return Candidate(apply_edits(best.module, edits, best.already_dead))
+        """The result of the edits, if it is worth a compile."""
+        with contextlib.suppress(*_UNEXPECTED_FORM):
+            if isinstance(batch[0], CompilerPass):
+                module = self.run_pass(best.module, batch[0].flag)
+            else:
+                edits = [each for each in batch if isinstance(each, Edit)]
+                module = apply_edits(best.module, edits, best.already_dead)
+            if module and (candidate := Candidate(module)).improves_on(best):
+                return candidate
+        return None
 
     def _after_acceptance(self, state: State, candidate: Candidate) -> State:
         # Right after a larger batch failed, its other half is still to come.

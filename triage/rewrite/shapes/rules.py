@@ -127,6 +127,7 @@ _RULES: list[tuple[re.Pattern[str], Callable[[Ties, Op], None]]] = [
         (r"dispatch\.tensor\.store$|^tensor\.\w*insert_slice$", tensor_rules.write_slice),
         (r"^tensor\.(expand|collapse)_shape$", tensor_rules.reshape),
         (r"^tensor\.pad$", tensor_rules.pad),
+        (r"^(tensor|linalg)\.(un)?pack$", tensor_rules.pack),
         (r"^tensor\.concat$|^stablehlo\.concatenate$", tensor_rules.concatenate),
         (r"^(tensor|memref)\.dim$", tensor_rules.measure),
         (

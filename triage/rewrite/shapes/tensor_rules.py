@@ -104,6 +104,26 @@ def pad(ties: Ties, op: Op) -> None:
     ties.on_change(follow)
 
 
+def pack(ties: Ties, op: Op) -> None:
+    """`pack` and `unpack`: a tiled axis has as many tiles as it takes to cover it."""
+    plain, packed = sorted((axes(op.operands[0]), axes(op.operands[1])), key=len)
+    ties.same_shape(op.operands[1], *op.results)
+    order = integers(op.get("outer_dims_perm") or "") or range(len(plain))
+    inner = packed[len(plain) :]
+    tiles = dict(zip(integers(op.get("inner_dims_pos") or ""), inner, strict=True))
+    ties.freeze(inner)
+    ties.keep_rank([*plain, *packed])
+    for outer, number in zip(packed, order, strict=False):
+        axis = plain[number]
+        if number not in tiles:
+            ties.equal(axis, outer)
+        elif tile := tiles[number].size:
+            short_by = tile * (outer.size or 0) - (axis.size or 0)
+            ties.relate(Relation(axis, (outer,), (tile,), -short_by))
+        else:
+            ties.freeze([axis, outer])
+
+
 def concatenate(ties: Ties, op: Op) -> None:
     name = "dim" if op.get("dim") else "dimension"
     joined, result = integers(op.get(name) or "0")[0], axes(op.results[0])

@@ -1,0 +1,58 @@
+"""The Python interface. Its names are imported from `triage` itself."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from triage.classifiers import Failure
+from triage.compiler.process import Limits
+from triage.inputs import load_case
+from triage.inputs.rejection import reject
+from triage.reduction import Reduction, Settings, reduce_case
+from triage.trials.pool import default_jobs
+from triage.trials.trial import diagnose
+
+
+def check(
+    source: str | Path,
+    flags: Sequence[str] = (),
+    *,
+    compiler: str | Path | None = None,
+    timeout: float = Limits.seconds,
+    memory_limit: int | None = None,
+) -> Failure | None:
+    """Compile once, as `triage check` does. `None` means that it compiles.
+
+    Raises `TriageError` for input that does not verify and for a rejected flag.
+    """
+    case = load_case(source, flags, compiler=compiler)
+    trial = diagnose(case, Limits(timeout, memory_limit))
+    reject(trial, case)
+    return trial.failure
+
+
+def reduce(
+    source: str | Path,
+    flags: Sequence[str] = (),
+    *,
+    output: str | Path | None = None,
+    compiler: str | Path | None = None,
+    match: str | None = None,
+    jobs: int | None = None,
+    timeout: float = Limits.seconds,
+    memory_limit: int | None = None,
+    time_limit: float | None = None,
+    force: bool = False,
+) -> Reduction:
+    """Reduce and write a bundle, as `triage reduce` does.
+
+    Raises `NothingToDo` if the input compiles, and `TriageError` for bad input.
+    """
+    settings = Settings(
+        output=None if output is None else Path(output),
+        jobs=jobs or default_jobs(),
+        limits=Limits(timeout, memory_limit),
+        time_limit=time_limit,
+        force=force,
+        match=match,
+    )
+    return reduce_case(load_case(source, flags, compiler=compiler), settings)[0]
