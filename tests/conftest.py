@@ -1,7 +1,14 @@
+import os
+import sys
+from pathlib import Path
+
 import hypothesis
 import pytest
 
 from triage.compiler.toolchain import find_toolchain
+
+# The samples fail on the pinned release, whatever other compiler is on PATH.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

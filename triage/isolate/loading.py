@@ -142,7 +142,7 @@ def _with_weights(case: Case, *flags: str) -> Loaded | None:
         return None
     with (folder / OUTPUT_NAME).open("rb") as printed:
         text = b"".join(_without_blobs(printed)).decode(errors="surrogateescape")
-    return Loaded(parse_printed(text), blobs=folder / OUTPUT_NAME)
+    return Loaded(parse_printed(text), blobs=folder / OUTPUT_NAME if _BLOB.search(text) else None)
 
 
 def _without_blobs(file: BinaryIO) -> Iterator[bytes]:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from triage.classifiers import Kind
 from triage.compiler.case import Case
+from triage.compiler.flags import flag_value, with_flags, without
 from triage.compiler.process import Limits
 from triage.errors import NothingToDo, TriageError
 from triage.inputs.rejection import reject
+from triage.inputs.text import read_text
 from triage.ir.model import Module
 from triage.isolate.loading import load
 from triage.reduction.settings import Settings
@@ -23,6 +25,7 @@ _MOST_RETRIES = 15
 # Repeats of the first failure get about this long on each core.
 _REPEAT_SECONDS = 0.5
 _MOST_REPEATS = 6
+_SPLIT = "split-input-file"
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Baseline:
 
 def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
     progress.begin("compile the input")
+    case = _failing_part(case, settings, progress)
     first, missed = _first_failure(case, settings, progress)
     if settings.test is None and first.failure and first.failure.kind is Kind.USAGE:
         reject(first, case)
@@ -57,7 +61,12 @@ def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
         test=settings.test,
         control=settings.control,
     )
-    _check_judges(case, oracle)
+    if oracle.test is not None and not oracle.reproduces(case):
+        raise NothingToDo(
+            f"{oracle.test.name} does not exit 0 for {case.name}, so there is nothing to keep",
+            "make it exit 0 while the symptom shows; it runs in an empty folder",
+        )
+    oracle = _with_passing_control(case, oracle)
     baseline = Baseline(case, module, first, oracle, settings.limits)
     runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
     if settings.test is None and (
@@ -81,6 +90,23 @@ def with_flakiness(baseline: Baseline, jobs: int, progress: Progress) -> Baselin
     return replace(baseline, oracle=replace(baseline.oracle, rate=flakiness.rate))
 
 
+def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
+    """Of a lit test with `--split-input-file`, the first part that fails."""
+    if flag_value(case.flags, _SPLIT) is None:
+        return case
+    text = case.ir if isinstance(case.ir, str) else read_text(case.ir)
+    parts = [
+        replace(case, ir=part, flags=without(case.flags, _SPLIT))
+        for part in text.split("// -----\n")
+    ]
+    wanted = Target(None, settings.match)
+    for part in parts[:-1]:
+        progress.count_compile()
+        if wanted.judge(run_trial(part, settings.limits)) is not Verdict.PASSES:
+            return part
+    return parts[-1]
+
+
 def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[Trial, bool]:
     """The first run that fails, or else the last; and whether any passed before it."""
     deadline = time.monotonic() + _RETRY_SECONDS
@@ -102,17 +128,20 @@ def _target(case: Case, first: Trial, settings: Settings) -> Target:
     return Target(None)
 
 
-def _check_judges(case: Case, oracle: Oracle) -> None:
-    if oracle.test is not None and not oracle.reproduces(case):
-        raise NothingToDo(
-            f"{oracle.test.name} does not exit 0 for {case.name}, so there is nothing to keep",
-            "make it exit 0 while the symptom shows; it runs in an empty folder",
-        )
-    if not oracle.passes_control(case):
-        raise TriageError(
-            f"{case.name} does not compile with the good flags or the good compiler either",
-            "find a control that passes with `triage check`",
-        )
+def _with_passing_control(case: Case, oracle: Oracle) -> Oracle:
+    """Good flags are a whole command's; failing that, they replace those of the same names."""
+    control = oracle.control
+    readings = [oracle]
+    if control and control.flags:
+        merged = replace(control, flags=with_flags(case.flags, *control.flags))
+        readings.append(replace(oracle, control=merged))
+    for reading in readings:
+        if reading.passes_control(case):
+            return reading
+    raise TriageError(
+        f"{case.name} does not compile with the good flags or the good compiler either",
+        "find a control that passes with `triage check`",
+    )
 
 
 def _trial_limits(first: Trial, settings: Settings) -> Limits:

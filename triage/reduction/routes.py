@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from triage.classifiers import Kind
 from triage.compiler.case import Case
 from triage.compiler.flags import with_flags
 from triage.compiler.scratch import new_scratch_dir
@@ -44,6 +45,8 @@ _SMALL_PROGRAM = 500
 _SMALLEST_DISPATCH = 14
 # Phases that only rename the input's ops. Starting after them saves nothing.
 _TRIVIAL_PHASES = ("input", "abi")
+
+_ONLY_IN_CODEGEN = (Kind.DISTRIBUTION, Kind.LLVM_BACKEND, Kind.LINK, Kind.RESOURCE_LIMIT)
 
 Origins = Mapping[int, list[int]]
 
@@ -107,7 +110,9 @@ def _compile_up_to_codegen(program: Subject, oracle: Oracle, *dumps: str) -> tup
 
 
 def _look_inside(program: Subject, oracle: Oracle, jobs: int, progress: Progress) -> list[Route]:
-    verdict, folder = _compile_up_to_codegen(program, oracle, DUMP_PHASES)
+    # Dumping every phase of a model takes as long as running them.
+    dumps = [] if oracle.kind in _ONLY_IN_CODEGEN else [DUMP_PHASES]
+    verdict, folder = _compile_up_to_codegen(program, oracle, *dumps)
     if verdict is Verdict.SAME:
         latest = [
             item for item in finished_phases(folder).items() if item[0] not in _TRIVIAL_PHASES

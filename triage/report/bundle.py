@@ -28,7 +28,7 @@ def write_bundle(folder: BundleFolder, findings: Findings) -> bool:
     write_repro(folder, findings.repro)
     _write_evidence(folder, findings)
     if findings.stopped is None:
-        folder.remove(RESUME_FILE)
+        folder.written.pop(RESUME_FILE, None)
     paths = [folder.file(name) for name in folder.written]
     too_big = [p.name for p in paths if p.stat().st_size > GIST_FILE_BYTES or not is_text(p)]
     fits_a_gist = not too_big and len(paths) + 2 <= GIST_FILES
@@ -37,6 +37,8 @@ def write_bundle(folder: BundleFolder, findings: Findings) -> bool:
     report = {"schema": SCHEMA, **findings.to_json(), "bundle": ".", "files": files}
     folder.write("report.json", json.dumps(_scrubbed(report), indent=2) + "\n")
     _write_zip(folder, quickly=findings.stopped == "interrupted")
+    if findings.stopped is None:  # last, as until here the bundle is unfinished
+        folder.file(RESUME_FILE).unlink(missing_ok=True)
     return fits_a_gist
 
 

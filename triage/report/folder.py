@@ -56,10 +56,6 @@ class BundleFolder:
     def write(self, name: str, text: str) -> None:
         write_whole(self.file_to_write(name), text, executable=name.endswith(".sh"))
 
-    def remove(self, name: str) -> None:
-        self.written.pop(name, None)
-        self.file(name).unlink(missing_ok=True)
-
 
 @contextlib.contextmanager
 def claim(

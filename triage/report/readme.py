@@ -80,7 +80,10 @@ def _what_happened(findings: Findings) -> Iterator[str]:
     lines = [failure.message, *(f"  at {frame}" for frame in failure.frames)]
     yield code_block("\n".join(one_line(line, 600) for line in lines[:_ERROR_LINES]), "text")
     if failure.kind is Kind.HANG:
-        yield f"It had not finished after {findings.limits.seconds:g} seconds."
+        yield (
+            f"It had not finished after {findings.limits.seconds:g} seconds. "
+            "It was then sent SIGABRT, to show where it was."
+        )
     if failure.kind is Kind.OUT_OF_MEMORY and findings.limits.memory:
         yield f"It was stopped at {findings.limits.memory >> 20} MiB."
     if flaky := findings.flakiness:

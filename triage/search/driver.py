@@ -4,7 +4,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from triage.compiler.process import Cancellation
 from triage.reducers.edit import Batch
@@ -26,12 +26,12 @@ class _Pending:
     step: Step
     accepted: bool
     running: Future[tuple[bool, float]] | None = None
-    cancellation: Cancellation | None = None
+    cancellation: Cancellation = field(default_factory=Cancellation)
 
     def abandon(self) -> None:
-        if self.running and self.cancellation:
+        self.cancellation.cancel()
+        if self.running:
             self.running.cancel()
-            self.cancellation.cancel()
 
 
 class Search:
@@ -73,16 +73,15 @@ class Search:
             if step is None:
                 return True
             self._progress.count_editing(step.reducer.name, time.monotonic() - started)
-            self._path.append(self._begin(step, pool))
+            self._begin(step, pool)
         return False
 
-    def _begin(self, step: Step, pool: Executor) -> _Pending:
+    def _begin(self, step: Step, pool: Executor) -> None:
         known = self._answers.get(step.candidate.digest)
-        if known is not None:
-            return _Pending(step, known)
-        cancellation = Cancellation()
-        running = pool.submit(self._ask, step.candidate, cancellation)
-        return _Pending(step, self._guess(step), running, cancellation)
+        pending = _Pending(step, self._guess(step) if known is None else known)
+        self._path.append(pending)  # first, so that Ctrl-C finds every trial on the path
+        if known is None:
+            pending.running = pool.submit(self._ask, step.candidate, pending.cancellation)
 
     def _ask(self, candidate: Candidate, cancellation: Cancellation) -> tuple[bool, float]:
         started = time.monotonic()
@@ -122,7 +121,8 @@ class Search:
 
     def _abandon_from(self, at: int) -> None:
         while len(self._path) > at:
-            self._path.pop().abandon()
+            self._path[-1].abandon()
+            self._path.pop()
 
 
 def _kind_of(step: Step) -> object:

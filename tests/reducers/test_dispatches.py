@@ -1,0 +1,135 @@
+"""Reducers on executables, where the layout must follow although the verifier does not ask."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import SAMPLES
+
+from triage.compiler.case import Case
+from triage.compiler.printing import verify
+from triage.isolate.loading import load
+from triage.reducers import (
+    REDUCERS,
+    attributes,
+    bindings,
+    cut_ops,
+    drop_symbols,
+    push_constants,
+    shapes,
+    store_directly,
+    target,
+)
+from triage.reducers.edit import Context, Edit, apply_edits
+from triage.rewrite.layout import PUSH_CONSTANT, SUBSPAN, export_of, layout_of, number, ops_named
+from triage.rewrite.structure import functions
+from triage.search.candidate import Candidate
+
+ROW_SUM = (SAMPLES / "amdgpu-backend.mlir").read_text()
+MATMUL = (SAMPLES / "distribution.mlir").read_text()
+KERNEL = (SAMPLES / "loop-carried.mlir").read_text()
+
+
+def test_push_constant_arithmetic_becomes_one_load(candidates):
+    merged = candidates(push_constants.REDUCER, ROW_SUM)[0]
+    assert merged.count("hal.interface.constant.load") == 1
+    assert "constants = 1," in merged and "ordinal(0) : index" in merged
+    assert "arith.shli" not in merged and "util.assume.int" not in merged
+    assert "workgroup_count_from_slice()" in merged
+
+
+def test_a_cut_stores_to_a_binding_that_the_layout_has(candidates):
+    texts = candidates(cut_ops.REDUCER, MATMUL)
+    assert texts
+    for text in texts:
+        layout = re.search(r"bindings = \[(.*?)\](?:, flags = \w+)?>", text)[1]
+        used = sorted({int(n) for n in re.findall(r" binding\((\d+)\)", text)})
+        assert used == list(range(layout.count("#hal.pipeline.binding")))
+        assert "dispatch.tensor.store" in text
+
+
+def test_a_merged_binding_becomes_writable_in_the_layout_too(candidates):
+    square = [text for text in candidates(shapes.MAKE_SQUARE, MATMUL) if "readwrite" in text]
+    assert square and all("ReadOnly" not in text for text in square)
+
+
+def test_offsets_and_flags_go(candidates):
+    texts = candidates(bindings.TIDY, MATMUL)
+    assert any("Indirect" not in text for text in texts)
+    assert any(text.count("offset(") < MATMUL.count("offset(") for text in texts)
+
+
+def test_the_chip_and_its_limits_stay(candidates):
+    limits = re.findall(
+        r'arch = "\w+"|max_\w+ = (?:\d+|\[.*?\])|subgroup_size_choices = \[.*?\]', MATMUL
+    )
+    texts = candidates(target.OPTIONS, MATMUL) + candidates(target.LISTS, MATMUL)
+    assert any("tuning_spec" not in text for text in texts)
+    assert any("MFMA_F32_16x16x4_F32" not in text for text in texts)
+    assert len(limits) > 4 and all(limit in text for text in texts for limit in limits)
+
+
+def test_a_variant_can_go_but_an_export_never_without_its_function(candidates):
+    start = MATMUL.index("  hal.executable.variant")
+    variant = MATMUL[start : MATMUL.rindex("}")]
+    texts = candidates(
+        drop_symbols.REDUCER,
+        MATMUL[:start] + variant + re.sub(r"@\w+", "@other", variant, count=1) + "}",
+    )
+    assert any(text.count("hal.executable.variant") == 1 for text in texts)
+    assert all(text.count("hal.executable.export") == text.count("func.func") for text in texts)
+
+
+def test_a_kernel_stores_an_earlier_value_directly(candidates):
+    texts = candidates(store_directly.REDUCER, KERNEL)
+    assert any("memref<vector<4xi32>>" in text and "arith.sitofp" not in text for text in texts)
+
+
+def test_a_configuration_is_never_left_stale(candidates, toolchain, tmp_path):
+    from triage.compiler.case import OUTPUT_NAME, run_case
+    from triage.compiler.process import Limits
+
+    flags = ("--compile-from=executable-sources", "--compile-to=executable-configurations")
+    run_case(Case(MATMUL, flags, toolchain), Limits(), tmp_path)
+    configured = (tmp_path / OUTPUT_NAME).read_text()
+    assert "lowering_config" in configured
+    assert candidates(shapes.SHRINK, configured) == candidates(shapes.DROP_AXES, configured) == []
+    texts = candidates(cut_ops.REDUCER, configured) + candidates(attributes.REDUCER, configured)
+    assert any("translation_info" not in text for text in texts)
+    assert all(("lowering_config" in text) == ("translation_info" in text) for text in texts)
+
+
+@pytest.mark.parametrize(
+    "name", ["amdgpu-backend", "distribution", "link", "loop-carried", "dominance"]
+)
+def test_any_run_of_edits_keeps_the_ir_valid_and_the_layout_whole(name, toolchain):
+    start = load(Case(SAMPLES / f"{name}.mlir", (), toolchain))
+
+    @settings(max_examples=12)
+    @given(st.randoms(use_true_random=False))
+    def walk(random):
+        best = Candidate(start)
+        for reducer in random.sample(REDUCERS, 12):
+            edits = [e for e in reducer.propose(best.module, Context()) if isinstance(e, Edit)]
+            if edits and reducer.name != "element-types":
+                before = best.text
+                after = Candidate(apply_edits(best.module, [random.choice(edits)]))
+                assert Candidate(best.module).text == before
+                best = after if after.improves_on(best) else best
+        outcome = verify(Case(best.text, (), toolchain))
+        assert outcome.succeeded, outcome.output
+        for function in functions(best.module):
+            if layout := layout_of(function):
+                users = ops_named(function, SUBSPAN) + ops_named(function, PUSH_CONSTANT)
+                assert {op.get("layout") for op in users} <= {export_of(function).get("layout")}
+                assert all(
+                    number(op, "binding") < len(layout.bindings)
+                    for op in ops_named(function, SUBSPAN)
+                )
+                assert all(
+                    number(op, "ordinal") < layout.constants
+                    for op in ops_named(function, PUSH_CONSTANT)
+                )
+
+    walk()

@@ -1,0 +1,57 @@
+"""The command line as a whole, and the Python names."""
+
+import subprocess
+import sys
+
+import pytest
+from support import CPU, SAMPLES
+from support import triage as run
+
+import triage
+from triage.cli.overview import COMMANDS
+
+
+def test_version():
+    assert run("--version").stdout == f"triage {triage.__version__}\n"
+
+
+@pytest.mark.parametrize("command", [[], *([name] for name in COMMANDS)], ids=str)
+def test_every_help_has_an_example(command):
+    done = run(*command, "--help")
+    assert done.returncode == 0
+    assert f"triage {''.join(command)}" in done.stdout.partition("Example")[2]
+
+
+def test_help_imports_no_library():
+    code = "import sys; sys.argv[1:] = ['--help']; import triage.__main__ as m; m.main(); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True
+    ).stdout.split()
+    assert "triage.cli.overview" in loaded and not {"click", "rich", "psutil"} & set(loaded)
+
+
+def test_shell_completion():
+    env = {
+        "_TRIAGE_COMPLETE": "bash_complete",
+        "COMP_WORDS": "triage reduce --lev",
+        "COMP_CWORD": "2",
+    }
+    assert run(env=env).stdout == "plain,--level\n"
+
+
+def test_python_names(tmp_path):
+    assert all(getattr(triage, name) for name in triage.__all__)
+    failure = triage.check(SAMPLES / "segfault.mlir")
+    assert failure.kind is triage.Kind.CRASH
+
+    reduction = triage.reduce(SAMPLES / "segfault.mlir", output=tmp_path / "out")
+    assert reduction.failure.signature == failure.signature and reduction.to_json()["confirmed"]
+    assert (
+        triage.classify((reduction.bundle / "stderr.txt").read_text()).signature
+        == failure.signature
+    )
+
+    (tmp_path / "fine.mlir").write_text("func.func @f() { return }")
+    assert triage.check(tmp_path / "fine.mlir", CPU) is None
+    with pytest.raises(triage.TriageError, match="no such file"):
+        triage.check(tmp_path / "absent.mlir")
