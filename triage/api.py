@@ -54,5 +54,6 @@ def reduce(
         time_limit=time_limit,
         force=force,
         match=match,
+        protected=(Path(source),),
     )
     return reduce_case(load_case(source, flags, compiler=compiler), settings)[0]

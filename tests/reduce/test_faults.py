@@ -264,3 +264,39 @@ def test_the_time_limit_bundles_a_confirmed_result(reduce, fake_compiler, progra
     compiler = stall_after_progress(fake_compiler, tmp_path)
     result = reduce(program, "--compiler", compiler, "--time-limit", "4", flags=FLAGS)
     assert result.report["stopped"] == "time-limit" and "math.erf" in result.ir
+
+
+def test_the_result_still_exceeds_the_users_own_limit(reduce, fake_compiler, program):
+    compiler = fake_compiler(
+        "limit = 6 if '--stack-limit=6' in args else 2\n"
+        "if ir.count('math.') > limit: sys.exit('a.mlir:1:1: error: exceeded stack allocation limit of 8 bytes')"
+    )
+    result = reduce(program, "--compiler", compiler, flags=(*FLAGS, "--stack-limit=6"))
+    assert "--stack-limit=6" in result.report["flags"] and len(ops_in(result.ir)) == 7
+
+
+def test_flakiness_that_the_first_compiles_hide_is_still_reported(reduce, fake_compiler, program):
+    compiler = fake_compiler("if 'math.erf' in ir and (run < 12 or run % 2): trip()")
+    result = reduce(program, "--compiler", compiler, "-j", "1", flags=FLAGS)
+    assert ops_in(result.ir) == ["math.erf"] and 0.4 < result.report["failure_rate"] < 0.6
+
+
+def test_only_needed_variables_are_posted_and_no_secret(fake_compiler, program, tmp_path):
+    compiler = fake_compiler("if os.environ.get('MODE') == 'x' and 'math.erf' in ir: trip()")
+    pasted = f"HF_TOKEN=hunter2 MODE=x SPARE=1 {compiler} program.mlir {FLAGS[0]}"
+    done = triage("reduce", "--json", "--command", pasted, cwd=tmp_path)
+    report = json.loads(done.stdout)
+    assert report["confirmed"] and report["env"] == {"MODE": "x"}
+    assert not any("hunter2" in path.read_text() for path in (tmp_path / "program-repro").iterdir())
+
+
+def test_ctrl_c_writes_the_bundle_although_the_pipe_has_closed(fake_compiler, program, tmp_path):
+    compiler = stall_after_progress(fake_compiler, tmp_path)
+    process = start_until_stalled(
+        ["reduce", program.name, "--compiler", compiler, "--", *FLAGS], tmp_path
+    )
+    process.stderr.close()
+    process.stdout.close()
+    process.send_signal(signal.SIGINT)
+    process.wait(timeout=30)
+    assert "Not confirmed" in (tmp_path / "program-repro/README.md").read_text()

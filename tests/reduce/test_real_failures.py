@@ -151,11 +151,10 @@ def test_bytecode_with_resources_is_reduced_without_its_weights(reduce, toolchai
 
 
 def test_a_regression_keeps_compiling_with_the_good_flags(reduce):
-    limit = "--iree-llvmcpu-stack-allocation-limit"
-    good = f"{limit}={1 << 26}"
-    result = reduce(SAMPLES / "resource-limit.mlir", f"--good-flags={good}", "--time-limit", "6")
-    assert result.report["ops"]["after"] < result.report["ops"]["before"]
-    assert triage("check", result.bundle / "repro.mlir", "--", *CPU, good).returncode == 0
+    good = "--iree-codegen-llvmgpu-use-vector-distribution=false"
+    result = reduce(SAMPLES / "distribution.mlir", f"--good-flags={good}")
+    assert result.report["ops"]["after"] <= 22
+    assert triage("check", result.bundle / "repro.mlir", "--", good).returncode == 0
     assert good in result.read("README.md")
 
 

@@ -1,6 +1,7 @@
 """Bad input gets one clear message and the contract's exit status."""
 
 import json
+import zipfile
 
 import pytest
 from support import CPU, SAMPLES, triage
@@ -82,3 +83,16 @@ def test_folders_are_never_overwritten_silently(reduce, fake_compiler, program, 
     )
     assert own.returncode == 2 and "your own file" in own.stderr
     assert forced.read("repro.mlir") == before
+
+
+def test_force_spares_what_no_bundle_wrote(reduce, fake_compiler, program, tmp_path):
+    options = ("--force", "--compiler", fake_compiler("if 'math.erf' in ir: trip()"))
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/dispatch.mlir").write_text("mine")
+    assert reduce(program, "-o", "mine", *options, flags=CPU).read("dispatch.mlir") == "mine"
+
+    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+        archive.write(program, "model.mlir")
+    before = (tmp_path / "model.zip").read_bytes()
+    done = triage("reduce", "model.zip", "-o", "model", *options, "--", *CPU, cwd=tmp_path)
+    assert done.returncode == 2 and (tmp_path / "model.zip").read_bytes() == before

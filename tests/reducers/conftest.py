@@ -2,6 +2,7 @@ import pytest
 
 from triage.compiler.case import Case
 from triage.compiler.printing import reprint
+from triage.compiler.process import Limits
 from triage.isolate.loading import load, run_pass
 from triage.reducers.edit import CompilerPass, Context, apply_edits
 from triage.search.candidate import Candidate
@@ -24,7 +25,9 @@ def candidates(toolchain):
         for edit in reducer.propose(module, Context(ids, **context)):
             is_pass = isinstance(edit, CompilerPass)
             after = Candidate(
-                run_pass(case, module, edit.flag) if is_pass else apply_edits(module, [edit])
+                run_pass(case, Limits(), module, edit.flag)
+                if is_pass
+                else apply_edits(module, [edit])
             )
             if after.improves_on(before):
                 text = reprint(Case(after.text, (), toolchain), "--mlir-print-local-scope")

@@ -17,6 +17,7 @@ from triage.reducers import (
     cut_ops,
     drop_symbols,
     push_constants,
+    replace_values,
     shapes,
     store_directly,
     target,
@@ -50,8 +51,9 @@ def test_a_cut_stores_to_a_binding_that_the_layout_has(candidates):
 
 
 def test_a_merged_binding_becomes_writable_in_the_layout_too(candidates):
-    square = [text for text in candidates(shapes.MAKE_SQUARE, MATMUL) if "readwrite" in text]
-    assert square and all("ReadOnly" not in text for text in square)
+    texts = candidates(replace_values.WITH_INPUTS, MATMUL)
+    merged = [text for text in texts if "readwrite" in text]
+    assert merged and all("ReadOnly" not in text for text in merged)
 
 
 def test_offsets_and_flags_go(candidates):

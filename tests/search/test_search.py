@@ -1,6 +1,7 @@
 """The search with a judge that reads the text, so that it runs in milliseconds."""
 
 import random
+import re
 import time
 
 import pytest
@@ -55,7 +56,7 @@ START = program(40, {11: "arith.divf", 29: "arith.remf"})
 def test_it_finds_the_smallest_program_and_size():
     best, _, _ = reduce(START, needs_both)
     assert best.ops == 5
-    assert "(tensor<37xf32>) ->" in best.text and '"f"' in best.text
+    assert set(re.findall(r"tensor<(\d+)x", best.text)) == {"37"} and '"f"' in best.text
 
 
 def test_each_accepted_candidate_is_smaller_and_no_text_is_tried_twice():

@@ -11,8 +11,8 @@ from triage.bisect.version_search import Change, VersionReport
 from triage.classifiers import Failure
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
-from triage.report import terminal
-from triage.report.inert import one_line
+from triage.output import terminal
+from triage.output.inert import one_line
 from triage.trials.target import Verdict
 from triage.trials.trial import Trial
 

@@ -75,7 +75,7 @@ def command(
     from triage.errors import TriageError
     from triage.inputs import load_case
     from triage.inputs.flag_files import expand_flag_files
-    from triage.report import terminal
+    from triage.output import terminal
     from triage.trials.pool import default_jobs, local_pool
 
     workarounds = workarounds or bool(catalogues)
@@ -118,7 +118,7 @@ def command(
 
 
 def _status(found_failure: bool, interrupted: bool, name: str, match: str | None) -> int:
-    from triage.report import terminal
+    from triage.output import terminal
 
     if interrupted:
         terminal.show_error("interrupted", "the result above is as far as the search got")

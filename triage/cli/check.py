@@ -96,8 +96,8 @@ def command(
 
     from triage.inputs import load_case
     from triage.inputs.rejection import reject
-    from triage.report import terminal
-    from triage.report.inert import one_line
+    from triage.output import terminal
+    from triage.output.inert import one_line
     from triage.trials.target import Target, Verdict
     from triage.trials.trial import diagnose
 
@@ -119,7 +119,7 @@ def command(
 
 def _show(name: str, failure: "Failure | None", matches: bool | None) -> None:
     from triage.classifiers import meaning
-    from triage.report import terminal
+    from triage.output import terminal
 
     if failure:
         terminal.show_failure(failure)

@@ -45,7 +45,7 @@ def command(
     from triage.logs.known import load_known
     from triage.logs.reading import group_by_bug, read_log
     from triage.logs.rules import load_rules
-    from triage.report import terminal
+    from triage.output import terminal
 
     def warn(text: str) -> None:
         terminal.progress("warning", text)
@@ -83,8 +83,8 @@ def _to_json(log: "Log", known: Sequence["KnownBug"]) -> dict[str, Any]:
 
 def _show(groups: list[list["Log"]], clean: list["Log"], known: Sequence["KnownBug"]) -> None:
     """The bug with the most logs comes first, shown by a log that holds a command."""
-    from triage.report import terminal
-    from triage.report.inert import one_line
+    from triage.output import terminal
+    from triage.output.inert import one_line
 
     several = sum(map(len, groups)) + len(clean) > 1
     for group in sorted(groups, key=len, reverse=True):

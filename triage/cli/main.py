@@ -54,7 +54,7 @@ class _Commands(click.Group):
 
 
 def _fail(ctx: click.Context, error: TriageError, status: int) -> None:
-    from triage.report import terminal
+    from triage.output import terminal
 
     terminal.show_error(str(error), error.hint)
     if ctx.meta.get("json"):

@@ -66,7 +66,7 @@ def command(
     from triage.matrix.plan import make_plan
     from triage.matrix.reports import console, files
     from triage.matrix.reports.report import Report
-    from triage.report import terminal
+    from triage.output import terminal
 
     if (output or time_limit) and not reduce:
         raise click.UsageError("-o and --time-limit go with --reduce. For results, see --json.")
@@ -101,7 +101,7 @@ def _sweep(
     from triage.matrix.reports.report import counted, duration
     from triage.matrix.runner import local_runner
     from triage.matrix.sweep import Sweep
-    from triage.report import terminal
+    from triage.output import terminal
     from triage.trials.pool import default_jobs
 
     terminal.show_toolchain(plan.toolchain)

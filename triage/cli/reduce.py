@@ -92,8 +92,9 @@ def command(
     """
     from triage.cli.main import INTERRUPTED
     from triage.inputs import load_case
+    from triage.output import terminal
     from triage.reduction import Interrupted, Settings, reduce_case
-    from triage.report import live, summary, terminal
+    from triage.report import live, summary
     from triage.trials.pool import default_jobs
 
     if test and not os.access(test, os.X_OK):
@@ -102,11 +103,13 @@ def command(
         raise TriageError("--test and --match both replace the signature", "give one of them")
     case = load_case(source, flags, command=pasted, compiler=compiler)
     terminal.show_toolchain(case.toolchain)
+    named = (source, test, pasted[1:] if pasted and pasted.startswith("@") else None)
     settings = Settings(
         jobs=jobs or default_jobs(),
         limits=options.limits(timeout, memory_limit),
         test=test and test.absolute(),
         control=_control(good_flags, good_compiler),
+        protected=tuple(Path(path) for path in named if path),
         **as_given,
     )
     status = 0
@@ -135,7 +138,8 @@ def _control(good_flags: str | None, good_compiler: str | None) -> "Control | No
 
 
 def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> None:
-    from triage.report import summary, terminal
+    from triage.output import terminal
+    from triage.report import summary
 
     if as_json:
         documents = [reduction.to_json() for reduction in reductions]

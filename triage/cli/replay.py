@@ -55,10 +55,10 @@ def replay_and_show(
     as_json: bool,
 ) -> "Verdict":
     from triage.compiler.toolchain import find_toolchain
+    from triage.output import terminal
+    from triage.output.inert import one_line
     from triage.replay import run
     from triage.replay.bundle import read_bundle
-    from triage.report import terminal
-    from triage.report.inert import one_line
     from triage.trials.target import Verdict
 
     def show_attempt(attempt: int, most: int) -> None:
@@ -97,8 +97,8 @@ def replay_and_show(
 
 
 def _show(bundle: "Bundle", result: "Replay") -> None:
-    from triage.report import terminal
-    from triage.report.inert import one_line
+    from triage.output import terminal
+    from triage.output.inert import one_line
     from triage.trials.target import Verdict
 
     def say(label: str, text: str, style: str = "bold") -> None:

@@ -19,21 +19,21 @@ _PARSER_FLAGS = {
 }
 
 
-def print_to(case: Case, workdir: Path, *flags: str) -> Outcome:
+def print_to(case: Case, workdir: Path, *flags: str, limits: Limits | None = None) -> Outcome:
     """Verify the case's IR and print it to `OUTPUT_NAME` in `workdir`. `flags` may add passes."""
     kept = tuple(flag for flag in case.flags if flag_name(flag) in _PARSER_FLAGS)
     if case.toolchain.opt is None:
         printer = replace(case, tool="iree-compile", flags=(*kept, *_NO_PASSES, *flags))
     else:
         printer = replace(case, tool="iree-opt", flags=(*kept, *flags))
-    return run_case(printer, Limits(), workdir)
+    return run_case(printer, limits or Limits(), workdir)
 
 
-def reprint(case: Case, *flags: str) -> str | None:
+def reprint(case: Case, *flags: str, limits: Limits | None = None) -> str | None:
     """The IR as the build prints it under `flags`, or `None` if it is not valid."""
     with scratch_dir() as folder:
         printed = folder / OUTPUT_NAME
-        if not print_to(case, folder, *flags).succeeded or not printed.exists():
+        if not print_to(case, folder, *flags, limits=limits).succeeded or not printed.exists():
             return None
         return printed.read_text("utf-8", errors="surrogateescape")
 

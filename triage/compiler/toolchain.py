@@ -54,6 +54,11 @@ class Toolchain:
         """All of `iree-compile --help-hidden`."""
         return _query(self.compile, "--help-hidden")
 
+    def opt_flag_names(self) -> set[str]:
+        """The names of the flags that `iree-opt` takes."""
+        listed = _query(self.opt, "--help-list-hidden") if self.opt else ""
+        return set(re.findall(r"^  --([\w-]+)", listed, re.MULTILINE))
+
     def pass_names(self) -> list[str]:
         """The command-line names of the passes that `iree-opt` knows."""
         if self.opt is None:

@@ -2,7 +2,7 @@
 
 import logging
 
-from triage.report.inert import one_line
+from triage.output.inert import one_line
 
 
 def note(text: str) -> None:

@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from triage.compiler.case import OUTPUT_NAME, Case
 from triage.compiler.printing import elide_larger_than, print_to, reprint
+from triage.compiler.process import Limits
 from triage.compiler.scratch import new_scratch_dir
 from triage.errors import TriageError
 from triage.ir.model import Module
@@ -68,13 +69,12 @@ def load_traced(case: Case, *flags: str) -> tuple[Module, dict[int, list[int]]] 
     return module, origins
 
 
-def run_pass(case: Case, module: Module, flag: str) -> Module | None:
+def run_pass(case: Case, limits: Limits, module: Module, flag: str) -> Module | None:
     """The module after one of `iree-opt`'s passes. Ops that survive it keep their ids."""
     if case.toolchain.opt is None or any(op.location for op in module.walk()):
         return None
-    printed = reprint(
-        replace(case, ir=print_module(module, traced=True)), _GENERIC, _LOCATIONS, flag
-    )
+    traced = replace(case, ir=print_module(module, traced=True))
+    printed = reprint(traced, _GENERIC, _LOCATIONS, flag, limits=limits)
     if printed is None:
         return None
     result, unclaimed = parse_printed(printed), {op.id: op for op in module.walk()}

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from triage.classifiers import Kind
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name, without
-from triage.compiler.process import Limits, run_process
-from triage.compiler.scratch import scratch_dir
 from triage.ir.model import Module
 from triage.isolate.loading import load
 from triage.isolate.pass_dumps import PassDump, read_dumps
@@ -114,10 +112,7 @@ def _commands(case: Case, passes: Sequence[PassDump]) -> Iterator[Case]:
 
 def _flags_for_opt(case: Case) -> list[str]:
     """The compile's flags that `iree-opt` knows too, as passes read some of them."""
-    with scratch_dir() as folder:
-        asked = [str(case.toolchain.opt), "--help-list-hidden"]
-        listed = run_process(asked, folder, Limits(output=_DUMP_BYTES)).output
-    known = set(re.findall(r"^  --([\w-]+)", listed, re.MULTILINE))
+    known = case.toolchain.opt_flag_names()
     names = {flag: flag_name(flag) for flag in case.flags}
     return [flag for flag, name in names.items() if name in known and not _NOT_FOR_OPT.match(name)]
 

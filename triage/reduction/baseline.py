@@ -69,6 +69,8 @@ def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
     oracle = _with_passing_control(case, oracle)
     baseline = Baseline(case, module, first, oracle, settings.limits)
     runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
+    if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded:
+        runs = max(runs, 2)
     if settings.test is None and (
         missed or count_failures(case, oracle, runs, settings.jobs) < runs
     ):
@@ -86,7 +88,8 @@ def with_flakiness(baseline: Baseline, jobs: int, progress: Progress) -> Baselin
     )
     baseline = replace(baseline, flakiness=flakiness)
     if flakiness.is_steady_without_threads:
-        return replace(baseline, case=baseline.case.adding(NO_THREADS))
+        oracle = replace(baseline.oracle, needs_one_thread=True)
+        return replace(baseline, case=baseline.case.adding(NO_THREADS), oracle=oracle)
     return replace(baseline, oracle=replace(baseline.oracle, rate=flakiness.rate))
 
 

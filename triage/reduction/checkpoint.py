@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,6 @@ from triage.reduction.subject import Subject
 from triage.report.folder import RESUME_FILE, RESUME_FORMAT, BundleFolder
 from triage.report.privacy import scrub
 from triage.report.scripts import with_run_line
-
-# Saving a large module takes time, so it gets at most this share of it.
-_SHARE_OF_TIME = 0.05
 
 
 def identity(case: Case, settings: Settings) -> str:
@@ -45,8 +41,11 @@ class Checkpoint:
 
     def __init__(self, folder: BundleFolder, flags: tuple[str, ...]) -> None:
         self._folder, self._flags = folder, flags
-        self._next_save = 0.0
         self._stages = self._read()
+        self._was_resumed = bool(self._stages)
+
+    def stages(self) -> list[str]:
+        return list(self._stages)
 
     def saved(self, stage: str) -> tuple[Module, tuple[str, ...]] | None:
         try:
@@ -62,9 +61,8 @@ class Checkpoint:
         except (LookupError, TypeError, ValueError, TriageError):
             return None
 
-    def save(self, subjects: Iterable[Subject], best: Subject, *, now: bool = False) -> None:
-        started = time.monotonic()
-        if (started < self._next_save and not now) or best.blobs:
+    def save(self, subjects: Iterable[Subject], best: Subject) -> None:
+        if best.blobs:
             return
         for subject in subjects:
             flags = [self._flags.index(f) if f in self._flags else f for f in subject.case.flags]
@@ -73,8 +71,10 @@ class Checkpoint:
                 self._stages[subject.stage] = {"ir": scrub(subject.best.text), "flags": flags}
         state = {"format": RESUME_FORMAT, "identity": self._folder.identity, "stages": self._stages}
         self._folder.write(RESUME_FILE, json.dumps(state))
-        self._folder.write("repro.mlir", scrub(with_run_line(best.best.text, best.case)))
-        self._next_save = started + (time.monotonic() - started) / _SHARE_OF_TIME
+        # A resumed run starts larger than it had got.
+        sizes = [len(e.get("ir", "")) for e in self._stages.values() if isinstance(e, dict)]
+        if len(best.best.text) <= min(sizes) or not self._was_resumed:
+            self._folder.write("repro.mlir", scrub(with_run_line(best.best.text, best.case)))
 
     def _read(self) -> dict[str, Any]:
         try:

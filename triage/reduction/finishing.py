@@ -10,6 +10,7 @@ from triage.compiler.printing import reprint
 from triage.compiler.process import run_process
 from triage.compiler.scratch import new_scratch_dir, scratch_dir
 from triage.compiler.symbols import name_frames
+from triage.inputs.ir_file import BYTECODE_MAGIC
 from triage.isolate.loading import load
 from triage.reduction.baseline import Baseline
 from triage.reduction.shrinking import Shrinker
@@ -42,7 +43,7 @@ def unconfirmed(baseline: Baseline, shrinker: Shrinker, original: Case | None) -
         match=oracle.target.match,
         test=oracle.test,
         control=oracle.control,
-        flakiness=baseline.flakiness,
+        flakiness=baseline.flakiness or shrinker.flakiness,
     )
 
 
@@ -114,7 +115,7 @@ def _original(source: Case, dispatch: Case | None, stage: str) -> Case | None:
         if isinstance(case.ir, Path) and case.ir.stat().st_size > GIST_FILE_BYTES:
             continue
         content = case.ir.read_bytes() if isinstance(case.ir, Path) else case.ir.encode()
-        is_text = case is source and not content.startswith(b"ML\xefR")
+        is_text = case is source and not content.startswith(BYTECODE_MAGIC)
         text = content.decode(errors="replace") if is_text else reprint(case)
         if text and len(text) <= GIST_FILE_BYTES:
             return replace(case, ir=text)

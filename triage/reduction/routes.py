@@ -47,6 +47,7 @@ _SMALLEST_DISPATCH = 14
 _TRIVIAL_PHASES = ("input", "abi")
 
 _ONLY_IN_CODEGEN = (Kind.DISTRIBUTION, Kind.LLVM_BACKEND, Kind.LINK, Kind.RESOURCE_LIMIT)
+_LIMITS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 
 Origins = Mapping[int, list[int]]
 
@@ -74,7 +75,7 @@ def find_routes(baseline: Baseline, settings: Settings, progress: Progress) -> l
         if _is_executable(loaded.module):
             program = replace(program, stage="dispatch")
         looks = can_look_inside and program.stage == "program" and not loaded.blobs
-        if looks and (routes := _look_inside(program, oracle, settings.jobs, progress)):
+        if looks and (routes := _look_inside(program, baseline, settings, progress)):
             return routes
         if probed := probe(program, oracle):
             return [Route(probed, is_probed=True)]
@@ -109,7 +110,10 @@ def _compile_up_to_codegen(program: Subject, oracle: Oracle, *dumps: str) -> tup
     ], folder
 
 
-def _look_inside(program: Subject, oracle: Oracle, jobs: int, progress: Progress) -> list[Route]:
+def _look_inside(
+    program: Subject, baseline: Baseline, settings: Settings, progress: Progress
+) -> list[Route]:
+    oracle = baseline.oracle
     # Dumping every phase of a model takes as long as running them.
     dumps = [] if oracle.kind in _ONLY_IN_CODEGEN else [DUMP_PHASES]
     verdict, folder = _compile_up_to_codegen(program, oracle, *dumps)
@@ -120,7 +124,11 @@ def _look_inside(program: Subject, oracle: Oracle, jobs: int, progress: Progress
         return [Route(program, phase=latest[-1] if latest else None)]
     dispatches = dumped_dispatches(program.case, folder) if verdict is Verdict.PASSES else []
     progress.begin("compile each dispatch")
-    groups = failing_groups(dispatches, oracle, jobs, progress.is_late)
+    if settings.all_failures:
+        oracle = replace(oracle, limits=baseline.limits)
+    groups = failing_groups(dispatches, oracle, settings.jobs, progress.is_late)
+    if oracle.limits != baseline.limits:  # limits of our own choosing prove no bug
+        groups = [g for g in groups if g.is_target or not (g.failure and g.failure.kind in _LIMITS)]
     if not groups or not groups[0].is_target:
         return []
     return [Route(program, group=group) for group in groups]
@@ -139,7 +147,7 @@ def _through_dispatch(route: Route, group: Group, shrinker: Shrinker, level: Lev
             whole = replace(sliced.case, ir=sliced.best.text)
             program = shrinker.shrink(replace(sliced, lookout=lookout(whole, group, held)))
             # Its dispatch is a better start than the model's.
-            dispatch = _dispatch_of(program, held, shrinker.jobs) or dispatch
+            dispatch = _dispatch_of(program, held) or dispatch
             if level == "program" or dispatch is None:
                 return
             if program.best.ops <= _SMALLEST_DISPATCH:
@@ -149,7 +157,7 @@ def _through_dispatch(route: Route, group: Group, shrinker: Shrinker, level: Lev
         shrinker.shrink(dispatch)
 
 
-def _dispatch_of(program: Subject, oracle: Oracle, jobs: int) -> Subject | None:
+def _dispatch_of(program: Subject, oracle: Oracle) -> Subject | None:
     folder = _compile_up_to_codegen(program, oracle)[1]
     dumped = dumped_dispatches(program.case, folder)
     found = (_dispatch_subject(each, oracle, insist=False)[0] for each in dumped)

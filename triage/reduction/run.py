@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from triage.classifiers import Failure
+from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.flags import side_files
 from triage.errors import TriageError
@@ -21,7 +21,7 @@ from triage.reduction.shrinking import Shrinker
 from triage.reduction.subject import Subject
 from triage.report.bundle import write_bundle
 from triage.report.findings import Findings
-from triage.report.folder import BundleFolder, claim
+from triage.report.folder import RESUME_FILE, BundleFolder, claim
 from triage.search.candidate import Candidate
 from triage.search.progress import OutOfTime, Progress
 from triage.trials.flakiness import count_failures
@@ -70,7 +70,7 @@ def reduce_case(
     reductions: list[Reduction] = []
     with contextlib.ExitStack() as claimed:
         path, chosen = settings.output or default, settings.output is not None
-        keep = [Path(case.name), *side_files(case.flags, case.folder)]
+        keep = [Path(case.name), *settings.protected, *side_files(case.flags, case.folder)]
         first = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
         baseline = establish(case, settings, progress)
         baseline, routes, stopped = _routes(baseline, settings, progress)
@@ -79,12 +79,15 @@ def reduce_case(
         for number, route in enumerate(routes if settings.all_failures else routes[:1], 1):
             folder = first
             if number > 1:
-                path = first.path.with_name(f"{first.path.name}-bug{number}")
+                path = first.sibling(f"-bug{number}")
                 folder = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
             run = _Run(_aimed_at(route, baseline), settings, progress, folder, groups)
             reductions.append(run.bundle(route, stopped))
             if reductions[-1].findings.stopped == "interrupted":
                 raise Interrupted(reductions)
+        if not any(reduction.findings.stopped for reduction in reductions):
+            for reduction in reductions:  # last, so that a run for several bugs resumes as one
+                (reduction.bundle / RESUME_FILE).unlink(missing_ok=True)
     return reductions
 
 
@@ -116,6 +119,8 @@ def _aimed_at(route: Route, baseline: Baseline) -> Baseline:
         return baseline
     target = Target(route.group.failure)
     oracle = replace(baseline.oracle, target=target, rate=None, sightings=Sightings())
+    if oracle.kind in (Kind.HANG, Kind.OUT_OF_MEMORY):
+        oracle = replace(oracle, limits=baseline.limits)
     return replace(baseline, oracle=oracle, flakiness=None)
 
 
@@ -149,9 +154,10 @@ class _Run:
     def bundle(self, route: Route, stopped: str | None) -> Reduction:
         shrinker, progress = self._shrinker, self._shrinker.progress
         stopped = stopped or self._reduce(route)
+        if stopped:
+            shrinker.recall(route.program)
         if not shrinker.subjects:
             shrinker.offer(route.program)
-        shrinker.checkpoint.save(shrinker.subjects.values(), shrinker.smallest, now=True)
         dispatch = route.group.dispatches[0] if route.group else None
         findings = unconfirmed(self._baseline, shrinker, dispatch)
         findings = replace(findings, stopped=stopped, groups=self._groups)
@@ -164,8 +170,14 @@ class _Run:
             elif findings.confirmed:
                 for fuller in add_extras(findings, self._baseline, shrinker, self._settings):
                     findings = fuller
+                    if progress.is_late():
+                        break
         except KeyboardInterrupt:
             findings = replace(findings, stopped="interrupted", confirmed=False)
+        except TriageError as error:
+            if not findings.confirmed:
+                raise
+            progress.note("left out", f"{progress.stage}: {error}")
         progress.begin("write the bundle")
         findings = replace(findings, compiles=progress.compiles, seconds=progress.seconds)
         fits_a_gist = write_bundle(self._folder, findings)

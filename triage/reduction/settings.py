@@ -13,7 +13,7 @@ Level = Literal["auto", "program", "dispatch"]
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is an option of `triage reduce`."""
+    """The options of `triage reduce`. `protected` are files that no bundle may replace."""
 
     output: Path | None = None
     jobs: int = field(default_factory=default_jobs)
@@ -29,3 +29,4 @@ class Settings:
     workarounds: bool = False
     ir_dump: bool = False
     llvm_bin: Path | None = None
+    protected: tuple[Path, ...] = ()

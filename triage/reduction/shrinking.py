@@ -10,18 +10,17 @@ from triage.reducers import CUTTING_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
 from triage.reduction.checkpoint import Checkpoint
 from triage.reduction.flags import drop_flags
-from triage.reduction.steadiness import with_more_care
+from triage.reduction.steadiness import as_posted, is_steady, with_more_care
 from triage.reduction.subject import Subject, probe
 from triage.search.candidate import Candidate
 from triage.search.driver import Search
 from triage.search.policy import Policy
 from triage.search.progress import Progress
+from triage.trials.flakiness import Flakiness, measure
 from triage.trials.oracle import Oracle
 
 _SLOW = (Kind.HANG, Kind.OUT_OF_MEMORY)
 _VAGUE = (Kind.DISTRIBUTION, Kind.LEGALIZATION, Kind.VERIFIER, Kind.UNKNOWN)
-# Where one compile takes longer, flags wait until the IR is small.
-_QUICK_SECONDS = 1.0
 
 
 @dataclass
@@ -32,6 +31,7 @@ class Shrinker:
     jobs: int
     progress: Progress
     checkpoint: Checkpoint
+    flakiness: Flakiness | None = None
     subjects: dict[str, Subject] = field(default_factory=dict)
     history: list[tuple[float, int, int]] = field(default_factory=list)
 
@@ -54,37 +54,47 @@ class Shrinker:
         oracle = self.oracle.holding_to(subject.pass_name)
         subject = self._resumed(subject, oracle)
         self.offer(subject)
-        if subject.seconds < _QUICK_SECONDS:
-            subject = drop_flags(subject, oracle, self.jobs)
         while True:
-            flags = subject.case.flags
             subject = search(subject, oracle, self.jobs, self.progress, REDUCERS, self.offer)
             subject = drop_flags(subject, oracle, self.jobs)
             self.offer(subject)
-            if subject.case.flags != flags:
-                continue
-            again = with_more_care(subject, oracle, self.jobs)
-            if again is None:
+            if is_steady(subject, oracle, self.jobs):
                 return subject
-            self.progress.note("unsteady", "the result does not crash every time; going back")
-            subject, oracle = again
+            self.progress.note("unsteady", "the result does not fail every time")
+            subject, oracle = with_more_care(subject, oracle, self.jobs) or self._flaky(subject)
             self.offer(subject)
+
+    def recall(self, start: Subject) -> None:
+        """After an early stop, take up what an earlier run reached, although it is unchecked."""
+        for stage in self.checkpoint.stages():
+            saved = self._saved(replace(self.subjects.get(stage, start), stage=stage))
+            if saved and (not self.subjects or saved.best.ops < self.smallest.best.ops):
+                self.offer(saved)
+
+    def _flaky(self, subject: Subject) -> tuple[Subject, Oracle]:
+        """The failure was flaky all along, and the first few compiles hid that."""
+        self.flakiness = measure(as_posted(subject, subject.best.text), self.oracle, self.jobs)
+        self.oracle = replace(self.oracle, rate=self.flakiness.rate)
+        return subject, self.oracle.holding_to(subject.pass_name)
 
     def narrow(self, subject: Subject) -> Subject:
         """Only cut ops away, which is enough to learn where in the input the failure is."""
         self.progress.begin(f"narrow the {subject.stage}")
         oracle = self.oracle.holding_to(subject.pass_name)
+        subject = self._resumed(subject, oracle)
         self.offer(subject)
         return search(subject, oracle, self.jobs, self.progress, CUTTING_REDUCERS, self.offer)
 
+    def _saved(self, subject: Subject) -> Subject | None:
+        saved = None if subject.blobs else self.checkpoint.saved(subject.stage)
+        if saved is None:
+            return None
+        advanced = subject.advanced_to(Candidate(saved[0]))
+        return replace(advanced, case=replace(subject.case, flags=saved[1]))
+
     def _resumed(self, subject: Subject, oracle: Oracle) -> Subject:
-        saved = self.checkpoint.saved(subject.stage)
-        if saved is None or subject.blobs:
-            return subject
-        module, flags = saved
-        resumed = subject.advanced_to(Candidate(module))
-        resumed = replace(resumed, case=replace(subject.case, flags=flags))
-        if resumed.best.size < subject.best.size and (checked := probe(resumed, oracle)):
+        saved = self._saved(subject)
+        if saved and saved.best.size < subject.best.size and (checked := probe(saved, oracle)):
             self.progress.note("resuming", f"the {subject.stage}, at {checked.best.ops} ops")
             return checked
         return subject
@@ -112,6 +122,6 @@ def search(
     depends_on_size = is_slow or oracle.kind is Kind.RESOURCE_LIMIT
     is_vague = oracle.kind in _VAGUE and oracle.target.match is None
     context = Context(subject.focus, depends_on_size, is_slow, is_vague)
-    policy = Policy(reducers, context, functools.partial(run_pass, subject.case))
+    policy = Policy(reducers, context, functools.partial(run_pass, subject.case, oracle.limits))
     Search(policy, judge, jobs, progress).run(subject.best, on_accept)
     return latest

@@ -1,12 +1,13 @@
-"""Keeps a crash that came every time from shrinking into one that comes now and then.
+"""Checks that a reduced failure comes every time.
 
-A read out of bounds finds other memory once the IR around it is gone, so a small version can
-crash or not by the luck of address randomization.
+A read out of bounds finds other memory once the IR around it is gone, so a crash that was steady
+can shrink into one that comes by the luck of address randomization.
 """
 
 from dataclasses import replace
 
 from triage.classifiers import Kind
+from triage.compiler.case import Case
 from triage.compiler.printing import reprint
 from triage.ir.parser import parse
 from triage.reduction.subject import Subject
@@ -14,27 +15,34 @@ from triage.search.candidate import Candidate
 from triage.trials.flakiness import count_failures
 from triage.trials.oracle import Oracle
 
-_RUNS = 12
+_RUNS = 2
+_RUNS_FOR_A_CRASH = 12
 _MOST_CONFIRMATIONS = 48
 
 
+def is_steady(subject: Subject, oracle: Oracle, jobs: int) -> bool:
+    """Also true where repeats would tell nothing new, or would each wait out a limit."""
+    is_exempt = oracle.kind in (None, Kind.HANG, Kind.OUT_OF_MEMORY) or oracle.rate is not None
+    if is_exempt or subject.blobs:
+        return True
+    runs = max(_RUNS_FOR_A_CRASH if oracle.kind is Kind.CRASH else _RUNS, oracle.confirmations)
+    return _always_fails(as_posted(subject, subject.best.text), oracle, runs, jobs)
+
+
 def with_more_care(subject: Subject, oracle: Oracle, jobs: int) -> tuple[Subject, Oracle] | None:
-    """If the result is not steady: the latest version that is, and a stricter oracle."""
-    is_exposed = oracle.kind is Kind.CRASH and oracle.rate is None and not subject.blobs
-    if not is_exposed or oracle.confirmations > _MOST_CONFIRMATIONS:
-        return None
-    runs = max(_RUNS, 2 * oracle.confirmations)
-    if _is_steady(subject, subject.best.text, oracle, runs, jobs):
-        return None
-    careful = replace(oracle, confirmations=max(_RUNS, 2 * oracle.confirmations))
-    for text in subject.earlier_texts():
-        if _is_steady(subject, text, oracle, 2 * runs, jobs):
+    """The latest version that is steady and a stricter oracle, or `None` if it was always flaky."""
+    careful = replace(oracle, confirmations=max(_RUNS_FOR_A_CRASH, 2 * oracle.confirmations))
+    for text in subject.earlier_texts() if careful.confirmations <= _MOST_CONFIRMATIONS else ():
+        if _always_fails(as_posted(subject, text), oracle, 2 * careful.confirmations, jobs):
             return subject.rewound_to(Candidate(parse(text))), careful
     return None
 
 
-def _is_steady(subject: Subject, text: str, oracle: Oracle, runs: int, jobs: int) -> bool:
-    """Tried as it will be posted: in the usual form, with threads and no added flags."""
-    posted = replace(subject.case, ir=reprint(replace(subject.case, ir=text)) or text)
+def as_posted(subject: Subject, text: str) -> Case:
+    """In the usual form, with threads and no added flags."""
+    return replace(subject.case, ir=reprint(replace(subject.case, ir=text)) or text)
+
+
+def _always_fails(case: Case, oracle: Oracle, runs: int, jobs: int) -> bool:
     rounds = (min(jobs, runs - done) for done in range(0, runs, jobs))
-    return all(count_failures(posted, oracle, count, jobs) == count for count in rounds)
+    return all(count_failures(case, oracle, count, jobs) == count for count in rounds)

@@ -35,7 +35,6 @@ class Subject:
     shortcuts: tuple[str, ...] = ()
     focus: frozenset[int] = frozenset()
     pass_name: str | None = None
-    seconds: float = 0.0
     lookout: Lookout | None = None
     history: tuple[bytes, ...] = ()
 
@@ -97,7 +96,6 @@ def _probe_with(subject: Subject, oracle: Oracle, folder: Path) -> Subject | Non
         subject,
         focus=frozenset(traced_ids(str(failure.location)) if failure else ()),
         pass_name=failure.pass_name if failure else None,
-        seconds=trial.outcome.seconds,
     )
     phase = failing_phase(case.flags, folder)
     # Output that only matches a pattern may come from any phase.

@@ -6,15 +6,18 @@ import zipfile
 from typing import Any
 
 from triage.compiler.case import Case
+from triage.output.inert import printable
+from triage.output.terminal import SCHEMA
 from triage.report.findings import Findings
 from triage.report.folder import RESUME_FILE, BundleFolder
-from triage.report.inert import printable
 from triage.report.limits import GIST_FILE_BYTES, GIST_FILES
 from triage.report.privacy import scrub
 from triage.report.readme import readme
 from triage.report.scripts import case_script, script, with_run_line
 from triage.report.side_files import Packed, is_text, pack, store
-from triage.report.terminal import SCHEMA
+
+# After Ctrl-C, a larger bundle gets no zip.
+_QUICK_TO_ZIP = 10 << 20
 
 
 def write_repro(folder: BundleFolder, repro: Case) -> None:
@@ -36,9 +39,8 @@ def write_bundle(folder: BundleFolder, findings: Findings) -> bool:
     folder.write("README.md", scrub(readme(findings, files, too_big)))
     report = {"schema": SCHEMA, **findings.to_json(), "bundle": ".", "files": files}
     folder.write("report.json", json.dumps(_scrubbed(report), indent=2) + "\n")
-    _write_zip(folder, quickly=findings.stopped == "interrupted")
-    if findings.stopped is None:  # last, as until here the bundle is unfinished
-        folder.file(RESUME_FILE).unlink(missing_ok=True)
+    if findings.stopped != "interrupted" or sum(p.stat().st_size for p in paths) < _QUICK_TO_ZIP:
+        _write_zip(folder)
     return fits_a_gist
 
 
@@ -46,6 +48,9 @@ def _write_evidence(folder: BundleFolder, findings: Findings) -> None:
     output = printable(scrub(findings.output)).strip("\n") or "(no output)"
     folder.write("stderr.txt", _within_gist_limit(output) + "\n")
     if (original := findings.original) and isinstance(original.ir, str):
+        packed = pack(original)
+        if all(path.stat().st_size <= GIST_FILE_BYTES // 2 for path in packed.files.values()):
+            store(packed, folder)
         text = original.ir.replace("// RUN:", "// WAS:")  # lit would run both
         folder.write("original.mlir", scrub(with_run_line(text, original)))
     for variant in findings.variants:
@@ -91,12 +96,10 @@ def _scrubbed(value: Any) -> Any:
     return scrub(value) if isinstance(value, str) else value
 
 
-def _write_zip(folder: BundleFolder, quickly: bool) -> None:
+def _write_zip(folder: BundleFolder) -> None:
     partial = folder.file(".zip.partial")
     try:
-        with zipfile.ZipFile(
-            partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1 if quickly else 6
-        ) as archive:
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
             for name in sorted(folder.written):
                 archive.write(folder.file(name), f"{folder.zip.stem}/{name}")
         shutil.move(partial, folder.zip)

@@ -15,9 +15,10 @@ from triage.report.scripts import environment
 from triage.report.side_files import pack
 from triage.trials.flakiness import Flakiness
 from triage.trials.oracle import Control
+from triage.trials.trial import NO_THREADS
 
 BUNDLE_FORMAT = 1
-_NOT_LOOKED_FOR = FailingPass(reason="the reduction was not confirmed")
+_NOT_LOOKED_FOR = FailingPass(reason="the run did not get that far")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Findings:
 
     def to_json(self) -> dict[str, Any]:
         kind = self.failure.kind if self.failure else None
-        is_flaky = self.flakiness and not self.flakiness.is_steady_without_threads
+        is_flaky = self.flakiness and not (
+            self.flakiness.is_steady_without_threads and NO_THREADS in self.repro.flags
+        )
         tried = self.workarounds
         return {
             "format": BUNDLE_FORMAT,

@@ -29,29 +29,35 @@ class BundleFolder:
         self.written: dict[str, None] = {}
         self._protected = {file.resolve() for file in protected}
         self._stale = _files_of_old_bundle(path)
-        for name in self._stale:
-            self.file_to_write(name, record=False)
+        for file in [self.zip, *map(self.file, self._stale)]:
+            self._refuse_if_protected(file)
 
     @property
     def zip(self) -> Path:
         return _zip_of(self.path)
 
+    def sibling(self, suffix: str) -> Path:
+        path = self.path if self.path.name not in ("", "..") else self.path.resolve()
+        return path.with_name(path.name + suffix)
+
     def file(self, name: str) -> Path:
         return self.path.absolute() / name
 
-    def file_to_write(self, name: str, *, record: bool = True) -> Path:
+    def file_to_write(self, name: str) -> Path:
         """An older bundle stays whole until there is something to put in its place."""
-        if self.file(name).resolve() in self._protected:
+        self._refuse_if_protected(self.file(name))
+        self.written[name] = None
+        while self._stale:
+            if (old := self._stale.pop()) not in (name, "repro.mlir"):
+                self.file(old).unlink(missing_ok=True)
+        return self.file(name)
+
+    def _refuse_if_protected(self, file: Path) -> None:
+        if file.resolve() in self._protected:
             raise TriageError(
-                f"the bundle would overwrite your own file {self.path / name}",
+                f"the bundle would overwrite your own file {file.name}",
                 "choose another folder with -o",
             )
-        if record:
-            self.written[name] = None
-            while self._stale:
-                if (old := self._stale.pop()) != name and old != "repro.mlir":
-                    self.file(old).unlink(missing_ok=True)
-        return self.file(name)
 
     def write(self, name: str, text: str) -> None:
         write_whole(self.file_to_write(name), text, executable=name.endswith(".sh"))
@@ -123,7 +129,9 @@ def _is_free(path: Path, identity: str) -> bool:
 
 def _files_of_old_bundle(path: Path) -> list[str]:
     """Only these are removed: with --force, the folder may hold the user's own files too."""
-    names = [*_USUAL_FILES, *(file.name for file in path.glob(".*.partial"))]
+    names = [file.name for file in path.glob(".*.partial")]
+    if (path / RESUME_FILE).exists():  # a run that was killed has listed nothing
+        names += _USUAL_FILES
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         names += [Path(n).name for n in json.loads((path / "report.json").read_bytes())["files"]]
     return [name for name in names if (path / name).is_file() and name != RESUME_FILE]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from rich.live import Live
 from rich.text import Text
 
-from triage.report import terminal
-from triage.report.inert import one_line
+from triage.output import terminal
+from triage.output.inert import one_line
 from triage.search.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 5.0

@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 from urllib.parse import urlencode
 
+from triage.output.inert import code_block, one_line
 from triage.report.findings import Findings
-from triage.report.inert import code_block, one_line
 from triage.report.limits import URL_CHARACTERS
 from triage.report.privacy import scrub
 from triage.report.readme import title

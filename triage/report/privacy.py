@@ -5,7 +5,7 @@ import getpass
 import re
 from pathlib import Path
 
-_ANY_HOME = re.compile(r"(?<![\w.])/(?:home|Users)/[^/\s\"':]+")
+_ANY_HOME = re.compile(r"(?:/mnt/\w)?/(?:home|Users)/[^/\s\"':]+")
 _SCRATCH = re.compile(r"/[^\s\"']*/triage-\w{8}/tmp\w{8}/")
 _PATH = re.compile(r"(?<![\w:/.])(?:~|\.\.?)?/[^\s\"':,()]+")
 
@@ -15,7 +15,7 @@ def scrub(text: str) -> str:
     home, name = _identity()
     text = _SCRATCH.sub("", text)
     if home:
-        text = re.sub(rf"(?<![\w.]){re.escape(home)}(?![\w.-])", "~", text)
+        text = re.sub(rf"(?:(?<=-[A-Z])|(?<![\w.])){re.escape(home)}(?![\w.-])", "~", text)
     text = _ANY_HOME.sub("~", text)
     if not name or name not in text:
         return text

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 from triage import __version__
 from triage.classifiers import Kind, component, meaning
+from triage.output.inert import code_block, code_span, one_line
 from triage.report.findings import Findings
-from triage.report.inert import code_block, code_span, one_line
+from triage.report.limits import ISSUE_CHARACTERS
 from triage.report.privacy import private_name
 from triage.report.scripts import command_line
 from triage.report.side_files import pack
 
 # The parts that can be long are cut so that the whole stays within an issue's limit.
-_IR_CHARACTERS = 30_000
+_IR_CHARACTERS = ISSUE_CHARACTERS * 2 // 5
 _ERROR_LINES = 12
 _LISTED = 10
 

@@ -4,17 +4,20 @@ import re
 import shlex
 
 from triage.compiler.case import Case
-from triage.report.inert import printable
+from triage.output.inert import printable
 from triage.report.privacy import scrub
 from triage.report.side_files import HERE, Packed, pack
 
 _VARIABLES = {"iree-compile": "IREE_COMPILE", "iree-opt": "IREE_OPT", "llc": "LLC"}
+_POSTABLE = re.compile(
+    r"(?!\w*(TOKEN|KEY|SECRET|PASSW|CRED|AUTH|PROXY))[A-Za-z_]\w*", re.IGNORECASE
+)
 _NO_OUTPUT = ("-o", "/dev/null")
 _FIND_BUNDLE = 'here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit'
 
 
 def environment(case: Case) -> dict[str, str]:
-    return {name: scrub(value) for name, value in case.env if re.fullmatch(r"[A-Za-z_]\w*", name)}
+    return {name: scrub(value) for name, value in case.env if _POSTABLE.fullmatch(name)}
 
 
 def command_line(case: Case, file: str) -> str:

@@ -15,6 +15,7 @@ from triage.report.privacy import private_name, scrub
 
 # In a packed flag, this stands for the folder of the side files and a slash.
 HERE = "\0"
+_INPUT_TYPES = ("mlir", "mlirbc", "bc", "ll", "o", "a", "so", "hsaco", "co", "ptx", "cubin", "spv")
 _RESERVED = re.compile(r"(repro|original|program|dispatch|other-\d|\w+-pass|unreduced|README)\W")
 
 
@@ -40,7 +41,7 @@ def pack(case: Case) -> Packed:
 
     def respell(path: Path) -> str:
         if path.is_dir():
-            inside = [file for file in sorted(path.iterdir()) if file.is_file()]
+            inside = [file for file in sorted(path.iterdir()) if _is_compiler_input(file)]
             if len(inside) > GIST_FILES // 2 or any(_RESERVED.match(f.name) for f in inside):
                 return path.name
             files.update({file.name: file for file in inside})  # found by name, so not renamed
@@ -77,6 +78,11 @@ def is_text(path: Path) -> bool:
 
 def _needs_encoding(path: Path) -> bool:
     return path.stat().st_size <= GIST_FILE_BYTES * 0.7 and not is_text(path)
+
+
+def _is_compiler_input(file: Path) -> bool:
+    """A search folder may hold anything else of the user's too."""
+    return file.is_file() and file.suffix[1:] in _INPUT_TYPES
 
 
 def _is_program(path: Path) -> bool:

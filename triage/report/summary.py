@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rich.table import Table
 
-from triage.report import terminal
+from triage.output import terminal
+from triage.output.inert import one_line, printable
 from triage.report.findings import Findings
-from triage.report.inert import one_line, printable
 from triage.report.limits import ATTACHMENT_BYTES
 from triage.report.posting import gist_command, issue_link
 from triage.search.progress import Progress

@@ -66,6 +66,7 @@ class Oracle:
     count_compile: Callable[[], None] = lambda: None
     rate: float | None = None
     confirmations: int = 0
+    needs_one_thread: bool = False
     test: Path | None = None
     control: Control | None = None
     sightings: Sightings = field(default_factory=Sightings)

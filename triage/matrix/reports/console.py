@@ -11,8 +11,8 @@ from triage.classifiers import Kind
 from triage.matrix.baseline import below_common_folder
 from triage.matrix.reports.report import DIRECTIONS, Report, counted, duration, tally
 from triage.matrix.results import CellResult, Group
-from triage.report import terminal
-from triage.report.inert import one_line
+from triage.output import terminal
+from triage.output.inert import one_line
 
 _ALL_ROWS_UP_TO = 50
 _CELLS_OF_A_GROUP = 5

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 from triage.matrix.baseline import below_common_folder
 from triage.matrix.reports.report import DIRECTIONS, Report, counted, figures, tally
 from triage.matrix.results import CellResult, Group
-from triage.report.inert import printable
+from triage.output.inert import printable
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from triage.matrix.reports.report import Report
 from triage.matrix.results import CellResult
-from triage.report.inert import one_line, printable
+from triage.output.inert import one_line, printable
 
 
 def render(report: Report) -> str:

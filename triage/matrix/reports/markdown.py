@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from triage.matrix.baseline import below_common_folder
 from triage.matrix.reports.report import DIRECTIONS, Report, counted, figures, tally
 from triage.matrix.results import CellResult, Group
-from triage.report.inert import code_block, code_span
+from triage.output.inert import code_block, code_span
 
 GITHUB_LIMIT = 65_536
 

@@ -1,5 +1,6 @@
 """Printing for people. Answers go to standard output and all else to standard error."""
 
+import contextlib
 import json
 import sys
 from typing import Any
@@ -9,13 +10,20 @@ from rich.text import Text
 
 from triage.classifiers import Failure
 from triage.compiler.toolchain import Toolchain
-from triage.report.inert import one_line, printable
+from triage.output.inert import one_line, printable
 
 SCHEMA = 1
 
+
+class _Progress(Console):
+    def on_broken_pipe(self) -> None:
+        """Ctrl-C ends `tee` too, and the bundle must still be written."""
+        self.quiet = True
+
+
 # Markup is off, so that brackets in IR and file names stay text.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+err = _Progress(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
 def labelled(label: str, text: str, style: str = "bold") -> Text:
@@ -24,7 +32,8 @@ def labelled(label: str, text: str, style: str = "bold") -> Text:
 
 
 def progress(label: str, text: str) -> None:
-    err.print(labelled(label, text, "dim"))
+    with contextlib.suppress(OSError):  # the terminal may have been closed
+        err.print(labelled(label, text, "dim"))
 
 
 def show_toolchain(toolchain: Toolchain) -> None:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from triage.report.inert import code_block, code_span, printable
+from triage.output.inert import code_block, code_span, printable
 from triage.storage import write_whole
 
 hostile = st.lists(

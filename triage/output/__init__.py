@@ -1,0 +1,1 @@
+"""Printing that keeps users' text inert. Any part may use it."""
