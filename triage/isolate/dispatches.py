@@ -9,6 +9,8 @@ from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.flags import with_flags
 from triage.compiler.scratch import scratch_dir
+from triage.ir.model import Module
+from triage.ir.printer import print_module
 from triage.isolate.phases import BEFORE_CODEGEN
 from triage.trials.oracle import Oracle
 from triage.trials.pool import local_pool
@@ -37,6 +39,12 @@ class Group:
         return [dispatch.name for dispatch in self.dispatches]
 
 
+def traced_up_to_codegen(case: Case, module: Module) -> Case:
+    """A compile that dumps the module's dispatches, with locations that lead back to its ops."""
+    traced = replace(case, ir=print_module(module, traced=True))
+    return traced.adding(*DUMP_SOURCES, "--mlir-print-debuginfo")
+
+
 def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
     """A case for each executable that a run with `DUMP_SOURCES` wrote, smallest first."""
     files = (workdir / _FOLDER).glob("*.mlir")
@@ -48,11 +56,10 @@ def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
 
 
 def failing_groups(
-    dispatches: list[Case], oracle: Oracle, jobs: int, is_late: Callable[[], bool]
+    dispatches: list[Case], oracle: Oracle, jobs: int, is_late: Callable[[], bool], last_phase: str
 ) -> list[Group]:
-    """Compile each dispatch alone. The group that fails like the whole comes first."""
-    # Stopping at the end of code generation skips the VM, which a lone dispatch has no use for.
-    quick = [each.adding(NO_THREADS, "--compile-to=hal") for each in dispatches]
+    """Compile each dispatch alone, up to `last_phase`. The group that fails like the whole comes first."""
+    quick = [each.adding(NO_THREADS, f"--compile-to={last_phase}") for each in dispatches]
     if oracle.rate is not None:  # threads may be what it takes
         quick = dispatches
     groups: dict[str | None, Group] = {}

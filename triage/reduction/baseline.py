@@ -2,20 +2,25 @@
 
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from triage.classifiers import Kind
-from triage.compiler.case import Case
+from triage.compiler.case import Case, run_case
 from triage.compiler.flags import flag_value, with_flags, without
 from triage.compiler.process import Limits
+from triage.compiler.scratch import new_scratch_dir
 from triage.errors import NothingToDo, TriageError
 from triage.inputs.rejection import reject
 from triage.inputs.text import read_text
 from triage.ir.model import Module
+from triage.isolate.dispatches import traced_up_to_codegen
 from triage.isolate.loading import load
+from triage.isolate.phases import reaches_codegen_from_a_program
 from triage.reduction.settings import Settings
 from triage.search.progress import Progress
 from triage.trials.flakiness import Flakiness, count_failures, measure
 from triage.trials.oracle import Oracle
+from triage.trials.pool import local_pool
 from triage.trials.target import Target, Verdict, require_failure
 from triage.trials.trial import NO_THREADS, Trial, invalid_input, run_trial
 
@@ -25,28 +30,38 @@ _MOST_RETRIES = 15
 # Repeats of the first failure get about this long on each core.
 _REPEAT_SECONDS = 0.5
 _MOST_REPEATS = 6
+_MODEL_OPS = 500
 _SPLIT = "split-input-file"
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """`module` is the input without its weights. `limits` are those that the user gave."""
+    """`module` is the input without its weights. `limits` are those that the user gave.
+
+    `dumped` is a folder with the dispatches of `module`, if those have been made already.
+    """
 
     case: Case
     module: Module
     first: Trial
     oracle: Oracle
     limits: Limits
+    dumped: Path | None = None
     flakiness: Flakiness | None = None
 
 
 def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
     progress.begin("compile the input")
     case = _failing_part(case, settings, progress)
-    first, missed = _first_failure(case, settings, progress)
-    if settings.test is None and first.failure and first.failure.kind is Kind.USAGE:
-        reject(first, case)
-    module = load(case) if first.failure or settings.test or settings.match else None
+    # Most of a model's compile uses one core, which leaves another for the next steps.
+    with local_pool(min(settings.jobs, 2)) as pool:
+        compiling = pool.submit(_first_failure, case, settings, progress)
+        reading = pool.submit(_read, case, settings, progress)
+        first, missed = compiling.result()
+        if settings.test is None and first.failure and first.failure.kind is Kind.USAGE:
+            reject(first, case)
+        is_wanted = first.failure or settings.test or settings.match
+        module, dumped = reading.result() if is_wanted else (None, None)
     if module is None and first.failure and (invalid := invalid_input(case)):
         reject(invalid, case)
     if first.failure and first.failure.kind is Kind.INVALID_INPUT:  # it only reads like one
@@ -67,7 +82,7 @@ def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
             "make it exit 0 while the symptom shows; it runs in an empty folder",
         )
     oracle = _with_passing_control(case, oracle)
-    baseline = Baseline(case, module, first, oracle, settings.limits)
+    baseline = Baseline(case, module, first, oracle, settings.limits, dumped)
     runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
     if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded:
         runs = max(runs, 2)
@@ -108,6 +123,24 @@ def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
         if wanted.judge(run_trial(part, settings.limits)) is not Verdict.PASSES:
             return part
     return parts[-1]
+
+
+def _read(case: Case, settings: Settings, progress: Progress) -> tuple[Module | None, Path | None]:
+    module = load(case)
+    is_model = module is not None and module.count_ops() >= _MODEL_OPS
+    if module is None or not is_model or not can_look_inside(case, settings):
+        return module, None
+    progress.count_compile()
+    folder = new_scratch_dir()
+    outcome = run_case(traced_up_to_codegen(case, module), settings.limits, folder)
+    return module, folder if outcome.succeeded and settings.match is None else None
+
+
+def can_look_inside(case: Case, settings: Settings) -> bool:
+    """A dump has the failing flags built in, so a control could not be tried on it."""
+    is_judged_by_output = not (settings.test or settings.control)
+    is_compile = case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags)
+    return is_judged_by_output and is_compile
 
 
 def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[Trial, bool]:

@@ -10,22 +10,20 @@ from triage.compiler.flags import with_flags
 from triage.compiler.scratch import new_scratch_dir
 from triage.errors import TriageError
 from triage.ir.model import Module, Op
-from triage.ir.printer import print_module
 from triage.isolate.dispatches import (
-    DUMP_SOURCES,
     Group,
     dumped_dispatches,
     failing_groups,
     lookout,
+    traced_up_to_codegen,
 )
 from triage.isolate.loading import load_traced, ways_to_load
 from triage.isolate.phases import (
     DUMP_PHASES,
     finished_phases,
-    reaches_codegen_from_a_program,
 )
 from triage.reducers.edit import apply_edits, edit
-from triage.reduction.baseline import Baseline
+from triage.reduction.baseline import Baseline, can_look_inside
 from triage.reduction.settings import Level, Settings
 from triage.reduction.shrinking import Shrinker
 from triage.reduction.subject import Subject, probe
@@ -46,7 +44,8 @@ _SMALLEST_DISPATCH = 14
 # Phases that only rename the input's ops. Starting after them saves nothing.
 _TRIVIAL_PHASES = ("input", "abi")
 
-_ONLY_IN_CODEGEN = (Kind.DISTRIBUTION, Kind.LLVM_BACKEND, Kind.LINK, Kind.RESOURCE_LIMIT)
+_FEW_DISPATCHES = 12
+_FAILED_IN_TRANSLATION = "failed to run translation"
 _LIMITS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 
 Origins = Mapping[int, list[int]]
@@ -66,15 +65,12 @@ def find_routes(baseline: Baseline, settings: Settings, progress: Progress) -> l
     """One for the input's own failure, then one for each other bug among its dispatches."""
     progress.begin("find where it fails")
     case, oracle = baseline.case, baseline.oracle
-    # A dump has the failing flags built in, so a control could not be tried on it.
-    can_look_inside = case.tool == "iree-compile" and not (oracle.test or oracle.control)
-    can_look_inside &= reaches_codegen_from_a_program(case.flags)
     for loaded in ways_to_load(case, baseline.module):
         origin = f"Reduced from the input. {loaded.note}".strip()
         program = Subject("program", origin, case, Candidate(loaded.module), loaded.blobs)
         if _is_executable(loaded.module):
             program = replace(program, stage="dispatch")
-        looks = can_look_inside and program.stage == "program" and not loaded.blobs
+        looks = can_look_inside(case, settings) and program.stage == "program" and not loaded.blobs
         if looks and (routes := _look_inside(program, baseline, settings, progress)):
             return routes
         if probed := probe(program, oracle):
@@ -103,30 +99,32 @@ def _is_executable(module: Module) -> bool:
 
 
 def _compile_up_to_codegen(program: Subject, oracle: Oracle, *dumps: str) -> tuple[Verdict, Path]:
-    folder = new_scratch_dir()
-    case = replace(program.case, ir=print_module(program.best.module, traced=True))
-    return oracle.run(case.adding(*DUMP_SOURCES, "--mlir-print-debuginfo", *dumps), folder)[
-        0
-    ], folder
+    folder, case = new_scratch_dir(), traced_up_to_codegen(program.case, program.best.module)
+    verdict, _ = oracle.run(case.adding(*dumps), folder)
+    return verdict, folder
 
 
 def _look_inside(
     program: Subject, baseline: Baseline, settings: Settings, progress: Progress
 ) -> list[Route]:
     oracle = baseline.oracle
-    # Dumping every phase of a model takes as long as running them.
-    dumps = [] if oracle.kind in _ONLY_IN_CODEGEN else [DUMP_PHASES]
-    verdict, folder = _compile_up_to_codegen(program, oracle, *dumps)
+    if baseline.dumped and program.best.module is baseline.module:
+        verdict, folder = Verdict.PASSES, baseline.dumped
+    else:
+        verdict, folder = _compile_up_to_codegen(program, oracle, DUMP_PHASES)
     if verdict is Verdict.SAME:
-        latest = [
-            item for item in finished_phases(folder).items() if item[0] not in _TRIVIAL_PHASES
-        ]
-        return [Route(program, phase=latest[-1] if latest else None)]
+        done = [item for item in finished_phases(folder).items() if item[0] not in _TRIVIAL_PHASES]
+        return [Route(program, phase=done[-1] if done else None)]
     dispatches = dumped_dispatches(program.case, folder) if verdict is Verdict.PASSES else []
     progress.begin("compile each dispatch")
     if settings.all_failures:
         oracle = replace(oracle, limits=baseline.limits)
-    groups = failing_groups(dispatches, oracle, settings.jobs, progress.is_late)
+    # LLVM takes most of the time, and a compile that failed in translation never got to it.
+    skips_llvm = _FAILED_IN_TRANSLATION in baseline.first.outcome.output and not (
+        settings.all_failures or len(dispatches) <= _FEW_DISPATCHES
+    )
+    last_phase = "executable-targets" if skips_llvm else "hal"
+    groups = failing_groups(dispatches, oracle, settings.jobs, progress.is_late, last_phase)
     if oracle.limits != baseline.limits:  # limits of our own choosing prove no bug
         groups = [g for g in groups if g.is_target or not (g.failure and g.failure.kind in _LIMITS)]
     if not groups or not groups[0].is_target:
