@@ -63,6 +63,13 @@ def test_a_build_folder_gives_its_own_two_tools(inside, toolchain, tmp_path):
     assert find_toolchain(tmp_path) == Toolchain(compiler, opt)
 
 
+@needs_launcher
+def test_a_pip_target_folder_gives_its_own_binary_not_its_launcher_s(toolchain, tmp_path):
+    link(tmp_path / "bin/iree-compile", LAUNCHER)
+    own = link(tmp_path / "iree/compiler/_mlir_libs/iree-compile", toolchain.compile)
+    assert find_toolchain(tmp_path).compile == own
+
+
 def test_relative_and_home_paths_become_absolute(toolchain, tmp_path, monkeypatch):
     compiler = link(tmp_path / "build/tools/iree-compile", toolchain.compile)
     monkeypatch.chdir(tmp_path)

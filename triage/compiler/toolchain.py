@@ -14,8 +14,9 @@ from triage.compiler.scratch import scratch_dir
 from triage.errors import TriageError
 
 _IN_WHEEL = "iree/compiler/_mlir_libs/iree-compile"
-# Where a build tree, an install tree, a virtual environment or a wheel keeps the compiler.
-_IN_FOLDER = ("iree-compile", "tools/iree-compile", "bin/iree-compile", _IN_WHEEL)
+# Where a build tree, an install tree, a virtual environment or a wheel keeps the compiler. After
+# `pip install --target`, the launcher in `bin` starts the Python's own release, so it comes last.
+_IN_FOLDER = (_IN_WHEEL, "iree-compile", "tools/iree-compile", "bin/iree-compile")
 _LAUNCHER = re.compile(rb"iree\.compiler\.tools|PYENV_ROOT|asdf exec")
 _QUERY_LIMITS = Limits(seconds=60, output=8 << 20)
 
