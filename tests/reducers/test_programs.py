@@ -171,8 +171,21 @@ MATMUL = func(
 def test_a_named_op_is_generalized_before_its_body_changes(candidates):
     (simplified,) = candidates(linalg_ops.BODIES, MATMUL)
     assert "linalg.generic" in simplified and '"parallel", "parallel", "reduction"' in simplified
-    assert "mulf" not in simplified
+    assert "mulf" not in simplified and "arith.addf %out, %in" in simplified
     assert all("linalg.matmul" not in text for text in candidates(forward_operands.REDUCER, MATMUL))
+
+
+def test_a_reduction_keeps_its_accumulator(candidates):
+    total = func(
+        f"%a: {T}, %sum: tensor<f32>",
+        f"%0 = linalg.reduce ins(%a : {T}) outs(%sum : tensor<f32>) dimensions = [0] "
+        "(%x: f32, %acc: f32) { %1 = math.sin %x : f32 %2 = arith.addf %1, %acc : f32 "
+        "linalg.yield %2 : f32 } return %0 : tensor<f32>",
+        "tensor<f32>",
+    )
+    texts = [text for text in candidates(forward_operands.REDUCER, total) if "linalg" in text]
+    assert any("math.sin" not in text and "arith.addf" in text for text in texts)
+    assert not any("math.sin" in text and "arith.addf" not in text for text in texts)
 
 
 def test_an_elementwise_generic_becomes_its_body(gives):

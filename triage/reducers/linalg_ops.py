@@ -24,14 +24,26 @@ def _propose_bodies(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def _copy_an_input(draft: Draft, op: Op) -> None:
-    """The op keeps its operands, and so its place in the data flow, but computes nothing."""
+    """The op keeps its operands, and so its place in the data flow, but only copies or sums."""
     inputs = op.body.arguments[: len(segments(op)[0])]
     end = op.body.ops[-1]
-    yielded = [_input_of_type(inputs, value.type) for value in end.operands]
-    if None in yielded:
+    sources = [found for value in end.operands if (found := _input_of_type(inputs, value.type))]
+    if len(sources) != len(end.operands):
         raise Inapplicable
     _generalize(op)
-    end.set_operands(filter(None, yielded))
+    accumulators = op.body.arguments[len(inputs) :]
+    end.set_operands(list(map(_copied_or_combined, end.operands, sources, accumulators)))
+
+
+def _copied_or_combined(yielded: Value, source: Value, accumulator: Value) -> Value:
+    """A reduction keeps the op that combines with its accumulator."""
+    combiner = yielded.producer
+    if combiner is None or accumulator not in combiner.operands:
+        return source
+    combiner.set_operands(
+        [source if v is not accumulator and v.type == source.type else v for v in combiner.operands]
+    )
+    return yielded
 
 
 def _propose_operands(module: Module, context: Context) -> Iterator[Edit]:

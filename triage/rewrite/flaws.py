@@ -18,10 +18,8 @@ _NO_PIPELINE = re.compile(r"pipeline = (None|\S*no_pipeline)")
 
 
 def count_flaws(module: Module) -> int:
-    return sum(
-        _reads_of_nothing(op) + _fake_sizes(op) + _bad_index(op) + _stale_translation(op)
-        for op in module.walk()
-    )
+    checks = (_reads_of_nothing, _fake_sizes, _bad_index, _stale_translation, _hollow_reduction)
+    return sum(check(op) for op in module.walk() for check in checks)
 
 
 def _reads_of_nothing(op: Op) -> int:
@@ -71,6 +69,14 @@ def _bad_index(op: Op) -> bool:
         pairs = zip(sizes, map(constant_integer, indices), strict=False)
         return any(size is not None and (index or 0) >= size for size, index in pairs)
     return False
+
+
+def _hollow_reduction(op: Op) -> bool:
+    """One that ignores its accumulator. Code generation no longer takes it for a reduction."""
+    is_reduction = op.name == "linalg.reduce" or (
+        op.name == "linalg.generic" and "reduction" in (op.get("iterator_types") or "")
+    )
+    return is_reduction and not any(each.users for each in op.body.arguments[-1:])
 
 
 def _stale_translation(op: Op) -> bool:
