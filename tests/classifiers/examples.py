@@ -122,6 +122,7 @@ KINDS = [
     ("./compile.sh: line 4:  8812 Killed                  iree-compile m.mlir", "out-of-memory: killed by the system"),
     ("Error invoking IREE compiler tool iree-compile\nError code: -9\nDiagnostics:\n", "out-of-memory: killed by the system"),
     ("error: <unknown>:0:0: local memory (70000) exceeds limit (65536) in function 'f'", "resource-limit: local memory exceeds the limit"),
+    (error("'memref.alloc' op shared memory allocation size overflows 64 bits"), "resource-limit: 'memref.alloc' op shared memory allocation size overflows N bits"),
     ("LLVM ERROR: ran out of registers during register allocation\n" + stack(), "resource-limit: ran out of registers"),
     ("LLVM ERROR: Cannot select: t7: v4f16,ch = AMDGPUISD::FMED3 # D:1 t1, t2\n", "llvm-backend: Cannot select: vNf16,ch = AMDGPUISD::FMED3"),
     ("LLVM ERROR: LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.loopCannot select: intrinsic %llvm.amdgcn.loop\n", "llvm-backend: Cannot select: intrinsic %llvm.amdgcn.loop"),

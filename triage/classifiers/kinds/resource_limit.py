@@ -12,6 +12,7 @@ CLASSIFIER = Classifier(
     "usually through a poor choice of tiles or fusion.",
     (
         Rule(r"bytes of shared memory|shared memory.* exceed", "shared memory exceeds the limit"),
+        Rule(r"allocation size overflows"),
         Rule(
             r"exceeded stack allocation limit|size of stack allocation",
             "stack allocation exceeds the limit",
