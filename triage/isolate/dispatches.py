@@ -58,7 +58,7 @@ def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
 def failing_groups(
     dispatches: list[Case], oracle: Oracle, jobs: int, is_late: Callable[[], bool], last_phase: str
 ) -> list[Group]:
-    """Compile each dispatch alone, up to `last_phase`. The group that fails like the whole comes first."""
+    """Compile each alone, up to `last_phase`. The group that fails like the whole comes first."""
     quick = [each.adding(NO_THREADS, f"--compile-to={last_phase}") for each in dispatches]
     if oracle.rate is not None:  # threads may be what it takes
         quick = dispatches

@@ -168,10 +168,12 @@ class _Run:
             if findings.confirmed and stopped:
                 findings = replace(findings, failing_pass=FailingPass(reason=_OUT_OF_TIME))
             elif findings.confirmed:
-                for fuller in add_extras(findings, self._baseline, shrinker, self._settings):
-                    findings = fuller
-                    if progress.is_late():
-                        break
+                extras = add_extras(findings, self._baseline, shrinker, self._settings)
+                with contextlib.closing(extras):
+                    for fuller in extras:
+                        findings = fuller
+                        if progress.is_late():
+                            break
         except KeyboardInterrupt:
             findings = replace(findings, stopped="interrupted", confirmed=False)
         except TriageError as error:

@@ -111,10 +111,9 @@ class Search:
         self._odds[kind] = 0.6 * self._odds[kind] + (1 if accepted else -1)
 
     def _guess(self, step: Step) -> bool:
-        """Steps tend to go the way that recent ones of their kind went."""
-        if odds := self._odds[_kind_of(step)]:
-            return odds > 0
-        return step.round == 0 and step.reducer.batch is Batch.ALL
+        """Most steps are rejected, so it takes two successes in a row to expect a third."""
+        is_tidying = step.round == 0 and step.reducer.batch is Batch.ALL
+        return self._odds[_kind_of(step)] > (-1 if is_tidying else 1)
 
     def _running(self) -> int:
         return sum(each.running is not None for each in self._path)
