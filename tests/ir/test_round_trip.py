@@ -17,7 +17,8 @@ EVERYTHING = ("--mlir-print-op-generic", "--mlir-print-debuginfo")
 AWKWARD = r"""
 #set = affine_set<(d0)[s0] : (d0 - s0 >= 0, d0 == 0)>
 !pair = tuple<i32, (f32) -> f32>
-module @"odd $name" attributes {a.text = "}) \"quoted\" <{ // no comment \\", a.unit, "a.spaced key" = [#set, {x = 1 : i8}]} {
+#printed_on_several_lines = #util.composite<2xi8, [dense<0> : vector<1xi8>, dense<1> : vector<1xi8>]>
+module @"odd $name" attributes {a.packed = #printed_on_several_lines, a.text = "}) \"quoted\" <{ // no comment \\", a.unit, "a.spaced key" = [#set, {x = 1 : i8}]} {
   func.func private @external(!pair) -> ((i32) -> i32)
   func.func @branches(%c: i1, %x: i32 loc("x"("a.py":1:2))) -> (i32, i1) {
     cf.br ^late

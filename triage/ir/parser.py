@@ -6,14 +6,23 @@ from dataclasses import dataclass, field
 
 from triage.errors import TriageError
 from triage.ir.model import Attributes, Block, Module, Op, Region, Value
-from triage.ir.syntax import STRING, IRSyntaxError, entries_of, item_end, items_of, read_items
+from triage.ir.syntax import (
+    LINE,
+    STRING,
+    WORD,
+    IRSyntaxError,
+    entries_of,
+    item_end,
+    items_of,
+    read_items,
+)
 
 # Real programs nest regions about ten deep.
 MAX_NESTING = 200
 
 _NAME = r"[\w$.-]+"
 _SPACE = re.compile(r"(?:\s+|//[^\n]*)*")
-_ALIAS = re.compile(rf"([#!]{_NAME})\s*=\s*([^\n]*)")
+_ALIAS = re.compile(rf"([#!]{_NAME})\s*=\s*")
 _OP_START = re.compile(rf'(?:(%[^="]*)=\s*)?({STRING})\s*\(([^()]*)\)')
 _RESULTS = re.compile(rf"(%{_NAME})(?::(\d+))?")
 _LABEL = re.compile(rf"\^{_NAME}")
@@ -50,7 +59,8 @@ class _Parser:
         resources: dict[str, dict[str, Attributes]] = {}
         while not self._sees_end():
             if alias := _ALIAS.match(self._text, self._at):
-                aliases[alias[1]], self._at = alias[2].rstrip(), alias.end()
+                self._at = item_end(self._text, alias.end(), LINE)
+                aliases[alias[1]] = self._text[alias.end() : self._at].rstrip()
             elif self._sees("{-#"):
                 resources.update(self._resources())
             else:
@@ -188,7 +198,7 @@ class _Parser:
         return items
 
     def _word(self) -> str:
-        start, self._at = self._at, item_end(self._text, self._at, stop_at_space=True)
+        start, self._at = self._at, item_end(self._text, self._at, WORD)
         if start == self._at:
             raise IRSyntaxError("expected a type")
         return self._text[start : self._at]

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 # `->` and the `>=` of an integer set hold a `>` that closes nothing.
 _TOKEN = re.compile(rf'{STRING}|->| >= |[()\[\]{{}}<>,"]', re.DOTALL)
-_TOKEN_OR_SPACE = re.compile(rf"{_TOKEN.pattern}|\s", re.DOTALL)
+WORD = re.compile(rf"{_TOKEN.pattern}|\s", re.DOTALL)
+LINE = re.compile(rf"{_TOKEN.pattern}|\n", re.DOTALL)
 _ENTRY = re.compile(rf"({STRING}|[\w.$-]+)\s*(?:[=:]\s*(.*))?", re.DOTALL)
 _OPENERS, _CLOSERS = frozenset("([{<"), frozenset(")]}>")
 
@@ -15,10 +16,13 @@ class IRSyntaxError(ValueError):
     """The text is not MLIR in generic form."""
 
 
-def item_end(text: str, start: int, *, stop_at_space: bool = False) -> int:
-    """Where the item at `start` ends: at a comma or a closing bracket of its own level."""
+def item_end(text: str, start: int, tokens: re.Pattern[str] = _TOKEN) -> int:
+    """Where the item at `start` ends: at a comma or a closing bracket of its own level.
+
+    A `WORD` also ends at white space outside brackets, and a `LINE` at a line break there.
+    """
     depth = 0
-    for token in (_TOKEN_OR_SPACE if stop_at_space else _TOKEN).finditer(text, start):
+    for token in tokens.finditer(text, start):
         found = token[0]
         if found in _OPENERS:
             depth += 1
