@@ -30,7 +30,12 @@ def test_sets_add_to_a_run_line_in_any_encoding(ir, here, matrix):
 
 
 @pytest.mark.parametrize(
-    "header", ["", "// RUN: iree-opt %s --cse\n// RUN: iree-opt %s --inline\n"]
+    "header",
+    [
+        "",
+        "// RUN: iree-opt %s --cse\n",
+        "// RUN: iree-opt %s --cse\n// RUN: iree-opt %s --inline\n",
+    ],
 )
 def test_a_set_can_be_the_whole_command(ir, here, matrix, header):
     (here / "a.mlir").write_text(header + ir.matmuls(2))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from triage.compiler.case import Case
-from triage.compiler.flags import join_values, map_side_files, side_files, with_flags
+from triage.compiler.flags import flag_name, join_values, map_side_files, side_files, with_flags
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.inputs import load_case
@@ -146,7 +146,14 @@ def _row(
             raise
         # The file's own command is of no use, but each set may be a whole one.
         return [Cell(name, label, load(added)) for label, added in sets.items()]
-    return [Cell(name, label, case.adding(*added)) for label, added in sets.items()]
+
+    def under(added: tuple[str, ...]) -> Case:
+        """A test of `iree-opt` is still a program, which a set for `iree-compile` can compile."""
+        if case.tool == "iree-opt" and set(map(flag_name, added)) - toolchain.opt_flag_names():
+            return load(with_flags(common, *added))
+        return case.adding(*added)
+
+    return [Cell(name, label, under(added)) for label, added in sets.items()]
 
 
 def _from_here(path: Path) -> str:
