@@ -55,3 +55,20 @@ def test_python_names(tmp_path):
     assert triage.check(tmp_path / "fine.mlir", CPU) is None
     with pytest.raises(triage.TriageError, match="no such file"):
         triage.check(tmp_path / "absent.mlir")
+
+
+def test_a_signal_that_another_thread_gets_still_ends_a_wait():
+    script = """
+import signal, threading, time
+from triage.cli.signals import interrupt_on_signals
+
+def receive():
+    time.sleep(0.3)
+    signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
+
+interrupt_on_signals()
+threading.Thread(target=receive).start()
+threading.Event().wait()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
+    assert b"KeyboardInterrupt" in done.stderr

@@ -3,13 +3,12 @@
 import errno
 import importlib
 import os
-import signal
-from types import FrameType
 
 import click
 
 from triage import __version__
 from triage.cli.overview import COMMANDS, HELP
+from triage.cli.signals import interrupt_on_signals
 from triage.errors import TriageError
 
 INTERRUPTED = 130
@@ -70,11 +69,5 @@ def cli() -> None:
 
 
 def run() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, _interrupt)
+    interrupt_on_signals()
     cli(prog_name="triage")
-
-
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    raise KeyboardInterrupt
