@@ -66,9 +66,9 @@ def receive():
     time.sleep(0.3)
     signal.pthread_kill(threading.get_ident(), signal.SIGTERM)
 
-interrupt_on_signals()
-threading.Thread(target=receive).start()
-threading.Event().wait()
+with interrupt_on_signals():
+    threading.Thread(target=receive).start()
+    threading.Event().wait()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
     assert b"KeyboardInterrupt" in done.stderr

@@ -9,8 +9,10 @@ def main() -> None:
 
         print(HELP)
         return
-    from triage.cli.main import run
-
+    try:
+        from triage.cli.main import run
+    except KeyboardInterrupt:
+        sys.exit(130)
     run()
 
 

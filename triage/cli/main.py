@@ -69,5 +69,5 @@ def cli() -> None:
 
 
 def run() -> None:
-    interrupt_on_signals()
-    cli(prog_name="triage")
+    with interrupt_on_signals():
+        cli(prog_name="triage")

@@ -3,12 +3,17 @@
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _NUDGE_SECONDS = 0.1
 
 
-def interrupt_on_signals() -> None:
+@contextmanager
+def interrupt_on_signals() -> Iterator[None]:
+    """After the block only the clean-up is left, and that runs to its end."""
     put_off: list[int] = []
 
     def on_signal(number: int, frame: FrameType | None) -> None:
@@ -23,11 +28,16 @@ def interrupt_on_signals() -> None:
             put_off.clear()
             raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _STOPPING:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, on_signal)
     signal.signal(signal.SIGURG, on_nudge)
     threading.Thread(target=_nudge, args=(threading.get_ident(),), daemon=True).start()
+    try:
+        yield
+    finally:
+        for number in (*_STOPPING, signal.SIGURG):
+            signal.signal(number, signal.SIG_IGN)
 
 
 def _nudge(main_thread: int) -> None:
