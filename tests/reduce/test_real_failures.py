@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import zipfile
 
 import pytest
@@ -140,11 +141,8 @@ def test_bytecode_with_resources_is_reduced_without_its_weights(reduce, toolchai
         + f'\n{{-# dialect_resources: {{ builtin: {{ w: "0x{blob}" }} }} #-}}'
     )
     (tmp_path / "model.mlir").write_text(text)
-    os.spawnv(
-        os.P_WAIT,
-        toolchain.opt,
-        ["iree-opt", tmp_path / "model.mlir", "--emit-bytecode", "-o", tmp_path / "model.mlirbc"],
-    )
+    convert = [toolchain.opt, "model.mlir", "--emit-bytecode", "-o", "model.mlirbc"]
+    subprocess.run(convert, cwd=tmp_path, check=True)
     result = reduce("model.mlirbc", "--level", "program", flags=CPU)
     assert result.report["bundle"] == "model-repro" and "Weights were" in result.report["origin"]
     assert "dense" not in result.ir
