@@ -2,8 +2,8 @@
 
     python benchmarks/matrix_speed.py [--cells 1000] [-j N] [--json]
 
-The same compiles run under `xargs -P` with the native binary, then as a sweep with an empty cache,
-then as that sweep again. Both ratios are to the `xargs` time of this run. The inputs are numbered
+The same compiles run under `xargs -P` with the native binary, as a sweep with an empty cache,
+and as that sweep again. Both ratios are to the `xargs` time of this run. The inputs are numbered
 copies of the samples, so no two cells share a compile. Exits 1 if a ratio misses its target.
 """
 
@@ -71,8 +71,11 @@ def run(cells: int, jobs: int, folder: Path) -> dict[str, object]:
     cache = {"TRIAGE_CACHE_DIR": str(folder / "cache")}
 
     timed(xargs, lines[0] + "\n", QUICK_STACKS)  # neither side pays to read the compiler from disk
-    plain, _ = timed(xargs, "\n".join(lines) + "\n", QUICK_STACKS)
+    # Half on each side of the sweep shares any drift in the machine's speed between the two.
+    before, after = ("".join(f"{line}\n" for line in lines[half::2]) for half in (0, 1))
+    plain = timed(xargs, before, QUICK_STACKS)[0]
     cold, first = timed(sweep, "", cache)
+    plain += timed(xargs, after, QUICK_STACKS)[0]
     warm, second = timed(sweep, "", cache)
 
     first_cells, second_cells = json.loads(first)["cells"], json.loads(second)["cells"]
