@@ -2,6 +2,8 @@
 
 import sys
 
+from triage.errors import INTERRUPTED
+
 
 def main() -> None:
     if sys.argv[1:] in (["--help"], ["-h"]):  # importing click alone takes 4 times Python's start
@@ -12,7 +14,7 @@ def main() -> None:
     try:
         from triage.cli.main import run
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)
     run()
 
 

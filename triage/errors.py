@@ -1,5 +1,7 @@
 """Errors that end a command with a short message, and the exit status of each."""
 
+INTERRUPTED = 130
+
 
 class TriageError(Exception):
     """Bad usage or input. The message names the cause and `hint` the next step."""

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from triage.cli import options
-
-_INTERRUPTED = 130
+from triage.errors import INTERRUPTED, TriageError
 
 
 @click.command("bisect", cls=options.CompilerCommand)
@@ -72,7 +71,6 @@ def command(
     from triage.bisect.searched import parse_searched
     from triage.bisect.version_search import VersionReport, bisect_versions
     from triage.bisect.wheel_cache import WheelCache
-    from triage.errors import TriageError
     from triage.inputs import load_case
     from triage.inputs.flag_files import expand_flag_files
     from triage.output import terminal
@@ -122,7 +120,7 @@ def _status(found_failure: bool, interrupted: bool, name: str, match: str | None
 
     if interrupted:
         terminal.show_error("interrupted", "the result above is as far as the search got")
-        return _INTERRUPTED
+        return INTERRUPTED
     if found_failure:
         return 0
     if match is None:

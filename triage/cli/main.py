@@ -9,9 +9,7 @@ import click
 from triage import __version__
 from triage.cli.overview import COMMANDS, HELP
 from triage.cli.signals import interrupt_on_signals
-from triage.errors import TriageError
-
-INTERRUPTED = 130
+from triage.errors import INTERRUPTED, TriageError
 
 
 class _Commands(click.Group):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from triage.cli import options
+from triage.errors import INTERRUPTED
 
 if TYPE_CHECKING:
     from triage.compiler.process import Limits
@@ -90,7 +91,7 @@ def command(
         terminal.show_json(report.to_json())
     else:
         console.show(report)
-    raise SystemExit(130 if interrupted else 0 if report.passed else 1)
+    raise SystemExit(INTERRUPTED if interrupted else 0 if report.passed else 1)
 
 
 def _sweep(

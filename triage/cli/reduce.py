@@ -90,7 +90,7 @@ def command(
       triage reduce model.mlir --all -- --iree-hal-target-device=hip --iree-rocm-target=gfx942
       triage reduce --command @build.log
     """
-    from triage.cli.main import INTERRUPTED
+    from triage.errors import INTERRUPTED
     from triage.inputs import load_case
     from triage.output import terminal
     from triage.reduction import Interrupted, Settings, reduce_case
