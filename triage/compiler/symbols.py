@@ -63,7 +63,7 @@ class _SymbolTable:
         self._path, self._entries = path, entries
         self._names_at, self._names_size = names_at, names_size
         self._starts = array("Q", sorted(memoryview(entries).cast("Q")[1::3]))
-        # The low halves of the addresses, side by side, are ten times as quick to search.
+        # The low halves of the addresses, side by side, are a sixth of the table to search.
         self._low_starts = memoryview(entries).cast("I")[2::6].tobytes()
         self._names: dict[int, str] = {}
         self._anchor = self._extent_of(_FIRST_FRAME)
