@@ -24,6 +24,12 @@ class Kind(str, Enum):
     UNKNOWN = "unknown"
 
 
+# A limit on time or memory ended the compile.
+STOPPED_KINDS = (Kind.HANG, Kind.OUT_OF_MEMORY)
+# Sizes alone can make or unmake these.
+SIZE_KINDS = (*STOPPED_KINDS, Kind.RESOURCE_LIMIT)
+
+
 @dataclass(frozen=True)
 class Location:
     file: str

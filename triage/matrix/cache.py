@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from triage.classifiers import Kind
+from triage.classifiers.failure import STOPPED_KINDS
 from triage.compiler.process import Limits
 from triage.matrix.measure import Measurement
 from triage.storage import cache_dir, write_whole
@@ -34,7 +35,7 @@ class CellCache:
         kind = measurement.failure and measurement.failure.kind
         if kind is Kind.OUT_OF_MEMORY and not self._passed_memory_limit(measurement):
             return  # that was down to what else the machine was running
-        stopped = kind in (Kind.HANG, Kind.OUT_OF_MEMORY)
+        stopped = kind in STOPPED_KINDS
         name, outdated = key, self._with_limits(key)
         if stopped:
             name, outdated = outdated, name

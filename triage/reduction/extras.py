@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from triage.bisect.workarounds import find_workarounds
 from triage.classifiers import Kind
+from triage.classifiers.failure import SIZE_KINDS
 from triage.compiler.case import Case
 from triage.compiler.printing import reprint
 from triage.isolate.llvm import hand_off
@@ -30,7 +31,6 @@ from triage.trials.trial import NO_THREADS, pass_of, run_trial
 _MOST_OTHER_FAILURES = 3
 _DUMP_BYTES = 8 << 20
 _SLOW_SECONDS = 5.0
-_MADE_BY_SIZE = (Kind.HANG, Kind.OUT_OF_MEMORY, Kind.RESOURCE_LIMIT)
 # Any IR that breaks the rule fails a pass that only checks, so reducing against it tells nothing.
 _ONLY_CHECKS = re.compile("verify|check|validate|serialize")
 
@@ -99,7 +99,7 @@ def _reduced_for_pass(findings: Findings, oracle: Oracle, shrinker: Shrinker) ->
     case, failure = findings.failing_pass.repro, findings.failure
     if case is None or failure is None or findings.repro.tool != "iree-compile":
         return findings
-    if failure.kind in _MADE_BY_SIZE or _ONLY_CHECKS.search(failure.pass_name or ""):
+    if failure.kind in SIZE_KINDS or _ONLY_CHECKS.search(failure.pass_name or ""):
         return findings
     module = load(case)
     if module is None or module.count_ops() <= 1.5 * findings.ops_after:

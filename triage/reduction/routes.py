@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.classifiers import Kind
+from triage.classifiers.failure import STOPPED_KINDS
 from triage.compiler.case import Case
 from triage.compiler.flags import with_flags
 from triage.compiler.scratch import new_scratch_dir
@@ -46,7 +46,6 @@ _TRIVIAL_PHASES = ("input", "abi")
 
 _FEW_DISPATCHES = 12
 _FAILED_IN_TRANSLATION = "failed to run translation"
-_LIMITS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 
 Origins = Mapping[int, list[int]]
 
@@ -126,7 +125,9 @@ def _look_inside(
     last_phase = "executable-targets" if skips_llvm else "hal"
     groups = failing_groups(dispatches, oracle, settings.jobs, progress.is_late, last_phase)
     if oracle.limits != baseline.limits:  # limits of our own choosing prove no bug
-        groups = [g for g in groups if g.is_target or not (g.failure and g.failure.kind in _LIMITS)]
+        groups = [
+            g for g in groups if g.is_target or not (g.failure and g.failure.kind in STOPPED_KINDS)
+        ]
     if not groups or not groups[0].is_target:
         return []
     return [Route(program, group=group) for group in groups]

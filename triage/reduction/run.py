@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from triage.classifiers import Failure, Kind
+from triage.classifiers import Failure
+from triage.classifiers.failure import STOPPED_KINDS
 from triage.compiler.case import Case
 from triage.compiler.flags import side_files
 from triage.errors import TriageError
@@ -119,7 +120,7 @@ def _aimed_at(route: Route, baseline: Baseline) -> Baseline:
         return baseline
     target = Target(route.group.failure)
     oracle = replace(baseline.oracle, target=target, rate=None, sightings=Sightings())
-    if oracle.kind in (Kind.HANG, Kind.OUT_OF_MEMORY):
+    if oracle.kind in STOPPED_KINDS:
         oracle = replace(oracle, limits=baseline.limits)
     return replace(baseline, oracle=oracle, flakiness=None)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from triage.classifiers import Kind
+from triage.classifiers.failure import SIZE_KINDS, STOPPED_KINDS
 from triage.isolate.loading import run_pass
 from triage.reducers import CUTTING_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
@@ -19,7 +20,6 @@ from triage.search.progress import Progress
 from triage.trials.flakiness import Flakiness, measure
 from triage.trials.oracle import Oracle
 
-_SLOW = (Kind.HANG, Kind.OUT_OF_MEMORY)
 _VAGUE = (Kind.DISTRIBUTION, Kind.LEGALIZATION, Kind.VERIFIER, Kind.UNKNOWN)
 
 
@@ -118,8 +118,8 @@ def search(
     def judge(candidate: Candidate) -> bool:
         return subject.is_accepted(candidate.text, oracle)
 
-    is_slow = oracle.kind in _SLOW
-    depends_on_size = is_slow or oracle.kind is Kind.RESOURCE_LIMIT
+    is_slow = oracle.kind in STOPPED_KINDS
+    depends_on_size = oracle.kind in SIZE_KINDS
     is_vague = oracle.kind in _VAGUE and oracle.target.match is None
     context = Context(subject.focus, depends_on_size, is_slow, is_vague)
     policy = Policy(reducers, context, functools.partial(run_pass, subject.case, oracle.limits))

@@ -7,6 +7,7 @@ can shrink into one that comes by the luck of address randomization.
 from dataclasses import replace
 
 from triage.classifiers import Kind
+from triage.classifiers.failure import STOPPED_KINDS
 from triage.compiler.case import Case
 from triage.compiler.printing import reprint
 from triage.ir.parser import parse
@@ -22,7 +23,7 @@ _MOST_CONFIRMATIONS = 48
 
 def is_steady(subject: Subject, oracle: Oracle, jobs: int) -> bool:
     """Also true where repeats would tell nothing new, or would each wait out a limit."""
-    is_exempt = oracle.kind in (None, Kind.HANG, Kind.OUT_OF_MEMORY) or oracle.rate is not None
+    is_exempt = oracle.kind in (None, *STOPPED_KINDS) or oracle.rate is not None
     if is_exempt or subject.blobs:
         return True
     runs = max(_RUNS_FOR_A_CRASH if oracle.kind is Kind.CRASH else _RUNS, oracle.confirmations)
