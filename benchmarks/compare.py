@@ -16,7 +16,7 @@ from judge import BenchmarkCase, Judge, Size, read_cases
 from peers import PEERS, find_peer, run_peer
 
 from triage.compiler.toolchain import find_toolchain
-from triage.storage import write_whole
+from triage.system.storage import write_whole
 
 TOOLS = ("triage", *PEERS)
 

@@ -17,10 +17,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from triage.commands.matrix.flag_sets import load_flag_sets
 from triage.compiler.case import QUICK_STACKS
 from triage.compiler.toolchain import find_toolchain
-from triage.matrix.flag_sets import load_flag_sets
-from triage.trials.pool import default_jobs
+from triage.system.pool import default_jobs
 
 SAMPLES = Path(__file__).resolve().parent.parent / "samples" / "matrix"
 COLD_TARGET, WARM_TARGET = 1.15, 1 / 20

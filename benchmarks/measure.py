@@ -17,7 +17,7 @@ from typing import Any
 import click
 
 from triage.compiler.toolchain import Toolchain
-from triage.storage import write_whole
+from triage.system.storage import write_whole
 
 RESULTS = Path(__file__).resolve().parent / "results"
 FORMAT = 1

@@ -14,7 +14,7 @@ from measure import met
 from programs import BUGS, write_program
 
 from triage.compiler.toolchain import Toolchain, find_toolchain
-from triage.storage import write_whole
+from triage.system.storage import write_whole
 
 SAMPLES = Path(__file__).resolve().parent.parent / "samples"
 _SAMPLES_TO_TIME = ("amdgpu-backend", "distribution", "dominance", "loop-carried", "segfault")

@@ -17,8 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from triage.api import check, reduce
     from triage.classifiers import Failure, Kind, classify
+    from triage.commands.reduce import Reduction
     from triage.errors import NothingToDo, TriageError
-    from triage.reduction import Reduction
 
 
 def __getattr__(name: str) -> object:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from triage.classifiers import Failure
-from triage.compiler.process import Limits
-from triage.inputs import load_case
-from triage.inputs.rejection import reject
-from triage.reduction import Reduction, Settings, reduce_case
-from triage.trials.pool import default_jobs
-from triage.trials.trial import diagnose
+from triage.commands.reduce import Reduction, Settings, reduce_case
+from triage.formats.inputs import load_case
+from triage.formats.inputs.rejection import reject
+from triage.properties.trial import diagnose
+from triage.system.pool import default_jobs
+from triage.system.process import Limits
 
 
 def check(

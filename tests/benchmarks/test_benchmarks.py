@@ -7,8 +7,8 @@ import pytest
 from support import ROOT, SAMPLES
 
 from triage.compiler.case import Case
-from triage.compiler.process import Limits
-from triage.trials.trial import diagnose
+from triage.properties.trial import diagnose
+from triage.system.process import Limits
 
 sys.path.append(str(ROOT / "benchmarks"))  # they are scripts, not a package
 

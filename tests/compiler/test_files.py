@@ -7,9 +7,9 @@ from support import CPU, write_script
 
 from triage.compiler.case import OUTPUT_NAME, Case, run_case
 from triage.compiler.flags import confine_outputs, join_values, side_files, with_flags
-from triage.compiler.process import Limits
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
+from triage.system.process import Limits
 
 NEGATE = """
 func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {

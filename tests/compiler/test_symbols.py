@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from triage.compiler.case import run_case
-from triage.compiler.process import Limits
 from triage.compiler.symbols import name_frames
 from triage.compiler.toolchain import Toolchain
-from triage.trials.trial import run_trial
+from triage.properties.trial import run_trial
+from triage.system.process import Limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="frames are named from ELF")
 SYMBOLIZER = shutil.which("llvm-symbolizer")

@@ -1,11 +1,11 @@
 import pytest
 
+from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case
+from triage.compiler.loading import load, run_pass
 from triage.compiler.printing import reprint
-from triage.compiler.process import Limits
-from triage.isolate.loading import load, run_pass
 from triage.reducers.edit import CompilerPass, Context, apply_edits
-from triage.search.candidate import Candidate
+from triage.system.process import Limits
 
 
 @pytest.fixture

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import SAMPLES
 
+from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case
+from triage.compiler.loading import load
 from triage.compiler.printing import verify
-from triage.isolate.loading import load
 from triage.reducers import (
     REDUCERS,
     attributes,
@@ -25,7 +26,6 @@ from triage.reducers import (
 from triage.reducers.edit import Context, Edit, apply_edits
 from triage.rewrite.layout import PUSH_CONSTANT, SUBSPAN, export_of, layout_of, number, ops_named
 from triage.rewrite.structure import functions
-from triage.search.candidate import Candidate
 
 ROW_SUM = (SAMPLES / "amdgpu-backend.mlir").read_text()
 MATMUL = (SAMPLES / "distribution.mlir").read_text()
@@ -90,7 +90,7 @@ def test_a_kernel_stores_an_earlier_value_directly(candidates):
 
 def test_a_configuration_is_never_left_stale(candidates, toolchain, tmp_path):
     from triage.compiler.case import OUTPUT_NAME, run_case
-    from triage.compiler.process import Limits
+    from triage.system.process import Limits
 
     flags = ("--compile-from=executable-sources", "--compile-to=executable-configurations")
     run_case(Case(MATMUL, flags, toolchain), Limits(), tmp_path)

@@ -63,18 +63,18 @@ def command(
       triage bisect model.mlir --flag='--iree-opt-level={O0,O1,O2,O3}' -- FLAGS
       triage bisect model.mlir --versions 3.1.0..3.14.0 -- FLAGS
     """
-    from triage.bisect import display
-    from triage.bisect.bench import Bench
-    from triage.bisect.catalogue import load_catalogues
-    from triage.bisect.flag_search import FlagReport, bisect_flags
-    from triage.bisect.releases import parse_builds
-    from triage.bisect.searched import parse_searched
-    from triage.bisect.version_search import VersionReport, bisect_versions
-    from triage.bisect.wheel_cache import WheelCache
-    from triage.inputs import load_case
-    from triage.inputs.flag_files import expand_flag_files
-    from triage.output import terminal
-    from triage.trials.pool import default_jobs, local_pool
+    from triage.cli import terminal
+    from triage.cli.views import bisect as display
+    from triage.commands.bisect.bench import Bench
+    from triage.commands.bisect.catalogue import load_catalogues
+    from triage.commands.bisect.flag_search import FlagReport, bisect_flags
+    from triage.commands.bisect.searched import parse_searched
+    from triage.commands.bisect.version_search import VersionReport, bisect_versions
+    from triage.compiler.releases.cache import WheelCache
+    from triage.compiler.releases.versions import parse_builds
+    from triage.formats.inputs import load_case
+    from triage.formats.inputs.flag_files import expand_flag_files
+    from triage.system.pool import default_jobs, local_pool
 
     workarounds = workarounds or bool(catalogues)
     if versions is not None and (given or workarounds):
@@ -116,7 +116,7 @@ def command(
 
 
 def _status(found_failure: bool, interrupted: bool, name: str, match: str | None) -> int:
-    from triage.output import terminal
+    from triage.cli import terminal
 
     if interrupted:
         terminal.show_error("interrupted", "the result above is as far as the search got")

@@ -86,7 +86,7 @@ def command(
     """
     if bundle is not None:
         from triage.cli.replay import replay_and_show
-        from triage.trials.target import Verdict
+        from triage.properties.target import Verdict
 
         if pasted is not None or bool(bundle) == bool(source):
             raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
@@ -94,12 +94,12 @@ def command(
         verdict = replay_and_show(path, flags, compiler, timeout, memory_limit, match, as_json)
         raise SystemExit({Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP))
 
-    from triage.inputs import load_case
-    from triage.inputs.rejection import reject
-    from triage.output import terminal
-    from triage.output.inert import one_line
-    from triage.trials.target import Target, Verdict
-    from triage.trials.trial import diagnose
+    from triage.cli import terminal
+    from triage.formats.inputs import load_case
+    from triage.formats.inputs.rejection import reject
+    from triage.properties.target import Target, Verdict
+    from triage.properties.trial import diagnose
+    from triage.system.inert import one_line
 
     case = load_case(source, flags, command=pasted, compiler=compiler)
     terminal.show_toolchain(case.toolchain)
@@ -119,7 +119,7 @@ def command(
 
 def _show(name: str, failure: "Failure | None", matches: bool | None) -> None:
     from triage.classifiers import meaning
-    from triage.output import terminal
+    from triage.cli import terminal
 
     if failure:
         terminal.show_failure(failure)

@@ -9,8 +9,8 @@ import click
 from triage.cli import options
 
 if TYPE_CHECKING:
-    from triage.logs.known import KnownBug
-    from triage.logs.reading import Log
+    from triage.commands.classify.known import KnownBug
+    from triage.commands.classify.reading import Log
 
 _PATH = click.Path(path_type=Path, readable=False)
 
@@ -42,10 +42,10 @@ def command(
       triage classify ci-logs/*.txt --known bundles/
       ninja 2>&1 | triage classify -
     """
-    from triage.logs.known import load_known
-    from triage.logs.reading import group_by_bug, read_log
-    from triage.logs.rules import load_rules
-    from triage.output import terminal
+    from triage.cli import terminal
+    from triage.commands.classify.known import load_known
+    from triage.commands.classify.reading import group_by_bug, read_log
+    from triage.commands.classify.rules import load_rules
 
     def warn(text: str) -> None:
         terminal.progress("warning", text)
@@ -67,7 +67,7 @@ def command(
 
 
 def _to_json(log: "Log", known: Sequence["KnownBug"]) -> dict[str, Any]:
-    from triage.logs.advice import next_command
+    from triage.commands.classify.advice import next_command
 
     failure = log.failure
     bundles = [bug.bundle for bug in known if failure and bug.matches(failure)]
@@ -83,8 +83,8 @@ def _to_json(log: "Log", known: Sequence["KnownBug"]) -> dict[str, Any]:
 
 def _show(groups: list[list["Log"]], clean: list["Log"], known: Sequence["KnownBug"]) -> None:
     """The bug with the most logs comes first, shown by a log that holds a command."""
-    from triage.output import terminal
-    from triage.output.inert import one_line
+    from triage.cli import terminal
+    from triage.system.inert import one_line
 
     several = sum(map(len, groups)) + len(clean) > 1
     for group in sorted(groups, key=len, reverse=True):

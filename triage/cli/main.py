@@ -51,7 +51,7 @@ class _Commands(click.Group):
 
 
 def _fail(ctx: click.Context, error: TriageError, status: int) -> None:
-    from triage.output import terminal
+    from triage.cli import terminal
 
     terminal.show_error(str(error), error.hint)
     if ctx.meta.get("json"):

@@ -9,10 +9,10 @@ from triage.cli import options
 from triage.errors import INTERRUPTED
 
 if TYPE_CHECKING:
-    from triage.compiler.process import Limits
-    from triage.matrix.plan import Plan
-    from triage.matrix.reports.report import Report
-    from triage.matrix.results import Matrix
+    from triage.commands.matrix.plan import Plan
+    from triage.commands.matrix.reports.report import Report
+    from triage.commands.matrix.results import Matrix
+    from triage.system.process import Limits
 
 FILE = click.Path(readable=False, path_type=Path)
 
@@ -62,12 +62,13 @@ def command(
     Example:
       triage matrix samples/matrix --flag-sets samples/matrix/flag-sets.yaml --html grid.html
     """
-    from triage.matrix.baseline import compare, load_baseline
-    from triage.matrix.flag_sets import FlagSets, load_flag_sets
-    from triage.matrix.plan import make_plan
-    from triage.matrix.reports import console, files
-    from triage.matrix.reports.report import Report
-    from triage.output import terminal
+    from triage.cli import terminal
+    from triage.cli.views import matrix as console
+    from triage.commands.matrix.baseline import compare, load_baseline
+    from triage.commands.matrix.flag_sets import FlagSets, load_flag_sets
+    from triage.commands.matrix.plan import make_plan
+    from triage.commands.matrix.reports import files
+    from triage.commands.matrix.reports.report import Report
 
     if (output or time_limit) and not reduce:
         raise click.UsageError("-o and --time-limit go with --reduce. For results, see --json.")
@@ -97,13 +98,13 @@ def command(
 def _sweep(
     plan: "Plan", limits: "Limits", jobs: int | None, scheduler: str | None, *, use_cache: bool
 ) -> "Matrix":
-    from triage.matrix.cluster import cluster_runner
-    from triage.matrix.reports import console
-    from triage.matrix.reports.report import counted, duration
-    from triage.matrix.runner import local_runner
-    from triage.matrix.sweep import Sweep
-    from triage.output import terminal
-    from triage.trials.pool import default_jobs
+    from triage.cli import terminal
+    from triage.cli.views import matrix as console
+    from triage.commands.matrix.cluster import cluster_runner
+    from triage.commands.matrix.reports.report import counted, duration
+    from triage.commands.matrix.runner import local_runner
+    from triage.commands.matrix.sweep import Sweep
+    from triage.system.pool import default_jobs
 
     terminal.show_toolchain(plan.toolchain)
     for unused in plan.unused_expectations:
@@ -130,10 +131,10 @@ def _reduce(
     report: "Report", folder: Path, jobs: int | None, limits: "Limits", time_limit: float | None
 ) -> bool:
     """Add a bundle for each group to the report, and say whether that was interrupted."""
-    from triage.matrix.bundles import bundle_group
-    from triage.reduction import Settings
-    from triage.report.live import live_progress
-    from triage.trials.pool import default_jobs
+    from triage.cli.views.live import live_progress
+    from triage.commands.matrix.bundles import bundle_group
+    from triage.commands.reduce import Settings
+    from triage.system.pool import default_jobs
 
     settings = Settings(jobs=jobs or default_jobs(), limits=limits, time_limit=time_limit)
     try:

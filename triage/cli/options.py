@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from triage.compiler.process import Limits
+    from triage.system.process import Limits
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -89,6 +89,6 @@ match = click.option(
 
 
 def limits(seconds: float | None, memory: int | None) -> "Limits":
-    from triage.compiler.process import Limits
+    from triage.system.process import Limits
 
     return Limits(seconds or Limits.seconds, memory)

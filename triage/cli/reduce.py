@@ -11,8 +11,8 @@ from triage.cli import options
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
-    from triage.reduction import Reduction
-    from triage.trials.oracle import Control
+    from triage.commands.reduce import Reduction
+    from triage.properties.oracle import Control
 
 
 @click.command("reduce", cls=options.CompilerCommand)
@@ -90,12 +90,13 @@ def command(
       triage reduce model.mlir --all -- --iree-hal-target-device=hip --iree-rocm-target=gfx942
       triage reduce --command @build.log
     """
+    from triage.cli import terminal
+    from triage.cli.views import live
+    from triage.cli.views import reduce as summary
+    from triage.commands.reduce import Interrupted, Settings, reduce_case
     from triage.errors import INTERRUPTED
-    from triage.inputs import load_case
-    from triage.output import terminal
-    from triage.reduction import Interrupted, Settings, reduce_case
-    from triage.report import live, summary
-    from triage.trials.pool import default_jobs
+    from triage.formats.inputs import load_case
+    from triage.system.pool import default_jobs
 
     if test and not os.access(test, os.X_OK):
         raise TriageError(f"{test} is not executable", f"run `chmod +x {shlex.quote(str(test))}`")
@@ -126,7 +127,7 @@ def command(
 
 def _control(good_flags: str | None, good_compiler: str | None) -> "Control | None":
     from triage.compiler.toolchain import find_toolchain
-    from triage.trials.oracle import Control
+    from triage.properties.oracle import Control
 
     if good_flags is None and good_compiler is None:
         return None
@@ -138,8 +139,8 @@ def _control(good_flags: str | None, good_compiler: str | None) -> "Control | No
 
 
 def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> None:
-    from triage.output import terminal
-    from triage.report import summary
+    from triage.cli import terminal
+    from triage.cli.views import reduce as summary
 
     if as_json:
         documents = [reduction.to_json() for reduction in reductions]

@@ -7,9 +7,9 @@ import click
 from triage.cli import options
 
 if TYPE_CHECKING:
-    from triage.replay.bundle import Bundle
-    from triage.replay.run import Replay
-    from triage.trials.target import Verdict
+    from triage.commands.replay import Replay
+    from triage.formats.bundle.reading import Bundle
+    from triage.properties.target import Verdict
 
 
 @click.command("replay", cls=options.CompilerCommand)
@@ -39,7 +39,7 @@ def command(
     Example:
       triage replay model-repro.zip --compiler ~/iree-build
     """
-    from triage.trials.target import Verdict
+    from triage.properties.target import Verdict
 
     verdict = replay_and_show(bundle, flags, compiler, timeout, memory_limit, match, as_json)
     raise SystemExit(0 if verdict is Verdict.SAME else 1)
@@ -54,12 +54,12 @@ def replay_and_show(
     match: str | None,
     as_json: bool,
 ) -> "Verdict":
+    from triage.cli import terminal
+    from triage.commands import replay as run
     from triage.compiler.toolchain import find_toolchain
-    from triage.output import terminal
-    from triage.output.inert import one_line
-    from triage.replay import run
-    from triage.replay.bundle import read_bundle
-    from triage.trials.target import Verdict
+    from triage.formats.bundle.reading import read_bundle
+    from triage.properties.target import Verdict
+    from triage.system.inert import one_line
 
     def show_attempt(attempt: int, most: int) -> None:
         if most > 1:
@@ -97,9 +97,9 @@ def replay_and_show(
 
 
 def _show(bundle: "Bundle", result: "Replay") -> None:
-    from triage.output import terminal
-    from triage.output.inert import one_line
-    from triage.trials.target import Verdict
+    from triage.cli import terminal
+    from triage.properties.target import Verdict
+    from triage.system.inert import one_line
 
     def say(label: str, text: str, style: str = "bold") -> None:
         terminal.out.print(terminal.labelled(label, one_line(text), style))

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from triage.compiler.flags import confine_outputs, map_side_files, with_flags
-from triage.compiler.process import Limits, Outcome, run_process
-from triage.compiler.scratch import scratch_dir
 from triage.compiler.symbols import name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
+from triage.system.process import Limits, Outcome, run_process
+from triage.system.scratch import scratch_dir
 
 Tool = Literal["iree-compile", "iree-opt"]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from triage.compiler.case import OUTPUT_NAME, Case, run_case
 from triage.compiler.flags import flag_name
-from triage.compiler.process import Limits, Outcome
-from triage.compiler.scratch import scratch_dir
+from triage.system.process import Limits, Outcome
+from triage.system.scratch import scratch_dir
 
 GENERIC = ("--mlir-print-op-generic", "--mlir-print-local-scope")
 # Between these two phases no pass runs, so `iree-compile` only parses, verifies and prints.

@@ -9,9 +9,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage.compiler.process import Limits, run_process
-from triage.compiler.scratch import scratch_dir
 from triage.errors import TriageError
+from triage.system.process import Limits, run_process
+from triage.system.scratch import scratch_dir
 
 _IN_WHEEL = "iree/compiler/_mlir_libs/iree-compile"
 # Where a build tree, an install tree, a virtual environment or a wheel keeps the compiler. After

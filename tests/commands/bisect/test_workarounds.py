@@ -1,0 +1,97 @@
+import json
+from dataclasses import replace
+
+import pytest
+from support import CPU, HIP, SAMPLES, SHARED, needs_shared, triage
+
+from triage.classifiers import Failure, Kind
+from triage.commands.bisect.catalogue import BUILT_IN, load_catalogues
+from triage.commands.bisect.workarounds import candidates, find_workarounds
+from triage.compiler.case import Case, run_case
+from triage.errors import TriageError
+from triage.formats.inputs import load_case
+from triage.properties.target import Target
+from triage.properties.trial import run_trial
+from triage.system.process import Limits
+
+NO_VECTORS = "--iree-codegen-llvmgpu-use-vector-distribution=false"
+
+
+@pytest.fixture(autouse=True)
+def config(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    (tmp_path / "triage").mkdir()
+    return tmp_path / "triage" / "workarounds.yaml"
+
+
+def ranked(toolchain, *flags, kind=Kind.UNKNOWN, ir=""):
+    case = Case(ir, flags, toolchain)
+    return candidates(case, Failure(kind, "", ""), load_catalogues(toolchain), flags)
+
+
+def test_the_compiler_takes_every_flag_and_value_in_the_catalogue(toolchain):
+    entries = load_catalogues(toolchain, [BUILT_IN])[0]  # given by name, unknown flags are errors
+    flags = tuple(flag for entry in entries for flag in entry.flags)
+    case = Case("func.func @f() { return }", (*CPU, *flags), toolchain)
+    assert run_case(case, Limits(60)).succeeded
+    assert all(entry.note for entry in entries)
+
+
+def test_candidates_fit_the_target_the_phase_and_the_kind(toolchain):
+    dispatch = '#hal.executable.target<"llvm-cpu", "elf">'
+    found = ranked(toolchain, "--compile-from=executable-sources", kind=Kind.LINK, ir=dispatch)
+    assert found[0].flags == ("--iree-llvmcpu-link-embedded=false",)
+    assert not [w for w in found if "gpu" in w.flags[0] or "dispatch-creation" in w.flags[0]]
+
+
+def test_the_users_own_flags_are_undone_first_and_checks_are_labelled(toolchain):
+    spec = "--iree-codegen-tuning-spec-path=spec.mlir"
+    found = ranked(toolchain, *HIP, "--iree-rocm-llvm-global-isel", spec, "--verify-machineinstrs")
+    assert [(*w.flags, w.disables_check) for w in found[:3]] == [
+        ("--iree-rocm-llvm-global-isel=false", False),
+        ("--iree-codegen-tuning-spec-path=", False),
+        ("--verify-machineinstrs=false", True),
+    ]
+
+
+def test_the_standing_catalogue_is_translated_and_cannot_unlabel_a_check(toolchain, config):
+    flags = ["--iree-gone", "--iree-hip-waves-per-eu=1", "--verify=false"]
+    config.write_text("workarounds:\n" + "".join(f"- flags: [{flag}]\n" for flag in flags))
+    assert [(*w.flags, w.disables_check) for w in ranked(toolchain, *HIP)[:2]] == [
+        ("--iree-rocm-waves-per-eu=1", False),
+        ("--verify=false", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("version: 2\nworkarounds:", ":1: version: this triage reads up to version 1"),
+        ("workarounds:\n- flag: [--verify]", ":2: workarounds[0].flag: unknown key"),
+        ("workarounds:\n- flags: []", ":2: workarounds[0].flags: there are no flags"),
+        ("workarounds:\n- flags: [--verify]\n  kinds: [bad]", ":3: workarounds[0].kinds[0]"),
+        ("workarounds:\n- flags: [--iree-hip-target=gfx942]", "use --iree-rocm-target=gfx942"),
+    ],
+)
+def test_a_mistake_names_its_line_and_key(toolchain, tmp_path, text, says):
+    (path := tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(TriageError) as raised:
+        load_catalogues(toolchain, [path])
+    assert says in f"{raised.value} {raised.value.hint}"
+
+
+def test_only_what_compiles_to_the_end_is_reported():
+    case = load_case(SAMPLES / "distribution.mlir")
+    early = replace(case, flags=(*case.flags, "--compile-to=executable-targets"))
+    found = find_workarounds(early, Target(run_trial(early, Limits()).failure), Limits(), jobs=2)
+    assert [w.flags for w in found if not w.disables_check] == [(NO_VECTORS,)]
+    assert run_case(case.adding(NO_VECTORS), Limits()).succeeded
+
+
+@needs_shared
+def test_the_shared_case_gets_a_workaround_that_compiles():
+    folder = SHARED / "cases" / "gpu-grouped-matmul-f16-distribute"
+    flags = json.loads((folder / "case.json").read_text())["flags"]
+    run = triage("bisect", folder / "input.mlir", "--workarounds", "--json", "--", *flags)
+    best = json.loads(run.stdout)["workarounds"][0]
+    assert run_case(load_case(folder / "input.mlir", [*flags, *best]), Limits()).succeeded

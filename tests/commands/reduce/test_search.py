@@ -1,0 +1,98 @@
+"""The search with a judge that reads the text, so that it runs in milliseconds."""
+
+import random
+import re
+import time
+
+import pytest
+
+from triage.commands.reduce.progress import OutOfTime, Progress
+from triage.commands.reduce.search.candidate import Candidate
+from triage.commands.reduce.search.driver import Search
+from triage.commands.reduce.search.policy import Policy
+from triage.ir.parser import parse
+from triage.reducers import REDUCERS
+from triage.reducers.edit import Context, Reducer, edit
+
+T = "tensor<8x100xf32>"
+
+
+def program(length, marked):
+    """A chain with skip connections. `marked` maps positions to the names of ops there."""
+    lines = [f'%0 = "math.sin"(%arg0) : ({T}) -> {T}']
+    for i in range(1, length):
+        name = marked.get(i, "arith.addf")
+        lines.append(f'%{i} = "{name}"(%{i - 1}, %{max(i - 3, 0)}) : ({T}, {T}) -> {T}')
+    body = "\n".join([*lines, f'"func.return"(%{length - 1}) : ({T}) -> ()'])
+    function = f'"func.func"() <{{function_type = ({T}) -> {T}, sym_name = "model"}}> ({{\n^bb0(%arg0: {T}):\n{body}\n}}) : () -> ()'
+    return Candidate(parse(f'"builtin.module"() ({{\n{function}\n}}) : () -> ()'))
+
+
+def reduce(start, fails, jobs=1, reducers=REDUCERS, time_limit=None):
+    asked, accepted = [], []
+
+    def judge(candidate):
+        asked.append(candidate.text)
+        if jobs > 1:
+            time.sleep(random.random() / 500)  # answers come in any order
+        return fails(candidate.text)
+
+    policy = Policy(reducers, Context(), lambda module, flag: None)
+    best = Search(policy, judge, jobs, Progress(time_limit)).run(start, accepted.append)
+    return best, asked, accepted
+
+
+def needs_both(text):
+    sizes = [
+        int(part.split("x")[0]) for part in text.split("x")[1:] if part.split("x")[0].isdigit()
+    ]
+    sizes += [int(part.split("x")[0]) for part in text.split("tensor<")[1:] if part[0].isdigit()]
+    return "arith.divf" in text and "arith.remf" in text and max(sizes, default=0) >= 37
+
+
+START = program(40, {11: "arith.divf", 29: "arith.remf"})
+
+
+def test_it_finds_the_smallest_program_and_size():
+    best, _, _ = reduce(START, needs_both)
+    assert best.ops == 5
+    assert set(re.findall(r"tensor<(\d+)x", best.text)) == {"37"} and '"f"' in best.text
+
+
+def test_each_accepted_candidate_is_smaller_and_no_text_is_tried_twice():
+    _, asked, accepted = reduce(START, needs_both)
+    sizes = [each.size for each in [START, *accepted]]
+    assert sizes == sorted(set(sizes), reverse=True)
+    assert len(asked) == len(set(asked))
+
+
+@pytest.mark.parametrize("jobs", [2, 3, 8])
+def test_the_path_does_not_depend_on_the_jobs(jobs):
+    alone, together = (reduce(START, needs_both, n)[2] for n in (1, jobs))
+    assert [each.text for each in together] == [each.text for each in alone]
+
+
+def test_reducing_the_result_again_changes_nothing():
+    best = reduce(START, needs_both)[0]
+    assert reduce(Candidate(parse(best.text)), needs_both)[2] == []
+
+
+def test_ten_times_the_ops_cost_under_three_times_the_trials():
+    def trials(length):
+        start = program(length, {length // 3: "arith.divf"})
+        return len(reduce(start, lambda text: "arith.divf" in text)[1])
+
+    assert trials(600) < 3 * trials(60)
+
+
+def test_the_time_limit_stops_it():
+    with pytest.raises(OutOfTime):
+        reduce(START, needs_both, time_limit=0)
+
+
+def test_an_edit_that_meets_an_unexpected_form_is_skipped():
+    def stumble(draft, op):
+        raise IndexError
+
+    broken = Reducer("broken", lambda module, context: [edit(stumble, module.root)])
+    assert reduce(START, needs_both, reducers=[broken, *REDUCERS])[0].ops == 5

@@ -1,0 +1,274 @@
+import base64
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+from support import HIP, SAMPLES, triage, write_script
+
+from triage.commands import replay as run
+from triage.compiler.toolchain import find_toolchain
+from triage.errors import TriageError
+from triage.formats.bundle.reading import read_bundle
+from triage.formats.inputs import load_case
+from triage.properties.target import Verdict
+from triage.properties.trial import diagnose
+from triage.system.process import Limits
+
+PASSING = "func.func @f(%a: tensor<8xf32>) -> tensor<8xf32> {\n  return %a : tensor<8xf32>\n}\n"
+
+
+@pytest.fixture(scope="module")
+def report():
+    case = load_case(SAMPLES / "dominance.mlir")
+    failure = diagnose(case, Limits(60)).failure
+    return {"format": 1, "failure": failure.to_json(), "flags": case.flags, "env": {}}
+
+
+@pytest.fixture
+def make(tmp_path, report):
+    """Writes a bundle of the dominance sample, with other files and fields as given."""
+
+    def make(files=None, **fields):
+        folder = tmp_path / "bundle"
+        folder.mkdir(exist_ok=True)
+        shutil.copy(SAMPLES / "dominance.mlir", folder / "repro.mlir")
+        write_script(folder / "repro.sh", f"open({str(tmp_path / 'ran')!r}, 'w')")
+        (folder / "report.json").write_text(json.dumps({**report, **fields}))
+        for name, content in (files or {}).items():
+            (folder / name).write_text(content)
+        return folder
+
+    return make
+
+
+def replayed(folder, toolchain, **options):
+    bundle = read_bundle(folder)
+    return run.replay(bundle, run.case_of(bundle, toolchain), **options)
+
+
+def refusal(folder, toolchain):
+    with pytest.raises(TriageError) as error:
+        replayed(folder, toolchain)
+    return str(error.value)
+
+
+def test_a_zip_reproduces_without_its_script(make, tmp_path):
+    make(compiler="3.0.0")
+    archive = shutil.make_archive(tmp_path / "bundle", "zip", tmp_path, "bundle")
+    result = triage("replay", archive, "--json")
+    document = json.loads(result.stdout)
+    assert (result.returncode, document["reproduces"]) == (0, True)
+    assert document["failure"]["kind"] == "dominance"
+    assert "made with another version: 3.0.0" in result.stderr
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "replay_status", "bisect_status"),
+    [
+        ({}, 0, 1),
+        ({"files": {"repro.mlir": PASSING}}, 1, 0),
+        ({"failure": {"kind": "crash", "signature": "crash: f", "message": "f"}}, 1, 125),
+        ({"files": {"repro.mlir": "func.func ("}}, 2, 125),
+        ({"flags": ["--no-such-flag"]}, 2, 125),
+    ],
+    ids=["same", "compiles", "other", "invalid", "usage"],
+)
+def test_exit_statuses(make, change, replay_status, bisect_status):
+    folder = make(**change)
+    assert triage("replay", folder).returncode == replay_status
+    assert triage("check", "--git-bisect", folder).returncode == bisect_status
+
+
+@pytest.mark.parametrize(
+    "args",
+    [("--compiler", "no-build"), ("--timeout", "soon"), ("--no-such-option",), ("extra.mlir",)],
+)
+def test_git_bisect_skips_on_our_own_errors(make, args):
+    result = triage("check", "--git-bisect", make(), *args)
+    assert result.returncode == 125
+    assert "Traceback" not in result.stderr
+
+
+def test_renamed_flags_are_translated_for_another_version(make, report, toolchain):
+    flags = [flag.replace("iree-rocm-", "iree-hip-") for flag in report["flags"]]
+    assert replayed(make(flags=flags, compiler="3.1.0"), toolchain).verdict is Verdict.SAME
+
+
+def test_a_match_pattern_takes_the_place_of_the_signature(make, toolchain):
+    assert replayed(make(failure=None, match="not dominate"), toolchain).verdict is Verdict.SAME
+    assert replayed(make(match="something else"), toolchain).verdict is Verdict.OTHER
+
+
+def test_a_pattern_that_never_ends_is_stopped(make, toolchain, monkeypatch):
+    monkeypatch.setattr(run, "_MATCH_SECONDS", 0.1)
+    assert "takes more than" in refusal(make(match="(.*)*(.*)*\0"), toolchain)
+
+
+def test_a_hang_uses_the_bundles_limit(make, toolchain):
+    case = load_case(SAMPLES / "hang.mlir")
+    failure = diagnose(case, Limits(1)).failure.to_json()
+    folder = make({"repro.mlir": case.ir.read_text()}, flags=case.flags, failure=failure, timeout=1)
+    result = replayed(folder, toolchain)
+    assert (result.verdict, result.limits.seconds) == (Verdict.SAME, 1)
+
+
+def test_a_bundle_cannot_raise_the_limits(make):
+    bundle = read_bundle(make(timeout=1e9, memory_limit=1 << 60))
+    assert run.limits_for(bundle, None, None) == Limits()
+    assert run.limits_for(bundle, 5, 1 << 20) == Limits(5, 1 << 20)
+    assert run.limits_for(replace(bundle, memory_limit=1 << 20), None, None).memory == 1 << 20
+
+
+def test_a_flaky_bundle_is_tried_again(make, tmp_path, toolchain):
+    """The real compiler is not flaky on demand, so a wrapper lets the first two compiles pass."""
+    wrapper = write_script(
+        tmp_path / "build/iree-compile",
+        f"""import os, sys
+if "--iree-rocm-target=gfx942" in sys.argv:
+    with open({str(tmp_path / "count")!r}, "a") as count:
+        count.write("x")
+        if count.tell() < 3:
+            sys.exit(0)
+os.execv({str(toolchain.compile)!r}, sys.argv)
+""",
+    )
+    result = replayed(make(failure_rate=0.3), find_toolchain(wrapper))
+    assert (result.verdict, result.attempts) == (Verdict.SAME, 3)
+    assert [run.attempts_for(rate) for rate in (None, 1, 0.5, 0.2, 1e-320)] == [1, 1, 7, 21, 100]
+
+
+def test_side_files_are_decoded_and_the_bundle_is_left_alone(make, report, toolchain):
+    dump = "--iree-hal-dump-executable-files-to=dump"
+    files = {"w.irpa.base64": base64.encodebytes(b"IRPA\0\xff").decode()}
+    search = "--iree-hal-executable-object-search-path=."
+    folder = make(files, flags=[*report["flags"], dump, search])
+    before = sorted(folder.iterdir())
+    case = run.case_of(read_bundle(folder), toolchain)
+    assert (case.folder / "w.irpa").read_bytes() == b"IRPA\0\xff"
+    assert replayed(folder, toolchain).verdict is Verdict.SAME
+    assert sorted(folder.iterdir()) == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--iree-load-plugin=a=x.so"], "loads a plugin"),
+        (["-load", "x.so"], "loads a plugin"),
+        (["--load-pass-plugin=x.so"], "loads a plugin"),
+        (["--x86-lvi-load-opt-plugin=x.so"], "loads a plugin"),
+        (["--iree-llvmcpu-system-linker-path=x"], "runs another program"),
+        (["--iree-hal-preprocess-executables-with=x"], "runs another program"),
+        (["--iree-cuda-use-ptxas"], "runs another program"),
+        (["--print-changed=diff"], "runs another program"),
+        (["--print-changed-diff-path=x"], "runs another program"),
+        (["--view-edge-bundles"], "runs another program"),
+        (
+            ["-p=builtin.module(iree-hal-preprocess-executables-with-tool{command=x})"],
+            "runs another",
+        ),
+        (["--pass-pipeline=builtin.module(iree-util-dump-module{path='{out}'})"], "write outside"),
+        (["--iree-hal-dump-executable-files-to={out}"], "writes outside"),
+        (["--iree-parameter-export=scope=a/../../x"], "writes outside"),
+        (["-o", "{out}"], "writes outside"),
+        (["--iree-codegen-tuning-spec-path={out}"], "reads outside"),
+        (["--iree-link-bitcode=a.bc,../b.bc"], "reads outside"),
+        (["--iree-codegen-tuning-spec-path=absent.mlir"], "no such file"),
+        (["@flags.txt"], "reads more flags"),
+        (["--x=1", "second.mlir"], "is not a flag"),
+    ],
+)
+def test_flags_that_are_refused(make, tmp_path, toolchain, flags, cause):
+    flags = [flag.replace("{out}", str(tmp_path / "out")) for flag in flags]
+    assert cause in refusal(make(flags=[*HIP, *flags]), toolchain)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"LD_PRELOAD": "x.so"},
+        {"IREE_LLVM_EMBEDDED_LINKER_PATH": "x"},
+        {"PATH": "."},
+        {"ASAN_OPTIONS": "external_symbolizer_path=x"},
+    ],
+)
+def test_variables_that_are_refused(make, toolchain, env):
+    assert "sets a variable" in refusal(make(env=env), toolchain)
+
+
+SCRIPT = """module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%%m: !transform.any_op {transform.consumed}) {
+    %%0 = transform.apply_registered_pass "%s" with options = {"path" = "%s"} to %%m
+      : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}
+"""
+USE_SCRIPT = "--iree-preprocessing-transform-spec-filename=s.mlir"
+TRAILER = """{-# external_resources: { mlir_reproducer: {
+  pipeline: "builtin.module(iree-hal-preprocess-executables-with-tool{command=x})" } } #-}"""
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"repro.mlir": PASSING + TRAILER}, "trailer of"),
+        ({"s.mlir": SCRIPT % ("iree-hal-\\70reprocess-executables-with-tool", "")}, "runs another"),
+        ({"s.mlir": SCRIPT % ("iree-util-dump-module", "\\2Fx")}, "path outside"),
+        ({"s.mlir": SCRIPT % ("cse", "") + "}"}, "cannot be checked"),
+        (
+            {
+                "repro.mlir": '#p = "/x.o"\nmodule attributes {a.b = {static_library_output = #p}} {}'
+            },
+            "path outside",
+        ),
+        ({"repro.mlir": 'module @"../x" {}'}, "path outside"),
+    ],
+)
+def test_ir_that_is_refused(make, toolchain, files, cause):
+    assert cause in refusal(make(files, flags=[USE_SCRIPT] * ("s.mlir" in files)), toolchain)
+
+
+def test_harmless_scripts_and_locations_pass(make, toolchain):
+    files = {"s.mlir": SCRIPT % ("cse", "x"), "repro.mlir": 'module {} loc("../model.py":1:2)'}
+    env = {"IREE_COMPILER_TASK_COUNT": "1"}
+    assert (
+        dict(run.case_of(read_bundle(make(files, env=env, flags=[USE_SCRIPT])), toolchain).env)
+        == env
+    )
+
+
+def test_files_that_no_flag_names_are_left_out(make, toolchain):
+    case = run.case_of(read_bundle(make({"notes.txt": "../x"})), toolchain)
+    assert [file.name for file in case.folder.iterdir()] == ["repro.mlir"]
+
+
+def test_the_user_may_pass_a_refused_flag(make, toolchain):
+    flag = "--iree-llvmcpu-system-linker-path=ld"
+    assert run.case_of(read_bundle(make(flags=[flag])), toolchain, [flag]).flags == (flag,)
+
+
+def test_a_link_is_refused(make, tmp_path, toolchain):
+    (make(flags=[USE_SCRIPT]) / "s.mlir").symlink_to(SAMPLES / "link.mlir")
+    assert "is a link" in refusal(tmp_path / "bundle", toolchain)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": 2}, "reads up to 1"),
+        ({"files": {"report.json": "{"}}, "not JSON"),
+        ({"files": {"report.json": "[]"}}, "not a JSON object"),
+        ({"flags": "--x"}, "flags is not a list"),
+        ({"flags": [1]}, "must hold strings"),
+        ({"tool": "sh"}, "neither iree-compile nor iree-opt"),
+        ({"failure": {"kind": "new"}}, "failure cannot be read"),
+        ({"match": "("}, "not a regular expression"),
+        ({"timeout": float("nan")}, "out of range"),
+        ({"failure": None, "test": True}, "only a --test script"),
+    ],
+)
+def test_damaged_reports(make, toolchain, change, cause):
+    assert cause in refusal(make(**change), toolchain)

@@ -1,0 +1,171 @@
+"""Bisection results for the terminal."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from triage.classifiers import Failure
+from triage.cli import terminal
+from triage.commands.bisect.flag_search import FlagReport
+from triage.commands.bisect.searched import is_setup
+from triage.commands.bisect.values import ValueResult
+from triage.commands.bisect.version_search import Change, VersionReport
+from triage.compiler.case import Case
+from triage.compiler.flags import flag_name
+from triage.properties.target import Verdict
+from triage.properties.trial import Trial
+from triage.system.inert import one_line
+
+_WORDS = {Verdict.SAME: "fails", Verdict.PASSES: "compiles", Verdict.OTHER: "other"}
+_STYLES = {Verdict.SAME: "bold red", Verdict.PASSES: "bold green", Verdict.OTHER: "bold yellow"}
+_MOST_OTHERS = 3
+
+
+def show_trial(label: str, trial: Trial, verdict: Verdict) -> None:
+    """A line of progress."""
+    detail = f" ({trial.failure.kind.value})" if trial.failure and verdict is Verdict.OTHER else ""
+    terminal.progress(_WORDS[verdict], one_line(label) + detail)
+
+
+def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
+    """`options` are those of this run that `triage reduce` needs as well."""
+    if report.failure:
+        terminal.show_failure(report.failure)
+    if report.values:
+        _show_values(report.values)
+    elif len(report.searched) == 1 and report.without and report.with_all:
+        for side, trial in (("without", report.without), ("with", report.with_all)):
+            verdict = report.bench.judge(trial)
+            _line(side, f"{report.searched[0]}: {_outcome(trial.failure, verdict)}")
+    if report.failing:
+        _show_culprits(report)
+        _show_workarounds(report)
+    _show_others(report)
+    _line("compiles", str(report.bench.compiles))
+    if report.failing and not report.interrupted and Path(report.failing.name).is_file():
+        terminal.show_next(_reduce_command(report, report.failing, options))
+
+
+def show_version_report(report: VersionReport, case: Case) -> None:
+    if failure := report.bench.target.failure:
+        terminal.show_failure(failure)
+        _line("seen on", str(report.source))
+    for tried in report.in_order:
+        _line(tried.name, _outcome(tried.failure, tried.verdict), _STYLES[tried.verdict])
+    _show_renames(report, case)
+    broke, fixed = report.broke, report.fixed
+    if broke:
+        _show_change(broke, "last good", "first bad")
+    if fixed:
+        _show_change(fixed, "last bad", "fixed in")
+    failing = [tried.name for tried in report.in_order if tried.verdict is Verdict.SAME]
+    if report.found_failure and not failing and not report.interrupted:
+        _line("no change", "none of these shows that failure")
+    elif failing and not (broke or fixed or report.interrupted):
+        _line(
+            "no change",
+            f"none of these compiles it, and it fails this way as early as {failing[0]}",
+        )
+    _line("compiles", str(report.bench.compiles))
+    if broke and broke.commits and not fixed:
+        terminal.show_next(f"git bisect start {broke.newer.commit} {broke.older.commit}")
+
+
+def _show_renames(report: VersionReport, case: Case) -> None:
+    renames: dict[tuple[str, str], list[str]] = {}
+    for tried in report.in_order:
+        for given, used in zip(case.flags, (tried.case or case).flags, strict=True):
+            if given != used:
+                renames.setdefault((flag_name(given), flag_name(used)), []).append(tried.name)
+    for (given, used), names in renames.items():
+        _line("renamed", f"--{given} is --{used} in {', '.join(names)}")
+
+
+def _show_change(change: Change, older: str, newer: str) -> None:
+    _line(older, change.older.name)
+    _line(newer, change.newer.name)
+    if change.unknown:
+        _line("unknown", f"{', '.join(change.unknown)}: the change may be in any of these")
+    if change.url:
+        _line("commits", change.url)
+
+
+def _show_values(result: ValueResult) -> None:
+    values, changes = result.values, result.boundaries
+    edges = {at for change in changes for at in (change.passes, change.fails)}
+    for at, (trial, verdict) in result.tried.items():
+        inside = any(at in change.between for change in changes)
+        if values.choices or not edges or at in edges or inside:
+            _line(_WORDS[verdict], values.spelled(at) + _why(trial, verdict), _STYLES[verdict])
+
+
+def _show_culprits(report: FlagReport) -> None:
+    causes = [flag for flag in report.culprits if flag not in report.needed]
+    if report.interrupted and report.culprits:
+        _line("so far", shlex.join(report.culprits))
+    elif causes:
+        _line("culprit" + "s" * (len(causes) > 1), shlex.join(causes), "bold red")
+    elif report.needed:
+        _line("culprits", "none: it fails with only the flags that it needs")
+    elif not report.fixes and not report.interrupted:
+        _line("culprits", "none: it fails without any of the searched flags")
+    if report.narrowed != report.culprits:
+        _line("narrowed", shlex.join(f for f in report.narrowed if f not in report.needed))
+    if report.needed:
+        _line("needs", shlex.join(report.needed))
+    for flags in report.also:
+        _line("also fails", shlex.join(flags))
+    if report.flaky:
+        _line("flaky", "these flags did not fail a second time, so do not trust them", "bold red")
+
+
+def _show_workarounds(report: FlagReport) -> None:
+    if report.fixes and not any(w.disables_check for w in report.workarounds[:1]):
+        _line("fixed by", shlex.join(report.fixes), "bold green")
+    for found in sorted(report.workarounds, key=lambda found: found.disables_check):
+        if found.disables_check:
+            _line("check off", shlex.join(found.flags), "bold yellow")
+            _line("", one_line(f"No workaround: it only turns a check off. {found.note}"))
+        elif found.flags != report.fixes:
+            _line("workaround", shlex.join(found.flags), "bold green")
+            if found.note:
+                _line("", one_line(found.note))
+    none_found = all(found.disables_check for found in report.workarounds)
+    if report.workarounds_tried is not None and none_found and not report.interrupted:
+        _line("workaround", f"none of the {report.workarounds_tried} that were tried")
+
+
+def _show_others(report: FlagReport) -> None:
+    """That a compile fails without its target flags is no news."""
+    setup = set(filter(is_setup, report.searched))
+    others = [(case, found) for case, found in report.other_failures if setup <= set(case.flags)]
+    for case, failure in others[:_MOST_OTHERS]:
+        _line("other", one_line(report.bench.labels[case]), _STYLES[Verdict.OTHER])
+        _line("", _summary(failure))
+    if len(others) > _MOST_OTHERS:
+        _line("other", f"and {len(others) - _MOST_OTHERS} more, which --json lists")
+
+
+def _reduce_command(report: FlagReport, case: Case, options: Sequence[str]) -> str:
+    # Target flags stay even if it fails without them, or the case would not compile once fixed.
+    harmless = set(report.searched) - set(report.culprits)
+    kept = [flag for flag in case.flags if is_setup(flag) or flag not in harmless]
+    return shlex.join(["triage", "reduce", case.name, *options, *(["--", *kept] if kept else [])])
+
+
+def _outcome(failure: Failure | None, verdict: Verdict) -> str:
+    if failure and verdict is Verdict.OTHER:
+        return f"unknown ({_summary(failure)})"
+    return _WORDS[verdict]
+
+
+def _why(trial: Trial, verdict: Verdict) -> str:
+    return f" ({_summary(trial.failure)})" if trial.failure and verdict is Verdict.OTHER else ""
+
+
+def _summary(failure: Failure) -> str:
+    return one_line(f"{failure.kind.value}: {failure.message}", 200)
+
+
+def _line(label: str, text: str, style: str = "bold") -> None:
+    terminal.out.print(terminal.labelled(label, text, style))

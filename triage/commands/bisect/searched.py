@@ -1,0 +1,101 @@
+"""What `--flag` says to search: flags, and at most one flag whose values are searched."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from triage.commands.bisect.subsets import Subset
+from triage.compiler.flags import flag_name, join_values
+from triage.errors import TriageError
+
+# Flags that say what to compile for and from. They are of little use without each other.
+_SETUP = re.compile(
+    r"compile-(from|to|mode)|iree-input-type|iree-plugin|iree-load-plugin|iree-execution-model"
+    r"|iree-hal-(target-(device|backends)|default-device|local-\w+-device-backends)"
+    r"|iree-(rocm|hip|cuda|vulkan|metal|llvmcpu)-target(-(cpu|triple|platform|chip))?"
+    r"|pass-pipeline|allow-unregistered-dialect"
+)
+_RANGE = re.compile(r"\{?([A-Za-z]*)(-?\d{1,18})\.\.\1(-?\d{1,18})\}?")
+_CHOICES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+# From this many values, one flag given again and again is a `{a,b,c}` that the shell expanded.
+_EXPANDED_BY_SHELL = 3
+
+
+@dataclass(frozen=True)
+class Values:
+    """The values to try for `flag`: each of some `choices`, or `prefix` and one of `numbers`."""
+
+    flag: str
+    choices: tuple[str, ...] = ()
+    numbers: Sequence[int] = ()
+    prefix: str = ""
+
+    def __len__(self) -> int:
+        return len(self.choices or self.numbers)
+
+    def value(self, at: int) -> str:
+        return self.choices[at] if self.choices else f"{self.prefix}{self.numbers[at]}"
+
+    def spelled(self, at: int) -> str:
+        return f"{self.flag}={self.value(at)}"
+
+
+@dataclass(frozen=True)
+class Searched:
+    flags: tuple[str, ...]
+    values: Values | None = None
+
+
+def parse_searched(given: Sequence[str]) -> Searched:
+    """Each item is one flag, several flags, or the value of the flag before it."""
+    flags = join_values(word for text in given for word in _words(text))
+    for flag in flags:
+        if not flag.startswith("-") or not flag_name(flag):
+            raise TriageError(
+                f"--flag takes a compiler flag, and {flag!r} is not one",
+                "write it with its dashes, as in --flag=--iree-opt-level=O3",
+            )
+    values = tuple(flag.partition("=")[2] for flag in flags)
+    one_name = len(set(map(flag_name, flags))) == 1
+    if one_name and all(values) and len(set(values)) == len(values) >= _EXPANDED_BY_SHELL:
+        return Searched((), Values(flags[0].partition("=")[0], values))
+    searches = {flag: found for flag in flags if (found := _values_of(flag)) is not None}
+    if len(searches) > 1:
+        raise TriageError(
+            f"only one flag's values can be searched at a time: {' '.join(searches)}",
+            "give the others one value each, or try combinations with `triage matrix`",
+        )
+    plain = tuple(flag for flag in flags if flag not in searches)
+    return Searched(plain, next(iter(searches.values()), None))
+
+
+def group_flags(flags: Sequence[str]) -> tuple[list[Subset], Subset]:
+    """The positions of each flag with its repeats, and those of the target and phase flags.
+
+    Repeats stay together because the last one wins: parted, an overridden value takes effect.
+    """
+    groups: dict[str, set[int]] = {}
+    for at, flag in enumerate(flags):
+        groups.setdefault("" if is_setup(flag) else flag_name(flag), set()).add(at)
+    setup = frozenset(groups.pop("", ()))
+    return [frozenset(group) for group in groups.values()], setup
+
+
+def is_setup(flag: str) -> bool:
+    return _SETUP.fullmatch(flag_name(flag)) is not None
+
+
+def _words(text: str) -> list[str]:
+    # Not the shell's rules: a pass pipeline holds spaces, and has lost its quotes by now.
+    flags = re.split(r"\s+(?=--?[A-Za-z])", text.strip())
+    return [re.sub(r"^(-[^=\s]+)\s+", r"\1=", flag) for flag in flags]
+
+
+def _values_of(flag: str) -> Values | None:
+    spelled, _, value = flag.partition("=")
+    if listed := _CHOICES.fullmatch(value):
+        return Values(spelled, tuple(dict.fromkeys(map(str.strip, listed[1].split(",")))))
+    if ends := _RANGE.fullmatch(value):
+        low, high = sorted([int(ends[2]), int(ends[3])])
+        return Values(spelled, numbers=range(low, high + 1), prefix=ends[1])
+    return None

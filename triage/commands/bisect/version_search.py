@@ -1,0 +1,212 @@
+"""`triage bisect --versions`: the first release that fails, or the first that is fixed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from triage.classifiers import Failure, Kind
+from triage.commands.bisect.bench import Bench, is_rejection
+from triage.commands.bisect.boundaries import Boundary, boundaries, search_line
+from triage.compiler.case import Case
+from triage.compiler.flag_names import translate_flags
+from triage.compiler.releases.cache import WheelCache
+from triage.compiler.releases.installer import InstallError
+from triage.compiler.releases.versions import Build, LocalBuild
+from triage.compiler.toolchain import Toolchain
+from triage.formats.inputs.rejection import reject
+from triage.properties.target import Verdict
+from triage.properties.trial import Trial
+
+_COMPARE = "https://github.com/iree-org/iree/compare"
+# Each trial can be a download. With no failure seen anywhere, a few are enough to look for one.
+_PATIENCE, _PATIENCE_WITHOUT_FAILURE = 20, 3
+
+
+@dataclass(frozen=True)
+class Tried:
+    """One build's answer. With no `trial` it could not be installed, and `problem` says why."""
+
+    name: str
+    verdict: Verdict
+    trial: Trial | None = None
+    case: Case | None = None
+    problem: str = ""
+
+    @property
+    def failure(self) -> Failure | None:
+        if self.trial is None:  # never `None`, which a script reads as "compiles"
+            return Failure(Kind.UNKNOWN, "unknown: not installed", self.problem)
+        return self.trial.failure
+
+    @property
+    def commit(self) -> str | None:
+        found = self.case and re.search(r"@ ([0-9a-f]{7,40})\b", self.case.toolchain.version)
+        return found[1] if found else None
+
+
+@dataclass(frozen=True)
+class Change:
+    """Two builds that differ, and those between them that gave no answer."""
+
+    older: Tried
+    newer: Tried
+    unknown: tuple[str, ...]
+
+    @property
+    def commits(self) -> str | None:
+        older, newer = self.older.commit, self.newer.commit
+        return f"{older}..{newer}" if older and newer and older != newer else None
+
+    @property
+    def url(self) -> str | None:
+        return self.commits and f"{_COMPARE}/{self.commits.replace('..', '...')}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "from": self.older.name,
+            "to": self.newer.name,
+            "unknown": self.unknown,
+            "commits": self.commits,
+            "url": self.url,
+        }
+
+
+@dataclass
+class VersionReport:
+    """`tried` is keyed by position in `builds`. `source` names the build that set the target."""
+
+    bench: Bench
+    builds: Sequence[Build]
+    tried: dict[int, Tried] = field(default_factory=dict)
+    source: str | None = None
+    interrupted: bool = False
+
+    @property
+    def in_order(self) -> list[Tried]:
+        return [self.tried[at] for at in sorted(self.tried)]
+
+    @property
+    def found_failure(self) -> bool:
+        return self.source is not None
+
+    @property
+    def broke(self) -> Change | None:
+        """The latest change from compiling to failing."""
+        return self._change([b for b in self._boundaries if b.passes < b.fails])
+
+    @property
+    def fixed(self) -> Change | None:
+        """The change from failing to compiling, unless it broke again."""
+        return self._change([b for b in self._boundaries[-1:] if b.fails < b.passes])
+
+    @property
+    def _boundaries(self) -> list[Boundary]:
+        return boundaries({at: tried.verdict for at, tried in self.tried.items()})
+
+    def _change(self, found: list[Boundary]) -> Change | None:
+        if not found:
+            return None
+        older, newer = sorted([found[-1].passes, found[-1].fails])
+        unknown = tuple(str(self.builds[at]) for at in found[-1].between)
+        return Change(self.tried[older], self.tried[newer], unknown)
+
+    def to_json(self) -> dict[str, Any]:
+        broke, fixed, failure = self.broke, self.fixed, self.bench.target.failure
+        return {
+            "failure": failure and failure.to_json(),
+            "versions": [
+                {
+                    "version": tried.name,
+                    "failure": tried.failure and tried.failure.to_json(),
+                    "verdict": tried.verdict.value,
+                    "commit": tried.commit,
+                    "flags": tried.case and tried.case.flags,
+                }
+                for tried in self.in_order
+            ],
+            "last_good": broke and broke.older.name,
+            "first_bad": broke and broke.newer.name,
+            "last_bad": fixed and fixed.older.name,
+            "first_fixed": fixed and fixed.newer.name,
+            "broke": broke and broke.to_json(),
+            "fixed": fixed and fixed.to_json(),
+            "interrupted": self.interrupted,
+            "compiles": self.bench.compiles,
+        }
+
+
+def bisect_versions(
+    case: Case, builds: Sequence[Build], bench: Bench, cache: WheelCache
+) -> VersionReport:
+    """The target is the failure on the case's own compiler, else the first that a build shows."""
+    search = _Search(case, cache, VersionReport(bench, builds))
+    try:
+        search.run()
+    except KeyboardInterrupt:
+        search.report.interrupted = True
+    return search.report
+
+
+@dataclass(frozen=True)
+class _Search:
+    case: Case
+    cache: WheelCache
+    report: VersionReport
+
+    def run(self) -> None:
+        bench, builds = self.report.bench, self.report.builds
+        # The user's own compile runs while the two ends are installed.
+        own = self._start(self.case.toolchain)
+        for end in (builds[-1], builds[0]):
+            self._start(self._toolchain(end))
+        self._compile(own, f"your compiler ({own.toolchain.version.partition(' ')[0]})")
+        ends = [self._ask(len(builds) - 1), self._ask(0)]
+        if all(is_rejection(trial.failure) for trial in bench.seen.values()):
+            reject(bench.seen[own], own)
+        nothing_fails = bench.target.failure is None and Verdict.OTHER not in ends
+        patience = _PATIENCE_WITHOUT_FAILURE if nothing_fails else _PATIENCE
+        search_line(len(builds), self._ask, patience, self._rejected_alike)
+
+    def _rejected_alike(self, older: int, newer: int) -> bool:
+        """A flag or a syntax that two releases lack is not worth a download between them."""
+        one, other = self.report.tried[older].failure, self.report.tried[newer].failure
+        return bool(one and other and is_rejection(one) and one.signature == other.signature)
+
+    def _ask(self, at: int) -> Verdict:
+        if at not in self.report.tried:
+            self.report.tried[at] = self._try(self.report.builds[at])
+        return self.report.tried[at].verdict
+
+    def _try(self, build: Build) -> Tried:
+        try:
+            case = self._start(self._toolchain(build))
+        except InstallError as error:
+            return Tried(str(build), Verdict.OTHER, problem=str(error))
+        trial = self._compile(case, str(build))
+        return Tried(str(build), self._judge(trial, case.toolchain), trial, case)
+
+    def _judge(self, trial: Trial, toolchain: Toolchain) -> Verdict:
+        """Passes are renamed too. Where the target's does not exist, the signature decides."""
+        bench = self.report.bench
+        wanted = bench.target.failure and bench.target.failure.pass_name
+        if trial.failure and wanted and wanted not in (toolchain.pass_names() or [wanted]):
+            trial = replace(trial, failure=replace(trial.failure, pass_name=None))
+        return bench.judge(trial)
+
+    def _toolchain(self, build: Build) -> Toolchain:
+        return build.toolchain if isinstance(build, LocalBuild) else self.cache.toolchain(build)
+
+    def _start(self, toolchain: Toolchain) -> Case:
+        flags = translate_flags(self.case.flags, toolchain)
+        case = replace(self.case, toolchain=toolchain, flags=flags)
+        # In full: only verifying it tells IR that a release cannot read from the bug.
+        self.report.bench.start([case], in_full=True)
+        return case
+
+    def _compile(self, case: Case, name: str) -> Trial:
+        bench = self.report.bench
+        trial = bench.trial(case, name)
+        if self.report.source is None and bench.aim_if_wanted(case):
+            self.report.source = name
+        return trial

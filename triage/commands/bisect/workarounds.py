@@ -1,0 +1,124 @@
+"""Flags that were seen to get a failing input through the whole compiler."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from triage.classifiers import Failure
+from triage.commands.bisect.bench import Bench
+from triage.commands.bisect.catalogue import PHASES, Workaround, load_catalogues
+from triage.commands.bisect.searched import is_setup
+from triage.compiler.case import Case
+from triage.compiler.flag_names import known_flags
+from triage.compiler.flags import flag_name, flag_value, without
+from triage.properties.target import Target, Verdict
+from triage.system.pool import local_pool
+from triage.system.process import Limits
+
+__all__ = ["Workaround", "find_workarounds"]
+
+Catalogues = Sequence[Sequence[Workaround]]
+
+_TARGET_WORDS = {
+    "llvm-cpu": r"llvm-cpu",
+    "rocm": r"rocm|hip|amdgpu",
+    "cuda": r"cuda",
+    "vulkan-spirv": r"vulkan",
+    "metal-spirv": r"metal",
+    "vmvx": r"vmvx",
+}
+_NAMES_TARGET = ("iree-hal-target-", "iree-hal-local-target-")
+_TARGET_IN_IR = re.compile(r'#hal\.executable\.target<"([\w-]+)"')
+_IR_START = 1 << 20
+_ON = ("", "true", "1")
+_CHECK_OFF = re.compile(r"[\w-]*-(verify|check|fail-on)\b[\w-]*=(false|0)")
+_ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
+# Flags that bring in the user's own transformations, and do nothing when empty.
+_BRINGS_IN = re.compile(r"tuning-spec-path|preprocessing-.*(pipeline|filename)|dialect-library")
+
+
+def find_workarounds(case: Case, target: Target, limits: Limits, jobs: int) -> list[Workaround]:
+    """Every candidate that compiles, best first. Those that only turn a check off come last."""
+    with local_pool(jobs) as pool:
+        bench = Bench(pool, limits, adapt=limits.seconds == Limits.seconds)
+        bench.target = target
+        ranked = candidates(case, target.failure, load_catalogues(case.toolchain), case.flags)
+        return sorted(try_each(case, ranked, bench), key=lambda found: found.disables_check)
+
+
+def try_each(case: Case, ranked: Sequence[Workaround], bench: Bench) -> Iterator[Workaround]:
+    """The candidates under which the case compiles to the end, wherever it was told to stop."""
+    whole = replace(case, flags=without(case.flags, "compile-to"))
+    ranked = [entry for entry in ranked if flag_value(entry.flags, "compile-to") is None]
+    bench.start(whole.adding(*candidate.flags) for candidate in ranked)
+    found: list[set[str]] = []
+    for candidate in ranked:
+        if any(fewer <= set(candidate.flags) for fewer in found):
+            continue
+        trial = bench.trial(whole.adding(*candidate.flags), " ".join(candidate.flags))
+        if trial.outcome.succeeded and bench.judge(trial) is Verdict.PASSES:
+            found.append(set(candidate.flags))
+            yield candidate
+
+
+def candidates(
+    case: Case, failure: Failure | None, catalogues: Catalogues, suspects: Sequence[str]
+) -> list[Workaround]:
+    """What is worth a compile, in order: undoing a suspect flag, then each catalogue."""
+    if case.tool != "iree-compile":
+        return []
+    kind = failure.kind.value if failure else None
+    targets, start = _targets(case), flag_value(case.flags, "compile-from")
+    done = PHASES[: PHASES.index(start) + 1] if start in PHASES else ()
+    ranked = [undone for flag in suspects if (undone := _undoing(flag, case))]
+    for catalogue in catalogues:
+        ranked += [
+            entry
+            for entry in sorted(catalogue, key=lambda entry: kind not in entry.kinds)
+            if entry.phase not in done
+            and (not targets or not entry.targets or targets & set(entry.targets))
+            and not _already_set(entry, case)
+        ]
+    unique: dict[tuple[str, ...], Workaround] = {}
+    for entry in ranked:
+        unique.setdefault(entry.flags, with_label(entry, catalogues))
+    return list(unique.values())
+
+
+def with_label(workaround: Workaround, catalogues: Catalogues) -> Workaround:
+    """Marked as turning a check off if any catalogue says so of one of its flags."""
+    names = set(map(flag_name, workaround.flags))
+    for entry in (entry for catalogue in catalogues for entry in catalogue):
+        if entry.disables_check and names >= set(map(flag_name, entry.flags)):
+            return replace(workaround, disables_check=True, note=entry.note or workaround.note)
+    turns_off = any(_CHECK_OFF.fullmatch(flag) for flag in workaround.flags)
+    return replace(workaround, disables_check=True) if turns_off else workaround
+
+
+def _undoing(flag: str, case: Case) -> Workaround | None:
+    name, value = flag_name(flag), flag.partition("=")[2].lower()
+    if is_setup(flag) or _ONLY_PRINTS.search(name):
+        return None
+    if known_flags(case.toolchain).get(name) is False:
+        opposite = "false" if value in _ON else "true"
+        return Workaround((f"--{name}={opposite}",), f"Undoes {flag}.")
+    if value and _BRINGS_IN.search(name):
+        return Workaround((f"--{name}=",), f"The same as leaving out --{name}.")
+    return None
+
+
+def _already_set(entry: Workaround, case: Case) -> bool:
+    return all(flag_value(case.flags, flag_name(f)) == f.partition("=")[2] for f in entry.flags)
+
+
+def _targets(case: Case) -> set[str]:
+    """The back ends that the flags name, else those that the IR names."""
+    named = [f.partition("=")[2] for f in case.flags if flag_name(f).startswith(_NAMES_TARGET)]
+    if not named:
+        if isinstance(case.ir, str):
+            start = case.ir[:_IR_START]
+        else:
+            with case.ir.open(errors="replace") as file:
+                start = file.read(_IR_START)
+        named = _TARGET_IN_IR.findall(start)
+    return {name for name, words in _TARGET_WORDS.items() if re.search(words, " ".join(named))}

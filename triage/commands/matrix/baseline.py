@@ -1,0 +1,165 @@
+"""What got worse, and what got better, since an earlier `triage matrix --json`."""
+
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path, PurePath
+from typing import Any, Literal
+
+from triage.classifiers import Failure
+from triage.commands.matrix.plan import Plan
+from triage.commands.matrix.results import CellResult, Matrix
+from triage.errors import TriageError
+from triage.system.text import read_text
+
+SCHEMA = 1
+_LARGEST_FILE = 1 << 30
+_REMAKE = "write one with `triage matrix … --json > baseline.json`"
+
+Direction = Literal["worse", "better", "different"]
+Place = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A cell of the baseline."""
+
+    failure: Failure | None
+    dispatches: int | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {"failure": self.failure and self.failure.to_json(), "dispatches": self.dispatches}
+
+
+@dataclass(frozen=True)
+class Change:
+    """`reason` is a fixed word for scripts, and `detail` is for people."""
+
+    direction: Direction
+    reason: str
+    detail: str
+    result: CellResult
+    before: Earlier | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **self.result.to_json(),
+            "reason": self.reason,
+            "detail": self.detail,
+            "before": self.before and self.before.to_json(),
+        }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`missing` are the cells of the baseline that this matrix does not have."""
+
+    changes: dict[Place, Change]
+    missing: tuple[Place, ...]
+
+    def going(self, direction: Direction) -> list[Change]:
+        return [change for change in self.changes.values() if change.direction == direction]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "regressions": [change.to_json() for change in self.going("worse")],
+            "improvements": [change.to_json() for change in self.going("better")],
+            "changes": [change.to_json() for change in self.going("different")],
+            "missing": [{"input": name, "flag_set": flag_set} for name, flag_set in self.missing],
+        }
+
+
+def load_baseline(path: str | Path, plan: Plan) -> dict[Place, Earlier]:
+    """The baseline's cells, under the names that their inputs have in `plan`."""
+    cells = _read_cells(path)
+    names = _present_names({name for name, _ in cells}, plan.inputs)
+    cells = {(names.get(name, name), flag_set): cell for (name, flag_set), cell in cells.items()}
+    if not any((cell.input, cell.flag_set) in cells for cell in plan.cells):
+        raise TriageError(
+            f"{path} has no cell in common with this matrix",
+            "give the same inputs, and keep the names of the flag sets",
+        )
+    return cells
+
+
+def compare(matrix: Matrix, baseline: dict[Place, Earlier]) -> Comparison:
+    changes = (_change(result, baseline.get(result.place)) for result in matrix.results)
+    planned = {(cell.input, cell.flag_set) for cell in matrix.plan.cells}
+    return Comparison(
+        {change.result.place: change for change in changes if change},
+        tuple(place for place in baseline if place not in planned),
+    )
+
+
+def _change(result: CellResult, before: Earlier | None) -> Change | None:
+    def change(direction: Direction, reason: str, detail: str) -> Change:
+        return Change(direction, reason, detail, result, before)
+
+    failure, count = result.failure, result.measurement.dispatches
+    if before is None:
+        if failure:
+            return change("worse", "new-failure", f"new cell, which fails: {failure.kind.value}")
+        return change("worse", "unmet", f"new cell: {result.unmet[0]}") if result.unmet else None
+    if failure and before.failure:
+        if failure.signature == before.failure.signature:
+            return None
+        detail = f"another failure: {before.failure.kind.value} -> {failure.kind.value}"
+        return change("different", "other-failure", detail)
+    if failure:
+        return change("worse", "new-failure", f"compiled, and now fails: {failure.kind.value}")
+    if before.failure:
+        return change("better", "fixed", f"failed ({before.failure.kind.value}), and now compiles")
+    counted = f"{before.dispatches} -> {count} dispatches"
+    if count is not None and before.dispatches is not None and count > before.dispatches:
+        return change("worse", "more-dispatches", counted)
+    for wanted in result.expectations:
+        if (problem := wanted.unmet_by(count)) and not wanted.unmet_by(before.dispatches):
+            return change("worse", "unmet", problem)
+    if count is not None and before.dispatches is not None and count < before.dispatches:
+        return change("better", "fewer-dispatches", counted)
+    return None
+
+
+def _read_cells(path: str | Path) -> dict[Place, Earlier]:
+    text = read_text(path, _LARGEST_FILE)
+    if not text.strip():
+        raise TriageError(f"{path} is empty", f"{_REMAKE}, and send new results to another file")
+    try:
+        document = json.loads(text)
+        if document.get("schema", 1) > SCHEMA:
+            raise TriageError(f"{path} was written by a newer triage", "upgrade triage")
+        if document.get("interrupted"):
+            raise TriageError(f"{path} is from an interrupted sweep", "run that sweep to its end")
+        return {(str(c["input"]), str(c["flag_set"])): _earlier(c) for c in document["cells"]}
+    except json.JSONDecodeError as error:
+        raise TriageError(f"{path}:{error.lineno}: not valid JSON: {error.msg}", _REMAKE) from None
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
+        raise TriageError(f"{path} is not the result of a matrix", _REMAKE) from None
+
+
+def _earlier(cell: dict[str, Any]) -> Earlier:
+    failure, count = cell["failure"], cell["dispatches"]
+    return Earlier(
+        None if failure is None else Failure.from_json(failure),
+        None if count is None else int(count),
+    )
+
+
+def _present_names(earlier: set[str], present: list[str]) -> dict[str, str]:
+    """Inputs match by path; a baseline from another checkout matches below its top folder."""
+    by_path = {os.path.abspath(name): name for name in present}  # noqa: PTH100 - folds `..`
+    same = {old: by_path.get(os.path.abspath(old)) for old in earlier}  # noqa: PTH100
+    if not any(same.values()):
+        by_tail = {tail: name for name, tail in below_common_folder(present).items()}
+        same = {old: by_tail.get(tail) for old, tail in below_common_folder(earlier).items()}
+    return {old: new for old, new in same.items() if new}
+
+
+def below_common_folder(names: Iterable[str]) -> dict[str, str]:
+    """Each path without the folders that all of them share."""
+    parts = {name: PurePath(name).parts for name in names}
+    levels = zip(*(each[:-1] for each in parts.values()), strict=False)
+    shared = sum(1 for _ in takewhile(lambda folders: len(set(folders)) == 1, levels))
+    return {name: str(PurePath(*each[shared:])) for name, each in parts.items()}

@@ -1,0 +1,34 @@
+"""One reduced bundle for each group of failures."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from triage.classifiers import Kind
+from triage.commands.matrix.results import Bundled, Group
+from triage.commands.reduce import Interrupted, Settings, reduce_case
+from triage.commands.reduce.checkpoint import identity
+from triage.commands.reduce.progress import Progress
+from triage.errors import TriageError
+from triage.formats.bundle.folder import claim
+
+
+def bundle_group(group: Group, folder: Path, settings: Settings, progress: Progress) -> Bundled:
+    """A group that cannot be reduced must not cost the others their bundles."""
+    if group.failure.kind is Kind.INVALID_INPUT:
+        return Bundled(problem="invalid input is not a compiler bug")
+    cell = group.smallest.cell
+    name = f"{Path(cell.input).name.partition('.mlir')[0]}-{cell.flag_set}"
+    name = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).lstrip("-")[:120]
+    try:
+        # This finds the cell's unfinished bundle, or else the next free number.
+        with claim(
+            folder / f"{name}-repro", identity(cell.case, settings), False, False, []
+        ) as free:
+            output = free.path
+        reduction = reduce_case(cell.case, replace(settings, output=output), progress)[0]
+    except Interrupted as stop:
+        return Bundled(stop.reductions[0].bundle, interrupted=True)
+    except TriageError as error:
+        return Bundled(problem=str(error))
+    return Bundled(reduction.bundle, confirmed=reduction.findings.confirmed)

@@ -1,0 +1,193 @@
+"""Compiles on the workers of a Dask scheduler."""
+
+import logging
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from triage import __version__
+from triage.commands.matrix.measure import Measurement
+from triage.commands.matrix.parcel import pack
+from triage.commands.matrix.runner import Runner
+from triage.compiler.case import Case
+from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
+from triage.system.process import Limits
+
+CONNECT_SECONDS = 10
+WAIT_FOR_WORKERS_SECONDS = 60
+# A larger file is sent once and shared by its cells; a smaller one travels with each.
+SHARED_FROM_BYTES = 1 << 20
+_SHARED_AT_ONCE = 16
+_RESUME = "then run the command again: finished cells are kept"
+
+Notify = Callable[[str], None]
+
+
+@contextmanager
+def cluster_runner(
+    address: str, toolchain: Toolchain, jobs: int | None, notify: Notify
+) -> Iterator[Runner]:
+    """With no `jobs`, every thread of every worker compiles."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        cluster = _Cluster(_connect(address), address, toolchain, notify)
+        try:
+            threads = cluster.admit_workers()
+            # The backlog hides the round trips, and leaves work for workers that join later.
+            backlog = 0 if jobs else max(threads, 32)
+            yield Runner(cluster.submit, jobs or threads, backlog, cluster.check)
+        finally:
+            cluster.close()
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise TriageError(
+            f"--scheduler needs Dask distributed, which is not installed ({error})",
+            "run `pip install 'iree-triage[cluster]'` here, on the scheduler and on each worker",
+        ) from error
+
+    class ClosedByHand(Client):  # type: ignore[misc]
+        def __del__(self) -> None:
+            """Dask's own waits 20 s at exit, and prints a traceback, if connecting failed."""
+
+    # Dask logs a traceback for each fault that is reported here in a line.
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] == "distributed":
+            logging.getLogger(name).disabled = True
+    try:
+        return ClosedByHand(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise TriageError(
+            f"cannot reach a Dask scheduler at {address}: {error}",
+            "start one with `dask scheduler`, and give the tcp://HOST:PORT that it prints",
+        ) from error
+
+
+class _Cluster:
+    def __init__(self, client: Any, address: str, toolchain: Toolchain, notify: Notify) -> None:
+        from triage.commands.matrix import worker
+
+        self._client, self._address, self._notify = client, address, notify
+        self._executor: Executor = client.get_executor(pure=False)
+        self._worker = worker
+        self._wanted = worker.Wanted(toolchain.build_id, toolchain.version, __version__)
+        self._sweep = uuid.uuid4().hex
+        self._shared = lru_cache(_SHARED_AT_ONCE)(self._share)
+        self._empty_since: float | None = None
+
+    def admit_workers(self) -> int:
+        """Wait for a worker, refuse any that is unfit, and count their threads."""
+        while not (workers := self._workers()):
+            time.sleep(0.5)
+        answers = self._client.run(self._worker.objection, self._wanted, on_error="return")
+        reasons = {
+            workers.get(address, {}).get("name", address): (
+                answer if isinstance(answer, str) else f"it cannot run triage ({answer})"
+            )
+            for address, answer in answers.items()
+            if answer and not isinstance(answer, OSError)  # that one has just gone
+        }
+        if reasons:
+            raise _refusal(reasons)
+        threads = sum(int(details["nthreads"]) for details in workers.values())
+        self._notify(f"{self._address}: workers {len(workers)}, threads {threads}")
+        return threads
+
+    def submit(self, case: Case, limits: Limits) -> "Future[Measurement]":
+        parcel, paths = pack(case)
+        files = {
+            name: path.read_bytes()
+            if path.stat().st_size < SHARED_FROM_BYTES
+            else self._shared(path)
+            for name, path in paths.items()
+        }
+        self._require_connection()
+        remote = self._executor.submit(
+            self._worker.compile_cell, self._sweep, self._wanted, parcel, files, limits
+        )
+        answer: Future[Measurement] = Future()
+
+        def pass_on(remote: "Future[Measurement]") -> None:
+            try:
+                answer.set_result(remote.result())
+            except Exception as error:
+                answer.set_exception(self._explained(error, case))
+
+        remote.add_done_callback(pass_on)
+        return answer
+
+    def check(self) -> None:
+        self._workers()
+
+    def close(self) -> None:
+        # Whatever went wrong with the cluster has been reported; this must not hide it.
+        with suppress(Exception):
+            if self._client.status == "running":
+                self._client.sync(
+                    self._client.run,
+                    self._worker.cancel,
+                    self._sweep,
+                    on_error="ignore",
+                    callback_timeout=1,
+                )
+        with suppress(Exception):
+            self._client.close(timeout=1)
+
+    def _share(self, path: Path) -> Any:
+        return self._client.submit(self._worker.hold, path.read_bytes(), pure=False)
+
+    def _workers(self) -> dict[str, dict[str, Any]]:
+        self._require_connection()
+        try:
+            info = self._client.scheduler_info(n_workers=-1) or {}
+        except OSError as error:
+            raise self._lost() from error
+        workers: dict[str, dict[str, Any]] = info.get("workers", {})
+        if workers:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = time.monotonic()
+            self._notify(f"{self._address}: waiting for a worker")
+        elif time.monotonic() - self._empty_since > WAIT_FOR_WORKERS_SECONDS:
+            raise TriageError(
+                f"{self._address} has had no worker for {WAIT_FOR_WORKERS_SECONDS} s",
+                f"start one with `dask worker {self._address}`, {_RESUME}",
+            )
+        return workers
+
+    def _require_connection(self) -> None:
+        if self._client.status != "running":
+            raise self._lost()
+
+    def _lost(self) -> TriageError:
+        return TriageError(f"lost the scheduler at {self._address}", f"restart it, {_RESUME}")
+
+    def _explained(self, error: BaseException, case: Case) -> TriageError:
+        if isinstance(error, self._worker.Refused):
+            return _refusal({error.args[0]: error.args[1]})
+        if isinstance(error, CancelledError):
+            return self._lost()
+        return TriageError(
+            f"the cluster could not compile {case.name}: {error}",
+            f"see the logs of the scheduler and its workers, {_RESUME}",
+        )
+
+
+def _refusal(reasons: dict[str, str]) -> TriageError:
+    names_by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        names_by_reason.setdefault(reason, []).append(str(name))
+    return TriageError(
+        "; ".join(f"refused worker {', '.join(n)}: {why}" for why, n in names_by_reason.items()),
+        f"stop it, or start it with this triage and this iree-compile first on its PATH; {_RESUME}",
+    )

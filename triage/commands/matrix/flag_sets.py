@@ -1,0 +1,146 @@
+"""The flag-set file: the columns of a matrix, and what is expected of its cells."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+
+from triage.compiler.flags import flag_name, join_values, map_side_files
+from triage.errors import TriageError
+from triage.formats.inputs.flag_files import expand_flag_files
+from triage.formats.inputs.invocation import find_side_files
+from triage.system.yaml_file import Entry, load_yaml
+
+VERSION = 1
+
+_QUOTED_VALUE = re.compile(r"""([^=]+=)(["'])(.*)\2""", re.DOTALL)
+_SEVERAL_WORDS = re.compile(r"^-[^=]*\s|\s--[a-z]")
+
+
+@dataclass(frozen=True)
+class Flags:
+    """A list of flags. `source` is kept to say where a mistaken one was written."""
+
+    words: tuple[str, ...] = ()
+    source: Entry | None = None
+
+    def located(self) -> tuple[str, ...]:
+        """With `@file` written out. A relative path is looked for beside the file, then here."""
+        if self.source is None:
+            return self.words
+        folder = Path(self.source.file).absolute().parent
+        try:
+            flags = join_values(expand_flag_files(self.words, folder))
+            return find_side_files(map_side_files(flags, folder, str), Path.cwd(), folder)
+        except TriageError as error:
+            raise self.source.error(str(error), f"give its path from {folder}") from None
+
+    def entry_named_in(self, message: str) -> Entry | None:
+        for entry in self.source.sequence() if self.source else []:
+            name = re.escape(flag_name(entry.text()))
+            if re.search(rf"(?:'|for the )--?{name}(?![\w-])", message):
+                return entry
+        return None
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """Cells of matching `inputs` and `sets` must make `dispatches` calls, or at most that many."""
+
+    inputs: tuple[str, ...]
+    sets: tuple[str, ...]
+    dispatches: int
+    exact: bool
+    where: str
+
+    def covers(self, input_name: str, flag_set: str) -> bool:
+        path = PurePath(input_name)
+        tails = ["/".join(path.parts[start:]) for start in range(len(path.parts))]
+        return flag_set in self.sets and any(
+            fnmatchcase(name, pattern) for name in (path.stem, *tails) for pattern in self.inputs
+        )
+
+    def unmet_by(self, dispatches: int | None) -> str | None:
+        """What is wrong with this count. One that is unknown meets no expectation."""
+        if dispatches == self.dispatches:
+            return None
+        if dispatches is not None and dispatches < self.dispatches and not self.exact:
+            return None
+        wanted = f"{'' if self.exact else 'at most '}{self.dispatches}"
+        found = "none were counted" if dispatches is None else f"got {dispatches}"
+        return f"expected {wanted} dispatch{'' if self.dispatches == 1 else 'es'}, {found}"
+
+
+@dataclass(frozen=True)
+class FlagSets:
+    """With no file there is one set, which adds nothing."""
+
+    base: Flags = Flags()
+    sets: dict[str, Flags] = field(default_factory=lambda: {"default": Flags()})
+    expectations: tuple[Expectation, ...] = ()
+
+
+def load_flag_sets(path: str | Path) -> FlagSets:
+    root = load_yaml(path)
+    root.require_version(VERSION)
+    fields = root.mapping(allowed=("version", "base", "sets", "expect"), required=("sets",))
+    sets = {name: _flags(entry) for name, entry in fields["sets"].mapping().items()}
+    if not sets:
+        raise fields["sets"].error("there is no flag set", "add one, such as `default: []`")
+    expected = fields["expect"].sequence() if "expect" in fields else []
+    return FlagSets(
+        _flags(fields["base"]) if "base" in fields else Flags(),
+        sets,
+        tuple(_expectation(entry, sets) for entry in expected),
+    )
+
+
+def _flags(entry: Entry) -> Flags:
+    words: list[str] = []
+    for item in entry.sequence():
+        # A flag copied from a shell command brings quotes that only a shell would remove.
+        quoted = _QUOTED_VALUE.fullmatch(item.text())
+        word = quoted[1] + quoted[3] if quoted else item.text()
+        if not quoted and _SEVERAL_WORDS.search(word):
+            raise item.error(f"{word} is several words", "write each as its own --flag=value item")
+        follows_bare_flag = words and words[-1].startswith("-") and "=" not in words[-1]
+        if not word.startswith(("-", "@")) and not follows_bare_flag:
+            raise item.error(
+                f"{word!r} is not a flag",
+                "start it with --, or quote the flag before it if that holds a comma",
+            )
+        words.append(word)
+    return Flags(join_values(words), entry)
+
+
+def _expectation(entry: Entry, sets: Collection[str]) -> Expectation:
+    fields = entry.mapping(
+        allowed=("inputs", "sets", "dispatches", "max_dispatches"), required=("inputs",)
+    )
+    if ("dispatches" in fields) == ("max_dispatches" in fields):
+        raise entry.error("expected one count", "give either dispatches or max_dispatches")
+    count = fields.get("dispatches") or fields["max_dispatches"]
+    if count.integer() < 0:
+        raise count.error("a count cannot be negative")
+    return Expectation(
+        tuple(pattern.text() for pattern in _one_or_more(fields["inputs"])),
+        _matching_sets(fields["sets"], sets) if "sets" in fields else tuple(sets),
+        count.integer(),
+        "dispatches" in fields,
+        f"{entry.file}:{entry.line}",
+    )
+
+
+def _matching_sets(entry: Entry, sets: Collection[str]) -> tuple[str, ...]:
+    names: list[str] = []
+    for item in _one_or_more(entry):
+        matching = [name for name in sets if name == item.text() or fnmatchcase(name, item.text())]
+        if not matching:
+            raise item.error(f"no flag set is called {item.text()}", f"use {', '.join(sets)}")
+        names += matching
+    return tuple(names)
+
+
+def _one_or_more(entry: Entry) -> list[Entry]:
+    return entry.value if isinstance(entry.value, list) and entry.value else [entry]

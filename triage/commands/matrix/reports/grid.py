@@ -1,0 +1,163 @@
+"""The matrix as one HTML file, with no script and nothing to fetch.
+
+The page is built as a tree, so that text can only ever be text.
+"""
+
+import shlex
+from importlib import resources
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from triage.commands.matrix.baseline import below_common_folder
+from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, figures, tally
+from triage.commands.matrix.results import CellResult, Group
+from triage.system.inert import printable
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def render(report: Report) -> str:
+    head = _tag(
+        "head",
+        _tag("meta", charset="utf-8"),
+        _tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        _tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        _tag("title", f"Compile matrix: {report.headline}"),
+        _tag("style", resources.files(__package__).joinpath("grid.css").read_text("utf-8")),
+    )
+    page = _tag("html", head, _tag("body", *_Page(report).body()), lang="en")
+    return f"<!doctype html>\n{ElementTree.tostring(page, encoding='unicode', method='html')}\n"
+
+
+class _Page:
+    def __init__(self, report: Report) -> None:
+        self._report, self._matrix = report, report.matrix
+        self._anchors = {r.place: f"cell-{n}" for n, r in enumerate(report.matrix.results, 1)}
+        self._numbers = {g.failure.signature: n for n, g in enumerate(report.matrix.groups, 1)}
+
+    def body(self) -> list[Element]:
+        report, matrix = self._report, self._matrix
+        parts = [
+            _tag("h1", "Compile matrix"),
+            _tag("p", report.headline, class_=f"headline {'good' if report.passed else 'bad'}"),
+            _tag("p", f"Compiler {matrix.plan.toolchain.version}", class_="quiet"),
+            _tag("input", type="checkbox", id="notable"),
+            _tag("label", " Only inputs with something to report", for_="notable"),
+            _tag("div", self._table(), class_="grid"),
+        ]
+        for direction, title in DIRECTIONS.items():
+            changes = [(change.result, change.detail) for change in report.going(direction)]
+            parts += self._section(f"{title} than the baseline", changes)
+        if report.comparison and (missing := report.comparison.missing):
+            items = (_tag("li", f"{name} [{flag_set}]") for name, flag_set in missing)
+            parts += [_tag("h2", "Only in the baseline"), _tag("ul", *items)]
+        parts += self._section(
+            "Missed expectations", [(r, "; ".join(r.unmet)) for r in matrix.unmet]
+        )
+        if matrix.groups:
+            parts += [_tag("h2", "Failures"), *map(self._group, matrix.groups)]
+        return [
+            *parts,
+            _tag("h2", "Flag sets"),
+            self._flag_sets(),
+            *map(self._card, matrix.results),
+        ]
+
+    def _table(self) -> Element:
+        matrix, sets = self._matrix, self._matrix.plan.flag_sets.sets
+        short = below_common_folder(matrix.rows)
+        rows = (
+            _tag(
+                "tr",
+                _tag("th", short[name], scope="row", title=name),
+                *map(self._cell, row.values()),
+                class_="notable" if self._report.is_notable(row) else "plain",
+            )
+            for name, row in matrix.rows.items()
+        )
+        titles = (_tag("th", name, scope="col") for name in ("Input", *sets))
+        totals = (
+            _tag("td", _tag("b", tally(column)), _tag("small", figures(*column)))
+            for column in map(matrix.column, sets)
+        )
+        return _tag(
+            "table",
+            _tag("thead", _tag("tr", *titles)),
+            _tag("tbody", *rows),
+            _tag("tfoot", _tag("tr", _tag("th", "Total", scope="row"), *totals)),
+        )
+
+    def _cell(self, result: CellResult | None) -> Element:
+        if result is None:
+            return _tag("td", _tag("small", "not run"))
+        number = f" #{self._numbers[result.failure.signature]}" if result.failure else ""
+        change = self._report.change(result)
+        link = _tag(
+            "a",
+            _tag("b", result.outcome + number),
+            *([_tag("span", change.direction, class_=change.direction)] if change else []),
+            _tag("small", figures(result)),
+            href=f"#{self._anchors[result.place]}",
+        )
+        return _tag("td", link, class_="failed" if result.failure else result.outcome)
+
+    def _section(self, title: str, notes: list[tuple[CellResult, str]]) -> list[Element]:
+        items = [_tag("li", self._link(result), f": {note}") for result, note in notes]
+        return [_tag("h2", title), _tag("ul", *items)] if items else []
+
+    def _link(self, result: CellResult) -> Element:
+        return _tag("a", result.label, href=f"#{self._anchors[result.place]}")
+
+    def _group(self, group: Group) -> Element:
+        failure = group.failure
+        in_pass = f" in {failure.pass_name}" if failure.pass_name else ""
+        bundled = self._report.bundles.get(failure.signature)
+        return _tag(
+            "section",
+            _tag("h3", f"#{self._numbers[failure.signature]} {failure.kind.value}{in_pass}"),
+            _tag("pre", failure.message),
+            *([_tag("p", f"Bundle: {bundled}")] if bundled else []),
+            _tag(
+                "details",
+                _tag("summary", counted(len(group.results), "cell")),
+                _tag("ul", *(_tag("li", self._link(result)) for result in group.results)),
+            ),
+        )
+
+    def _flag_sets(self) -> Element:
+        flag_sets = self._matrix.plan.flag_sets
+        listed = [("base", flag_sets.base)] if flag_sets.base.words else []
+        terms = _tag("dl")
+        for name, flags in [*listed, *flag_sets.sets.items()]:
+            terms.extend([_tag("dt", name), _tag("dd", shlex.join(flags.words) or "adds nothing")])
+        return terms
+
+    def _card(self, result: CellResult) -> Element:
+        """Shown while the address names it."""
+        change = self._report.change(result)
+        notes = [f"{result.outcome}, {figures(result)}", *result.unmet]
+        notes += [f"{change.direction}: {change.detail}"] if change else []
+        output = result.failure and (result.measurement.excerpt or result.failure.message)
+        return _tag(
+            "aside",
+            _tag("a", "Close", href="#closed", class_="close"),
+            _tag("h3", result.label),
+            _tag("p", "; ".join(notes)),
+            _tag("pre", result.cell.command),
+            *([_tag("pre", output)] if output else []),
+            id=self._anchors[result.place],
+        )
+
+
+def _tag(tag: str, /, *children: Element | str, **attributes: str) -> Element:
+    """`class_` and `http_equiv` stand for `class` and `http-equiv`."""
+    names = {name.rstrip("_").replace("_", "-"): printable(v) for name, v in attributes.items()}
+    element = Element(tag, names)
+    for child in children:
+        if isinstance(child, Element):
+            element.append(child)
+        elif len(element):
+            element[-1].tail = printable(child)
+        else:
+            element.text = printable(child)
+    return element

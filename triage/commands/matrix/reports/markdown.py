@@ -1,0 +1,84 @@
+"""The matrix as a comment on a pull request."""
+
+from collections.abc import Iterator, Sequence
+
+from triage.commands.matrix.baseline import below_common_folder
+from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, figures, tally
+from triage.commands.matrix.results import CellResult, Group
+from triage.system.inert import code_block, code_span
+
+GITHUB_LIMIT = 65_536
+
+
+def render(report: Report) -> str:
+    """Lists are cut as far as they must be to fit a GitHub comment, and say so."""
+    most = max(len(report.matrix.plan.cells), 1)
+    while True:
+        text = "\n\n".join(_blocks(report, most)) + "\n"
+        if len(text) <= GITHUB_LIMIT or most == 0:
+            return text
+        most = most * 2 // 3
+
+
+def _blocks(report: Report, most: int) -> Iterator[str]:
+    matrix = report.matrix
+    yield f"### Compile matrix: {report.headline}"
+    yield f"Compiler: {code_span(matrix.plan.toolchain.version)}"
+    for direction, title in DIRECTIONS.items():
+        if changes := report.going(direction):
+            yield f"#### {title} than the baseline"
+            yield _list([f"{_name(c.result)}: {c.detail}" for c in changes], most)
+    if report.comparison and (missing := report.comparison.missing):
+        yield f"The baseline has {counted(len(missing), 'cell')} that this matrix lacks."
+    yield from _table(report, most)
+    if matrix.unmet:
+        yield "#### Missed expectations"
+        yield _list([f"{_name(r)}: {'; '.join(r.unmet)}" for r in matrix.unmet], most)
+    for number, group in enumerate(matrix.groups[:most], 1):
+        yield from _group(number, group, most)
+    if len(matrix.groups) > most:
+        yield f"Not shown: {counted(len(matrix.groups) - most, 'more group')} of failures."
+
+
+def _table(report: Report, most: int) -> Iterator[str]:
+    matrix, sets = report.matrix, report.matrix.plan.flag_sets.sets
+    names = list(matrix.rows)
+    if len(names) > most:
+        names = sorted(names, key=lambda name: not report.is_notable(matrix.rows[name]))[:most]
+    short = below_common_folder(matrix.rows)
+    table = [["Input", *map(_in_table, sets)], ["---"] * (len(sets) + 1)]
+    table += [[_in_table(short[name]), *map(_cell, matrix.rows[name].values())] for name in names]
+    table.append(["Total", *(f"{tally(c)}, {figures(*c)}" for c in map(matrix.column, sets))])
+    yield "\n".join(f"| {' | '.join(row)} |" for row in table)
+    if left_out := len(matrix.rows) - len(names):
+        yield f"Not shown: {counted(left_out, 'more input')}."
+
+
+def _cell(result: CellResult | None) -> str:
+    if result is None:
+        return "not run"
+    return f"{'ok' if result.outcome == 'ok' else f'**{result.outcome}**'}, {figures(result)}"
+
+
+def _in_table(text: str) -> str:
+    """A table is split at `|` before code spans are read, and parsers differ on its escape."""
+    return code_span(text.replace("|", "\N{BROKEN BAR}"))
+
+
+def _group(number: int, group: Group, most: int) -> Iterator[str]:
+    failure, first = group.failure, group.results[0]
+    in_pass = f" in {code_span(failure.pass_name)}" if failure.pass_name else ""
+    yield f"#### Failure {number}: {failure.kind.value}{in_pass}"
+    yield code_block(failure.message[:1000], "text")
+    yield _list([_name(result) for result in group.results], most)
+    yield "To repeat the first:"
+    yield code_block(first.cell.command, "sh")
+
+
+def _name(result: CellResult) -> str:
+    return f"{code_span(result.cell.input)} under {code_span(result.cell.flag_set)}"
+
+
+def _list(items: Sequence[str], most: int) -> str:
+    rest = [f"and {len(items) - most} more"] if len(items) > most else []
+    return "\n".join(f"- {item}" for item in [*items[:most], *rest])

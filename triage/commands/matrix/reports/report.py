@@ -1,0 +1,82 @@
+"""All that a run of `triage matrix` has to say, and the wording that its formats share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from triage.commands.matrix.baseline import Change, Comparison, Direction
+from triage.commands.matrix.results import Bundled, CellResult, Matrix
+
+DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "different": "Different"}
+
+
+@dataclass(frozen=True)
+class Report:
+    """`bundles` are by the signature of their group."""
+
+    matrix: Matrix
+    comparison: Comparison | None = None
+    bundles: dict[str, Bundled] = field(default_factory=dict)
+
+    def change(self, result: CellResult) -> Change | None:
+        return self.comparison.changes.get(result.place) if self.comparison else None
+
+    def going(self, direction: Direction) -> list[Change]:
+        return self.comparison.going(direction) if self.comparison else []
+
+    def counts_against(self, result: CellResult) -> bool:
+        """Whether this cell makes the exit status 1."""
+        if self.comparison is None:
+            return result.outcome != "ok"
+        change = self.change(result)
+        return change is not None and change.direction == "worse"
+
+    @property
+    def passed(self) -> bool:
+        return not any(map(self.counts_against, self.matrix.results))
+
+    def is_notable(self, row: dict[str, CellResult | None]) -> bool:
+        return any(r and (r.outcome != "ok" or self.change(r)) for r in row.values())
+
+    @property
+    def headline(self) -> str:
+        matrix = self.matrix
+        cells, failing = len(matrix.results), sum(len(group.results) for group in matrix.groups)
+        parts = [f"{cells - failing} of {counted(cells, 'cell')} compiled"]
+        if failing:
+            parts.append(f"{failing} failed in {counted(len(matrix.groups), 'way')}")
+        if matrix.unmet:
+            parts.append(f"{len(matrix.unmet)} missed an expectation")
+        text = ", ".join(parts)
+        if self.comparison:
+            worse, better = len(self.going("worse")), len(self.going("better"))
+            text += f"; against the baseline, {worse} worse and {better} better"
+        if matrix.interrupted:
+            text += f"; interrupted with {len(matrix.plan.cells) - cells} to go"
+        return text
+
+    def to_json(self) -> dict[str, Any]:
+        document = self.matrix.to_json()
+        for group in document["groups"]:
+            if bundled := self.bundles.get(group["signature"]):
+                group |= bundled.to_json()
+        return document | (self.comparison.to_json() if self.comparison else {})
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def figures(*results: CellResult) -> str:
+    """`2 dispatches, 0.31 s`, for a cell or summed over a column."""
+    counts = [r.measurement.dispatches for r in results if r.measurement.dispatches is not None]
+    time = duration(sum(result.measurement.seconds for result in results))
+    return f"{counted(sum(counts), 'dispatch')}, {time}" if counts else time
+
+
+def tally(column: Sequence[CellResult]) -> str:
+    return f"{sum(result.outcome == 'ok' for result in column)}/{len(column)} ok"

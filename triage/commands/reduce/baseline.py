@@ -1,0 +1,191 @@
+"""The first compiles: is there a failure, is the input valid, and does the failure repeat?"""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triage.classifiers import Kind
+from triage.commands.reduce.dispatches import traced_up_to_codegen
+from triage.commands.reduce.progress import Progress
+from triage.commands.reduce.settings import Settings
+from triage.compiler.case import Case, run_case
+from triage.compiler.flags import flag_value, with_flags, without
+from triage.compiler.loading import load
+from triage.compiler.phases import reaches_codegen_from_a_program
+from triage.errors import NothingToDo, TriageError
+from triage.formats.inputs.rejection import reject
+from triage.ir.model import Module
+from triage.properties.flakiness import Flakiness, count_failures, measure
+from triage.properties.oracle import Oracle
+from triage.properties.target import Target, Verdict, require_failure
+from triage.properties.trial import NO_THREADS, Trial, invalid_input, run_trial
+from triage.system.pool import local_pool
+from triage.system.process import Limits
+from triage.system.scratch import new_scratch_dir
+from triage.system.text import read_text
+
+# An input that compiles is tried again for this long, in case its failure is flaky.
+_RETRY_SECONDS = 2.0
+_MOST_RETRIES = 15
+# Repeats of the first failure get about this long on each core.
+_REPEAT_SECONDS = 0.5
+_MOST_REPEATS = 6
+_MODEL_OPS = 500
+_SPLIT = "split-input-file"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """`module` is the input without its weights. `limits` are those that the user gave.
+
+    `dumped` is a folder with the dispatches of `module`, if those have been made already.
+    """
+
+    case: Case
+    module: Module
+    first: Trial
+    oracle: Oracle
+    limits: Limits
+    dumped: Path | None = None
+    flakiness: Flakiness | None = None
+
+
+def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
+    progress.begin("compile the input")
+    case = _failing_part(case, settings, progress)
+    # Most of a model's compile uses one core, which leaves another for the next steps.
+    with local_pool(min(settings.jobs, 2)) as pool:
+        compiling = pool.submit(_first_failure, case, settings, progress)
+        reading = pool.submit(_read, case, settings, progress)
+        first, missed = compiling.result()
+        if settings.test is None and first.failure and first.failure.kind is Kind.USAGE:
+            reject(first, case)
+        is_wanted = first.failure or settings.test or settings.match
+        module, dumped = reading.result() if is_wanted else (None, None)
+    if module is None and first.failure and (invalid := invalid_input(case)):
+        reject(invalid, case)
+    if first.failure and first.failure.kind is Kind.INVALID_INPUT:  # it only reads like one
+        first = replace(first, failure=replace(first.failure, kind=Kind.VERIFIER))
+    target = _target(case, first, settings)
+    if module is None:
+        raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
+    oracle = Oracle(
+        target,
+        _trial_limits(first, settings),
+        progress.count_compile,
+        test=settings.test,
+        control=settings.control,
+    )
+    if oracle.test is not None and not oracle.reproduces(case):
+        raise NothingToDo(
+            f"{oracle.test.name} does not exit 0 for {case.name}, so there is nothing to keep",
+            "make it exit 0 while the symptom shows; it runs in an empty folder",
+        )
+    oracle = _with_passing_control(case, oracle)
+    baseline = Baseline(case, module, first, oracle, settings.limits, dumped)
+    runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
+    if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded:
+        runs = max(runs, 2)
+    if settings.test is None and (
+        missed or count_failures(case, oracle, runs, settings.jobs) < runs
+    ):
+        return with_flakiness(baseline, settings.jobs, progress)
+    return baseline
+
+
+def with_flakiness(baseline: Baseline, jobs: int, progress: Progress) -> Baseline:
+    progress.begin("measure how often it fails")
+    flakiness = measure(baseline.case, baseline.oracle, jobs)
+    progress.note(
+        "flaky",
+        f"it fails in {flakiness.rate:.0%} of {flakiness.runs} runs, "
+        f"and in {flakiness.rate_without_threads:.0%} without threads",
+    )
+    baseline = replace(baseline, flakiness=flakiness)
+    if flakiness.is_steady_without_threads:
+        oracle = replace(baseline.oracle, needs_one_thread=True)
+        return replace(baseline, case=baseline.case.adding(NO_THREADS), oracle=oracle)
+    return replace(baseline, oracle=replace(baseline.oracle, rate=flakiness.rate))
+
+
+def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
+    """Of a lit test with `--split-input-file`, the first part that fails."""
+    if flag_value(case.flags, _SPLIT) is None:
+        return case
+    text = case.ir if isinstance(case.ir, str) else read_text(case.ir)
+    parts = [
+        replace(case, ir=part, flags=without(case.flags, _SPLIT))
+        for part in text.split("// -----\n")
+    ]
+    wanted = Target(None, settings.match)
+    for part in parts[:-1]:
+        progress.count_compile()
+        if wanted.judge(run_trial(part, settings.limits)) is not Verdict.PASSES:
+            return part
+    return parts[-1]
+
+
+def _read(case: Case, settings: Settings, progress: Progress) -> tuple[Module | None, Path | None]:
+    module = load(case)
+    is_model = module is not None and module.count_ops() >= _MODEL_OPS
+    if module is None or not is_model or not can_look_inside(case, settings):
+        return module, None
+    progress.count_compile()
+    folder = new_scratch_dir()
+    outcome = run_case(traced_up_to_codegen(case, module), settings.limits, folder)
+    return module, folder if outcome.succeeded and settings.match is None else None
+
+
+def can_look_inside(case: Case, settings: Settings) -> bool:
+    """A dump has the failing flags built in, so a control could not be tried on it."""
+    is_judged_by_output = not (settings.test or settings.control)
+    is_compile = case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags)
+    return is_judged_by_output and is_compile
+
+
+def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[Trial, bool]:
+    """The first run that fails, or else the last; and whether any passed before it."""
+    deadline = time.monotonic() + _RETRY_SECONDS
+    wanted = Target(None, settings.match)
+    runs = 0
+    for _ in range(1 if settings.test else settings.attempts or _MOST_RETRIES):
+        progress.count_compile()
+        trial, runs = run_trial(case, settings.limits), runs + 1
+        if wanted.judge(trial) is not Verdict.PASSES:
+            break
+        if settings.attempts is None and time.monotonic() + trial.outcome.seconds > deadline:
+            break
+    return trial, runs > 1
+
+
+def _target(case: Case, first: Trial, settings: Settings) -> Target:
+    if settings.test is None:
+        return require_failure(first, case.name, settings.match)
+    return Target(None)
+
+
+def _with_passing_control(case: Case, oracle: Oracle) -> Oracle:
+    """Good flags are a whole command's; failing that, they replace those of the same names."""
+    control = oracle.control
+    readings = [oracle]
+    if control and control.flags:
+        merged = replace(control, flags=with_flags(case.flags, *control.flags))
+        readings.append(replace(oracle, control=merged))
+    for reading in readings:
+        if reading.passes_control(case):
+            return reading
+    raise TriageError(
+        f"{case.name} does not compile with the good flags or the good compiler either",
+        "find a control that passes with `triage check`",
+    )
+
+
+def _trial_limits(first: Trial, settings: Settings) -> Limits:
+    """A candidate is smaller than the input, so one that needs far more is not this failure."""
+    limits, seen = settings.limits, first.outcome
+    if seen.exceeded or settings.test or settings.control:
+        return limits
+    seconds = min(limits.seconds, max(10.0, 10 * seen.seconds))
+    return replace(
+        limits, seconds=seconds, memory=limits.memory or max(2 << 30, 4 * seen.peak_memory)
+    )

@@ -1,0 +1,87 @@
+"""The state from which an unfinished reduction resumes, kept in its bundle."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from triage.commands.reduce.settings import Settings
+from triage.commands.reduce.subject import Subject
+from triage.compiler.case import Case
+from triage.errors import TriageError
+from triage.formats.bundle.folder import RESUME_FILE, RESUME_FORMAT, BundleFolder
+from triage.formats.bundle.privacy import scrub
+from triage.formats.bundle.scripts import with_run_line
+from triage.ir.model import Module
+from triage.ir.parser import parse
+
+
+def identity(case: Case, settings: Settings) -> str:
+    """Equal for runs of one command on one input."""
+    asked = (
+        case.flags,
+        case.tool,
+        settings.match,
+        settings.level,
+        settings.test and settings.test.name,
+    )
+    digest = hashlib.sha256(json.dumps(asked).encode())
+    if isinstance(case.ir, Path):
+        with case.ir.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                digest.update(chunk)
+    else:
+        digest.update(case.ir.encode(errors="surrogateescape"))
+    return digest.hexdigest()
+
+
+class Checkpoint:
+    """What is read back is only a suggestion: it is compiled again before it is used."""
+
+    def __init__(self, folder: BundleFolder, flags: tuple[str, ...]) -> None:
+        self._folder, self._flags = folder, flags
+        self._stages = self._read()
+        self._was_resumed = bool(self._stages)
+
+    def stages(self) -> list[str]:
+        return list(self._stages)
+
+    def saved(self, stage: str) -> tuple[Module, tuple[str, ...]] | None:
+        try:
+            entry = self._stages[stage]
+            # Flags are stored by position, so that no path of this machine is in the bundle.
+            flags = [self._flags[at] if isinstance(at, int) else at for at in entry["flags"]]
+            if any(
+                isinstance(at, str) and not at.startswith("--compile-from=")
+                for at in entry["flags"]
+            ):
+                return None
+            return parse(entry["ir"]), tuple(flags)
+        except (LookupError, TypeError, ValueError, TriageError):
+            return None
+
+    def save(self, subjects: Iterable[Subject], best: Subject) -> None:
+        if best.blobs:
+            return
+        for subject in subjects:
+            flags = [self._flags.index(f) if f in self._flags else f for f in subject.case.flags]
+            known = self._stages.get(subject.stage)
+            if not isinstance(known, dict) or len(subject.best.text) <= len(known.get("ir", "")):
+                self._stages[subject.stage] = {"ir": scrub(subject.best.text), "flags": flags}
+        state = {"format": RESUME_FORMAT, "identity": self._folder.identity, "stages": self._stages}
+        self._folder.write(RESUME_FILE, json.dumps(state))
+        # A resumed run starts larger than it had got.
+        sizes = [len(e.get("ir", "")) for e in self._stages.values() if isinstance(e, dict)]
+        if len(best.best.text) <= min(sizes) or not self._was_resumed:
+            self._folder.write("repro.mlir", scrub(with_run_line(best.best.text, best.case)))
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            state = json.loads((self._folder.path / RESUME_FILE).read_text("utf-8"))
+            is_ours = (
+                state["format"] == RESUME_FORMAT and state["identity"] == self._folder.identity
+            )
+            return dict(state["stages"]) if is_ours else {}
+        except (OSError, LookupError, TypeError, ValueError):
+            return {}

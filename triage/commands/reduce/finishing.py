@@ -1,0 +1,122 @@
+"""Turns the best subject into a bundle, and confirms it with the bundle's own script."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from triage.classifiers import classify
+from triage.commands.reduce.baseline import Baseline
+from triage.commands.reduce.shrinking import Shrinker
+from triage.commands.reduce.subject import Subject
+from triage.compiler.case import QUICK_STACKS, Case
+from triage.compiler.loading import load
+from triage.compiler.printing import reprint
+from triage.compiler.symbols import name_frames
+from triage.formats.bundle.findings import Findings
+from triage.formats.bundle.folder import BundleFolder
+from triage.formats.bundle.limits import GIST_FILE_BYTES
+from triage.formats.bundle.writing import write_repro
+from triage.formats.inputs.ir_file import BYTECODE_MAGIC
+from triage.properties.oracle import Oracle
+from triage.properties.target import Verdict
+from triage.properties.trial import Trial, pass_of
+from triage.system.process import run_process
+from triage.system.scratch import new_scratch_dir, scratch_dir
+
+_LOCAL_SCOPE = "--mlir-print-local-scope"
+
+
+def unconfirmed(baseline: Baseline, shrinker: Shrinker, original: Case | None) -> Findings:
+    """The best result so far, with the output of the first compile. This runs no compile."""
+    subject, oracle = shrinker.smallest, shrinker.oracle
+    failure = oracle.target.failure
+    return Findings(
+        failure=failure and replace(failure, pass_name=subject.pass_name or failure.pass_name),
+        repro=next(_forms(subject, subject.best.text)),
+        output=baseline.first.outcome.output if failure is baseline.first.failure else "",
+        origin=subject.origin,
+        source=baseline.case,
+        original=_original(baseline.case, original, subject.stage),
+        ops_before=baseline.module.count_ops(),
+        ops_after=subject.best.ops,
+        limits=baseline.limits,
+        match=oracle.target.match,
+        test=oracle.test,
+        control=oracle.control,
+        flakiness=baseline.flakiness or shrinker.flakiness,
+    )
+
+
+def confirm(findings: Findings, shrinker: Shrinker, folder: BundleFolder) -> Findings:
+    """If a short cut misled the search, fall back to the latest version that really fails."""
+    subject = shrinker.smallest
+    oracle = replace(shrinker.oracle, limits=findings.limits)
+    for text in [subject.best.text, *subject.earlier_texts()]:
+        for repro in _forms(subject, text):
+            write_repro(folder, repro)
+            trial = _run_script(folder, repro, oracle)
+            module = load(replace(repro, ir=folder.file("repro.mlir"))) if trial else None
+            if trial and module:
+                failure = trial.failure
+                if failure and not failure.pass_name and findings.failure:
+                    failure = replace(failure, pass_name=findings.failure.pass_name)
+                if failure:
+                    failure = replace(failure, pass_name=pass_of(failure, repro.toolchain))
+                return replace(
+                    findings,
+                    failure=failure,
+                    repro=repro,
+                    output=trial.outcome.output,
+                    ops_after=module.count_ops(),
+                    confirmed=True,
+                )
+    return findings
+
+
+def _forms(subject: Subject, text: str) -> Iterator[Case]:
+    """The usual form, then the generic one, as printing can lose what a failure needs."""
+    generic = subject.holding(text, new_scratch_dir())
+    if isinstance(generic.ir, str):
+        locations = ["--mlir-print-debuginfo"] if " loc(" in text else []
+        forms = [reprint(generic, *locations)]
+        if "dense_resource" not in text:  # resources are left out in local scope
+            forms.append(reprint(generic, _LOCAL_SCOPE, *locations))
+        if printed := [form.strip() + "\n" for form in forms if form]:
+            yield replace(generic, ir=min(printed, key=len))
+    yield generic
+
+
+def _run_script(folder: BundleFolder, repro: Case, oracle: Oracle) -> Trial | None:
+    """What `repro.sh` gives in another directory, if that is the failure."""
+    tools = {"IREE_COMPILE": repro.toolchain.compile, "IREE_OPT": repro.toolchain.opt}
+    env = {**QUICK_STACKS, **{name: str(path) for name, path in tools.items() if path}}
+    for _ in range(oracle.repeats):
+        oracle.count_compile()
+        with scratch_dir() as elsewhere:
+            outcome = run_process(
+                ["sh", str(folder.file("repro.sh"))], elsewhere, oracle.limits, env
+            )
+        output = name_frames(outcome.output, repro.toolchain).replace(f"{folder.file('')}/", "")
+        output = output.replace(f"{repro.program.parent}/", "")
+        trial = Trial(
+            replace(outcome, output=output), classify(output, outcome.status, outcome.exceeded)
+        )
+        if oracle.test is not None:
+            kept = oracle.reproduces(replace(repro, ir=folder.file("repro.mlir")))
+            return trial if kept else None
+        if oracle.target.judge(trial) is Verdict.SAME:
+            return trial
+    return None
+
+
+def _original(source: Case, dispatch: Case | None, stage: str) -> Case | None:
+    """What the result was cut from, as text that a gist takes."""
+    for case in filter(None, [dispatch, source] if stage == "dispatch" else [source, dispatch]):
+        if isinstance(case.ir, Path) and case.ir.stat().st_size > GIST_FILE_BYTES:
+            continue
+        content = case.ir.read_bytes() if isinstance(case.ir, Path) else case.ir.encode()
+        is_text = case is source and not content.startswith(BYTECODE_MAGIC)
+        text = content.decode(errors="replace") if is_text else reprint(case)
+        if text and len(text) <= GIST_FILE_BYTES:
+            return replace(case, ir=text)
+    return None

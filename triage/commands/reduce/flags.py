@@ -1,0 +1,70 @@
+"""Drops the flags and environment variables that a failure does not need."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from triage.classifiers import Kind
+from triage.commands.reduce.subject import Subject
+from triage.compiler.flags import flag_name
+from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
+from triage.properties.oracle import Oracle
+from triage.properties.trial import NO_THREADS
+from triage.system.pool import local_pool
+
+# These choose the chip. Without them the command could not succeed once the bug is fixed.
+_TARGET = re.compile(r"-target(-device|-backends|-cpu|-chip|-triple|-abi|-features)*$")
+# Without one of these, a limit would be exceeded at another size.
+_LIMIT = re.compile("limit|max")
+_KEPT = ("compile-from", "pass-pipeline")
+
+
+def drop_flags(subject: Subject, oracle: Oracle, jobs: int) -> Subject:
+    """This comes last, so that the result fails with the user's own flags too."""
+    if oracle.test is not None:  # the script has its own flags
+        return subject
+    flags, env = subject.case.flags, subject.case.env
+
+    def without(dropped: frozenset[int]) -> Subject:
+        kept_flags = tuple(flag for at, flag in enumerate(flags) if at not in dropped)
+        kept_env = tuple(pair for at, pair in enumerate(env, len(flags)) if at not in dropped)
+        return replace(subject, case=replace(subject.case, flags=kept_flags, env=kept_env))
+
+    def still_fails(dropped: frozenset[int]) -> bool:
+        # A short cut must not put back the very flag that is being tried without.
+        names = {flag_name(flag) for at, flag in enumerate(flags) if at in dropped}
+        shortcuts = tuple(flag for flag in subject.shortcuts if flag_name(flag) not in names)
+        return replace(without(dropped), shortcuts=shortcuts).is_accepted(subject.best.text, oracle)
+
+    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, subject, oracle)]
+    optional += range(len(flags), len(flags) + len(env))
+    return without(_droppable(optional, still_fails, jobs))
+
+
+def _is_optional(flag: str, subject: Subject, oracle: Oracle) -> bool:
+    name = flag_name(flag)
+    if _TARGET.search(name):  # an executable names its own target
+        is_late = first_phase(subject.case.flags) >= PHASES.index(BEFORE_CODEGEN)
+        return is_late and subject.stage == "dispatch"
+    if oracle.kind is Kind.RESOURCE_LIMIT and _LIMIT.search(name):
+        return False
+    return name not in _KEPT and not (flag == NO_THREADS and oracle.needs_one_thread)
+
+
+def _droppable(
+    optional: list[int], still_fails: Callable[[frozenset[int]], bool], jobs: int
+) -> frozenset[int]:
+    """All at once; else those that can go alone, together; else those one at a time."""
+    dropped: frozenset[int] = frozenset()
+    if not optional or still_fails(frozenset(optional)):
+        return frozenset(optional)
+    while len(optional) > 1:
+        with local_pool(jobs) as pool:
+            answers = pool.map(still_fails, [dropped | {at} for at in optional])
+            spare = [at for at, fails in zip(optional, answers, strict=True) if fails]
+        if not spare:
+            break
+        together = len(spare) == 1 or still_fails(dropped.union(spare))
+        dropped = dropped.union(spare if together else spare[:1])
+        optional = [at for at in optional if at not in dropped]
+    return dropped

@@ -1,0 +1,151 @@
+"""Hands a back-end failure over to LLVM: the module, an `llc` command, and `llvm-reduce`."""
+
+import os
+import re
+import shlex
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triage.classifiers import Failure, classify
+from triage.compiler.case import QUICK_STACKS, Case
+from triage.compiler.flags import flag_name
+from triage.errors import TriageError
+from triage.properties.oracle import Oracle
+from triage.properties.trial import NO_THREADS
+from triage.system.process import Limits, run_process
+from triage.system.scratch import scratch_dir
+from triage.system.storage import write_whole
+
+_DUMP = "triage-llvm"
+_REDUCE_SECONDS = 20
+_UNREADABLE = r"repro\.ll:\d+:\d+: error|not a recognized processor|get target for|Broken module"
+# IREE's flags that set one of llc's.
+_LLC_FLAGS = {"llvm-global-isel": "-global-isel"}
+# From LLVM 24 on, AMDGPU triples name the chip, and an older `llc` knows no such architecture.
+_NEW_AMDGPU = re.compile(r"\bamdgpu[\d.a-z]*(?=-amd-)")
+
+
+@dataclass(frozen=True)
+class LLVMRepro:
+    """`status` says in full what was checked. `unreduced` is set if `module` is a reduction."""
+
+    module: str
+    llc_flags: tuple[str, ...]
+    status: str
+    reproduces: bool = False
+    unreduced: str | None = None
+
+
+def hand_off(case: Case, oracle: Oracle, llvm_bin: Path | None, jobs: int) -> LLVMRepro | None:
+    """`None` if the compiler fails before it writes an LLVM module."""
+    module = _dump_module(case, oracle)
+    if module is None:
+        return None
+    repro = LLVMRepro(module, _llc_flags(module, case), "")
+    llc = find_tool("llc", llvm_bin)
+    if llc is None or oracle.target.failure is None:
+        return replace(repro, status="Not checked: no `llc` is installed.")
+    name = f"`llc` {_version(llc)}"
+    older = replace(
+        repro,
+        module=_NEW_AMDGPU.sub("amdgcn", module),
+        llc_flags=tuple(_NEW_AMDGPU.sub("amdgcn", flag) for flag in repro.llc_flags),
+    )
+    for attempt in dict.fromkeys([repro, older]):
+        seen, output = _run_llc(llc, attempt, oracle.limits)
+        if seen and seen.signature == oracle.target.failure.signature:
+            attempt = replace(attempt, reproduces=True, status=f"It reproduces with {name}.")
+            return _reduce(attempt, llc, seen, jobs, oracle.limits)
+    if seen is None:
+        return replace(repro, status=f"It does not reproduce with {name}, which compiles it.")
+    if re.search(_UNREADABLE, output):
+        return replace(repro, status=f"Not checked: {name} is too old to read this module.")
+    return replace(repro, status=f"It does not reproduce with {name}, which fails in another way.")
+
+
+def find_tool(name: str, llvm_bin: Path | None) -> Path | None:
+    """The one in `llvm_bin`, else the newest on `PATH`, where Debian calls it `llc-19`."""
+    if llvm_bin is not None:
+        found = shutil.which(name, path=llvm_bin)
+        return Path(found).absolute() if found else None
+    numbered = [
+        path
+        for folder in os.get_exec_path()
+        for path in Path(folder).glob(f"{name}-[0-9]*")
+        if path.name.rpartition("-")[2].isdigit()
+    ]
+    newest = max(numbered, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
+    options = [Path(found) for found in (shutil.which(name), newest) if found]
+    return max(options, key=lambda path: int(_version(path).partition(".")[0] or 0), default=None)
+
+
+def _dump_module(case: Case, oracle: Oracle) -> str | None:
+    with scratch_dir() as folder:
+        flag = f"--iree-hal-dump-executable-intermediates-to={_DUMP}"
+        oracle.run(case.adding(flag, NO_THREADS), folder)
+        # Without threads, what was written last is what code generation was working on.
+        dumps = [path for path in (folder / _DUMP).glob("*.ll") if path.stat().st_size]
+        last = max(dumps, key=lambda p: (p.stat().st_mtime_ns, "optimized" in p.name), default=None)
+        return last.read_text("utf-8", errors="replace") if last else None
+
+
+def _llc_flags(module: str, case: Case) -> tuple[str, ...]:
+    described = f"{module}\n{case.ir}\n{' '.join(case.flags)}"
+    patterns = {
+        "-mtriple": r'target triple = "([^"]+)"',
+        "-mcpu": r'(?:"target-cpu"=|\barch = |\bcpu = )"([^"]+)"|-target(?:-cpu|-chip)?=(gfx\w+)',
+        "-mattr": r'(?:"target-features"=|cpu_features = )"([^"]+)"',
+    }
+    found = {flag: re.search(pattern, described) for flag, pattern in patterns.items()}
+    flags = [f"{flag}={value[value.lastindex or 1]}" for flag, value in found.items() if value]
+    for flag in case.flags:
+        if not flag.endswith(("=false", "=0")):
+            flags += [llc for own, llc in _LLC_FLAGS.items() if flag_name(flag).endswith(own)]
+        if flag_name(flag).startswith(("amdgpu-", "x86-", "aarch64-", "verify-machineinstrs")):
+            flags.append(flag)
+    return ("-O3", *flags)
+
+
+def _run_llc(llc: Path, repro: LLVMRepro, limits: Limits) -> tuple[Failure | None, str]:
+    with scratch_dir() as folder:
+        write_whole(folder / "repro.ll", repro.module)
+        argv = [str(llc), *repro.llc_flags, "repro.ll", "-o", "repro.s"]
+        outcome = run_process(argv, folder, limits)
+    return classify(outcome.output, outcome.status, outcome.exceeded), outcome.output
+
+
+def _reduce(repro: LLVMRepro, llc: Path, seen: Failure, jobs: int, limits: Limits) -> LLVMRepro:
+    reducer = find_tool(llc.name.replace("llc", "llvm-reduce"), llc.parent)
+    if reducer is None:
+        return replace(
+            repro, status=f"{repro.status} It is not reduced: no `llvm-reduce` is there."
+        )
+    # The script only needs to be close: the result is held to the signature below.
+    words = re.split(r"0x\w+|%\d\S*|\d+|\(in function.*", seen.message)
+    pattern = ".*".join(re.sub(r"[^\w %:]", ".", word) for word in words)
+    with scratch_dir() as folder:
+        command = shlex.join([str(llc), *repro.llc_flags, "-o", os.devnull])
+        script = f'#!/bin/sh\n{command} "$1" 2>&1 | grep -q -e {shlex.quote(pattern)}\n'
+        write_whole(folder / "test.sh", script, executable=True)
+        write_whole(folder / "repro.ll", repro.module)
+        argv = [str(reducer), f"-j={jobs}", "--test=./test.sh", "repro.ll", "-o", "reduced.ll"]
+        run_process(argv, folder, replace(limits, seconds=_REDUCE_SECONDS), QUICK_STACKS)
+        result = folder / "reduced.ll"
+        smaller = replace(repro, module=result.read_text("utf-8") if result.exists() else "")
+    again = _run_llc(llc, smaller, limits)[0]
+    if again is None or again.signature != seen.signature:
+        return replace(repro, status=f"{repro.status} `llvm-reduce` did not keep the failure.")
+    return replace(
+        smaller, status=f"{repro.status} `llvm-reduce` cut it down.", unreduced=repro.module
+    )
+
+
+def _version(tool: Path) -> str:
+    with scratch_dir() as folder:
+        try:
+            printed = run_process([str(tool), "--version"], folder, Limits(seconds=30)).output
+        except TriageError:
+            return ""
+    found = re.search(r"LLVM version (\d[\w.]*)", printed)
+    return found[1] if found else ""

@@ -1,0 +1,164 @@
+"""Brings a case's IR into the model, with its weights set aside."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from triage.compiler.case import OUTPUT_NAME, Case
+from triage.compiler.printing import elide_larger_than, print_to, reprint
+from triage.errors import TriageError
+from triage.ir.model import Module
+from triage.ir.parser import parse
+from triage.ir.printer import print_module, traced_ids
+from triage.ir.syntax import IRSyntaxError
+from triage.ir.text_edits import expand_aliases
+from triage.reducers.attributes import drop_locations
+from triage.reducers.splat_constants import make_splat
+from triage.rewrite.draft import Draft
+from triage.system.process import Limits
+from triage.system.scratch import new_scratch_dir
+
+_GENERIC = "--mlir-print-op-generic"
+_LOCATIONS = "--mlir-print-debuginfo"
+# Larger constants are taken to be weights, whose values seldom matter to a compile.
+_WEIGHT_ELEMENTS = 1024
+_RESOURCE = re.compile(r"dense_resource<(.*?)> :")
+_BLOB_START = re.compile(rb'"0x[0-9A-Fa-f]{4096}')
+_BLOB = re.compile(r'"triage-blob:(\d+):(\d+)"')
+_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`blobs` is the file that holds the weights which the model only points to, if any."""
+
+    module: Module
+    note: str = ""
+    blobs: Path | None = None
+
+
+def parse_printed(text: str) -> Module:
+    try:
+        module = parse(text)
+    except IRSyntaxError as error:
+        raise TriageError(
+            f"cannot read the generic form that the compiler printed: {error}",
+            "report this to triage, with the compiler's version",
+        ) from error
+    expand_aliases(module)
+    # A reproducer's pipeline is in the case's flags by now.
+    module.resources = {k: v for k, v in module.resources.items() if k == "dialect_resources"}
+    return module
+
+
+def load(case: Case, *flags: str) -> Module | None:
+    """The IR without weights or locations, or `None` if it is not valid."""
+    text = reprint(case, _GENERIC, *elide_larger_than(_WEIGHT_ELEMENTS), *flags)
+    return None if text is None else parse_printed(text)
+
+
+def load_traced(case: Case, *flags: str) -> tuple[Module, dict[int, list[int]]] | None:
+    """IR that was made from a traced module, and for each op's id, the ids that it came from."""
+    module = load(case, _LOCATIONS, *flags)
+    if module is None:
+        return None
+    origins = {op.id: traced_ids(op.location) for op in module.walk()}
+    drop_locations(Draft(module))
+    return module, origins
+
+
+def run_pass(case: Case, limits: Limits, module: Module, flag: str) -> Module | None:
+    """The module after one of `iree-opt`'s passes. Ops that survive it keep their ids."""
+    if case.toolchain.opt is None or any(op.location for op in module.walk()):
+        return None
+    traced = replace(case, ir=print_module(module, traced=True))
+    printed = reprint(traced, _GENERIC, _LOCATIONS, flag, limits=limits)
+    if printed is None:
+        return None
+    result, unclaimed = parse_printed(printed), {op.id: op for op in module.walk()}
+    for op in result.walk():
+        source = next((unclaimed.get(id) for id in traced_ids(op.location)), None)
+        if source and source.name == op.name:
+            op.id = unclaimed.pop(source.id).id
+            for new, old in zip(op.results, source.results, strict=False):
+                new.id = old.id
+    drop_locations(Draft(result))
+    return result
+
+
+def ways_to_load(case: Case, light: Module) -> Iterator[Loaded]:
+    """Ever more faithful versions of the input. The first that reproduces is the one to use."""
+    if not _missing_weights(light):
+        yield Loaded(light)
+    else:
+        yield Loaded(light, "Weights were left out.")
+        yield Loaded(_with_splats(light), "Weights were replaced with splats.")
+        if whole := _with_weights(case):
+            yield whole
+    if located := _with_weights(case, _LOCATIONS):
+        yield located
+
+
+def with_blobs(text: str, blobs: Path | None, folder: Path) -> str | Path:
+    """What to compile: the text, or a file in `folder` with the weights that it points to."""
+    if blobs is None or not _BLOB.search(text):
+        return text
+    path, at = folder / "weights.mlir", 0
+    with blobs.open("rb") as source, path.open("wb") as whole:
+        for blob in _BLOB.finditer(text):
+            whole.write(text[at : blob.start()].encode(errors="surrogateescape"))
+            source.seek(int(blob[1]))
+            for left in range(int(blob[2]), 0, -_CHUNK):
+                whole.write(source.read(min(left, _CHUNK)))
+            at = blob.end()
+        whole.write(text[at:].encode(errors="surrogateescape"))
+    return path
+
+
+def _missing_weights(module: Module) -> list[tuple[int, str]]:
+    present = module.resources.get("dialect_resources", {}).get("builtin", {})
+    return [
+        (op.id, name)
+        for op in module.walk()
+        for name, text in op.entries()
+        if (resource := _RESOURCE.match(text)) and resource[1] not in present
+    ]
+
+
+def _with_splats(module: Module) -> Module:
+    copy = module.copy()[0]
+    ops = {op.id: op for op in copy.walk()}
+    # Different values keep the constants from being merged or folded as ones and zeros.
+    for number, (id, name) in enumerate(_missing_weights(copy)):
+        make_splat(Draft(copy), ops[id], name, 2 + number % 5)
+    return copy
+
+
+def _with_weights(case: Case, *flags: str) -> Loaded | None:
+    folder = new_scratch_dir()
+    if not print_to(case, folder, _GENERIC, *flags).succeeded:
+        return None
+    with (folder / OUTPUT_NAME).open("rb") as printed:
+        text = b"".join(_without_blobs(printed)).decode(errors="surrogateescape")
+    return Loaded(parse_printed(text), blobs=folder / OUTPUT_NAME if _BLOB.search(text) else None)
+
+
+def _without_blobs(file: BinaryIO) -> Iterator[bytes]:
+    """The file, with each long hex string replaced by its offset and length."""
+    while chunk := file.read(_CHUNK):
+        start = file.tell() - len(chunk)
+        blob = _BLOB_START.search(chunk)
+        if blob is None:
+            # Leave the end for the next read, as a blob may start there.
+            kept = len(chunk) if len(chunk) < _CHUNK else _CHUNK - 8192
+            yield chunk[:kept]
+            file.seek(start + kept)
+            continue
+        yield chunk[: blob.start()]
+        file.seek(start + blob.end())
+        while (part := file.read(_CHUNK)) and b'"' not in part:
+            pass
+        end = file.seek(file.tell() - len(part) + part.find(b'"') + 1)
+        yield b'"triage-blob:%d:%d"' % (start + blob.start(), end - start - blob.start())

@@ -1,0 +1,1 @@
+"""IREE's releases: which there are, and installing them side by side."""

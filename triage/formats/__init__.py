@@ -1,0 +1,1 @@
+"""What users give us and what we give back: inputs and bundles."""

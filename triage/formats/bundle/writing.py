@@ -1,0 +1,107 @@
+"""Writes the bundle: a flat folder of text files, and its zip."""
+
+import json
+import shutil
+import zipfile
+from typing import Any
+
+from triage.cli.terminal import SCHEMA
+from triage.compiler.case import Case
+from triage.formats.bundle.findings import Findings
+from triage.formats.bundle.folder import RESUME_FILE, BundleFolder
+from triage.formats.bundle.limits import GIST_FILE_BYTES, GIST_FILES
+from triage.formats.bundle.privacy import scrub
+from triage.formats.bundle.readme import readme
+from triage.formats.bundle.scripts import case_script, script, with_run_line
+from triage.formats.bundle.side_files import Packed, is_text, pack, store
+from triage.system.inert import printable
+
+# After Ctrl-C, a larger bundle gets no zip.
+_QUICK_TO_ZIP = 10 << 20
+
+
+def write_repro(folder: BundleFolder, repro: Case) -> None:
+    """What it takes to run `repro.sh`."""
+    _write_ir(folder, "repro.mlir", repro)
+    folder.write("repro.sh", case_script(repro, "repro.mlir"))
+
+
+def write_bundle(folder: BundleFolder, findings: Findings) -> bool:
+    """Write everything, and say whether a gist can take it."""
+    write_repro(folder, findings.repro)
+    _write_evidence(folder, findings)
+    if findings.stopped is None:
+        folder.written.pop(RESUME_FILE, None)
+    paths = [folder.file(name) for name in folder.written]
+    too_big = [p.name for p in paths if p.stat().st_size > GIST_FILE_BYTES or not is_text(p)]
+    fits_a_gist = not too_big and len(paths) + 2 <= GIST_FILES
+    files = sorted({*folder.written, "README.md", "report.json"})
+    folder.write("README.md", scrub(readme(findings, files, too_big)))
+    report = {"schema": SCHEMA, **findings.to_json(), "bundle": ".", "files": files}
+    folder.write("report.json", json.dumps(_scrubbed(report), indent=2) + "\n")
+    if findings.stopped != "interrupted" or sum(p.stat().st_size for p in paths) < _QUICK_TO_ZIP:
+        _write_zip(folder)
+    return fits_a_gist
+
+
+def _write_evidence(folder: BundleFolder, findings: Findings) -> None:
+    output = printable(scrub(findings.output)).strip("\n") or "(no output)"
+    folder.write("stderr.txt", _within_gist_limit(output) + "\n")
+    if (original := findings.original) and isinstance(original.ir, str):
+        packed = pack(original)
+        if all(path.stat().st_size <= GIST_FILE_BYTES // 2 for path in packed.files.values()):
+            store(packed, folder)
+        text = original.ir.replace("// RUN:", "// WAS:")  # lit would run both
+        folder.write("original.mlir", scrub(with_run_line(text, original)))
+    for variant in findings.variants:
+        _write_ir(folder, variant.name, variant.case)
+    failing = findings.failing_pass
+    if failing.repro:
+        _write_ir(folder, "before-pass.mlir", failing.repro)
+        folder.write("repro-pass.sh", case_script(failing.repro, "before-pass.mlir"))
+    if failing.ir_after and len(failing.ir_after) < GIST_FILE_BYTES:
+        folder.write("after-pass.mlir", scrub(failing.ir_after))
+    if llvm := findings.llvm:
+        command = " ".join(["llc", *llvm.llc_flags, "%s", "-o", "/dev/null"])
+        folder.write("repro.ll", scrub(f"; RUN: {command}\n{llvm.module}"))
+        folder.write("repro-llc.sh", script("llc", "repro.ll", Packed(llvm.llc_flags, {}), {}))
+        if llvm.unreduced:
+            folder.write("unreduced.ll", scrub(llvm.unreduced))
+    if findings.ir_dump:
+        folder.write("ir-dump.txt", printable(scrub(findings.ir_dump)))
+    if findings.test and findings.test.stat().st_size < GIST_FILE_BYTES and is_text(findings.test):
+        folder.write("test-script.txt", scrub(findings.test.read_text("utf-8")))
+
+
+def _write_ir(folder: BundleFolder, name: str, case: Case) -> None:
+    store(pack(case), folder)
+    if isinstance(case.ir, str):
+        folder.write(name, scrub(with_run_line(case.ir, case)))
+        return
+    with case.ir.open("rb") as source, folder.file_to_write(name).open("wb") as copy:
+        copy.write(with_run_line("", case).encode())
+        shutil.copyfileobj(source, copy)
+
+
+def _within_gist_limit(text: str) -> str:
+    half = GIST_FILE_BYTES // 10
+    return text if len(text) < 2 * half else f"{text[:half]}\n[... left out ...]\n{text[-half:]}"
+
+
+def _scrubbed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _scrubbed(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(each) for each in value]
+    return scrub(value) if isinstance(value, str) else value
+
+
+def _write_zip(folder: BundleFolder) -> None:
+    partial = folder.file(".zip.partial")
+    try:
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name in sorted(folder.written):
+                archive.write(folder.file(name), f"{folder.zip.stem}/{name}")
+        shutil.move(partial, folder.zip)
+    finally:
+        partial.unlink(missing_ok=True)

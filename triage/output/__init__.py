@@ -1,1 +1,0 @@
-"""Printing that keeps users' text inert. Any part may use it."""

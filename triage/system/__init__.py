@@ -1,0 +1,1 @@
+"""What any program needs from the machine: processes, scratch space, files and text."""

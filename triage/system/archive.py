@@ -1,0 +1,81 @@
+"""Unpacks a zip that anyone may have made."""
+
+import shutil
+import stat
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from triage.errors import TriageError
+from triage.system import size_limits as limits
+from triage.system.scratch import new_scratch_dir
+
+MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+
+_BY_HAND = "if you trust it, unpack it yourself and give the file or folder"
+# `zipfile` bounds what one read expands to only for these; a few bytes of bzip2 can be gigabytes.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError)
+_NAME_CLASHES = (FileExistsError, NotADirectoryError, IsADirectoryError)
+
+
+def unpack(archive: Path, name: str) -> Path:
+    """A scratch folder with the archive's files, none of them executable."""
+    folder = new_scratch_dir()
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            _check_size(opened.infolist(), archive.stat().st_size, folder, name)
+            members = [(member, _path_of(member, name)) for member in opened.infolist()]
+            for member, path in members:
+                if _is_content(member, path):
+                    (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                    # Reading stops at the declared size, so the checks above hold for a liar too.
+                    with opened.open(member) as source, (folder / path).open("xb") as target:
+                        shutil.copyfileobj(source, target)
+    except _NAME_CLASHES:
+        raise TriageError(f"{name} holds two files of the same name", _BY_HAND) from None
+    except _DAMAGE as error:
+        raise TriageError(f"{name} is a damaged zip: {error}", "download it again") from None
+    return folder
+
+
+def _check_size(members: list[zipfile.ZipInfo], packed: int, folder: Path, name: str) -> None:
+    if len(members) > limits.ARCHIVE_FILES:
+        raise TriageError(
+            f"{name} holds more than the limit of {limits.ARCHIVE_FILES:,} files", _BY_HAND
+        )
+    size = sum(member.file_size for member in members)
+    expands = f"{name} expands to {limits.size_text(size)}"
+    if size > limits.ARCHIVE_BYTES:
+        limit = limits.size_text(limits.ARCHIVE_BYTES)
+        raise TriageError(f"{expands}, over the limit of {limit}", _BY_HAND)
+    if size > max(limits.ARCHIVE_RATIO_EXEMPT_BYTES, packed * limits.ARCHIVE_RATIO):
+        raise TriageError(
+            f"{expands}, over the limit of {limits.ARCHIVE_RATIO} times its own size", _BY_HAND
+        )
+    if size > shutil.disk_usage(folder).free:
+        raise TriageError(
+            f"{expands}, more than the disk has free", "set TMPDIR to a folder on another disk"
+        )
+
+
+def _path_of(member: zipfile.ZipInfo, name: str) -> PurePosixPath:
+    path = PurePosixPath(member.filename.replace("\\", "/"))  # as PowerShell writes them
+    if path.is_absolute() or ".." in path.parts or member.filename[1:2] == ":":
+        problem = "would land outside the folder that it is unpacked in"
+    elif stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
+        problem = "is a link or a device"
+    elif len(path.parts) > limits.FOLDER_DEPTH:
+        problem = f"is more than {limits.FOLDER_DEPTH} folders deep"
+    elif member.flag_bits & 1:
+        problem = "needs a password"
+    elif member.compress_type not in _METHODS:
+        problem = "is packed by another method than deflate"
+    else:
+        return path
+    raise TriageError(f"{name} holds {member.filename}, which {problem}", _BY_HAND)
+
+
+def _is_content(member: zipfile.ZipInfo, path: PurePosixPath) -> bool:
+    is_folder = member.filename.endswith(("/", "\\")) or not path.parts
+    return not is_folder and "__MACOSX" not in path.parts and path.name != ".DS_Store"

@@ -1,0 +1,188 @@
+"""The one place that starts processes, and the limits that hold for each whole process tree."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triage.errors import TriageError
+from triage.system.capture import Capture
+from triage.system.meter import TICK, Meter
+from triage.system.meter import Limit as Limit
+from triage.system.scratch import scratch_root
+from triage.system.watchdog import MARKER
+
+_STACK_DUMP_GRACE = 1.0
+_READS_AFTER_EXIT = 20
+_OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT}
+# How a shell, and pip's launcher, report that one of those ended the program that they ran.
+_RELAYED = {status for number in _OUTSIDE_SIGNALS for status in (128 + number, 256 - number)}
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one process tree may use. No `memory` means most of what the machine has free."""
+
+    seconds: float = 600.0
+    memory: int | None = None
+    output: int = 1 << 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a process ended. `status` is negative for a signal; `output` is stdout and stderr."""
+
+    status: int
+    output: str
+    seconds: float
+    exceeded: Limit | None = None
+    peak_memory: int = 0
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == 0 and self.exceeded is None
+
+
+class Cancelled(Exception):
+    """The caller no longer wanted the result."""
+
+
+class Cancellation:
+    """Ends the processes of the threads that are bound to it, now and from now on."""
+
+    _current = threading.local()
+
+    def __init__(self) -> None:
+        self.requested = False
+        self._groups: set[int] = set()
+
+    def bind(self) -> None:
+        """Cover what the calling thread runs from here on."""
+        self._current.value = self
+
+    @classmethod
+    def current(cls) -> "Cancellation":
+        return getattr(cls._current, "value", None) or cls()
+
+    def cancel(self) -> None:
+        self.requested = True
+        for group in list(self._groups):
+            _kill_group(group)
+
+
+def run_process(
+    argv: Sequence[str],
+    cwd: Path,
+    limits: Limits,
+    env: Mapping[str, str] | None = None,
+    stdin: Path | None = None,
+) -> Outcome:
+    """Run `argv` to its end or to a limit. A run that someone else kills is repeated."""
+    environment = {**os.environ, "TMPDIR": str(cwd), **(env or {}), MARKER: str(scratch_root())}
+    for _ in range(_ATTEMPTS):
+        outcome = _run_once(argv, cwd, limits, environment, stdin)
+        killed = -outcome.status in _OUTSIDE_SIGNALS or outcome.status in _RELAYED
+        if outcome.exceeded or not killed:
+            return outcome
+    if outcome.status > 0:  # a script is free to exit so
+        return outcome
+    if outcome.status == -signal.SIGKILL:  # every time: that is the kernel's out-of-memory killer
+        return replace(outcome, exceeded="memory")
+    raise TriageError(
+        f"{Path(argv[0]).name} was ended from outside by {signal.Signals(-outcome.status).name}, "
+        f"{_ATTEMPTS} times in a row",
+        "stop whatever sends that signal, and run the command again",
+    )
+
+
+def _run_once(
+    argv: Sequence[str], cwd: Path, limits: Limits, env: Mapping[str, str], stdin: Path | None
+) -> Outcome:
+    cancellation = Cancellation.current()
+    if cancellation.requested:
+        raise Cancelled
+    started = time.monotonic()
+    process = _start(argv, cwd, env, stdin)
+    assert process.stdout is not None
+    capture, meter = Capture(limits.output), Meter(process.pid, limits.seconds, limits.memory)
+    cancellation._groups.add(process.pid)
+    try:
+        exceeded = _follow(process, capture, meter, cancellation)
+    finally:
+        cancellation._groups.discard(process.pid)
+        _kill_group(process.pid)
+        meter.kill_strays()
+        process.stdout.close()
+        process.wait()
+    if cancellation.requested:
+        raise Cancelled
+    seconds = time.monotonic() - started
+    return Outcome(process.returncode, capture.text(), seconds, exceeded, meter.peak_memory)
+
+
+def _start(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: Path | None
+) -> "subprocess.Popen[bytes]":
+    with (stdin or Path(os.devnull)).open("rb") as source:
+        try:
+            return subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise TriageError(
+                f"cannot run {argv[0]}: {getattr(error, 'strerror', None) or error}",
+                "check that it is an executable program for this machine",
+            ) from error
+
+
+def _follow(
+    process: "subprocess.Popen[bytes]", capture: Capture, meter: Meter, stop: Cancellation
+) -> Limit | None:
+    """Read the output until the process ends, and say which limit ended it."""
+    assert process.stdout is not None
+    pipe = process.stdout.fileno()
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    exceeded: Limit | None = None
+    give_up = float("inf")
+    closed = False
+    reads_left = _READS_AFTER_EXIT
+    while not stop.requested and time.monotonic() < give_up:
+        if closed:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(TICK)
+                break
+        elif poller.poll(TICK * 1000):
+            chunk = os.read(pipe, 1 << 16)
+            capture.add(chunk)
+            closed = not chunk
+        elif process.poll() is not None and not poller.poll(0):
+            break  # a child that it left behind holds the pipe open
+        if process.poll() is not None:
+            # The pipe holds its last words, but a child that it left behind may write for ever.
+            if (reads_left := reads_left - 1) < 0:
+                break
+        elif not exceeded and (exceeded := meter.check()):
+            # LLVM answers SIGABRT with a stack, which says where the time or memory went.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(meter.culprit(exceeded), signal.SIGABRT)
+            give_up = time.monotonic() + _STACK_DUMP_GRACE
+    return exceeded
+
+
+def _kill_group(group: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)

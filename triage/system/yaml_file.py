@@ -1,0 +1,150 @@
+"""YAML whose values know where they came from, so that a mistake names its file, line and key.
+
+    root = load_yaml(path)
+    root.require_version(1)
+    fields = root.mapping(allowed=("version", "base", "sets"), required=("sets",))
+    sets = {name: entry.texts() for name, entry in fields["sets"].mapping().items()}
+
+Scalars stay text until they are asked for as something else, so `3.10`, `no` and `0755` are
+never changed on the way in.
+"""
+
+import difflib
+import itertools
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import yaml
+
+from triage.errors import TriageError
+from triage.system.size_limits import YAML_DEPTH, YAML_VALUES
+from triage.system.text import read_text
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One value. `key` is the way to it, such as `sets.O3[0]`. A blank value is `None`."""
+
+    value: "str | list[Entry] | dict[str, Entry] | None"
+    file: str
+    line: int
+    key: str
+
+    def error(self, problem: str, hint: str = "") -> TriageError:
+        where = f"{self.file}:{self.line}: " + (f"{self.key}: " if self.key else "")
+        return TriageError(where + problem, hint or "correct that line")
+
+    def mapping(
+        self, allowed: Collection[str] | None = None, required: Collection[str] = ()
+    ) -> "dict[str, Entry]":
+        """The keys and their values. A blank value is an empty mapping."""
+        fields = {} if self.value is None else self.value
+        if not isinstance(fields, dict):
+            raise self._expected("`key: value` lines")
+        for name, entry in fields.items():
+            if allowed is not None and name not in allowed:
+                close = difflib.get_close_matches(name, allowed, n=1)
+                hint = f"did you mean {close[0]}?" if close else f"use {', '.join(allowed)}"
+                raise entry.error("unknown key", hint)
+        for name in required:
+            if name not in fields:
+                raise self.error(f"the key {name} is missing", f"add `{name}:`")
+        return fields
+
+    def sequence(self) -> "list[Entry]":
+        """The items of a list. A blank value is an empty list."""
+        items = [] if self.value is None else self.value
+        if not isinstance(items, list):
+            raise self._expected("a list, such as [a, b]")
+        return items
+
+    def text(self) -> str:
+        if not isinstance(self.value, str):
+            raise self._expected("text")
+        return self.value
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self.sequence())
+
+    def integer(self) -> int:
+        if not (isinstance(self.value, str) and self.value.removeprefix("-").isdecimal()):
+            raise self._expected("a whole number")
+        return int(self.value)
+
+    def boolean(self) -> bool:
+        if not (isinstance(self.value, str) and self.value.lower() in _BOOLEANS):
+            raise self._expected("true or false")
+        return _BOOLEANS[self.value.lower()]
+
+    def require_version(self, newest: int, key: str = "version") -> None:
+        """Refuse a file in a newer format. With no such key, the version is 1."""
+        entry = self.mapping().get(key)
+        if entry and entry.integer() > newest:
+            raise entry.error(f"this triage reads up to {key} {newest}", "upgrade triage")
+
+    def _expected(self, wanted: str) -> TriageError:
+        names = {list: "a list", dict: "a mapping", type(None): "nothing"}
+        return self.error(f"expected {wanted}, found {names.get(type(self.value), self.value)}")
+
+
+def load_yaml(path: str | Path) -> Entry:
+    """The one document in a file."""
+    text = read_text(path)
+    try:
+        node = yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        hint = "indent with spaces, and quote a value that holds any of : , # [ ] { } * @"
+        raise TriageError(f"{path}:{line}: not valid YAML: {problem}", hint) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise TriageError(f"{path}:{line}: not valid YAML: {error.reason}", "retype it") from None
+    except RecursionError:
+        raise _too_deep(str(path)) from None
+    if node is None:
+        return Entry(None, str(path), 1, "")
+    return _Builder(str(path)).build(node, "", 0)
+
+
+def _too_deep(file: str) -> TriageError:
+    return TriageError(f"{file} is nested more than {YAML_DEPTH} deep", "flatten it")
+
+
+class _Builder:
+    def __init__(self, file: str) -> None:
+        self._file, self._built = file, itertools.count(1)
+
+    def build(self, node: yaml.Node, key: str, depth: int) -> Entry:
+        if depth > YAML_DEPTH:
+            raise _too_deep(self._file)
+        if next(self._built) > YAML_VALUES:
+            raise TriageError(f"{self._file} holds more than {YAML_VALUES:,} values", "split it")
+        entry = Entry(None, self._file, node.start_mark.line + 1, key)
+        if isinstance(node, yaml.MappingNode):
+            return replace(entry, value=self._fields(node, key, depth + 1))
+        if isinstance(node, yaml.SequenceNode):
+            items = [self.build(v, f"{key}[{i}]", depth + 1) for i, v in enumerate(node.value)]
+            return replace(entry, value=items)
+        return entry if node.tag.endswith(":null") else replace(entry, value=node.value)
+
+    def _fields(self, node: yaml.MappingNode, key: str, depth: int) -> dict[str, Entry]:
+        merged: dict[str, Entry] = {}
+        fields: dict[str, Entry] = {}
+        for name_node, value_node in node.value:
+            if name_node.tag.endswith(":merge"):
+                base = self.build(value_node, key, depth)
+                for source in base.value if isinstance(base.value, list) else [base]:
+                    merged = {**source.mapping(), **merged}
+                continue
+            label = self.build(name_node, key, depth)
+            name = name_node.value if label.value is None else label.text()
+            entry = self.build(value_node, f"{key}.{name}" if key else name, depth)
+            entry = replace(entry, line=label.line)
+            if name in fields:
+                raise entry.error(f"the key is also on line {fields[name].line}", "remove one")
+            fields[name] = entry
+        return {**merged, **fields}
