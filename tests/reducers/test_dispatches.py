@@ -11,6 +11,8 @@ from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case
 from triage.compiler.loading import load
 from triage.compiler.printing import verify
+from triage.dialects.iree import PUSH_CONSTANT, SUBSPAN
+from triage.ir.structure import functions
 from triage.reducers import (
     REDUCERS,
     attributes,
@@ -24,8 +26,7 @@ from triage.reducers import (
     target,
 )
 from triage.reducers.edit import Context, Edit, apply_edits
-from triage.rewrite.layout import PUSH_CONSTANT, SUBSPAN, export_of, layout_of, number, ops_named
-from triage.rewrite.structure import functions
+from triage.reducers.rewrites.layout import export_of, layout_of, number, ops_named
 
 ROW_SUM = (SAMPLES / "amdgpu-backend.mlir").read_text()
 MATMUL = (SAMPLES / "distribution.mlir").read_text()

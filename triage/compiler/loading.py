@@ -15,8 +15,8 @@ from triage.ir.printer import print_module, traced_ids
 from triage.ir.syntax import IRSyntaxError
 from triage.ir.text_edits import expand_aliases
 from triage.reducers.attributes import drop_locations
+from triage.reducers.rewrites.draft import Draft
 from triage.reducers.splat_constants import make_splat
-from triage.rewrite.draft import Draft
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir
 

@@ -14,6 +14,10 @@ Attributes = Mapping[str, str]
 NO_ATTRIBUTES: Attributes = {}
 
 
+class Inapplicable(Exception):
+    """This edit cannot be made here. Raise it before changing anything that is in use."""
+
+
 class Value:
     """An op's result or a block's argument. `users` has one entry for each use."""
 

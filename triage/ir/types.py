@@ -8,6 +8,8 @@ from triage.ir.syntax import item_end
 
 # `None` is a dynamic size.
 Size = int | None
+# How an attribute says that an entry is dynamic.
+DYNAMIC = -(1 << 63)
 
 _BUILTIN = re.compile(r"((?:!\w+\.dispatch\.tensor<\w+:)?(?:tensor|vector|memref)<)((?:[\d?]+x)*)")
 _TORCH = re.compile(r"(!torch\.v?tensor<)\[([\d?,]*)\],")

@@ -7,7 +7,7 @@ from triage.ir.model import Module
 from triage.ir.text_edits import values_in
 from triage.ir.types import shaped
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.draft import Draft
+from triage.reducers.rewrites.draft import Draft
 
 # These describe each other, so they go together or not at all.
 _CONFIGURATION = ("lowering_config", "translation_info", "compilation_info")

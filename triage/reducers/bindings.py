@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from triage.dialects.iree import BINDING_TYPE, SUBSPAN
 from triage.ir.model import Module, Op, Value
+from triage.ir.structure import functions, remove_operands, segments, visible_at
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.boundary import drop_arguments
-from triage.rewrite.dispatch_io import BINDING_TYPE
-from triage.rewrite.draft import Draft
-from triage.rewrite.layout import (
+from triage.reducers.rewrites.boundary import drop_arguments
+from triage.reducers.rewrites.draft import Draft
+from triage.reducers.rewrites.layout import (
     PLAIN_BINDING,
-    SUBSPAN,
     Layout,
     drop_spare_entries,
     has_spare_entries,
@@ -17,7 +17,6 @@ from triage.rewrite.layout import (
     ops_named,
     set_layout,
 )
-from triage.rewrite.structure import functions, remove_operands, segments, visible_at
 
 
 def _propose_tidying(module: Module, context: Context) -> Iterator[Edit]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from triage.ir.model import Module
 from triage.reducers.edit import Batch, CompilerPass, Context, Reducer
-from triage.rewrite.draft import Draft
+from triage.reducers.rewrites.draft import Draft
 
 
 def _propose(module: Module, context: Context) -> Iterator[CompilerPass]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from triage.dialects import editable_ops
+from triage.ir.constants import constant_before
 from triage.ir.model import Block, Module, Op, Value, erase_ops
+from triage.ir.structure import remove_operands, segments
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.constants import constant_before
-from triage.rewrite.draft import Draft
-from triage.rewrite.structure import editable_ops, remove_operands, segments
+from triage.reducers.rewrites.draft import Draft
 
 _LOOPS = ("scf.for", "scf.forall", "affine.for")
 _BRANCHES = ("scf.if", "scf.index_switch", "scf.execute_region", "affine.if", "dispatch.region")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from triage.ir.model import Module
+from triage.ir.structure import functions
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.cutting import computations, cut_out
-from triage.rewrite.structure import functions
+from triage.reducers.rewrites.cutting import computations, cut_out
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from triage.dialects import editable_ops
 from triage.ir.model import Module, Op, Value
+from triage.ir.structure import functions
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.boundary import drop_outputs, only_return
-from triage.rewrite.draft import Draft
-from triage.rewrite.structure import editable_ops, functions
+from triage.reducers.rewrites.boundary import drop_outputs, only_return
+from triage.reducers.rewrites.draft import Draft
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:

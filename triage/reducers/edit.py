@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Concatenate, ParamSpec
 
-from triage.ir.model import Module, Op, Value
-from triage.rewrite.cleanup import AlreadyDead, clean_up
-from triage.rewrite.draft import Draft, Inapplicable
+from triage.ir.model import Inapplicable, Module, Op, Value
+from triage.reducers.rewrites.cleanup import AlreadyDead, clean_up
+from triage.reducers.rewrites.draft import Draft
 
 P = ParamSpec("P")
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from triage.ir.model import Module, Op
+from triage.dialects.iree import is_configured
+from triage.ir.model import Inapplicable, Module, Op
+from triage.ir.structure import functions
 from triage.ir.syntax import replace_outside_strings
 from triage.ir.text_edits import rewrite_text, values_in
 from triage.ir.types import is_float, shaped
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.structure import functions, is_configured
+from triage.reducers.rewrites.draft import Draft
 
 _CONVERSION = re.compile(r"arith\.(ext|trunc)\w+|stablehlo\.convert")
 

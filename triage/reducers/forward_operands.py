@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from triage.dialects import editable_ops, holds_no_data, is_constant
 from triage.ir.model import Module, Value
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.draft import Draft
-from triage.rewrite.structure import editable_ops, holds_no_data, is_constant
+from triage.reducers.rewrites.draft import Draft
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from triage.dialects import editable_ops
+from triage.dialects.iree import is_configured
+from triage.dialects.linalg import indexing_maps
 from triage.ir.affine import loops_in, print_maps
-from triage.ir.model import Module, Op, Value
+from triage.ir.constants import constant_before
+from triage.ir.model import Inapplicable, Module, Op, Value
+from triage.ir.structure import remove_operands, segments
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.constants import constant_before
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.shapes.linalg_rules import indexing_maps
-from triage.rewrite.structure import editable_ops, is_configured, remove_operands, segments
+from triage.reducers.rewrites.draft import Draft
 
 
 def _structured_ops(module: Module) -> Iterator[Op]:

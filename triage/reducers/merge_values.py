@@ -4,16 +4,11 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 
-from triage.ir.model import Module, Op, Value
+from triage.dialects import editable_ops, holds_no_data, is_constant
+from triage.ir.model import Inapplicable, Module, Op, Value
+from triage.ir.structure import functions, visible_at
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.structure import (
-    editable_ops,
-    functions,
-    holds_no_data,
-    is_constant,
-    visible_at,
-)
+from triage.reducers.rewrites.draft import Draft
 
 # Each value is tried with this many others.
 _CHOICES = 2

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Iterator
 
 from triage.ir.model import Module
+from triage.ir.structure import rename_symbol_uses, symbol_name
 from triage.ir.text_edits import rewrite_text
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.draft import Draft
-from triage.rewrite.structure import rename_symbol_uses, symbol_name
+from triage.reducers.rewrites.draft import Draft
 
 _STEMS = {"executable": "e", "variant": "v", "export": "f", "func": "f", "global": "g"}
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from triage.ir.model import Module, Op, Value
+from triage.dialects import is_constant
+from triage.dialects.iree import ORDINAL, PUSH_CONSTANT
+from triage.ir.model import Inapplicable, Module, Op, Value
+from triage.ir.structure import functions
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.layout import ORDINAL, PUSH_CONSTANT, layout_of, set_layout
-from triage.rewrite.structure import functions, is_constant
+from triage.reducers.rewrites.draft import Draft
+from triage.reducers.rewrites.layout import layout_of, set_layout
 
 _CHAIN = ("arith.", "util.assume.int")
 

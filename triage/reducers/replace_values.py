@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
-from triage.ir.model import Module, Op, Value
+from triage.dialects import editable_ops, is_constant
+from triage.dialects.iree import SUBSPAN
+from triage.ir.constants import constant_before
+from triage.ir.model import Inapplicable, Module, Op, Value
+from triage.ir.structure import function_of
 from triage.ir.types import is_tensor
 from triage.reducers.bindings import merge_binding
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.boundary import new_input
-from triage.rewrite.constants import constant_before
-from triage.rewrite.dispatch_io import is_dispatch, load_before
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.layout import SUBSPAN, ops_named
-from triage.rewrite.structure import editable_ops, function_of, is_constant
+from triage.reducers.rewrites.boundary import new_input
+from triage.reducers.rewrites.dispatch_io import is_dispatch, load_before
+from triage.reducers.rewrites.draft import Draft
+from triage.reducers.rewrites.layout import ops_named
 
 
 def _results(module: Module) -> Iterator[tuple[Op, Value]]:

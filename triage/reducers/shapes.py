@@ -3,15 +3,17 @@
 import contextlib
 from collections.abc import Iterator
 
-from triage.ir.model import Module, Op, Value
+from triage.dialects import holds_no_data, ties_of
+from triage.dialects.iree import SUBSPAN
+from triage.ir.model import Inapplicable, Module, Op, Value
+from triage.ir.structure import functions
+from triage.ir.ties import DROPPED, Axis, Ties
 from triage.ir.types import is_tensor
 from triage.reducers.bindings import merge_binding
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.merge_values import merge_with_earlier
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.layout import SUBSPAN, ops_named
-from triage.rewrite.shapes import DROPPED, Axis, ties_of
-from triage.rewrite.structure import functions, holds_no_data
+from triage.reducers.rewrites.draft import Draft
+from triage.reducers.rewrites.layout import ops_named
 
 # What a `?` may become: a unit, a tile, a size that no tile divides, and one past 32-bit indices.
 _STATIC_SIZES = (1, 16, 1021, 1 << 32)
@@ -19,20 +21,24 @@ _STATIC_SIZES = (1, 16, 1021, 1 << 32)
 _FINE_STEPS_UP_TO = 1 << 16
 
 
+def _ties(draft: Draft, function: Op) -> Ties:
+    return ties_of(function, draft.is_called(function))
+
+
 def _resizable(module: Module) -> Iterator[tuple[Op, Axis]]:
     draft = Draft(module)
     for function in functions(module):
-        yield from ((function, axis) for axis in ties_of(draft, function).resizable())
+        yield from ((function, axis) for axis in _ties(draft, function).resizable())
 
 
 def _resize(draft: Draft, function: Op, value: Value, number: int, size: int) -> None:
-    ties_of(draft, function).change({Axis(value, number): size})
+    _ties(draft, function).change({Axis(value, number): size})
 
 
 def _propose_drops(module: Module, context: Context) -> Iterator[Edit]:
     draft = Draft(module)
     for function in functions(module):
-        for axis in ties_of(draft, function).droppable():
+        for axis in _ties(draft, function).droppable():
             yield edit(_resize, function, axis.value, axis.number, DROPPED)
 
 
@@ -48,7 +54,7 @@ def _propose_static(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def _resize_all(draft: Draft, function: Op, size: int, dynamic: bool) -> None:
-    ties = ties_of(draft, function)
+    ties = _ties(draft, function)
     ties.change({axis: size for axis in ties.resizable() if (axis.size is None) == dynamic})
 
 

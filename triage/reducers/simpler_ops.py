@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from triage.ir.model import Module, Op, Value
+from triage.dialects import holds_no_data
+from triage.dialects.linalg import indexing_maps
+from triage.ir.model import Inapplicable, Module, Op, Value
+from triage.ir.structure import functions, segment_sizes, segments
 from triage.ir.types import dynamic_axes, is_float, shaped
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.cutting import computations
-from triage.rewrite.dispatch_io import is_dispatch, slice_attributes
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.shapes.linalg_rules import indexing_maps
-from triage.rewrite.structure import functions, holds_no_data, segment_sizes, segments
+from triage.reducers.rewrites.cutting import computations
+from triage.reducers.rewrites.dispatch_io import is_dispatch, slice_attributes
+from triage.reducers.rewrites.draft import Draft
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:

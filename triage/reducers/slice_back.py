@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from triage.ir.model import Module, Op
+from triage.ir.structure import function_of
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.cutting import keep_only, neighbourhood, outermost_in_function
-from triage.rewrite.draft import Draft
-from triage.rewrite.structure import function_of
+from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost_in_function
+from triage.reducers.rewrites.draft import Draft
 
 # How many computations back to keep, shortest first. The last is the whole backward slice.
 _DEPTHS = (0, 2, -1)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from triage.ir.constants import literal
 from triage.ir.model import Module, Op
 from triage.ir.types import shaped
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.constants import literal
-from triage.rewrite.draft import Draft
+from triage.reducers.rewrites.draft import Draft
 
 _DENSE = re.compile(r'dense(?:_resource<|<[\["]).*?> : (tensor<.*|vector<.*)', re.DOTALL)
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from triage.dialects import editable_ops, is_constant
 from triage.ir.model import Module, Op, Value
+from triage.ir.structure import functions
 from triage.ir.types import is_float
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.cutting import neighbourhood
-from triage.rewrite.dispatch_io import is_dispatch, store_before
-from triage.rewrite.draft import Draft
-from triage.rewrite.structure import editable_ops, functions, is_constant
+from triage.reducers.rewrites.cutting import neighbourhood
+from triage.reducers.rewrites.dispatch_io import is_dispatch, store_before
+from triage.reducers.rewrites.draft import Draft
 
 _STORES = ("memref.store", "vector.store", "vector.transfer_write", "vector.maskedstore")
 

@@ -7,7 +7,7 @@ from triage.ir.model import Module
 from triage.ir.syntax import entries_of, items_of, join_entries, read_items
 from triage.ir.text_edits import rewrite_text
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.rewrite.draft import Draft
+from triage.reducers.rewrites.draft import Draft
 
 _TARGET = re.compile(r'#hal\.executable\.target<"[^"]*", "[^"]*", (?=\{)')
 _INTRINSICS = re.compile(r"\b(?:scaled_)?mma = (?=\[)")

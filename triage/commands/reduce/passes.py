@@ -10,10 +10,10 @@ from triage.compiler.flags import flag_name, without
 from triage.compiler.loading import load
 from triage.compiler.pass_dumps import PassDump, read_dumps
 from triage.ir.model import Module
+from triage.ir.structure import symbol_name
 from triage.properties.oracle import Oracle
 from triage.properties.target import Verdict
 from triage.properties.trial import NO_THREADS
-from triage.rewrite.structure import symbol_name
 
 _DUMP_FLAGS = (
     NO_THREADS,

@@ -27,12 +27,12 @@ from triage.compiler.phases import (
 )
 from triage.errors import TriageError
 from triage.ir.model import Module, Op
+from triage.ir.structure import function_of, functions
 from triage.properties.oracle import Oracle
 from triage.properties.target import Verdict
 from triage.reducers.edit import apply_edits, edit
-from triage.rewrite.cutting import keep_only, neighbourhood, outermost_in_function
-from triage.rewrite.draft import Draft
-from triage.rewrite.structure import function_of, functions
+from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost_in_function
+from triage.reducers.rewrites.draft import Draft
 from triage.system.scratch import new_scratch_dir
 
 # How many computations before and after the located ones a slice keeps.

@@ -5,10 +5,10 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
+from triage.dialects import count_flaws
 from triage.ir.model import Module
 from triage.ir.printer import print_module
-from triage.rewrite.cleanup import AlreadyDead
-from triage.rewrite.flaws import count_flaws
+from triage.reducers.rewrites.cleanup import AlreadyDead
 
 _UNUSUAL_ELEMENT = re.compile(r"x(?:b?f(?!32)|i(?!32|1\b))\d")
 

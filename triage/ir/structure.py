@@ -5,15 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from triage.ir.model import Module, Op, Value
 from triage.ir.syntax import STRING, integers, with_integers
-from triage.ir.types import is_tensor
 
 _TERMINATOR = re.compile(r"yield$|return$|[._]end$|terminator$|in_parallel$|condition$|unreachable")
 _SYMBOL_USE = re.compile(rf"{STRING}|@({STRING}|[\w$.-]+)")
 _SEGMENTS = "operandSegmentSizes"
-# A named linalg op's body is implied by its name; an edit there would vanish when it is printed.
-_EXPLICIT_BODIES = ("linalg.generic", "linalg.map", "linalg.reduce")
-_NO_DATA = ("tensor.empty", "ub.poison", "llvm.mlir.undef", "llvm.mlir.poison", "flow.tensor.empty")
-_SOURCE = re.compile(r"constant|literal|\.load$|\.import$|subspan$|\.empty$|\.alloca?$")
 
 
 def is_terminator(op: Op) -> bool:
@@ -31,61 +26,6 @@ def functions(module: Module) -> list[Op]:
 
 def function_of(op: Op) -> Op | None:
     return next(filter(is_function, op.ancestors()), None)
-
-
-def editable_ops(root: Op) -> list[Op]:
-    """The ops that compute something and may be changed, in order."""
-    found: list[Op] = []
-    for block in root.blocks():
-        for op in block.ops:
-            if "workgroup_count_from" in op.name:
-                continue
-            if not (symbol_name(op) or op.name == "builtin.module" or is_terminator(op)):
-                found.append(op)
-            if op.regions and not _has_fixed_body(op):
-                found += editable_ops(op)
-    return found
-
-
-def is_configured(op: Op) -> bool:
-    """Its tile sizes and promoted operands would go stale if its operands or body changed."""
-    return op.get("lowering_config") is not None or op.get("compilation_info") is not None
-
-
-def _has_fixed_body(op: Op) -> bool:
-    is_linalg = op.name.startswith("linalg.")
-    return is_linalg and (op.name not in _EXPLICIT_BODIES or is_configured(op))
-
-
-def has_side_effects(op: Op) -> bool:
-    """Whether it is, or holds, an op such as a store, which is there for no result."""
-    return any(not inner.results and not is_terminator(inner) for inner in op.walk()) and (
-        op.name != "scf.forall" or not op.results or _stores_in_loop(op)
-    )
-
-
-def _stores_in_loop(loop: Op) -> bool:
-    return any(has_side_effects(op) for op in loop.body.ops[:-1])
-
-
-def holds_no_data(value: Value) -> bool:
-    return value.producer is not None and value.producer.name in _NO_DATA
-
-
-def is_computation(op: Op) -> bool:
-    """An op that makes tensors from others, unlike a load, a constant or index arithmetic."""
-    makes_tensor = any(is_tensor(result.type) for result in op.results)
-    return makes_tensor and bool(op.operands) and not _SOURCE.search(op.name)
-
-
-def constant_integer(value: Value) -> int | None:
-    op = value.producer
-    text = op.get("value") if op and op.name == "arith.constant" else None
-    return int(text.split()[0]) if text and re.match(r"-?\d+ : (index|i\d+)$", text) else None
-
-
-def is_constant(value: Value) -> bool:
-    return value.producer is not None and "constant" in value.producer.name.split(".")[1:2]
 
 
 def inputs_of(op: Op) -> list[Value]:

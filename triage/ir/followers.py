@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from triage.ir.constants import constant_integer
 from triage.ir.model import Op
 from triage.ir.syntax import integers, with_integers
-from triage.rewrite.dispatch_io import DYNAMIC
-from triage.rewrite.shapes.ties import Axis, Change, Ties
-from triage.rewrite.structure import constant_integer
+from triage.ir.ties import Axis, Change, Ties
+from triage.ir.types import DYNAMIC
 
 
 def dynamic_sizes(ties: Ties, op: Op, start: int, among: Sequence[Axis]) -> None:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from triage.dialects import has_side_effects
 from triage.ir.model import Module, Op, erase_ops
-from triage.rewrite.boundary import drop_arguments, update_signature
-from triage.rewrite.draft import Draft
-from triage.rewrite.layout import drop_spare_entries, has_spare_entries
-from triage.rewrite.structure import functions, has_side_effects, is_terminator
+from triage.ir.structure import functions, is_terminator
+from triage.reducers.rewrites.boundary import drop_arguments, update_signature
+from triage.reducers.rewrites.draft import Draft
+from triage.reducers.rewrites.layout import drop_spare_entries, has_spare_entries
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
-"""New constants."""
+"""Reads and makes `arith` constants."""
 
-from triage.ir.model import Op, Value
+import re
+
+from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.types import is_float, is_integer, shaped
-from triage.rewrite.draft import Inapplicable
 
 
 def literal(element: str, number: int) -> str | None:
@@ -23,3 +24,9 @@ def constant_before(op: Op, type: str, number: int) -> Value:
     constant = Op("arith.constant", (), [type], {"value": value})
     op.insert_before(constant)
     return constant.results[0]
+
+
+def constant_integer(value: Value) -> int | None:
+    op = value.producer
+    text = op.get("value") if op and op.name == "arith.constant" else None
+    return int(text.split()[0]) if text and re.match(r"-?\d+ : (index|i\d+)$", text) else None

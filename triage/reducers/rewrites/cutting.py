@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import Collection
 
-from triage.ir.model import Op, Value
-from triage.rewrite.boundary import add_output, drop_outputs, new_input
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.structure import inputs_of, is_computation
+from triage.dialects import is_computation
+from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.structure import inputs_of
+from triage.reducers.rewrites.boundary import add_output, drop_outputs, new_input
+from triage.reducers.rewrites.draft import Draft
 
 
 def computations(function: Op) -> list[Op]:

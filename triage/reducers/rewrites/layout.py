@@ -5,13 +5,11 @@ The verifier accepts a binding that the layout lacks, so nothing else would noti
 
 from dataclasses import dataclass, replace
 
+from triage.dialects.iree import ORDINAL, PUSH_CONSTANT, SUBSPAN
 from triage.ir.model import Op
+from triage.ir.structure import remove_operands, symbol_name
 from triage.ir.syntax import entries_of, integers, items_of, join_entries
-from triage.rewrite.structure import remove_operands, symbol_name
 
-SUBSPAN = "hal.interface.binding.subspan"
-PUSH_CONSTANT = "hal.interface.constant.load"
-ORDINAL = "dispatch.workload.ordinal"
 PLAIN_BINDING = "#hal.pipeline.binding<storage_buffer>"
 
 

@@ -1,11 +1,11 @@
 """How structured ops tie the axes of their operands."""
 
 from triage.ir.affine import AffineMap, linear_terms, parse_maps, print_maps
+from triage.ir.constants import constant_before
+from triage.ir.followers import axis_numbers
 from triage.ir.model import Op
 from triage.ir.syntax import integers, items_of, with_integers
-from triage.rewrite.constants import constant_before
-from triage.rewrite.shapes.followers import axis_numbers
-from triage.rewrite.shapes.ties import Axis, Change, Relation, Ties, axes
+from triage.ir.ties import Axis, Change, Relation, Ties, axes
 
 
 def indexing_maps(op: Op) -> list[AffineMap] | None:

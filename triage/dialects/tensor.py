@@ -1,17 +1,12 @@
 """How slices, reshapes, pads and element accesses tie axes."""
 
+from triage.ir.constants import constant_before, constant_integer
+from triage.ir.followers import axis_numbers, dynamic_sizes, entry_per_axis, index_per_axis
 from triage.ir.model import Op, Value
+from triage.ir.structure import segment_start
 from triage.ir.syntax import integers, items_of
-from triage.rewrite.constants import constant_before
-from triage.rewrite.dispatch_io import DYNAMIC
-from triage.rewrite.shapes.followers import (
-    axis_numbers,
-    dynamic_sizes,
-    entry_per_axis,
-    index_per_axis,
-)
-from triage.rewrite.shapes.ties import Axis, Change, Relation, Ties, axes
-from triage.rewrite.structure import constant_integer, segment_start
+from triage.ir.ties import Axis, Change, Relation, Ties, axes
+from triage.ir.types import DYNAMIC
 
 
 def allocation(ties: Ties, op: Op) -> None:

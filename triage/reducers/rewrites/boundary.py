@@ -1,12 +1,12 @@
 """A function's inputs and outputs: arguments and results, or in a dispatch, bindings."""
 
-from triage.ir.model import Op, Value
+from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.printer import function_type
+from triage.ir.structure import is_function, is_isolated, remove_operands
 from triage.ir.syntax import items_of
 from triage.ir.types import is_float, is_integer, is_tensor
-from triage.rewrite.dispatch_io import is_dispatch, load_before, store_before
-from triage.rewrite.draft import Draft, Inapplicable
-from triage.rewrite.structure import is_function, is_isolated, remove_operands
+from triage.reducers.rewrites.dispatch_io import is_dispatch, load_before, store_before
+from triage.reducers.rewrites.draft import Draft
 
 
 def new_input(draft: Draft, op: Op, like: Value) -> Value:

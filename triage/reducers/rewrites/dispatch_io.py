@@ -1,19 +1,15 @@
 """New loads and stores in a dispatch, whose data comes and goes through bindings."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from triage.ir.model import Op, Value
+from triage.dialects.iree import BINDING_TYPE, SUBSPAN
+from triage.ir.constants import constant_before
+from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.structure import segment_sizes, segments
 from triage.ir.syntax import with_integers
-from triage.ir.types import Size, dynamic_axes, shaped
-from triage.rewrite.constants import constant_before
-from triage.rewrite.draft import Inapplicable
-from triage.rewrite.layout import PLAIN_BINDING, SUBSPAN, layout_of, set_layout
-from triage.rewrite.structure import segment_sizes, segments
-
-DYNAMIC = -(1 << 63)
-BINDING_TYPE = re.compile(r"!(\w+)\.dispatch\.tensor<(\w+):(.*)>")
+from triage.ir.types import DYNAMIC, Size, dynamic_axes, shaped
+from triage.reducers.rewrites.layout import PLAIN_BINDING, layout_of, set_layout
 
 
 def is_dispatch(function: Op) -> bool:

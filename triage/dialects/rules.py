@@ -4,21 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
+from triage.dialects import linalg, tensor
+from triage.dialects.iree import is_configured
+from triage.ir.followers import dynamic_sizes
 from triage.ir.model import Op
+from triage.ir.structure import is_terminator, symbols_used
 from triage.ir.syntax import integers, with_integers
 from triage.ir.text_edits import values_in
+from triage.ir.ties import Axis, Change, Ties, axes
 from triage.ir.types import shaped
-from triage.rewrite.draft import Draft
-from triage.rewrite.shapes import linalg_rules, tensor_rules
-from triage.rewrite.shapes.followers import dynamic_sizes
-from triage.rewrite.shapes.ties import Axis, Change, Ties, axes
-from triage.rewrite.structure import is_configured, is_terminator, symbols_used
 
 _SPLAT = re.compile(r'(dense<[^\["]*> : )(.*)')
 _NAMES_SIZES = re.compile("size|shape|limit")
 
 
-def ties_of(draft: Draft, function: Op) -> Ties:
+def ties_of(function: Op, is_called: bool) -> Ties:
     values = list(values_in(function))
     ties = Ties(values)
     if any(map(is_configured, function.walk())):  # tile sizes were chosen for these shapes
@@ -30,7 +30,7 @@ def ties_of(draft: Draft, function: Op) -> Ties:
             ties.freeze(axes(value))
         elif shape and shape.prefix == "vector<":
             ties.keep_rank(axes(value)[-1:])
-    if draft.is_called(function):
+    if is_called:
         for value in [*function.body.arguments, *function.body.ops[-1].operands]:
             ties.freeze(axes(value))
     for op in list(function.walk())[1:]:
@@ -46,8 +46,8 @@ def _rule_for(op: Op) -> Callable[[Ties, Op], None]:
     for pattern, rule in _RULES:
         if pattern.search(op.name):
             return rule
-    if "linalg" in op.name and (maps := linalg_rules.indexing_maps(op)):
-        return lambda ties, op: linalg_rules.indexed(ties, op, maps)
+    if "linalg" in op.name and (maps := linalg.indexing_maps(op)):
+        return lambda ties, op: linalg.indexed(ties, op, maps)
     return _unknown if op.operands else _literal
 
 
@@ -122,23 +122,23 @@ def _unknown(ties: Ties, op: Op) -> None:
 _RULES: list[tuple[re.Pattern[str], Callable[[Ties, Op], None]]] = [
     (re.compile(pattern), rule)
     for pattern, rule in [
-        (r"^tensor\.(empty|splat)$|binding\.subspan$|^memref\.alloca?$", tensor_rules.allocation),
-        (r"dispatch\.tensor\.load$|^tensor\.extract_slice$", tensor_rules.read_slice),
-        (r"dispatch\.tensor\.store$|^tensor\.\w*insert_slice$", tensor_rules.write_slice),
-        (r"^tensor\.(expand|collapse)_shape$", tensor_rules.reshape),
-        (r"^tensor\.pad$", tensor_rules.pad),
-        (r"^(tensor|linalg)\.(un)?pack$", tensor_rules.pack),
-        (r"^tensor\.concat$|^stablehlo\.concatenate$", tensor_rules.concatenate),
-        (r"^(tensor|memref)\.dim$", tensor_rules.measure),
+        (r"^tensor\.(empty|splat)$|binding\.subspan$|^memref\.alloca?$", tensor.allocation),
+        (r"dispatch\.tensor\.load$|^tensor\.extract_slice$", tensor.read_slice),
+        (r"dispatch\.tensor\.store$|^tensor\.\w*insert_slice$", tensor.write_slice),
+        (r"^tensor\.(expand|collapse)_shape$", tensor.reshape),
+        (r"^tensor\.pad$", tensor.pad),
+        (r"^(tensor|linalg)\.(un)?pack$", tensor.pack),
+        (r"^tensor\.concat$|^stablehlo\.concatenate$", tensor.concatenate),
+        (r"^(tensor|memref)\.dim$", tensor.measure),
         (
             r"^tensor\.(extract|insert)$|^(memref|vector)\.(load|store)$",
-            tensor_rules.element_access,
+            tensor.element_access,
         ),
         (r"compute_barrier|tie_shape$", _passed_through),
-        (r"^linalg\.transpose$", linalg_rules.transpose),
-        (r"^linalg\.(broadcast|reduce)$", linalg_rules.broadcast_or_reduce),
-        (r"^linalg\.softmax$|^iree_linalg_ext\.sort$", linalg_rules.along_one_axis),
-        (r"^iree_linalg_ext\.scatter$", linalg_rules.scatter),
+        (r"^linalg\.transpose$", linalg.transpose),
+        (r"^linalg\.(broadcast|reduce)$", linalg.broadcast_or_reduce),
+        (r"^linalg\.softmax$|^iree_linalg_ext\.sort$", linalg.along_one_axis),
+        (r"^iree_linalg_ext\.scatter$", linalg.scatter),
         (r"^linalg\.(fill|copy|map)$|^(arith|math)\.(?!constant)", _elementwise),
         (r"^scf\.(for|forall|if|while|execute_region)$|^flow\.dispatch\.region$", _control_flow),
     ]

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from triage.ir.model import Op, Value
+from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.structure import remove_operands
 from triage.ir.types import Size, shaped
-from triage.rewrite.draft import Inapplicable
-from triage.rewrite.structure import remove_operands
 
 # As a new size: the axis goes away.
 DROPPED = -1

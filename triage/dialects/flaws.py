@@ -2,16 +2,12 @@
 
 import re
 
+from triage.dialects.iree import ORDINAL, SUBSPAN, is_configured
+from triage.dialects.roles import holds_no_data, is_constant
+from triage.ir.constants import constant_integer
 from triage.ir.model import Module, Op, Value
+from triage.ir.structure import segments
 from triage.ir.types import shaped
-from triage.rewrite.layout import ORDINAL, SUBSPAN
-from triage.rewrite.structure import (
-    constant_integer,
-    holds_no_data,
-    is_configured,
-    is_constant,
-    segments,
-)
 
 _DIVISION = re.compile(r"arith\.\w*(div|rem)[su]i")
 _NO_PIPELINE = re.compile(r"pipeline = (None|\S*no_pipeline)")

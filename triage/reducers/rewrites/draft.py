@@ -3,11 +3,7 @@
 from functools import cached_property
 
 from triage.ir.model import Module, Op
-from triage.rewrite.structure import symbol_name, symbols_used
-
-
-class Inapplicable(Exception):
-    """This edit cannot be made here. Raise it before changing anything that is in use."""
+from triage.ir.structure import symbol_name, symbols_used
 
 
 class Draft:

@@ -1,0 +1,1 @@
+"""What reducers share: changes that keep the IR whole."""

@@ -1,1 +1,0 @@
-"""What reducers share: knowledge of the IR's structure, and changes that keep it whole."""
