@@ -1,0 +1,3 @@
+workarounds:
+  - flags: [--unchecked=1]
+    disables_check: true

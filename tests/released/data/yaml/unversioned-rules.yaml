@@ -1,0 +1,3 @@
+rules:
+  - match: 'failed to distribute'
+    kind: legalization
