@@ -1,21 +1,31 @@
-"""What ops mean."""
+"""What ops mean: one file for each family of dialects, and the questions that reducers ask."""
 
+from triage.dialects.dialect import Role
+from triage.dialects.editable import editable_ops, is_retypable, optional_attributes
 from triage.dialects.flaws import count_flaws
+from triage.dialects.registry import label
 from triage.dialects.roles import (
-    editable_ops,
     has_side_effects,
     holds_no_data,
     is_computation,
     is_constant,
+    is_setting,
+    role,
 )
-from triage.dialects.rules import ties_of
+from triage.dialects.shapes import ties_of
 
 __all__ = [
+    "Role",
     "count_flaws",
     "editable_ops",
     "has_side_effects",
     "holds_no_data",
     "is_computation",
     "is_constant",
+    "is_retypable",
+    "is_setting",
+    "label",
+    "optional_attributes",
+    "role",
     "ties_of",
 ]

@@ -1,15 +1,189 @@
-"""IREE's own dialects."""
+"""IREE's own dialects: flow, hal, stream, util, linalg_ext, tensor_ext and encoding."""
 
+import math
 import re
+from collections import defaultdict
+from dataclasses import replace
 
-from triage.ir.model import Op
+from triage.dialects import linalg, tensor
+from triage.dialects.bodies import blind_comparator, hollow_reductions
+from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands
+from triage.dialects.linalg import is_configured as is_configured
+from triage.dialects.shape_rules import axes_of, carried_values, pairwise, require
+from triage.ir.followers import dynamic_sizes
+from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.structure import numbers, segments
+from triage.ir.ties import Ties, axes
 
 SUBSPAN = "hal.interface.binding.subspan"
 PUSH_CONSTANT = "hal.interface.constant.load"
 ORDINAL = "dispatch.workload.ordinal"
 BINDING_TYPE = re.compile(r"!(\w+)\.dispatch\.tensor<(\w+):(.*)>")
 
+# Older releases have these ops in `flow`.
+_DISPATCH = r"(flow|iree_tensor_ext)\.dispatch\."
+_NO_PIPELINE = re.compile(r"pipeline = (None|\S*no_pipeline)")
 
-def is_configured(op: Op) -> bool:
-    """Its tile sizes and promoted operands would go stale if its operands or body changed."""
-    return op.get("lowering_config") is not None or op.get("compilation_info") is not None
+
+def is_read_only_data(value: Value) -> bool:
+    """Whether it is loaded from a binding to which the dispatch stores nothing."""
+    load = value.producer
+    if load is None or not load.name.endswith("dispatch.tensor.load"):
+        return False
+    return not any(user.name.endswith("dispatch.tensor.store") for user in load.operands[0].users)
+
+
+def has_stale_translation(op: Op) -> bool:
+    """A pipeline that was chosen for an op which is no longer there."""
+    info = op.get("translation_info")
+    return bool(info and not _NO_PIPELINE.search(info) and not any(map(is_configured, op.walk())))
+
+
+def _access(binding: Value) -> str | None:
+    found = BINDING_TYPE.fullmatch(binding.type)
+    return found[2] if found else None
+
+
+def _writes_to_read_only(subspan: Op) -> int:
+    """The verifier compares stores neither with the binding's flags nor with the layout."""
+    flags = subspan.get("descriptor_flags") or ""
+    is_read_only = "ReadOnly" in flags or any(n & 1 for n in numbers(subspan, "descriptor_flags"))
+    binding = subspan.results[0]
+    if not is_read_only and _access(binding) != "readonly":
+        return 0
+    return sum(not user.results and binding in user.operands[1:2] for user in binding.users)
+
+
+def _load(ties: Ties, op: Op) -> None:
+    tensor.read_slice(ties, op)
+    dynamic_sizes(ties, op, 1, axes(op.operands[0]))
+
+
+def _store(ties: Ties, op: Op) -> None:
+    tensor.write_slice(ties, op)
+    dynamic_sizes(ties, op, 2, axes(op.operands[1]))
+
+
+def _passed_through(ties: Ties, op: Op) -> None:
+    """One tensor in and out, followed by its dynamic sizes."""
+    ties.same_shape(op.operands[0], *op.results)
+    dynamic_sizes(ties, op, 1, axes(op.operands[0]))
+
+
+def _each_passed_through(ties: Ties, op: Op) -> None:
+    for operand, result in zip(op.operands, op.results, strict=False):
+        ties.same_shape(operand, result)
+
+
+def _dispatch_region(ties: Ties, op: Op) -> None:
+    require(not op.operands)  # they would be the results' dynamic sizes
+    carried_values(ties, op)
+
+
+def _attention(ties: Ties, op: Op) -> None:
+    """It stays an attention only with a loop each for M, K1, K2 and N."""
+    maps = linalg.indexing_maps(op)
+    if maps is None or len(maps) < 4:
+        raise Inapplicable
+    linalg.structured(ties, op)
+    # Where a loop occurs among the query, key and value says which of the four it is.
+    kinds = defaultdict(list)
+    for map, operand in zip(maps[:3], op.operands, strict=False):
+        for expression, axis in zip(map.results, axes(operand), strict=True):
+            kinds[tuple(expression in each.results for each in maps[:3])].append(axis)
+    for kind, alike in kinds.items():
+        if not all(kind):  # which is a batch
+            ties.keep_above_one([max(alike, key=lambda axis: axis.size or math.inf)])
+
+
+def _scatter(ties: Ties, op: Op) -> None:
+    require(len(op.operands) == 3)
+    linalg.results_like_destinations(ties, op)
+    updates, indices, original = map(axes, op.operands)
+    depth = len(numbers(op, "dimension_map"))
+    batch = len(updates) - (len(original) - depth)
+    require(0 <= batch <= len(indices) and depth <= len(original))
+    for pair in zip(updates[:batch], indices, strict=False):
+        ties.equal(*pair)
+    for pair in zip(updates[batch:], original[depth:], strict=True):
+        ties.equal(*pair)
+    ties.freeze(indices[batch:])
+    ties.keep_rank([*original[:depth], *updates[:1]])
+
+
+def _scan(ties: Ties, op: Op) -> None:
+    source, output, total, _ = axes_of(op, 3)
+    linalg.results_like_destinations(ties, op)
+    pairwise(ties, source, output)
+    pairwise(ties, [axis for axis in source if axis.number not in numbers(op, "dimension")], total)
+
+
+def _outputs(op: Op) -> list[Value]:
+    return op.operands[len(op.operands) - len(op.results) :]
+
+
+def _overwriting(tie: ShapeRule | None) -> Meaning:
+    return Meaning(tie, destinations=_outputs, unread=_outputs, retypable=True)
+
+
+DIALECT = Dialect(
+    ops={
+        r"util\.func|(hal|stream|flow)\.executable(\.variant|\.export|\.source)?": Meaning(
+            retypable=True
+        ),
+        r"util\.global(\.load)?|hal\.tensor\.import|flow\.tensor\.load": Meaning(role=Role.SOURCE),
+        r"(flow|stream)\.tensor\.constant|util\.unfoldable_constant": Meaning(role=Role.CONSTANT),
+        r"util\.optimization_barrier": Meaning(_each_passed_through, retypable=True),
+        r"util\.assume\.int": Meaning(),
+        r"hal\.interface\.binding\.subspan": Meaning(
+            tensor.allocation,
+            Role.SOURCE,
+            sizes=lambda op: segments(op)[-1],
+            retypable=True,
+            flaws=_writes_to_read_only,
+        ),
+        r"stream\.binding\.subspan": Meaning(
+            tensor.allocation, Role.SOURCE, retypable=True, flaws=_writes_to_read_only
+        ),
+        r"hal\.interface\.(constant\.load|workgroup\.\w+)": Meaning(role=Role.SOURCE),
+        r"flow\.tensor\.empty": Meaning(tensor.allocation, Role.UNDEFINED, retypable=True),
+        r"flow\.tensor\.splat": Meaning(tensor.allocation, retypable=True),
+        r"flow\.dispatch\.region": Meaning(_dispatch_region, retypable=True),
+        r"flow\.(tensor|dispatch)\.tie_shape|iree_tensor_ext\.compute_barrier[.\w]*": Meaning(
+            _passed_through, repeats_operand=True, retypable=True
+        ),
+        _DISPATCH + r"workload\.ordinal": Meaning(sizes=operands(0)),
+        _DISPATCH + r"tensor\.load": Meaning(
+            _load,
+            Role.SOURCE,
+            nonzero=tensor.slice_strides,
+            sizes=tensor.slice_sizes,
+            retypable=True,
+            flaws=lambda op: _access(op.operands[0]) == "writeonly",
+        ),
+        _DISPATCH + r"tensor\.store": Meaning(
+            _store, nonzero=tensor.slice_strides, sizes=tensor.slice_sizes, retypable=True
+        ),
+        r"iree_encoding\.(un)?set_encoding": Meaning(retypable=True),
+        r"iree_linalg_ext\.(online_)?attention": _overwriting(_attention),
+        r"iree_linalg_ext\.scatter": _overwriting(_scatter),
+        r"iree_linalg_ext\.gather": _overwriting(None),
+        r"iree_linalg_ext\.index": Meaning(),
+        r"iree_linalg_ext\.sort": Meaning(
+            linalg.along_one_axis, destinations=_outputs, retypable=True, flaws=blind_comparator
+        ),
+        r"iree_linalg_ext\.scan": replace(
+            _overwriting(_scan), flaws=lambda op: hollow_reductions(op, op.body.arguments[:1])
+        ),
+        r"iree_linalg_ext\.(topk|arg_compare)": Meaning(
+            constant_settings=operands(0),
+            destinations=_outputs,
+            unread=_outputs,
+            flaws=blind_comparator,
+        ),
+        r"iree_linalg_ext\.(fft|im2col|winograd\.\w+|(un)?pack|map_\w+)": Meaning(
+            constant_settings=operands(0), destinations=_outputs, unread=_outputs
+        ),
+    },
+    hints=("decomposition_config", "inlining_policy", "root_op", "tied_operands", "upper_bound"),
+)

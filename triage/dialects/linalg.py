@@ -1,9 +1,16 @@
-"""How structured ops tie the axes of their operands."""
+"""linalg: structured ops, whose indexing maps tie the axes of their operands."""
 
+from dataclasses import replace
+
+from triage.dialects import tensor
+from triage.dialects.bodies import hollow_reductions
+from triage.dialects.dialect import Dialect, Meaning, ShapeRule
+from triage.dialects.shape_rules import elementwise, require
 from triage.ir.affine import AffineMap, linear_terms, parse_maps, print_maps
 from triage.ir.constants import constant_before
 from triage.ir.followers import axis_numbers
-from triage.ir.model import Op
+from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.structure import numbers, segments
 from triage.ir.syntax import integers, items_of, with_integers
 from triage.ir.ties import Axis, Change, Relation, Ties, axes
 
@@ -14,17 +21,23 @@ def indexing_maps(op: Op) -> list[AffineMap] | None:
     return maps if fits else None
 
 
-def indexed(ties: Ties, op: Op, maps: list[AffineMap]) -> None:
-    _results_like_destinations(ties, op)
+def is_configured(op: Op) -> bool:
+    """Its tile sizes and promoted operands would go stale if its operands or body changed."""
+    return op.get("lowering_config") is not None or op.get("compilation_info") is not None
+
+
+def structured(ties: Ties, op: Op) -> None:
+    maps = indexing_maps(op)
+    if maps is None:
+        raise Inapplicable
+    results_like_destinations(ties, op)
     uses = [
         (expression, axis)
         for map, operand in zip(maps, op.operands, strict=True)
         for expression, axis in zip(map.results, axes(operand), strict=True)
     ]
     plain = dict(reversed(uses))
-    if any(f"d{loop}" not in plain for loop in range(maps[0].loops)):
-        ties.freeze(axis for _, axis in uses)
-        return
+    require(all(f"d{loop}" in plain for loop in range(maps[0].loops)))
     loops = [plain[f"d{loop}"] for loop in range(maps[0].loops)]
     for expression, axis in uses:
         _tie_to_loops(ties, expression, axis, loops)
@@ -73,20 +86,20 @@ def _drop_loops(change: Change, op: Op, maps: list[AffineMap], loops: list[Axis]
 
 
 def transpose(ties: Ties, op: Op) -> None:
-    _results_like_destinations(ties, op)
+    results_like_destinations(ties, op)
     source = axes(op.operands[0])
-    for axis, number in zip(axes(op.operands[1]), _numbers(op, "permutation"), strict=True):
+    for axis, number in zip(axes(op.operands[1]), numbers(op, "permutation"), strict=True):
         ties.equal(axis, source[number])
     axis_numbers(ties, op, "permutation", source)
 
 
 def broadcast_or_reduce(ties: Ties, op: Op) -> None:
-    _results_like_destinations(ties, op)
+    results_like_destinations(ties, op)
     half = len(op.operands) // 2
     ties.same_shape(*op.operands[:half])
     ties.same_shape(*op.operands[half:])
     small, large = sorted((axes(op.operands[0]), axes(op.operands[-1])), key=len)
-    shared = [axis for axis in large if axis.number not in _numbers(op, "dimensions")]
+    shared = [axis for axis in large if axis.number not in numbers(op, "dimensions")]
     for pair in zip(small, shared, strict=True):
         ties.equal(*pair)
     axis_numbers(ties, op, "dimensions", large)
@@ -98,26 +111,60 @@ def along_one_axis(ties: Ties, op: Op) -> None:
     axis_numbers(ties, op, "dimension", axes(op.operands[0]))
 
 
-def scatter(ties: Ties, op: Op) -> None:
-    _results_like_destinations(ties, op)
-    updates, indices, original = axes(op.operands[0]), axes(op.operands[1]), axes(op.operands[-1])
-    depth = len(_numbers(op, "dimension_map"))
-    batch = len(updates) - (len(original) - depth)
-    if len(op.operands) > 3 or not 0 <= batch <= len(indices):
-        ties.freeze(axis for operand in op.operands for axis in axes(operand))
-        return
-    for pair in [*zip(updates[:batch], indices, strict=False)]:
-        ties.equal(*pair)
-    for pair in zip(updates[batch:], original[depth:], strict=True):
-        ties.equal(*pair)
-    ties.freeze(indices[batch:])
-    ties.keep_rank([*original[:depth], *updates[:1]])
-
-
-def _results_like_destinations(ties: Ties, op: Op) -> None:
+def results_like_destinations(ties: Ties, op: Op) -> None:
     for result, destination in zip(reversed(op.results), reversed(op.operands), strict=False):
         ties.same_shape(result, destination)
 
 
-def _numbers(op: Op, name: str) -> list[int]:
-    return integers(op.get(name) or "")
+def _outputs(op: Op) -> list[Value]:
+    if len(groups := segments(op)) == 2:
+        return groups[1]
+    return op.operands[len(op.operands) // 2 :] if op.name == "linalg.reduce" else op.operands[-1:]
+
+
+def _overwritten(op: Op) -> list[Value]:
+    outputs = _outputs(op)
+    arguments = op.body.arguments if op.regions else []
+    if len(arguments) != len(op.operands):
+        return outputs
+    pairs = zip(reversed(outputs), reversed(arguments), strict=False)
+    return [output for output, argument in pairs if not argument.users]
+
+
+def _hollow(op: Op) -> int:
+    if op.name != "linalg.reduce" and "reduction" not in (op.get("iterator_types") or ""):
+        return 0
+    return hollow_reductions(op, op.body.arguments[-len(_outputs(op)) :])
+
+
+def _named(tie: ShapeRule) -> Meaning:
+    """Its body is implied by its name, so an edit there would vanish when it is printed."""
+    return Meaning(
+        tie,
+        destinations=_outputs,
+        unread=_overwritten,
+        retypable=True,
+        has_fixed_body=lambda op: True,
+    )
+
+
+def _with_body(tie: ShapeRule) -> Meaning:
+    return replace(_named(tie), has_fixed_body=is_configured, flaws=_hollow)
+
+
+DIALECT = Dialect(
+    ops={
+        r"linalg\.generic": _with_body(structured),
+        r"linalg\.map": _with_body(elementwise),
+        r"linalg\.reduce": _with_body(broadcast_or_reduce),
+        r"linalg\.(index|yield)": Meaning(retypable=True),
+        r"linalg\.(un)?pack": tensor.PACK,
+        r"linalg\.(fill|copy)": _named(elementwise),
+        r"linalg\.transpose": _named(transpose),
+        r"linalg\.broadcast": _named(broadcast_or_reduce),
+        r"linalg\.softmax": _named(along_one_axis),
+        r"linalg\.\w+": _named(structured),
+    },
+    hints=("doc",),
+    essential=("linalg.memoized_indexing_maps",),
+)

@@ -1,57 +1,81 @@
-"""What part an op plays in a program."""
+"""What part an op or a value plays in a program."""
 
-import re
+import math
 
-from triage.dialects.iree import is_configured
+from triage.dialects.dialect import Role
+from triage.dialects.registry import meaning
 from triage.ir.model import Op, Value
-from triage.ir.structure import is_terminator, symbol_name
-from triage.ir.types import is_tensor
+from triage.ir.structure import is_terminator
+from triage.ir.types import is_tensor, shaped
 
-# A named linalg op's body is implied by its name; an edit there would vanish when it is printed.
-_EXPLICIT_BODIES = ("linalg.generic", "linalg.map", "linalg.reduce")
-_NO_DATA = ("tensor.empty", "ub.poison", "llvm.mlir.undef", "llvm.mlir.poison", "flow.tensor.empty")
-_SOURCE = re.compile(r"constant|literal|\.load$|\.import$|subspan$|\.empty$|\.alloca?$")
-
-
-def editable_ops(root: Op) -> list[Op]:
-    """The ops that compute something and may be changed, in order."""
-    found: list[Op] = []
-    for block in root.blocks():
-        for op in block.ops:
-            if "workgroup_count_from" in op.name:
-                continue
-            if not (symbol_name(op) or op.name == "builtin.module" or is_terminator(op)):
-                found.append(op)
-            if op.regions and not _has_fixed_body(op):
-                found += editable_ops(op)
-    return found
+# A constant with more elements than this holds weights, whichever op takes it.
+WEIGHT_ELEMENTS = 1024
+# A list of sizes, scales or pads has at most two entries for each axis.
+_LONGEST_SETTING = 16
 
 
-def _has_fixed_body(op: Op) -> bool:
-    is_linalg = op.name.startswith("linalg.")
-    return is_linalg and (op.name not in _EXPLICIT_BODIES or is_configured(op))
+def role(op: Op) -> Role:
+    if listed := meaning(op).role:
+        return listed
+    if not op.results:
+        return Role.EFFECT
+    return Role.COMPUTATION if op.operands else Role.SOURCE
+
+
+def is_constant(value: Value) -> bool:
+    return value.producer is not None and role(value.producer) is Role.CONSTANT
+
+
+def holds_no_data(value: Value) -> bool:
+    return value.producer is not None and role(value.producer) is Role.UNDEFINED
+
+
+def is_computation(op: Op) -> bool:
+    """An op that makes data from data, unlike a load, a constant or arithmetic on shapes."""
+    makes_tensor = any(is_tensor(result.type) for result in op.results)
+    return makes_tensor and role(op) is Role.COMPUTATION and not any(map(is_setting, op.results))
+
+
+def is_setting(value: Value) -> bool:
+    """Whether it configures an op, as an axis or a shape does, or goes into a value that does."""
+    pending, seen = [value], {value}
+    while pending:
+        each = pending.pop()
+        for user in dict.fromkeys(each.users):
+            if _configures(each, user):
+                return True
+            if _could_be_setting(each):
+                found = [r for r in user.results if r not in seen and _could_be_setting(r)]
+                seen.update(found)
+                pending += found
+    return False
+
+
+def _configures(value: Value, user: Op) -> bool:
+    known = meaning(user)
+    if value in known.settings(user):
+        return True
+    return value in known.constant_settings(user) and is_constant(value) and not _is_weight(value)
+
+
+def _could_be_setting(value: Value) -> bool:
+    """A front end's scalar, or a tensor as short as a shape."""
+    shape = shaped(value.type)
+    if shape is None:
+        return value.type.startswith("!torch.") and "tensor" not in value.type
+    is_short = len(shape.sizes) <= 1 and all(0 < (s or 0) <= _LONGEST_SETTING for s in shape.sizes)
+    return shape.is_tensor and is_short
+
+
+def _is_weight(value: Value) -> bool:
+    shape = shaped(value.type)
+    return shape is not None and math.prod(size or 1 for size in shape.sizes) > WEIGHT_ELEMENTS
 
 
 def has_side_effects(op: Op) -> bool:
     """Whether it is, or holds, an op such as a store, which is there for no result."""
-    return any(not inner.results and not is_terminator(inner) for inner in op.walk()) and (
-        op.name != "scf.forall" or not op.results or _stores_in_loop(op)
+    if is_terminator(op):  # what one holds, such as a parallel insert, makes its parent's results
+        return False
+    return not op.results or any(
+        has_side_effects(inner) for block in op.blocks() for inner in block.ops
     )
-
-
-def _stores_in_loop(loop: Op) -> bool:
-    return any(has_side_effects(op) for op in loop.body.ops[:-1])
-
-
-def holds_no_data(value: Value) -> bool:
-    return value.producer is not None and value.producer.name in _NO_DATA
-
-
-def is_computation(op: Op) -> bool:
-    """An op that makes tensors from others, unlike a load, a constant or index arithmetic."""
-    makes_tensor = any(is_tensor(result.type) for result in op.results)
-    return makes_tensor and bool(op.operands) and not _SOURCE.search(op.name)
-
-
-def is_constant(value: Value) -> bool:
-    return value.producer is not None and "constant" in value.producer.name.split(".")[1:2]

@@ -1,9 +1,13 @@
-"""How slices, reshapes, pads and element accesses tie axes."""
+"""tensor: slices, reshapes, pads and element accesses."""
 
+from dataclasses import replace
+
+from triage.dialects.dialect import Dialect, Meaning, Role, operands
+from triage.dialects.shape_rules import concatenation, elementwise, require
 from triage.ir.constants import constant_before, constant_integer
 from triage.ir.followers import axis_numbers, dynamic_sizes, entry_per_axis, index_per_axis
 from triage.ir.model import Op, Value
-from triage.ir.structure import segment_start
+from triage.ir.structure import numbers, segment_start, segments
 from triage.ir.syntax import integers, items_of
 from triage.ir.ties import Axis, Change, Relation, Ties, axes
 from triage.ir.types import DYNAMIC
@@ -18,20 +22,17 @@ def allocation(ties: Ties, op: Op) -> None:
 
 def read_slice(ties: Ties, op: Op) -> None:
     _slice(ties, op, op.operands[0], op.results[0])
-    if op.name.endswith("dispatch.tensor.load"):
-        dynamic_sizes(ties, op, 1, axes(op.operands[0]))
 
 
 def write_slice(ties: Ties, op: Op) -> None:
     _slice(ties, op, op.operands[1], op.operands[0])
     ties.same_shape(op.operands[1], *op.results)
-    if op.name.endswith("dispatch.tensor.store"):
-        dynamic_sizes(ties, op, 2, axes(op.operands[1]))
 
 
 def _slice(ties: Ties, op: Op, whole: Value, part: Value) -> None:
     names = ("static_offsets", "static_sizes", "static_strides")
-    offsets, sizes, strides = (integers(op.get(name) or "") for name in names)
+    offsets, sizes, strides = (numbers(op, name) for name in names)
+    require(len(offsets) == len(axes(whole)) and len(segments(op)) > 3)
     remaining = axes(part)
     sized_by: list[Axis | None] = []
     for axis, offset, size, stride in zip(axes(whole), offsets, sizes, strides, strict=True):
@@ -78,7 +79,7 @@ def reshape(ties: Ties, op: Op) -> None:
 
 def pad(ties: Ties, op: Op) -> None:
     source, padded = axes(op.operands[0]), axes(op.results[0])
-    low, high = (integers(op.get(name) or "") for name in ("static_low", "static_high"))
+    low, high = (numbers(op, name) for name in ("static_low", "static_high"))
     for before, after, *padding in zip(source, padded, low, high, strict=True):
         if DYNAMIC in padding:
             ties.freeze([before, after])
@@ -103,9 +104,9 @@ def pack(ties: Ties, op: Op) -> None:
     """`pack` and `unpack`: a tiled axis has as many tiles as it takes to cover it."""
     plain, packed = sorted((axes(op.operands[0]), axes(op.operands[1])), key=len)
     ties.same_shape(op.operands[1], *op.results)
-    order = integers(op.get("outer_dims_perm") or "") or range(len(plain))
+    order = numbers(op, "outer_dims_perm") or range(len(plain))
     inner = packed[len(plain) :]
-    tiles = dict(zip(integers(op.get("inner_dims_pos") or ""), inner, strict=True))
+    tiles = dict(zip(numbers(op, "inner_dims_pos"), inner, strict=True))
     ties.freeze(inner)
     ties.keep_rank([*plain, *packed])
     for outer, number in zip(packed, order, strict=False):
@@ -120,20 +121,15 @@ def pack(ties: Ties, op: Op) -> None:
 
 
 def concatenate(ties: Ties, op: Op) -> None:
-    name = "dim" if op.get("dim") else "dimension"
-    joined, result = integers(op.get(name) or "0")[0], axes(op.results[0])
-    for whole, *parts in zip(result, *map(axes, op.operands), strict=True):
-        if whole.number == joined:
-            ties.relate(Relation(whole, tuple(parts), (1,) * len(parts)))
-        else:
-            ties.equal(whole, *parts)
+    name, result = "dim" if op.get("dim") else "dimension", axes(op.results[0])
+    concatenation(ties, list(map(axes, op.operands)), result, *numbers(op, name))
     axis_numbers(ties, op, name, result)
 
 
 def measure(ties: Ties, op: Op) -> None:
     """`tensor.dim`."""
     source, number = axes(op.operands[0]), constant_integer(op.operands[1])
-    if number is None or number >= len(source):
+    if number is None or not 0 <= number < len(source):
         ties.keep_rank(source)
         return
 
@@ -159,3 +155,71 @@ def element_access(ties: Ties, op: Op) -> None:
     ties.freeze(accessed)
     if op.name.startswith("vector."):
         ties.keep_rank(container[len(container) - len(accessed) :])
+
+
+def slice_sizes(op: Op) -> list[Value]:
+    return segments(op)[-2] if len(segments(op)) > 3 else []
+
+
+def slice_strides(op: Op) -> list[Value]:
+    return segments(op)[-1] if len(segments(op)) > 3 else []
+
+
+def _measures_no_axis(op: Op) -> bool:
+    return constant_integer(op.operands[1]) not in range(len(axes(op.operands[0])))
+
+
+def _out_of_bounds(op: Op) -> bool:
+    container, *indices = op.operands[op.name.endswith((".store", ".insert")) :]
+    pairs = zip(axes(container), map(constant_integer, indices), strict=False)
+    return any(
+        index is not None and (index < 0 or (axis.size is not None and index >= axis.size))
+        for axis, index in pairs
+    )
+
+
+_SECOND = operands(1, 2)
+MEASURE = Meaning(measure, unread=operands(0, 1), retypable=True, flaws=_measures_no_axis)
+ELEMENT_ACCESS = Meaning(element_access, retypable=True, flaws=_out_of_bounds)
+PACK = Meaning(
+    pack, constant_settings=operands(3), destinations=_SECOND, unread=_SECOND, retypable=True
+)
+
+DIALECT = Dialect(
+    ops={
+        r"tensor\.empty": Meaning(allocation, Role.UNDEFINED, sizes=operands(0), retypable=True),
+        r"tensor\.splat": Meaning(
+            allocation, sizes=operands(1), repeats_operand=True, retypable=True
+        ),
+        r"tensor\.extract_slice": Meaning(
+            read_slice,
+            nonzero=slice_strides,
+            sizes=slice_sizes,
+            repeats_operand=True,
+            retypable=True,
+        ),
+        r"tensor\.(parallel_)?insert_slice": Meaning(
+            write_slice,
+            nonzero=slice_strides,
+            sizes=slice_sizes,
+            destinations=_SECOND,
+            unread=_SECOND,
+            retypable=True,
+        ),
+        r"tensor\.(expand|collapse)_shape": Meaning(
+            reshape, sizes=operands(1), repeats_operand=True, retypable=True
+        ),
+        r"tensor\.cast": Meaning(elementwise, repeats_operand=True, retypable=True),
+        r"tensor\.bitcast": Meaning(elementwise),
+        r"tensor\.reshape": Meaning(settings=_SECOND, repeats_operand=True),
+        r"tensor\.pad": Meaning(pad, retypable=True),
+        r"tensor\.(un)?pack": PACK,
+        r"tensor\.concat": Meaning(concatenate, retypable=True),
+        r"tensor\.dim": MEASURE,
+        r"tensor\.extract": ELEMENT_ACCESS,
+        r"tensor\.insert": replace(ELEMENT_ACCESS, destinations=_SECOND, unread=_SECOND),
+        r"tensor\.from_elements": Meaning(retypable=True),
+        r"tensor\.generate": Meaning(sizes=operands(0), retypable=True),
+    },
+    hints=("nofold",),
+)

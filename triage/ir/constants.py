@@ -1,9 +1,12 @@
-"""Reads and makes `arith` constants."""
+"""Reads and makes constants."""
 
 import re
 
 from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.syntax import integers
 from triage.ir.types import is_float, is_integer, shaped
+
+_DENSE_INTEGERS = re.compile(r"dense<(\[?[-\d, ]+\]?)>")
 
 
 def literal(element: str, number: int) -> str | None:
@@ -30,3 +33,12 @@ def constant_integer(value: Value) -> int | None:
     op = value.producer
     text = op.get("value") if op and op.name == "arith.constant" else None
     return int(text.split()[0]) if text and re.match(r"-?\d+ : (index|i\d+)$", text) else None
+
+
+def dense_integers(value: Value) -> list[int]:
+    """The elements of a constant of one axis. Raises `Inapplicable` if they are not written out."""
+    op, shape = value.producer, shaped(value.type)
+    for _, text in op.entries() if op and not op.operands else ():
+        if shape and len(shape.sizes) == 1 and (found := _DENSE_INTEGERS.match(text)):
+            return integers(found[1]) * (1 if "[" in found[1] else shape.sizes[0] or 0)
+    raise Inapplicable

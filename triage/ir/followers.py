@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from triage.ir.constants import constant_integer
 from triage.ir.model import Op
 from triage.ir.syntax import integers, with_integers
-from triage.ir.ties import Axis, Change, Ties
+from triage.ir.ties import Axis, Change, Ties, axes
 from triage.ir.types import DYNAMIC
 
 
@@ -84,5 +84,6 @@ def _tie_to_measured_axis(ties: Ties, op: Op, at: int, axis: Axis) -> None:
     producer = op.operands[at].producer
     if producer and producer.name == "tensor.dim":
         number = constant_integer(producer.operands[1])
-        if number is not None and (measured := Axis(producer.operands[0], number)).size is None:
-            ties.equal(axis, measured)
+        for measured in axes(producer.operands[0]):
+            if measured.number == number and measured.size is None:
+                ties.equal(axis, measured)

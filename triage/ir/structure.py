@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from triage.ir.model import Module, Op, Value
+from triage.ir.model import Block, Module, Op, Value
 from triage.ir.syntax import STRING, integers, with_integers
 
 _TERMINATOR = re.compile(r"yield$|return$|[._]end$|terminator$|in_parallel$|condition$|unreachable")
@@ -98,3 +98,22 @@ def remove_operands(op: Op, positions: set[int]) -> None:
         kept = [[v for v in group if next(at) not in positions] for group in segments(op)]
         op.set(_SEGMENTS, segment_sizes(*kept)[_SEGMENTS])
     op.set_operands(value for at, value in enumerate(op.operands) if at not in positions)
+
+
+def numbers(op: Op, name: str) -> list[int]:
+    """Those in one of its attributes, or none if it lacks that."""
+    return integers(op.get(name) or "")
+
+
+def sources_of(value: Value, block: Block) -> set[Value]:
+    """What varies in `block` and goes into `value`: its arguments, and loop indices."""
+    found, pending, seen = set(), [value], {value}
+    while pending:
+        each = pending.pop()
+        op = each.producer
+        if each.owner is block or (op and op.name.endswith(".index")):
+            found.add(each)
+        elif op and op.block is block:
+            pending += [used for used in inputs_of(op) if used not in seen]
+            seen.update(pending)
+    return found

@@ -109,6 +109,16 @@ class Ties:
         self.keep_size(fixed)
         self.keep_rank(fixed)
 
+    def freeze_shapes(self, *values: Value) -> None:
+        self.freeze(axis for value in values for axis in axes(value))
+
+    def keep_above_one(self, fixed: Iterable[Axis]) -> None:
+        """The compiler folds an axis of size 1 away, so that would be as good as dropping it."""
+        for axis in fixed:
+            self.keep_rank([axis])
+            if axis.size != 1:
+                self.at_least(axis, 2)
+
     def at_least(self, axis: Axis, size: int) -> None:
         self._floors.append((axis, size))
 
@@ -120,6 +130,9 @@ class Ties:
         """One axis of each class whose size is free to choose."""
         bound = {self._find(a) for a in [*self._fixed_size, *(r.whole for r in self._relations)]}
         return [axis for axis in self._classes() if axis not in bound]
+
+    def smallest_common_size(self) -> int:
+        return max((floor for _, floor in self._floors), default=1)
 
     def droppable(self) -> list[Axis]:
         bound = set(map(self._find, self._fixed_rank))

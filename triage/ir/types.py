@@ -62,6 +62,12 @@ def shaped(type: str) -> Shaped | None:
     return Shaped(found[1], sizes, type[found.end() : end], type[end:])
 
 
+def has_unreadable_shape(type: str) -> bool:
+    """Unranked, scalable, or a Torch tensor of which nothing is known."""
+    kinds = ("tensor<", "vector<", "memref<", "!torch.vtensor", "!torch.tensor")
+    return type.startswith(kinds) and shaped(type) is None
+
+
 def is_tensor(type: str) -> bool:
     return type.startswith(("tensor<", "!torch.vtensor"))
 

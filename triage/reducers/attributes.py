@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from triage.dialects import label, optional_attributes
 from triage.ir.model import Module
 from triage.ir.text_edits import values_in
 from triage.ir.types import shaped
@@ -12,47 +13,28 @@ from triage.reducers.rewrites.draft import Draft
 # These describe each other, so they go together or not at all.
 _CONFIGURATION = ("lowering_config", "translation_info", "compilation_info")
 _LAUNCH = ("workgroup_size", "subgroup_size", "workgroup_local_memory")
-# Most properties are what the op means. These are known to be optional.
-_OPTIONAL = {
-    "alignment",
-    "arg_attrs",
-    "decomposition_config",
-    "doc",
-    "fastmath",
-    "inlining_policy",
-    "nofold",
-    "nontemporal",
-    "overflowFlags",
-    "res_attrs",
-    "sym_visibility",
-    "tied_operands",
-    "upper_bound",
-}
-_IMPLIED = ("linalg.memoized_indexing_maps", "operandSegmentSizes", "mapping")
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
     found: dict[tuple[str, str], None] = {}
     for op in module.walk():
-        for name, text in op.entries():
-            is_default = text.endswith("<none>") or text == '"public"'
-            if (name in op.attributes or name in _OPTIONAL) and not is_default:
-                found[op.name, name] = None
-    for op_name, name in found:
-        if name not in _CONFIGURATION + _LAUNCH + _IMPLIED:
-            yield edit(_drop_attribute, op_name, name)
+        for name in optional_attributes(op):
+            text = op.get(name) or ""
+            if not text.endswith("<none>") and text != '"public"':  # defaults are not printed
+                found[label(op), name] = None
+    yield from (edit(_drop_attribute, op_label, name) for op_label, name in found)
     if any(op.location for op in module.walk()):
         yield edit(drop_locations)
-    if any(name in _CONFIGURATION for _, name in found):
+    if any(op.get(name) for op in module.walk() for name in _CONFIGURATION):
         yield edit(_drop_configuration)
     if any("encoding" in value.type for value in values_in(module.root)):
         yield edit(_drop_encodings)
 
 
-def _drop_attribute(draft: Draft, op_name: str, name: str) -> None:
+def _drop_attribute(draft: Draft, op_label: str, name: str) -> None:
     for op in draft.module.walk():
         is_declaration = bool(op.regions) and not op.regions[0].blocks
-        if op.name == op_name and not (is_declaration and name == "sym_visibility"):
+        if label(op) == op_label and not (is_declaration and name == "sym_visibility"):
             op.unset(name)
 
 

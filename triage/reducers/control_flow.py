@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from triage.dialects import editable_ops
 from triage.ir.constants import constant_before
-from triage.ir.model import Block, Module, Op, Value, erase_ops
+from triage.ir.model import Block, Inapplicable, Module, Op, Value, erase_ops
 from triage.ir.structure import remove_operands, segments
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.draft import Draft
@@ -53,7 +53,12 @@ def _run_once(draft: Draft, loop: Op) -> None:
         return
     # Each parallel insert becomes an ordinary one, which gives the next value of its destination.
     outputs = dict(zip(block.arguments[counters:], initial, strict=True))
-    inserts = [(op, op.operands[1]) for op in block.ops[-1].body.ops]
+    writes = block.ops[-1].body.ops
+    if any(
+        op.name != "tensor.parallel_insert_slice" or op.operands[1] not in outputs for op in writes
+    ):
+        raise Inapplicable
+    inserts = [(op, op.operands[1]) for op in writes]
     _inline(loop, block, [*starts, *initial])
     for parallel, shared in inserts:
         source, _, *position = parallel.operands

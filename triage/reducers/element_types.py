@@ -1,18 +1,23 @@
 """Uses one element type for two, so that the conversions between them go."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from triage.dialects import Role, is_retypable, is_setting, role
 from triage.dialects.iree import is_configured
 from triage.ir.model import Inapplicable, Module, Op
 from triage.ir.structure import functions
 from triage.ir.syntax import replace_outside_strings
-from triage.ir.text_edits import rewrite_text, values_in
+from triage.ir.text_edits import values_in
 from triage.ir.types import is_float, shaped
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.draft import Draft
 
 _CONVERSION = re.compile(r"arith\.(ext|trunc)\w+|stablehlo\.convert")
+# Elements that are given as bytes, and numbers that a narrower type might not hold.
+_RAW = re.compile(r'"0x|dense_resource')
+_WIDE = re.compile(r"0x|(?<![\d.])\d{3}")
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
@@ -34,18 +39,45 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
 def _retype(draft: Draft, function: Op, old: str, new: str) -> None:
     if draft.is_called(function) or any(map(is_configured, function.walk())):
         raise Inapplicable
-    # Not in `array<i64: …>` or `1 : i64`, which are the ops' own bookkeeping.
-    bookkeeping = "(?<!array<)(?<!: )" if old.startswith("i") else ""
-    word = rf"(?:(?<=[\d?]x)|(?<!\w)){bookkeeping}{old}\b"
-    fixed = [op for op in function.walk() if op.name.startswith("hal.") and op.results]
-    if any(op.results[0].type == old for op in fixed):
+    word = rf"(?:(?<=[\d?]x)|(?<!\w)){old}\b"
+
+    @functools.cache
+    def retyped(text: str) -> str:
+        return replace_outside_strings(word, lambda _: new, text)
+
+    touched = [
+        op
+        for op in function.walk()
+        if any(retyped(value.type) != value.type for value in [*op.operands, *op.results])
+    ]
+    if not all(_stays_valid(op, retyped, _bits(new) < _bits(old)) for op in touched):
         raise Inapplicable
-    rewrite_text(function, lambda text: replace_outside_strings(word, lambda _: new, text))
-    for op in list(function.walk()):
-        if op.name == "arith.constant" and op.results[0].type == new:
-            op.set("value", (op.get("value") or "").replace(f": {old}", f": {new}"))
+    for value in values_in(function):
+        value.type = retyped(value.type)
+    for op in touched:
+        if role(op) is Role.CONSTANT:  # other ops' attributes have types of their own
+            for name, text in list(op.entries()):
+                op.set(name, retyped(text))
         elif _CONVERSION.fullmatch(op.name) and op.operands[0].type == op.results[0].type:
             op.results[0].replace_uses(op.operands[0])
+
+
+def _stays_valid(op: Op, retyped: Callable[[str], str], narrows: bool) -> bool:
+    if not is_retypable(op) or any(map(is_setting, op.results)):
+        return False
+    if role(op) is Role.CONSTANT:
+        texts = [text.rpartition(" : ")[0] for _, text in op.entries()]
+        return not any(_RAW.search(text) or (narrows and _WIDE.search(text)) for text in texts)
+    if op.name.startswith("arith.") and _CONVERSION.fullmatch(op.name):
+        source, result = retyped(op.operands[0].type), retyped(op.results[0].type)
+        narrow, wide = (source, result) if ".ext" in op.name else (result, source)
+        return source == result or _bits(narrow) < _bits(wide)
+    return True
+
+
+def _bits(type: str) -> int:
+    width = re.search(r"\d+", shape.element if (shape := shaped(type)) else type)
+    return int(width[0]) if width else 0
 
 
 REDUCER = Reducer("element-types", _propose, Batch.ALTERNATIVES)

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 
-from triage.dialects import editable_ops, holds_no_data, is_constant
+from triage.dialects import editable_ops, holds_no_data, is_constant, is_setting
 from triage.ir.model import Inapplicable, Module, Op, Value
 from triage.ir.structure import functions, visible_at
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
@@ -27,6 +27,8 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def merge_with_earlier(draft: Draft, value: Value, choice: int = 0) -> None:
+    if is_setting(value):
+        raise Inapplicable
     others = {user: _stand_in(value, user, choice) for user in value.users}
     for user, other in others.items():
         user.set_operands(other if each is value else each for each in user.operands)

@@ -63,7 +63,7 @@ def _propose_squares(module: Module, context: Context) -> Iterator[Edit]:
     for function, axis in _resizable(module):
         sizes.setdefault(function, set()).update([axis.size] if axis.size else [])
     for function, present in sizes.items():
-        choices = sorted({1, *present})
+        choices = sorted({_ties(Draft(module), function).smallest_common_size(), *present})
         if context.depends_on_size:  # growing any size could manufacture the failure
             choices = (
                 [] if context.is_slow else [s for s in choices if s <= min(present, default=0)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from triage.dialects import Role, is_setting, role
 from triage.ir.constants import literal
 from triage.ir.model import Module, Op
 from triage.ir.types import shaped
@@ -13,8 +14,10 @@ _DENSE = re.compile(r'dense(?:_resource<|<[\["]).*?> : (tensor<.*|vector<.*)', r
 
 
 def dense_constants(module: Module) -> Iterator[tuple[Op, str]]:
+    """Those that hold data. On other ops, a dense attribute is a stride, a padding or the like."""
     for op in module.walk():
-        yield from ((op, name) for name, text in op.entries() if _DENSE.fullmatch(text))
+        if role(op) in (Role.CONSTANT, Role.SOURCE) and not any(map(is_setting, op.results)):
+            yield from ((op, name) for name, text in op.entries() if _DENSE.fullmatch(text))
 
 
 def make_splat(draft: Draft, op: Op, name: str, number: int = 1) -> None:

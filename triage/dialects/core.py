@@ -1,0 +1,91 @@
+"""MLIR's own dialects below tensors: func, arith, math, scf, affine, memref and vector."""
+
+import re
+
+from triage.dialects import tensor
+from triage.dialects.dialect import Dialect, Meaning, Role, operands
+from triage.dialects.shape_rules import carried_values, elementwise, literal
+from triage.ir.model import Op, Value
+from triage.ir.structure import segments
+
+_DIVIDES_BY_SYMBOL = re.compile(r"(?:floordiv|ceildiv|mod) s(\d+)")
+_SYMBOLS = re.compile(r"\[([^\]]*)\] ->")
+
+
+def _steps(op: Op) -> list[Value]:
+    """After the lower and the upper bounds."""
+    return [step for group in segments(op)[2:3] for step in group]
+
+
+def _affine_divisors(op: Op) -> list[Value]:
+    text = op.get("map") or ""
+    declared = _SYMBOLS.search(text)
+    symbols = op.operands[-len(declared[1].split(",")) :] if declared else []
+    return [symbols[int(number)] for number in _DIVIDES_BY_SYMBOL.findall(text)]
+
+
+def _written_tensor(op: Op) -> list[Value]:
+    return op.operands[1:2] if op.results else []
+
+
+def _initial_values(op: Op) -> list[Value]:
+    return op.operands[len(op.operands) - len(op.results) :]
+
+
+DIALECT = Dialect(
+    ops={
+        r"builtin\.module|func\.func|cf\.\w+": Meaning(retypable=True),
+        r"(arith|index|complex)\.constant": Meaning(literal, Role.CONSTANT, retypable=True),
+        r"llvm\.mlir\.constant": Meaning(role=Role.CONSTANT),
+        r"ub\.poison|llvm\.mlir\.(undef|poison)": Meaning(role=Role.UNDEFINED, retypable=True),
+        r"ml_program\.global(_load\w*)?|memref\.(get_)?global": Meaning(role=Role.SOURCE),
+        r"(arith|index)\.(ceil|floor)?(div|rem)(f|[su]i?)": Meaning(
+            elementwise, nonzero=operands(1), retypable=True
+        ),
+        r"(arith|complex)\.bitcast": Meaning(elementwise),
+        r"arith\.(index_cast\w*|ext\w+|[su]itofp)": Meaning(
+            elementwise, repeats_operand=True, retypable=True
+        ),
+        r"(arith|math|index)\.\w+": Meaning(elementwise, retypable=True),
+        r"complex\.\w+": Meaning(),
+        r"scf\.for": Meaning(
+            carried_values, nonzero=operands(2, 3), unread=_initial_values, retypable=True
+        ),
+        r"scf\.(forall|parallel)": Meaning(
+            carried_values,
+            nonzero=_steps,
+            destinations=_initial_values,
+            unread=_initial_values,
+            retypable=True,
+        ),
+        r"scf\.(if|while|execute_region|index_switch)": Meaning(carried_values, retypable=True),
+        r"affine\.(apply|min|max)": Meaning(nonzero=_affine_divisors),
+        r"affine\.delinearize_index": Meaning(nonzero=operands(1)),
+        r"affine\.(for|if|linearize_index)": Meaning(unread=_initial_values),
+        r"memref\.alloca?": Meaning(tensor.allocation, Role.SOURCE, retypable=True),
+        r"memref\.dim": tensor.MEASURE,
+        r"memref\.(load|store)": tensor.ELEMENT_ACCESS,
+        r"memref\.subview": Meaning(nonzero=tensor.slice_strides, sizes=tensor.slice_sizes),
+        r"memref\.(copy|dealloc|cast|assume_alignment)": Meaning(retypable=True),
+        r"vector\.(load|store)": Meaning(tensor.element_access, retypable=True),
+        r"vector\.(broadcast|splat|shape_cast)": Meaning(repeats_operand=True, retypable=True),
+        r"vector\.transfer_write": Meaning(
+            destinations=_written_tensor, unread=_written_tensor, retypable=True
+        ),
+        r"vector\.insert\w*": Meaning(unread=operands(1, 2), retypable=True),
+        r"vector\.fma": Meaning(elementwise, retypable=True),
+        r"vector\.(extract\w*|from_elements|to_elements|(multi_)?reduction|contract|outerproduct"
+        r"|transpose|shuffle|transfer_read|masked(load|store)|gather|scatter|step)": Meaning(
+            retypable=True
+        ),
+    },
+    hints=(
+        "alignment",
+        "arg_attrs",
+        "fastmath",
+        "nontemporal",
+        "overflowFlags",
+        "res_attrs",
+        "sym_visibility",
+    ),
+)

@@ -1,0 +1,217 @@
+"""Shape rules that several dialects share.
+
+Those that take axes keep the rank, since their ops name axes by number or by position.
+"""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+
+from triage.ir.model import Inapplicable, Op
+from triage.ir.ties import Axis, Relation, Ties, axes
+from triage.ir.types import shaped
+
+Axes = Sequence[Axis]
+
+_SPLAT = re.compile(r'(dense<[^\["]*> : )(.*)')
+
+
+def require(condition: object) -> None:
+    """Gives up on a form of an op that its rule was not written for."""
+    if not condition:
+        raise Inapplicable
+
+
+def axes_of(op: Op, count: int) -> list[list[Axis]]:
+    """The axes of its first `count` operands, then those of its first result."""
+    require(len(op.operands) >= count and op.results)
+    return [axes(value) for value in [*op.operands[:count], op.results[0]]]
+
+
+def pick(among: Axes, numbers: Sequence[int]) -> list[Axis]:
+    """Negative numbers count from the end."""
+    require(all(-len(among) <= number < len(among) for number in numbers))
+    return [among[number] for number in numbers]
+
+
+def without(among: Axes, gone: Collection[Axis]) -> list[Axis]:
+    return [axis for axis in among if axis not in gone]
+
+
+def elementwise(ties: Ties, op: Op) -> None:
+    ties.same_shape(*op.operands, *op.results)
+
+
+def broadcasting(ties: Ties, op: Op) -> None:
+    """Elementwise, with NumPy's broadcasting."""
+    (result,) = axes_of(op, 0)
+    for operand in op.operands:
+        broadcast(ties, axes(operand), result)
+
+
+def along_an_axis(ties: Ties, op: Op) -> None:
+    """A softmax, a scan or a sort: results have the shape of the first operand."""
+    source, _ = axes_of(op, 1)
+    for result in op.results:
+        pairwise(ties, source, axes(result))
+
+
+def carried_values(ties: Ties, op: Op) -> None:
+    """They come last among the operands, the block arguments and what is yielded."""
+    sides = [op.results, op.operands]
+    for block in op.blocks():
+        sides += [block.arguments, block.ops[-1].operands]
+    for back in range(1, max(map(len, sides)) + 1):
+        ties.same_shape(*(side[-back] for side in sides if len(side) >= back))
+
+
+def literal(ties: Ties, op: Op) -> None:
+    """Only a splat can take another shape."""
+    splats = [(name, found) for name, text in op.entries() if (found := _SPLAT.fullmatch(text))]
+    if len(splats) != 1 or len(op.results) != 1 or not (shape := shaped(splats[0][1][2])):
+        raise Inapplicable
+    require(shape.sizes == tuple(axis.size for axis in axes(op.results[0])))
+    name, splat = splats[0]
+    ties.on_change(
+        lambda change: op.set(name, f"{splat[1]}{shape.resized(change.sizes(op.results[0]))}")
+    )
+
+
+def broadcast(ties: Ties, source: Axes, result: Axes) -> None:
+    """Axes line up at the end. One may go only if no operand is stretched along it."""
+    require(len(source) <= len(result))
+    for small, large in zip(reversed(source), reversed(result), strict=False):
+        if small.size == 1 and large.size != 1:
+            ties.freeze([small])
+            ties.keep_rank([large])
+        else:
+            ties.equal(small, large)
+
+
+def pairwise(ties: Ties, *sides: Axes) -> None:
+    require(len(set(map(len, sides))) == 1)
+    for tied in zip(*sides, strict=True):
+        ties.equal(*tied)
+        ties.keep_rank(tied)
+
+
+def matmul(ties: Ties, left: Axes, right: Axes, result: Axes) -> None:
+    """The last two axes multiply, and the others broadcast."""
+    (rows, depth), (also_depth, columns) = pick(left, (-2, -1)), pick(right, (-2, -1))
+    pairwise(ties, [rows, columns, depth], [*pick(result, (-2, -1)), also_depth])
+    broadcast(ties, left[:-2], result[:-2])
+    broadcast(ties, right[:-2], result[:-2])
+    ties.keep_rank(result)
+
+
+def reduction(ties: Ties, source: Axes, result: Axes, numbers: Sequence[int]) -> None:
+    """The result lacks the reduced axes, or has them with size 1."""
+    reduced = pick(source, numbers)
+    ones = pick(result, numbers) if len(result) == len(source) else []
+    require(all(axis.size == 1 for axis in ones))
+    pairwise(ties, without(source, reduced), without(result, ones))
+    ties.freeze(ones)
+    ties.keep_above_one(reduced)
+
+
+def same_except(ties: Ties, source: Axes, result: Axes, numbers: Sequence[int]) -> None:
+    """The op's settings decide the sizes of those axes."""
+    fixed = [*pick(source, numbers), *pick(result, numbers)]
+    pairwise(ties, without(source, fixed), without(result, fixed))
+    ties.freeze(fixed)
+
+
+def concatenation(ties: Ties, parts: Sequence[Axes], result: Axes, number: int) -> None:
+    """Unlike its neighbours here, it lets axes go, so the caller keeps `number` true."""
+    require(all(len(part) == len(result) for part in parts))
+    (joined,) = pick(result, [number])
+    for whole, *pieces in zip(result, *parts, strict=True):
+        if whole == joined:
+            ties.relate(Relation(whole, tuple(pieces), (1,) * len(pieces)))
+        else:
+            ties.equal(whole, *pieces)
+
+
+def regrouping(ties: Ties, op: Op) -> None:
+    """A reshape whose sizes are written only in its types."""
+    source, result = axes_of(op, 1)
+    ties.keep_rank([*source, *result])
+    ones = [axis for axis in [*source, *result] if axis.size == 1]
+    ties.freeze(ones)
+    source, result = without(source, ones), without(result, ones)
+    if [axis.size for axis in source] == [axis.size for axis in result]:
+        pairwise(ties, source, result)
+        return
+    require(all(axis.size for axis in [*source, *result]))
+    while source or result:
+        before, after = _next_groups(source, result)
+        few, many = sorted((before, after), key=len)
+        if len(many) == 1:
+            ties.equal(*few, *many)
+        elif len(few) == 1:
+            ties.relate(Relation(few[0], tuple(many)))
+        else:
+            ties.freeze([*few, *many])
+
+
+def _next_groups(source: list[Axis], result: list[Axis]) -> tuple[list[Axis], list[Axis]]:
+    """Takes from each list the fewest leading axes that hold equally many elements."""
+    before: list[Axis] = []
+    after: list[Axis] = []
+    while not before or _elements(before) != _elements(after):
+        group, rest = (before, source) if _elements(before) <= _elements(after) else (after, result)
+        require(rest)
+        group.append(rest.pop(0))
+    return before, after
+
+
+def _elements(group: Axes) -> int:
+    return math.prod(axis.size or 1 for axis in group)
+
+
+def windows(ties: Ties, image: Axes, result: Axes, strides: Sequence[int]) -> None:
+    """Each further output takes one stride more of the image, whatever the window and padding."""
+    require(len(image) == len(result) == len(strides))
+    ties.keep_rank([*image, *result])
+    for whole, part, stride in zip(image, result, strides, strict=True):
+        if whole.size is None or part.size is None:
+            ties.freeze([whole, part])
+        elif stride == 1 and whole.size == part.size:
+            ties.equal(whole, part)
+        else:
+            ties.relate(Relation(whole, (part,), (stride,), whole.size - stride * part.size))
+
+
+def pooling(ties: Ties, image: Axes, result: Axes, strides: Sequence[int]) -> None:
+    """The last axes have a stride each."""
+    require(0 < len(strides) <= len(image))
+    pairwise(ties, image[: -len(strides)], result[: -len(strides)])
+    windows(ties, image[-len(strides) :], result[-len(strides) :], strides)
+
+
+def convolution(
+    ties: Ties, image: Axes, kernel: Axes, result: Axes, strides: Sequence[int]
+) -> None:
+    """Images have batch, channels, then space. The kernel has outputs, inputs, then space."""
+    require(len(image) == len(kernel) == len(result) > 2)
+    pairwise(ties, [image[0], kernel[0]], result[:2])
+    windows(ties, image[2:], result[2:], strides)
+    ties.freeze(kernel[2:])
+    if image[1].size is not None and image[1].size == kernel[1].size:
+        pairwise(ties, [image[1]], [kernel[1]])
+    else:  # in groups, whose number must go on dividing the channels
+        ties.freeze([image[1], *kernel[:2]])
+
+
+def per_channel(ties: Ties, op: Op, channel: Axis) -> None:
+    """Operands of one axis, such as a bias, have an entry for each channel or one for all."""
+    for operand in op.operands[1:]:
+        if len(axes(operand)) == 1:
+            broadcast(ties, axes(operand), [channel])
+
+
+def batch_norm(ties: Ties, op: Op) -> None:
+    require(len(op.results) == 1)
+    image, result = axes_of(op, 1)
+    pairwise(ties, image, result)
+    per_channel(ties, op, *pick(image, [1]))
