@@ -9,6 +9,8 @@ import pytest
 from support import SAMPLES
 
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
+from triage.compiler.source import Source
 from triage.compiler.toolchain import find_toolchain
 
 # The samples fail on the pinned release, whatever other compiler is on PATH.
@@ -35,7 +37,12 @@ def sample(toolchain):
 
     def load(name, toolchain=toolchain):
         path = SAMPLES / name
-        return Case(path, tuple(path.read_text().partition("\n")[0].split()[4:]), toolchain, name)
+        return Case(
+            Source(path),
+            Flags(tuple(path.read_text().partition("\n")[0].split()[4:])),
+            toolchain,
+            name,
+        )
 
     return load
 

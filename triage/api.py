@@ -7,6 +7,7 @@ from triage.classifiers import Failure
 from triage.commands.reduce import Reduction, Settings, reduce_case
 from triage.formats.inputs import load_case
 from triage.formats.inputs.rejection import reject
+from triage.properties.fails import compile_property
 from triage.properties.trial import diagnose
 from triage.system.pool import default_jobs
 from triage.system.process import Limits
@@ -53,7 +54,7 @@ def reduce(
         limits=Limits(timeout, memory_limit),
         time_limit=time_limit,
         force=force,
-        match=match,
+        symptom=compile_property(match),
         protected=(Path(source),),
     )
     return reduce_case(load_case(source, flags, compiler=compiler), settings)[0]

@@ -7,6 +7,8 @@ import pytest
 from support import ROOT, SAMPLES
 
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
+from triage.compiler.source import Source
 from triage.properties.trial import diagnose
 from triage.system.process import Limits
 
@@ -26,7 +28,11 @@ def test_a_generated_program_has_its_size_and_its_bug(bug, kind, toolchain, tmp_
     ops = programs.write_program(path, 100, bug, weight_bytes=1)
     assert Judge(toolchain).size(path).ops == ops >= 100
     assert path.read_text().count("dense_resource") == 1
-    case = Case(path, (*programs.BUGS[bug].flags, "--compile-to=executable-targets"), toolchain)
+    case = Case(
+        Source(path),
+        Flags((*programs.BUGS[bug].flags, "--compile-to=executable-targets")),
+        toolchain,
+    )
     assert diagnose(case, Limits(), name_pass=False).failure.kind.value == kind
 
 

@@ -6,7 +6,8 @@ import pytest
 from support import CPU, write_script
 
 from triage.compiler.case import OUTPUT_NAME, Case, run_case
-from triage.compiler.flags import confine_outputs, join_values, side_files, with_flags
+from triage.compiler.flags import Flags, confine_outputs, side_files
+from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.process import Limits
@@ -54,7 +55,9 @@ def test_output_and_dump_flags_stay_in_the_scratch_folder(toolchain, tmp_path, a
         f"--iree-flow-dump-dispatch-graph-output-file={at}/graph.dot",
         f"--iree-vm-bytecode-source-listing={at}/listing.mlir",
     )
-    outcome = run_case(Case(mine / "in.mlir", flags, toolchain, folder=mine), Limits(), scratch)
+    outcome = run_case(
+        Case(Source(mine / "in.mlir"), Flags(flags), toolchain, folder=mine), Limits(), scratch
+    )
     assert outcome.succeeded, outcome.output
     assert contents(mine) == before
     written = {path.name for path in scratch.iterdir()}
@@ -80,7 +83,7 @@ def test_a_dump_named_like_the_input_does_not_replace_it(toolchain, tmp_path):
         f"--iree-flow-dump-dispatch-graph-output-file={tmp_path}/in.mlir",
         "--iree-flow-dump-dispatch-graph",
     )
-    assert run_case(Case(tmp_path / "in.mlir", flags, toolchain), Limits()).succeeded
+    assert run_case(Case(Source(tmp_path / "in.mlir"), Flags(flags), toolchain), Limits()).succeeded
     assert (tmp_path / "in.mlir").read_text() == NEGATE
 
 
@@ -93,7 +96,7 @@ def test_a_relative_side_file_is_found_from_the_user_s_folder(toolchain, tmp_pat
         "--compile-to=preprocessing",
         f"--iree-preprocessing-transform-spec-filename={name}",
     )
-    outcome = run_case(Case(NEGATE, flags, toolchain, folder=tmp_path), Limits())
+    outcome = run_case(Case(Source(NEGATE), Flags(flags), toolchain, folder=tmp_path), Limits())
     assert outcome.succeeded, outcome.output
     assert "the spec was read" in outcome.output
 
@@ -111,8 +114,8 @@ def test_side_files_are_found_inside_lists_and_scopes(tmp_path):
 
 
 def test_flags_join_their_values_and_replace_their_namesakes():
-    assert join_values(["--a", "x", "--b", "--c", "-1"]) == ("--a=x", "--b", "--c=-1")
-    assert with_flags(["-a=1", "--b"], "--a=2") == ("--b", "--a=2")
+    assert Flags.parse(["--a", "x", "--b", "--c", "-1"]) == ("--a=x", "--b", "--c=-1")
+    assert Flags(["-a=1", "--b"]).adding("--a=2") == ("--b", "--a=2")
 
 
 def test_diagnostics_name_the_input_as_the_user_does(sample):
@@ -127,4 +130,4 @@ def test_a_full_disk_is_never_taken_for_the_bug(tmp_path):
         "raise SystemExit('LLVM ERROR: IO failure on output stream: No space left on device')",
     )
     with pytest.raises(TriageError, match="is full"):
-        run_case(Case(NEGATE, (), Toolchain(full, None)), Limits())
+        run_case(Case(Source(NEGATE), Flags(), Toolchain(full, None)), Limits())

@@ -7,7 +7,9 @@ import pytest
 from support import SAMPLES, needs_shared, shared_cases
 
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.compiler.printing import reprint
+from triage.compiler.source import Source
 from triage.ir.parser import parse
 from triage.ir.printer import print_module
 from triage.ir.text_edits import expand_aliases
@@ -43,14 +45,14 @@ module @"odd $name" attributes {a.packed = #printed_on_several_lines, a.text = "
 
 
 def assert_round_trips(ir, toolchain, *flags):
-    generic = reprint(Case(ir, flags, toolchain), *EVERYTHING)
+    generic = reprint(Case(Source(ir), Flags(flags), toolchain), *EVERYTHING)
     module = parse(generic)
     as_read = print_module(module)
     copy, _ = module.copy()
     expand_aliases(copy)
     assert print_module(module) == as_read, "editing a copy changed the original"
     for text in (as_read, print_module(copy)):
-        assert reprint(Case(text, flags, toolchain), *EVERYTHING) == generic
+        assert reprint(Case(Source(text), Flags(flags), toolchain), *EVERYTHING) == generic
 
 
 def test_awkward_ir(toolchain):
@@ -73,7 +75,9 @@ def test_irees_own_test_suite(toolchain):
     """Every part of every file that this release can read, and can read back itself."""
     checked, lost = 0, []
     for path in sorted(Path(os.environ["IREE_SOURCE"]).rglob("*.mlir")):
-        case = Case(path, ("--split-input-file", "--allow-unregistered-dialect"), toolchain)
+        case = Case(
+            Source(path), Flags(("--split-input-file", "--allow-unregistered-dialect")), toolchain
+        )
         generic = reprint(case, *EVERYTHING)
         if generic is None:
             continue
@@ -83,7 +87,8 @@ def test_irees_own_test_suite(toolchain):
             expand_aliases(module)
         ours = "// -----\n".join(map(print_module, modules))
         theirs, ours = (
-            reprint(Case(t, case.flags, toolchain), *EVERYTHING) for t in (generic, ours)
+            reprint(Case(Source(t), Flags(case.flags), toolchain), *EVERYTHING)
+            for t in (generic, ours)
         )
         checked += len(parts) if theirs is not None else 0
         if theirs is not None and ours != theirs:
@@ -94,7 +99,7 @@ def test_irees_own_test_suite(toolchain):
 
 
 def test_a_resource_goes_with_its_last_use(toolchain):
-    module = parse(reprint(Case(AWKWARD, (), toolchain), *EVERYTHING))
+    module = parse(reprint(Case(Source(AWKWARD), Flags(), toolchain), *EVERYTHING))
     assert "0x04000000" in print_module(module)
     next(op for op in module.walk() if op.get("sym_name") == '"regions"').erase()
     assert "0x04000000" not in print_module(module)

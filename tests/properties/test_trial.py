@@ -6,10 +6,10 @@ import pytest
 from support import SAMPLES
 
 from triage.classifiers import Kind
-from triage.compiler.flags import without
-from triage.errors import NothingToDo
 from triage.formats.inputs import load_case
-from triage.properties.target import RejectedInput, Target, Verdict, require_failure
+from triage.formats.inputs.rejection import RejectedInput, reject
+from triage.properties.fails import Fails, Matches
+from triage.properties.property import Verdict
 from triage.properties.trial import command_line_name, diagnose, run_trial
 from triage.system.process import Limits
 
@@ -28,15 +28,15 @@ def failing(case):
 
 @pytest.fixture(scope="module")
 def passing(case):
-    unfused = replace(case, flags=without(case.flags, FUSION))
+    unfused = replace(case, flags=case.flags.without(FUSION))
     return diagnose(unfused.adding("--compile-to=flow"), Limits())
 
 
 @pytest.fixture(scope="module")
 def invalid(case):
     """It prints the very words of the compiler's bug."""
-    text = case.ir.read_text().replace("addf %exp,", "addf %sigmoid,")
-    return diagnose(replace(case, ir=text), Limits())
+    text = case.ir.text().replace("addf %exp,", "addf %sigmoid,")
+    return diagnose(case.with_ir(text), Limits())
 
 
 @pytest.mark.parametrize(
@@ -60,19 +60,20 @@ def test_invalid_input_is_told_from_the_bug_that_reads_the_same(failing, invalid
     assert "does not dominate" in failing.failure.message
     assert "does not dominate" in invalid.failure.message
     assert (failing.failure.kind, invalid.failure.kind) == (Kind.DOMINANCE, Kind.INVALID_INPUT)
-    assert Target(failing.failure).judge(invalid) is Verdict.OTHER
-    assert Target(None, "does not dominate").judge(invalid) is Verdict.OTHER
+    assert Fails(failure=failing.failure).judge(invalid) is Verdict.OTHER
+    assert Matches("does not dominate").judge(invalid) is Verdict.OTHER
 
 
 def test_other_shapes_and_names_are_the_same_failure(case, failing):
-    text = "\n\n" + case.ir.read_text().replace("80", "16").replace("%gate", "%g")
+    text = "\n\n" + case.ir.text().replace("80", "16").replace("%gate", "%g")
     assert (
-        Target(failing.failure).judge(run_trial(replace(case, ir=text), Limits())) is Verdict.SAME
+        Fails(failure=failing.failure).judge(run_trial(case.with_ir(text), Limits()))
+        is Verdict.SAME
     )
 
 
 def test_a_success_passes_and_another_failure_says_nothing(failing, passing):
-    target = Target(failing.failure)
+    target = Fails(failure=failing.failure)
     assert target.judge(passing) is Verdict.PASSES
     assert target.judge(run_trial(load_case(SAMPLES / "segfault.mlir"), Limits())) is Verdict.OTHER
     assert target.judge(run_trial(load_case(SAMPLES / "hang.mlir"), Limits(0.2))) is Verdict.OTHER
@@ -80,22 +81,16 @@ def test_a_success_passes_and_another_failure_says_nothing(failing, passing):
 
 def test_the_same_words_from_another_pass_are_another_failure(failing):
     elsewhere = replace(failing, failure=replace(failing.failure, pass_name="cse"))
-    assert Target(failing.failure).judge(elsewhere) is Verdict.OTHER
+    assert Fails(failure=failing.failure).judge(elsewhere) is Verdict.OTHER
 
 
 def test_a_pattern_stands_in_for_the_signature(failing):
-    assert require_failure(failing, "x", r"operand #\d").judge(failing) is Verdict.SAME
-    with pytest.raises(NothingToDo, match="does not match"):
-        require_failure(failing, "x", "something else")
-
-
-def test_input_that_compiles_is_nothing_to_work_on(passing):
-    with pytest.raises(NothingToDo, match="compiles"):
-        require_failure(passing, "x")
+    assert Matches(r"operand #\d").judge(failing) is Verdict.SAME
+    assert Matches("something else").judge(failing) is Verdict.OTHER
 
 
 def test_bad_input_and_bad_flags_are_refused(case, invalid):
     with pytest.raises(RejectedInput, match="invalid-input"):
-        require_failure(invalid, "x")
+        reject(invalid, case)
     with pytest.raises(RejectedInput, match=r"usage.*no-such-flag"):
-        require_failure(diagnose(case.adding("--no-such-flag"), Limits()), "x")
+        reject(diagnose(case.adding("--no-such-flag"), Limits()), case)

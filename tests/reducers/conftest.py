@@ -2,8 +2,10 @@ import pytest
 
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.compiler.loading import load, run_pass
 from triage.compiler.printing import reprint
+from triage.compiler.source import Source
 from triage.reducers.edit import CompilerPass, Context, apply_edits
 from triage.system.process import Limits
 
@@ -16,7 +18,7 @@ def candidates(toolchain):
     """
 
     def make(reducer, ir, focus=None, **context):
-        case = Case(ir, (), toolchain)
+        case = Case(Source(ir), Flags(), toolchain)
         module = load(case)
         assert module is not None, "the test's own IR is invalid"
         before = Candidate(module)
@@ -30,7 +32,9 @@ def candidates(toolchain):
                 else apply_edits(module, [edit])
             )
             if after.improves_on(before):
-                text = reprint(Case(after.text, (), toolchain), "--mlir-print-local-scope")
+                text = reprint(
+                    Case(Source(after.text), Flags(), toolchain), "--mlir-print-local-scope"
+                )
                 assert text is not None, f"invalid IR from {edit}:\n{after.text}"
                 texts.append(" ".join(text.split()))
         return texts
@@ -43,7 +47,7 @@ def gives(candidates, toolchain):
     """Asserts that one of a reducer's edits turns `before` into `after`."""
 
     def check(reducer, before, after, **options):
-        expected = reprint(Case(after, (), toolchain), "--mlir-print-local-scope")
+        expected = reprint(Case(Source(after), Flags(), toolchain), "--mlir-print-local-scope")
         assert expected is not None, "the test's own IR is invalid"
         assert " ".join(expected.split()) in candidates(reducer, before, **options)
 

@@ -9,8 +9,10 @@ from support import SAMPLES
 
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.compiler.loading import load
 from triage.compiler.printing import verify
+from triage.compiler.source import Source
 from triage.dialects.iree import PUSH_CONSTANT, SUBSPAN
 from triage.ir.structure import functions
 from triage.reducers import (
@@ -94,7 +96,7 @@ def test_a_configuration_is_never_left_stale(candidates, toolchain, tmp_path):
     from triage.system.process import Limits
 
     flags = ("--compile-from=executable-sources", "--compile-to=executable-configurations")
-    run_case(Case(MATMUL, flags, toolchain), Limits(), tmp_path)
+    run_case(Case(Source(MATMUL), Flags(flags), toolchain), Limits(), tmp_path)
     configured = (tmp_path / OUTPUT_NAME).read_text()
     assert "lowering_config" in configured
     assert candidates(shapes.SHRINK, configured) == candidates(shapes.DROP_AXES, configured) == []
@@ -107,7 +109,7 @@ def test_a_configuration_is_never_left_stale(candidates, toolchain, tmp_path):
     "name", ["amdgpu-backend", "distribution", "link", "loop-carried", "dominance"]
 )
 def test_any_run_of_edits_keeps_the_ir_valid_and_the_layout_whole(name, toolchain):
-    start = load(Case(SAMPLES / f"{name}.mlir", (), toolchain))
+    start = load(Case(Source(SAMPLES / f"{name}.mlir"), Flags(), toolchain))
 
     @settings(max_examples=12)
     @given(st.randoms(use_true_random=False))
@@ -120,7 +122,7 @@ def test_any_run_of_edits_keeps_the_ir_valid_and_the_layout_whole(name, toolchai
                 after = Candidate(apply_edits(best.module, [random.choice(edits)]))
                 assert Candidate(best.module).text == before
                 best = after if after.improves_on(best) else best
-        outcome = verify(Case(best.text, (), toolchain))
+        outcome = verify(Case(Source(best.text), Flags(), toolchain))
         assert outcome.succeeded, outcome.output
         for function in functions(best.module):
             if layout := layout_of(function):

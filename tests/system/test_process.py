@@ -6,7 +6,6 @@ import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import psutil
 import pytest
@@ -85,9 +84,9 @@ def test_the_real_compiler_says_where_it_hangs(sample):
 def test_the_stack_is_that_of_the_worker_thread_that_hangs(sample, tmp_path):
     """With two functions, passes run on worker threads while the main thread waits."""
     case = sample("hang.mlir")
-    text = case.ir.read_text()
+    text = case.ir.text()
     twice = text + text[text.index("func.func") :].replace("@route", "@route_again")
-    outcome = run_case(replace(case, ir=twice), Limits(seconds=0.5))
+    outcome = run_case(case.with_ir(twice), Limits(seconds=0.5))
     assert "DecomposeComplexOpsPass" in outcome.output
 
 

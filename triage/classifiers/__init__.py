@@ -1,13 +1,21 @@
 """Pure functions from a compiler's output and exit status to a `Failure`."""
 
-from triage.classifiers.failure import Failure, Kind, Location
+from triage.classifiers.failure import BugId, Failure, Kind, Location, group_by_bug
 from triage.classifiers.kinds import meaning
 from triage.classifiers.lines import windows
 from triage.classifiers.ownership import component
-from triage.classifiers.passes import passes_agree
 from triage.classifiers.scanner import Scanner
 
-__all__ = ["Failure", "Kind", "Location", "classify", "component", "meaning", "passes_agree"]
+__all__ = [
+    "BugId",
+    "Failure",
+    "Kind",
+    "Location",
+    "classify",
+    "component",
+    "group_by_bug",
+    "meaning",
+]
 
 
 def classify(output: str, status: int | None = None, exceeded: str | None = None) -> Failure | None:

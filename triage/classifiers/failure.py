@@ -1,8 +1,11 @@
 """What a failed compile is called, and what identifies it."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class Kind(str, Enum):
@@ -24,6 +27,8 @@ class Kind(str, Enum):
     UNKNOWN = "unknown"
 
 
+# The flags or the IR are at fault, which is never a finding.
+REJECTED_KINDS = (Kind.USAGE, Kind.INVALID_INPUT)
 # A limit on time or memory ended the compile.
 STOPPED_KINDS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 # Sizes alone can make or unmake these.
@@ -41,8 +46,36 @@ class Location:
 
 
 @dataclass(frozen=True)
+class BugId:
+    """The one answer to "is this the same bug?", for every command."""
+
+    signature: str
+    pass_name: str | None = None
+
+    def matches(self, other: "BugId") -> bool:
+        """A stack gives a pass's class and a dump its flag; only like can be compared with like."""
+        one, two = self.pass_name, other.pass_name
+        passes_agree = one is None or two is None or one.islower() != two.islower() or one == two
+        return passes_agree and self.signature == other.signature
+
+
+def group_by_bug(items: Iterable[T], bug_of: Callable[[T], BugId]) -> list[list[T]]:
+    """In order of first sight. An unknown pass joins a group only if exactly one fits."""
+    listed = [(item, bug_of(item)) for item in items]
+    named = {bug for _, bug in listed if bug.pass_name and bug.pass_name.islower()}
+    classes = {bug for _, bug in listed if bug.pass_name and not any(map(bug.matches, named))}
+    groups: dict[BugId, list[T]] = {}
+    for item, bug in listed:
+        fitting = [each for each in named | classes if each.matches(bug)]
+        groups.setdefault(fitting[0] if len(fitting) == 1 else bug, []).append(item)
+    return list(groups.values())
+
+
+@dataclass(frozen=True)
 class Failure:
-    """`signature` stays the same while the IR shrinks, and differs between bugs.
+    """What went wrong in one compile, as a person and a script need to know it.
+
+    `signature` stays the same while the IR shrinks, and differs between bugs.
 
     `pass_name` is the command-line name where the output gives it, else the C++ class.
     `frames` are the top meaningful function names of a stack, innermost first.
@@ -54,6 +87,10 @@ class Failure:
     pass_name: str | None = None
     location: Location | None = None
     frames: tuple[str, ...] = ()
+
+    @property
+    def bug(self) -> BugId:
+        return BugId(self.signature, self.pass_name)
 
     def to_json(self) -> dict[str, Any]:
         return {

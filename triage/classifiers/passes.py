@@ -59,8 +59,3 @@ def pass_on_stack(stack: Sequence[Frame]) -> str | None:
         if found := re.search(r"(?:^|:)(\w+)::runOnOperation$", frame.function):
             return found[1]
     return None
-
-
-def passes_agree(one: str | None, other: str | None) -> bool:
-    """A stack gives a pass's class and a dump its flag; only like can be compared with like."""
-    return one is None or other is None or one.islower() != other.islower() or one == other

@@ -70,10 +70,12 @@ def command(
     from triage.commands.bisect.flag_search import FlagReport, bisect_flags
     from triage.commands.bisect.searched import parse_searched
     from triage.commands.bisect.version_search import VersionReport, bisect_versions
+    from triage.compiler.flags import Flags
     from triage.compiler.releases.cache import WheelCache
     from triage.compiler.releases.versions import parse_builds
     from triage.formats.inputs import load_case
     from triage.formats.inputs.flag_files import expand_flag_files
+    from triage.properties.fails import compile_property
     from triage.system.pool import default_jobs, local_pool
 
     workarounds = workarounds or bool(catalogues)
@@ -85,14 +87,16 @@ def command(
     searched = parse_searched(expand_flag_files(given, Path.cwd())) if given else None
     case = load_case(source, flags, command=pasted, compiler=compiler)
     if searched and not flags:  # a RUN line or a pasted command holds the suspects too
-        case = replace(case, flags=tuple(f for f in case.flags if f not in searched.flags))
+        case = replace(case, flags=Flags(f for f in case.flags if f not in searched.flags))
     terminal.show_toolchain(case.toolchain)
 
     report: FlagReport | VersionReport
     limits = options.limits(timeout, memory_limit)
     adapt = timeout is None and versions is None  # one release's time says little of another's
     with local_pool(jobs or default_jobs()) as pool:
-        bench = Bench(pool, limits, match=match, adapt=adapt, listener=display.show_trial)
+        bench = Bench(
+            pool, limits, compile_property(match), adapt=adapt, listener=display.show_trial
+        )
         if versions is None:
             known = load_catalogues(case.toolchain, catalogues)
             report = bisect_flags(case, searched, bench, known, workarounds)

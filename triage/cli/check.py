@@ -86,7 +86,7 @@ def command(
     """
     if bundle is not None:
         from triage.cli.replay import replay_and_show
-        from triage.properties.target import Verdict
+        from triage.properties.property import Verdict
 
         if pasted is not None or bool(bundle) == bool(source):
             raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
@@ -97,18 +97,19 @@ def command(
     from triage.cli import terminal
     from triage.formats.inputs import load_case
     from triage.formats.inputs.rejection import reject
-    from triage.properties.target import Target, Verdict
-    from triage.properties.trial import diagnose
+    from triage.properties.fails import compile_property
+    from triage.properties.property import Verdict
     from triage.system.inert import one_line
 
     case = load_case(source, flags, command=pasted, compiler=compiler)
     terminal.show_toolchain(case.toolchain)
     if case.flags != flags:
         terminal.progress("flags", one_line(shlex.join(case.flags), 1000) or "none")
-    trial = diagnose(case, options.limits(timeout, memory_limit))
+    symptom = compile_property(match)
+    trial = symptom.diagnose(case, options.limits(timeout, memory_limit))
     reject(trial, case)
     failure = trial.failure
-    matches = None if match is None else Target(failure, match).judge(trial) is Verdict.SAME
+    matches = None if match is None else symptom.judge(trial) is Verdict.SAME
     if as_json:
         fields = {"matches": matches} if match is not None else {}
         terminal.show_json({"failure": failure and failure.to_json(), **fields})

@@ -131,17 +131,19 @@ def _reduce(
     report: "Report", folder: Path, jobs: int | None, limits: "Limits", time_limit: float | None
 ) -> bool:
     """Add a bundle for each group to the report, and say whether that was interrupted."""
-    from triage.cli.views.live import live_progress
+    from triage.cli.display import showing_progress
     from triage.commands.matrix.bundles import bundle_group
     from triage.commands.reduce import Settings
+    from triage.commands.reduce.progress import Progress
+    from triage.system.events import Note, emit
     from triage.system.pool import default_jobs
 
     settings = Settings(jobs=jobs or default_jobs(), limits=limits, time_limit=time_limit)
     try:
         for group in report.matrix.groups:
-            with live_progress() as progress:
-                progress.note("reducing", f"{group.smallest.label}: {group.failure.kind.value}")
-                bundled = bundle_group(group, folder, settings, progress)
+            with showing_progress():
+                emit(Note("reducing", f"{group.smallest.label}: {group.failure.kind.value}"))
+                bundled = bundle_group(group, folder, settings, Progress())
             report.bundles[group.failure.signature] = bundled
             if bundled.interrupted:
                 return True

@@ -1,12 +1,15 @@
 """Arguments and options that several commands share."""
 
 import re
+import shlex
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 if TYPE_CHECKING:
+    from triage.compiler.flags import Flags
     from triage.system.process import Limits
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -92,3 +95,17 @@ def limits(seconds: float | None, memory: int | None) -> "Limits":
     from triage.system.process import Limits
 
     return Limits(seconds or Limits.seconds, memory)
+
+
+def typed_flags(text: str | None, option: str) -> "Flags | None":
+    """The flags in one option's value, with each `@file` read."""
+    from triage.compiler.flags import Flags
+    from triage.errors import TriageError
+    from triage.formats.inputs.flag_files import expand_flag_files
+
+    if text is None:
+        return None
+    try:
+        return Flags.parse(expand_flag_files(shlex.split(text), Path.cwd()))
+    except ValueError as error:
+        raise TriageError(f"cannot read {option}: {error}", "close the quotes") from error

@@ -12,7 +12,7 @@ from triage.errors import TriageError
 
 if TYPE_CHECKING:
     from triage.commands.reduce import Reduction
-    from triage.properties.oracle import Control
+    from triage.properties.property import Property
 
 
 @click.command("reduce", cls=options.CompilerCommand)
@@ -72,6 +72,7 @@ def command(
     compiler: str | None,
     good_flags: str | None,
     good_compiler: str | None,
+    match: str | None,
     test: Path | None,
     jobs: int | None,
     timeout: float | None,
@@ -91,30 +92,30 @@ def command(
       triage reduce --command @build.log
     """
     from triage.cli import terminal
-    from triage.cli.views import live
+    from triage.cli.display import showing_progress
     from triage.cli.views import reduce as summary
     from triage.commands.reduce import Interrupted, Settings, reduce_case
+    from triage.commands.reduce.progress import Progress
+    from triage.compiler.toolchain import find_toolchain
     from triage.errors import INTERRUPTED
     from triage.formats.inputs import load_case
     from triage.system.pool import default_jobs
 
-    if test and not os.access(test, os.X_OK):
-        raise TriageError(f"{test} is not executable", f"run `chmod +x {shlex.quote(str(test))}`")
-    if test and as_given["match"] is not None:
-        raise TriageError("--test and --match both replace the signature", "give one of them")
+    symptom = _symptom(match, test)
     case = load_case(source, flags, command=pasted, compiler=compiler)
     terminal.show_toolchain(case.toolchain)
     named = (source, test, pasted[1:] if pasted and pasted.startswith("@") else None)
     settings = Settings(
         jobs=jobs or default_jobs(),
         limits=options.limits(timeout, memory_limit),
-        test=test and test.absolute(),
-        control=_control(good_flags, good_compiler),
+        symptom=symptom,
+        good_flags=options.typed_flags(good_flags, "--good-flags"),
+        good_compiler=find_toolchain(good_compiler) if good_compiler else None,
         protected=tuple(Path(path) for path in named if path),
         **as_given,
     )
-    status = 0
-    with live.live_progress() as progress:
+    status, progress = 0, Progress()
+    with showing_progress():
         try:
             reductions = reduce_case(case, settings, progress)
         except Interrupted as interrupted:
@@ -125,17 +126,17 @@ def command(
     raise SystemExit(status)
 
 
-def _control(good_flags: str | None, good_compiler: str | None) -> "Control | None":
-    from triage.compiler.toolchain import find_toolchain
-    from triage.properties.oracle import Control
+def _symptom(match: str | None, test: Path | None) -> "Property":
+    from triage.properties.fails import compile_property
+    from triage.properties.script import Script
 
-    if good_flags is None and good_compiler is None:
-        return None
-    try:
-        flags = None if good_flags is None else tuple(shlex.split(good_flags))
-    except ValueError as error:
-        raise TriageError(f"cannot read --good-flags: {error}", "close the quotes") from error
-    return Control(flags, find_toolchain(good_compiler) if good_compiler else None)
+    if test is None:
+        return compile_property(match)
+    if not os.access(test, os.X_OK):
+        raise TriageError(f"{test} is not executable", f"run `chmod +x {shlex.quote(str(test))}`")
+    if match is not None:
+        raise TriageError("--test and --match both replace the signature", "give one of them")
+    return Script(test.absolute())
 
 
 def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> None:

@@ -9,7 +9,7 @@ from triage.cli import options
 if TYPE_CHECKING:
     from triage.commands.replay import Replay
     from triage.formats.bundle.reading import Bundle
-    from triage.properties.target import Verdict
+    from triage.properties.property import Verdict
 
 
 @click.command("replay", cls=options.CompilerCommand)
@@ -39,7 +39,7 @@ def command(
     Example:
       triage replay model-repro.zip --compiler ~/iree-build
     """
-    from triage.properties.target import Verdict
+    from triage.properties.property import Verdict
 
     verdict = replay_and_show(bundle, flags, compiler, timeout, memory_limit, match, as_json)
     raise SystemExit(0 if verdict is Verdict.SAME else 1)
@@ -58,7 +58,7 @@ def replay_and_show(
     from triage.commands import replay as run
     from triage.compiler.toolchain import find_toolchain
     from triage.formats.bundle.reading import read_bundle
-    from triage.properties.target import Verdict
+    from triage.properties.property import Verdict
     from triage.system.inert import one_line
 
     def show_attempt(attempt: int, most: int) -> None:
@@ -98,7 +98,7 @@ def replay_and_show(
 
 def _show(bundle: "Bundle", result: "Replay") -> None:
     from triage.cli import terminal
-    from triage.properties.target import Verdict
+    from triage.properties.property import Verdict
     from triage.system.inert import one_line
 
     def say(label: str, text: str, style: str = "bold") -> None:

@@ -13,7 +13,8 @@ import psutil
 
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
-from triage.compiler.flags import flag_name, join_values, map_side_files, with_flags, without
+from triage.compiler.flags import Flags, flag_name, map_side_files
+from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.formats.bundle.reading import IR, Bundle, stage
@@ -22,8 +23,9 @@ from triage.formats.inputs.flag_files import expand_flag_files
 from triage.formats.inputs.invocation import find_side_files
 from triage.formats.inputs.ir_file import prepare
 from triage.formats.inputs.rejection import reject
-from triage.properties.target import Target, Verdict
-from triage.properties.trial import Trial, diagnose
+from triage.properties.fails import compile_property
+from triage.properties.property import Verdict
+from triage.properties.trial import Trial
 from triage.system.process import Limits
 
 # A flaky failure is tried until the chance of having missed it is below this.
@@ -44,8 +46,8 @@ class Replay:
 
 def case_of(bundle: Bundle, toolchain: Toolchain, own_flags: Sequence[str] = ()) -> Case:
     """What to compile, once it is seen to be safe. `own_flags` are the user's, and are trusted."""
-    own = join_values(expand_flag_files(own_flags, Path.cwd()))
-    flags = without(bundle.flags, "run-reproducer", *map(flag_name, own))
+    own = Flags.parse(expand_flag_files(own_flags, Path.cwd()))
+    flags = Flags(bundle.flags).without("run-reproducer", *map(flag_name, own))
     screen_flags(flags, bundle.name)
     screen_env((pair for pair in bundle.env if os.environ.get(pair[0]) != pair[1]), bundle.name)
     if bundle.tool == "iree-compile" and not same_version(bundle, toolchain):
@@ -57,14 +59,14 @@ def case_of(bundle: Bundle, toolchain: Toolchain, own_flags: Sequence[str] = ())
         screen_flags(cleaned.pipeline, f"the trailer of {name}")
         cleaned.path.replace(folder / IR)
     if cleaned.pipeline and "--run-reproducer" in bundle.flags:
-        flags = with_flags(flags, *cleaned.pipeline)
-    case = Case(folder / IR, flags, toolchain, name, bundle.tool, folder, bundle.env)
+        flags = Flags(flags).adding(*cleaned.pipeline)
+    case = Case(Source(folder / IR), Flags(flags), toolchain, name, bundle.tool, folder, bundle.env)
     screen_files(case, bundle.name)
     try:
-        flags = find_side_files(flags, folder, folder)
+        flags = Flags(find_side_files(flags, folder, folder))
     except TriageError as error:
         raise TriageError(str(error), "replay the zip: a large side file is only there") from None
-    return replace(case, flags=with_flags(flags, *_from_here(own)))
+    return replace(case, flags=Flags(flags).adding(*_from_here(own)))
 
 
 def replay(
@@ -77,8 +79,9 @@ def replay(
     on_attempt: Callable[[int, int], None] = lambda attempt, most: None,
 ) -> Replay:
     """Stop at the first compile that shows the failure. Raises if the input is rejected."""
-    target = Target(bundle.failure, bundle.match if match is None else match)
-    if target.failure is None and target.match is None:
+    pattern = bundle.match if match is None else match
+    target = compile_property(pattern).aimed_at(bundle.failure)
+    if bundle.failure is None and pattern is None:
         raise TriageError(
             f"{bundle.name} records no failure of the compiler: only a --test script can judge it",
             f"run that script on {case.name} yourself",
@@ -87,7 +90,7 @@ def replay(
     result: Replay | None = None
     for attempt in range(1, most + 1):
         on_attempt(attempt, most)
-        trial = diagnose(case, limits)
+        trial = target.diagnose(case, limits)
         reject(trial, case)
         with _deadline(bundle):
             verdict = target.judge(trial)

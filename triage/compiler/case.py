@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from triage.compiler.flags import confine_outputs, map_side_files, with_flags
+from triage.compiler.flags import NO_FLAGS, Flags, confine_outputs, map_side_files
+from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.symbols import name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
@@ -13,7 +14,6 @@ from triage.system.scratch import scratch_dir
 
 Tool = Literal["iree-compile", "iree-opt"]
 
-INPUT_NAME = "input.mlir"
 OUTPUT_NAME = "triage-output"
 # Symbolizing a stack can take longer than the compile; `name_frames` does it from a cache.
 QUICK_STACKS = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
@@ -21,19 +21,20 @@ QUICK_STACKS = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
 
 @dataclass(frozen=True)
 class Case:
-    """`ir` is a file, which is only ever read, or the text itself.
+    """Everything that one compile needs, so that any command can run it, anywhere.
 
-    `flags` hold no input file. Relative paths in them start from `folder`. `name` is what the
-    user calls the input.
+    Relative paths in `flags` start from `folder`. `name` is what the user calls the input.
+    `shortcuts` are our own flags, which only save time or show more, and are never posted.
     """
 
-    ir: Path | str
-    flags: tuple[str, ...]
+    ir: Source
+    flags: Flags
     toolchain: Toolchain
     name: str = INPUT_NAME
     tool: Tool = "iree-compile"
     folder: Path = field(default_factory=Path.cwd)
     env: tuple[tuple[str, str], ...] = ()
+    shortcuts: Flags = NO_FLAGS
 
     @property
     def program(self) -> Path:
@@ -47,7 +48,10 @@ class Case:
         return self.toolchain.opt
 
     def adding(self, *flags: str) -> "Case":
-        return replace(self, flags=with_flags(self.flags, *flags))
+        return replace(self, flags=self.flags.adding(*flags))
+
+    def with_ir(self, content: str | Path) -> "Case":
+        return replace(self, ir=Source(content))
 
 
 def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome:
@@ -55,12 +59,11 @@ def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome
     if workdir is None:
         with scratch_dir() as folder:
             return run_case(case, limits, folder)
-    if isinstance(case.ir, str):
-        (workdir / INPUT_NAME).write_bytes(case.ir.encode(errors="surrogateescape"))
-        source = INPUT_NAME
-    else:
-        source = str(case.ir.absolute())
-    flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), str)
+    file = case.ir.file_in(workdir)
+    source = str(file) if case.ir.path else file.name
+    flags = map_side_files(
+        confine_outputs(case.flags.adding(*case.shortcuts)), case.folder.absolute(), str
+    )
     argv = [str(case.program), source, *flags, "-o", OUTPUT_NAME]
     outcome = run_process(argv, workdir, limits, {**dict(case.env), **QUICK_STACKS})
     if not outcome.succeeded and "No space left on device" in outcome.output:
@@ -69,6 +72,6 @@ def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome
             "free some space, or set TMPDIR to another disk, and run the command again",
         )
     output = outcome.output
-    if isinstance(case.ir, Path):
+    if case.ir.path:
         output = output.replace(source, case.name)
     return replace(outcome, output=name_frames(output, case.toolchain))

@@ -8,7 +8,7 @@ import functools
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from triage.compiler.flags import flag_name
+from triage.compiler.flags import Flags, flag_name
 from triage.compiler.toolchain import Toolchain
 
 # Each row is one family of flags under the prefixes that it has had, newest first.
@@ -64,10 +64,10 @@ def name_among(name: str, known: Collection[str]) -> str | None:
     return next((name for name in names if name in known), None)
 
 
-def translate_flags(flags: Iterable[str], toolchain: Toolchain) -> tuple[str, ...]:
+def translate_flags(flags: Iterable[str], toolchain: Toolchain) -> Flags:
     """The flags under this build's names. One that it lacks stays, for the build to reject."""
     known = known_flags(toolchain)
-    return tuple(_respelled(flag, known) for flag in flags)
+    return Flags(_respelled(flag, known) for flag in flags)
 
 
 def unknown_flags(flags: Iterable[str], toolchain: Toolchain) -> tuple[str, ...]:

@@ -23,56 +23,67 @@ def flag_name(flag: str) -> str:
     return flag.partition("=")[0].lstrip("-")
 
 
-def flag_value(flags: Iterable[str], name: str) -> str | None:
-    """The value of the last flag called `name`: empty for a bare switch, `None` if absent."""
-    values = [flag.partition("=")[2] for flag in flags if flag_name(flag) == name]
-    return values[-1] if values else None
+def flag_value(flag: str) -> str:
+    """`O3` for `--iree-opt-level=O3`, and nothing for a bare switch."""
+    return flag.partition("=")[2]
 
 
-def without(flags: Iterable[str], *names: str) -> tuple[str, ...]:
-    return tuple(flag for flag in flags if flag_name(flag) not in names)
+class Flags(tuple[str, ...]):
+    """A command's flags, asked and changed by name. Each is one word, and none is the input."""
+
+    @classmethod
+    def parse(cls, words: Iterable[str]) -> "Flags":
+        """`--target x` becomes `--target=x`."""
+        flags: list[str] = []
+        for word in words:
+            is_value = word == "-" or not word.startswith(("-", "@")) or re.match(r"-\d", word)
+            if is_value and flags and flags[-1].startswith("-") and "=" not in flags[-1]:
+                flags[-1] += f"={word}"
+            else:
+                flags.append(word)
+        return cls(flags)
+
+    @property
+    def names(self) -> list[str]:
+        return [flag_name(flag) for flag in self]
+
+    def value(self, name: str) -> str | None:
+        """That of the last flag called `name`: empty for a bare switch, `None` if absent."""
+        values = [flag_value(flag) for flag in self if flag_name(flag) == name]
+        return values[-1] if values else None
+
+    def without(self, *names: str) -> "Flags":
+        return Flags(flag for flag in self if flag_name(flag) not in names)
+
+    def adding(self, *added: str) -> "Flags":
+        """In place of those with the same names, which LLVM may reject as repeats."""
+        return Flags((*self.without(*map(flag_name, added)), *added))
 
 
-def with_flags(flags: Iterable[str], *added: str) -> tuple[str, ...]:
-    """Add flags in place of those with the same names, which LLVM may reject as repeats."""
-    return (*without(flags, *map(flag_name, added)), *added)
-
-
-def join_values(words: Iterable[str]) -> tuple[str, ...]:
-    """One word for each flag: `--target x` becomes `--target=x`. The words hold no input file."""
-    flags: list[str] = []
-    for word in words:
-        is_value = word == "-" or not word.startswith(("-", "@")) or re.match(r"-\d", word)
-        if is_value and flags and flags[-1].startswith("-") and "=" not in flags[-1]:
-            flags[-1] += f"={word}"
-        else:
-            flags.append(word)
-    return tuple(flags)
+NO_FLAGS = Flags()
 
 
 def writes_files(flag: str) -> bool:
-    return bool(_WRITES.search(flag_name(flag))) and flag.partition("=")[2] not in ("", "-")
+    return bool(_WRITES.search(flag_name(flag))) and flag_value(flag) not in ("", "-")
 
 
-def confine_outputs(flags: Iterable[str]) -> tuple[str, ...]:
+def confine_outputs(flags: Iterable[str]) -> Flags:
     """Drop `-o` and point dump flags into the working directory.
 
     Dump flags stay, because they can be what causes a failure.
     """
     confined = []
-    for flag in without(join_values(flags), "o"):
+    for flag in Flags.parse(flags).without("o"):
         if writes_files(flag):
             spelled, _, value = flag.partition("=")
             scope, equals, path = value.rpartition("=")
             name = Path(path).name.strip(".") or "dump"
             flag = f"{spelled}={scope}{equals}{name}"
         confined.append(flag)
-    return tuple(confined)
+    return Flags(confined)
 
 
-def map_side_files(
-    flags: Iterable[str], folder: Path, respell: Callable[[Path], str]
-) -> tuple[str, ...]:
+def map_side_files(flags: Iterable[str], folder: Path, respell: Callable[[Path], str]) -> Flags:
     """Respell each file or folder that the flags read. Relative paths start from `folder`."""
 
     def in_flag(flag: str) -> str:
@@ -94,7 +105,7 @@ def map_side_files(
                 return f"{spelled}={prefix}{whole}"
         return spelled + equals + _PATH_IN_VALUE.sub(lambda word: in_word(word[0]), value)
 
-    return tuple(map(in_flag, flags))
+    return Flags(map(in_flag, flags))
 
 
 def side_files(flags: Iterable[str], folder: Path) -> list[Path]:

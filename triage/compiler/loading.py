@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -73,7 +73,7 @@ def run_pass(case: Case, limits: Limits, module: Module, flag: str) -> Module | 
     """The module after one of `iree-opt`'s passes. Ops that survive it keep their ids."""
     if case.toolchain.opt is None or any(op.location for op in module.walk()):
         return None
-    traced = replace(case, ir=print_module(module, traced=True))
+    traced = case.with_ir(print_module(module, traced=True))
     printed = reprint(traced, _GENERIC, _LOCATIONS, flag, limits=limits)
     if printed is None:
         return None

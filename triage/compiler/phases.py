@@ -1,9 +1,8 @@
 """The compiler's phases: in which one a case fails, and the IR that goes into it."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
-from triage.compiler.flags import flag_value
+from triage.compiler.flags import Flags
 
 PHASES = (
     "start",
@@ -25,15 +24,15 @@ BEFORE_CODEGEN = "executable-sources"
 DUMP_PHASES = "--dump-compilation-phases-to=triage-phases"
 
 
-def first_phase(flags: Iterable[str]) -> int:
-    return _number(flag_value(flags, "compile-from"), 0)
+def first_phase(flags: Flags) -> int:
+    return _number(flags.value("compile-from"), 0)
 
 
-def last_phase(flags: Iterable[str]) -> int:
-    return _number(flag_value(flags, "compile-to"), len(PHASES) - 1)
+def last_phase(flags: Flags) -> int:
+    return _number(flags.value("compile-to"), len(PHASES) - 1)
 
 
-def reaches_codegen_from_a_program(flags: tuple[str, ...]) -> bool:
+def reaches_codegen_from_a_program(flags: Flags) -> bool:
     return first_phase(flags) < PHASES.index(BEFORE_CODEGEN) < last_phase(flags)
 
 
@@ -44,7 +43,7 @@ def finished_phases(workdir: Path) -> dict[str, Path]:
     return {phase: dumps[phase] for phase in PHASES if phase in dumps}
 
 
-def failing_phase(flags: Iterable[str], workdir: Path) -> str:
+def failing_phase(flags: Flags, workdir: Path) -> str:
     done = max([first_phase(flags), *map(PHASES.index, finished_phases(workdir))])
     return PHASES[min(done + 1, len(PHASES) - 1)]
 

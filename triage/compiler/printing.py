@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from triage.compiler.case import OUTPUT_NAME, Case, run_case
-from triage.compiler.flags import flag_name
+from triage.compiler.flags import NO_FLAGS, Flags, flag_name
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir
 
@@ -22,10 +22,11 @@ _PARSER_FLAGS = {
 def print_to(case: Case, workdir: Path, *flags: str, limits: Limits | None = None) -> Outcome:
     """Verify the case's IR and print it to `OUTPUT_NAME` in `workdir`. `flags` may add passes."""
     kept = tuple(flag for flag in case.flags if flag_name(flag) in _PARSER_FLAGS)
+    case = replace(case, shortcuts=NO_FLAGS)
     if case.toolchain.opt is None:
-        printer = replace(case, tool="iree-compile", flags=(*kept, *_NO_PASSES, *flags))
+        printer = replace(case, tool="iree-compile", flags=Flags((*kept, *_NO_PASSES, *flags)))
     else:
-        printer = replace(case, tool="iree-opt", flags=(*kept, *flags))
+        printer = replace(case, tool="iree-opt", flags=Flags((*kept, *flags)))
     return run_case(printer, limits or Limits(), workdir)
 
 
@@ -36,6 +37,18 @@ def reprint(case: Case, *flags: str, limits: Limits | None = None) -> str | None
         if not print_to(case, folder, *flags, limits=limits).succeeded or not printed.exists():
             return None
         return printed.read_text("utf-8", errors="surrogateescape")
+
+
+def as_posted(case: Case) -> Case | None:
+    """In the usual form, which other releases are most likely to read, and with no shortcuts.
+
+    `None` if the IR is not valid. A file is taken as it is.
+    """
+    case = replace(case, shortcuts=NO_FLAGS)
+    if case.ir.path:
+        return case
+    text = reprint(case)
+    return None if text is None else case.with_ir(text)
 
 
 def verify(case: Case) -> Outcome:

@@ -1,1 +1,1 @@
-"""Compiles with a question attached: does this case fail, and is it the same failure?"""
+"""What makes a case interesting: one file for each symptom, and wrappers that fit any of them."""

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from triage.classifiers import Failure, Kind, classify
 from triage.compiler.case import Case, run_case
-from triage.compiler.flags import flag_value
 from triage.compiler.printing import elide_larger_than, verify
 from triage.compiler.toolchain import Toolchain
 from triage.system.process import Limits, Outcome
@@ -18,9 +17,12 @@ _RUNS_BACK_ENDS = "iree-hal-serialize-target-executables"
 
 @dataclass(frozen=True)
 class Trial:
+    """What a property saw when it tried a case once."""
+
     outcome: Outcome
     failure: Failure | None
     compiles: int = 1
+    fails_control: bool = False
 
 
 def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
@@ -58,7 +60,7 @@ def invalid_input(case: Case) -> Trial | None:
 
 
 def _with_failing_pass(case: Case, limits: Limits, trial: Trial, failure: Failure) -> Trial:
-    already_asked = flag_value(case.flags, "mlir-print-ir-after-failure") is not None
+    already_asked = case.flags.value("mlir-print-ir-after-failure") is not None
     compiles = 1
     if pass_of(failure, case.toolchain) is None and trial.outcome.status == 1 and not already_asked:
         # A second run, since a diagnostic flag can change the failure. With threads, the dumps

@@ -9,11 +9,13 @@ from triage.compiler.flag_names import (
     translate_flags,
     unknown_flags,
 )
+from triage.compiler.flags import Flags
+from triage.compiler.source import Source
 from triage.system.process import Limits
 
 
 def complaint(toolchain, *flags):
-    return run_case(Case("module {}", flags, toolchain), Limits(60)).output
+    return run_case(Case(Source("module {}"), Flags(flags), toolchain), Limits(60)).output
 
 
 def test_help_tells_switches_from_flags_with_values(toolchain):

@@ -8,9 +8,11 @@ from triage.classifiers import Failure, Kind
 from triage.commands.bisect.catalogue import BUILT_IN, load_catalogues
 from triage.commands.bisect.workarounds import candidates, find_workarounds
 from triage.compiler.case import Case, run_case
+from triage.compiler.flags import Flags
+from triage.compiler.source import Source
 from triage.errors import TriageError
 from triage.formats.inputs import load_case
-from triage.properties.target import Target
+from triage.properties.fails import Fails
 from triage.properties.trial import run_trial
 from triage.system.process import Limits
 
@@ -25,14 +27,14 @@ def config(tmp_path, monkeypatch):
 
 
 def ranked(toolchain, *flags, kind=Kind.UNKNOWN, ir=""):
-    case = Case(ir, flags, toolchain)
+    case = Case(Source(ir), Flags(flags), toolchain)
     return candidates(case, Failure(kind, "", ""), load_catalogues(toolchain), flags)
 
 
 def test_the_compiler_takes_every_flag_and_value_in_the_catalogue(toolchain):
     entries = load_catalogues(toolchain, [BUILT_IN])[0]  # given by name, unknown flags are errors
     flags = tuple(flag for entry in entries for flag in entry.flags)
-    case = Case("func.func @f() { return }", (*CPU, *flags), toolchain)
+    case = Case(Source("func.func @f() { return }"), Flags((*CPU, *flags)), toolchain)
     assert run_case(case, Limits(60)).succeeded
     assert all(entry.note for entry in entries)
 
@@ -83,7 +85,9 @@ def test_a_mistake_names_its_line_and_key(toolchain, tmp_path, text, says):
 def test_only_what_compiles_to_the_end_is_reported():
     case = load_case(SAMPLES / "distribution.mlir")
     early = replace(case, flags=(*case.flags, "--compile-to=executable-targets"))
-    found = find_workarounds(early, Target(run_trial(early, Limits()).failure), Limits(), jobs=2)
+    found = find_workarounds(
+        early, Fails(failure=run_trial(early, Limits()).failure), Limits(), jobs=2
+    )
     assert [w.flags for w in found if not w.disables_check] == [(NO_VECTORS,)]
     assert run_case(case.adding(NO_VECTORS), Limits()).succeeded
 

@@ -4,6 +4,8 @@ from support import HIP, SAMPLES
 from triage.classifiers import Kind
 from triage.commands.matrix.measure import ANY_INPUT, measure
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
+from triage.compiler.source import Source
 from triage.compiler.toolchain import find_toolchain
 from triage.formats.inputs import load_case
 from triage.properties.trial import diagnose
@@ -14,12 +16,12 @@ LIMITS = Limits(seconds=60)
 
 @pytest.mark.parametrize("calls", [0, 3])
 def test_calls_are_counted_not_executables(ir, toolchain, calls):
-    measured = measure(Case(ir.matmuls(calls), ir.quick, toolchain), LIMITS)
+    measured = measure(Case(Source(ir.matmuls(calls)), Flags(ir.quick), toolchain), LIMITS)
     assert (measured.failure, measured.dispatches) == (None, calls)
 
 
 def test_no_count_when_the_stream_phase_does_not_run(ir, toolchain):
-    case = Case(ir.matmuls(1), ir.quick, toolchain).adding("--compile-to=flow")
+    case = Case(Source(ir.matmuls(1)), Flags(ir.quick), toolchain).adding("--compile-to=flow")
     assert measure(case, LIMITS).dispatches is None
 
 
@@ -34,7 +36,9 @@ def test_the_failure_is_the_one_that_check_gives(name):
 
 def test_one_compile_gives_the_failure_and_its_pass(ir, wrapper, tmp_path):
     counting = find_toolchain(wrapper(f"echo >> {tmp_path}/calls"))
-    case = Case(SAMPLES / "matrix" / "layer_norm_dynamic.mlir", (*HIP, ir.forced), counting)
+    case = Case(
+        Source(SAMPLES / "matrix" / "layer_norm_dynamic.mlir"), Flags((*HIP, ir.forced)), counting
+    )
     measured = measure(case, LIMITS)
     assert "make-single-dispatch" in measured.failure.pass_name
     assert measured.excerpt.startswith(measured.failure.message)
@@ -43,7 +47,10 @@ def test_one_compile_gives_the_failure_and_its_pass(ir, wrapper, tmp_path):
 
 def test_input_that_does_not_verify_is_not_a_compiler_bug(ir, toolchain):
     text = "func.func @f() -> i32 {\n%a = arith.addi %b, %b : i32\n%b = arith.constant 1 : i32\nreturn %a : i32\n}"
-    assert measure(Case(text, ir.quick, toolchain), LIMITS).failure.kind is Kind.INVALID_INPUT
+    assert (
+        measure(Case(Source(text), Flags(ir.quick), toolchain), LIMITS).failure.kind
+        is Kind.INVALID_INPUT
+    )
 
 
 @pytest.mark.parametrize(
@@ -57,4 +64,4 @@ def test_input_that_does_not_verify_is_not_a_compiler_bug(ir, toolchain):
 def test_our_own_flags_never_make_a_finding(ir, wrapper, fault):
     """The released compiler does not break under these flags on demand, so a script does."""
     fragile = find_toolchain(wrapper(f'case "$*" in {fault};; esac'))
-    assert measure(Case(ir.matmuls(1), ir.quick, fragile), LIMITS).failure is None
+    assert measure(Case(Source(ir.matmuls(1)), Flags(ir.quick), fragile), LIMITS).failure is None

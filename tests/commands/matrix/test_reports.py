@@ -19,6 +19,7 @@ from triage.commands.matrix.reports import grid, junit, markdown
 from triage.commands.matrix.reports.report import Report
 from triage.commands.matrix.results import CellResult, Matrix
 from triage.compiler.case import Case
+from triage.compiler.source import Source
 
 PIECES = ["<img src=x>", '"><b id=x>', "`", "```", "|", "\\", "\n", "\r", "[link=x]y", "[a](b)", "]]>", "&amp;", "\x1b]0;x\x07", "\x1b[31m", "\x01", "\uffff", "\u202e", "$(x)"]  # fmt: skip
 HOSTILE = "".join(PIECES)
@@ -48,7 +49,9 @@ def report_of(text, toolchain, rows=1, baseline=True):
     results = []
     for row in range(rows):
         for name, found in zip(sets, (failure, None), strict=True):
-            cell = Cell(f"{row}{text}", name, Case(Path("x"), sets[name].words, toolchain))
+            cell = Cell(
+                f"{row}{text}", name, Case(Source(Path("x")), Flags(sets[name].words), toolchain)
+            )
             results.append(CellResult(cell, Measurement(found, 2, 0.5, 0, text), False, ()))
     plan = Plan(tuple(result.cell for result in results), FlagSets(sets=sets), toolchain)
     matrix = Matrix(plan, tuple(results), 1.0)

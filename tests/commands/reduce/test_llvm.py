@@ -7,9 +7,9 @@ import pytest
 from support import SAMPLES, write_script
 
 from triage.commands.reduce.llvm import hand_off
+from triage.commands.reduce.oracle import Oracle
 from triage.formats.inputs import load_case
-from triage.properties.oracle import Oracle
-from triage.properties.target import Target
+from triage.properties.fails import Fails
 from triage.properties.trial import run_trial
 from triage.system.process import Limits
 
@@ -17,7 +17,7 @@ from triage.system.process import Limits
 @pytest.fixture(scope="module")
 def failing():
     case = load_case(SAMPLES / "loop-carried.mlir")
-    return case, Oracle(Target(run_trial(case, Limits()).failure), Limits())
+    return case, Oracle(Fails(failure=run_trial(case, Limits()).failure), Limits())
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,9 @@ import pytest
 from support import CPU, HIP, SAMPLES, needs_shared, shared_cases, triage, write_script
 
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.compiler.loading import load
+from triage.compiler.source import Source
 
 # The others add several minutes; set TRIAGE_ALL_CASES to run them.
 QUICK_CASES = ("sigfpe", "negative-pad", "wrong-generation", "kv-attention")
@@ -34,7 +36,11 @@ def test_a_dispatch_gives_a_whole_bundle(reduce, run_script, toolchain, tmp_path
     assert source.read_bytes() == before
     assert report["bundle"] == "dispatch-repro" and report["schema"] == 1
     assert report["failure"]["pass"] == "iree-llvmgpu-vector-distribute"
-    assert report["ops"]["after"] == load(Case(result.ir, (), toolchain)).count_ops() <= 18
+    assert (
+        report["ops"]["after"]
+        == load(Case(Source(result.ir), Flags(), toolchain)).count_ops()
+        <= 18
+    )
     assert "hal.executable.export" in result.ir and 'arch = "gfx942"' in result.ir
     for script in ("repro.sh", "repro-pass.sh"):
         status, output = run_script(result.bundle / script)
@@ -182,7 +188,10 @@ def test_shared_cases(source, labels, reduce, run_script, toolchain):
     result = reduce(source, flags=labels["flags"])
     failure = json.loads(result.read("report.json"))["failure"]
     assert (failure["kind"], failure["pass"]) == (labels["kind"], labels["failing_pass"])
-    assert load(Case(result.ir, (), toolchain)).count_ops() < result.report["ops"]["before"] / 2
+    assert (
+        load(Case(Source(result.ir), Flags(), toolchain)).count_ops()
+        < result.report["ops"]["before"] / 2
+    )
     for script in ("repro.sh", "repro-pass.sh"):
         output = run_script(result.bundle / script)[1]
         assert all(re.search(pattern, output) for pattern in labels["match"])

@@ -11,7 +11,7 @@ from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
 from triage.formats.bundle.reading import read_bundle
 from triage.formats.inputs import load_case
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import diagnose
 from triage.system.process import Limits
 
@@ -109,7 +109,7 @@ def test_a_pattern_that_never_ends_is_stopped(make, toolchain, monkeypatch):
 def test_a_hang_uses_the_bundles_limit(make, toolchain):
     case = load_case(SAMPLES / "hang.mlir")
     failure = diagnose(case, Limits(1)).failure.to_json()
-    folder = make({"repro.mlir": case.ir.read_text()}, flags=case.flags, failure=failure, timeout=1)
+    folder = make({"repro.mlir": case.ir.text()}, flags=case.flags, failure=failure, timeout=1)
     result = replayed(folder, toolchain)
     assert (result.verdict, result.limits.seconds) == (Verdict.SAME, 1)
 

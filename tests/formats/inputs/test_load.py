@@ -70,7 +70,7 @@ def zipped(path, files, method=zipfile.ZIP_DEFLATED):
 def test_file_forms_parse_to_the_same_ir(here, content):
     path = write(here / "ü $x 'q'.mlir.txt", content)
     case = load_case(path.name, HIP)
-    assert reprint(case) == reprint(replace(case, ir=IR)) is not None
+    assert reprint(case) == reprint(case.with_ir(IR)) is not None
     assert (case.name, case.flags, path.read_bytes()) == (path.name, HIP, content)
 
 
@@ -171,7 +171,7 @@ def test_a_reproducer_trailer_becomes_flags(here, others, run):
     case = load_case(write(here / "r.mlir", run + IR + trailer))
     pipeline = "--pass-pipeline=builtin.module(canonicalize{ max-iterations=1 },cse)"
     assert (case.tool, case.flags) == ("iree-opt", (pipeline, "--mlir-disable-threading"))
-    assert "mlir_reproducer" not in case.ir.read_text()
+    assert "mlir_reproducer" not in case.ir.text()
     assert run_case(case, Limits(60)).succeeded
     assert load_case("r.mlir", HIP).tool == "iree-compile"
 
@@ -268,7 +268,7 @@ def test_pasted_commands(here, monkeypatch, command):
     write(here / "command.txt", command.encode("utf-16"))
     for given in (command, "@command.txt"):
         case = load_case(None, command=given)
-        assert (case.flags, case.ir.read_text()) == (HIP, IR)
+        assert (case.flags, case.ir.text()) == (HIP, IR)
 
 
 def test_a_switch_does_not_swallow_the_input():
@@ -337,7 +337,7 @@ def test_folders_and_zips(here, files):
     zipped(here / "saved.zip", {f"top/{name}": content for name, content in files.items()})
     for given in ("saved", "saved.zip"):
         case = load_case(given)
-        assert (case.flags, case.ir.read_text()[-len(IR) :]) == (HIP, IR)
+        assert (case.flags, case.ir.text()[-len(IR) :]) == (HIP, IR)
         assert case.name.startswith(f"{given}/") and case.name.endswith(".mlir")
         assert load_case(given, CPU).flags == CPU
 

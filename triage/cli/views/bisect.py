@@ -12,7 +12,7 @@ from triage.commands.bisect.values import ValueResult
 from triage.commands.bisect.version_search import Change, VersionReport
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import Trial
 from triage.system.inert import one_line
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
-from triage.properties.target import Target, Verdict
-from triage.properties.trial import Trial, diagnose, run_trial
+from triage.properties.property import Property, Verdict
+from triage.properties.trial import Trial
 from triage.system.process import Limits
 
 # Called with a label for the trial, the trial, and its verdict.
@@ -28,12 +28,12 @@ class Bench:
         self,
         pool: Executor,
         limits: Limits,
+        symptom: Property,
         *,
-        match: str | None = None,
         adapt: bool = False,
         listener: Listener | None = None,
     ) -> None:
-        self.target = Target(None, match)
+        self.target = symptom
         self.compiles = 0
         self.seen: dict[Case, Trial] = {}
         self.labels: dict[Case, str] = {}
@@ -55,7 +55,7 @@ class Bench:
             trial = self.seen[case] = self._running[case].result()
             self.labels[case] = label
             if self._listener:
-                self._listener(label, trial, self._verdict_so_far(trial))
+                self._listener(label, trial, self.judge(trial))
         return self.seen[case]
 
     def verdict(self, case: Case, label: str) -> Verdict:
@@ -69,26 +69,21 @@ class Bench:
 
         A rejected flag or input never does, nor a failure that `match` rules out.
         """
-        trial, match = self.seen[case], self.target.match
-        wanted = match is None or self.judge(trial) is Verdict.SAME
-        if self.target.failure is None and trial.failure and wanted:
+        trial = self.seen[case]
+        if self.target.failure is None and trial.failure and self.judge(trial) is Verdict.SAME:
             if case not in self._diagnosed and not trial.outcome.exceeded:
                 again = self._run(case, in_full=True)
                 trial = self.seen[case] = again if again.failure else trial
             if _is_bug(trial.failure):
-                self.target = Target(trial.failure, match)
+                self.target = self.target.aimed_at(trial.failure)
         return self.judge(trial) is Verdict.SAME
 
     def repeats(self, case: Case) -> bool:
         """Whether a case that showed the target does so again."""
         return self.judge(self._run(case, in_full=False)) is Verdict.SAME
 
-    def _verdict_so_far(self, trial: Trial) -> Verdict:
-        about_to_be_target = self.target == Target(None) and _is_bug(trial.failure)
-        return Verdict.SAME if about_to_be_target else self.judge(trial)
-
     def _run(self, case: Case, in_full: bool) -> Trial:
-        trial = (diagnose if in_full else run_trial)(case, self._limits_now())
+        trial = (self.target.diagnose if in_full else self.target.observe)(case, self._limits_now())
         with self._lock:
             self.compiles += trial.compiles
             if in_full:

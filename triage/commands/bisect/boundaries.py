@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 
 Verdicts = Mapping[int, Verdict]
 

@@ -9,9 +9,8 @@ from triage.commands.bisect.subsets import Subset, independent_subsets, smallest
 from triage.commands.bisect.umbrellas import openings
 from triage.compiler.case import Case
 from triage.compiler.flag_names import known_flags
-from triage.properties.target import Verdict
-
-Flags = tuple[str, ...]
+from triage.compiler.flags import Flags
+from triage.properties.property import Verdict
 
 _MOST_TO_NAME = 2
 
@@ -21,18 +20,18 @@ class FlagSpace:
     """A base case, and flags that are added to it in their given order."""
 
     base: Case
-    flags: Flags
+    flags: tuple[str, ...]
     bench: Bench
 
     @property
     def everything(self) -> Subset:
         return frozenset(range(len(self.flags)))
 
-    def spelled(self, subset: Subset) -> Flags:
+    def spelled(self, subset: Subset) -> tuple[str, ...]:
         return tuple(self.flags[at] for at in sorted(subset))
 
     def case(self, subset: Subset) -> Case:
-        return replace(self.base, flags=self.base.flags + self.spelled(subset))
+        return replace(self.base, flags=Flags(self.base.flags + self.spelled(subset)))
 
     def label(self, subset: Subset) -> str:
         if not subset:
@@ -44,7 +43,7 @@ class FlagSpace:
     def ask(self, subset: Subset) -> Verdict:
         return self.bench.verdict(self.case(subset), self.label(subset))
 
-    def smallest_seen(self) -> Flags:
+    def smallest_seen(self) -> tuple[str, ...]:
         """The best answer so far, for a search that was interrupted."""
         start = len(self.base.flags)
         failing = [
@@ -84,16 +83,18 @@ def find_fix(space: FlagSpace) -> Subset | None:
     return None
 
 
-def narrow(space: FlagSpace, culprits: Flags) -> Flags:
+def narrow(space: FlagSpace, culprits: tuple[str, ...]) -> tuple[str, ...]:
     """The culprits with each umbrella replaced by those of its options that give the failure."""
-    narrowed: Flags = ()
+    narrowed: tuple[str, ...] = ()
     for at, flag in enumerate(culprits):
         narrowed += _open(space, narrowed, flag, culprits[at + 1 :])
     return narrowed
 
 
-def _open(space: FlagSpace, before: Flags, flag: str, after: Flags) -> Flags:
-    base = replace(space.base, flags=(*space.base.flags, *before, *after))
+def _open(
+    space: FlagSpace, before: tuple[str, ...], flag: str, after: tuple[str, ...]
+) -> tuple[str, ...]:
+    base = replace(space.base, flags=Flags((*space.base.flags, *before, *after)))
     for opening in openings(flag, known_flags(base.toolchain), base.flags):
         inside = FlagSpace(base, opening, space.bench)
         if inside.ask(inside.everything) is Verdict.SAME:

@@ -7,7 +7,6 @@ from triage.classifiers import Failure
 from triage.commands.bisect.bench import Bench
 from triage.commands.bisect.catalogue import Workaround
 from triage.commands.bisect.culprits import (
-    Flags,
     FlagSpace,
     find_culprits,
     find_fix,
@@ -18,9 +17,9 @@ from triage.commands.bisect.searched import Searched, Values
 from triage.commands.bisect.values import ValueResult, search_values
 from triage.commands.bisect.workarounds import Catalogues, candidates, try_each, with_label
 from triage.compiler.case import Case
-from triage.compiler.flags import flag_name, without
+from triage.compiler.flags import Flags, flag_name
 from triage.formats.inputs.rejection import reject
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import Trial
 
 
@@ -33,16 +32,16 @@ class FlagReport:
     """
 
     bench: Bench
-    searched: Flags = ()
+    searched: tuple[str, ...] = ()
     failing: Case | None = None
     without: Trial | None = None
     with_all: Trial | None = None
     values: ValueResult | None = None
-    culprits: Flags = ()
-    needed: Flags = ()
-    narrowed: Flags = ()
-    also: list[Flags] = field(default_factory=list)
-    fixes: Flags = ()
+    culprits: tuple[str, ...] = ()
+    needed: tuple[str, ...] = ()
+    narrowed: tuple[str, ...] = ()
+    also: list[tuple[str, ...]] = field(default_factory=list)
+    fixes: tuple[str, ...] = ()
     workarounds: list[Workaround] = field(default_factory=list)
     workarounds_tried: int | None = None
     flaky: bool = False
@@ -98,7 +97,7 @@ def bisect_flags(
 ) -> FlagReport:
     """Search `searched` on top of the case's flags, or with `None` the case's flags themselves."""
     if searched is None:
-        space = FlagSpace(replace(case, flags=()), case.flags, bench)
+        space = FlagSpace(replace(case, flags=Flags()), case.flags, bench)
     else:
         space = FlagSpace(case, searched.flags, bench)
     report = FlagReport(bench, space.flags)
@@ -147,8 +146,8 @@ def _search_values(space: FlagSpace, values: Values, report: FlagReport) -> None
     elif failing_value := report.values.nearest(Verdict.SAME):
         report.failing = others.adding(failing_value)
         name = flag_name(failing_value)
-        base = replace(space.base, flags=without(space.base.flags, name))
-        space = FlagSpace(base, (*without(space.flags, name), failing_value), bench)
+        base = replace(space.base, flags=Flags(space.base.flags).without(name))
+        space = FlagSpace(base, (*Flags(space.flags).without(name), failing_value), bench)
     if report.failing:
         _blame(space, report)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from triage.commands.bisect.subsets import Subset
-from triage.compiler.flags import flag_name, join_values
+from triage.compiler.flags import Flags, flag_name
 from triage.errors import TriageError
 
 # Flags that say what to compile for and from. They are of little use without each other.
@@ -48,7 +48,7 @@ class Searched:
 
 def parse_searched(given: Sequence[str]) -> Searched:
     """Each item is one flag, several flags, or the value of the flag before it."""
-    flags = join_values(word for text in given for word in _words(text))
+    flags = Flags.parse(word for text in given for word in _words(text))
     for flag in flags:
         if not flag.startswith("-") or not flag_name(flag):
             raise TriageError(

@@ -11,7 +11,7 @@ from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.errors import TriageError
 from triage.formats.inputs.rejection import reject
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import Trial
 
 _PATIENCE = 8

@@ -15,7 +15,7 @@ from triage.compiler.releases.installer import InstallError
 from triage.compiler.releases.versions import Build, LocalBuild
 from triage.compiler.toolchain import Toolchain
 from triage.formats.inputs.rejection import reject
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import Trial
 
 _COMPARE = "https://github.com/iree-org/iree/compare"

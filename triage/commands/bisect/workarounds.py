@@ -10,8 +10,8 @@ from triage.commands.bisect.catalogue import PHASES, Workaround, load_catalogues
 from triage.commands.bisect.searched import is_setup
 from triage.compiler.case import Case
 from triage.compiler.flag_names import known_flags
-from triage.compiler.flags import flag_name, flag_value, without
-from triage.properties.target import Target, Verdict
+from triage.compiler.flags import Flags, flag_name
+from triage.properties.property import Property, Verdict
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
@@ -29,7 +29,6 @@ _TARGET_WORDS = {
 }
 _NAMES_TARGET = ("iree-hal-target-", "iree-hal-local-target-")
 _TARGET_IN_IR = re.compile(r'#hal\.executable\.target<"([\w-]+)"')
-_IR_START = 1 << 20
 _ON = ("", "true", "1")
 _CHECK_OFF = re.compile(r"[\w-]*-(verify|check|fail-on)\b[\w-]*=(false|0)")
 _ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
@@ -37,19 +36,18 @@ _ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
 _BRINGS_IN = re.compile(r"tuning-spec-path|preprocessing-.*(pipeline|filename)|dialect-library")
 
 
-def find_workarounds(case: Case, target: Target, limits: Limits, jobs: int) -> list[Workaround]:
+def find_workarounds(case: Case, target: Property, limits: Limits, jobs: int) -> list[Workaround]:
     """Every candidate that compiles, best first. Those that only turn a check off come last."""
     with local_pool(jobs) as pool:
-        bench = Bench(pool, limits, adapt=limits.seconds == Limits.seconds)
-        bench.target = target
+        bench = Bench(pool, limits, target, adapt=limits.seconds == Limits.seconds)
         ranked = candidates(case, target.failure, load_catalogues(case.toolchain), case.flags)
         return sorted(try_each(case, ranked, bench), key=lambda found: found.disables_check)
 
 
 def try_each(case: Case, ranked: Sequence[Workaround], bench: Bench) -> Iterator[Workaround]:
     """The candidates under which the case compiles to the end, wherever it was told to stop."""
-    whole = replace(case, flags=without(case.flags, "compile-to"))
-    ranked = [entry for entry in ranked if flag_value(entry.flags, "compile-to") is None]
+    whole = replace(case, flags=case.flags.without("compile-to"))
+    ranked = [entry for entry in ranked if Flags(entry.flags).value("compile-to") is None]
     bench.start(whole.adding(*candidate.flags) for candidate in ranked)
     found: list[set[str]] = []
     for candidate in ranked:
@@ -68,7 +66,7 @@ def candidates(
     if case.tool != "iree-compile":
         return []
     kind = failure.kind.value if failure else None
-    targets, start = _targets(case), flag_value(case.flags, "compile-from")
+    targets, start = _targets(case), case.flags.value("compile-from")
     done = PHASES[: PHASES.index(start) + 1] if start in PHASES else ()
     ranked = [undone for flag in suspects if (undone := _undoing(flag, case))]
     for catalogue in catalogues:
@@ -108,17 +106,12 @@ def _undoing(flag: str, case: Case) -> Workaround | None:
 
 
 def _already_set(entry: Workaround, case: Case) -> bool:
-    return all(flag_value(case.flags, flag_name(f)) == f.partition("=")[2] for f in entry.flags)
+    return all(case.flags.value(flag_name(f)) == f.partition("=")[2] for f in entry.flags)
 
 
 def _targets(case: Case) -> set[str]:
     """The back ends that the flags name, else those that the IR names."""
     named = [f.partition("=")[2] for f in case.flags if flag_name(f).startswith(_NAMES_TARGET)]
     if not named:
-        if isinstance(case.ir, str):
-            start = case.ir[:_IR_START]
-        else:
-            with case.ir.open(errors="replace") as file:
-                start = file.read(_IR_START)
-        named = _TARGET_IN_IR.findall(start)
+        named = _TARGET_IN_IR.findall(case.ir.start().decode(errors="replace"))
     return {name for name, words in _TARGET_WORDS.items() if re.search(words, " ".join(named))}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage.classifiers import Failure, passes_agree
+from triage.classifiers import Failure
 from triage.errors import TriageError
 from triage.system.size_limits import SMALL_FILE_BYTES
 
@@ -22,8 +22,7 @@ class KnownBug:
     failure: Failure
 
     def matches(self, failure: Failure) -> bool:
-        same_pass = passes_agree(self.failure.pass_name, failure.pass_name)
-        return same_pass and self.failure.signature == failure.signature
+        return self.failure.bug.matches(failure.bug)
 
 
 def load_known(path: Path, warn: Callable[[str], None]) -> list[KnownBug]:

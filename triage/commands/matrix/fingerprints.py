@@ -24,7 +24,7 @@ class Fingerprints:
 
     def key(self, case: Case) -> str:
         """The same for two cases exactly when they ask one build for the same compile."""
-        assert isinstance(case.ir, Path)
+        assert case.ir.path
         if case.toolchain not in self._builds:
             self._builds[case.toolchain] = case.toolchain.build_id
         if (case.flags, case.folder) not in self._flags:
@@ -38,7 +38,7 @@ class Fingerprints:
             case.tool,
             case.env,
             self._flags[case.flags, case.folder],
-            self.digest(case.ir),
+            self.digest(case.ir.path),
         ]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
@@ -56,11 +56,11 @@ class Fingerprints:
 
     def still_hold(self, case: Case) -> bool:
         """False once a file of the case was edited, or its compiler rebuilt, since `key`."""
-        assert isinstance(case.ir, Path)
+        assert case.ir.path
         try:
             return self._builds[case.toolchain] == case.toolchain.build_id and all(
                 path in self._files and self._files[path][0] == _stamp(path)
-                for path in (case.ir, *side_files(confine_outputs(case.flags), case.folder))
+                for path in (case.ir.path, *side_files(confine_outputs(case.flags), case.folder))
             )
         except OSError:
             return False

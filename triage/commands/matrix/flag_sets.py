@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
-from triage.compiler.flags import flag_name, join_values, map_side_files
+from triage.compiler.flags import Flags, flag_name, map_side_files
 from triage.errors import TriageError
 from triage.formats.inputs.flag_files import expand_flag_files
 from triage.formats.inputs.invocation import find_side_files
@@ -19,7 +19,7 @@ _SEVERAL_WORDS = re.compile(r"^-[^=]*\s|\s--[a-z]")
 
 
 @dataclass(frozen=True)
-class Flags:
+class WrittenFlags:
     """A list of flags. `source` is kept to say where a mistaken one was written."""
 
     words: tuple[str, ...] = ()
@@ -31,7 +31,7 @@ class Flags:
             return self.words
         folder = Path(self.source.file).absolute().parent
         try:
-            flags = join_values(expand_flag_files(self.words, folder))
+            flags = Flags.parse(expand_flag_files(self.words, folder))
             return find_side_files(map_side_files(flags, folder, str), Path.cwd(), folder)
         except TriageError as error:
             raise self.source.error(str(error), f"give its path from {folder}") from None
@@ -76,8 +76,8 @@ class Expectation:
 class FlagSets:
     """With no file there is one set, which adds nothing."""
 
-    base: Flags = Flags()
-    sets: dict[str, Flags] = field(default_factory=lambda: {"default": Flags()})
+    base: WrittenFlags = WrittenFlags()
+    sets: dict[str, WrittenFlags] = field(default_factory=lambda: {"default": WrittenFlags()})
     expectations: tuple[Expectation, ...] = ()
 
 
@@ -90,13 +90,13 @@ def load_flag_sets(path: str | Path) -> FlagSets:
         raise fields["sets"].error("there is no flag set", "add one, such as `default: []`")
     expected = fields["expect"].sequence() if "expect" in fields else []
     return FlagSets(
-        _flags(fields["base"]) if "base" in fields else Flags(),
+        _flags(fields["base"]) if "base" in fields else WrittenFlags(),
         sets,
         tuple(_expectation(entry, sets) for entry in expected),
     )
 
 
-def _flags(entry: Entry) -> Flags:
+def _flags(entry: Entry) -> WrittenFlags:
     words: list[str] = []
     for item in entry.sequence():
         # A flag copied from a shell command brings quotes that only a shell would remove.
@@ -111,7 +111,7 @@ def _flags(entry: Entry) -> Flags:
                 "start it with --, or quote the flag before it if that holds a comma",
             )
         words.append(word)
-    return Flags(join_values(words), entry)
+    return WrittenFlags(Flags.parse(words), entry)
 
 
 def _expectation(entry: Entry, sets: Collection[str]) -> Expectation:

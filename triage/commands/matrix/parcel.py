@@ -8,7 +8,8 @@ from pathlib import Path
 from triage.commands.matrix.fingerprints import files_in
 from triage.commands.matrix.measure import Measurement, measure
 from triage.compiler.case import Case, Tool
-from triage.compiler.flags import confine_outputs, map_side_files
+from triage.compiler.flags import Flags, confine_outputs, map_side_files
+from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
@@ -29,7 +30,7 @@ class Parcel:
 
 def pack(case: Case) -> tuple[Parcel, dict[str, Path]]:
     """The parcel, and the files that must go with it by their names inside it."""
-    assert isinstance(case.ir, Path)
+    assert case.ir.path
     names: dict[Path, str] = {}
 
     def rename(path: Path) -> str:
@@ -38,7 +39,7 @@ def pack(case: Case) -> tuple[Parcel, dict[str, Path]]:
         return names.setdefault(path, f"side-{len(names)}/{plain or '_'}")
 
     flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), rename)
-    files = {_INPUT: case.ir}
+    files = {_INPUT: case.ir.path}
     for path, name in names.items():
         files |= {str(name / file.relative_to(path)): file for file in files_in(path)}
     origins = {name: str(path) for path, name in names.items()}
@@ -57,7 +58,13 @@ def measure_parcel(
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         case = Case(
-            folder / _INPUT, parcel.flags, toolchain, _INPUT, parcel.tool, folder, parcel.env
+            Source(folder / _INPUT),
+            Flags(parcel.flags),
+            toolchain,
+            _INPUT,
+            parcel.tool,
+            folder,
+            parcel.env,
         )
         measurement = measure(case, limits)
     for name, origin in parcel.origins.items():

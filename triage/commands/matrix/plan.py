@@ -8,7 +8,8 @@ from pathlib import Path
 
 from triage.commands.matrix.flag_sets import Expectation, FlagSets
 from triage.compiler.case import Case
-from triage.compiler.flags import flag_name, join_values, map_side_files, side_files, with_flags
+from triage.compiler.flags import Flags, flag_name, map_side_files, side_files
+from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.formats.inputs import load_case
@@ -80,8 +81,8 @@ def make_plan(
 ) -> Plan:
     """Each cell has the file's `base`, then `flags`, then its set. Later flags replace earlier."""
     toolchain = find_toolchain(compiler)
-    typed = join_values(expand_flag_files(flags, Path.cwd()))
-    common = with_flags(flag_sets.base.located(), *typed)
+    typed = Flags.parse(expand_flag_files(flags, Path.cwd()))
+    common = Flags(flag_sets.base.located()).adding(*typed)
     sets = {name: added.located() for name, added in flag_sets.sets.items()}
     every_flag = [*common, *(flag for added in sets.values() for flag in added)]
     inputs = find_inputs(sources, leave_out=side_files(every_flag, Path.cwd()))
@@ -96,7 +97,7 @@ def make_plan(
             refusals.append(error)
             if name in named or len(refusals) == len(inputs):
                 raise (error if name in named else refusals[0]) from None
-            case = Case(Path(name), common, toolchain, name)
+            case = Case(Source(Path(name)), Flags(common), toolchain, name)
             cells += [Cell(name, label, case.adding(*sets[label]), str(error)) for label in sets]
     return Plan(tuple(cells), flag_sets, toolchain)
 
@@ -150,7 +151,7 @@ def _row(
     def under(added: tuple[str, ...]) -> Case:
         """A test of `iree-opt` is still a program, which a set for `iree-compile` can compile."""
         if case.tool == "iree-opt" and set(map(flag_name, added)) - toolchain.opt_flag_names():
-            return load(with_flags(common, *added))
+            return load(Flags(common).adding(*added))
         return case.adding(*added)
 
     return [Cell(name, label, under(added)) for label, added in sets.items()]

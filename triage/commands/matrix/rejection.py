@@ -1,13 +1,12 @@
 """A flag that the compiler rejects is the user's mistake, never a finding."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from triage.classifiers import Failure, Kind
 from triage.commands.matrix.flag_sets import FlagSets
 from triage.commands.matrix.plan import Cell
 from triage.compiler.flag_names import explain_rejected_flag
-from triage.properties.target import RejectedInput
+from triage.formats.inputs.rejection import RejectedInput
 from triage.properties.trial import run_trial
 from triage.system.process import Limits
 
@@ -17,7 +16,7 @@ _NOT_IR = "?\n"
 def check_flags(cells: Iterable[Cell], flag_sets: FlagSets) -> None:
     """Try the flags of one cell of each set, on text that ends the compile as soon as it starts."""
     for cell in {cell.flag_set: cell for cell in cells}.values():
-        failure = run_trial(replace(cell.case, ir=_NOT_IR), Limits(seconds=60)).failure
+        failure = run_trial(cell.case.with_ir(_NOT_IR), Limits(seconds=60)).failure
         reject_usage(cell, failure, flag_sets)
 
 

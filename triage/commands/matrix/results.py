@@ -68,7 +68,7 @@ class Group:
         """The shortest input, under the fewest flags."""
 
         def size(result: CellResult) -> tuple[float, int]:
-            path = Path(result.cell.case.ir)
+            path = Path(result.cell.case.ir.content)
             return path.stat().st_size if path.exists() else math.inf, len(result.cell.case.flags)
 
         return min(self.results, key=size)

@@ -1,28 +1,30 @@
 """The first compiles: is there a failure, is the input valid, and does the failure repeat?"""
 
+import shlex
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.classifiers import Kind
 from triage.commands.reduce.dispatches import traced_up_to_codegen
+from triage.commands.reduce.flakiness import Flakiness, count_failures, measure
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.settings import Settings
 from triage.compiler.case import Case, run_case
-from triage.compiler.flags import flag_value, with_flags, without
 from triage.compiler.loading import load
 from triage.compiler.phases import reaches_codegen_from_a_program
-from triage.errors import NothingToDo, TriageError
+from triage.compiler.source import Source
+from triage.errors import TriageError
 from triage.formats.inputs.rejection import reject
 from triage.ir.model import Module
-from triage.properties.flakiness import Flakiness, count_failures, measure
-from triage.properties.oracle import Oracle
-from triage.properties.target import Target, Verdict, require_failure
-from triage.properties.trial import NO_THREADS, Trial, invalid_input, run_trial
+from triage.properties.controls import Control
+from triage.properties.property import Verdict
+from triage.properties.trial import NO_THREADS, Trial, invalid_input
+from triage.system.events import Note, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir
-from triage.system.text import read_text
 
 # An input that compiles is tried again for this long, in case its failure is flaky.
 _RETRY_SECONDS = 2.0
@@ -58,35 +60,30 @@ def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
         compiling = pool.submit(_first_failure, case, settings, progress)
         reading = pool.submit(_read, case, settings, progress)
         first, missed = compiling.result()
-        if settings.test is None and first.failure and first.failure.kind is Kind.USAGE:
+        if first.failure and first.failure.kind is Kind.USAGE:
             reject(first, case)
-        is_wanted = first.failure or settings.test or settings.match
+        is_wanted = settings.symptom.judge(first) is not Verdict.PASSES
         module, dumped = reading.result() if is_wanted else (None, None)
     if module is None and first.failure and (invalid := invalid_input(case)):
         reject(invalid, case)
     if first.failure and first.failure.kind is Kind.INVALID_INPUT:  # it only reads like one
         first = replace(first, failure=replace(first.failure, kind=Kind.VERIFIER))
-    target = _target(case, first, settings)
+    reject(first, case)
+    symptom = settings.symptom.aimed_at(first.failure)
+    if symptom.judge(first) is not Verdict.SAME:
+        raise symptom.absent(case.name)
     if module is None:
         raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
+    controls = (_given_control(case, settings),) if _has_control(settings) else ()
+    progress.count_compiles(len(controls))
     oracle = Oracle(
-        target,
-        _trial_limits(first, settings),
-        progress.count_compile,
-        test=settings.test,
-        control=settings.control,
+        symptom, _trial_limits(first, settings), progress.count_compiles, controls=controls
     )
-    if oracle.test is not None and not oracle.reproduces(case):
-        raise NothingToDo(
-            f"{oracle.test.name} does not exit 0 for {case.name}, so there is nothing to keep",
-            "make it exit 0 while the symptom shows; it runs in an empty folder",
-        )
-    oracle = _with_passing_control(case, oracle)
     baseline = Baseline(case, module, first, oracle, settings.limits, dumped)
     runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
     if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded:
         runs = max(runs, 2)
-    if settings.test is None and (
+    if symptom.traits.in_compiler and (
         missed or count_failures(case, oracle, runs, settings.jobs) < runs
     ):
         return with_flakiness(baseline, settings.jobs, progress)
@@ -96,31 +93,32 @@ def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
 def with_flakiness(baseline: Baseline, jobs: int, progress: Progress) -> Baseline:
     progress.begin("measure how often it fails")
     flakiness = measure(baseline.case, baseline.oracle, jobs)
-    progress.note(
-        "flaky",
-        f"it fails in {flakiness.rate:.0%} of {flakiness.runs} runs, "
-        f"and in {flakiness.rate_without_threads:.0%} without threads",
+    emit(
+        Note(
+            "flaky",
+            f"it fails in {flakiness.rate:.0%} of {flakiness.runs} runs, "
+            f"and in {flakiness.rate_without_threads:.0%} without threads",
+        )
     )
     baseline = replace(baseline, flakiness=flakiness)
     if flakiness.is_steady_without_threads:
-        oracle = replace(baseline.oracle, needs_one_thread=True)
-        return replace(baseline, case=baseline.case.adding(NO_THREADS), oracle=oracle)
+        return replace(baseline, case=baseline.case.adding(NO_THREADS))
     return replace(baseline, oracle=replace(baseline.oracle, rate=flakiness.rate))
 
 
 def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
     """Of a lit test with `--split-input-file`, the first part that fails."""
-    if flag_value(case.flags, _SPLIT) is None:
+    if case.flags.value(_SPLIT) is None:
         return case
-    text = case.ir if isinstance(case.ir, str) else read_text(case.ir)
+    text = case.ir.text()
     parts = [
-        replace(case, ir=part, flags=without(case.flags, _SPLIT))
+        replace(case, ir=Source(part), flags=case.flags.without(_SPLIT))
         for part in text.split("// -----\n")
     ]
-    wanted = Target(None, settings.match)
+    wanted = settings.symptom
     for part in parts[:-1]:
-        progress.count_compile()
-        if wanted.judge(run_trial(part, settings.limits)) is not Verdict.PASSES:
+        progress.count_compiles(1)
+        if wanted.judge(wanted.observe(part, settings.limits)) is not Verdict.PASSES:
             return part
     return parts[-1]
 
@@ -130,15 +128,15 @@ def _read(case: Case, settings: Settings, progress: Progress) -> tuple[Module | 
     is_model = module is not None and module.count_ops() >= _MODEL_OPS
     if module is None or not is_model or not can_look_inside(case, settings):
         return module, None
-    progress.count_compile()
+    progress.count_compiles(1)
     folder = new_scratch_dir()
     outcome = run_case(traced_up_to_codegen(case, module), settings.limits, folder)
-    return module, folder if outcome.succeeded and settings.match is None else None
+    return module, folder if outcome.succeeded and not settings.symptom.spec() else None
 
 
 def can_look_inside(case: Case, settings: Settings) -> bool:
     """A dump has the failing flags built in, so a control could not be tried on it."""
-    is_judged_by_output = not (settings.test or settings.control)
+    is_judged_by_output = settings.symptom.traits.in_compiler and not _has_control(settings)
     is_compile = case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags)
     return is_judged_by_output and is_compile
 
@@ -146,11 +144,11 @@ def can_look_inside(case: Case, settings: Settings) -> bool:
 def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[Trial, bool]:
     """The first run that fails, or else the last; and whether any passed before it."""
     deadline = time.monotonic() + _RETRY_SECONDS
-    wanted = Target(None, settings.match)
+    wanted = settings.symptom
     runs = 0
-    for _ in range(1 if settings.test else settings.attempts or _MOST_RETRIES):
-        progress.count_compile()
-        trial, runs = run_trial(case, settings.limits), runs + 1
+    for _ in range(settings.attempts or _MOST_RETRIES):
+        progress.count_compiles(1)
+        trial, runs = wanted.observe(case, settings.limits), runs + 1
         if wanted.judge(trial) is not Verdict.PASSES:
             break
         if settings.attempts is None and time.monotonic() + trial.outcome.seconds > deadline:
@@ -158,22 +156,19 @@ def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[
     return trial, runs > 1
 
 
-def _target(case: Case, first: Trial, settings: Settings) -> Target:
-    if settings.test is None:
-        return require_failure(first, case.name, settings.match)
-    return Target(None)
+def _has_control(settings: Settings) -> bool:
+    return settings.good_flags is not None or settings.good_compiler is not None
 
 
-def _with_passing_control(case: Case, oracle: Oracle) -> Oracle:
+def _given_control(case: Case, settings: Settings) -> Control:
     """Good flags are a whole command's; failing that, they replace those of the same names."""
-    control = oracle.control
-    readings = [oracle]
-    if control and control.flags:
-        merged = replace(control, flags=with_flags(case.flags, *control.flags))
-        readings.append(replace(oracle, control=merged))
-    for reading in readings:
-        if reading.passes_control(case):
-            return reading
+    good, build = settings.good_flags, settings.good_compiler
+    label = "" if good is None else f"with {shlex.join(good) or 'no flags'} instead"
+    label += f" on version {build.version}" if build else ""
+    for flags in dict.fromkeys([case.flags] if good is None else [good, case.flags.adding(*good)]):
+        control = Control(flags, build or case.toolchain, label.strip())
+        if control.passes(case, settings.limits):
+            return control
     raise TriageError(
         f"{case.name} does not compile with the good flags or the good compiler either",
         "find a control that passes with `triage check`",
@@ -183,7 +178,7 @@ def _with_passing_control(case: Case, oracle: Oracle) -> Oracle:
 def _trial_limits(first: Trial, settings: Settings) -> Limits:
     """A candidate is smaller than the input, so one that needs far more is not this failure."""
     limits, seen = settings.limits, first.outcome
-    if seen.exceeded or settings.test or settings.control:
+    if seen.exceeded or _has_control(settings) or not settings.symptom.traits.in_compiler:
         return limits
     seconds = min(limits.seconds, max(10.0, 10 * seen.seconds))
     return replace(

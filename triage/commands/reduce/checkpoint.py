@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.subject import Subject
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.errors import TriageError
 from triage.formats.bundle.folder import RESUME_FILE, RESUME_FORMAT, BundleFolder
 from triage.formats.bundle.privacy import scrub
@@ -22,24 +22,20 @@ def identity(case: Case, settings: Settings) -> str:
     asked = (
         case.flags,
         case.tool,
-        settings.match,
+        settings.symptom.spec().get("match"),
         settings.level,
-        settings.test and settings.test.name,
+        settings.symptom.spec().get("script"),
     )
     digest = hashlib.sha256(json.dumps(asked).encode())
-    if isinstance(case.ir, Path):
-        with case.ir.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                digest.update(chunk)
-    else:
-        digest.update(case.ir.encode(errors="surrogateescape"))
+    for chunk in case.ir.chunks():
+        digest.update(chunk)
     return digest.hexdigest()
 
 
 class Checkpoint:
     """What is read back is only a suggestion: it is compiled again before it is used."""
 
-    def __init__(self, folder: BundleFolder, flags: tuple[str, ...]) -> None:
+    def __init__(self, folder: BundleFolder, flags: Flags) -> None:
         self._folder, self._flags = folder, flags
         self._stages = self._read()
         self._was_resumed = bool(self._stages)
@@ -47,7 +43,7 @@ class Checkpoint:
     def stages(self) -> list[str]:
         return list(self._stages)
 
-    def saved(self, stage: str) -> tuple[Module, tuple[str, ...]] | None:
+    def saved(self, stage: str) -> tuple[Module, Flags] | None:
         try:
             entry = self._stages[stage]
             # Flags are stored by position, so that no path of this machine is in the bundle.
@@ -57,7 +53,7 @@ class Checkpoint:
                 for at in entry["flags"]
             ):
                 return None
-            return parse(entry["ir"]), tuple(flags)
+            return parse(entry["ir"]), Flags(flags)
         except (LookupError, TypeError, ValueError, TriageError):
             return None
 

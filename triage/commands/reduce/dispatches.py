@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind
+from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
-from triage.compiler.flags import with_flags
 from triage.compiler.phases import BEFORE_CODEGEN
+from triage.compiler.source import Source
 from triage.ir.model import Module
 from triage.ir.printer import print_module
-from triage.properties.oracle import Oracle
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import NO_THREADS
 from triage.system.pool import local_pool
 from triage.system.scratch import scratch_dir
@@ -23,7 +23,7 @@ DUMP_SOURCES = (
     f"--iree-hal-dump-executable-sources-to={_FOLDER}",
 )
 # With fewer dispatches, compiling them all costs no more than picking one out.
-_WORTH_A_LOOKOUT = 3
+_WORTH_A_PREFILTER = 3
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,16 @@ class Group:
 
 def traced_up_to_codegen(case: Case, module: Module) -> Case:
     """A compile that dumps the module's dispatches, with locations that lead back to its ops."""
-    traced = replace(case, ir=print_module(module, traced=True))
+    traced = case.with_ir(print_module(module, traced=True))
     return traced.adding(*DUMP_SOURCES, "--mlir-print-debuginfo")
 
 
 def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
     """A case for each executable that a run with `DUMP_SOURCES` wrote, smallest first."""
     files = (workdir / _FOLDER).glob("*.mlir")
-    flags = with_flags(program.flags, f"--compile-from={BEFORE_CODEGEN}")
+    flags = program.flags.adding(f"--compile-from={BEFORE_CODEGEN}")
     return [
-        replace(program, ir=file, flags=flags, name=file.stem.removeprefix("module_"))
+        replace(program, ir=Source(file), flags=flags, name=file.stem.removeprefix("module_"))
         for file in sorted(files, key=lambda file: (file.stat().st_size, file.name))
     ]
 
@@ -76,7 +76,7 @@ def failing_groups(
 
 
 @dataclass(frozen=True)
-class Lookout:
+class DispatchPrefilter:
     """Rejects a program early, by compiling only the dispatch most like the one that failed.
 
     A passing program would otherwise pay for code generation of all the others.
@@ -90,23 +90,23 @@ class Lookout:
         if len(texts) < 2:
             return bool(texts)
         dispatch = max(texts, key=self._likeness)
-        text = str(dispatch.ir)
+        text = dispatch.ir.text()
         if text not in self.answers:
             self.answers[text] = oracle.reproduces(dispatch.adding(*shortcuts))
         return self.answers[text]
 
     def _likeness(self, dispatch: Case) -> float:
-        names = _op_names(str(dispatch.ir))
+        names = _op_names(dispatch.ir.text())
         return len(names & self.op_names) / len(names | self.op_names)
 
 
-def lookout(program: Case, group: Group, oracle: Oracle) -> Lookout | None:
-    """A lookout for the group's failure in `program`, if one would save time."""
+def prefilter(program: Case, group: Group, oracle: Oracle) -> DispatchPrefilter | None:
+    """A prefilter for the group's failure in `program`, if one would save time."""
     dispatches = _dispatch_texts(program, oracle)
-    if len(dispatches) < _WORTH_A_LOOKOUT:
+    if len(dispatches) < _WORTH_A_PREFILTER:
         return None
-    failed = Path(group.dispatches[0].ir).read_text("utf-8", errors="replace")
-    found = Lookout(_op_names(failed))
+    failed = group.dispatches[0].ir.text()
+    found = DispatchPrefilter(_op_names(failed))
     return found if found.may_fail(program, (), oracle) else None
 
 
@@ -115,7 +115,7 @@ def _dispatch_texts(program: Case, oracle: Oracle) -> list[Case]:
         if oracle.run(program.adding(*DUMP_SOURCES, NO_THREADS), folder)[0] is not Verdict.PASSES:
             return []
         dumped = dumped_dispatches(program, folder)
-        return [replace(d, ir=Path(d.ir).read_text("utf-8", errors="replace")) for d in dumped]
+        return [d.with_ir(d.ir.text()) for d in dumped]
 
 
 def _op_names(text: str) -> frozenset[str]:

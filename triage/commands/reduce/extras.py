@@ -11,7 +11,8 @@ from triage.classifiers import Kind
 from triage.classifiers.failure import SIZE_KINDS
 from triage.commands.bisect.workarounds import find_workarounds
 from triage.commands.reduce.baseline import Baseline
-from triage.commands.reduce.llvm import hand_off
+from triage.commands.reduce.llvm import extract_llvm_repro
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.passes import FailingPass, isolate_pass
 from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.search.candidate import Candidate
@@ -22,8 +23,7 @@ from triage.compiler.case import Case
 from triage.compiler.loading import load
 from triage.compiler.printing import reprint
 from triage.formats.bundle.findings import Findings, Variant
-from triage.properties.oracle import Oracle, Sightings
-from triage.properties.target import Target
+from triage.properties.fails import Fails
 from triage.properties.trial import NO_THREADS, pass_of, run_trial
 from triage.reducers import STRUCTURAL_REDUCERS
 from triage.system.pool import local_pool
@@ -45,12 +45,14 @@ def add_extras(
         oracle = replace(oracle, limits=replace(oracle.limits, seconds=seconds))
     # A lone dispatch is quicker to compile, and its IR has no host code around it.
     if (dispatch := shrinker.subjects.get("dispatch")) and dispatch is not shrinker.smallest:
-        repro = replace(dispatch.case, ir=dispatch.best.text)
+        repro = dispatch.case.with_ir(dispatch.best.text)
     progress.begin("isolate the pass")
     # Each of these is a short chain of single compiles, so they share the cores.
     with local_pool(shrinker.jobs) as pool:
         isolating = pool.submit(_with_pass, findings, repro, oracle)
-        to_llvm = functools.partial(hand_off, repro, oracle, settings.llvm_bin, settings.jobs)
+        to_llvm = functools.partial(
+            extract_llvm_repro, repro, oracle, settings.llvm_bin, settings.jobs
+        )
         handing = pool.submit(to_llvm) if oracle.kind is Kind.LLVM_BACKEND else None
         checking = [pool.submit(_confirmed, each, oracle) for each in _variants(shrinker)]
         findings = isolating.result()
@@ -72,7 +74,7 @@ def add_extras(
     if settings.workarounds:
         progress.begin("try workarounds")
         found = find_workarounds(
-            baseline.case, baseline.oracle.target, settings.limits, settings.jobs
+            baseline.case, baseline.oracle.symptom, settings.limits, settings.jobs
         )
         yield replace(findings, workarounds=tuple(found))
 
@@ -82,7 +84,7 @@ def _with_pass(findings: Findings, repro: Case, oracle: Oracle) -> Findings:
     if failure is None:
         return replace(findings, failing_pass=FailingPass(reason="the compile does not fail"))
     suspect = pass_of(failure, repro.toolchain)
-    found = isolate_pass(repro, replace(oracle, control=None), suspect)
+    found = isolate_pass(repro, replace(oracle, controls=()), suspect)
     failure = replace(failure, pass_name=found.name or suspect)
     return replace(findings, failure=failure, failing_pass=found)
 
@@ -104,7 +106,7 @@ def _reduced_for_pass(findings: Findings, oracle: Oracle, shrinker: Shrinker) ->
     module = load(case)
     if module is None or module.count_ops() <= 1.5 * findings.ops_after:
         return findings
-    oracle = replace(oracle, control=None, sightings=Sightings())
+    oracle = replace(oracle, controls=())
     subject = probe(Subject("pass", "", case, Candidate(module)), oracle, insist=False)
     if subject is None:
         return findings
@@ -113,7 +115,7 @@ def _reduced_for_pass(findings: Findings, oracle: Oracle, shrinker: Shrinker) ->
         search(
             subject, oracle, shrinker.jobs, shrinker.progress, STRUCTURAL_REDUCERS, versions.append
         )
-    smaller = replace(case, ir=reprint(replace(case, ir=versions[-1].best.text)) or case.ir)
+    smaller = case.with_ir(reprint(case.with_ir(versions[-1].best.text)) or case.ir.text())
     if not oracle.reproduces(smaller):
         return findings
     return replace(findings, failing_pass=replace(findings.failing_pass, repro=smaller))
@@ -123,22 +125,16 @@ def _variants(shrinker: Shrinker) -> Iterator[Variant]:
     """The failure at the other level, and other failures. None is confirmed yet."""
     for subject in shrinker.subjects.values():
         if subject is not shrinker.smallest and subject.stage in ("program", "dispatch"):
-            case = replace(subject.case, ir=subject.best.text)
+            case = subject.case.with_ir(subject.best.text)
             yield Variant(f"{subject.stage}.mlir", case, None)
-    order = list(Kind)
-    others = sorted(
-        shrinker.oracle.sightings.others.values(),
-        key=lambda seen: (order.index(seen[0].kind), seen[0].signature),
-    )
-    yield from (Variant("", case, failure) for failure, case in others[:_MOST_OTHER_FAILURES])
 
 
 def _confirmed(variant: Variant, oracle: Oracle) -> Variant | None:
     """In the usual form, if the plain command shows its failure."""
     text = reprint(variant.case)
     if variant.failure:
-        oracle = replace(oracle, target=Target(variant.failure), rate=None)
-    if text is None or not oracle.reproduces(case := replace(variant.case, ir=text)):
+        oracle = replace(oracle, symptom=Fails(failure=variant.failure), rate=None)
+    if text is None or not oracle.reproduces(case := variant.case.with_ir(text)):
         return None
     return replace(variant, case=case)
 

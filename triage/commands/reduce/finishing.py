@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from triage.classifiers import classify
 from triage.commands.reduce.baseline import Baseline
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.subject import Subject
 from triage.compiler.case import QUICK_STACKS, Case
@@ -17,8 +17,7 @@ from triage.formats.bundle.folder import BundleFolder
 from triage.formats.bundle.limits import GIST_FILE_BYTES
 from triage.formats.bundle.writing import write_repro
 from triage.formats.inputs.ir_file import BYTECODE_MAGIC
-from triage.properties.oracle import Oracle
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import Trial, pass_of
 from triage.system.process import run_process
 from triage.system.scratch import new_scratch_dir, scratch_dir
@@ -29,7 +28,7 @@ _LOCAL_SCOPE = "--mlir-print-local-scope"
 def unconfirmed(baseline: Baseline, shrinker: Shrinker, original: Case | None) -> Findings:
     """The best result so far, with the output of the first compile. This runs no compile."""
     subject, oracle = shrinker.smallest, shrinker.oracle
-    failure = oracle.target.failure
+    failure = oracle.failure
     return Findings(
         failure=failure and replace(failure, pass_name=subject.pass_name or failure.pass_name),
         repro=next(_forms(subject, subject.best.text)),
@@ -40,9 +39,9 @@ def unconfirmed(baseline: Baseline, shrinker: Shrinker, original: Case | None) -
         ops_before=baseline.module.count_ops(),
         ops_after=subject.best.ops,
         limits=baseline.limits,
-        match=oracle.target.match,
-        test=oracle.test,
-        control=oracle.control,
+        match=oracle.symptom.spec().get("match"),
+        test=getattr(oracle.symptom, "path", None),
+        controls=oracle.controls,
         flakiness=baseline.flakiness or shrinker.flakiness,
     )
 
@@ -55,7 +54,7 @@ def confirm(findings: Findings, shrinker: Shrinker, folder: BundleFolder) -> Fin
         for repro in _forms(subject, text):
             write_repro(folder, repro)
             trial = _run_script(folder, repro, oracle)
-            module = load(replace(repro, ir=folder.file("repro.mlir"))) if trial else None
+            module = load(repro.with_ir(folder.file("repro.mlir"))) if trial else None
             if trial and module:
                 failure = trial.failure
                 if failure and not failure.pass_name and findings.failure:
@@ -76,13 +75,13 @@ def confirm(findings: Findings, shrinker: Shrinker, folder: BundleFolder) -> Fin
 def _forms(subject: Subject, text: str) -> Iterator[Case]:
     """The usual form, then the generic one, as printing can lose what a failure needs."""
     generic = subject.holding(text, new_scratch_dir())
-    if isinstance(generic.ir, str):
+    if generic.ir.path is None:
         locations = ["--mlir-print-debuginfo"] if " loc(" in text else []
         forms = [reprint(generic, *locations)]
         if "dense_resource" not in text:  # resources are left out in local scope
             forms.append(reprint(generic, _LOCAL_SCOPE, *locations))
         if printed := [form.strip() + "\n" for form in forms if form]:
-            yield replace(generic, ir=min(printed, key=len))
+            yield generic.with_ir(min(printed, key=len))
     yield generic
 
 
@@ -91,7 +90,7 @@ def _run_script(folder: BundleFolder, repro: Case, oracle: Oracle) -> Trial | No
     tools = {"IREE_COMPILE": repro.toolchain.compile, "IREE_OPT": repro.toolchain.opt}
     env = {**QUICK_STACKS, **{name: str(path) for name, path in tools.items() if path}}
     for _ in range(oracle.repeats):
-        oracle.count_compile()
+        oracle.count_compiles(1)
         with scratch_dir() as elsewhere:
             outcome = run_process(
                 ["sh", str(folder.file("repro.sh"))], elsewhere, oracle.limits, env
@@ -101,10 +100,10 @@ def _run_script(folder: BundleFolder, repro: Case, oracle: Oracle) -> Trial | No
         trial = Trial(
             replace(outcome, output=output), classify(output, outcome.status, outcome.exceeded)
         )
-        if oracle.test is not None:
-            kept = oracle.reproduces(replace(repro, ir=folder.file("repro.mlir")))
+        if not oracle.traits.in_compiler:
+            kept = oracle.reproduces(repro.with_ir(folder.file("repro.mlir")))
             return trial if kept else None
-        if oracle.target.judge(trial) is Verdict.SAME:
+        if oracle.symptom.judge(trial) is Verdict.SAME:
             return trial
     return None
 
@@ -112,11 +111,11 @@ def _run_script(folder: BundleFolder, repro: Case, oracle: Oracle) -> Trial | No
 def _original(source: Case, dispatch: Case | None, stage: str) -> Case | None:
     """What the result was cut from, as text that a gist takes."""
     for case in filter(None, [dispatch, source] if stage == "dispatch" else [source, dispatch]):
-        if isinstance(case.ir, Path) and case.ir.stat().st_size > GIST_FILE_BYTES:
+        if case.ir.size > GIST_FILE_BYTES:
             continue
-        content = case.ir.read_bytes() if isinstance(case.ir, Path) else case.ir.encode()
+        content = b"".join(case.ir.chunks())
         is_text = case is source and not content.startswith(BYTECODE_MAGIC)
         text = content.decode(errors="replace") if is_text else reprint(case)
         if text and len(text) <= GIST_FILE_BYTES:
-            return replace(case, ir=text)
+            return case.with_ir(text)
     return None

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from triage.classifiers import Kind
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.subject import Subject
-from triage.compiler.flags import flag_name
+from triage.compiler.flags import Flags, flag_name
 from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
-from triage.properties.oracle import Oracle
 from triage.properties.trial import NO_THREADS
 from triage.system.pool import local_pool
 
@@ -21,12 +21,12 @@ _KEPT = ("compile-from", "pass-pipeline")
 
 def drop_flags(subject: Subject, oracle: Oracle, jobs: int) -> Subject:
     """This comes last, so that the result fails with the user's own flags too."""
-    if oracle.test is not None:  # the script has its own flags
+    if not oracle.traits.uses_flags:
         return subject
     flags, env = subject.case.flags, subject.case.env
 
     def without(dropped: frozenset[int]) -> Subject:
-        kept_flags = tuple(flag for at, flag in enumerate(flags) if at not in dropped)
+        kept_flags = Flags(flag for at, flag in enumerate(flags) if at not in dropped)
         kept_env = tuple(pair for at, pair in enumerate(env, len(flags)) if at not in dropped)
         return replace(subject, case=replace(subject.case, flags=kept_flags, env=kept_env))
 
@@ -48,7 +48,7 @@ def _is_optional(flag: str, subject: Subject, oracle: Oracle) -> bool:
         return is_late and subject.stage == "dispatch"
     if oracle.kind is Kind.RESOURCE_LIMIT and _LIMIT.search(name):
         return False
-    return name not in _KEPT and not (flag == NO_THREADS and oracle.needs_one_thread)
+    return name not in _KEPT and flag != NO_THREADS
 
 
 def _droppable(

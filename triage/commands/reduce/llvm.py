@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.classifiers import Failure, classify
+from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.flags import flag_name
 from triage.errors import TriageError
-from triage.properties.oracle import Oracle
 from triage.properties.trial import NO_THREADS
 from triage.system.process import Limits, run_process
 from triage.system.scratch import scratch_dir
@@ -37,14 +37,16 @@ class LLVMRepro:
     unreduced: str | None = None
 
 
-def hand_off(case: Case, oracle: Oracle, llvm_bin: Path | None, jobs: int) -> LLVMRepro | None:
+def extract_llvm_repro(
+    case: Case, oracle: Oracle, llvm_bin: Path | None, jobs: int
+) -> LLVMRepro | None:
     """`None` if the compiler fails before it writes an LLVM module."""
     module = _dump_module(case, oracle)
     if module is None:
         return None
     repro = LLVMRepro(module, _llc_flags(module, case), "")
     llc = find_tool("llc", llvm_bin)
-    if llc is None or oracle.target.failure is None:
+    if llc is None or oracle.failure is None:
         return replace(repro, status="Not checked: no `llc` is installed.")
     name = f"`llc` {_version(llc)}"
     older = replace(
@@ -54,7 +56,7 @@ def hand_off(case: Case, oracle: Oracle, llvm_bin: Path | None, jobs: int) -> LL
     )
     for attempt in dict.fromkeys([repro, older]):
         seen, output = _run_llc(llc, attempt, oracle.limits)
-        if seen and seen.signature == oracle.target.failure.signature:
+        if seen and seen.signature == oracle.failure.signature:
             attempt = replace(attempt, reproduces=True, status=f"It reproduces with {name}.")
             return _reduce(attempt, llc, seen, jobs, oracle.limits)
     if seen is None:
@@ -91,7 +93,7 @@ def _dump_module(case: Case, oracle: Oracle) -> str | None:
 
 
 def _llc_flags(module: str, case: Case) -> tuple[str, ...]:
-    described = f"{module}\n{case.ir}\n{' '.join(case.flags)}"
+    described = f"{module}\n{case.ir.text()}\n{' '.join(case.flags)}"
     patterns = {
         "-mtriple": r'target triple = "([^"]+)"',
         "-mcpu": r'(?:"target-cpu"=|\barch = |\bcpu = )"([^"]+)"|-target(?:-cpu|-chip)?=(gfx\w+)',

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from triage.classifiers import Kind
+from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
-from triage.compiler.flags import flag_name, without
+from triage.compiler.flags import Flags, flag_name
 from triage.compiler.loading import load
 from triage.compiler.pass_dumps import PassDump, read_dumps
+from triage.compiler.source import Source
 from triage.ir.model import Module
 from triage.ir.structure import symbol_name
-from triage.properties.oracle import Oracle
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import NO_THREADS
 
 _DUMP_FLAGS = (
@@ -48,7 +49,7 @@ def isolate_pass(case: Case, oracle: Oracle, suspect: str | None) -> FailingPass
 
 def _isolate(case: Case, oracle: Oracle, printing: str, longest: int) -> FailingPass:
     watching = replace(oracle, limits=replace(oracle.limits, output=_DUMP_BYTES))
-    quiet = without(case.flags, "mlir-print-ir-after-all", "mlir-print-ir-tree-dir")
+    quiet = case.flags.without("mlir-print-ir-after-all", "mlir-print-ir-tree-dir")
     verdict, trial = watching.run(replace(case, flags=quiet).adding(printing, *_DUMP_FLAGS))
     if verdict is not Verdict.SAME:
         return FailingPass(reason="the failure goes away when IR is printed without threads")
@@ -98,13 +99,13 @@ def _pipelines(
 
 
 def _commands(case: Case, passes: Sequence[PassDump]) -> Iterator[Case]:
-    repro = replace(case, ir=passes[0].ir, tool="iree-opt", name="before-pass.mlir")
+    repro = replace(case, ir=Source(passes[0].ir), tool="iree-opt", name="before-pass.mlir")
     module = load(repro) if passes[0].ir else None
     if module is None:
         return
     # Only the top-level module and the one in an executable share a name.
     for nested in dict.fromkeys(_nests(module, passes, innermost) for innermost in (True, False)):
-        repro = replace(repro, flags=(f"--pass-pipeline=builtin.module({nested})",))
+        repro = replace(repro, flags=Flags([f"--pass-pipeline=builtin.module({nested})"]))
         yield repro
         if carried := _flags_for_opt(case):
             yield repro.adding(*carried)

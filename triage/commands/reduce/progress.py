@@ -5,6 +5,8 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 
+from triage.system.events import Status, emit
+
 
 class OutOfTime(Exception):
     """The reduction's time limit has passed."""
@@ -40,20 +42,24 @@ class Progress:
         if self.stage:
             self.stages[self.stage] += now - self._stage_began
         self.stage, self.reducer, self._stage_began = stage, "", now
+        if stage:
+            self._tell()
 
-    def note(self, label: str, text: str) -> None:
-        """Something that the user may want to know now. A display overrides this."""
+    def _tell(self) -> None:
+        details = (self.reducer, f"{self.ops} ops" if self.ops else "", f"{self.compiles} compiles")
+        emit(Status(self.stage, details))
 
     def check_time(self) -> None:
+        self._tell()
         if self.is_late():
             raise OutOfTime
 
     def is_late(self) -> bool:
         return self.time_limit is not None and self.seconds > self.time_limit
 
-    def count_compile(self) -> None:
+    def count_compiles(self, count: int = 1) -> None:
         with self._lock:
-            self.compiles += 1
+            self.compiles += count
 
     def count_editing(self, reducer: str, seconds: float) -> None:
         self.reducer = reducer

@@ -10,26 +10,26 @@ from triage.commands.reduce.dispatches import (
     Group,
     dumped_dispatches,
     failing_groups,
-    lookout,
+    prefilter,
     traced_up_to_codegen,
 )
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.settings import Level, Settings
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.subject import Subject, probe
 from triage.compiler.case import Case
-from triage.compiler.flags import with_flags
 from triage.compiler.loading import load_traced, ways_to_load
 from triage.compiler.phases import (
     DUMP_PHASES,
     finished_phases,
 )
+from triage.compiler.source import Source
 from triage.errors import TriageError
 from triage.ir.model import Module, Op
 from triage.ir.structure import function_of, functions
-from triage.properties.oracle import Oracle
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.reducers.edit import apply_edits, edit
 from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost_in_function
 from triage.reducers.rewrites.draft import Draft
@@ -141,10 +141,10 @@ def _through_dispatch(route: Route, group: Group, shrinker: Shrinker, level: Lev
     if level != "dispatch" or dispatch is None:
         is_small = level == "program" or dispatch is None or program.best.ops < _SMALL_PROGRAM
         located = {id for ids in origins.values() for id in ids}
-        held = oracle.holding_to(dispatch.pass_name if dispatch else None)
+        held = oracle.with_pass(dispatch.pass_name if dispatch else None)
         if sliced := _first_failing(_slices(program, located, whole=is_small), held):
-            whole = replace(sliced.case, ir=sliced.best.text)
-            program = shrinker.shrink(replace(sliced, lookout=lookout(whole, group, held)))
+            whole = sliced.case.with_ir(sliced.best.text)
+            program = shrinker.shrink(replace(sliced, prefilter=prefilter(whole, group, held)))
             # Its dispatch is a better start than the model's.
             dispatch = _dispatch_of(program, held) or dispatch
             if level == "program" or dispatch is None:
@@ -177,15 +177,15 @@ def _dispatch_subject(
 
 def _through_phase(route: Route, phase: str, dump: Path, shrinker: Shrinker) -> None:
     oracle, program = shrinker.oracle, route.program
-    flags = with_flags(program.case.flags, f"--compile-from={phase}")
-    case = replace(program.case, ir=dump, flags=flags)
+    flags = program.case.flags.adding(f"--compile-from={phase}")
+    case = replace(program.case, ir=Source(dump), flags=flags)
     located: set[int] = set()
     later = None
     if loaded := load_traced(case):
         origin = f"Reduced from the input as it is after the {phase} phase."
         later = probe(Subject("later phase", origin, case, Candidate(loaded[0])), oracle)
     if loaded and later:
-        oracle = oracle.holding_to(later.pass_name)
+        oracle = oracle.with_pass(later.pass_name)
         later = shrinker.narrow(later)
         located = {id for op in later.best.module.walk() for id in loaded[1].get(op.id, ())}
     is_small = later is None or program.best.ops < _SMALL_PROGRAM

@@ -12,6 +12,7 @@ from triage.commands.reduce.checkpoint import Checkpoint, identity
 from triage.commands.reduce.dispatches import Group
 from triage.commands.reduce.extras import add_extras
 from triage.commands.reduce.finishing import confirm, unconfirmed
+from triage.commands.reduce.flakiness import count_failures
 from triage.commands.reduce.passes import FailingPass
 from triage.commands.reduce.progress import OutOfTime, Progress
 from triage.commands.reduce.routes import Route, find_routes, follow
@@ -25,9 +26,8 @@ from triage.errors import TriageError
 from triage.formats.bundle.findings import Findings
 from triage.formats.bundle.folder import RESUME_FILE, BundleFolder, claim
 from triage.formats.bundle.writing import write_bundle
-from triage.properties.flakiness import count_failures
-from triage.properties.oracle import Sightings
-from triage.properties.target import Target
+from triage.properties.fails import Fails
+from triage.system.events import Note, emit
 
 _OUT_OF_TIME = "the time limit came before the pass was isolated"
 
@@ -99,7 +99,7 @@ def _routes(
     whole = Subject("program", "The input, not reduced.", baseline.case, Candidate(baseline.module))
     try:
         routes = find_routes(baseline, settings, progress)
-        is_steady = routes or baseline.flakiness or settings.test
+        is_steady = routes or baseline.flakiness or not baseline.oracle.traits.in_compiler
         if not is_steady and count_failures(baseline.case, baseline.oracle, 4, settings.jobs) < 4:
             baseline = with_flakiness(baseline, settings.jobs, progress)
             routes = find_routes(baseline, settings, progress)
@@ -118,8 +118,7 @@ def _routes(
 def _aimed_at(route: Route, baseline: Baseline) -> Baseline:
     if route.group is None or route.group.is_target:
         return baseline
-    target = Target(route.group.failure)
-    oracle = replace(baseline.oracle, target=target, rate=None, sightings=Sightings())
+    oracle = replace(baseline.oracle, symptom=Fails(failure=route.group.failure), rate=None)
     if oracle.kind in STOPPED_KINDS:
         oracle = replace(oracle, limits=baseline.limits)
     return replace(baseline, oracle=oracle, flakiness=None)
@@ -129,7 +128,7 @@ def _show_groups(groups: tuple[Group, ...], progress: Progress) -> None:
     for number, group in enumerate(groups, 1):
         more = f" and {len(group.names) - 1} more" if len(group.names) > 1 else ""
         signature = group.failure.signature if group.failure else "matches the pattern"
-        progress.note(f"bug {number}", f"{group.names[0]}{more}: {signature}")
+        emit(Note(f"bug {number}", f"{group.names[0]}{more}: {signature}"))
 
 
 class _Run:
@@ -180,7 +179,7 @@ class _Run:
         except TriageError as error:
             if not findings.confirmed:
                 raise
-            progress.note("left out", f"{progress.stage}: {error}")
+            emit(Note("left out", f"{progress.stage}: {error}"))
         progress.begin("write the bundle")
         findings = replace(findings, compiles=progress.compiles, seconds=progress.seconds)
         fits_a_gist = write_bundle(self._folder, findings)

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from triage.properties.oracle import Control
+from triage.compiler.flags import Flags
+from triage.compiler.toolchain import Toolchain
+from triage.properties.fails import Fails
+from triage.properties.property import Property
 from triage.system.pool import default_jobs
 from triage.system.process import Limits
 
@@ -22,9 +25,9 @@ class Settings:
     force: bool = False
     level: Level = "auto"
     all_failures: bool = False
-    match: str | None = None
-    test: Path | None = None
-    control: Control | None = None
+    symptom: Property = field(default_factory=Fails)
+    good_flags: Flags | None = None
+    good_compiler: Toolchain | None = None
     attempts: int | None = None
     workarounds: bool = False
     ir_dump: bool = False

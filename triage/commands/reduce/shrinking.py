@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from triage.classifiers import Kind
-from triage.classifiers.failure import SIZE_KINDS, STOPPED_KINDS
 from triage.commands.reduce.checkpoint import Checkpoint
 from triage.commands.reduce.flags import drop_flags
+from triage.commands.reduce.flakiness import Flakiness, measure
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.search.driver import Search
@@ -15,12 +15,9 @@ from triage.commands.reduce.search.policy import Policy
 from triage.commands.reduce.steadiness import as_posted, is_steady, with_more_care
 from triage.commands.reduce.subject import Subject, probe
 from triage.compiler.loading import run_pass
-from triage.properties.flakiness import Flakiness, measure
-from triage.properties.oracle import Oracle
 from triage.reducers import CUTTING_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
-
-_VAGUE = (Kind.DISTRIBUTION, Kind.LEGALIZATION, Kind.VERIFIER, Kind.UNKNOWN)
+from triage.system.events import Note, emit
 
 
 @dataclass
@@ -51,7 +48,7 @@ class Shrinker:
 
     def shrink(self, subject: Subject) -> Subject:
         self.progress.begin(f"reduce the {subject.stage}")
-        oracle = self.oracle.holding_to(subject.pass_name)
+        oracle = self.oracle.with_pass(subject.pass_name)
         subject = self._resumed(subject, oracle)
         self.offer(subject)
         while True:
@@ -60,7 +57,7 @@ class Shrinker:
             self.offer(subject)
             if is_steady(subject, oracle, self.jobs):
                 return subject
-            self.progress.note("unsteady", "the result does not fail every time")
+            emit(Note("unsteady", "the result does not fail every time"))
             subject, oracle = with_more_care(subject, oracle, self.jobs) or self._flaky(subject)
             self.offer(subject)
 
@@ -75,12 +72,12 @@ class Shrinker:
         """The failure was flaky all along, and the first few compiles hid that."""
         self.flakiness = measure(as_posted(subject, subject.best.text), self.oracle, self.jobs)
         self.oracle = replace(self.oracle, rate=self.flakiness.rate)
-        return subject, self.oracle.holding_to(subject.pass_name)
+        return subject, self.oracle.with_pass(subject.pass_name)
 
     def narrow(self, subject: Subject) -> Subject:
         """Only cut ops away, which is enough to learn where in the input the failure is."""
         self.progress.begin(f"narrow the {subject.stage}")
-        oracle = self.oracle.holding_to(subject.pass_name)
+        oracle = self.oracle.with_pass(subject.pass_name)
         subject = self._resumed(subject, oracle)
         self.offer(subject)
         return search(subject, oracle, self.jobs, self.progress, CUTTING_REDUCERS, self.offer)
@@ -95,7 +92,7 @@ class Shrinker:
     def _resumed(self, subject: Subject, oracle: Oracle) -> Subject:
         saved = self._saved(subject)
         if saved and saved.best.size < subject.best.size and (checked := probe(saved, oracle)):
-            self.progress.note("resuming", f"the {subject.stage}, at {checked.best.ops} ops")
+            emit(Note("resuming", f"the {subject.stage}, at {checked.best.ops} ops"))
             return checked
         return subject
 
@@ -118,10 +115,8 @@ def search(
     def judge(candidate: Candidate) -> bool:
         return subject.is_accepted(candidate.text, oracle)
 
-    is_slow = oracle.kind in STOPPED_KINDS
-    depends_on_size = oracle.kind in SIZE_KINDS
-    is_vague = oracle.kind in _VAGUE and oracle.target.match is None
-    context = Context(subject.focus, depends_on_size, is_slow, is_vague)
+    traits = oracle.traits
+    context = Context(subject.focus, traits.size_sensitive, traits.waits_out_limit, traits.vague)
     policy = Policy(reducers, context, functools.partial(run_pass, subject.case, oracle.limits))
     Search(policy, judge, jobs, progress).run(subject.best, on_accept)
     return latest

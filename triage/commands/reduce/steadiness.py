@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from triage.classifiers import Kind
 from triage.classifiers.failure import STOPPED_KINDS
+from triage.commands.reduce.flakiness import count_failures
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.subject import Subject
 from triage.compiler.case import Case
 from triage.compiler.printing import reprint
 from triage.ir.parser import parse
-from triage.properties.flakiness import count_failures
-from triage.properties.oracle import Oracle
 
 _RUNS = 2
 _RUNS_FOR_A_CRASH = 12
@@ -41,7 +41,7 @@ def with_more_care(subject: Subject, oracle: Oracle, jobs: int) -> tuple[Subject
 
 def as_posted(subject: Subject, text: str) -> Case:
     """In the usual form, with threads and no added flags."""
-    return replace(subject.case, ir=reprint(replace(subject.case, ir=text)) or text)
+    return subject.case.with_ir(reprint(subject.case.with_ir(text)) or text)
 
 
 def _always_fails(case: Case, oracle: Oracle, runs: int, jobs: int) -> bool:

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.commands.reduce.dispatches import Lookout
+from triage.commands.reduce.dispatches import DispatchPrefilter
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.compiler.loading import with_blobs
 from triage.compiler.phases import DUMP_PHASES, PHASES, failing_phase, finished_phases, last_phase
 from triage.ir.printer import print_module, traced_ids
-from triage.properties.oracle import Oracle
-from triage.properties.target import Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import NAME_FAILING_PASS, NO_THREADS
 from triage.system.scratch import scratch_dir
 
@@ -35,18 +36,18 @@ class Subject:
     shortcuts: tuple[str, ...] = ()
     focus: frozenset[int] = frozenset()
     pass_name: str | None = None
-    lookout: Lookout | None = None
+    prefilter: DispatchPrefilter | None = None
     history: tuple[bytes, ...] = ()
 
     def holding(self, text: str, folder: Path) -> Case:
-        return replace(self.case, ir=with_blobs(text, self.blobs, folder))
+        return self.case.with_ir(with_blobs(text, self.blobs, folder))
 
     def is_accepted(self, text: str, oracle: Oracle) -> bool:
         with scratch_dir() as folder:
             case = self.holding(text, folder)
-            if self.lookout and not self.lookout.may_fail(case, self.shortcuts, oracle):
+            if self.prefilter and not self.prefilter.may_fail(case, self.shortcuts, oracle):
                 return False
-            return oracle.accepts(case, self.shortcuts)
+            return oracle.examine(replace(case, shortcuts=Flags(self.shortcuts)))[0] is Verdict.SAME
 
     def advanced_to(self, smaller: Candidate) -> "Subject":
         history = (*self.history, zlib.compress(self.best.text.encode(errors="surrogateescape"), 1))
@@ -70,7 +71,7 @@ def probe(subject: Subject, oracle: Oracle, *, insist: bool = True) -> Subject |
 
     Any added flag can change a failure, so with `insist` it is tried with fewer, and with none.
     """
-    if oracle.test is not None:
+    if not oracle.traits.in_compiler:
         return subject if subject.is_accepted(subject.best.text, oracle) else None
     choices = [(*NAME_FAILING_PASS, NO_THREADS), NAME_FAILING_PASS, ()]
     if oracle.rate is not None:  # it may need its threads
@@ -78,7 +79,8 @@ def probe(subject: Subject, oracle: Oracle, *, insist: bool = True) -> Subject |
     for shortcuts in choices if insist else choices[:1]:
         with scratch_dir() as folder:
             if found := _probe_with(replace(subject, shortcuts=shortcuts), oracle, folder):
-                passes = oracle.passes_control(subject.holding(subject.best.text, folder))
+                case = subject.holding(subject.best.text, folder)
+                passes = all(each.passes(case, oracle.limits) for each in oracle.controls)
                 return found if passes else None
     return None
 

@@ -7,13 +7,13 @@ from typing import Any
 from triage.classifiers import Failure, Kind
 from triage.commands.bisect.workarounds import Workaround
 from triage.commands.reduce.dispatches import Group
+from triage.commands.reduce.flakiness import Flakiness
 from triage.commands.reduce.llvm import LLVMRepro
 from triage.commands.reduce.passes import FailingPass
 from triage.compiler.case import Case
 from triage.formats.bundle.scripts import environment
 from triage.formats.bundle.side_files import pack
-from triage.properties.flakiness import Flakiness
-from triage.properties.oracle import Control
+from triage.properties.controls import Control
 from triage.properties.trial import NO_THREADS
 from triage.system.process import Limits
 
@@ -48,7 +48,7 @@ class Findings:
     limits: Limits
     match: str | None = None
     test: Path | None = None
-    control: Control | None = None
+    controls: tuple[Control, ...] = ()
     flakiness: Flakiness | None = None
     confirmed: bool = False
     stopped: str | None = None

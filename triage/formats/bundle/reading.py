@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 from triage.classifiers import Failure
 from triage.compiler.case import Tool
-from triage.compiler.flags import join_values
+from triage.compiler.flags import Flags
 from triage.errors import TriageError
 from triage.formats.inputs.ir_file import read_start
 from triage.formats.inputs.paths import exists
@@ -170,7 +170,7 @@ def _from_json(fields: dict[str, Any], name: str, folder: Path) -> Bundle:
         name,
         folder,
         _failure(field("failure", dict, "an object"), name),
-        join_values(flags),
+        Flags.parse(flags),
         tool,
         field("compiler", str, "a string"),
         _pattern(field("match", str, "a string"), name),

@@ -96,23 +96,17 @@ def _what_happened(findings: Findings) -> Iterator[str]:
 
 def _steps(findings: Findings) -> Iterator[str]:
     repro = findings.repro
-    if isinstance(repro.ir, str) and len(repro.ir) <= _IR_CHARACTERS:
+    if repro.ir.size <= _IR_CHARACTERS:
         yield "Save this as `repro.mlir`:"
-        yield code_block(repro.ir, "mlir")
+        yield code_block(repro.ir.text(), "mlir")
     else:
         yield "`repro.mlir` is too long to show here; it is in the bundle."
     for name in pack(repro).encoded[:_LISTED]:
         yield f"Decode {code_span(name + '.base64')} with `base64 -d`; `repro.sh` does so itself."
     yield "Run:"
     yield code_block(command_line(repro, "repro.mlir")[:6000], "sh")
-    if control := findings.control:
-        flags = (
-            f" with {code_span(shlex.join(control.flags) or 'no flags', 2000)} instead"
-            if control.flags is not None
-            else ""
-        )
-        build = f" on version {code_span(control.toolchain.version)}" if control.toolchain else ""
-        yield f"It compiles{flags}{build}."
+    for control in findings.controls:
+        yield f"It compiles {code_span(control.label, 2000)}."
     if failing := findings.failing_pass.repro:
         yield "`iree-opt` fails in the same way on the IR before the pass:"
         yield code_block(command_line(failing, "before-pass.mlir")[:6000], "sh")

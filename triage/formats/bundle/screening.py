@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from triage.compiler.case import OUTPUT_NAME, Case
@@ -59,7 +58,7 @@ def screen_files(case: Case, name: str) -> None:
             screen_flags(reproducer.flags, f"the trailer of {where}")
         # The compiler's own print has no comments, locations, aliases or bytecode to hide behind.
         with scratch_dir() as folder:
-            printer = replace(case, ir=file)
+            printer = case.with_ir(file)
             parsed = print_to(printer, folder, *GENERIC, *elide_larger_than(16)).succeeded
             printed = _content(folder / OUTPUT_NAME, where) if parsed else None
         if reason := _ir_hazard(printed) if printed is not None else _unparsed_hazard(written):

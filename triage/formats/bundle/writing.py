@@ -47,11 +47,11 @@ def write_bundle(folder: BundleFolder, findings: Findings) -> bool:
 def _write_evidence(folder: BundleFolder, findings: Findings) -> None:
     output = printable(scrub(findings.output)).strip("\n") or "(no output)"
     folder.write("stderr.txt", _within_gist_limit(output) + "\n")
-    if (original := findings.original) and isinstance(original.ir, str):
+    if original := findings.original:
         packed = pack(original)
         if all(path.stat().st_size <= GIST_FILE_BYTES // 2 for path in packed.files.values()):
             store(packed, folder)
-        text = original.ir.replace("// RUN:", "// WAS:")  # lit would run both
+        text = original.ir.text().replace("// RUN:", "// WAS:")  # lit would run both
         folder.write("original.mlir", scrub(with_run_line(text, original)))
     for variant in findings.variants:
         _write_ir(folder, variant.name, variant.case)
@@ -75,10 +75,10 @@ def _write_evidence(folder: BundleFolder, findings: Findings) -> None:
 
 def _write_ir(folder: BundleFolder, name: str, case: Case) -> None:
     store(pack(case), folder)
-    if isinstance(case.ir, str):
-        folder.write(name, scrub(with_run_line(case.ir, case)))
+    if case.ir.path is None:
+        folder.write(name, scrub(with_run_line(case.ir.text(), case)))
         return
-    with case.ir.open("rb") as source, folder.file_to_write(name).open("wb") as copy:
+    with case.ir.path.open("rb") as source, folder.file_to_write(name).open("wb") as copy:
         copy.write(with_run_line("", case).encode())
         shutil.copyfileobj(source, copy)
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from triage.compiler.case import Tool
 from triage.compiler.flag_names import known_flags
-from triage.compiler.flags import flag_name, join_values, side_files, with_flags, without
+from triage.compiler.flags import Flags, flag_name, side_files
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.formats.inputs import safety
 from triage.formats.inputs.command import Command
 from triage.formats.inputs.flag_files import expand_flag_files
 from triage.formats.inputs.paths import base_name, exists, is_ir_name, locate
-from triage.system.notes import note
+from triage.system.events import note
 from triage.system.text import STDIN
 
 _NEEDS_SHELL = re.compile(r"\$[\w{(]|`|%\w+%$")
@@ -37,7 +37,7 @@ class Invocation:
     """
 
     tool: Tool
-    flags: tuple[str, ...]
+    flags: Flags
     folder: Path
     origin: str
     trusted: bool = False
@@ -62,7 +62,7 @@ def take_apart(
         )
     source = command.stdin if sources in ([], [STDIN]) else sources[0]
     tool: Tool = "iree-opt" if "iree-opt" in base_name(command.argv[0]) else "iree-compile"
-    return Invocation(tool, without(flags, "o"), folder, origin, trusted, source, command.env)
+    return Invocation(tool, Flags(flags).without("o"), folder, origin, trusted, source, command.env)
 
 
 def own_toolchain(command: Command, folder: Path, shunned: Path | None = None) -> Toolchain | None:
@@ -87,10 +87,10 @@ def own_toolchain(command: Command, folder: Path, shunned: Path | None = None) -
 
 def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocation:
     """Refuse what a stranger may not ask for. The user's `own_flags` replace their namesakes."""
-    flags = without(invocation.flags, *map(flag_name, own_flags))
+    flags = invocation.flags.without(*map(flag_name, own_flags))
     env = invocation.env
     if not invocation.trusted:
-        flags = tuple(flag for flag in flags if not _OWN_LINKER.fullmatch(flag))
+        flags = Flags(flag for flag in flags if not _OWN_LINKER.fullmatch(flag))
         for flag in flags:
             if reason := safety.hazard(flag):
                 raise TriageError(
@@ -101,7 +101,7 @@ def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocati
             if (name, value) not in env and os.environ.get(name) != value:
                 note(f"{name} from {invocation.origin} is not set; if you trust it, export it")
     env = tuple((name, os.path.expandvars(value)) for name, value in env)
-    return replace(invocation, flags=with_flags(flags, *own_flags), env=env)
+    return replace(invocation, flags=flags.adding(*own_flags), env=env)
 
 
 def refuse_scripts_that_run_programs(flags: Sequence[str], folder: Path, origin: str) -> None:
@@ -190,7 +190,7 @@ def _split_sources(
         else:
             sources.append(word)
             open_flag = None
-    return sources, join_values(flags)
+    return sources, Flags.parse(flags)
 
 
 def _is_value(word: str, name: str, folder: Path, toolchain: Toolchain) -> bool:

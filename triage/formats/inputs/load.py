@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from triage.compiler.case import Case, Tool
-from triage.compiler.flags import flag_name, flag_value, join_values, without
+from triage.compiler.flags import Flags, flag_name
+from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.formats.inputs import infer
@@ -25,8 +26,8 @@ from triage.formats.inputs.invocation import (
 from triage.formats.inputs.ir_file import IrFile, prepare
 from triage.formats.inputs.paths import base_name, locate
 from triage.formats.inputs.run_line import run_command
-from triage.formats.inputs.sources import Source, find_source
-from triage.system.notes import note
+from triage.formats.inputs.sources import FoundInput, find_source
+from triage.system.events import note
 
 _IREE_OPT_ONLY = {"pass-pipeline", "p", "run-reproducer"}
 
@@ -44,7 +45,7 @@ def load_case(
     """
     if command is None and flags and re.fullmatch("iree-(compile|opt)", base_name(flags[0])):
         command, flags = shlex.join(flags), ()
-    own_flags = without(join_values(expand_flag_files(flags, Path.cwd())), "o")
+    own_flags = Flags.parse(expand_flag_files(flags, Path.cwd())).without("o")
     if command is not None:
         return _from_paste(command, source, own_flags, compiler)
     if source is None:
@@ -68,7 +69,7 @@ def _of_own_flags(flags: tuple[str, ...]) -> Invocation:
             )
     for_opt = _IREE_OPT_ONLY.intersection(map(flag_name, flags))
     tool: Tool = "iree-opt" if for_opt else "iree-compile"
-    return Invocation(tool, flags, Path.cwd(), "the command line", trusted=True)
+    return Invocation(tool, Flags(flags), Path.cwd(), "the command line", trusted=True)
 
 
 def _from_paste(
@@ -87,7 +88,7 @@ def _from_paste(
 
 
 def _from_saved_command(
-    found: Source, own_flags: tuple[str, ...], compiler: str | Path | None
+    found: FoundInput, own_flags: tuple[str, ...], compiler: str | Path | None
 ) -> Case:
     assert found.command is not None
     origin = str(Path(found.name).with_name(found.command.name))
@@ -106,7 +107,7 @@ def _from_saved_command(
     return _assemble(prepare(found.path, found.name), found, invocation, toolchain)
 
 
-def _with_ir(found: Source) -> Source:
+def _with_ir(found: FoundInput) -> FoundInput:
     if found.path is None:
         raise TriageError(f"there is no IR beside {found.name}", "give the .mlir file as INPUT")
     return found
@@ -130,12 +131,12 @@ def _input_of(invocation: Invocation, fallback: Path) -> str:
     )
 
 
-def _from_file(ir: IrFile, found: Source, toolchain: Toolchain) -> Invocation:
+def _from_file(ir: IrFile, found: FoundInput, toolchain: Toolchain) -> Invocation:
     """What the file itself says: a RUN line, a trailer, the text around it, or its kind."""
     if command := run_command(ir.sample, found.name, found.folder):
         return take_apart(command, found.folder, toolchain, f"the RUN line of {found.name}")
     if ir.pipeline:
-        return Invocation("iree-opt", ("--run-reproducer",), found.folder, found.name)
+        return Invocation("iree-opt", Flags(["--run-reproducer"]), found.folder, found.name)
     commands = find_commands(ir.context)
     if commands and not ir.is_part:
         raise TriageError(
@@ -146,39 +147,47 @@ def _from_file(ir: IrFile, found: Source, toolchain: Toolchain) -> Invocation:
         origin = f"the command in {found.name}"
         return _resuming(take_apart(commands[0], found.folder, toolchain, origin), ir, found)
     flags = infer.inferred_flags(found.name, ir.sample)
-    return Invocation("iree-compile", flags, found.folder, found.name)
+    return Invocation("iree-compile", Flags(flags), found.folder, found.name)
 
 
-def _resuming(invocation: Invocation, ir: IrFile, found: Source) -> Invocation:
+def _resuming(invocation: Invocation, ir: IrFile, found: FoundInput) -> Invocation:
     """A log's command compiled the whole model, of which a dump may be one executable."""
-    if invocation.tool == "iree-opt" or flag_value(invocation.flags, "compile-from"):
+    if invocation.tool == "iree-opt" or invocation.flags.value("compile-from"):
         return invocation
     phase = infer.inferred_flags(found.name, ir.sample)
-    return replace(invocation, flags=(*invocation.flags, *phase))
+    return replace(invocation, flags=invocation.flags.adding(*phase))
 
 
 def _assemble(
     ir: IrFile,
-    found: Source,
+    found: FoundInput,
     invocation: Invocation,
     toolchain: Toolchain,
     own_flags: tuple[str, ...] = (),
 ) -> Case:
-    if ir.pipeline and flag_value((*invocation.flags, *own_flags), "run-reproducer") is not None:
-        trailer = Invocation("iree-opt", ir.pipeline, found.folder, f"the trailer of {found.name}")
+    if ir.pipeline and Flags((*invocation.flags, *own_flags)).value("run-reproducer") is not None:
+        trailer = Invocation(
+            "iree-opt", Flags(ir.pipeline), found.folder, f"the trailer of {found.name}"
+        )
         pipeline = made_safe(trailer).flags
-        others = without(invocation.flags, "run-reproducer", *map(flag_name, pipeline))
-        invocation = replace(invocation, flags=(*others, *pipeline))
-        own_flags = without(own_flags, "run-reproducer")
+        others = invocation.flags.without("run-reproducer", *map(flag_name, pipeline))
+        invocation = replace(invocation, flags=others.adding(*pipeline))
+        own_flags = Flags(own_flags).without("run-reproducer")
     invocation = made_safe(invocation, own_flags)
     flags = find_side_files(invocation.flags, invocation.folder, found.folder)
     if not invocation.trusted:
-        theirs = without(flags, *map(flag_name, own_flags))
+        theirs = Flags(flags).without(*map(flag_name, own_flags))
         refuse_scripts_that_run_programs(theirs, invocation.folder, invocation.origin)
     needs_weights = invocation.tool == "iree-compile" and infer.has_elided_weights(ir.sample)
-    if needs_weights and flag_value(flags, flag_name(infer.ZERO_FILL)) is None:
+    if needs_weights and Flags(flags).value(flag_name(infer.ZERO_FILL)) is None:
         note(f"{found.name} has elided weights, so {infer.ZERO_FILL} is added")
         flags = (*flags, infer.ZERO_FILL)
     return Case(
-        ir.path, flags, toolchain, found.name, invocation.tool, invocation.folder, invocation.env
+        Source(ir.path),
+        Flags(flags),
+        toolchain,
+        found.name,
+        invocation.tool,
+        invocation.folder,
+        invocation.env,
     )

@@ -16,7 +16,7 @@ _WITH_LINE = re.compile(r"(.+):(\d{1,12})")
 
 
 @dataclass(frozen=True)
-class Source:
+class FoundInput:
     """`folder` is where its side files lie, and `line` chooses a part of it.
 
     `command` is the file of a saved command. With no `path`, that command names the IR.
@@ -29,7 +29,7 @@ class Source:
     line: int | None = None
 
 
-def find_source(given: str | Path, *, want_command: bool = True) -> Source:
+def find_source(given: str | Path, *, want_command: bool = True) -> FoundInput:
     name, line = str(given), None
     if name != STDIN and not exists(Path(name)):
         numbered = _WITH_LINE.fullmatch(name)
@@ -52,14 +52,14 @@ def find_source(given: str | Path, *, want_command: bool = True) -> Source:
         return _in_folder(archive.unpack(path, name), name)
     if folders.is_command_file(path):
         ir = folders.beside_command(path).ir
-        return Source(ir, str(Path(name).with_name((ir or path).name)), folder, path)
+        return FoundInput(ir, str(Path(name).with_name((ir or path).name)), folder, path)
     command = folders.command_beside(path) if want_command else None
-    return Source(path, name, folder, command, line)
+    return FoundInput(path, name, folder, command, line)
 
 
-def _in_folder(folder: Path, name: str) -> Source:
+def _in_folder(folder: Path, name: str) -> FoundInput:
     contents = folders.read_folder(folder, name)
     chosen = contents.ir or contents.command
     assert chosen is not None
     inner_name = str(name / chosen.relative_to(folder))
-    return Source(contents.ir, inner_name, chosen.parent, contents.command)
+    return FoundInput(contents.ir, inner_name, chosen.parent, contents.command)

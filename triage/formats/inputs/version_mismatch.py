@@ -1,11 +1,10 @@
 """Recognizes IR that does not parse because another version of the compiler wrote it."""
 
 import re
-from pathlib import Path
 
 from triage.classifiers import Failure
 from triage.compiler.case import Case
-from triage.formats.inputs.ir_file import BYTECODE_MAGIC, read_start
+from triage.formats.inputs.ir_file import BYTECODE_MAGIC
 from triage.formats.inputs.sections import pieces
 from triage.system.text import open_text
 
@@ -46,7 +45,7 @@ def explain(case: Case, failure: Failure) -> str | None:
 
 def _evidence(case: Case, failure: Failure) -> str | None:
     message = failure.message
-    if isinstance(case.ir, Path) and (start := read_start(case.ir)).startswith(BYTECODE_MAGIC):
+    if (start := case.ir.start()).startswith(BYTECODE_MAGIC):
         if not (_UNKNOWN_NAME.search(message) or re.search("version|attribute|type", message)):
             return None
         producer = _PRODUCER.match(start, len(BYTECODE_MAGIC) + 1)
@@ -71,11 +70,11 @@ def _line_of(case: Case, failure: Failure) -> tuple[str, bool]:
     if failure.location is None:
         return "", False
     wanted = failure.location.line
-    if isinstance(case.ir, str):
-        lines = case.ir.rstrip().split("\n")
+    if case.ir.path is None:
+        lines = case.ir.text().rstrip().split("\n")
         return "".join(lines[wanted - 1 : wanted]), wanted >= len(lines)
     line = ""
-    with open_text(case.ir.absolute()) as text:
+    with open_text(case.ir.path.absolute()) as text:
         for number, starts, piece in pieces(text):
             if number == wanted and starts:
                 line = piece

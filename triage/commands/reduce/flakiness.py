@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
-from triage.properties.oracle import Oracle
 from triage.properties.trial import NO_THREADS
 from triage.system.pool import local_pool
 

@@ -1,0 +1,69 @@
+"""Shows the event stream on standard error: live on a terminal, plain lines elsewhere."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+
+from rich.console import Group
+from rich.live import Live
+from rich.text import Text
+
+from triage.cli import terminal
+from triage.system.events import Note, Status, listening
+from triage.system.inert import one_line
+
+_SECONDS_BETWEEN_LINES = 5.0
+# Sooner than this, the pace so far says little about the rest.
+_SECONDS_TO_ESTIMATE = 3.0
+
+
+class _Display:
+    def __init__(self) -> None:
+        self._status = Status("")
+        self._started = self._stage_began = self._last_line = time.monotonic()
+
+    def on_event(self, event: Note | Status) -> None:
+        if isinstance(event, Note):
+            terminal.progress(event.label, one_line(event.text, 1000))
+            return
+        now, is_new_stage = time.monotonic(), event.stage != self._status.stage
+        self._status = event
+        if is_new_stage:
+            self._stage_began = now
+        is_due = is_new_stage or now - self._last_line > _SECONDS_BETWEEN_LINES
+        if is_due and not terminal.err.is_terminal:
+            self._last_line = now
+            terminal.progress(self._elapsed(), self._summary())
+
+    def __rich__(self) -> Group:
+        lines = [Text()]
+        if self._status.stage:
+            lines = [terminal.labelled(self._elapsed(), self._summary(), "bold cyan")]
+            lines += [terminal.labelled("", one_line(row)) for row in self._status.rows]
+        for line in lines:
+            line.no_wrap, line.overflow = True, "ellipsis"
+        return Group(*lines)
+
+    def _elapsed(self) -> str:
+        return f"{time.monotonic() - self._started:.1f} s"
+
+    def _summary(self) -> str:
+        status, spent = self._status, time.monotonic() - self._stage_began
+        parts = [status.stage, *status.details]
+        if status.total:
+            parts.insert(1, f"{status.done}/{status.total}")
+        if 0 < status.done < status.total and spent > _SECONDS_TO_ESTIMATE:
+            parts.append(f"about {spent / status.done * (status.total - status.done):.0f} s left")
+        return one_line(", ".join(filter(None, parts)))
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[None]:
+    """Print the answer after the block, when the live lines are gone."""
+    display = _Display()
+    live = Live(display, console=terminal.err, transient=True, redirect_stdout=False)
+    with (
+        listening(display.on_event),
+        live if terminal.err.is_terminal else contextlib.nullcontext(),
+    ):
+        yield
