@@ -111,12 +111,15 @@ def main(
 
     The corpus is benchmarks/fixes/cases.yaml. Of its held-out cases only totals are printed.
     In a further folder, each case is a folder with input.mlir and case.json, which has `flags`,
-    `match` (patterns of the failure), `compiler` and, if it is known, `fixed_in`.
+    `match` (patterns of the failure), `compiler` and, if it is known, `fixed_in`. A case with no
+    known fix is measured for size and time alone, its processor time also in plain failing
+    compiles through pip's launcher. Processor time is that of triage and all that it starts.
 
     \b
     Examples:
       python benchmarks/fix_check.py --split all --triage old/bin/triage -o old.json
       python benchmarks/fix_check.py --split all --baseline old.json --keep bundles
+      python benchmarks/fix_check.py --split none --folder cases -- --time-limit 300
       python benchmarks/fix_check.py --sample 10 --peer shrinkray --peer iree-reduce
     """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -5,6 +5,7 @@ import os
 import re
 import resource
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
@@ -17,6 +18,7 @@ import click
 from compare import Contest
 from fix_check_cases import FixCase
 from judge import COMPILE_TIMEOUT, Judge
+from measure import installed_script
 from peers import find_peer
 
 from triage.compiler.releases.cache import WheelCache
@@ -75,6 +77,20 @@ def _processor_seconds() -> float:
     return used.ru_utime + used.ru_stime
 
 
+def plain_processor_seconds(case: FixCase, repeats: int = 3) -> float:
+    """The cost of one failing compile as a user runs it: through pip's launcher."""
+    # The launcher starts the release that Python imports, which lies in iree/compiler/_mlir_libs.
+    site = judge_on(case.fails_on).toolchain.compile.parents[3]
+    argv = [installed_script("iree-compile"), case.failure.input, *case.failure.flags]
+    environment = {**os.environ, "PYTHONPATH": str(site)}
+    costs = []
+    for _ in range(repeats):
+        before = _processor_seconds()
+        subprocess.run([*argv, "-o", os.devnull], env=environment, capture_output=True)
+        costs.append(_processor_seconds() - before)
+    return round(statistics.median(costs), 3)
+
+
 @dataclass(frozen=True)
 class Reducer:
     """A tool and its settings. It is given the failing release, and never told of the fix."""
@@ -95,6 +111,9 @@ class Reducer:
                 shutil.rmtree(kept, ignore_errors=True)
                 shutil.copytree(folder / "bundle", kept)
         size = judge_on(case.fails_on).size(case.failure.input)
+        if self.tool == "triage" and case.fixed_in is None and not case.failure.is_hang:
+            result["plain_seconds"] = plain_processor_seconds(case)
+            result["is_dispatch"] = case.failure.is_dispatch
         return {"bug": case.bug, "input": size and asdict(size), **result}
 
     def _run_triage(self, case: FixCase, folder: Path) -> dict[str, Any]:

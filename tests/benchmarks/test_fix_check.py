@@ -52,3 +52,22 @@ def test_ratios_are_geometric_means_over_the_shared_cases():
     ours, baseline = (line.split(" | ")[1:4] for line in summarize(new, old).splitlines()[2:])
     assert ours == ["2 of 3 (67%)", "1 of 2", "4.0"]
     assert baseline == ["0 of 2 (0%)", "0 of 1", "2.00x"]
+
+
+def _timed(seconds, **more):
+    repro = {"ops": 5, "bytes": 90, "passes": None}
+    return {"bug": "x", "repro": repro, "processor_seconds": seconds, **more}
+
+
+def test_a_run_that_was_cut_short_is_left_out_of_the_ratios():
+    new = {"a/1": _timed(3), "a/2": _timed(50)}
+    old = {"a/1": _timed(6), "a/2": _timed(1, stopped="time-limit")}
+    lines = summarize(new, old).splitlines()
+    ratios = dict(zip(lines[0].split(" | "), lines[3].split(" | "), strict=True))
+    assert ratios["Processor s"] == "0.50x"
+    assert lines[-1] == "The time limit cut short 1 of the baseline's cases."
+
+
+def test_processor_time_is_given_in_plain_compiles():
+    results = {f"a/{n}": _timed(n, plain_seconds=0.5, is_dispatch=n < 9) for n in (1, 2, 6, 9)}
+    assert summarize(results, {}).endswith("4.0 for the median dispatch, 18.0 at most.")
