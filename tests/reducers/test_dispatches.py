@@ -36,15 +36,22 @@ KERNEL = (SAMPLES / "loop-carried.mlir").read_text()
 
 
 def test_push_constant_arithmetic_becomes_one_load(candidates):
-    merged = candidates(push_constants.REDUCER, ROW_SUM)[0]
+    merged = candidates(push_constants.REDUCER, ROW_SUM, may_rewrite=True)[0]
     assert merged.count("hal.interface.constant.load") == 1
     assert "constants = 1," in merged and "ordinal(0) : index" in merged
     assert "arith.shli" not in merged and "util.assume.int" not in merged
     assert "workgroup_count_from_slice()" in merged
 
 
+def test_a_pure_cut_keeps_what_is_known_about_sizes(candidates):
+    (text,) = candidates(push_constants.REDUCER, ROW_SUM)
+    assert "arith.shli" not in text
+    for kept in ("util.assume.int", "workload.ordinal"):
+        assert text.count(kept) == ROW_SUM.count(kept) > 0
+
+
 def test_a_cut_stores_to_a_binding_that_the_layout_has(candidates):
-    texts = candidates(cut_ops.REDUCER, MATMUL)
+    texts = candidates(cut_ops.REDUCER, MATMUL, may_rewrite=True)
     assert texts
     for text in texts:
         layout = re.search(r"bindings = \[(.*?)\](?:, flags = \w+)?>", text)[1]
@@ -116,7 +123,11 @@ def test_any_run_of_edits_keeps_the_ir_valid_and_the_layout_whole(name, toolchai
     def walk(random):
         best = Candidate(start)
         for reducer in random.sample(REDUCERS, 12):
-            edits = [e for e in reducer.propose(best.module, Context()) if isinstance(e, Edit)]
+            edits = [
+                e
+                for e in reducer.propose(best.module, Context(may_rewrite=True))
+                if isinstance(e, Edit)
+            ]
             if edits and reducer.name != "element-types":
                 before = best.text
                 after = Candidate(apply_edits(best.module, [random.choice(edits)]))

@@ -282,11 +282,12 @@ def test_constants_and_resources_become_splats(gives):
     def returning(value):
         return func("", f"%0 = arith.constant {value} : {T} return %0 : {T}")
 
+    splat = returning("dense<1.0>")
     gives(
-        splat_constants.REDUCER, returning("dense<[1.0, 2.0, 3.0, 4.0]>"), returning("dense<1.0>")
+        splat_constants.REDUCER, returning("dense<[1.0, 2.0, 3.0, 4.0]>"), splat, may_rewrite=True
     )
     blob = '{-# dialect_resources: { builtin: { w: "0x04000000' + "0000803F" * 4 + '" } } #-}'
-    gives(splat_constants.REDUCER, returning("dense_resource<w>") + blob, returning("dense<1.0>"))
+    gives(splat_constants.REDUCER, returning("dense_resource<w>") + blob, splat, may_rewrite=True)
 
 
 def test_symbols_are_renamed_with_their_uses_but_not_in_strings(candidates):

@@ -3,12 +3,14 @@
 from triage.dialects.dialect import Role
 from triage.dialects.editable import editable_ops, is_retypable, optional_attributes
 from triage.dialects.flaws import count_flaws
+from triage.dialects.parts import initializes_buffer, is_part_of
 from triage.dialects.registry import label
 from triage.dialects.roles import (
     has_side_effects,
     holds_no_data,
     is_computation,
     is_constant,
+    is_divisor,
     is_setting,
     role,
 )
@@ -20,8 +22,11 @@ __all__ = [
     "editable_ops",
     "has_side_effects",
     "holds_no_data",
+    "initializes_buffer",
     "is_computation",
     "is_constant",
+    "is_divisor",
+    "is_part_of",
     "is_retypable",
     "is_setting",
     "label",

@@ -12,7 +12,7 @@ from triage.ir.followers import axis_numbers
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.structure import numbers, segments
 from triage.ir.syntax import integers, items_of, with_integers
-from triage.ir.ties import Axis, Change, Relation, Ties, axes
+from triage.ir.ties import Axis, Relation, ShapeChange, Ties, axes
 
 
 def indexing_maps(op: Op) -> list[AffineMap] | None:
@@ -66,7 +66,7 @@ def _tie_to_loops(ties: Ties, expression: str, axis: Axis, loops: list[Axis]) ->
         ties.relate(Relation(axis, parts, weights, spare))
 
 
-def _drop_loops(change: Change, op: Op, maps: list[AffineMap], loops: list[Axis]) -> None:
+def _drop_loops(change: ShapeChange, op: Op, maps: list[AffineMap], loops: list[Axis]) -> None:
     gone = [loop for loop, axis in enumerate(loops) if change.drops(axis)]
     new_maps = [
         map.without(gone, [axis.number for axis in axes(operand) if change.drops(axis)])

@@ -1,7 +1,5 @@
 """What part an op or a value plays in a program."""
 
-import math
-
 from triage.dialects.dialect import Role
 from triage.dialects.registry import meaning
 from triage.ir.model import Op, Value
@@ -11,7 +9,7 @@ from triage.ir.types import is_tensor, shaped
 # A constant with more elements than this holds weights, whichever op takes it.
 WEIGHT_ELEMENTS = 1024
 # A list of sizes, scales or pads has at most two entries for each axis.
-_LONGEST_SETTING = 16
+LONGEST_SETTING = 16
 
 
 def role(op: Op) -> Role:
@@ -51,6 +49,15 @@ def is_setting(value: Value) -> bool:
     return False
 
 
+def is_divisor(value: Value) -> bool:
+    """Or a step, directly or after a broadcast or a conversion."""
+    return any(
+        value in meaning(user).nonzero(user)
+        or (meaning(user).repeats_operand and any(map(is_divisor, user.results)))
+        for user in value.users
+    )
+
+
 def _configures(value: Value, user: Op) -> bool:
     known = meaning(user)
     if value in known.settings(user):
@@ -63,13 +70,13 @@ def _could_be_setting(value: Value) -> bool:
     shape = shaped(value.type)
     if shape is None:
         return value.type.startswith("!torch.") and "tensor" not in value.type
-    is_short = len(shape.sizes) <= 1 and all(0 < (s or 0) <= _LONGEST_SETTING for s in shape.sizes)
+    is_short = len(shape.sizes) <= 1 and all(0 < (s or 0) <= LONGEST_SETTING for s in shape.sizes)
     return shape.is_tensor and is_short
 
 
 def _is_weight(value: Value) -> bool:
     shape = shaped(value.type)
-    return shape is not None and math.prod(size or 1 for size in shape.sizes) > WEIGHT_ELEMENTS
+    return shape is not None and shape.elements > WEIGHT_ELEMENTS
 
 
 def has_side_effects(op: Op) -> bool:

@@ -10,7 +10,7 @@ from triage.dialects.shape_rules import axes_of, pairwise, pick, require, withou
 from triage.ir.model import Op
 from triage.ir.structure import numbers
 from triage.ir.syntax import entries_of, integers, items_of, with_integers
-from triage.ir.ties import Axis, Change, Ties, axes
+from triage.ir.ties import Axis, ShapeChange, Ties, axes
 
 _ELEMENTWISE = (
     "abs|negate|exponential(_minus_one)?|log(_plus_one)?|logistic|r?sqrt|cbrt|sign|floor|ceil"
@@ -102,7 +102,7 @@ def _slice(ties: Ties, op: Op) -> None:
     rules.windows(ties, source, result, strides)
     margins = [(axis.size or 0) - limit for axis, limit in zip(source, limits, strict=True)]
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         new = ((change.size(a) or 0) - margin for a, margin in zip(source, margins, strict=True))
         op.set("limit_indices", with_integers(op.get("limit_indices") or "", new))
 
@@ -127,7 +127,7 @@ def _gather(ties: Ties, op: Op) -> None:
     sliced = without(source, pick(source, fields.get("collapsed_slice_dims", [])))
     rules.windows(ties, sliced, offsets, [1] * len(sliced))
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         new = {axis.number: change.size(part) for axis, part in zip(sliced, offsets, strict=True)}
         entries = (new.get(number) or size for number, size in enumerate(sizes))
         op.set("slice_sizes", with_integers(op.get("slice_sizes") or "", entries))

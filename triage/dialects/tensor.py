@@ -9,7 +9,7 @@ from triage.ir.followers import axis_numbers, dynamic_sizes, entry_per_axis, ind
 from triage.ir.model import Op, Value
 from triage.ir.structure import numbers, segment_start, segments
 from triage.ir.syntax import integers, items_of
-from triage.ir.ties import Axis, Change, Relation, Ties, axes
+from triage.ir.ties import Axis, Relation, ShapeChange, Ties, axes
 from triage.ir.types import DYNAMIC
 
 
@@ -70,7 +70,7 @@ def reshape(ties: Ties, op: Op) -> None:
     if op.get("static_output_shape"):
         entry_per_axis(ties, op, "static_output_shape", 1, many, many)
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         kept = ([change.renumber(many, n) for n in g if not change.drops(many[n])] for g in groups)
         op.set("reassociation", str([group for group in kept if group]))
 
@@ -92,7 +92,7 @@ def pad(ties: Ties, op: Op) -> None:
     indices = list(zip(op.body.arguments, source, strict=True))
     ties.keep_rank(axis for index, axis in indices if index.users)
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         for index, axis in indices:
             if change.drops(axis):
                 op.body.remove_argument(index)
@@ -133,7 +133,7 @@ def measure(ties: Ties, op: Op) -> None:
         ties.keep_rank(source)
         return
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         if change.drops(source[number]):
             op.results[0].replace_uses(constant_before(op, "index", 1))
         elif (new := change.renumber(source, number)) != number:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from triage.ir.constants import constant_integer
 from triage.ir.model import Op
 from triage.ir.syntax import integers, with_integers
-from triage.ir.ties import Axis, Change, Ties, axes
+from triage.ir.ties import Axis, ShapeChange, Ties, axes
 from triage.ir.types import DYNAMIC
 
 
@@ -15,7 +15,7 @@ def dynamic_sizes(ties: Ties, op: Op, start: int, among: Sequence[Axis]) -> None
     for at, axis in dynamic:
         _tie_to_measured_axis(ties, op, at, axis)
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         change.removed_operands[op] |= {at for at, a in dynamic if change.size(a) is not None}
 
     ties.on_change(follow)
@@ -42,7 +42,7 @@ def entry_per_axis(
         if at is not None and source:
             _tie_to_measured_axis(ties, op, at, source)
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         kept = []
         for entry, at, axis, source in zip(entries, operands, among, sources, strict=True):
             new = (change.size(source) or entry) if source else entry
@@ -60,7 +60,7 @@ def index_per_axis(ties: Ties, op: Op, start: int, among: Sequence[Axis]) -> Non
     for at, axis in enumerate(among, start):
         ties.at_least(axis, (constant_integer(op.operands[at]) or 0) + 1)
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         change.removed_operands[op] |= {at for at, a in enumerate(among, start) if change.drops(a)}
 
     ties.on_change(follow)
@@ -73,7 +73,7 @@ def axis_numbers(ties: Ties, op: Op, name: str, among: Sequence[Axis]) -> None:
     if not attribute.startswith(("array", "[")):
         ties.keep_rank(among[number] for number in numbers)
 
-    def follow(change: Change) -> None:
+    def follow(change: ShapeChange) -> None:
         kept = (change.renumber(among, n) for n in numbers if not change.drops(among[n]))
         op.set(name, with_integers(attribute, kept))
 

@@ -48,7 +48,7 @@ class Relation:
         return self.constant + sum(w * size for w, size in zip(self.weights, known, strict=True))
 
 
-class Change:
+class ShapeChange:
     """A solved change, as the ops that must follow it see it."""
 
     def __init__(self, size_of: Callable[[Axis], Size]) -> None:
@@ -75,7 +75,7 @@ class Ties:
         self._fixed_size: list[Axis] = []
         self._fixed_rank: list[Axis] = []
         self._floors: list[tuple[Axis, int]] = []
-        self._followers: list[Callable[[Change], None]] = []
+        self._followers: list[Callable[[ShapeChange], None]] = []
 
     def equal(self, *tied: Axis) -> None:
         if len({axis.size for axis in tied}) > 1:  # static on one side and dynamic on the other
@@ -122,7 +122,7 @@ class Ties:
     def at_least(self, axis: Axis, size: int) -> None:
         self._floors.append((axis, size))
 
-    def on_change(self, follower: Callable[[Change], None]) -> None:
+    def on_change(self, follower: Callable[[ShapeChange], None]) -> None:
         """`follower` updates an op's attributes and operands, before the types change."""
         self._followers.append(follower)
 
@@ -141,7 +141,7 @@ class Ties:
     def change(self, wanted: Mapping[Axis, int]) -> None:
         """Give these axes new sizes, or `DROPPED`, and bring all that is tied to them in step."""
         sizes = self._solve({self._find(axis): size for axis, size in wanted.items()})
-        change = Change(lambda axis: sizes.get(self._find(axis), axis.size))
+        change = ShapeChange(lambda axis: sizes.get(self._find(axis), axis.size))
         for follower in self._followers:
             follower(change)
         for op, positions in change.removed_operands.items():

@@ -1,6 +1,7 @@
 """The shape and element type in the text of a tensor, vector, memref or Torch type."""
 
 import functools
+import math
 import re
 from dataclasses import dataclass, replace
 
@@ -38,6 +39,11 @@ class Shaped:
     @property
     def is_tensor(self) -> bool:
         return self.prefix == "tensor<" or self.is_torch
+
+    @property
+    def elements(self) -> int:
+        """At the least: a dynamic size counts as 1."""
+        return math.prod(1 if size is None else size for size in self.sizes)
 
     @property
     def layout_names_sizes(self) -> bool:

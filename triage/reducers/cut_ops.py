@@ -12,7 +12,7 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
     for function in functions(module):
         ops = computations(function)
         if len(ops) > 1:
-            yield from (edit(cut_out, op) for op in reversed(ops))
+            yield from (edit(cut_out, op, context.may_rewrite) for op in reversed(ops))
 
 
 REDUCER = Reducer("cut-ops", _propose, Batch.HALF)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from triage.dialects import editable_ops
+from triage.dialects import editable_ops, initializes_buffer
 from triage.ir.model import Module, Op, Value
 from triage.ir.structure import functions
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
@@ -19,7 +19,7 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
         if end and len(set(end.operands)) < len(end.operands):
             yield edit(_return_each_once, function)
     for op in reversed(editable_ops(module.root)):
-        if not op.used:
+        if not op.used and (context.may_rewrite or not initializes_buffer(op)):
             yield edit(_delete, op)
 
 

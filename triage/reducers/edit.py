@@ -56,12 +56,15 @@ class Context:
 
     A failure that `depends_on_size` is made or unmade by sizes alone, like a limit or a hang.
     One that `is_vague` is worded alike for many causes, as most diagnostics are.
+    Unless they `may_rewrite`, the cutting reducers leave each op that stays as the user wrote it,
+    with its initial value and its constants.
     """
 
     focus: frozenset[int] = frozenset()
     depends_on_size: bool = False
     is_slow: bool = False
     is_vague: bool = False
+    may_rewrite: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,20 +11,26 @@ from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.draft import Draft
 from triage.reducers.rewrites.layout import layout_of, set_layout
 
-_CHAIN = ("arith.", "util.assume.int")
+_ARITHMETIC = ("arith.",)
+_WITH_ASSUMPTIONS = (*_ARITHMETIC, "util.assume.int")
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
     for function in functions(module):
-        if layout_of(function):
-            for keep_ordinals in (False, True):
-                for merged in (True, False):
-                    yield edit(_load_directly, function, merged, keep_ordinals)
+        if not layout_of(function):
+            continue
+        for keep_ordinals in (False, True) if context.may_rewrite else ():
+            for merged in (True, False):
+                yield edit(_load_directly, function, _WITH_ASSUMPTIONS, merged, keep_ordinals)
+        # Code generation depends on which sizes are equal, and on their ranges and divisors.
+        yield edit(_load_directly, function, _ARITHMETIC, False, True)
 
 
-def _load_directly(draft: Draft, function: Op, merged: bool, keep_ordinals: bool) -> None:
+def _load_directly(
+    draft: Draft, function: Op, links: tuple[str, ...], merged: bool, keep_ordinals: bool
+) -> None:
     """Each index at the end of a chain becomes one load. With `merged`, all share that load."""
-    layout, ends = layout_of(function), _chain_ends(function, keep_ordinals)
+    layout, ends = layout_of(function), _chain_ends(function, links, keep_ordinals)
     if layout is None or not ends:
         raise Inapplicable
     loads = [
@@ -41,10 +47,10 @@ def _load_directly(draft: Draft, function: Op, merged: bool, keep_ordinals: bool
             other.results[0].replace_uses(ordinals[0].results[0])
 
 
-def _chain_ends(function: Op, keep_ordinals: bool) -> list[Value]:
+def _chain_ends(function: Op, links: tuple[str, ...], keep_ordinals: bool) -> list[Value]:
     chain: dict[Op, None] = {}
     for op in function.body.ops:
-        is_link = op.name.startswith(_CHAIN) or (op.name.endswith(ORDINAL) and not keep_ordinals)
+        is_link = op.name.startswith(links) or (op.name.endswith(ORDINAL) and not keep_ordinals)
         inputs = [value.producer for value in op.operands if not is_constant(value)]
         if op.name == PUSH_CONSTANT or (is_link and inputs and all(i in chain for i in inputs)):
             chain[op] = None

@@ -16,11 +16,13 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
     for op in module.walk():
         function = function_of(op) if op.id in context.focus else None
         if function and (outer := outermost_in_function(op, function)):
-            yield from (edit(_slice, function, outer, depth) for depth in _DEPTHS)
+            yield from (
+                edit(_slice, function, outer, depth, context.may_rewrite) for depth in _DEPTHS
+            )
 
 
-def _slice(draft: Draft, function: Op, op: Op, depth: int) -> None:
-    keep_only(draft, function, neighbourhood([op], depth))
+def _slice(draft: Draft, function: Op, op: Op, depth: int, may_rewrite: bool) -> None:
+    keep_only(draft, function, neighbourhood([op], depth), may_rewrite)
 
 
 REDUCER = Reducer("slice-back", _propose, Batch.ALTERNATIVES)

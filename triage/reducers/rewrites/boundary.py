@@ -8,6 +8,9 @@ from triage.ir.types import is_float, is_integer, is_tensor
 from triage.reducers.rewrites.dispatch_io import is_dispatch, load_before, store_before
 from triage.reducers.rewrites.draft import Draft
 
+# On an argument, this says which data it takes. Every edit carries it along.
+INPUT_TAG = "triage.input"
+
 
 def new_input(draft: Draft, op: Op, like: Value) -> Value:
     """Real data of `like`'s type that `op` may use."""

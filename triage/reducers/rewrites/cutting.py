@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Collection
 
-from triage.dialects import is_computation
+from triage.dialects import is_computation, is_part_of
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.structure import inputs_of
 from triage.reducers.rewrites.boundary import add_output, drop_outputs, new_input
@@ -14,15 +14,22 @@ def computations(function: Op) -> list[Op]:
     return [op for op in function.body.ops if is_computation(op)]
 
 
-def cut_out(draft: Draft, op: Op) -> None:
-    """Its users get new inputs, and what it alone used becomes an output."""
+def cut_out(draft: Draft, op: Op, may_rewrite: bool = False) -> None:
+    """Its users get new inputs, and what it alone used becomes an output.
+
+    An input in place of an initial value or a constant is a rewrite of the op that takes it.
+    """
     function = op.parent
     assert function is not None
-    stand_ins = {
-        result: new_input(draft, op, result)
+    uses = [
+        (result, user)
         for result in op.results
-        if not all(_is_output(draft, function, user, result) for user in result.users)
-    }
+        for user in result.users
+        if not _is_output(draft, function, user, result)
+    ]
+    if not may_rewrite and any(is_part_of(result, user) for result, user in uses):
+        raise Inapplicable
+    stand_ins = {result: new_input(draft, op, result) for result in dict(uses)}
     for result in op.results:
         drop_outputs(draft, function, result)
         if result in stand_ins:
@@ -37,12 +44,12 @@ def cut_out(draft: Draft, op: Op) -> None:
                 add_output(draft, function, value)
 
 
-def keep_only(draft: Draft, function: Op, kept: Collection[Op]) -> None:
+def keep_only(draft: Draft, function: Op, kept: Collection[Op], may_rewrite: bool = False) -> None:
     """Cut out every other computation."""
     for op in reversed(computations(function)):
         if op not in kept and not op.erased:
             with contextlib.suppress(Inapplicable):
-                cut_out(draft, op)
+                cut_out(draft, op, may_rewrite)
 
 
 def neighbourhood(ops: Collection[Op], back: int, forward: int = 0) -> set[Op]:
