@@ -44,6 +44,12 @@ def test_status_and_both_streams_come_back_in_order(tmp_path):
     assert (outcome.status, outcome.output, outcome.exceeded) == (3, "one two \ufffd", None)
 
 
+def test_processor_time_counts_children_but_not_sleep(tmp_path):
+    work = "import time\nwhile time.process_time() < 0.2: pass\ntime.sleep(0.3)"
+    outcome = run_process(in_child(work), tmp_path, Limits())
+    assert 0.2 <= outcome.processor_seconds < outcome.seconds - 0.2
+
+
 def test_a_program_that_cannot_start_is_a_clear_error(tmp_path):
     with pytest.raises(TriageError, match=r"cannot run .*absent"):
         run_process([str(tmp_path / "absent")], tmp_path, Limits())

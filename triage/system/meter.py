@@ -23,7 +23,7 @@ class Meter:
         self.peak_memory = 0
         self._pid, self._seconds, self._memory_limit = pid, seconds, memory
         self._started_at = self._sampled_at = time.monotonic()
-        self._cpu = self._charged = 0.0
+        self.processor_seconds = self._charged = 0.0
         self._tree: list[psutil.Process] = []
         # Listing children reads every process on the machine; most compiles end sooner.
         self._list_children_after = 3 * TICK if memory is None and seconds > 1 else 0.0
@@ -35,7 +35,8 @@ class Meter:
             return None
         self._sampled_at = now
         memory, cpu = self._sample()
-        progress, self._cpu = max(cpu - self._cpu, 0.0), cpu
+        progress = max(cpu - self.processor_seconds, 0.0)
+        self.processor_seconds = cpu
         # Waiting for a core on a busy machine is no hang, but sleeping in a deadlock is.
         if progress > TICK / 10 or any(map(_wants_to_run, self._tree)):
             self._charged += min(elapsed, progress)

@@ -37,13 +37,17 @@ class Limits:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a process ended. `status` is negative for a signal; `output` is stdout and stderr."""
+    """How a process ended. `status` is negative for a signal; `output` is stdout and stderr.
+
+    `processor_seconds` covers all its threads and children, and hardly grows on a busy machine.
+    """
 
     status: int
     output: str
     seconds: float
     exceeded: Limit | None = None
     peak_memory: int = 0
+    processor_seconds: float = 0.0
 
     @property
     def succeeded(self) -> bool:
@@ -75,6 +79,20 @@ class Cancellation:
         self.requested = True
         for group in list(self._groups):
             _kill_group(group)
+
+
+class _Child(subprocess.Popen[bytes]):
+    """A process that is reaped with `wait4`, which tells the processor time that it used."""
+
+    processor_seconds = 0.0
+
+    def has_ended(self, *, wait: bool = False) -> bool:
+        if self.returncode is None:
+            pid, status, usage = os.wait4(self.pid, 0 if wait else os.WNOHANG)
+            if pid:
+                self.returncode = os.waitstatus_to_exitcode(status)
+                self.processor_seconds = usage.ru_utime + usage.ru_stime
+        return self.returncode is not None
 
 
 def run_process(
@@ -120,19 +138,18 @@ def _run_once(
         _kill_group(process.pid)
         meter.kill_strays()
         process.stdout.close()
-        process.wait()
+        process.has_ended(wait=True)
     if cancellation.requested:
         raise Cancelled
     seconds = time.monotonic() - started
-    return Outcome(process.returncode, capture.text(), seconds, exceeded, meter.peak_memory)
+    used = max(process.processor_seconds, meter.processor_seconds)  # a killed parent reaps nobody
+    return Outcome(process.returncode, capture.text(), seconds, exceeded, meter.peak_memory, used)
 
 
-def _start(
-    argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: Path | None
-) -> "subprocess.Popen[bytes]":
+def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: Path | None) -> _Child:
     with (stdin or Path(os.devnull)).open("rb") as source:
         try:
-            return subprocess.Popen(
+            return _Child(
                 argv,
                 cwd=cwd,
                 env=env,
@@ -148,9 +165,7 @@ def _start(
             ) from error
 
 
-def _follow(
-    process: "subprocess.Popen[bytes]", capture: Capture, meter: Meter, stop: Cancellation
-) -> Limit | None:
+def _follow(process: _Child, capture: Capture, meter: Meter, stop: Cancellation) -> Limit | None:
     """Read the output until the process ends, and say which limit ended it."""
     assert process.stdout is not None
     pipe = process.stdout.fileno()
@@ -159,19 +174,21 @@ def _follow(
     exceeded: Limit | None = None
     give_up = float("inf")
     closed = False
+    pause = 0.0001
     reads_left = _READS_AFTER_EXIT
     while not stop.requested and time.monotonic() < give_up:
         if closed:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(TICK)
+            if process.has_ended():
                 break
+            pause = min(2 * pause, TICK)
+            time.sleep(pause)
         elif poller.poll(TICK * 1000):
             chunk = os.read(pipe, 1 << 16)
             capture.add(chunk)
             closed = not chunk
-        elif process.poll() is not None and not poller.poll(0):
+        elif process.has_ended() and not poller.poll(0):
             break  # a child that it left behind holds the pipe open
-        if process.poll() is not None:
+        if process.has_ended():
             # The pipe holds its last words, but a child that it left behind may write for ever.
             if (reads_left := reads_left - 1) < 0:
                 break
