@@ -32,8 +32,9 @@ def test_kinds(output, expected):
 
 
 def test_every_kind_has_a_classifier_and_an_example():
-    assert list(dict.fromkeys(classifier.kind for classifier in CLASSIFIERS)) == list(Kind)
-    assert {Kind(expected.partition(":")[0]) for _, expected in examples.KINDS} == set(Kind)
+    assert [classifier.kind for classifier in CLASSIFIERS] == list(Kind)
+    read_from_text = {classifier.kind for classifier in CLASSIFIERS if classifier.rules}
+    assert {Kind(expected.partition(":")[0]) for _, expected in examples.KINDS} == read_from_text
 
 
 @pytest.mark.parametrize("output", examples.NO_FAILURE)

@@ -39,4 +39,5 @@ class Cause:
     stack: tuple[Frame, ...] = ()
     llvm_pass: str = ""  # from LLVM's `Running pass` lines
     earlier_error: str = ""  # of a death
+    leftover: str | None = None  # see `Evidence`
     in_pass: bool = False  # the output shows that a pass was running

@@ -7,6 +7,8 @@ from triage.classifiers import frames, kinds
 from triage.classifiers.cause import DEATHS, Cause, Form
 from triage.classifiers.exits import cause_of_exit, signal_name
 from triage.classifiers.failure import Failure, Kind
+from triage.classifiers.forms import parse_location
+from triage.classifiers.leftovers import UNNAMED, blames_bystander
 from triage.classifiers.passes import FailedPass, pass_behind, pass_on_stack
 from triage.classifiers.stack import Frame
 
@@ -20,6 +22,8 @@ class Evidence:
     passed_up: bool = False  # that error ended its pass in good order
     passes_before: list[FailedPass] = field(default_factory=list)
     pass_after: FailedPass | None = None
+    # The line of the op at fault in a dump of Torch's last pass; empty if the dump shows none.
+    leftover: str | None = None
     death: Cause | None = None  # the first assert, fatal error or signal
     stack: list[Frame] = field(default_factory=list)
     llvm_pass: str = ""
@@ -84,6 +88,7 @@ class Evidence:
             details=cause.details if died else tuple(self.details),
             stack=tuple(self.stack),
             llvm_pass=self.llvm_pass,
+            leftover=self.leftover,
             earlier_error=self.error.text if self.error and died else "",
             in_pass=self.passed_up or bool(self.passes_before),
         )
@@ -94,7 +99,16 @@ class Evidence:
         message = _shortened(line, cause.text) or _in_words(cause)
         announced = None if died and not self.error else self._announced_pass(error)
         pass_name = announced or pass_on_stack(self.stack)
-        return Failure(kind, f"{kind.value}: {identity}", message, pass_name, error.location, names)
+        location = error.location
+        if blames_bystander(cause) and self.leftover:
+            location = parse_location(self.leftover.partition(" loc(")[2])
+        signature = f"{kind.value}: {identity}"
+        aliases = {kinds.former_signature(cause)}
+        if identity.startswith("failed to legalize operation 'torch."):
+            aliases.add(f"{kind.value}: {UNNAMED}")
+        others = tuple(sorted(aliases - {signature}))
+        tentative = identity == UNNAMED
+        return Failure(kind, signature, message, pass_name, location, names, others, tentative)
 
     def _announced_pass(self, error: Cause) -> str | None:
         if self.passes_before:

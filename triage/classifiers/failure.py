@@ -1,7 +1,7 @@
 """What a failed compile is called, and what identifies it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, TypeVar
 
@@ -24,6 +24,9 @@ class Kind(str, Enum):
     LEGALIZATION = "legalization"
     LINK = "link"
     VERIFIER = "verifier"
+    RUNTIME_ERROR = "runtime-error"
+    WRONG_RESULT = "wrong-result"
+    SLOW_COMPILE = "slow-compile"
     UNKNOWN = "unknown"
 
 
@@ -32,7 +35,7 @@ REJECTED_KINDS = (Kind.USAGE, Kind.INVALID_INPUT)
 # A limit on time or memory ended the compile.
 STOPPED_KINDS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 # Sizes alone can make or unmake these.
-SIZE_KINDS = (*STOPPED_KINDS, Kind.RESOURCE_LIMIT)
+SIZE_KINDS = (*STOPPED_KINDS, Kind.RESOURCE_LIMIT, Kind.SLOW_COMPILE)
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,31 @@ class Location:
 
 @dataclass(frozen=True)
 class BugId:
-    """The one answer to "is this the same bug?", for every command."""
+    """The one answer to "is this the same bug?", for every command.
+
+    A `tentative` signature may be vaguer than the one we would give with the compiler at hand:
+    release 0.1.0 stored it, or it was read from output that leaves the cause out. It matches any
+    bug that has it among its `aliases`. Two exact signatures match only if they are equal.
+    """
 
     signature: str
     pass_name: str | None = None
+    aliases: tuple[str, ...] = field(default=(), compare=False)
+    tentative: bool = field(default=False, compare=False)
 
     def matches(self, other: "BugId") -> bool:
         """A stack gives a pass's class and a dump its flag; only like can be compared with like."""
         one, two = self.pass_name, other.pass_name
         passes_agree = one is None or two is None or one.islower() != two.islower() or one == two
-        return passes_agree and self.signature == other.signature
+        return passes_agree and self.is_signed_like(other)
+
+    def is_signed_like(self, other: "BugId") -> bool:
+        """`matches`, whatever the passes. Use it in place of `==` on signatures."""
+        return (
+            self.signature == other.signature
+            or (self.tentative and self.signature in other.aliases)
+            or (other.tentative and other.signature in self.aliases)
+        )
 
 
 def group_by_bug(items: Iterable[T], bug_of: Callable[[T], BugId]) -> list[list[T]]:
@@ -79,6 +97,7 @@ class Failure:
 
     `pass_name` is the command-line name where the output gives it, else the C++ class.
     `frames` are the top meaningful function names of a stack, innermost first.
+    `BugId` explains `aliases` and `tentative`.
     """
 
     kind: Kind
@@ -87,10 +106,12 @@ class Failure:
     pass_name: str | None = None
     location: Location | None = None
     frames: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    tentative: bool = False
 
     @property
     def bug(self) -> BugId:
-        return BugId(self.signature, self.pass_name)
+        return BugId(self.signature, self.pass_name, self.aliases, self.tentative)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -100,6 +121,8 @@ class Failure:
             "pass": self.pass_name,
             "location": str(self.location) if self.location else None,
             "frames": list(self.frames),
+            "aliases": list(self.aliases),
+            "tentative": self.tentative,
         }
 
     @classmethod
@@ -115,4 +138,6 @@ class Failure:
             fields.get("pass"),
             location,
             tuple(fields.get("frames", ())),
+            tuple(fields.get("aliases", ())),
+            bool(fields.get("tentative", True)),
         )

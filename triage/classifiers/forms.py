@@ -202,7 +202,7 @@ def _cause(form: Form, line: str, found: re.Match[str]) -> Cause:
         form,
         line if text or form is Form.FATAL else "",
         text,
-        _location(place),
+        parse_location(place),
         file,
         fields.get("function", ""),
     )
@@ -216,7 +216,7 @@ def _without_prefix(place: str) -> str:
     return path if len(path) < 500 else path.rpartition(" ")[2][-100:]
 
 
-def _location(place: str) -> Location | None:
+def parse_location(place: str) -> Location | None:
     found = re.search(r'"([^"]+)":(\d{1,9}):(\d{1,9})', place)
     found = found or re.fullmatch(r"(.+):(\d{1,9}):(\d{1,9})", place)
     if not found or found[1] == "<unknown>" or not int(found[2]):

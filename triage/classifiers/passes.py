@@ -23,6 +23,7 @@ _RUNS_OTHER_PASSES = (
 class FailedPass:
     type_name: str
     name: str
+    dumped: bool  # its IR follows
 
     @property
     def runs_others(self) -> bool:
@@ -34,7 +35,8 @@ def announced_pass(line: str) -> FailedPass | None:
         if found := re.search(pattern, line):
             fields = found.groupdict()
             type_name = fields["type"].rpartition("::")[2]
-            return FailedPass(type_name, fields.get("name") or fields.get("old") or type_name)
+            name = fields.get("name") or fields.get("old") or type_name
+            return FailedPass(type_name, name, dumped="IR Dump" in found[0])
     return None
 
 

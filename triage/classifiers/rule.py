@@ -17,12 +17,16 @@ class Rule:
 
     `signature` is a template (`\\1` is the pattern's first group) or a function of the cause.
     The default is the text without what changes as the IR shrinks.
+
+    Signatures are stored, so a released rule never changes. A rule that `corrects` it goes above
+    it, and the signature that the released rule gives becomes an alias.
     """
 
     pattern: str
     signature: str | Callable[[Cause], str] | None = None
     forms: tuple[Form, ...] = ERRORS
     when: Callable[[Cause], bool] | None = None
+    corrects: bool = False
 
     def identify(self, cause: Cause) -> str | None:
         """The signature's text, or None if the rule does not fit."""

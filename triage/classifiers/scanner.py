@@ -8,6 +8,7 @@ from triage.classifiers.cause import DEATHS, Cause, Form
 from triage.classifiers.evidence import Evidence
 from triage.classifiers.failure import Kind
 from triage.classifiers.forms import DEATH_FORMS, OTHER_FORMS, parse_cause
+from triage.classifiers.leftovers import LAST_TORCH_PASS, leftover_op
 from triage.classifiers.lines import Marker, Window, clean
 from triage.classifiers.passes import FailedPass, announced_pass
 from triage.classifiers.stack import FRAME_MARKERS, Frame, parse_frame
@@ -37,6 +38,7 @@ class Scanner:
         self.finished = False
         self._taking_notes = False
         self._stack_ended = False
+        self._in_torch_dump = False
 
     def feed(self, window: Window) -> None:
         for before, line, after in window.lines_at(self._places_to_read(window)):
@@ -49,10 +51,12 @@ class Scanner:
     def _places_to_read(self, window: Window) -> list[int]:
         seen = self.evidence
         # All that follows a failed pass is IR, unless the compiler still dies.
-        settled = seen.pass_after and not seen.death
+        settled = seen.pass_after and not seen.death and not self._in_torch_dump
         if self.finished or (settled and not window.find((*_DEATH_WORDS, *_END_WORDS))):
             return []
         places = window.find(_FIRST_WORDS)
+        if self._in_torch_dump or (places and window.find([LAST_TORCH_PASS])):
+            places += window.find([" torch.", '"torch.'])
         return places + window.find(_LATER_WORDS) if places or seen.has_cause else []
 
     def _read(self, before: str, line: str, after: str) -> None:
@@ -61,6 +65,8 @@ class Scanner:
             self.finished = True  # the rest is about another run
         elif failed := announced_pass(line):
             self._add_pass(failed)
+        elif self._in_torch_dump and leftover_op(line):
+            seen.leftover, self._in_torch_dump = line, False
         elif frame := parse_frame(line):
             self._add_frame(frame)
         elif running := re.search(r"\d\.\s+Running pass (['\"].{1,200}?['\"]) on ", line):
@@ -74,6 +80,10 @@ class Scanner:
 
     def _add_pass(self, failed: FailedPass) -> None:
         seen = self.evidence
+        self._in_torch_dump = failed.dumped and LAST_TORCH_PASS in failed.type_name
+        self._in_torch_dump &= seen.leftover is None
+        if self._in_torch_dump:
+            seen.leftover = ""
         if seen.error:
             seen.pass_after = seen.pass_after or failed
             seen.passed_up = True
@@ -90,7 +100,7 @@ class Scanner:
 
     def _add_cause(self, cause: Cause, before: str, after: str) -> None:
         seen = self.evidence
-        self._taking_notes = False
+        self._taking_notes = self._in_torch_dump = False
         if not seen.has_cause:  # those only looked like frames
             seen.stack, self._stack_ended = [], False
         if cause.form in DEATHS:

@@ -12,6 +12,8 @@ from triage.system.process import Limits, Outcome
 # Makes MLIR name the pass that failed, without printing weights along with it.
 NAME_FAILING_PASS = ("--mlir-print-ir-after-failure", *elide_larger_than(1024))
 NO_THREADS = "--mlir-disable-threading"
+_WITH_LOCATIONS = ("--mlir-print-debuginfo", "--mlir-print-local-scope")
+_WHOLE_DUMP = 64 << 20
 _RUNS_BACK_ENDS = "iree-hal-serialize-target-executables"
 
 
@@ -26,9 +28,17 @@ class Trial:
 
 
 def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
-    """Compile exactly as the case says, once."""
+    """Compile exactly as the case says, and again if only a dump can name the op at fault."""
     outcome = run_case(case, limits, workdir)
-    return Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
+    failure = classify(outcome.output, outcome.status, outcome.exceeded)
+    if failure is None or not failure.tentative:
+        return Trial(outcome, failure)
+    dumping = case.adding(*NAME_FAILING_PASS, NO_THREADS, *_WITH_LOCATIONS)
+    again = run_case(dumping, replace(limits, output=_WHOLE_DUMP))
+    named = classify(again.output, again.status, again.exceeded)
+    if named and named.bug.matches(failure.bug):
+        failure = replace(named, message=failure.message)
+    return Trial(outcome, failure, compiles=2)
 
 
 def diagnose(case: Case, limits: Limits, *, name_pass: bool = True) -> Trial:
@@ -61,12 +71,12 @@ def invalid_input(case: Case) -> Trial | None:
 
 def _with_failing_pass(case: Case, limits: Limits, trial: Trial, failure: Failure) -> Trial:
     already_asked = case.flags.value("mlir-print-ir-after-failure") is not None
-    compiles = 1
+    compiles = trial.compiles
     if pass_of(failure, case.toolchain) is None and trial.outcome.status == 1 and not already_asked:
         # A second run, since a diagnostic flag can change the failure. With threads, the dumps
         # of two failing dispatches could not be told apart.
         again = run_trial(case.adding(*NAME_FAILING_PASS, NO_THREADS), limits).failure
-        compiles = 2
+        compiles += 1
         if again and again.signature == failure.signature:
             failure = replace(failure, pass_name=again.pass_name)
     failure = replace(failure, pass_name=pass_of(failure, case.toolchain))

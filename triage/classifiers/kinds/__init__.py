@@ -14,9 +14,12 @@ from triage.classifiers.kinds import (
     llvm_backend,
     out_of_memory,
     resource_limit,
+    runtime_error,
+    slow_compile,
     unknown,
     usage,
     verifier,
+    wrong_result,
 )
 
 # The first that fits a cause wins.
@@ -34,6 +37,9 @@ CLASSIFIERS = (
     legalization.CLASSIFIER,
     link.CLASSIFIER,
     verifier.CLASSIFIER,
+    runtime_error.CLASSIFIER,
+    wrong_result.CLASSIFIER,
+    slow_compile.CLASSIFIER,
     unknown.CLASSIFIER,
 )
 
@@ -45,6 +51,16 @@ def identify(cause: Cause) -> tuple[Kind, str]:
         for classifier in CLASSIFIERS
         for rule in classifier.rules
         if (identity := rule.identify(cause)) is not None
+    )
+
+
+def former_signature(cause: Cause) -> str:
+    """The signature that release 0.1.0 gave this cause, which its bundles and baselines hold."""
+    return next(
+        f"{classifier.kind.value}: {identity}"
+        for classifier in CLASSIFIERS
+        for rule in classifier.rules
+        if not rule.corrects and (identity := rule.identify(cause)) is not None
     )
 
 

@@ -4,21 +4,61 @@ import re
 
 from triage.classifiers.cause import Cause
 from triage.classifiers.failure import Kind
-from triage.classifiers.rule import Classifier, Rule
+from triage.classifiers.leftovers import UNNAMED, blames_bystander, leftover_op
+from triage.classifiers.rule import ANYTHING, Classifier, Rule
+
+# These ops stand for any other, and say which in a name.
+_WRAPPED_NAMES = {
+    "torch.operator": r'torch\.operator(?: |".*?\bname = )"([\w.]+)"',
+    "stablehlo.custom_call": r'(?:call_target_name = "|stablehlo\.custom_call @"?)([\w.$-]+)',
+    "stablehlo.composite": r'stablehlo\.composite(?: |".*?\bname = )"([\w.]+)"',
+    "tosa.custom": r'operator_name = "([\w.]+)"',
+}
+_NOT_LEGALIZED = r"failed to legalize operation '([\w.]+)'"
 
 
-def _wrapped_operator(cause: Cause) -> str:
-    """`torch.operator` stands for any ONNX op. The note names it, and so does the source line."""
-    evidence = "\n".join([cause.text, *cause.details[1:], *cause.details[:1]])
-    found = re.search(r'torch\.operator(?: |".*?\bname = )"([\w.]+)"', evidence)
-    return "failed to legalize operation 'torch.operator'" + (f" ({found[1]})" if found else "")
+def _not_legalized(op: str, printed: str) -> str:
+    found = re.search(_WRAPPED_NAMES[op], printed) if op in _WRAPPED_NAMES else None
+    return f"failed to legalize operation '{op}'" + (f" ({found[1]})" if found else "")
+
+
+def _named_op(cause: Cause) -> str:
+    """What a wrapper stands for is in the error or its note, or else in the source line."""
+    op = re.findall(_NOT_LEGALIZED, cause.text)[0]
+    return _not_legalized(op, "\n".join([cause.text, *cause.details[1:], *cause.details[:1]]))
+
+
+def _leftover(cause: Cause) -> str:
+    if cause.leftover is None:
+        return UNNAMED
+    op = leftover_op(cause.leftover)
+    return _not_legalized(op, cause.leftover) if op else _named_op(cause)
+
+
+def _live_user(cause: Cause) -> str | None:
+    """The op that still takes a value of the type that the pass was to get rid of."""
+    pattern = r'see existing live user here: (?:%[^=]+= )?"?(\w+\.[\w.]+)'
+    return next((found[1] for note in cause.details if (found := re.search(pattern, note))), None)
+
+
+def _unconverted_user(cause: Cause) -> str:
+    """Not the types, which are those of whichever operand comes first."""
+    return f"failed to legalize an operand of '{_live_user(cause)}'"
 
 
 CLASSIFIER = Classifier(
     Kind.LEGALIZATION,
     "An op has no lowering for these types, shapes or this target.",
     (
-        Rule(r"failed to legalize operation 'torch\.operator'", _wrapped_operator),
+        Rule(ANYTHING, _leftover, when=blames_bystander, corrects=True),
+        Rule(_NOT_LEGALIZED, _named_op, corrects=True),
+        Rule(
+            r"failed to legalize unresolved (?:\w+ )?materialization",
+            _unconverted_user,
+            when=lambda cause: _live_user(cause) is not None,
+            corrects=True,
+        ),
+        Rule(r"failed to legalize operation 'torch\.operator'", _named_op),
         Rule(r"failed to legalize operation '[\w.]+'", r"\g<0>"),
         Rule(r"(?i)(?:failed|unable) to (?:legalize|materialize|convert|lower|translate(?! exec))"),
         Rule(
