@@ -148,6 +148,6 @@ def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> N
         terminal.show_json({**documents[0], **({"reductions": documents} if all_failures else {})})
         return
     for reduction in reductions:
-        summary.show_findings(reduction.findings, reduction.bundle, reduction.fits_a_gist)
+        summary.show_result(reduction.result, reduction.bundle, reduction.fits_a_gist)
     if not all_failures:
-        summary.show_other_bugs(reductions[0].findings)
+        summary.show_other_bugs(reductions[0].result)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import SAMPLES, write_script
 
-from triage.commands.reduce.llvm import hand_off
+from triage.commands.reduce.extras.llvm import extract_llvm_repro
 from triage.commands.reduce.oracle import Oracle
 from triage.formats.inputs import load_case
 from triage.properties.fails import Fails
@@ -45,7 +45,7 @@ def test_the_status_says_what_was_checked(failing, tmp_path, llc, reproduces, st
         version = "if '--version' in sys.argv: sys.exit(print('LLVM version 14.0.6'))"
         message = oracle.target.failure.message
         write_script(tmp_path / "llc", f"import sys\nMESSAGE = {message!r}\n{version}\n{llc}")
-    repro = hand_off(case, oracle, tmp_path, jobs=1)
+    repro = extract_llvm_repro(case, oracle, tmp_path, jobs=1)
     assert repro.reproduces == reproduces and status in repro.status
     assert "llvm.amdgcn.mfma" in repro.module and "-mcpu=gfx942" in repro.llc_flags
 
@@ -54,6 +54,6 @@ def test_the_status_says_what_was_checked(failing, tmp_path, llc, reproduces, st
     not os.environ.get("LLVM_BIN"), reason="LLVM_BIN names no recent llc and llvm-reduce"
 )
 def test_the_real_tools_reduce_it(failing):
-    repro = hand_off(*failing, Path(os.environ["LLVM_BIN"]), jobs=2)
+    repro = extract_llvm_repro(*failing, Path(os.environ["LLVM_BIN"]), jobs=2)
     assert repro.reproduces and "llvm.amdgcn.mfma" in repro.module
     assert len(repro.module) < len(repro.unreduced) / 4

@@ -1,46 +1,41 @@
 """What `triage reduce` prints at its end: the answer, and then what to do next."""
 
-import shlex
 from pathlib import Path
 
 from rich.table import Table
 
 from triage.cli import terminal
 from triage.commands.reduce.progress import Progress
-from triage.formats.bundle.findings import Findings
+from triage.formats.bundle.contents import ReductionResult
 from triage.formats.bundle.limits import ATTACHMENT_BYTES
 from triage.formats.bundle.posting import gist_command, issue_link
 from triage.system.inert import one_line, printable
 
 
-def show_findings(findings: Findings, bundle: Path, fits_a_gist: bool) -> None:
-    if findings.failure:
-        terminal.show_failure(findings.failure)
+def show_result(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> None:
+    if result.failure:
+        terminal.show_failure(result.failure)
     _line(
         "reduced",
-        f"{findings.ops_before} ops to {findings.ops_after}, "
-        f"in {findings.compiles} compiles and {findings.seconds:.1f} s",
+        f"{result.ops_before} ops to {result.ops_after}, "
+        f"in {result.compiles} compiles and {result.seconds:.1f} s",
     )
-    _line("bundle", f"{bundle} ({'confirmed' if findings.confirmed else 'NOT confirmed'})")
-    if findings.stopped:
-        _line("stopped", f"{findings.stopped}; the same command resumes from here")
-    if findings.llvm:
-        _line("llvm", findings.llvm.status.replace("`", ""))
-    for name, failure in findings.other_failures:
-        _line("also saw", f"{failure.signature} ({bundle / name})")
-    if findings.workarounds is not None:
-        usable = [each for each in findings.workarounds if not each.disables_check]
-        for text in [shlex.join(each.flags) for each in usable] or ["none found"]:
-            _line("workaround", text)
-    if findings.confirmed:
-        _show_posting(findings, bundle, fits_a_gist)
+    _line("bundle", f"{bundle} ({'confirmed' if result.confirmed else 'NOT confirmed'})")
+    if result.stopped:
+        _line("stopped", f"{result.stopped}; the same command resumes from here")
+    for part in result.parts:
+        for label, text in part.summary:
+            _line(label, text)
+    if result.confirmed:
+        _show_posting(result, bundle, fits_a_gist)
 
 
-def show_other_bugs(findings: Findings) -> None:
-    for group in findings.groups[1:]:
-        signature = group.failure.signature if group.failure else ""
-        _line("other bug", f"{group.names[0]}: {signature}")
-    if len(findings.groups) > 1:
+def show_other_bugs(result: ReductionResult) -> None:
+    others = result.to_json()["groups"][1:]
+    for group in others:
+        signature = group["failure"]["signature"] if group["failure"] else ""
+        _line("other bug", f"{group['dispatches'][0]}: {signature}")
+    if others:
         terminal.show_next("add --all for a bundle of each bug")
 
 
@@ -59,7 +54,7 @@ def show_stats(progress: Progress) -> None:
         terminal.err.print(table)
 
 
-def _show_posting(findings: Findings, bundle: Path, fits_a_gist: bool) -> None:
+def _show_posting(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> None:
     archive = Path(f"{bundle}.zip")
     if fits_a_gist:
         terminal.out.print(terminal.labelled("gist", gist_command(bundle), "bold green"))
@@ -69,7 +64,7 @@ def _show_posting(findings: Findings, bundle: Path, fits_a_gist: bool) -> None:
         )
     else:
         _line("attach", f"{archive}; the bundle is too big for a gist")
-    terminal.out.print(terminal.labelled("issue", printable(issue_link(findings)), "bold green"))
+    terminal.out.print(terminal.labelled("issue", printable(issue_link(result)), "bold green"))
 
 
 def _line(label: str, text: str) -> None:

@@ -31,4 +31,4 @@ def bundle_group(group: Group, folder: Path, settings: Settings, progress: Progr
         return Bundled(stop.reductions[0].bundle, interrupted=True)
     except TriageError as error:
         return Bundled(problem=str(error))
-    return Bundled(reduction.bundle, confirmed=reduction.findings.confirmed)
+    return Bundled(reduction.bundle, confirmed=reduction.result.confirmed)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from triage.commands.reduce.settings import Settings
-from triage.commands.reduce.subject import Subject
+from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.errors import TriageError
@@ -57,16 +57,20 @@ class Checkpoint:
         except (LookupError, TypeError, ValueError, TriageError):
             return None
 
-    def save(self, subjects: Iterable[Subject], best: Subject) -> None:
+    def save(self, states: Iterable[ReductionState], best: ReductionState) -> None:
         if best.blobs:
             return
-        for subject in subjects:
-            flags = [self._flags.index(f) if f in self._flags else f for f in subject.case.flags]
-            known = self._stages.get(subject.stage)
-            if not isinstance(known, dict) or len(subject.best.text) <= len(known.get("ir", "")):
-                self._stages[subject.stage] = {"ir": scrub(subject.best.text), "flags": flags}
-        state = {"format": RESUME_FORMAT, "identity": self._folder.identity, "stages": self._stages}
-        self._folder.write(RESUME_FILE, json.dumps(state))
+        for state in states:
+            flags = [self._flags.index(f) if f in self._flags else f for f in state.case.flags]
+            known = self._stages.get(state.stage)
+            if not isinstance(known, dict) or len(state.best.text) <= len(known.get("ir", "")):
+                self._stages[state.stage] = {"ir": scrub(state.best.text), "flags": flags}
+        stored = {
+            "format": RESUME_FORMAT,
+            "identity": self._folder.identity,
+            "stages": self._stages,
+        }
+        self._folder.write(RESUME_FILE, json.dumps(stored))
         # A resumed run starts larger than it had got.
         sizes = [len(e.get("ir", "")) for e in self._stages.values() if isinstance(e, dict)]
         if len(best.best.text) <= min(sizes) or not self._was_resumed:
@@ -74,10 +78,10 @@ class Checkpoint:
 
     def _read(self) -> dict[str, Any]:
         try:
-            state = json.loads((self._folder.path / RESUME_FILE).read_text("utf-8"))
+            stored = json.loads((self._folder.path / RESUME_FILE).read_text("utf-8"))
             is_ours = (
-                state["format"] == RESUME_FORMAT and state["identity"] == self._folder.identity
+                stored["format"] == RESUME_FORMAT and stored["identity"] == self._folder.identity
             )
-            return dict(state["stages"]) if is_ours else {}
+            return dict(stored["stages"]) if is_ours else {}
         except (OSError, LookupError, TypeError, ValueError):
             return {}

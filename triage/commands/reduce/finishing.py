@@ -1,18 +1,18 @@
-"""Turns the best subject into a bundle, and confirms it with the bundle's own script."""
+"""Turns the best state into a bundle, and confirms it with the bundle's own script."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from triage.classifiers import classify
-from triage.commands.reduce.baseline import Baseline
+from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.shrinking import Shrinker
-from triage.commands.reduce.subject import Subject
+from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.loading import load
 from triage.compiler.printing import reprint
 from triage.compiler.symbols import name_frames
-from triage.formats.bundle.findings import Findings
+from triage.formats.bundle.contents import ReductionResult
 from triage.formats.bundle.folder import BundleFolder
 from triage.formats.bundle.limits import GIST_FILE_BYTES
 from triage.formats.bundle.writing import write_repro
@@ -25,56 +25,53 @@ from triage.system.scratch import new_scratch_dir, scratch_dir
 _LOCAL_SCOPE = "--mlir-print-local-scope"
 
 
-def unconfirmed(baseline: Baseline, shrinker: Shrinker, original: Case | None) -> Findings:
+def unconfirmed(initial: InitialRun, shrinker: Shrinker, original: Case | None) -> ReductionResult:
     """The best result so far, with the output of the first compile. This runs no compile."""
-    subject, oracle = shrinker.smallest, shrinker.oracle
+    state, oracle = shrinker.smallest, shrinker.oracle
     failure = oracle.failure
-    return Findings(
-        failure=failure and replace(failure, pass_name=subject.pass_name or failure.pass_name),
-        repro=next(_forms(subject, subject.best.text)),
-        output=baseline.first.outcome.output if failure is baseline.first.failure else "",
-        origin=subject.origin,
-        source=baseline.case,
-        original=_original(baseline.case, original, subject.stage),
-        ops_before=baseline.module.count_ops(),
-        ops_after=subject.best.ops,
-        limits=baseline.limits,
-        match=oracle.symptom.spec().get("match"),
-        test=getattr(oracle.symptom, "path", None),
-        controls=oracle.controls,
-        flakiness=baseline.flakiness or shrinker.flakiness,
+    return ReductionResult(
+        symptom=oracle.symptom,
+        failure=failure and replace(failure, pass_name=state.pass_name or failure.pass_name),
+        repro=next(_forms(state, state.best.text)),
+        output=initial.first.outcome.output if failure is initial.first.failure else "",
+        origin=state.origin,
+        source=initial.case,
+        original=_original(initial.case, original, state.stage),
+        ops_before=initial.module.count_ops(),
+        ops_after=state.best.ops,
+        limits=initial.limits,
     )
 
 
-def confirm(findings: Findings, shrinker: Shrinker, folder: BundleFolder) -> Findings:
+def confirm(result: ReductionResult, shrinker: Shrinker, folder: BundleFolder) -> ReductionResult:
     """If a short cut misled the search, fall back to the latest version that really fails."""
-    subject = shrinker.smallest
-    oracle = replace(shrinker.oracle, limits=findings.limits)
-    for text in [subject.best.text, *subject.earlier_texts()]:
-        for repro in _forms(subject, text):
+    state = shrinker.smallest
+    oracle = replace(shrinker.oracle, limits=result.limits)
+    for text in [state.best.text, *state.earlier_texts()]:
+        for repro in _forms(state, text):
             write_repro(folder, repro)
             trial = _run_script(folder, repro, oracle)
             module = load(repro.with_ir(folder.file("repro.mlir"))) if trial else None
             if trial and module:
                 failure = trial.failure
-                if failure and not failure.pass_name and findings.failure:
-                    failure = replace(failure, pass_name=findings.failure.pass_name)
+                if failure and not failure.pass_name and result.failure:
+                    failure = replace(failure, pass_name=result.failure.pass_name)
                 if failure:
                     failure = replace(failure, pass_name=pass_of(failure, repro.toolchain))
                 return replace(
-                    findings,
+                    result,
                     failure=failure,
                     repro=repro,
                     output=trial.outcome.output,
                     ops_after=module.count_ops(),
                     confirmed=True,
                 )
-    return findings
+    return result
 
 
-def _forms(subject: Subject, text: str) -> Iterator[Case]:
+def _forms(state: ReductionState, text: str) -> Iterator[Case]:
     """The usual form, then the generic one, as printing can lose what a failure needs."""
-    generic = subject.holding(text, new_scratch_dir())
+    generic = state.holding(text, new_scratch_dir())
     if generic.ir.path is None:
         locations = ["--mlir-print-debuginfo"] if " loc(" in text else []
         forms = [reprint(generic, *locations)]

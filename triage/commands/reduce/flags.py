@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from triage.classifiers import Kind
 from triage.commands.reduce.oracle import Oracle
-from triage.commands.reduce.subject import Subject
+from triage.commands.reduce.state import ReductionState
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
 from triage.properties.trial import NO_THREADS
@@ -19,33 +19,33 @@ _LIMIT = re.compile("limit|max")
 _KEPT = ("compile-from", "pass-pipeline")
 
 
-def drop_flags(subject: Subject, oracle: Oracle, jobs: int) -> Subject:
+def drop_flags(state: ReductionState, oracle: Oracle, jobs: int) -> ReductionState:
     """This comes last, so that the result fails with the user's own flags too."""
     if not oracle.traits.uses_flags:
-        return subject
-    flags, env = subject.case.flags, subject.case.env
+        return state
+    flags, env = state.case.flags, state.case.env
 
-    def without(dropped: frozenset[int]) -> Subject:
+    def without(dropped: frozenset[int]) -> ReductionState:
         kept_flags = Flags(flag for at, flag in enumerate(flags) if at not in dropped)
         kept_env = tuple(pair for at, pair in enumerate(env, len(flags)) if at not in dropped)
-        return replace(subject, case=replace(subject.case, flags=kept_flags, env=kept_env))
+        return replace(state, case=replace(state.case, flags=kept_flags, env=kept_env))
 
     def still_fails(dropped: frozenset[int]) -> bool:
         # A short cut must not put back the very flag that is being tried without.
         names = {flag_name(flag) for at, flag in enumerate(flags) if at in dropped}
-        shortcuts = tuple(flag for flag in subject.shortcuts if flag_name(flag) not in names)
-        return replace(without(dropped), shortcuts=shortcuts).is_accepted(subject.best.text, oracle)
+        shortcuts = tuple(flag for flag in state.shortcuts if flag_name(flag) not in names)
+        return replace(without(dropped), shortcuts=shortcuts).is_accepted(state.best.text, oracle)
 
-    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, subject, oracle)]
+    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, state, oracle)]
     optional += range(len(flags), len(flags) + len(env))
     return without(_droppable(optional, still_fails, jobs))
 
 
-def _is_optional(flag: str, subject: Subject, oracle: Oracle) -> bool:
+def _is_optional(flag: str, state: ReductionState, oracle: Oracle) -> bool:
     name = flag_name(flag)
     if _TARGET.search(name):  # an executable names its own target
-        is_late = first_phase(subject.case.flags) >= PHASES.index(BEFORE_CODEGEN)
-        return is_late and subject.stage == "dispatch"
+        is_late = first_phase(state.case.flags) >= PHASES.index(BEFORE_CODEGEN)
+        return is_late and state.stage == "dispatch"
     if oracle.kind is Kind.RESOURCE_LIMIT and _LIMIT.search(name):
         return False
     return name not in _KEPT and flag != NO_THREADS

@@ -1,13 +1,27 @@
-"""Finds out whether a failure comes every time, or how often with and without threads."""
+"""Finds out whether a failure comes every time, before a reduction and after it.
+
+A read out of bounds finds other memory once the IR around it is gone, so a crash that was steady
+can shrink into one that comes by the luck of address randomization.
+"""
 
 from dataclasses import dataclass, replace
 
+from triage.classifiers import Kind
+from triage.classifiers.failure import STOPPED_KINDS
 from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.search.candidate import Candidate
+from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
+from triage.compiler.printing import reprint
+from triage.formats.bundle.contents import Part
+from triage.ir.parser import parse
 from triage.properties.trial import NO_THREADS
 from triage.system.pool import local_pool
 
 _RUNS_TO_MEASURE = 24
+_RUNS = 2
+_RUNS_FOR_A_CRASH = 12
+_MOST_CONFIRMATIONS = 48
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,14 @@ class Flakiness:
     def is_steady_without_threads(self) -> bool:
         return self.rate_without_threads == 1
 
+    def part(self, repro: Case) -> Part:
+        is_tamed = self.is_steady_without_threads and NO_THREADS in repro.flags
+        said = (
+            f"The failure is flaky: the input failed in {self.rate:.0%} of {self.runs} runs, and "
+            f"in {self.rate_without_threads:.0%} with `{NO_THREADS}`."
+        )
+        return Part(fields={"failure_rate": None if is_tamed else self.rate}, happened=(said,))
+
 
 def count_failures(case: Case, oracle: Oracle, runs: int, jobs: int) -> int:
     with local_pool(jobs) as pool:
@@ -34,3 +56,35 @@ def measure(case: Case, oracle: Oracle, jobs: int) -> Flakiness:
     seen = 1 + count_failures(case, oracle, runs - 2, jobs)
     without_threads = count_failures(case.adding(NO_THREADS), oracle, runs, jobs)
     return Flakiness(seen / runs, without_threads / runs)
+
+
+def is_steady(state: ReductionState, oracle: Oracle, jobs: int) -> bool:
+    """Also true where repeats would tell nothing new, or would each wait out a limit."""
+    is_exempt = oracle.kind in (None, *STOPPED_KINDS) or oracle.rate is not None
+    if is_exempt or state.blobs:
+        return True
+    runs = max(_RUNS_FOR_A_CRASH if oracle.kind is Kind.CRASH else _RUNS, oracle.confirmations)
+    return _always_fails(plain_case(state, state.best.text), oracle, runs, jobs)
+
+
+def with_confirmations(
+    state: ReductionState, oracle: Oracle, jobs: int
+) -> tuple[ReductionState, Oracle] | None:
+    """The latest version that is steady and a stricter oracle, or `None` if it was always flaky."""
+    careful = replace(oracle, confirmations=max(_RUNS_FOR_A_CRASH, 2 * oracle.confirmations))
+    if careful.confirmations > _MOST_CONFIRMATIONS:
+        return None
+    for text in state.earlier_texts():
+        if _always_fails(plain_case(state, text), oracle, 2 * careful.confirmations, jobs):
+            return state.rewound_to(Candidate(parse(text))), careful
+    return None
+
+
+def plain_case(state: ReductionState, text: str) -> Case:
+    """In the usual form, with threads and no added flags."""
+    return state.case.with_ir(reprint(state.case.with_ir(text)) or text)
+
+
+def _always_fails(case: Case, oracle: Oracle, runs: int, jobs: int) -> bool:
+    rounds = (min(jobs, runs - done) for done in range(0, runs, jobs))
+    return all(count_failures(case, oracle, count, jobs) == count for count in rounds)

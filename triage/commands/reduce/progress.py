@@ -31,18 +31,21 @@ class Progress:
         self.reducers: dict[str, ReducerStats] = defaultdict(ReducerStats)
         self.stages: dict[str, float] = defaultdict(float)
         self._stage_began = self.started
+        self._is_announced = True
         self._lock = threading.Lock()
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.started
 
-    def begin(self, stage: str) -> None:
+    def begin(self, stage: str, *, quietly: bool = False) -> None:
+        """A stage that may have nothing to do begins `quietly`: its first compile announces it."""
         now = time.monotonic()
         if self.stage:
             self.stages[self.stage] += now - self._stage_began
         self.stage, self.reducer, self._stage_began = stage, "", now
-        if stage:
+        self._is_announced = not quietly
+        if stage and not quietly:
             self._tell()
 
     def _tell(self) -> None:
@@ -60,6 +63,9 @@ class Progress:
     def count_compiles(self, count: int = 1) -> None:
         with self._lock:
             self.compiles += count
+            if not self._is_announced:
+                self._is_announced = True
+                self._tell()
 
     def count_editing(self, reducer: str, seconds: float) -> None:
         self.reducer = reducer

@@ -1,53 +1,53 @@
-"""A whole reduction, from a case to its bundles."""
+"""A whole reduction: compile, find a route, reduce, confirm, add the extras, write the bundle."""
 
 import contextlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from triage.classifiers import Failure
-from triage.classifiers.failure import STOPPED_KINDS
-from triage.commands.reduce.baseline import Baseline, establish, with_flakiness
+from triage.classifiers import Failure, Kind
 from triage.commands.reduce.checkpoint import Checkpoint, identity
-from triage.commands.reduce.dispatches import Group
 from triage.commands.reduce.extras import add_extras
+from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.finishing import confirm, unconfirmed
 from triage.commands.reduce.flakiness import count_failures
-from triage.commands.reduce.passes import FailingPass
+from triage.commands.reduce.initial import InitialRun, establish, with_flakiness
 from triage.commands.reduce.progress import OutOfTime, Progress
-from triage.commands.reduce.routes import Route, find_routes, follow
+from triage.commands.reduce.routes import find_plans
+from triage.commands.reduce.routes.route import Plan
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.shrinking import Shrinker
-from triage.commands.reduce.subject import Subject
+from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import side_files
 from triage.errors import TriageError
-from triage.formats.bundle.findings import Findings
+from triage.formats.bundle.contents import Part, ReductionResult
 from triage.formats.bundle.folder import RESUME_FILE, BundleFolder, claim
 from triage.formats.bundle.writing import write_bundle
-from triage.properties.fails import Fails
-from triage.system.events import Note, emit
+from triage.system.events import note
 
-_OUT_OF_TIME = "the time limit came before the pass was isolated"
+_OUT_OF_TIME = Part(fields={"no_pass_repro": "the time limit came before the pass was isolated"})
+# A confirmed hang is given no longer in the extras, each of whose runs takes the whole limit.
+_HANG_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
 class Reduction:
     """One finished bundle. `history` has `(seconds, ops, bytes)` for each improvement."""
 
-    findings: Findings
+    result: ReductionResult
     bundle: Path
     history: tuple[tuple[float, int, int], ...]
     fits_a_gist: bool
 
     @property
     def failure(self) -> Failure | None:
-        return self.findings.failure
+        return self.result.failure
 
     def to_json(self) -> dict[str, Any]:
         history = [list(point) for point in self.history]
-        return {**self.findings.to_json(), "bundle": str(self.bundle), "history": history}
+        return {**self.result.to_json(), "bundle": str(self.bundle), "history": history}
 
 
 class Interrupted(KeyboardInterrupt):
@@ -61,135 +61,112 @@ class Interrupted(KeyboardInterrupt):
 def reduce_case(
     case: Case, settings: Settings, progress: Progress | None = None
 ) -> list[Reduction]:
-    """A bundle for the case's failure; with `all_failures`, one for each bug in its dispatches."""
+    """A bundle for the case's failure; with `all_failures`, one for each of its bugs."""
     progress = progress or Progress()
     progress.time_limit = settings.time_limit
     run_id = identity(case, settings)
-    default = Path(
-        f"{Path(case.name).name.split('.mlir')[0].removesuffix('.zip') or 'input'}-repro"
-    )
+    stem = Path(case.name).name.split(".mlir")[0].removesuffix(".zip").removesuffix(".onnx")
+    path, chosen = settings.output or Path(f"{stem or 'input'}-repro"), settings.output is not None
+    keep = [Path(case.name), *settings.protected, *side_files(case.flags, case.folder)]
     reductions: list[Reduction] = []
     with contextlib.ExitStack() as claimed:
-        path, chosen = settings.output or default, settings.output is not None
-        keep = [Path(case.name), *settings.protected, *side_files(case.flags, case.folder)]
-        first = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
-        baseline = establish(case, settings, progress)
-        baseline, routes, stopped = _routes(baseline, settings, progress)
-        groups = tuple(route.group for route in routes if route.group)
-        _show_groups(groups, progress)
-        for number, route in enumerate(routes if settings.all_failures else routes[:1], 1):
-            folder = first
+        folder = first = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
+        initial, plans = _plan(establish(case, settings, progress), settings, progress)
+        for number, plan in enumerate(plans if settings.all_failures else plans[:1], 1):
             if number > 1:
                 path = first.sibling(f"-bug{number}")
                 folder = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
-            run = _Run(_aimed_at(route, baseline), settings, progress, folder, groups)
-            reductions.append(run.bundle(route, stopped))
-            if reductions[-1].findings.stopped == "interrupted":
+            aimed = initial.aimed_at(plan.failure) if plan.failure else initial
+            reductions.append(_bundle(plan, aimed, folder, settings, progress))
+            if reductions[-1].result.stopped == "interrupted":
                 raise Interrupted(reductions)
-        if not any(reduction.findings.stopped for reduction in reductions):
+        if not any(reduction.result.stopped for reduction in reductions):
             for reduction in reductions:  # last, so that a run for several bugs resumes as one
                 (reduction.bundle / RESUME_FILE).unlink(missing_ok=True)
     return reductions
 
 
-def _routes(
-    baseline: Baseline, settings: Settings, progress: Progress
-) -> tuple[Baseline, list[Route], str | None]:
-    """If the search for them is stopped, the one route is the input as it is."""
-    whole = Subject("program", "The input, not reduced.", baseline.case, Candidate(baseline.module))
+def _plan(
+    initial: InitialRun, settings: Settings, progress: Progress
+) -> tuple[InitialRun, list[Plan]]:
+    """If the search for a route is stopped, the one plan is to stop with the input as it is."""
+    asked = (settings.level, settings.all_failures, settings.jobs, progress)
     try:
-        routes = find_routes(baseline, settings, progress)
-        is_steady = routes or baseline.flakiness or not baseline.oracle.traits.in_compiler
-        if not is_steady and count_failures(baseline.case, baseline.oracle, 4, settings.jobs) < 4:
-            baseline = with_flakiness(baseline, settings.jobs, progress)
-            routes = find_routes(baseline, settings, progress)
-    except OutOfTime:
-        return baseline, [Route(whole)], "time-limit"
-    except KeyboardInterrupt:
-        return baseline, [Route(whole)], "interrupted"
-    if not routes:
+        plans = find_plans(initial, *asked)
+        is_steady = plans or initial.flakiness or not initial.oracle.traits.in_compiler
+        if not is_steady and count_failures(initial.case, initial.oracle, 4, settings.jobs) < 4:
+            initial = with_flakiness(initial, settings.jobs, progress)
+            plans = find_plans(initial, *asked)
+    except (OutOfTime, KeyboardInterrupt) as stop:
+
+        def stop_again(shrinker: Shrinker, stop: BaseException = stop) -> None:
+            raise stop
+
+        whole = Candidate(initial.module)
+        program = ReductionState("program", "The input, not reduced.", initial.case, whole)
+        return initial, [Plan(program, stop_again)]
+    if not plans:
         raise TriageError(
-            f"{baseline.case.name} stops failing once the compiler has printed it again",
+            f"{initial.case.name} stops failing once the compiler has printed it again",
             "report the file as it is; `triage check` names the failure",
         )
-    return baseline, routes, None
+    return initial, plans
 
 
-def _aimed_at(route: Route, baseline: Baseline) -> Baseline:
-    if route.group is None or route.group.is_target:
-        return baseline
-    oracle = replace(baseline.oracle, symptom=Fails(failure=route.group.failure), rate=None)
-    if oracle.kind in STOPPED_KINDS:
-        oracle = replace(oracle, limits=baseline.limits)
-    return replace(baseline, oracle=oracle, flakiness=None)
+def _bundle(
+    plan: Plan, initial: InitialRun, folder: BundleFolder, settings: Settings, progress: Progress
+) -> Reduction:
+    """Reduce one failure, and write its bundle however that ends."""
+    checkpoint = Checkpoint(folder, initial.case.flags)
+    shrinker = Shrinker(initial.oracle, settings.jobs, progress, checkpoint)
+    stopped = _follow(plan, shrinker)
+    result = replace(unconfirmed(initial, shrinker, plan.original), stopped=stopped)
+    result = result.adding(plan.part)
+    if flakiness := initial.flakiness or shrinker.flakiness:
+        result = result.adding(flakiness.part(result.repro))
+    try:
+        if stopped != "interrupted":
+            progress.begin("confirm with repro.sh")
+            result = confirm(result, shrinker, folder)
+        if result.confirmed and stopped:
+            result = result.adding(_OUT_OF_TIME)
+        elif result.confirmed:
+            reduced = _reduced(result, initial, shrinker, settings)
+            with contextlib.closing(add_extras(reduced)) as fuller:
+                for result in fuller:  # noqa: B007 - the last one is kept
+                    if progress.is_late():
+                        break
+    except KeyboardInterrupt:
+        result = replace(result, stopped="interrupted", confirmed=False)
+    except TriageError as error:
+        if not result.confirmed:
+            raise
+        note(f"{progress.stage}: {error}", "left out")
+    progress.begin("write the bundle")
+    result = replace(result, compiles=progress.compiles, seconds=progress.seconds)
+    fits_a_gist = write_bundle(folder, result)
+    return Reduction(result, folder.path, tuple(shrinker.history), fits_a_gist)
 
 
-def _show_groups(groups: tuple[Group, ...], progress: Progress) -> None:
-    for number, group in enumerate(groups, 1):
-        more = f" and {len(group.names) - 1} more" if len(group.names) > 1 else ""
-        signature = group.failure.signature if group.failure else "matches the pattern"
-        emit(Note(f"bug {number}", f"{group.names[0]}{more}: {signature}"))
+def _follow(plan: Plan, shrinker: Shrinker) -> str | None:
+    """Why the reduction stopped early, if it did. The shrinker then holds something either way."""
+    stopped = None
+    try:
+        plan.follow(shrinker)
+    except (OutOfTime, KeyboardInterrupt) as stop:
+        stopped = "time-limit" if isinstance(stop, OutOfTime) else "interrupted"
+        shrinker.recall(plan.program)
+    if not shrinker.states:
+        shrinker.offer(plan.program)
+    return stopped
 
 
-class _Run:
-    """Reduces one failure, and writes its bundle however that ends."""
-
-    def __init__(
-        self,
-        baseline: Baseline,
-        settings: Settings,
-        progress: Progress,
-        folder: BundleFolder,
-        groups: tuple[Group, ...],
-    ) -> None:
-        self._baseline, self._settings, self._folder, self._groups = (
-            baseline,
-            settings,
-            folder,
-            groups,
-        )
-        checkpoint = Checkpoint(folder, baseline.case.flags)
-        self._shrinker = Shrinker(baseline.oracle, settings.jobs, progress, checkpoint)
-
-    def bundle(self, route: Route, stopped: str | None) -> Reduction:
-        shrinker, progress = self._shrinker, self._shrinker.progress
-        stopped = stopped or self._reduce(route)
-        if stopped:
-            shrinker.recall(route.program)
-        if not shrinker.subjects:
-            shrinker.offer(route.program)
-        dispatch = route.group.dispatches[0] if route.group else None
-        findings = unconfirmed(self._baseline, shrinker, dispatch)
-        findings = replace(findings, stopped=stopped, groups=self._groups)
-        try:
-            if stopped != "interrupted":
-                progress.begin("confirm with repro.sh")
-                findings = confirm(findings, shrinker, self._folder)
-            if findings.confirmed and stopped:
-                findings = replace(findings, failing_pass=FailingPass(reason=_OUT_OF_TIME))
-            elif findings.confirmed:
-                extras = add_extras(findings, self._baseline, shrinker, self._settings)
-                with contextlib.closing(extras):
-                    for fuller in extras:
-                        findings = fuller
-                        if progress.is_late():
-                            break
-        except KeyboardInterrupt:
-            findings = replace(findings, stopped="interrupted", confirmed=False)
-        except TriageError as error:
-            if not findings.confirmed:
-                raise
-            emit(Note("left out", f"{progress.stage}: {error}"))
-        progress.begin("write the bundle")
-        findings = replace(findings, compiles=progress.compiles, seconds=progress.seconds)
-        fits_a_gist = write_bundle(self._folder, findings)
-        return Reduction(findings, self._folder.path, tuple(shrinker.history), fits_a_gist)
-
-    def _reduce(self, route: Route) -> str | None:
-        try:
-            follow(route, self._shrinker, self._settings.level)
-        except OutOfTime:
-            return "time-limit"
-        except KeyboardInterrupt:
-            return "interrupted"
-        return None
+def _reduced(
+    result: ReductionResult, initial: InitialRun, shrinker: Shrinker, settings: Settings
+) -> Reduced:
+    oracle = replace(shrinker.oracle, controls=())
+    if oracle.kind is Kind.HANG:
+        seconds = min(oracle.limits.seconds, _HANG_SECONDS)
+        oracle = replace(oracle, limits=replace(oracle.limits, seconds=seconds))
+    best, progress = shrinker.smallest, shrinker.progress
+    return Reduced(result, best, shrinker.states, initial, oracle, settings, progress)

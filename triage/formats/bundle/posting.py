@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from urllib.parse import urlencode
 
-from triage.formats.bundle.findings import Findings
+from triage.formats.bundle.contents import ReductionResult
 from triage.formats.bundle.limits import URL_CHARACTERS
 from triage.formats.bundle.privacy import scrub
 from triage.formats.bundle.readme import title
@@ -19,14 +19,14 @@ def gist_command(bundle: Path) -> str:
     return f"gh gist create {shlex.quote(folder)}/*"
 
 
-def issue_link(findings: Findings) -> str:
+def issue_link(result: ReductionResult) -> str:
     """The keys are the ids of the fields in IREE's bug report form."""
     fields = {
         "template": "bug_report.yml",
-        "title": title(findings),
-        "version": findings.repro.toolchain.version,
-        "what-happened": code_block(one_line(findings.failure.message)) if findings.failure else "",
-        "reproducing": code_block(command_line(findings.repro, "repro.mlir")),
+        "title": title(result),
+        "version": result.repro.toolchain.version,
+        "what-happened": code_block(one_line(result.failure.message)) if result.failure else "",
+        "reproducing": code_block(command_line(result.repro, "repro.mlir")),
     }
     while True:
         link = f"{_NEW_ISSUE}?{urlencode({key: scrub(text) for key, text in fields.items()})}"

@@ -7,13 +7,13 @@ from typing import Any
 
 from triage.cli.terminal import SCHEMA
 from triage.compiler.case import Case
-from triage.formats.bundle.findings import Findings
+from triage.formats.bundle.contents import ReductionResult
 from triage.formats.bundle.folder import RESUME_FILE, BundleFolder
 from triage.formats.bundle.limits import GIST_FILE_BYTES, GIST_FILES
 from triage.formats.bundle.privacy import scrub
 from triage.formats.bundle.readme import readme
-from triage.formats.bundle.scripts import case_script, script, with_run_line
-from triage.formats.bundle.side_files import Packed, is_text, pack, store
+from triage.formats.bundle.scripts import case_script, with_run_line
+from triage.formats.bundle.side_files import is_text, pack, store
 from triage.system.inert import printable
 
 # After Ctrl-C, a larger bundle gets no zip.
@@ -26,51 +26,38 @@ def write_repro(folder: BundleFolder, repro: Case) -> None:
     folder.write("repro.sh", case_script(repro, "repro.mlir"))
 
 
-def write_bundle(folder: BundleFolder, findings: Findings) -> bool:
+def write_bundle(folder: BundleFolder, result: ReductionResult) -> bool:
     """Write everything, and say whether a gist can take it."""
-    write_repro(folder, findings.repro)
-    _write_evidence(folder, findings)
-    if findings.stopped is None:
+    write_repro(folder, result.repro)
+    _write_evidence(folder, result)
+    if result.stopped is None:
         folder.written.pop(RESUME_FILE, None)
     paths = [folder.file(name) for name in folder.written]
     too_big = [p.name for p in paths if p.stat().st_size > GIST_FILE_BYTES or not is_text(p)]
     fits_a_gist = not too_big and len(paths) + 2 <= GIST_FILES
     files = sorted({*folder.written, "README.md", "report.json"})
-    folder.write("README.md", scrub(readme(findings, files, too_big)))
-    report = {"schema": SCHEMA, **findings.to_json(), "bundle": ".", "files": files}
+    folder.write("README.md", scrub(readme(result, files, too_big)))
+    report = {"schema": SCHEMA, **result.to_json(), "bundle": ".", "files": files}
     folder.write("report.json", json.dumps(_scrubbed(report), indent=2) + "\n")
-    if findings.stopped != "interrupted" or sum(p.stat().st_size for p in paths) < _QUICK_TO_ZIP:
+    if result.stopped != "interrupted" or sum(p.stat().st_size for p in paths) < _QUICK_TO_ZIP:
         _write_zip(folder)
     return fits_a_gist
 
 
-def _write_evidence(folder: BundleFolder, findings: Findings) -> None:
-    output = printable(scrub(findings.output)).strip("\n") or "(no output)"
+def _write_evidence(folder: BundleFolder, result: ReductionResult) -> None:
+    output = printable(scrub(result.output)).strip("\n") or "(no output)"
     folder.write("stderr.txt", _within_gist_limit(output) + "\n")
-    if original := findings.original:
+    if original := result.original:
         packed = pack(original)
         if all(path.stat().st_size <= GIST_FILE_BYTES // 2 for path in packed.files.values()):
             store(packed, folder)
         text = original.ir.text().replace("// RUN:", "// WAS:")  # lit would run both
         folder.write("original.mlir", scrub(with_run_line(text, original)))
-    for variant in findings.variants:
-        _write_ir(folder, variant.name, variant.case)
-    failing = findings.failing_pass
-    if failing.repro:
-        _write_ir(folder, "before-pass.mlir", failing.repro)
-        folder.write("repro-pass.sh", case_script(failing.repro, "before-pass.mlir"))
-    if failing.ir_after and len(failing.ir_after) < GIST_FILE_BYTES:
-        folder.write("after-pass.mlir", scrub(failing.ir_after))
-    if llvm := findings.llvm:
-        command = " ".join(["llc", *llvm.llc_flags, "%s", "-o", "/dev/null"])
-        folder.write("repro.ll", scrub(f"; RUN: {command}\n{llvm.module}"))
-        folder.write("repro-llc.sh", script("llc", "repro.ll", Packed(llvm.llc_flags, {}), {}))
-        if llvm.unreduced:
-            folder.write("unreduced.ll", scrub(llvm.unreduced))
-    if findings.ir_dump:
-        folder.write("ir-dump.txt", printable(scrub(findings.ir_dump)))
-    if findings.test and findings.test.stat().st_size < GIST_FILE_BYTES and is_text(findings.test):
-        folder.write("test-script.txt", scrub(findings.test.read_text("utf-8")))
+    for file in result.files.values():
+        if isinstance(file.content, Case):
+            _write_ir(folder, file.name, file.content)
+        else:
+            folder.write(file.name, scrub(file.content))
 
 
 def _write_ir(folder: BundleFolder, name: str, case: Case) -> None:

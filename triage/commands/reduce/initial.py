@@ -5,8 +5,9 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.classifiers import Kind
-from triage.commands.reduce.dispatches import traced_up_to_codegen
+from triage.classifiers import Failure, Kind
+from triage.classifiers.failure import STOPPED_KINDS
+from triage.commands.reduce.dumps import traced_up_to_codegen
 from triage.commands.reduce.flakiness import Flakiness, count_failures, measure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
@@ -19,6 +20,7 @@ from triage.errors import TriageError
 from triage.formats.inputs.rejection import reject
 from triage.ir.model import Module
 from triage.properties.controls import Control
+from triage.properties.fails import Fails
 from triage.properties.property import Verdict
 from triage.properties.trial import NO_THREADS, Trial, invalid_input
 from triage.system.events import Note, emit
@@ -37,9 +39,10 @@ _SPLIT = "split-input-file"
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """`module` is the input without its weights. `limits` are those that the user gave.
+class InitialRun:
+    """What the first compiles showed, from which every route starts.
 
+    `module` is the input without its weights. `limits` are those that the user gave.
     `dumped` is a folder with the dispatches of `module`, if those have been made already.
     """
 
@@ -48,11 +51,19 @@ class Baseline:
     first: Trial
     oracle: Oracle
     limits: Limits
+    can_look_inside: bool = False
     dumped: Path | None = None
     flakiness: Flakiness | None = None
 
+    def aimed_at(self, failure: Failure) -> "InitialRun":
+        """For another bug of the same input, of which none of this was measured."""
+        oracle = replace(self.oracle, symptom=Fails(failure=failure), rate=None)
+        if oracle.kind in STOPPED_KINDS:
+            oracle = replace(oracle, limits=self.limits)
+        return replace(self, oracle=oracle, flakiness=None)
 
-def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
+
+def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
     progress.begin("compile the input")
     case = _failing_part(case, settings, progress)
     # Most of a model's compile uses one core, which leaves another for the next steps.
@@ -79,20 +90,22 @@ def establish(case: Case, settings: Settings, progress: Progress) -> Baseline:
     oracle = Oracle(
         symptom, _trial_limits(first, settings), progress.count_compiles, controls=controls
     )
-    baseline = Baseline(case, module, first, oracle, settings.limits, dumped)
+    initial = InitialRun(
+        case, module, first, oracle, settings.limits, _can_look_inside(case, settings), dumped
+    )
     runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
     if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded:
         runs = max(runs, 2)
     if symptom.traits.in_compiler and (
         missed or count_failures(case, oracle, runs, settings.jobs) < runs
     ):
-        return with_flakiness(baseline, settings.jobs, progress)
-    return baseline
+        return with_flakiness(initial, settings.jobs, progress)
+    return initial
 
 
-def with_flakiness(baseline: Baseline, jobs: int, progress: Progress) -> Baseline:
+def with_flakiness(initial: InitialRun, jobs: int, progress: Progress) -> InitialRun:
     progress.begin("measure how often it fails")
-    flakiness = measure(baseline.case, baseline.oracle, jobs)
+    flakiness = measure(initial.case, initial.oracle, jobs)
     emit(
         Note(
             "flaky",
@@ -100,10 +113,10 @@ def with_flakiness(baseline: Baseline, jobs: int, progress: Progress) -> Baselin
             f"and in {flakiness.rate_without_threads:.0%} without threads",
         )
     )
-    baseline = replace(baseline, flakiness=flakiness)
+    initial = replace(initial, flakiness=flakiness)
     if flakiness.is_steady_without_threads:
-        return replace(baseline, case=baseline.case.adding(NO_THREADS))
-    return replace(baseline, oracle=replace(baseline.oracle, rate=flakiness.rate))
+        return replace(initial, case=initial.case.adding(NO_THREADS))
+    return replace(initial, oracle=replace(initial.oracle, rate=flakiness.rate))
 
 
 def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
@@ -126,7 +139,7 @@ def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
 def _read(case: Case, settings: Settings, progress: Progress) -> tuple[Module | None, Path | None]:
     module = load(case)
     is_model = module is not None and module.count_ops() >= _MODEL_OPS
-    if module is None or not is_model or not can_look_inside(case, settings):
+    if module is None or not is_model or not _can_look_inside(case, settings):
         return module, None
     progress.count_compiles(1)
     folder = new_scratch_dir()
@@ -134,7 +147,7 @@ def _read(case: Case, settings: Settings, progress: Progress) -> tuple[Module | 
     return module, folder if outcome.succeeded and not settings.symptom.spec() else None
 
 
-def can_look_inside(case: Case, settings: Settings) -> bool:
+def _can_look_inside(case: Case, settings: Settings) -> bool:
     """A dump has the failing flags built in, so a control could not be tried on it."""
     is_judged_by_output = settings.symptom.traits.in_compiler and not _has_control(settings)
     is_compile = case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags)

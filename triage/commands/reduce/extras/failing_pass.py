@@ -1,20 +1,33 @@
 """Finds the failing pass, and the shortest `iree-opt` pipeline that fails as the compile does."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from triage.classifiers import Kind
+from triage.classifiers.failure import SIZE_KINDS
+from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.progress import OutOfTime
+from triage.commands.reduce.search.candidate import Candidate
+from triage.commands.reduce.shrinking import search
+from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.loading import load
 from triage.compiler.pass_dumps import PassDump, read_dumps
+from triage.compiler.printing import reprint
 from triage.compiler.source import Source
+from triage.formats.bundle.contents import BundleFile, Part
+from triage.formats.bundle.limits import GIST_FILE_BYTES
+from triage.formats.bundle.scripts import case_script, command_line
 from triage.ir.model import Module
 from triage.ir.structure import symbol_name
 from triage.properties.property import Verdict
-from triage.properties.trial import NO_THREADS
+from triage.properties.trial import NO_THREADS, pass_of
+from triage.reducers import STRUCTURAL_REDUCERS
+from triage.system.inert import code_block, code_span
 
 _DUMP_FLAGS = (
     NO_THREADS,
@@ -26,6 +39,9 @@ _LONGEST_PIPELINE = 8
 # Printed in a pass's options, but not something that `iree-opt` can read back.
 _UNREADABLE_OPTION = re.compile(r" ?\btarget-registry=\S*?(?=[ }])")
 _NOT_FOR_OPT = re.compile(r"compile-(from|to)|pass-pipeline|mlir-print|.*dump")
+# Any IR that breaks the rule fails a pass that only checks, so reducing against it tells nothing.
+_ONLY_CHECKS = re.compile("verify|check|validate|serialize")
+_BEFORE = "before-pass.mlir"
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,61 @@ class FailingPass:
     repro: Case | None = None
     reason: str | None = None
     ir_after: str | None = None
+
+
+def _find(reduced: Reduced) -> Part:
+    failure, case = reduced.result.failure, reduced.quickest
+    if failure is None:
+        return _part(FailingPass(reason="the compile does not fail"))
+    suspect = pass_of(failure, case.toolchain)
+    found = isolate_pass(case, reduced.oracle, suspect)
+    return _part(replace(found, name=found.name or suspect))
+
+
+def _part(found: FailingPass) -> Part:
+    part = Part(fields={"no_pass_repro": found.reason}, pass_name=found.name)
+    if found.ir_after and len(found.ir_after) < GIST_FILE_BYTES:
+        after = BundleFile("after-pass.mlir", found.ir_after, "The invalid IR after the pass")
+        part = replace(part, files=(after,))
+    if found.repro is None:
+        reason = code_span(found.reason or "")
+        return replace(part, context=(f"There is no `repro-pass.sh`: {reason}.",))
+    files = (
+        BundleFile(_BEFORE, found.repro, "The IR before the failing pass, with a `RUN` line"),
+        BundleFile("repro-pass.sh", case_script(found.repro, _BEFORE), "Runs `iree-opt` on that"),
+    )
+    steps = (
+        "`iree-opt` fails in the same way on the IR before the pass:",
+        code_block(command_line(found.repro, _BEFORE)[:6000], "sh"),
+    )
+    return replace(part, files=files + part.files, steps=steps)
+
+
+def _reduce_for_pass(reduced: Reduced) -> Part | None:
+    """Earlier passes have grown the IR again, and a trial of one pass is cheap."""
+    result, oracle = reduced.result, reduced.oracle
+    before, failure = result.files.get(_BEFORE), result.failure
+    if before is None or failure is None or result.repro.tool != "iree-compile":
+        return None
+    if failure.kind in SIZE_KINDS or _ONLY_CHECKS.search(failure.pass_name or ""):
+        return None
+    case = before.content
+    assert isinstance(case, Case)
+    module = load(case)
+    if module is None or module.count_ops() <= 1.5 * result.ops_after:
+        return None
+    state = probe(ReductionState("pass", "", case, Candidate(module)), oracle, insist=False)
+    if state is None:
+        return None
+    versions, jobs = [state], reduced.settings.jobs
+    with contextlib.suppress(OutOfTime):
+        search(state, oracle, jobs, reduced.progress, STRUCTURAL_REDUCERS, versions.append)
+    smaller = case.with_ir(reprint(case.with_ir(versions[-1].best.text)) or case.ir.text())
+    return Part(files=(replace(before, content=smaller),)) if oracle.reproduces(smaller) else None
+
+
+EXTRA = Extra("isolate the pass", _find)
+SMALLER = Extra("reduce for the pass", _reduce_for_pass, alone=True)
 
 
 def isolate_pass(case: Case, oracle: Oracle, suspect: str | None) -> FailingPass:

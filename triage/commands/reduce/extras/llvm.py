@@ -7,12 +7,17 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.classifiers import Failure, classify
+from triage.classifiers import Failure, Kind, classify
+from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.flags import flag_name
 from triage.errors import TriageError
+from triage.formats.bundle.contents import BundleFile, Part
+from triage.formats.bundle.scripts import script
+from triage.formats.bundle.side_files import Packed
 from triage.properties.trial import NO_THREADS
+from triage.system.inert import code_block
 from triage.system.process import Limits, run_process
 from triage.system.scratch import scratch_dir
 from triage.system.storage import write_whole
@@ -35,6 +40,41 @@ class LLVMRepro:
     status: str
     reproduces: bool = False
     unreduced: str | None = None
+
+
+def _hand_over(reduced: Reduced) -> Part | None:
+    failure, settings = reduced.result.failure, reduced.settings
+    if failure is None or not _is_in_llvm(failure):
+        return None
+    repro = extract_llvm_repro(reduced.quickest, reduced.oracle, settings.llvm_bin, settings.jobs)
+    if repro is None:
+        return None
+    run_line = " ".join(["llc", *repro.llc_flags, "%s", "-o", "/dev/null"])
+    runs_llc = script("llc", "repro.ll", Packed(repro.llc_flags, {}), {})
+    files = [
+        BundleFile("repro.ll", f"; RUN: {run_line}\n{repro.module}", "The LLVM module"),
+        BundleFile("repro-llc.sh", runs_llc, "Runs `llc` on `repro.ll`"),
+    ]
+    if repro.unreduced:
+        files.append(BundleFile("unreduced.ll", repro.unreduced, "It, before `llvm-reduce`"))
+    return Part(
+        tuple(files),
+        {"llvm": {"reproduces": repro.reproduces, "status": repro.status}},
+        steps=(
+            f"`repro.ll` is the module that LLVM's back end was given. {repro.status}",
+            code_block(shlex.join(["llc", *repro.llc_flags, "repro.ll"])[:4000], "sh"),
+        ),
+        summary=(("llvm", repro.status.replace("`", "")),),
+    )
+
+
+EXTRA = Extra("hand over to LLVM", _hand_over, alone=True)
+
+
+def _is_in_llvm(failure: Failure) -> bool:
+    is_stuck = failure.kind in (Kind.HANG, Kind.RESOURCE_LIMIT)
+    in_back_end = "serialize" in (failure.pass_name or "")
+    return failure.kind is Kind.LLVM_BACKEND or (is_stuck and in_back_end)
 
 
 def extract_llvm_repro(

@@ -1,11 +1,10 @@
 """A piece of IR under reduction: the input, a slice of it, a later phase or one dispatch."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.commands.reduce.dispatches import DispatchPrefilter
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case
@@ -21,11 +20,13 @@ _HISTORY = 64
 
 
 @dataclass(frozen=True)
-class Subject:
-    """`case` gives the flags and the compiler; its own IR is not used.
+class ReductionState:
+    """How far the reduction of one piece of IR has got, and what is known of its failure.
 
-    `stage` is a short name, and `origin` tells a reader where the IR came from. `shortcuts` are
-    flags that make trials cheaper or more telling. `history` has earlier versions, newest last.
+    `case` gives the flags and the compiler; its own IR is not used. `stage` is a short name, and
+    `origin` tells a reader where the IR came from. `shortcuts` are flags that make trials cheaper
+    or more telling, and `prefilter` rejects a candidate more cheaply than a trial can. `focus` has
+    the ids of the ops that the error names. `history` has earlier versions, newest last.
     """
 
     stage: str
@@ -36,7 +37,7 @@ class Subject:
     shortcuts: tuple[str, ...] = ()
     focus: frozenset[int] = frozenset()
     pass_name: str | None = None
-    prefilter: DispatchPrefilter | None = None
+    prefilter: Callable[[Case, Oracle], bool] | None = None
     history: tuple[bytes, ...] = ()
 
     def holding(self, text: str, folder: Path) -> Case:
@@ -44,58 +45,66 @@ class Subject:
 
     def is_accepted(self, text: str, oracle: Oracle) -> bool:
         with scratch_dir() as folder:
-            case = self.holding(text, folder)
-            if self.prefilter and not self.prefilter.may_fail(case, self.shortcuts, oracle):
+            case = replace(self.holding(text, folder), shortcuts=Flags(self.shortcuts))
+            if self.prefilter and not self.prefilter(case, oracle):
                 return False
-            return oracle.examine(replace(case, shortcuts=Flags(self.shortcuts)))[0] is Verdict.SAME
+            return oracle.examine(case)[0] is Verdict.SAME
 
-    def advanced_to(self, smaller: Candidate) -> "Subject":
+    def advanced_to(self, smaller: Candidate) -> "ReductionState":
         history = (*self.history, zlib.compress(self.best.text.encode(errors="surrogateescape"), 1))
-        # Thin out the middle, and keep the start, which is known to reproduce.
-        return replace(self, best=smaller, history=history[:: 1 + (len(history) > _HISTORY)])
+        if len(history) > _HISTORY:  # this keeps the start, which is known to reproduce
+            history = history[::2]
+        return replace(self, best=smaller, history=history)
 
-    def rewound_to(self, earlier: Candidate) -> "Subject":
+    def rewound_to(self, earlier: Candidate) -> "ReductionState":
         """Forget the versions that came after `earlier`."""
-        texts = [zlib.decompress(text).decode(errors="surrogateescape") for text in self.history]
+        texts = [_text(packed) for packed in self.history]
         return replace(self, best=earlier, history=self.history[: texts.index(earlier.text)])
 
     def earlier_texts(self) -> Iterator[str]:
         """Going back in ever longer strides, and ending with the start."""
-        count = len(self.history)
-        for back in sorted({min(1 << step, count) for step in range(count.bit_length() + 1)} - {0}):
-            yield zlib.decompress(self.history[-back]).decode(errors="surrogateescape")
+        back = 1
+        while back < len(self.history):
+            yield _text(self.history[-back])
+            back *= 2
+        if self.history:
+            yield _text(self.history[0])
 
 
-def probe(subject: Subject, oracle: Oracle, *, insist: bool = True) -> Subject | None:
+def _text(packed: bytes) -> str:
+    return zlib.decompress(packed).decode(errors="surrogateescape")
+
+
+def probe(state: ReductionState, oracle: Oracle, *, insist: bool = True) -> ReductionState | None:
     """Learn the failing op, pass and phase, and so the short cuts. `None` if it does not fail.
 
     Any added flag can change a failure, so with `insist` it is tried with fewer, and with none.
     """
     if not oracle.traits.in_compiler:
-        return subject if subject.is_accepted(subject.best.text, oracle) else None
+        return state if state.is_accepted(state.best.text, oracle) else None
     choices = [(*NAME_FAILING_PASS, NO_THREADS), NAME_FAILING_PASS, ()]
     if oracle.rate is not None:  # it may need its threads
         del choices[0]
     for shortcuts in choices if insist else choices[:1]:
         with scratch_dir() as folder:
-            if found := _probe_with(replace(subject, shortcuts=shortcuts), oracle, folder):
-                case = subject.holding(subject.best.text, folder)
+            if found := _probe_with(replace(state, shortcuts=shortcuts), oracle, folder):
+                case = state.holding(state.best.text, folder)
                 passes = all(each.passes(case, oracle.limits) for each in oracle.controls)
                 return found if passes else None
     return None
 
 
-def _probe_with(subject: Subject, oracle: Oracle, folder: Path) -> Subject | None:
-    has_locations = any(op.location for op in subject.best.module.walk())
-    case = subject.holding(print_module(subject.best.module, traced=not has_locations), folder)
-    finds_phase = subject.shortcuts and case.tool == "iree-compile" and not subject.blobs
+def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> ReductionState | None:
+    has_locations = any(op.location for op in state.best.module.walk())
+    case = state.holding(print_module(state.best.module, traced=not has_locations), folder)
+    finds_phase = state.shortcuts and case.tool == "iree-compile" and not state.blobs
     dumps = [DUMP_PHASES] if finds_phase else []
-    verdict, trial = oracle.run(case.adding(*subject.shortcuts, *dumps), folder)
+    verdict, trial = oracle.run(case.adding(*state.shortcuts, *dumps), folder)
     if verdict is not Verdict.SAME:
         return None
     failure = trial.failure
     found = replace(
-        subject,
+        state,
         focus=frozenset(traced_ids(str(failure.location)) if failure else ()),
         pass_name=failure.pass_name if failure else None,
     )

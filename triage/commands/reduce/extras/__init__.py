@@ -1,0 +1,45 @@
+"""Extras are what a bundle holds besides the reduced input."""
+
+import itertools
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+
+from triage.commands.reduce.extras import (
+    controls,
+    failing_pass,
+    ir_dump,
+    llvm,
+    other_repros,
+    script,
+    workarounds,
+)
+from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.formats.bundle.contents import ReductionResult
+from triage.system.pool import local_pool
+
+# In the order of their text in the bundle. A time limit cuts off those at the end.
+EXTRAS = (
+    script.EXTRA,
+    controls.EXTRA,
+    failing_pass.EXTRA,
+    other_repros.EXTRA,
+    llvm.EXTRA,
+    failing_pass.SMALLER,
+    ir_dump.EXTRA,
+    workarounds.EXTRA,
+)
+
+
+def add_extras(
+    reduced: Reduced, extras: Sequence[Extra] = EXTRAS
+) -> Generator[ReductionResult, None, None]:
+    """Ever fuller results, so that those made before an interruption are kept."""
+    for alone, neighbours in itertools.groupby(extras, lambda extra: extra.alone):
+        batch = list(neighbours)
+        with local_pool(reduced.settings.jobs) as pool:
+            started = [] if alone else [pool.submit(extra.make, reduced) for extra in batch]
+            for at, extra in enumerate(batch):
+                reduced.progress.begin(extra.stage, quietly=True)
+                part = extra.make(reduced) if alone else started[at].result()
+                reduced = replace(reduced, result=reduced.result.adding(part))
+                yield reduced.result

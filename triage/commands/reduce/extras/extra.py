@@ -1,0 +1,49 @@
+"""What an extra is given, and what it returns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from triage.commands.reduce.initial import InitialRun
+from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.progress import Progress
+from triage.commands.reduce.settings import Settings
+from triage.commands.reduce.state import ReductionState
+from triage.compiler.case import Case
+from triage.formats.bundle.contents import Part, ReductionResult
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A confirmed reduction. `best` became its repro, and `states` has each stage's last version.
+
+    `oracle` looks for the symptom alone, with no controls.
+    """
+
+    result: ReductionResult
+    best: ReductionState
+    states: Mapping[str, ReductionState]
+    initial: InitialRun
+    oracle: Oracle
+    settings: Settings
+    progress: Progress
+
+    @property
+    def quickest(self) -> Case:
+        """A lone dispatch is quicker to compile, and its IR has no host code around it."""
+        dispatch = self.states.get("dispatch")
+        if dispatch is None or dispatch is self.best:
+            return self.result.repro
+        return dispatch.case.with_ir(dispatch.best.text)
+
+
+@dataclass(frozen=True)
+class Extra:
+    """Makes a further part of the bundle, or `None` where it has nothing to add.
+
+    Most are short chains of single compiles, and share the cores. One that runs `alone` may start
+    pools of its own, and sees the parts of all before it.
+    """
+
+    stage: str
+    make: Callable[[Reduced], Part | None]
+    alone: bool = False

@@ -1,0 +1,23 @@
+"""`--ir-dump`: the reduced input's IR after every pass."""
+
+from dataclasses import replace
+
+from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.formats.bundle.contents import BundleFile, Part
+from triage.properties.trial import NO_THREADS, run_trial
+from triage.system.inert import printable
+
+_DUMP_BYTES = 8 << 20
+
+
+def _dump(reduced: Reduced) -> Part | None:
+    if not reduced.settings.ir_dump:
+        return None
+    dumping = reduced.result.repro.adding("--mlir-print-ir-after-all", NO_THREADS)
+    output = run_trial(dumping, replace(reduced.oracle.limits, output=_DUMP_BYTES)).outcome.output
+    if not output:
+        return None
+    return Part((BundleFile("ir-dump.txt", printable(output), "The IR after every pass"),))
+
+
+EXTRA = Extra("dump the IR", _dump)

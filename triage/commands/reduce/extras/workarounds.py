@@ -1,0 +1,34 @@
+"""`--workarounds`: flags that get the original input through."""
+
+import shlex
+
+from triage.commands.bisect.workarounds import find_workarounds
+from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.formats.bundle.contents import Part
+from triage.system.inert import code_span
+
+_LISTED = 10
+
+
+def _try_workarounds(reduced: Reduced) -> Part | None:
+    initial, settings = reduced.initial, reduced.settings
+    if not settings.workarounds:
+        return None
+    found = find_workarounds(initial.case, initial.oracle.symptom, settings.limits, settings.jobs)
+    usable = [list(each.flags) for each in found if not each.disables_check]
+    rows = [
+        f"- {code_span(shlex.join(each.flags))}"
+        + (" (this only turns a check off)" if each.disables_check else "")
+        for each in found[:_LISTED]
+    ]
+    context = []
+    if not usable:
+        context.append("No flag in the catalogue of workarounds gets the original input through.")
+    if rows:
+        context += ["The original input compiles with any one of these:", "\n".join(rows)]
+    lines = [shlex.join(flags) for flags in usable] or ["none found"]
+    summary = tuple(("workaround", line) for line in lines)
+    return Part(fields={"workarounds": usable}, context=tuple(context), summary=summary)
+
+
+EXTRA = Extra("try workarounds", _try_workarounds, alone=True)

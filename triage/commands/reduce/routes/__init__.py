@@ -1,0 +1,43 @@
+"""Routes are ways to a smaller starting point than the whole input."""
+
+from dataclasses import replace
+
+from triage.commands.reduce.initial import InitialRun
+from triage.commands.reduce.progress import Progress
+from triage.commands.reduce.routes import dispatch, phase, whole
+from triage.commands.reduce.routes.route import Plan, Route, Start
+from triage.commands.reduce.search.candidate import Candidate
+from triage.commands.reduce.settings import Level
+from triage.commands.reduce.state import ReductionState
+from triage.compiler.loading import ways_to_load
+from triage.ir.model import Module
+
+# The first that applies is taken.
+ROUTES: tuple[Route, ...] = (
+    phase.plans,
+    dispatch.plans,
+    whole.plans,
+)
+
+
+def find_plans(
+    initial: InitialRun, level: Level, all_failures: bool, jobs: int, progress: Progress
+) -> list[Plan]:
+    """Those of the first route that applies to the lightest version of the input that fails."""
+    progress.begin("find where it fails")
+    for loaded in ways_to_load(initial.case, initial.module):
+        origin = f"Reduced from the input. {loaded.note}".strip()
+        best = Candidate(loaded.module)
+        program = ReductionState("program", origin, initial.case, best, loaded.blobs)
+        if _is_executable(loaded.module):
+            program = replace(program, stage="dispatch")
+        start = Start(program, initial, level, all_failures, jobs, progress)
+        for route in ROUTES:
+            if plans := route(start):
+                return plans
+    return []
+
+
+def _is_executable(module: Module) -> bool:
+    ops = [op for block in module.root.blocks() for op in block.ops]
+    return bool(ops) and all(op.name == "hal.executable" for op in ops)

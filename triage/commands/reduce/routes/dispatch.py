@@ -1,0 +1,156 @@
+"""For a failure in code generation: find the dispatches that fail alone, and slice by them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from triage.classifiers import Failure
+from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS, group_by_bug
+from triage.commands.reduce.dumps import dumped_dispatches, traced_up_to_codegen
+from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.routes.prefilter import prefilter
+from triage.commands.reduce.routes.route import Plan, Start
+from triage.commands.reduce.routes.slices import SMALL_PROGRAM, failing_slice
+from triage.commands.reduce.search.candidate import Candidate
+from triage.commands.reduce.settings import Level
+from triage.commands.reduce.shrinking import Shrinker
+from triage.commands.reduce.state import ReductionState, probe
+from triage.compiler.case import Case
+from triage.compiler.loading import load_traced
+from triage.formats.bundle.contents import Part
+from triage.properties.property import Verdict
+from triage.properties.trial import NO_THREADS
+from triage.system.events import note
+from triage.system.inert import code_span
+from triage.system.pool import local_pool
+from triage.system.scratch import new_scratch_dir
+
+# An executable's fixed frame, with one binding and one store.
+_SMALLEST_DISPATCH = 14
+_FEW_DISPATCHES = 12
+_FAILED_IN_TRANSLATION = "failed to run translation"
+_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Group:
+    """Dispatches that fail the same way, smallest first."""
+
+    failure: Failure | None
+    dispatches: tuple[Case, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [dispatch.name for dispatch in self.dispatches]
+
+    @property
+    def signature(self) -> str:
+        return self.failure.signature if self.failure else "matches the pattern"
+
+
+def plans(start: Start) -> list[Plan]:
+    verdict, folder = start.before_codegen
+    if verdict is not Verdict.PASSES:
+        return []
+    start.progress.begin("compile each dispatch")
+    groups = failing_groups(start, dumped_dispatches(start.program.case, folder))
+    for number, group in enumerate(groups, 1):
+        more = f" and {len(group.names) - 1} more" if len(group.names) > 1 else ""
+        note(f"{group.names[0]}{more}: {group.signature}", f"bug {number}")
+    return [
+        Plan(
+            start.program,
+            partial(_follow, start.program, group.dispatches[0], start.level),
+            None if group is groups[0] else group.failure,
+            group.dispatches[0],
+            _part(groups),
+        )
+        for group in groups
+    ]
+
+
+def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
+    """Compile each alone. The group that fails like the whole is first; without one, none."""
+    initial = start.initial
+    oracle = initial.oracle
+    if start.all_failures:
+        oracle = replace(oracle, limits=initial.limits)
+    # LLVM takes most of the time, and a compile that failed in translation never got to it.
+    is_thorough = start.all_failures or len(dispatches) <= _FEW_DISPATCHES
+    skips_llvm = _FAILED_IN_TRANSLATION in initial.first.outcome.output and not is_thorough
+    stop = f"--compile-to={'executable-targets' if skips_llvm else 'hal'}"
+    # A flaky failure may need its threads.
+    quick = [each if oracle.rate else each.adding(NO_THREADS, stop) for each in dispatches]
+    # Limits of our own choosing prove no bug.
+    no_bugs = REJECTED_KINDS + (STOPPED_KINDS if oracle.limits != initial.limits else ())
+    same: list[tuple[Case, Failure | None]] = []
+    others: list[tuple[Case, Failure]] = []
+    with local_pool(start.jobs) as pool:
+        for dispatch, (verdict, trial) in zip(dispatches, pool.map(oracle.run, quick), strict=True):
+            if verdict is Verdict.SAME:
+                same.append((dispatch, trial.failure))
+            elif trial.failure and trial.failure.kind not in no_bugs:
+                others.append((dispatch, trial.failure))
+            if same and start.progress.is_late():
+                break
+            start.progress.check_time()
+    if not same:
+        return []
+    groups = [Group(same[0][1], tuple(dispatch for dispatch, _ in same))]
+    for alike in group_by_bug(others, lambda pair: pair[1].bug):
+        groups.append(Group(alike[0][1], tuple(dispatch for dispatch, _ in alike)))
+    return groups
+
+
+def _part(groups: Sequence[Group]) -> Part:
+    listed = [
+        {"failure": group.failure and group.failure.to_json(), "dispatches": group.names}
+        for group in groups
+    ]
+    rows = [f"- {code_span(g.signature)} in {code_span(', '.join(g.names))}" for g in groups]
+    context = (f"The dispatches of the input fail in {len(rows)} ways:", "\n".join(rows[:_LISTED]))
+    return Part(fields={"groups": listed}, context=context if len(groups) > 1 else ())
+
+
+def _follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrinker) -> None:
+    oracle = shrinker.oracle
+    dispatch, origins = _load_dispatch(dumped, oracle)
+    if dispatch and level != "program":
+        shrinker.offer(dispatch)
+    if level != "dispatch" or dispatch is None:
+        is_small = level == "program" or dispatch is None or program.best.ops < SMALL_PROGRAM
+        located = {id for ids in origins.values() for id in ids}
+        held = oracle.with_pass(dispatch.pass_name if dispatch else None)
+        if sliced := failing_slice(program, located, held, or_whole=is_small):
+            whole = sliced.case.with_ir(sliced.best.text)
+            program = shrinker.shrink(replace(sliced, prefilter=prefilter(whole, dumped, held)))
+            # Its dispatch is a better start than the model's.
+            dispatch = _dispatch_of(program, held) or dispatch
+            if level == "program" or dispatch is None:
+                return
+            if program.best.ops <= _SMALLEST_DISPATCH:
+                shrinker.offer(dispatch)
+                return
+    if dispatch:
+        shrinker.shrink(dispatch)
+
+
+def _dispatch_of(program: ReductionState, oracle: Oracle) -> ReductionState | None:
+    folder = new_scratch_dir()
+    oracle.run(traced_up_to_codegen(program.case, program.best.module), folder)
+    for dumped in dumped_dispatches(program.case, folder):
+        if dispatch := _load_dispatch(dumped, oracle, insist=False)[0]:
+            return replace(dispatch, origin="The failing dispatch of the reduced program.")
+    return None
+
+
+def _load_dispatch(
+    dumped: Case, oracle: Oracle, *, insist: bool = True
+) -> tuple[ReductionState | None, Mapping[int, list[int]]]:
+    """The dispatch, if it fails, and the ops of the program that each of its own comes from."""
+    loaded = load_traced(dumped)
+    if loaded is None:
+        return None, {}
+    origin = f"Reduced from the dispatch {dumped.name}, which the compiler made from the input."
+    state = ReductionState("dispatch", origin, dumped, Candidate(loaded[0]))
+    return probe(state, oracle, insist=insist), loaded[1]

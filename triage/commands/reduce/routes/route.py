@@ -1,0 +1,61 @@
+"""What a route is given, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from triage.classifiers import Failure
+from triage.commands.reduce.dumps import traced_up_to_codegen
+from triage.commands.reduce.initial import InitialRun
+from triage.commands.reduce.progress import Progress
+from triage.commands.reduce.settings import Level
+from triage.commands.reduce.shrinking import Shrinker
+from triage.commands.reduce.state import ReductionState
+from triage.compiler.case import Case
+from triage.compiler.phases import DUMP_PHASES
+from triage.formats.bundle.contents import Part
+from triage.properties.property import Verdict
+from triage.system.scratch import new_scratch_dir
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The way to one bundle: `follow` reduces, and leaves its results in the shrinker.
+
+    `program` is bundled if the run stops before there is anything smaller. `failure` is set for
+    another bug than the input's first. `original` is a smaller piece of the input that fails.
+    """
+
+    program: ReductionState
+    follow: Callable[[Shrinker], object]
+    failure: Failure | None = None
+    original: Case | None = None
+    part: Part = field(default_factory=Part)
+
+
+@dataclass(frozen=True)
+class Start:
+    """One way to load the input, which is not yet known to show the failure."""
+
+    program: ReductionState
+    initial: InitialRun
+    level: Level
+    all_failures: bool
+    jobs: int
+    progress: Progress
+
+    @cached_property
+    def before_codegen(self) -> tuple[Verdict, Path]:
+        """How a compile up to code generation ends, and the folder of its phases and dispatches."""
+        initial, program, folder = self.initial, self.program, new_scratch_dir()
+        if not initial.can_look_inside or program.stage != "program" or program.blobs:
+            return Verdict.OTHER, folder
+        if initial.dumped and program.best.module is initial.module:
+            return Verdict.PASSES, initial.dumped
+        case = traced_up_to_codegen(program.case, program.best.module)
+        return initial.oracle.run(case.adding(DUMP_PHASES), folder)[0], folder
+
+
+# A plan for the input's own failure, then one for each other bug. None, if it does not apply.
+Route = Callable[[Start], list[Plan]]

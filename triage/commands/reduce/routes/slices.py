@@ -1,0 +1,42 @@
+"""Cuts a program down to the ops that a failure was traced to, and their neighbours."""
+
+from dataclasses import replace
+
+from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.search.candidate import Candidate
+from triage.commands.reduce.state import ReductionState, probe
+from triage.ir.model import Op
+from triage.ir.structure import function_of, functions
+from triage.reducers.edit import apply_edits, edit
+from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost_in_function
+from triage.reducers.rewrites.draft import Draft
+
+# A program this small is reduced whole where no slice of it fails.
+SMALL_PROGRAM = 500
+# How many computations before and after the located ones a slice keeps.
+_DEPTHS = ((0, 0), (1, 1), (3, 2))
+
+
+def failing_slice(
+    program: ReductionState, located: set[int], oracle: Oracle, *, or_whole: bool
+) -> ReductionState | None:
+    """The first of ever wider slices around the ops with those ids that still fails."""
+    module, seen = program.best.module, {program.best.digest}
+    inside = ((op, function_of(op)) for op in module.walk() if op.id in located)
+    tops = [top for op, f in inside if f and (top := outermost_in_function(op, f))]
+    for depths in _DEPTHS if tops else ():
+        kept = frozenset(op.id for op in neighbourhood(tops, *depths))
+        edits = [edit(_keep, function, kept) for function in functions(module)]
+        sliced = Candidate(apply_edits(module, edits))
+        if sliced.digest in seen:
+            continue
+        seen.add(sliced.digest)
+        if failing := probe(replace(program, best=sliced), oracle, insist=False):
+            return failing
+    return probe(program, oracle) if or_whole else None
+
+
+def _keep(draft: Draft, function: Op, kept: frozenset[int]) -> None:
+    ops = function.body.ops
+    # A call leads to located ops in another function, so it stays.
+    keep_only(draft, function, {op for op in ops if op.id in kept or op.name.endswith(".call")})
