@@ -23,7 +23,7 @@ def no_symbolizer(tmp_path, monkeypatch):
 
 
 def compile_directly(case, **environment):
-    argv = [case.program, case.ir, *case.flags, "-o", os.devnull]
+    argv = [case.program, case.ir.path, *case.flags, "-o", os.devnull]
     options = {"env": environment, "capture_output": True, "text": True, "timeout": 120}
     return subprocess.run(argv, **options).stderr
 

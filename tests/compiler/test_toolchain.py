@@ -103,7 +103,7 @@ def test_without_iree_opt_the_compiler_prints_the_same_ir(name, sample, toolchai
 
 def test_without_iree_opt_invalid_ir_is_still_rejected(sample, toolchain):
     alone = sample("dominance.mlir", Toolchain(toolchain.compile, None))
-    invalid = alone.with_ir(alone.ir.read_text().replace("addf %exp,", "addf %sigmoid,"))
+    invalid = alone.with_ir(alone.ir.text().replace("addf %exp,", "addf %sigmoid,"))
     assert "does not dominate" in verify(invalid).output
     assert reprint(invalid) is None
     with pytest.raises(TriageError, match="no iree-opt beside"):

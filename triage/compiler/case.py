@@ -1,12 +1,21 @@
 """A case is everything that one compile needs."""
 
+import os
+import re
+import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from triage.compiler.flags import NO_FLAGS, Flags, confine_outputs, map_side_files
+from triage.compiler.flags import (
+    NO_FLAGS,
+    Flags,
+    confine_outputs,
+    map_side_files,
+    may_write_unasked,
+)
 from triage.compiler.source import INPUT_NAME, Source
-from triage.compiler.symbols import name_frames
+from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.process import Limits, Outcome, run_process
@@ -17,6 +26,11 @@ Tool = Literal["iree-compile", "iree-opt"]
 OUTPUT_NAME = "triage-output"
 # Symbolizing a stack can take longer than the compile; `name_frames` does it from a cache.
 QUICK_STACKS = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
+SPLIT = "split-input-file"
+_SPLIT_MARKER = "// -----"
+_WITHIN_SPLIT = re.compile(r"within split at ([^\n]+?):(\d+) offset :(\d+)")
+# Linux refuses a longer word, and other systems a command that is not much longer.
+_COMMAND_BYTES = 120_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,10 @@ class Case:
 
     Relative paths in `flags` start from `folder`. `name` is what the user calls the input.
     `shortcuts` are our own flags, which only save time or show more, and are never posted.
+
+    A case that is `in_place` is the user's own command, and runs in `folder` as theirs did.
+    Any other runs in a scratch folder, with copies of the `objects` that its IR names by a path
+    inside `folder`. `origin` says where flags that the user did not type were found.
     """
 
     ir: Source
@@ -35,6 +53,9 @@ class Case:
     folder: Path = field(default_factory=Path.cwd)
     env: tuple[tuple[str, str], ...] = ()
     shortcuts: Flags = NO_FLAGS
+    in_place: bool = False
+    objects: tuple[str, ...] = ()
+    origin: str = ""
 
     @property
     def program(self) -> Path:
@@ -51,7 +72,24 @@ class Case:
         return replace(self, flags=self.flags.adding(*flags))
 
     def with_ir(self, content: str | Path) -> "Case":
-        return replace(self, ir=Source(content))
+        """Other IR is no longer the user's command, and has to fail in the same way anywhere."""
+        return replace(self, ir=Source(content), in_place=False)
+
+    def parts(self) -> list["Case"]:
+        """What `--split-input-file` compiles one by one, or else itself. Lines keep numbers."""
+        marker = self.flags.value(SPLIT)
+        if marker is None:
+            return [self]
+        whole = replace(self, flags=self.flags.without(SPLIT))
+        if self.tool == "iree-compile":  # which takes a switch where iree-opt takes a marker
+            if not self.flags.is_on(SPLIT):
+                return [whole]
+            marker = ""
+        parts, lines = [], 0
+        for text in self.ir.text().split(marker or _SPLIT_MARKER):
+            parts.append(whole.with_ir("\n" * lines + text))
+            lines += text.count("\n")
+        return parts
 
 
 def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome:
@@ -59,13 +97,12 @@ def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome
     if workdir is None:
         with scratch_dir() as folder:
             return run_case(case, limits, folder)
-    file = case.ir.file_in(workdir)
-    source = str(file) if case.ir.path else file.name
-    flags = map_side_files(
-        confine_outputs(case.flags.adding(*case.shortcuts)), case.folder.absolute(), str
-    )
-    argv = [str(case.program), source, *flags, "-o", OUTPUT_NAME]
-    outcome = run_process(argv, workdir, limits, {**dict(case.env), **QUICK_STACKS})
+    workdir = workdir.absolute()
+    cwd, source, flags = _placed(case, workdir)
+    result = OUTPUT_NAME if cwd == workdir else str(workdir / OUTPUT_NAME)
+    argv = [str(case.program), source, *_fitting(flags, workdir), "-o", result]
+    quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}
+    outcome = run_process(argv, cwd, limits, {**dict(case.env), **quick, "TMPDIR": str(workdir)})
     if not outcome.succeeded and "No space left on device" in outcome.output:
         raise TriageError(
             f"the disk that holds {workdir.parent.parent} is full",
@@ -74,4 +111,30 @@ def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome
     output = outcome.output
     if case.ir.path:
         output = output.replace(source, case.name)
+    if cwd != workdir:
+        output = output.replace(f"{workdir}/", "")
+    output = _WITHIN_SPLIT.sub(lambda at: f"{at[1]}:{int(at[2]) + int(at[3]) - 1}", output)
     return replace(outcome, output=name_frames(output, case.toolchain))
+
+
+def _placed(case: Case, workdir: Path) -> tuple[Path, str, Flags]:
+    """The folder to run in, and the input and the flags as they are spelled from there."""
+    file, folder = case.ir.file_in(workdir), case.folder.absolute()
+    flags = case.flags.adding(*case.shortcuts)
+    if case.in_place and case.ir.path and not any(map(may_write_unasked, flags)):
+        is_as_named = folder / case.name == file and not case.name.startswith(("-", "@"))
+        return folder, case.name if is_as_named else str(file), confine_outputs(flags, workdir)
+    for name in case.objects:
+        (workdir / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / name, workdir / name)
+    source = str(file) if case.ir.path else file.name
+    return workdir, source, map_side_files(confine_outputs(flags), folder, str)
+
+
+def _fitting(flags: Flags, workdir: Path) -> Flags:
+    """The flags, or a flag file that holds them where a command line cannot."""
+    if len(os.fsencode(" ".join(flags))) < _COMMAND_BYTES:
+        return flags
+    file = workdir / "triage-flags"
+    file.write_bytes(os.fsencode(flags.as_flag_file()))
+    return Flags([f"@{file}"])

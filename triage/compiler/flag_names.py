@@ -45,14 +45,17 @@ _RENAMED_FLAGS = (
     ),
 )
 
-_OPTION = re.compile(r"^ {2,4}--?(\w[\w.+-]*)(\[?=| <)?", re.MULTILINE)
+_OPTION = re.compile(r"^ {2,4}--?(\w[\w.+-]*)(=| <)?", re.MULTILINE)
 _REJECTED = re.compile(r"Unknown command line argument '(-[^']*)'")
 
 
 @functools.cache
 def known_flags(toolchain: Toolchain) -> Mapping[str, bool]:
-    """The name of each flag of the build's `iree-compile`, and whether it takes a value."""
-    return {name: bool(value) for name, value in _OPTION.findall(toolchain.help_text())}
+    """The name of each flag of the build's `iree-compile`, and whether it needs a value."""
+    known: dict[str, bool] = {}
+    for name, value in _OPTION.findall(toolchain.help_text()):
+        known.setdefault(name, bool(value))  # an optional value is listed after the bare flag
+    return known
 
 
 def name_among(name: str, known: Collection[str]) -> str | None:

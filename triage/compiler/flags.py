@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 # Flags whose value is a place that the compiler writes to.
@@ -13,9 +13,13 @@ _WRITES = re.compile(
     r"|source-listing$|crash-diagnostics-dir$|(stack-usage|dot|write-config|remarks)-file$"
     r"|-write-summary$|print-on-crash-path$|dag-file-location$|^dot-cfg-(dir|mssa)$"
 )
+# Flags and passes that can write to a place which no such flag names, such as `dispatch.dot`.
+_WRITES_UNASKED = re.compile(r"dump|remarks|dot-|save-temps|(export|splat).param|stats|time-trace")
+_SCOPE = re.compile(r"[\w.-]*=")
 # Flags whose value is a place that it reads from, even if that is a bare word such as `specs`.
 _READS = re.compile(r"(path|file|file-?name|dir|from|library|bitcode|import|parameters)$|^load$")
 _PATH_IN_VALUE = re.compile(r"[^=,;@\s{}()]+")
+_FLAG = re.compile(r"--|-[A-Za-z][\w.+-]*(=|\Z)|@")
 
 
 def flag_name(flag: str) -> str:
@@ -28,16 +32,29 @@ def flag_value(flag: str) -> str:
     return flag.partition("=")[2]
 
 
+def with_value(flag: str, value: str) -> str:
+    return f"{flag.partition('=')[0]}={value}"
+
+
+def is_bare(word: str) -> bool:
+    """Whether `word` is a flag with no `=`, which may take the next word as its value."""
+    return word.startswith("-") and word not in ("-", "--") and "=" not in word
+
+
 class Flags(tuple[str, ...]):
     """A command's flags, asked and changed by name. Each is one word, and none is the input."""
 
     @classmethod
-    def parse(cls, words: Iterable[str]) -> "Flags":
-        """`--target x` becomes `--target=x`."""
+    def parse(cls, words: Iterable[str], known: Mapping[str, bool] | None = None) -> "Flags":
+        """`--target x` becomes `--target=x`.
+
+        As in LLVM, a flag that is `known` to need a value takes the next word, whatever it is,
+        and a switch takes none. Any other flag takes a word that does not look like a flag.
+        """
         flags: list[str] = []
         for word in words:
-            is_value = word == "-" or not word.startswith(("-", "@")) or re.match(r"-\d", word)
-            if is_value and flags and flags[-1].startswith("-") and "=" not in flags[-1]:
+            follows_bare = bool(flags) and is_bare(flags[-1])
+            if follows_bare and (known or {}).get(flag_name(flags[-1]), not _FLAG.match(word)):
                 flags[-1] += f"={word}"
             else:
                 flags.append(word)
@@ -51,6 +68,14 @@ class Flags(tuple[str, ...]):
         """That of the last flag called `name`: empty for a bare switch, `None` if absent."""
         values = [flag_value(flag) for flag in self if flag_name(flag) == name]
         return values[-1] if values else None
+
+    def is_on(self, name: str) -> bool:
+        """Whether a switch is given, in any of the spellings that LLVM takes for true."""
+        return self.value(name) in ("", "true", "True", "TRUE", "1")
+
+    def as_flag_file(self) -> str:
+        """The text of an `@file` from which LLVM reads these very words."""
+        return "".join(re.sub(r"""[\s\\'"]""", r"\\\g<0>", flag) + "\n" for flag in self)
 
     def without(self, *names: str) -> "Flags":
         return Flags(flag for flag in self if flag_name(flag) not in names)
@@ -67,18 +92,25 @@ def writes_files(flag: str) -> bool:
     return bool(_WRITES.search(flag_name(flag))) and flag_value(flag) not in ("", "-")
 
 
-def confine_outputs(flags: Iterable[str]) -> Flags:
-    """Drop `-o` and point dump flags into the working directory.
+def may_write_unasked(flag: str) -> bool:
+    """Whether the flag may write to the working directory in a way that cannot be redirected."""
+    text = flag if "pipeline" in flag_name(flag) else flag_name(flag)
+    return bool(_WRITES_UNASKED.search(text)) and not writes_files(flag)
+
+
+def confine_outputs(flags: Iterable[str], folder: Path = Path()) -> Flags:
+    """Drop `-o` and point dump flags into `folder`, by default the working directory.
 
     Dump flags stay, because they can be what causes a failure.
     """
     confined = []
     for flag in Flags.parse(flags).without("o"):
         if writes_files(flag):
-            spelled, _, value = flag.partition("=")
-            scope, equals, path = value.rpartition("=")
-            name = Path(path).name.strip(".") or "dump"
-            flag = f"{spelled}={scope}{equals}{name}"
+            value = flag_value(flag)
+            found = _SCOPE.match(value) if "parameter" in flag_name(flag) else None
+            scope = found[0] if found else ""
+            name = Path(value.removeprefix(scope)).name.strip(".") or "dump"
+            flag = with_value(flag, f"{scope}{folder / name}")
         confined.append(flag)
     return Flags(confined)
 
@@ -87,7 +119,7 @@ def map_side_files(flags: Iterable[str], folder: Path, respell: Callable[[Path],
     """Respell each file or folder that the flags read. Relative paths start from `folder`."""
 
     def in_flag(flag: str) -> str:
-        spelled, equals, value = flag.partition("=")
+        value = flag_value(flag)
         if not value or writes_files(flag):
             return flag
         takes_path = bool(_READS.search(flag_name(flag)))
@@ -102,8 +134,8 @@ def map_side_files(flags: Iterable[str], folder: Path, respell: Callable[[Path],
         scope, scoped, rest = value.partition("=")
         for prefix, path in (("", value), (scope + scoped, rest)):
             if path and "," not in prefix and (whole := in_word(path)) != path:
-                return f"{spelled}={prefix}{whole}"
-        return spelled + equals + _PATH_IN_VALUE.sub(lambda word: in_word(word[0]), value)
+                return with_value(flag, prefix + whole)
+        return with_value(flag, _PATH_IN_VALUE.sub(lambda word: in_word(word[0]), value))
 
     return Flags(map(in_flag, flags))
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from triage.compiler.flags import Flags
+from triage.compiler.flags import Flags, flag_value
 
 PHASES = (
     "start",
@@ -38,7 +38,7 @@ def reaches_codegen_from_a_program(flags: Flags) -> bool:
 
 def finished_phases(workdir: Path) -> dict[str, Path]:
     """The dump of each phase that a run with `DUMP_PHASES` got through, in order."""
-    folder = workdir / DUMP_PHASES.partition("=")[2]
+    folder = workdir / flag_value(DUMP_PHASES)
     dumps = {path.suffixes[-2][1:]: path for path in folder.glob("*.*.mlir")}
     return {phase: dumps[phase] for phase in PHASES if phase in dumps}
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from triage.compiler.case import OUTPUT_NAME, Case, run_case
+from triage.compiler.case import OUTPUT_NAME, SPLIT, Case, run_case
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir
@@ -11,23 +11,29 @@ from triage.system.scratch import scratch_dir
 GENERIC = ("--mlir-print-op-generic", "--mlir-print-local-scope")
 # Between these two phases no pass runs, so `iree-compile` only parses, verifies and prints.
 _NO_PASSES = ("--compile-from=vm", "--compile-to=end", "--output-format=vm-asm")
-_PARSER_FLAGS = {
-    "allow-unregistered-dialect",
-    "iree-plugin",
-    "iree-load-plugin",
-    "split-input-file",
-}
+# What decides whether IR parses: for both tools, and for `iree-opt` alone.
+_PARSER_FLAGS = ("iree-plugin", "iree-load-plugin", "load", "allow-unregistered-dialect")
+_OPT_PARSER_FLAGS = (
+    SPLIT,
+    "irdl-file",
+    "load-dialect-plugin",
+    "no-implicit-module",
+    "mlir-very-unsafe-disable-verifier-on-parsing",
+)
 
 
 def print_to(case: Case, workdir: Path, *flags: str, limits: Limits | None = None) -> Outcome:
     """Verify the case's IR and print it to `OUTPUT_NAME` in `workdir`. `flags` may add passes."""
-    kept = tuple(flag for flag in case.flags if flag_name(flag) in _PARSER_FLAGS)
+    names = _PARSER_FLAGS + (_OPT_PARSER_FLAGS if case.tool == "iree-opt" else ())
+    kept = [flag for flag in case.flags if flag_name(flag) in names]
+    if case.tool == "iree-compile" and case.flags.is_on(SPLIT):
+        kept.append(f"--{SPLIT}")  # iree-opt would take the `true` of `=true` for the marker
     case = replace(case, shortcuts=NO_FLAGS)
     if case.toolchain.opt is None:
         printer = replace(case, tool="iree-compile", flags=Flags((*kept, *_NO_PASSES, *flags)))
     else:
         printer = replace(case, tool="iree-opt", flags=Flags((*kept, *flags)))
-    return run_case(printer, limits or Limits(), workdir)
+    return run_case(printer, limits or case.toolchain.limits, workdir)
 
 
 def reprint(case: Case, *flags: str, limits: Limits | None = None) -> str | None:
@@ -51,10 +57,10 @@ def as_posted(case: Case) -> Case | None:
     return None if text is None else case.with_ir(text)
 
 
-def verify(case: Case) -> Outcome:
+def verify(case: Case, limits: Limits | None = None) -> Outcome:
     """Parse and verify alone. Weights are not printed, so this is quick for a large model."""
     with scratch_dir() as folder:
-        return print_to(case, folder, *elide_larger_than(16))
+        return print_to(case, folder, *elide_larger_than(16), limits=limits)
 
 
 def elide_larger_than(elements: int) -> tuple[str, ...]:

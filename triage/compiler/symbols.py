@@ -21,8 +21,18 @@ _FIRST_FRAME = b"_ZN4llvm3sys15PrintStackTraceERNS_11raw_ostreamEi"
 _SECOND_FRAME = "Signal"
 _PAGE = 4096
 _SYMBOL = struct.Struct("<IBBHQQ")
+_ELF_64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
+_HEADER = struct.Struct("<6s34xQ12xH2x")  # magic, where the sections are listed, how many
+_SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, linked section
+_SYMTAB = 2
 
 _lock = threading.Lock()
+
+
+@functools.cache
+def can_name_frames(toolchain: Toolchain) -> bool:
+    """False for a wrapper script, a stripped build and other formats than ELF."""
+    return _find_table(toolchain.library or toolchain.compile) is not None
 
 
 def name_frames(output: str, toolchain: Toolchain) -> str:
@@ -57,7 +67,7 @@ def name_frames(output: str, toolchain: Toolchain) -> str:
 
 
 class _SymbolTable:
-    """pyelftools finds the table. Its 600,000 entries are sliced in bulk, which is far faster."""
+    """Finds names by address. The 600,000 entries are sliced in bulk, never read one by one."""
 
     def __init__(self, path: Path, entries: bytes, names_at: int, names_size: int) -> None:
         self._path, self._entries = path, entries
@@ -111,19 +121,31 @@ class _SymbolTable:
 
 @functools.cache
 def _load(path: Path) -> _SymbolTable | None:
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
+    places = _find_table(path)
+    if places is None:
+        return None
+    entries, names = places
+    with path.open("rb") as file:
+        table = os.pread(file.fileno(), len(entries), entries.start)
+    return _SymbolTable(path, table, names.start, len(names))
 
+
+def _find_table(path: Path) -> tuple[range, range] | None:
+    """Where the entries and their names lie. Every run asks, and an ELF library loads slowly."""
     try:
         with path.open("rb") as file:
-            elf = ELFFile(file)
-            table = elf.get_section_by_name(".symtab")
-            if table is None or elf.elfclass != 64 or not elf.little_endian:
+            magic, listed_at, count = _HEADER.unpack(file.read(_HEADER.size))
+            if magic != _ELF_64_LITTLE_ENDIAN:
                 return None
-            names = elf.get_section(table["sh_link"])
-            return _SymbolTable(path, table.data(), names["sh_offset"], names["sh_size"])
-    except (OSError, ELFError):
-        return None
+            file.seek(listed_at)
+            sections = list(_SECTION.iter_unpack(file.read(count * _SECTION.size)))
+        for kind, at, size, link in sections:
+            if kind == _SYMTAB:
+                _, names_at, names_size, _ = sections[link]
+                return range(at, at + size), range(names_at, names_at + names_size)
+    except (OSError, ValueError, IndexError, struct.error):
+        pass
+    return None
 
 
 def _demangle(name: str) -> str:

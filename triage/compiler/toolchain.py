@@ -6,7 +6,9 @@ import importlib.util
 import os
 import re
 import shutil
-from dataclasses import dataclass
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from triage.errors import TriageError
@@ -18,19 +20,26 @@ _IN_WHEEL = "iree/compiler/_mlir_libs/iree-compile"
 # `pip install --target`, the launcher in `bin` starts the Python's own release, so it comes last.
 _IN_FOLDER = (_IN_WHEEL, "iree-compile", "tools/iree-compile", "bin/iree-compile")
 _LAUNCHER = re.compile(rb"iree\.compiler\.tools|PYENV_ROOT|asdf exec")
-_QUERY_LIMITS = Limits(seconds=60, output=8 << 20)
+# A shorter limit is meant for the compile, and could cut off a sound start from a cold disk.
+_LEAST_SECONDS = 3.0
+_QUERY_SECONDS = 60.0
+_QUERY_OUTPUT = 8 << 20
 
 
 @dataclass(frozen=True)
 class Toolchain:
-    """One build of the compiler. `opt` is `None` where the build has no `iree-opt`."""
+    """One build of the compiler. `opt` is `None` where the build has no `iree-opt`.
+
+    `limits` hold for the runs that only serve a compile: verifying, printing, asking for help.
+    """
 
     compile: Path
     opt: Path | None
+    limits: Limits = field(default_factory=Limits, compare=False)
 
     @property
     def version_text(self) -> str:
-        return _query(self.compile, "--version").strip()
+        return _query(self.compile, "--version", self.limits).strip()
 
     @property
     def version(self) -> str:
@@ -41,7 +50,8 @@ class Toolchain:
     @property
     def library(self) -> Path | None:
         """The shared library that holds nearly all of the compiler's code."""
-        folders = (self.compile.parent, self.compile.parent.parent / "lib")
+        real = self.compile.resolve().parent  # the loader looks from here, not from a link
+        folders = (real, real.parent / "lib", real.parent / "lib64")
         found = (path for folder in folders for path in sorted(folder.glob("libIREECompiler.*")))
         return next(found, None)
 
@@ -53,28 +63,36 @@ class Toolchain:
 
     def help_text(self) -> str:
         """All of `iree-compile --help-hidden`."""
-        return _query(self.compile, "--help-hidden")
+        return _query(self.compile, "--help-hidden", self.limits)
 
     def opt_flag_names(self) -> set[str]:
         """The names of the flags that `iree-opt` takes."""
-        listed = _query(self.opt, "--help-list-hidden") if self.opt else ""
+        listed = _query(self.opt, "--help-list-hidden", self.limits) if self.opt else ""
         return set(re.findall(r"^  --([\w-]+)", listed, re.MULTILINE))
 
     def pass_names(self) -> list[str]:
         """The command-line names of the passes that `iree-opt` knows."""
-        if self.opt is None:
-            return []
-        return re.findall(r"^ {6}--([\w-]+) ", _query(self.opt, "--help"), re.MULTILINE)
+        listed = _query(self.opt, "--help", self.limits) if self.opt else ""
+        return re.findall(r"^ {6}--([\w-]+) ", listed, re.MULTILINE)
 
 
-def find_toolchain(given: str | Path | None = None) -> Toolchain:
-    """The build at `given` (a program or a folder), else on `PATH`, else the installed wheel."""
+def find_toolchain(
+    given: str | Path | None = None,
+    limits: Limits | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Toolchain:
+    """The build at `given` (a program or a folder), else on `PATH`, else the installed wheel.
+
+    `env` holds the variables that the user's command sets.
+    """
+    limits, env = limits or Limits(), env or {}
+    limits = replace(limits, seconds=max(limits.seconds, _LEAST_SECONDS))
     # No shell expands the tilde in `--compiler=~/build`.
     named = given and Path(os.path.expanduser(given))  # noqa: PTH111 - never raises
-    program = _named_program(named) if named else _default_program()
-    native = _behind_launcher(program.resolve()) or program.absolute()
+    program = _named_program(named) if named else _default_program(env)
+    native = (_behind_launcher(program.resolve(), limits, env) or program).absolute()
     beside = (path.with_name("iree-opt") for path in (native, native.resolve()))
-    return Toolchain(native, next((path for path in beside if _is_program(path)), None))
+    return Toolchain(native, next((path for path in beside if _is_program(path)), None), limits)
 
 
 def _named_program(given: Path) -> Path:
@@ -91,20 +109,30 @@ def _named_program(given: Path) -> Path:
     )
 
 
-def _default_program() -> Path:
-    if on_path := shutil.which("iree-compile"):
-        return Path(on_path)
-    package = importlib.util.find_spec("iree")
-    for folder in (package and package.submodule_search_locations) or []:
-        if _is_program(installed := Path(folder).parent / _IN_WHEEL):
-            return installed
+def _default_program(env: Mapping[str, str]) -> Path:
+    if found := _in_variable("PATH", env) or _in_variable("IREE_TOOL_PATH", env) or _installed():
+        return found
     raise TriageError(
         "no iree-compile on PATH or in this Python environment",
         "run `pip install iree-base-compiler`, or pass --compiler PATH",
     )
 
 
-def _behind_launcher(program: Path) -> Path | None:
+def _in_variable(name: str, env: Mapping[str, str]) -> Path | None:
+    found = shutil.which("iree-compile", path=env.get(name, os.environ.get(name, "")))
+    return Path(found) if found else None
+
+
+def _installed() -> Path | None:
+    """The binary in the wheel that this Python imports."""
+    package = importlib.util.find_spec("iree")
+    for folder in (package and package.submodule_search_locations) or []:
+        if _is_program(installed := Path(folder).parent / _IN_WHEEL):
+            return installed
+    return None
+
+
+def _behind_launcher(program: Path, limits: Limits, env: Mapping[str, str]) -> Path | None:
     """The binary that pip's launcher starts. The launcher is slow and hides signals.
 
     Any other script is the user's own wrapper, and is run as it is.
@@ -113,14 +141,21 @@ def _behind_launcher(program: Path) -> Path | None:
         start = file.read(2048)
     if not start.startswith(b"#!") or not _LAUNCHER.search(start):
         return None
-    in_environment = list(program.parent.parent.glob(f"lib/python*/site-packages/{_IN_WHEEL}"))
-    if len(in_environment) == 1:
-        return in_environment[0]
+    if chosen := _in_variable("IREE_TOOL_PATH", env):
+        return chosen
+    python = Path(os.fsdecode(start[2:].partition(b"\n")[0]))
+    ours = Path(sys.executable)
+    runs_our_python = python.parent == ours.parent and python.resolve() == ours.resolve()
+    if runs_our_python and "PYTHONPATH" not in env and (installed := _installed()):
+        return installed
+    wheels = list(program.parent.parent.glob(f"lib/python*/site-packages/{_IN_WHEEL}"))
+    if len(wheels) == 1 and "PYTHONPATH" not in {**os.environ, **env}:
+        return wheels[0]
     # The binary names itself when it rejects a flag.
     # A version manager's shim picks its Python by the working directory.
     with scratch_dir() as folder:
         argv = [str(program), "--where-is-the-binary"]
-        rejection = run_process(argv, Path.cwd(), _QUERY_LIMITS, {"TMPDIR": str(folder)})
+        rejection = run_process(argv, Path.cwd(), limits, {**env, "TMPDIR": str(folder)})
     named = re.search(r"Try: '(.+) --help'", rejection.output)
     return Path(named[1]).resolve() if named and _is_program(Path(named[1])) else None
 
@@ -130,9 +165,11 @@ def _is_program(path: Path) -> bool:
 
 
 @functools.cache
-def _query(program: Path, flag: str) -> str:
+def _query(program: Path, flag: str, limits: Limits) -> str:
+    limits = Limits(min(limits.seconds, _QUERY_SECONDS), output=_QUERY_OUTPUT)
     with scratch_dir() as folder:
-        return run_process([str(program), flag], folder, _QUERY_LIMITS).output
+        outcome = run_process([str(program), flag], folder, limits)
+    return "" if outcome.exceeded else outcome.output
 
 
 @functools.cache

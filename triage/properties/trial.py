@@ -1,9 +1,11 @@
 """One compile and its classification."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind, classify
+from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.case import Case, run_case
 from triage.compiler.printing import elide_larger_than, verify
 from triage.compiler.toolchain import Toolchain
@@ -15,6 +17,8 @@ NO_THREADS = "--mlir-disable-threading"
 _WITH_LOCATIONS = ("--mlir-print-debuginfo", "--mlir-print-local-scope")
 _WHOLE_DUMP = 64 << 20
 _RUNS_BACK_ENDS = "iree-hal-serialize-target-executables"
+# MLIR's diagnostics and IREE's own complaints, but no line of IR that one of them quotes.
+_ERROR_LINE = re.compile(r"^(?![\s#!%]|//)(?:(?:.*?: )?error|(?:LLVM )?ERROR): .*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,12 @@ class Trial:
     failure: Failure | None
     compiles: int = 1
     fails_control: bool = False
+
+    @property
+    def printed_error(self) -> str | None:
+        """The first error in the output. The compiler can print one and still exit 0."""
+        found = _ERROR_LINE.search(self.outcome.output)
+        return found[0] if found else None
 
 
 def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
@@ -42,31 +52,56 @@ def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
 
 
 def diagnose(case: Case, limits: Limits, *, name_pass: bool = True) -> Trial:
-    """Compile as the case says; on failure, tell bad input from a bug and find the pass.
+    """Compile as the case says; on failure, tell bad input from a bug and find the pass."""
+    trial = tell_input_from_bug(case, run_trial(case, limits))
+    if trial.failure is None or trial.failure.kind in REJECTED_KINDS or not name_pass:
+        return trial
+    return _with_failing_pass(case, limits, trial, trial.failure)
+
+
+def tell_input_from_bug(case: Case, trial: Trial, *, known_valid: bool = False) -> Trial:
+    """The trial, whose kind is now `invalid-input` exactly if the input is at fault.
 
     Invalid input prints the same errors as a compiler bug, so only verifying it can tell.
+    `known_valid` saves that run, where the input was printed or got as far as a pass.
     """
-    trial = run_trial(case, limits)
     failure = trial.failure
-    if failure is None or failure.kind is Kind.USAGE:
+    if failure is None or failure.kind is Kind.USAGE or trial.outcome.exceeded:
         return trial
-    if invalid := invalid_input(case):
-        return invalid
-    if failure.kind is Kind.INVALID_INPUT:  # it only reads like a parse error
-        failure = replace(failure, kind=Kind.VERIFIER)
-    if name_pass:
-        return _with_failing_pass(case, limits, trial, failure)
-    return Trial(trial.outcome, failure)
+    reads_as_invalid = failure.kind is Kind.INVALID_INPUT
+    if not known_valid:
+        outcome = verify(case)
+        complaint = _complaint(outcome)
+        # The compile stops at the verifier's first complaint. One about another place is not why.
+        if complaint and (reads_as_invalid or _line_of(complaint) == _line_of(failure)):
+            return replace(trial, failure=replace(complaint, message=failure.message))
+        if not outcome.succeeded:  # the verifier could not tell
+            return trial
+    if reads_as_invalid:
+        return replace(trial, failure=replace(failure, kind=Kind.VERIFIER))
+    return trial
 
 
 def invalid_input(case: Case) -> Trial | None:
     """The parser's or the verifier's complaint, if it has one."""
     outcome = verify(case)
+    complaint = _complaint(outcome)
+    return Trial(outcome, complaint) if complaint else None
+
+
+def _complaint(outcome: Outcome) -> Failure | None:
+    """A verifier that cannot start, crashes or hangs has said nothing about the input."""
     complaint = classify(outcome.output, outcome.status, outcome.exceeded)
     if complaint is None or complaint.kind is Kind.USAGE:
         return None
+    if outcome.status != 1 or not _ERROR_LINE.search(outcome.output):
+        return None
     signature = f"{Kind.INVALID_INPUT.value}: {complaint.signature.partition(': ')[2]}"
-    return Trial(outcome, replace(complaint, kind=Kind.INVALID_INPUT, signature=signature))
+    return replace(complaint, kind=Kind.INVALID_INPUT, signature=signature)
+
+
+def _line_of(failure: Failure) -> int | None:
+    return failure.location.line if failure.location else None
 
 
 def _with_failing_pass(case: Case, limits: Limits, trial: Trial, failure: Failure) -> Trial:

@@ -1,0 +1,81 @@
+"""Short names for what to compile for, such as `cpu` or `gfx942`, and the flags they stand for."""
+
+import re
+
+from triage.compiler.flag_names import translate_flags
+from triage.compiler.flags import Flags, flag_name
+from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
+
+_DEVICE = "--iree-hal-target-device"
+_BACKEND = "--iree-hal-local-target-device-backends"
+# For each family: the flags that select it, and the flag that names its chip.
+_FAMILIES = {
+    "cpu": ((f"{_DEVICE}=local", f"{_BACKEND}=llvm-cpu"), "--iree-llvmcpu-target-cpu"),
+    "vmvx": ((f"{_DEVICE}=local", f"{_BACKEND}=vmvx"), None),
+    "hip": ((f"{_DEVICE}=hip",), "--iree-rocm-target"),
+    "cuda": ((f"{_DEVICE}=cuda",), "--iree-cuda-target"),
+    "vulkan": ((f"{_DEVICE}=vulkan",), "--iree-vulkan-target"),
+    "metal": ((f"{_DEVICE}=metal",), None),
+}
+_ALIASES = {"llvm-cpu": "cpu", "rocm": "hip", "vulkan-spirv": "vulkan", "metal-spirv": "metal"}
+# Only the family is told from a chip's name. Whether it knows the chip is for the build to say.
+_CHIPS = {
+    "hip": r"gfx\w+|mi\d{3}\w?|[cr]dna\d|rx\d{4}\w*|[rw]\d{4}|v710|phoenix|strix-\w+",
+    "cuda": r"sm_\w+|a100|rtx\d{4}\w*|ada|ampere|turing|volta|pascal",
+    "vulkan": r"mali-\w+|valhall\d?|arm5gen|adreno\w*|vp_android\w+",
+    "cpu": r"host|generic|x86-64(-v\d)?|znver\d|haswell|\w+lake(-\w+)?|\w+rapids",
+}
+_CROSS_CPUS = {
+    "aarch64": (
+        "--iree-llvmcpu-target-cpu=generic",
+        "--iree-llvmcpu-target-triple=aarch64-linux-gnu",
+    ),
+    "riscv64": (
+        "--iree-llvmcpu-target-cpu=generic-rv64",
+        "--iree-llvmcpu-target-triple=riscv64",
+        "--iree-llvmcpu-target-abi=lp64d",
+        "--iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c",
+    ),
+}
+_SELECTS_TARGET = re.compile(
+    r"iree-hal-(target-(device|backends)|local-target-device-backends|default-device)$"
+    r"|iree-(llvmcpu|rocm|hip|cuda|vulkan|metal)-target"
+)
+
+
+def target_flags(name: str, toolchain: Toolchain) -> Flags:
+    """The flags for a family, a chip or `family:chip`, under the names that this build knows."""
+    family, _, chip = name.strip().lower().partition(":")
+    family = _ALIASES.get(family, family)
+    if family in _CROSS_CPUS and not chip:
+        return Flags((*_FAMILIES["cpu"][0], *_CROSS_CPUS[family]))
+    if family not in _FAMILIES and not chip:
+        family, chip = _family_of(family), family
+    if family not in _FAMILIES or (chip and not _FAMILIES[family][1]):
+        raise TriageError(
+            f"there is no target called {name}",
+            f"give one of {', '.join([*_FAMILIES, *_CROSS_CPUS])}, "
+            "a chip such as gfx942, mi300x or sm_80, or both, as in vulkan:rdna3",
+        )
+    if family == "hip" and not chip:
+        raise TriageError(f"the target {name} needs a chip", "give one such as gfx942 or mi300x")
+    selection, chip_flag = _FAMILIES[family]
+    if family == "cpu":
+        chip = chip or "host"
+    flags = Flags((*selection, f"{chip_flag}={chip}") if chip else selection)
+    # Only AMD's flag has changed its name, and asking the build takes a process.
+    return translate_flags(flags, toolchain) if family == "hip" else flags
+
+
+def retargeted(flags: Flags, name: str, toolchain: Toolchain) -> Flags:
+    """`flags` with the target `name` in place of any that they select."""
+    others = (flag for flag in flags if not _SELECTS_TARGET.match(flag_name(flag)))
+    return Flags((*target_flags(name, toolchain), *others))
+
+
+def _family_of(chip: str) -> str:
+    for family, pattern in _CHIPS.items():
+        if re.fullmatch(pattern, chip):
+            return family
+    return ""
