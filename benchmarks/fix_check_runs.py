@@ -24,7 +24,7 @@ from peers import find_peer
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.versions import Version
 
-_RELEASES = WheelCache(lambda label, text: click.echo(f"{label} {text}", err=True))
+_RELEASES = WheelCache()
 _ERROR = re.compile(r"(?:\berror:|LLVM ERROR).*")
 
 

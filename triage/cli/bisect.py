@@ -64,11 +64,12 @@ def command(
       triage bisect model.mlir --versions 3.1.0..3.14.0 -- FLAGS
     """
     from triage.cli import terminal
+    from triage.cli.display import showing_progress
     from triage.cli.views import bisect as display
-    from triage.commands.bisect.bench import Bench
     from triage.commands.bisect.catalogue import load_catalogues
     from triage.commands.bisect.flag_search import FlagReport, bisect_flags
     from triage.commands.bisect.searched import parse_searched
+    from triage.commands.bisect.trials import TrialCache
     from triage.commands.bisect.version_search import VersionReport, bisect_versions
     from triage.compiler.flags import Flags
     from triage.compiler.releases.cache import WheelCache
@@ -93,16 +94,13 @@ def command(
     report: FlagReport | VersionReport
     limits = options.limits(timeout, memory_limit)
     adapt = timeout is None and versions is None  # one release's time says little of another's
-    with local_pool(jobs or default_jobs()) as pool:
-        bench = Bench(
-            pool, limits, compile_property(match), adapt=adapt, listener=display.show_trial
-        )
+    with local_pool(jobs or default_jobs()) as pool, showing_progress():
+        trials = TrialCache(pool, compile_property(match), limits, adapt=adapt)
         if versions is None:
             known = load_catalogues(case.toolchain, catalogues)
-            report = bisect_flags(case, searched, bench, known, workarounds)
+            report = bisect_flags(case, searched, trials, known, workarounds)
         else:
-            cache = WheelCache(terminal.progress)
-            report = bisect_versions(case, parse_builds(versions, cache.versions), bench, cache)
+            report = bisect_versions(case, parse_builds(versions, WheelCache().versions), trials)
 
     if as_json:
         terminal.show_json(report.to_json())

@@ -99,11 +99,10 @@ def _sweep(
     plan: "Plan", limits: "Limits", jobs: int | None, scheduler: str | None, *, use_cache: bool
 ) -> "Matrix":
     from triage.cli import terminal
-    from triage.cli.views import matrix as console
+    from triage.cli.display import showing_progress
     from triage.commands.matrix.cluster import cluster_runner
     from triage.commands.matrix.reports.report import counted, duration
-    from triage.commands.matrix.runner import local_runner
-    from triage.commands.matrix.sweep import Sweep
+    from triage.commands.matrix.sweep import Sweep, local_runner
     from triage.system.pool import default_jobs
 
     terminal.show_toolchain(plan.toolchain)
@@ -112,16 +111,9 @@ def _sweep(
     if scheduler is None:
         runner = local_runner(jobs or default_jobs())
     else:
-        runner = cluster_runner(
-            scheduler, plan.toolchain, jobs, lambda news: terminal.progress("cluster", news)
-        )
-    with console.progress(len(plan.cells)) as on_result:
-        sweep = Sweep(plan, limits, on_result)
-        matrix = sweep.run(runner, use_cache=use_cache)
-    if sweep.cache.problem:
-        terminal.progress(
-            "warning", f"{sweep.cache.problem}; set TRIAGE_CACHE_DIR to resume sweeps"
-        )
+        runner = cluster_runner(scheduler, plan.toolchain, jobs)
+    with showing_progress():
+        matrix = Sweep(plan, limits).run(runner, use_cache=use_cache)
     cells, cached = counted(len(matrix.results), "cell"), sum(r.cached for r in matrix.results)
     terminal.progress("swept", f"{cells} in {duration(matrix.seconds)}, {cached} from the cache")
     return matrix
@@ -144,7 +136,7 @@ def _reduce(
             with showing_progress():
                 emit(Note("reducing", f"{group.smallest.label}: {group.failure.kind.value}"))
                 bundled = bundle_group(group, folder, settings, Progress())
-            report.bundles[group.failure.signature] = bundled
+            report.bundles[group.failure.bug] = bundled
             if bundled.interrupted:
                 return True
     except KeyboardInterrupt:

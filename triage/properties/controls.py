@@ -11,9 +11,14 @@ from triage.compiler.toolchain import Toolchain
 from triage.properties.property import Verdict
 from triage.properties.trial import Trial, run_trial
 from triage.properties.wrapper import Wrapper
-from triage.system.process import Limits
+from triage.system.process import Limits, Outcome
 
 _ERROR = re.compile(r"^(?:\S.*?: )?error: ", re.MULTILINE)
+
+
+def prints_error(outcome: Outcome) -> bool:
+    """The compiler can print an error and still exit 0, which is no pass."""
+    return _ERROR.search(outcome.output) is not None
 
 
 @dataclass(frozen=True)
@@ -28,13 +33,12 @@ class Control:
     label: str = ""
 
     def passes(self, case: Case, limits: Limits) -> bool:
-        """The compiler can print an error and still exit 0, which is no pass."""
         posted = as_posted(case)
         if posted is None:
             return False
         control = replace(posted, flags=self.flags, toolchain=self.toolchain)
         outcome = run_trial(control, limits).outcome
-        return outcome.succeeded and not _ERROR.search(outcome.output)
+        return outcome.succeeded and not prints_error(outcome)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ import os
 import threading
 from pathlib import Path
 
+from platformdirs.unix import Unix
+
 
 def cache_dir() -> Path:
     """`$TRIAGE_CACHE_DIR`, else `triage` in the user's cache folder. It may not exist yet."""
     if chosen := os.environ.get("TRIAGE_CACHE_DIR"):
         return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "triage"
+    return Unix("triage").user_cache_path  # on macOS too, where it has always been
 
 
 def write_whole(path: Path, content: str | bytes, *, executable: bool = False) -> None:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.commands.bisect.searched import parse_searched
-from triage.commands.bisect.umbrellas import openings
+from triage.commands.bisect.umbrellas import implied_flags
 from triage.compiler.flag_names import known_flags
 from triage.errors import TriageError
 
@@ -57,7 +57,9 @@ def test_any_text_gives_flags_or_a_clear_error(texts):
 
 def test_an_umbrella_opens_to_its_level_without_overridden_options(toolchain):
     known = known_flags(toolchain)
-    options, levels = openings("--iree-opt-level=O1", known, ["--iree-opt-outer-dim-concat=false"])
+    options, levels = implied_flags(
+        "--iree-opt-level=O1", known, ["--iree-opt-outer-dim-concat=false"]
+    )
     assert options == ("--iree-opt-strip-assertions",)
     assert "--iree-dispatch-creation-opt-level=O1" in levels
-    assert openings("--iree-opt-data-tiling=false", known, []) == []
+    assert implied_flags("--iree-opt-data-tiling=false", known, []) == []

@@ -9,16 +9,24 @@ import json
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import HIP, SAMPLES, TRIAGE, triage, write_script
 
+from triage.commands.bisect.releases import check_releases
+from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.installer import InstallError, find_installer
 from triage.compiler.releases.versions import PACKAGE, Version, parse_builds
+from triage.compiler.source import Source
 from triage.errors import TriageError
+from triage.properties.fails import Fails
+from triage.properties.trial import run_trial
+from triage.system.process import Limits
 
 DOMINANCE = SAMPLES / "dominance.mlir"
 FLAGS = ("--", *HIP)
@@ -26,6 +34,7 @@ BUG = "x.mlir:1:1: error: 'func.func' op failed to distribute"
 BEHAVIOURS = {
     "ok": "pass",
     "bug": f"sys.exit({BUG!r})",
+    "noisy": "print('x.mlir:1:1: error: ignored')",
     "other": "sys.exit('x.mlir:1:1: error: failed to bufferize op')",
     "no-flag": "sys.exit(\"iree-compile: Unknown command line argument '--iree-x'.\")",
 }
@@ -46,15 +55,17 @@ elif "--iree-hip-target=gfx942" in sys.argv:
 """
 
 
-def write_wheel(folder, version, compiler):
-    name = f"iree_base_compiler-{version}"
+def write_wheel(
+    folder, version, code, package=PACKAGE, path="iree/compiler/_mlir_libs/iree-compile"
+):
+    name = f"{package.replace('-', '_')}-{version}"
     with zipfile.ZipFile(folder / f"{name}-py3-none-any.whl", "w") as wheel:
-        program = zipfile.ZipInfo("iree/compiler/_mlir_libs/iree-compile")
+        program = zipfile.ZipInfo(path)
         program.external_attr = 0o100755 << 16
-        wheel.writestr(program, f"#!{sys.executable} -S\n{compiler}")
+        wheel.writestr(program, f"#!{sys.executable} -S\n{code}")
         info = f"{name}.dist-info"
         wheel.writestr(
-            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {PACKAGE}\nVersion: {version}\n"
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n"
         )
         wheel.writestr(
             f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -143,6 +154,48 @@ def test_local_builds(build, line, expected):
     builds = [str(build(str(at), behaviour)) for at, behaviour in enumerate(line.split())]
     found = bisect(",".join(builds), build("mine", "bug"))
     assert answer(found) == tuple(None if at is None else builds[at] for at in expected)
+
+
+@pytest.mark.parametrize(
+    ("own", "line", "status", "release", "tried"),
+    [
+        (1, "ok bug bug ok ok ok", "fixed", "1.3.0", 3),
+        (4, "ok ok ok ok bug bug", "regression", "1.3.0", 2),
+        (5, "no-flag ok bug bug bug bug", "regression", "1.1.0", 4),
+        (2, "bug bug bug bug bug bug", "neither", None, 3),
+        (0, "bug bug noisy noisy", "unknown", None, 3),
+    ],
+)
+def test_already_fixed_or_a_regression(own, line, status, release, tried, monkeypatch):
+    monkeypatch.setenv("TRIAGE_INSTALLER", "none")  # so the cache alone is searched
+    monkeypatch.setattr("triage.compiler.releases.cache._installed_version", lambda package: None)
+    cache = WheelCache()
+    for at, behaviour in enumerate(line.split()):
+        program = cache.folder / f"1.{at}.0/iree/compiler/_mlir_libs/iree-compile"
+        write_script(program, fake_compiler(behaviour, f"1.{at}.0"))
+    flags = Flags(["--iree-hip-target=gfx942"])
+    case = Case(Source(DOMINANCE), flags, cache.toolchain(Version.parse(f"1.{own}.0")))
+    symptom = Fails(failure=run_trial(case, Limits()).failure)
+    found = check_releases(replace(case, flags=Flags(HIP)), symptom, Limits())
+    assert (found.status, found.release) == (status, release)
+    assert found.compiles <= 2 * tried
+    assert len(found.controls) == bool(release)
+    for control in found.controls:
+        assert flags[0] in control.flags and control.passes(case, Limits())
+
+
+def test_a_runtime_joins_a_release_that_was_installed_without_one(index, tmp_path, monkeypatch):
+    for name, value in index.items():
+        monkeypatch.setenv(name, value)
+    runtime = "iree/_runtime_libs/iree-run-module"
+    write_wheel(tmp_path, "1.1.0", "", "iree-base-runtime", runtime)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    monkeypatch.setenv("TRIAGE_INSTALLER", "pip")
+    cache, version = WheelCache(), Version.parse("1.1.0")
+    alone = cache.toolchain(version)
+    assert not (cache.folder / "1.1.0" / runtime).exists()
+    assert cache.toolchain(version, with_runtime=True) == alone
+    assert (cache.folder / "1.1.0" / runtime).is_file()
 
 
 def test_nothing_fails_or_nothing_takes_the_flags(build):

@@ -84,7 +84,7 @@ def test_a_mistake_names_its_line_and_key(toolchain, tmp_path, text, says):
 
 def test_only_what_compiles_to_the_end_is_reported():
     case = load_case(SAMPLES / "distribution.mlir")
-    early = replace(case, flags=(*case.flags, "--compile-to=executable-targets"))
+    early = replace(case, flags=case.flags.adding("--compile-to=executable-targets"))
     found = find_workarounds(
         early, Fails(failure=run_trial(early, Limits()).failure), Limits(), jobs=2
     )

@@ -85,7 +85,7 @@ def test_damage_is_rebuilt(damage):
         cache.folder.write_text("?")
     assert cache.get(KEY) is None
     cache.put(KEY, PASSED)
-    assert (cache.get(KEY), cache.problem) == (PASSED, None)
+    assert cache.get(KEY) == PASSED
 
 
 def test_a_cache_that_cannot_be_written_is_a_warning(ir, here, matrix, monkeypatch):

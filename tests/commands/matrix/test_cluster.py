@@ -141,8 +141,8 @@ def test_a_worker_checks_its_build_for_every_cell(monkeypatch):
     """That is what stops one that joins after the sweep began."""
     from triage.commands.matrix import worker
 
-    monkeypatch.setattr(worker, "get_worker", lambda: type("Late", (), {"name": "late"}))
-    wanted = worker.Wanted("0" * 16, "3.0.0", worker.__version__)
+    monkeypatch.setattr("distributed.get_worker", lambda: type("Late", (), {"name": "late"}))
+    wanted = worker.WorkerRequirements("0" * 16, "3.0.0", worker.__version__)
     with pytest.raises(worker.Refused, match=r"late.*another compiler build"):
         worker.compile_cell("sweep", wanted, None, {}, None)
 

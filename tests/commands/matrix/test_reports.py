@@ -11,14 +11,15 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from triage.classifiers import Failure, Kind
-from triage.commands.matrix.baseline import Earlier, compare
-from triage.commands.matrix.flag_sets import Flags, FlagSets
+from triage.commands.matrix.baseline import BaselineCell, compare
+from triage.commands.matrix.flag_sets import FlagSets, WrittenFlags
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
 from triage.commands.matrix.reports import grid, junit, markdown
 from triage.commands.matrix.reports.report import Report
 from triage.commands.matrix.results import CellResult, Matrix
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.compiler.source import Source
 
 PIECES = ["<img src=x>", '"><b id=x>', "`", "```", "|", "\\", "\n", "\r", "[link=x]y", "[a](b)", "]]>", "&amp;", "\x1b]0;x\x07", "\x1b[31m", "\x01", "\uffff", "\u202e", "$(x)"]  # fmt: skip
@@ -45,7 +46,7 @@ def rendered(text):
 def report_of(text, toolchain, rows=1, baseline=True):
     """Each row fails under one set and compiles under the other. `text` is in every field."""
     failure = Failure(Kind.VERIFIER, text, text, text)
-    sets = {f"{name}{text}": Flags((f"--x={text}",)) for name in "ab"}
+    sets = {f"{name}{text}": WrittenFlags((f"--x={text}",)) for name in "ab"}
     results = []
     for row in range(rows):
         for name, found in zip(sets, (failure, None), strict=True):
@@ -55,7 +56,7 @@ def report_of(text, toolchain, rows=1, baseline=True):
             results.append(CellResult(cell, Measurement(found, 2, 0.5, 0, text), False, ()))
     plan = Plan(tuple(result.cell for result in results), FlagSets(sets=sets), toolchain)
     matrix = Matrix(plan, tuple(results), 1.0)
-    earlier = {result.place: Earlier(None, 2) for result in results}
+    earlier = {result.place: BaselineCell(None, 2) for result in results}
     return Report(matrix, compare(matrix, earlier) if baseline else None)
 
 
@@ -102,7 +103,7 @@ def test_junit_totals(toolchain, baseline):
 
 def test_junit_skips_a_failure_that_the_baseline_has(toolchain):
     matrix = report_of("x", toolchain).matrix
-    same = {result.place: Earlier(result.failure, 2) for result in matrix.results}
+    same = {result.place: BaselineCell(result.failure, 2) for result in matrix.results}
     root = ElementTree.fromstring(junit.render(Report(matrix, compare(matrix, same))))
     assert (root.get("failures"), root.get("skipped")) == ("0", "1")
 

@@ -8,23 +8,17 @@ from triage.classifiers import Failure
 from triage.cli import terminal
 from triage.commands.bisect.flag_search import FlagReport
 from triage.commands.bisect.searched import is_setup
+from triage.commands.bisect.trials import TrialCache
 from triage.commands.bisect.values import ValueResult
-from triage.commands.bisect.version_search import Change, VersionReport
+from triage.commands.bisect.version_search import VersionBoundary, VersionReport
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.properties.property import Verdict
 from triage.properties.trial import Trial
 from triage.system.inert import one_line
 
-_WORDS = {Verdict.SAME: "fails", Verdict.PASSES: "compiles", Verdict.OTHER: "other"}
 _STYLES = {Verdict.SAME: "bold red", Verdict.PASSES: "bold green", Verdict.OTHER: "bold yellow"}
 _MOST_OTHERS = 3
-
-
-def show_trial(label: str, trial: Trial, verdict: Verdict) -> None:
-    """A line of progress."""
-    detail = f" ({trial.failure.kind.value})" if trial.failure and verdict is Verdict.OTHER else ""
-    terminal.progress(_WORDS[verdict], one_line(label) + detail)
 
 
 def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
@@ -32,26 +26,27 @@ def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
     if report.failure:
         terminal.show_failure(report.failure)
     if report.values:
-        _show_values(report.values)
+        _show_values(report.values, report.trials)
     elif len(report.searched) == 1 and report.without and report.with_all:
         for side, trial in (("without", report.without), ("with", report.with_all)):
-            verdict = report.bench.judge(trial)
-            _line(side, f"{report.searched[0]}: {_outcome(trial.failure, verdict)}")
+            verdict = report.trials.judge(trial)
+            _line(side, f"{report.searched[0]}: {_outcome(trial.failure, verdict, report.trials)}")
     if report.failing:
         _show_culprits(report)
         _show_workarounds(report)
     _show_others(report)
-    _line("compiles", str(report.bench.compiles))
+    _line("compiles", str(report.trials.compiles))
     if report.failing and not report.interrupted and Path(report.failing.name).is_file():
         terminal.show_next(_reduce_command(report, report.failing, options))
 
 
 def show_version_report(report: VersionReport, case: Case) -> None:
-    if failure := report.bench.target.failure:
+    if failure := report.trials.symptom.failure:
         terminal.show_failure(failure)
         _line("seen on", str(report.source))
     for tried in report.in_order:
-        _line(tried.name, _outcome(tried.failure, tried.verdict), _STYLES[tried.verdict])
+        outcome = _outcome(tried.failure, tried.verdict, report.trials)
+        _line(tried.name, outcome, _STYLES[tried.verdict])
     _show_renames(report, case)
     broke, fixed = report.broke, report.fixed
     if broke:
@@ -62,11 +57,8 @@ def show_version_report(report: VersionReport, case: Case) -> None:
     if report.found_failure and not failing and not report.interrupted:
         _line("no change", "none of these shows that failure")
     elif failing and not (broke or fixed or report.interrupted):
-        _line(
-            "no change",
-            f"none of these compiles it, and it fails this way as early as {failing[0]}",
-        )
-    _line("compiles", str(report.bench.compiles))
+        _line("no change", f"none of these passes, and it fails this way as early as {failing[0]}")
+    _line("compiles", str(report.trials.compiles))
     if broke and broke.commits and not fixed:
         terminal.show_next(f"git bisect start {broke.newer.commit} {broke.older.commit}")
 
@@ -81,7 +73,7 @@ def _show_renames(report: VersionReport, case: Case) -> None:
         _line("renamed", f"--{given} is --{used} in {', '.join(names)}")
 
 
-def _show_change(change: Change, older: str, newer: str) -> None:
+def _show_change(change: VersionBoundary, older: str, newer: str) -> None:
     _line(older, change.older.name)
     _line(newer, change.newer.name)
     if change.unknown:
@@ -90,13 +82,14 @@ def _show_change(change: Change, older: str, newer: str) -> None:
         _line("commits", change.url)
 
 
-def _show_values(result: ValueResult) -> None:
+def _show_values(result: ValueResult, trials: TrialCache) -> None:
     values, changes = result.values, result.boundaries
     edges = {at for change in changes for at in (change.passes, change.fails)}
     for at, (trial, verdict) in result.tried.items():
         inside = any(at in change.between for change in changes)
         if values.choices or not edges or at in edges or inside:
-            _line(_WORDS[verdict], values.spelled(at) + _why(trial, verdict), _STYLES[verdict])
+            text = values.spelled(at) + _why(trial, verdict)
+            _line(trials.word_for(verdict), text, _STYLES[verdict])
 
 
 def _show_culprits(report: FlagReport) -> None:
@@ -140,7 +133,7 @@ def _show_others(report: FlagReport) -> None:
     setup = set(filter(is_setup, report.searched))
     others = [(case, found) for case, found in report.other_failures if setup <= set(case.flags)]
     for case, failure in others[:_MOST_OTHERS]:
-        _line("other", one_line(report.bench.labels[case]), _STYLES[Verdict.OTHER])
+        _line("other", one_line(report.trials.labels[case]), _STYLES[Verdict.OTHER])
         _line("", _summary(failure))
     if len(others) > _MOST_OTHERS:
         _line("other", f"and {len(others) - _MOST_OTHERS} more, which --json lists")
@@ -153,10 +146,10 @@ def _reduce_command(report: FlagReport, case: Case, options: Sequence[str]) -> s
     return shlex.join(["triage", "reduce", case.name, *options, *(["--", *kept] if kept else [])])
 
 
-def _outcome(failure: Failure | None, verdict: Verdict) -> str:
+def _outcome(failure: Failure | None, verdict: Verdict, trials: TrialCache) -> str:
     if failure and verdict is Verdict.OTHER:
         return f"unknown ({_summary(failure)})"
-    return _WORDS[verdict]
+    return trials.word_for(verdict)
 
 
 def _why(trial: Trial, verdict: Verdict) -> str:

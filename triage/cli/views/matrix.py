@@ -1,9 +1,7 @@
 """The matrix on a terminal."""
 
 import shlex
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
@@ -16,31 +14,7 @@ from triage.system.inert import one_line
 
 _ALL_ROWS_UP_TO = 50
 _CELLS_OF_A_GROUP = 5
-_PLAIN_PROGRESS_SECONDS = 10
 _STYLES = {"ok": "green", "unmet": "yellow", "worse": "bold red", "better": "bold green"}
-
-
-@contextmanager
-def progress(total: int) -> Iterator[Callable[[CellResult], None]]:
-    """A live line on a terminal, and a plain one now and then elsewhere."""
-    done = failed = 0
-    shown = time.monotonic()
-    status = terminal.err.status(f"0/{total} cells") if terminal.err.is_terminal else None
-
-    def advance(result: CellResult) -> None:
-        nonlocal done, failed, shown
-        done, failed = done + 1, failed + bool(result.failure)
-        if status:
-            status.update(Text(f"{done}/{total} cells, {failed} failed"))
-        elif time.monotonic() - shown > _PLAIN_PROGRESS_SECONDS:
-            shown = time.monotonic()
-            terminal.progress("progress", f"{done}/{total} cells, {failed} failed")
-
-    if status is None:
-        yield advance
-        return
-    with status:
-        yield advance
 
 
 def show(report: Report) -> None:
@@ -130,5 +104,5 @@ def _group(group: Group, report: Report) -> Iterator[Text]:
         yield terminal.labelled(label, one_line(result.label))
     if len(results) > _CELLS_OF_A_GROUP:
         yield terminal.labelled("", f"and {len(results) - _CELLS_OF_A_GROUP} more")
-    if bundled := report.bundles.get(failure.signature):
+    if bundled := report.bundles.get(failure.bug):
         yield terminal.labelled("bundle", one_line(str(bundled)))

@@ -1,23 +1,20 @@
 """Reads catalogues of flags that may get an input through: the package's and the user's."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs.unix import Unix
+
 from triage.classifiers import Kind
 from triage.compiler.flag_names import explain_unknown_flag, translate_flags, unknown_flags
+from triage.compiler.phases import PHASES
 from triage.compiler.toolchain import Toolchain
 from triage.system.yaml_file import Entry, load_yaml
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("workarounds.yaml")
 TARGETS = ("llvm-cpu", "rocm", "cuda", "vulkan-spirv", "metal-spirv", "vmvx")
-PHASES = (
-    *("start", "input", "abi", "preprocessing", "global-optimization", "dispatch-creation"),
-    *("flow", "stream", "executable-sources", "executable-configurations", "executable-targets"),
-    *("hal", "vm", "end"),
-)
 
 
 @dataclass(frozen=True)
@@ -36,17 +33,13 @@ class Workaround:
     phase: str = "end"
 
 
-def user_catalogue() -> Path:
-    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    return folder / "triage" / "workarounds.yaml"
-
-
 def load_catalogues(toolchain: Toolchain, given: Sequence[Path] = ()) -> list[list[Workaround]]:
     """The `given` catalogues, the user's own and the package's, with the flags this build has.
 
     The last two serve many builds, so only in a `given` one is an unknown flag a mistake.
     """
-    standing = [path for path in (user_catalogue(), BUILT_IN) if path.is_file()]
+    users_own = Unix("triage").user_config_path / "workarounds.yaml"
+    standing = [path for path in (users_own, BUILT_IN) if path.is_file()]
     return [
         *(_load(path, toolchain, strict=True) for path in given),
         *(_load(path, toolchain, strict=False) for path in standing),

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from triage.commands.bisect.bench import Bench
 from triage.commands.bisect.searched import group_flags, is_setup
 from triage.commands.bisect.subsets import Subset, independent_subsets, smallest_subset
-from triage.commands.bisect.umbrellas import openings
+from triage.commands.bisect.trials import TrialCache
+from triage.commands.bisect.umbrellas import implied_flags
 from triage.compiler.case import Case
 from triage.compiler.flag_names import known_flags
 from triage.compiler.flags import Flags
@@ -21,7 +21,7 @@ class FlagSpace:
 
     base: Case
     flags: tuple[str, ...]
-    bench: Bench
+    trials: TrialCache
 
     @property
     def everything(self) -> Subset:
@@ -41,15 +41,15 @@ class FlagSpace:
         return f"{len(subset)} of {len(self.flags)} flags"
 
     def ask(self, subset: Subset) -> Verdict:
-        return self.bench.verdict(self.case(subset), self.label(subset))
+        return self.trials.verdict(self.case(subset), self.label(subset))
 
     def smallest_seen(self) -> tuple[str, ...]:
         """The best answer so far, for a search that was interrupted."""
         start = len(self.base.flags)
         failing = [
             case.flags[start:]
-            for case, trial in self.bench.seen.items()
-            if self.bench.judge(trial) is Verdict.SAME
+            for case, trial in self.trials.seen.items()
+            if self.trials.judge(trial) is Verdict.SAME
             and case.flags[:start] == self.base.flags
             and set(case.flags[start:]) <= set(self.flags)
         ]
@@ -95,10 +95,10 @@ def _open(
     space: FlagSpace, before: tuple[str, ...], flag: str, after: tuple[str, ...]
 ) -> tuple[str, ...]:
     base = replace(space.base, flags=Flags((*space.base.flags, *before, *after)))
-    for opening in openings(flag, known_flags(base.toolchain), base.flags):
-        inside = FlagSpace(base, opening, space.bench)
+    for implied in implied_flags(flag, known_flags(base.toolchain), base.flags):
+        inside = FlagSpace(base, implied, space.trials)
         if inside.ask(inside.everything) is Verdict.SAME:
-            groups = _singly(opening)
+            groups = _singly(implied)
             return inside.spelled(smallest_subset(groups, inside.ask, Verdict.SAME)) or (flag,)
     return (flag,)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from triage.classifiers import Failure
-from triage.commands.bisect.bench import Bench
+from triage.classifiers.failure import group_by_bug
 from triage.commands.bisect.catalogue import Workaround
 from triage.commands.bisect.culprits import (
     FlagSpace,
@@ -14,6 +14,7 @@ from triage.commands.bisect.culprits import (
     needed_to_get_there,
 )
 from triage.commands.bisect.searched import Searched, Values
+from triage.commands.bisect.trials import TrialCache
 from triage.commands.bisect.values import ValueResult, search_values
 from triage.commands.bisect.workarounds import Catalogues, candidates, try_each, with_label
 from triage.compiler.case import Case
@@ -31,7 +32,7 @@ class FlagReport:
     the culprits that only set the stage. `also` are other sets of flags that fail alike.
     """
 
-    bench: Bench
+    trials: TrialCache
     searched: tuple[str, ...] = ()
     failing: Case | None = None
     without: Trial | None = None
@@ -53,16 +54,16 @@ class FlagReport:
 
     @property
     def failure(self) -> Failure | None:
-        return self.bench.target.failure if self.failing else None
+        return self.trials.symptom.failure if self.failing else None
 
     @property
     def other_failures(self) -> list[tuple[Case, Failure]]:
         """Each different failure that came up, with the shortest command that gave it."""
-        others: dict[str, tuple[Case, Failure]] = {}
-        for case, trial in sorted(self.bench.seen.items(), key=lambda seen: len(seen[0].flags)):
-            if trial.failure and self.bench.judge(trial) is Verdict.OTHER:
-                others.setdefault(trial.failure.signature, (case, trial.failure))
-        return list(others.values())
+        others = []
+        for case, trial in sorted(self.trials.seen.items(), key=lambda seen: len(seen[0].flags)):
+            if trial.failure and self.trials.judge(trial) is Verdict.OTHER:
+                others.append((case, trial.failure))
+        return [group[0] for group in group_by_bug(others, lambda other: other[1].bug)]
 
     def to_json(self) -> dict[str, Any]:
         sides = {"without": self.without, "with": self.with_all}
@@ -88,19 +89,23 @@ class FlagReport:
             ],
             "flaky": self.flaky,
             "interrupted": self.interrupted,
-            "compiles": self.bench.compiles,
+            "compiles": self.trials.compiles,
         }
 
 
 def bisect_flags(
-    case: Case, searched: Searched | None, bench: Bench, catalogues: Catalogues, workarounds: bool
+    case: Case,
+    searched: Searched | None,
+    trials: TrialCache,
+    catalogues: Catalogues,
+    workarounds: bool,
 ) -> FlagReport:
     """Search `searched` on top of the case's flags, or with `None` the case's flags themselves."""
     if searched is None:
-        space = FlagSpace(replace(case, flags=Flags()), case.flags, bench)
+        space = FlagSpace(replace(case, flags=Flags()), case.flags, trials)
     else:
-        space = FlagSpace(case, searched.flags, bench)
-    report = FlagReport(bench, space.flags)
+        space = FlagSpace(case, searched.flags, trials)
+    report = FlagReport(trials, space.flags)
     try:
         if searched and searched.values is not None:
             _search_values(space, searched.values, report)
@@ -116,29 +121,29 @@ def bisect_flags(
 
 
 def _search_flags(space: FlagSpace, report: FlagReport, *, has_base: bool) -> None:
-    bench, base, whole = space.bench, space.base, space.case(space.everything)
-    bench.start([whole], in_full=True)
-    bench.start([base] if has_base else [])
-    report.with_all = bench.trial(whole, space.label(space.everything))
-    reject(bench.seen[whole], whole)
-    if bench.aim_if_wanted(whole):
+    trials, base, whole = space.trials, space.base, space.case(space.everything)
+    trials.start([whole], in_full=True)
+    trials.start([base] if has_base else [])
+    report.with_all = trials.trial(whole, space.label(space.everything))
+    reject(trials.seen[whole], whole)
+    if trials.select_bug(whole):
         report.failing = whole
     if has_base or (report.failing and len(space.flags) == 1):
-        report.without = bench.trial(base, space.label(frozenset()))
+        report.without = trials.trial(base, space.label(frozenset()))
     if report.failing:
         _blame(space, report)
-    elif has_base and bench.aim_if_wanted(base):
-        report.failing, report.without = base, bench.seen[base]
+    elif has_base and trials.select_bug(base):
+        report.failing, report.without = base, trials.seen[base]
         report.fixes = space.spelled(find_fix(space) or frozenset())
 
 
 def _search_values(space: FlagSpace, values: Values, report: FlagReport) -> None:
-    bench, others = space.bench, space.case(space.everything)
+    trials, others = space.trials, space.case(space.everything)
     # The command as it stands says which failure is meant, if it has one.
-    bench.start([others], in_full=True)
-    as_it_stands = bench.trial(others, f"without searching {values.flag}")
-    fails_as_it_stands = bench.aim_if_wanted(others)
-    report.values = search_values(others, values, bench)
+    trials.start([others], in_full=True)
+    as_it_stands = trials.trial(others, f"without searching {values.flag}")
+    fails_as_it_stands = trials.select_bug(others)
+    report.values = search_values(others, values, trials)
     report.without = as_it_stands
     if fails_as_it_stands:
         report.failing = others
@@ -146,8 +151,8 @@ def _search_values(space: FlagSpace, values: Values, report: FlagReport) -> None
     elif failing_value := report.values.nearest(Verdict.SAME):
         report.failing = others.adding(failing_value)
         name = flag_name(failing_value)
-        base = replace(space.base, flags=Flags(space.base.flags).without(name))
-        space = FlagSpace(base, (*Flags(space.flags).without(name), failing_value), bench)
+        base = replace(space.base, flags=space.base.flags.without(name))
+        space = FlagSpace(base, (*Flags(space.flags).without(name), failing_value), trials)
     if report.failing:
         _blame(space, report)
 
@@ -160,9 +165,9 @@ def _blame(space: FlagSpace, report: FlagReport) -> None:
     report.narrowed = narrow(space, report.culprits)
     # A crash can depend on threads or addresses, and then a trial that passed proves nothing.
     found = space.case(smallest)
-    outcome = space.bench.seen[found].outcome
+    outcome = space.trials.seen[found].outcome
     if outcome.status < 0 and not outcome.exceeded:
-        report.flaky = not space.bench.repeats(found)
+        report.flaky = not space.trials.repeats(found)
 
 
 def _search_workarounds(
@@ -177,5 +182,5 @@ def _search_workarounds(
         suspects = [*report.narrowed, *report.culprits, *unsearched]
         ranked += candidates(case, report.failure, catalogues, suspects)
         report.workarounds_tried = len(ranked)
-    for found in try_each(case, ranked, report.bench):
+    for found in try_each(case, ranked, report.trials):
         report.workarounds.append(found)  # one by one, in case of an interrupt

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from triage.commands.bisect.subsets import Subset
-from triage.compiler.flags import Flags, flag_name
+from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.errors import TriageError
 
 # Flags that say what to compile for and from. They are of little use without each other.
@@ -55,7 +55,7 @@ def parse_searched(given: Sequence[str]) -> Searched:
                 f"--flag takes a compiler flag, and {flag!r} is not one",
                 "write it with its dashes, as in --flag=--iree-opt-level=O3",
             )
-    values = tuple(flag.partition("=")[2] for flag in flags)
+    values = tuple(flag_value(flag) for flag in flags)
     one_name = len(set(map(flag_name, flags))) == 1
     if one_name and all(values) and len(set(values)) == len(values) >= _EXPANDED_BY_SHELL:
         return Searched((), Values(flags[0].partition("=")[0], values))

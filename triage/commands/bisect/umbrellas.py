@@ -1,9 +1,9 @@
-"""Flags that stand for several others. Every opening is checked by a compile before it counts."""
+"""Flags that stand for several others. What one implies counts only once a compile shows it."""
 
 from collections.abc import Collection, Iterable
 
 from triage.compiler.flag_names import name_among
-from triage.compiler.flags import flag_name
+from triage.compiler.flags import flag_name, flag_value
 
 _TOP_LEVEL = "iree-opt-level"
 # For each pipeline's level flag: the options that it turns on, and from which level.
@@ -23,12 +23,14 @@ _SWITCHES = {
 }
 
 
-def openings(flag: str, known: Collection[str], others: Iterable[str]) -> list[tuple[str, ...]]:
+def implied_flags(
+    flag: str, known: Collection[str], others: Iterable[str]
+) -> list[tuple[str, ...]]:
     """Lists of flags that may do what `flag` does, the finest first.
 
     An option that one of the `others` sets is left out, because that overrides the umbrella.
     """
-    name, value = flag_name(flag), flag.partition("=")[2]
+    name, value = flag_name(flag), flag_value(flag)
     taken = set(map(flag_name, others))
 
     def usable(names: Iterable[str], suffix: str = "") -> tuple[str, ...]:
@@ -51,4 +53,4 @@ def openings(flag: str, known: Collection[str], others: Iterable[str]) -> list[t
         found = [turned_on([name])]
     elif name in _SWITCHES and value.lower() in ("", "true", "1"):
         found = [usable([meaning]) for meaning in _SWITCHES[name]]
-    return [opening for opening in found if opening]
+    return [implied for implied in found if implied]

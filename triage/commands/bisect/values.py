@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from triage.commands.bisect.bench import Bench, is_rejection
 from triage.commands.bisect.boundaries import Boundary, boundaries, search_line
 from triage.commands.bisect.searched import Values
+from triage.commands.bisect.trials import TrialCache, is_rejection
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.errors import TriageError
@@ -52,7 +52,7 @@ class ValueResult:
         }
 
 
-def search_values(case: Case, values: Values, bench: Bench) -> ValueResult:
+def search_values(case: Case, values: Values, trials: TrialCache) -> ValueResult:
     """Try every choice, or halve a range. The first failure is the target, if none is yet."""
     values = _accepted(values, case)
 
@@ -60,25 +60,25 @@ def search_values(case: Case, values: Values, bench: Bench) -> ValueResult:
         return case.adding(values.spelled(at))
 
     def ask(at: int) -> Verdict:
-        bench.trial(with_value(at), values.spelled(at))
-        bench.aim_if_wanted(with_value(at))
-        return bench.judge(bench.seen[with_value(at)])
+        trials.trial(with_value(at), values.spelled(at))
+        trials.select_bug(with_value(at))
+        return trials.judge(trials.seen[with_value(at)])
 
     first = range(len(values)) if values.choices else (len(values) - 1, 0)
-    bench.start(map(with_value, first))
+    trials.start(map(with_value, first))
     for at in first:
         ask(at)
-    _reject_typos([with_value(at) for at in first], values, bench)
+    _reject_typos([with_value(at) for at in first], values, trials)
     positions = first if values.choices else sorted(search_line(len(values), ask, _PATIENCE))
-    trials = {at: bench.seen[with_value(at)] for at in positions}
-    return ValueResult(values, {at: (trial, bench.judge(trial)) for at, trial in trials.items()})
+    seen = {at: trials.seen[with_value(at)] for at in positions}
+    return ValueResult(values, {at: (trial, trials.judge(trial)) for at, trial in seen.items()})
 
 
-def _reject_typos(cases: list[Case], values: Values, bench: Bench) -> None:
+def _reject_typos(cases: list[Case], values: Values, trials: TrialCache) -> None:
     """A rejected choice is the user's mistake. A range may overshoot at one end."""
-    rejected = [case for case in cases if is_rejection(bench.seen[case].failure)]
+    rejected = [case for case in cases if is_rejection(trials.seen[case].failure)]
     if rejected and (values.choices or len(rejected) == len(cases)):
-        reject(bench.seen[rejected[0]], rejected[0])
+        reject(trials.seen[rejected[0]], rejected[0])
 
 
 def _accepted(values: Values, case: Case) -> Values:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from triage.classifiers import Failure, Kind
-from triage.commands.bisect.bench import Bench, is_rejection
 from triage.commands.bisect.boundaries import Boundary, boundaries, search_line
+from triage.commands.bisect.trials import TrialCache, is_rejection
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.installer import InstallError
-from triage.compiler.releases.versions import Build, LocalBuild
+from triage.compiler.releases.versions import Build
 from triage.compiler.toolchain import Toolchain
 from triage.formats.inputs.rejection import reject
 from triage.properties.property import Verdict
@@ -46,7 +46,7 @@ class Tried:
 
 
 @dataclass(frozen=True)
-class Change:
+class VersionBoundary:
     """Two builds that differ, and those between them that gave no answer."""
 
     older: Tried
@@ -74,9 +74,9 @@ class Change:
 
 @dataclass
 class VersionReport:
-    """`tried` is keyed by position in `builds`. `source` names the build that set the target."""
+    """`tried` is keyed by position in `builds`. `source` names the build that showed the bug."""
 
-    bench: Bench
+    trials: TrialCache
     builds: Sequence[Build]
     tried: dict[int, Tried] = field(default_factory=dict)
     source: str | None = None
@@ -91,12 +91,12 @@ class VersionReport:
         return self.source is not None
 
     @property
-    def broke(self) -> Change | None:
+    def broke(self) -> VersionBoundary | None:
         """The latest change from compiling to failing."""
         return self._change([b for b in self._boundaries if b.passes < b.fails])
 
     @property
-    def fixed(self) -> Change | None:
+    def fixed(self) -> VersionBoundary | None:
         """The change from failing to compiling, unless it broke again."""
         return self._change([b for b in self._boundaries[-1:] if b.fails < b.passes])
 
@@ -104,15 +104,15 @@ class VersionReport:
     def _boundaries(self) -> list[Boundary]:
         return boundaries({at: tried.verdict for at, tried in self.tried.items()})
 
-    def _change(self, found: list[Boundary]) -> Change | None:
+    def _change(self, found: list[Boundary]) -> VersionBoundary | None:
         if not found:
             return None
         older, newer = sorted([found[-1].passes, found[-1].fails])
         unknown = tuple(str(self.builds[at]) for at in found[-1].between)
-        return Change(self.tried[older], self.tried[newer], unknown)
+        return VersionBoundary(self.tried[older], self.tried[newer], unknown)
 
     def to_json(self) -> dict[str, Any]:
-        broke, fixed, failure = self.broke, self.fixed, self.bench.target.failure
+        broke, fixed, failure = self.broke, self.fixed, self.trials.symptom.failure
         return {
             "failure": failure and failure.to_json(),
             "versions": [
@@ -132,15 +132,13 @@ class VersionReport:
             "broke": broke and broke.to_json(),
             "fixed": fixed and fixed.to_json(),
             "interrupted": self.interrupted,
-            "compiles": self.bench.compiles,
+            "compiles": self.trials.compiles,
         }
 
 
-def bisect_versions(
-    case: Case, builds: Sequence[Build], bench: Bench, cache: WheelCache
-) -> VersionReport:
-    """The target is the failure on the case's own compiler, else the first that a build shows."""
-    search = _Search(case, cache, VersionReport(bench, builds))
+def bisect_versions(case: Case, builds: Sequence[Build], trials: TrialCache) -> VersionReport:
+    """The bug is the failure on the case's own compiler, else the first that a build shows."""
+    search = BuildSearch(case, VersionReport(trials, builds))
     try:
         search.run()
     except KeyboardInterrupt:
@@ -149,34 +147,37 @@ def bisect_versions(
 
 
 @dataclass(frozen=True)
-class _Search:
+class BuildSearch:
+    """Tries one case on the report's builds, each under its own names for the flags."""
+
     case: Case
-    cache: WheelCache
     report: VersionReport
 
     def run(self) -> None:
-        bench, builds = self.report.bench, self.report.builds
+        trials, builds = self.report.trials, self.report.builds
         # The user's own compile runs while the two ends are installed.
         own = self._start(self.case.toolchain)
         for end in (builds[-1], builds[0]):
             self._start(self._toolchain(end))
         self._compile(own, f"your compiler ({own.toolchain.version.partition(' ')[0]})")
-        ends = [self._ask(len(builds) - 1), self._ask(0)]
-        if all(is_rejection(trial.failure) for trial in bench.seen.values()):
-            reject(bench.seen[own], own)
-        nothing_fails = bench.target.failure is None and Verdict.OTHER not in ends
-        patience = _PATIENCE_WITHOUT_FAILURE if nothing_fails else _PATIENCE
-        search_line(len(builds), self._ask, patience, self._rejected_alike)
+        ends = [self.ask(len(builds) - 1), self.ask(0)]
+        if all(is_rejection(trial.failure) for trial in trials.seen.values()):
+            reject(trials.seen[own], own)
+        nothing_fails = trials.symptom.failure is None and Verdict.OTHER not in ends
+        self.halve(_PATIENCE_WITHOUT_FAILURE if nothing_fails else _PATIENCE)
+
+    def halve(self, patience: int) -> None:
+        search_line(len(self.report.builds), self.ask, patience, self._rejected_alike)
+
+    def ask(self, at: int) -> Verdict:
+        if at not in self.report.tried:
+            self.report.tried[at] = self._try(self.report.builds[at])
+        return self.report.tried[at].verdict
 
     def _rejected_alike(self, older: int, newer: int) -> bool:
         """A flag or a syntax that two releases lack is not worth a download between them."""
         one, other = self.report.tried[older].failure, self.report.tried[newer].failure
-        return bool(one and other and is_rejection(one) and one.signature == other.signature)
-
-    def _ask(self, at: int) -> Verdict:
-        if at not in self.report.tried:
-            self.report.tried[at] = self._try(self.report.builds[at])
-        return self.report.tried[at].verdict
+        return bool(one and other and is_rejection(one) and one.bug.matches(other.bug))
 
     def _try(self, build: Build) -> Tried:
         try:
@@ -187,26 +188,27 @@ class _Search:
         return Tried(str(build), self._judge(trial, case.toolchain), trial, case)
 
     def _judge(self, trial: Trial, toolchain: Toolchain) -> Verdict:
-        """Passes are renamed too. Where the target's does not exist, the signature decides."""
-        bench = self.report.bench
-        wanted = bench.target.failure and bench.target.failure.pass_name
+        """Passes are renamed too. Where the bug's does not exist, the signature decides."""
+        symptom = self.report.trials.symptom
+        wanted = symptom.failure and symptom.failure.pass_name
         if trial.failure and wanted and wanted not in (toolchain.pass_names() or [wanted]):
             trial = replace(trial, failure=replace(trial.failure, pass_name=None))
-        return bench.judge(trial)
+        return symptom.judge(trial)
 
     def _toolchain(self, build: Build) -> Toolchain:
-        return build.toolchain if isinstance(build, LocalBuild) else self.cache.toolchain(build)
+        runs_program = self.report.trials.symptom.traits.runs_program
+        return WheelCache().toolchain(build, with_runtime=runs_program)
 
     def _start(self, toolchain: Toolchain) -> Case:
         flags = translate_flags(self.case.flags, toolchain)
         case = replace(self.case, toolchain=toolchain, flags=flags)
         # In full: only verifying it tells IR that a release cannot read from the bug.
-        self.report.bench.start([case], in_full=True)
+        self.report.trials.start([case], in_full=True)
         return case
 
     def _compile(self, case: Case, name: str) -> Trial:
-        bench = self.report.bench
-        trial = bench.trial(case, name)
-        if self.report.source is None and bench.aim_if_wanted(case):
+        trials = self.report.trials
+        trial = trials.trial(case, name)
+        if self.report.source is None and trials.select_bug(case):
             self.report.source = name
         return trial

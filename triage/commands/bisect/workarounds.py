@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from triage.classifiers import Failure
-from triage.commands.bisect.bench import Bench
-from triage.commands.bisect.catalogue import PHASES, Workaround, load_catalogues
+from triage.commands.bisect.catalogue import Workaround, load_catalogues
 from triage.commands.bisect.searched import is_setup
+from triage.commands.bisect.trials import TrialCache
 from triage.compiler.case import Case
 from triage.compiler.flag_names import known_flags
-from triage.compiler.flags import Flags, flag_name
+from triage.compiler.flags import Flags, flag_name, flag_value
+from triage.compiler.phases import PHASES, first_phase
 from triage.properties.property import Property, Verdict
 from triage.system.pool import local_pool
 from triage.system.process import Limits
@@ -36,25 +37,27 @@ _ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
 _BRINGS_IN = re.compile(r"tuning-spec-path|preprocessing-.*(pipeline|filename)|dialect-library")
 
 
-def find_workarounds(case: Case, target: Property, limits: Limits, jobs: int) -> list[Workaround]:
+def find_workarounds(case: Case, symptom: Property, limits: Limits, jobs: int) -> list[Workaround]:
     """Every candidate that compiles, best first. Those that only turn a check off come last."""
     with local_pool(jobs) as pool:
-        bench = Bench(pool, limits, target, adapt=limits.seconds == Limits.seconds)
-        ranked = candidates(case, target.failure, load_catalogues(case.toolchain), case.flags)
-        return sorted(try_each(case, ranked, bench), key=lambda found: found.disables_check)
+        trials = TrialCache(
+            pool, symptom, limits, adapt=limits.seconds == Limits.seconds, quiet=True
+        )
+        ranked = candidates(case, symptom.failure, load_catalogues(case.toolchain), case.flags)
+        return sorted(try_each(case, ranked, trials), key=lambda found: found.disables_check)
 
 
-def try_each(case: Case, ranked: Sequence[Workaround], bench: Bench) -> Iterator[Workaround]:
+def try_each(case: Case, ranked: Sequence[Workaround], trials: TrialCache) -> Iterator[Workaround]:
     """The candidates under which the case compiles to the end, wherever it was told to stop."""
     whole = replace(case, flags=case.flags.without("compile-to"))
     ranked = [entry for entry in ranked if Flags(entry.flags).value("compile-to") is None]
-    bench.start(whole.adding(*candidate.flags) for candidate in ranked)
+    trials.start(whole.adding(*candidate.flags) for candidate in ranked)
     found: list[set[str]] = []
     for candidate in ranked:
         if any(fewer <= set(candidate.flags) for fewer in found):
             continue
-        trial = bench.trial(whole.adding(*candidate.flags), " ".join(candidate.flags))
-        if trial.outcome.succeeded and bench.judge(trial) is Verdict.PASSES:
+        trial = trials.trial(whole.adding(*candidate.flags), " ".join(candidate.flags))
+        if trial.outcome.succeeded and trials.judge(trial) is Verdict.PASSES:
             found.append(set(candidate.flags))
             yield candidate
 
@@ -66,14 +69,13 @@ def candidates(
     if case.tool != "iree-compile":
         return []
     kind = failure.kind.value if failure else None
-    targets, start = _targets(case), case.flags.value("compile-from")
-    done = PHASES[: PHASES.index(start) + 1] if start in PHASES else ()
+    targets = _targets(case)
     ranked = [undone for flag in suspects if (undone := _undoing(flag, case))]
     for catalogue in catalogues:
         ranked += [
             entry
             for entry in sorted(catalogue, key=lambda entry: kind not in entry.kinds)
-            if entry.phase not in done
+            if PHASES.index(entry.phase) > first_phase(case.flags)
             and (not targets or not entry.targets or targets & set(entry.targets))
             and not _already_set(entry, case)
         ]
@@ -94,7 +96,7 @@ def with_label(workaround: Workaround, catalogues: Catalogues) -> Workaround:
 
 
 def _undoing(flag: str, case: Case) -> Workaround | None:
-    name, value = flag_name(flag), flag.partition("=")[2].lower()
+    name, value = flag_name(flag), flag_value(flag).lower()
     if is_setup(flag) or _ONLY_PRINTS.search(name):
         return None
     if known_flags(case.toolchain).get(name) is False:
@@ -106,12 +108,12 @@ def _undoing(flag: str, case: Case) -> Workaround | None:
 
 
 def _already_set(entry: Workaround, case: Case) -> bool:
-    return all(case.flags.value(flag_name(f)) == f.partition("=")[2] for f in entry.flags)
+    return all(case.flags.value(flag_name(f)) == flag_value(f) for f in entry.flags)
 
 
 def _targets(case: Case) -> set[str]:
     """The back ends that the flags name, else those that the IR names."""
-    named = [f.partition("=")[2] for f in case.flags if flag_name(f).startswith(_NAMES_TARGET)]
+    named = [flag_value(f) for f in case.flags if flag_name(f).startswith(_NAMES_TARGET)]
     if not named:
         named = _TARGET_IN_IR.findall(case.ir.start().decode(errors="replace"))
     return {name for name, words in _TARGET_WORDS.items() if re.search(words, " ".join(named))}

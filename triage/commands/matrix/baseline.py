@@ -8,6 +8,8 @@ from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
+import msgspec
+
 from triage.classifiers import Failure
 from triage.commands.matrix.plan import Plan
 from triage.commands.matrix.results import CellResult, Matrix
@@ -23,7 +25,7 @@ Place = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Earlier:
+class BaselineCell:
     """A cell of the baseline."""
 
     failure: Failure | None
@@ -33,15 +35,31 @@ class Earlier:
         return {"failure": self.failure and self.failure.to_json(), "dispatches": self.dispatches}
 
 
+class _StoredCell(msgspec.Struct):
+    input: str
+    flag_set: str
+    failure: dict[str, Any] | None
+    dispatches: int | None
+
+
+class _Header(msgspec.Struct):
+    schema: int = SCHEMA
+    interrupted: bool = False
+
+
+class _Document(msgspec.Struct):
+    cells: list[_StoredCell]
+
+
 @dataclass(frozen=True)
-class Change:
+class CellChange:
     """`reason` is a fixed word for scripts, and `detail` is for people."""
 
     direction: Direction
     reason: str
     detail: str
     result: CellResult
-    before: Earlier | None
+    before: BaselineCell | None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -56,10 +74,10 @@ class Change:
 class Comparison:
     """`missing` are the cells of the baseline that this matrix does not have."""
 
-    changes: dict[Place, Change]
+    changes: dict[Place, CellChange]
     missing: tuple[Place, ...]
 
-    def going(self, direction: Direction) -> list[Change]:
+    def going(self, direction: Direction) -> list[CellChange]:
         return [change for change in self.changes.values() if change.direction == direction]
 
     def to_json(self) -> dict[str, Any]:
@@ -71,7 +89,7 @@ class Comparison:
         }
 
 
-def load_baseline(path: str | Path, plan: Plan) -> dict[Place, Earlier]:
+def load_baseline(path: str | Path, plan: Plan) -> dict[Place, BaselineCell]:
     """The baseline's cells, under the names that their inputs have in `plan`."""
     cells = _read_cells(path)
     names = _present_names({name for name, _ in cells}, plan.inputs)
@@ -84,7 +102,7 @@ def load_baseline(path: str | Path, plan: Plan) -> dict[Place, Earlier]:
     return cells
 
 
-def compare(matrix: Matrix, baseline: dict[Place, Earlier]) -> Comparison:
+def compare(matrix: Matrix, baseline: dict[Place, BaselineCell]) -> Comparison:
     changes = (_change(result, baseline.get(result.place)) for result in matrix.results)
     planned = {(cell.input, cell.flag_set) for cell in matrix.plan.cells}
     return Comparison(
@@ -93,9 +111,9 @@ def compare(matrix: Matrix, baseline: dict[Place, Earlier]) -> Comparison:
     )
 
 
-def _change(result: CellResult, before: Earlier | None) -> Change | None:
-    def change(direction: Direction, reason: str, detail: str) -> Change:
-        return Change(direction, reason, detail, result, before)
+def _change(result: CellResult, before: BaselineCell | None) -> CellChange | None:
+    def change(direction: Direction, reason: str, detail: str) -> CellChange:
+        return CellChange(direction, reason, detail, result, before)
 
     failure, count = result.failure, result.measurement.dispatches
     if before is None:
@@ -103,7 +121,7 @@ def _change(result: CellResult, before: Earlier | None) -> Change | None:
             return change("worse", "new-failure", f"new cell, which fails: {failure.kind.value}")
         return change("worse", "unmet", f"new cell: {result.unmet[0]}") if result.unmet else None
     if failure and before.failure:
-        if failure.signature == before.failure.signature:
+        if failure.bug.matches(before.failure.bug):
             return None
         detail = f"another failure: {before.failure.kind.value} -> {failure.kind.value}"
         return change("different", "other-failure", detail)
@@ -122,29 +140,26 @@ def _change(result: CellResult, before: Earlier | None) -> Change | None:
     return None
 
 
-def _read_cells(path: str | Path) -> dict[Place, Earlier]:
+def _read_cells(path: str | Path) -> dict[Place, BaselineCell]:
     text = read_text(path, _LARGEST_FILE)
     if not text.strip():
         raise TriageError(f"{path} is empty", f"{_REMAKE}, and send new results to another file")
     try:
-        document = json.loads(text)
-        if document.get("schema", 1) > SCHEMA:
+        document = json.loads(text)  # msgspec's reader refuses file names that are not UTF-8
+        header = msgspec.convert(document, _Header)
+        if header.schema > SCHEMA:
             raise TriageError(f"{path} was written by a newer triage", "upgrade triage")
-        if document.get("interrupted"):
+        if header.interrupted:
             raise TriageError(f"{path} is from an interrupted sweep", "run that sweep to its end")
-        return {(str(c["input"]), str(c["flag_set"])): _earlier(c) for c in document["cells"]}
+        cells = {}
+        for cell in msgspec.convert(document, _Document).cells:
+            failure = None if cell.failure is None else Failure.from_json(cell.failure)
+            cells[cell.input, cell.flag_set] = BaselineCell(failure, cell.dispatches)
+        return cells
     except json.JSONDecodeError as error:
         raise TriageError(f"{path}:{error.lineno}: not valid JSON: {error.msg}", _REMAKE) from None
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
-        raise TriageError(f"{path} is not the result of a matrix", _REMAKE) from None
-
-
-def _earlier(cell: dict[str, Any]) -> Earlier:
-    failure, count = cell["failure"], cell["dispatches"]
-    return Earlier(
-        None if failure is None else Failure.from_json(failure),
-        None if count is None else int(count),
-    )
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise TriageError(f"{path} is not the result of a matrix: {error}", _REMAKE) from None
 
 
 def _present_names(earlier: set[str], present: list[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from triage.classifiers import Kind
-from triage.commands.matrix.results import Bundled, Group
+from triage.commands.matrix.results import BundleResult, Group
 from triage.commands.reduce import Interrupted, Settings, reduce_case
 from triage.commands.reduce.checkpoint import identity
 from triage.commands.reduce.progress import Progress
@@ -13,10 +13,12 @@ from triage.errors import TriageError
 from triage.formats.bundle.folder import claim
 
 
-def bundle_group(group: Group, folder: Path, settings: Settings, progress: Progress) -> Bundled:
+def bundle_group(
+    group: Group, folder: Path, settings: Settings, progress: Progress
+) -> BundleResult:
     """A group that cannot be reduced must not cost the others their bundles."""
     if group.failure.kind is Kind.INVALID_INPUT:
-        return Bundled(problem="invalid input is not a compiler bug")
+        return BundleResult(problem="invalid input is not a compiler bug")
     cell = group.smallest.cell
     name = f"{Path(cell.input).name.partition('.mlir')[0]}-{cell.flag_set}"
     name = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).lstrip("-")[:120]
@@ -28,7 +30,7 @@ def bundle_group(group: Group, folder: Path, settings: Settings, progress: Progr
             output = free.path
         reduction = reduce_case(cell.case, replace(settings, output=output), progress)[0]
     except Interrupted as stop:
-        return Bundled(stop.reductions[0].bundle, interrupted=True)
+        return BundleResult(stop.reductions[0].bundle, interrupted=True)
     except TriageError as error:
-        return Bundled(problem=str(error))
-    return Bundled(reduction.bundle, confirmed=reduction.result.confirmed)
+        return BundleResult(problem=str(error))
+    return BundleResult(reduction.bundle, confirmed=reduction.result.confirmed)

@@ -6,30 +6,38 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from triage.classifiers import Kind
 from triage.classifiers.failure import STOPPED_KINDS
 from triage.commands.matrix.measure import Measurement
+from triage.system.events import note
 from triage.system.process import Limits
 from triage.system.storage import cache_dir, write_whole
 
 # Each format has its own folder, so that two releases of triage never read each other's entries.
-FORMAT = 1
+FORMAT = 2
+
+
+class _Entry(msgspec.Struct):
+    measurement: Measurement
+    limits: Limits
 
 
 class CellCache:
-    """`problem` says why something could not be stored. The sweep goes on without it."""
+    """Lets a sweep resume, and skip what has not changed. It goes on if nothing can be stored."""
 
     def __init__(self, limits: Limits) -> None:
         self.folder = cache_dir() / "matrix" / f"v{FORMAT}"
-        self.problem: str | None = None
+        self._has_warned = False
         self._limits = limits
 
     def get(self, key: str) -> Measurement | None:
         """What a compile under the present limits would give, if that is known."""
-        if (ended := self._read(key)) and self._fits(*ended):
-            return ended[0]
+        if (ended := self._read(key)) and self._fits(ended):
+            return ended.measurement
         stopped = self._read(self._with_limits(key))
-        return stopped[0] if stopped else None
+        return stopped.measurement if stopped else None
 
     def put(self, key: str, measurement: Measurement) -> None:
         kind = measurement.failure and measurement.failure.kind
@@ -39,21 +47,24 @@ class CellCache:
         name, outdated = key, self._with_limits(key)
         if stopped:
             name, outdated = outdated, name
-        limits = [self._limits.seconds, self._limits.memory]
-        body = json.dumps({"limits": limits, "measurement": measurement.to_json()}).encode()
+        # Not msgspec's own JSON, which refuses the file names that are not UTF-8.
+        body = json.dumps(msgspec.to_builtins(_Entry(measurement, self._limits))).encode()
         try:
             self._write(self._path(name), _checksum(name, body) + b"\n" + body)
-            if not stopped or ((ended := self._read(key)) and self._fits(*ended)):
+            if not stopped or ((ended := self._read(key)) and self._fits(ended)):
                 self._path(outdated).unlink(missing_ok=True)
         except OSError as error:
-            self.problem = f"cannot write to {self.folder}: {error.strerror or error}"
+            if not self._has_warned:
+                problem = f"cannot write to {self.folder}: {error.strerror or error}"
+                note(f"{problem}; set TRIAGE_CACHE_DIR to resume sweeps", "warning")
+            self._has_warned = True
 
     def _passed_memory_limit(self, measurement: Measurement) -> bool:
         return self._limits.memory is not None and measurement.peak_memory > self._limits.memory
 
-    def _fits(self, measurement: Measurement, then: Limits) -> bool:
+    def _fits(self, entry: _Entry) -> bool:
         """Whether a compile that ran to its end then would also do so under the present limits."""
-        now = self._limits
+        measurement, then, now = entry.measurement, entry.limits, self._limits
         in_time = min(then.seconds, measurement.seconds) <= now.seconds
         bounds = filter(None, [then.memory, measurement.peak_memory])
         return in_time and (now.memory is None or any(bound <= now.memory for bound in bounds))
@@ -64,12 +75,11 @@ class CellCache:
     def _path(self, name: str) -> Path:
         return self.folder / name[:2] / name
 
-    def _read(self, name: str) -> tuple[Measurement, Limits] | None:
-        with suppress(OSError, ValueError, LookupError, TypeError):
+    def _read(self, name: str) -> _Entry | None:
+        with suppress(OSError, ValueError, msgspec.ValidationError):
             checksum, _, body = self._path(name).read_bytes().partition(b"\n")
             if checksum == _checksum(name, body):
-                entry = json.loads(body)
-                return Measurement.from_json(entry["measurement"]), Limits(*entry["limits"])
+                return msgspec.convert(json.loads(body), _Entry)
         return None
 
     def _write(self, path: Path, content: bytes) -> None:

@@ -4,7 +4,7 @@ import logging
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from triage import __version__
+from triage.commands.matrix import worker
 from triage.commands.matrix.measure import Measurement
-from triage.commands.matrix.parcel import pack
-from triage.commands.matrix.runner import Runner
+from triage.commands.matrix.sweep import Runner
 from triage.compiler.case import Case
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
+from triage.properties.property import Property
+from triage.system.events import note
 from triage.system.process import Limits
 
 CONNECT_SECONDS = 10
@@ -27,17 +29,13 @@ SHARED_FROM_BYTES = 1 << 20
 _SHARED_AT_ONCE = 16
 _RESUME = "then run the command again: finished cells are kept"
 
-Notify = Callable[[str], None]
-
 
 @contextmanager
-def cluster_runner(
-    address: str, toolchain: Toolchain, jobs: int | None, notify: Notify
-) -> Iterator[Runner]:
+def cluster_runner(address: str, toolchain: Toolchain, jobs: int | None) -> Iterator[Runner]:
     """With no `jobs`, every thread of every worker compiles."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        cluster = _Cluster(_connect(address), address, toolchain, notify)
+        cluster = _Cluster(_connect(address), address, toolchain)
         try:
             threads = cluster.admit_workers()
             # The backlog hides the round trips, and leaves work for workers that join later.
@@ -74,13 +72,12 @@ def _connect(address: str) -> Any:
 
 
 class _Cluster:
-    def __init__(self, client: Any, address: str, toolchain: Toolchain, notify: Notify) -> None:
-        from triage.commands.matrix import worker
-
-        self._client, self._address, self._notify = client, address, notify
+    def __init__(self, client: Any, address: str, toolchain: Toolchain) -> None:
+        self._client, self._address = client, address
         self._executor: Executor = client.get_executor(pure=False)
-        self._worker = worker
-        self._wanted = worker.Wanted(toolchain.build_id, toolchain.version, __version__)
+        self._required = worker.WorkerRequirements(
+            toolchain.build_id, toolchain.version, __version__
+        )
         self._sweep = uuid.uuid4().hex
         self._shared = lru_cache(_SHARED_AT_ONCE)(self._share)
         self._empty_since: float | None = None
@@ -89,7 +86,7 @@ class _Cluster:
         """Wait for a worker, refuse any that is unfit, and count their threads."""
         while not (workers := self._workers()):
             time.sleep(0.5)
-        answers = self._client.run(self._worker.objection, self._wanted, on_error="return")
+        answers = self._client.run(worker.objection, self._required, on_error="return")
         reasons = {
             workers.get(address, {}).get("name", address): (
                 answer if isinstance(answer, str) else f"it cannot run triage ({answer})"
@@ -100,11 +97,11 @@ class _Cluster:
         if reasons:
             raise _refusal(reasons)
         threads = sum(int(details["nthreads"]) for details in workers.values())
-        self._notify(f"{self._address}: workers {len(workers)}, threads {threads}")
+        note(f"{self._address}: workers {len(workers)}, threads {threads}", "cluster")
         return threads
 
-    def submit(self, case: Case, limits: Limits) -> "Future[Measurement]":
-        parcel, paths = pack(case)
+    def submit(self, case: Case, symptom: Property, limits: Limits) -> "Future[Measurement]":
+        packed, paths = worker.pack(case, symptom)
         files = {
             name: path.read_bytes()
             if path.stat().st_size < SHARED_FROM_BYTES
@@ -113,7 +110,7 @@ class _Cluster:
         }
         self._require_connection()
         remote = self._executor.submit(
-            self._worker.compile_cell, self._sweep, self._wanted, parcel, files, limits
+            worker.compile_cell, self._sweep, self._required, packed, files, limits
         )
         answer: Future[Measurement] = Future()
 
@@ -135,7 +132,7 @@ class _Cluster:
             if self._client.status == "running":
                 self._client.sync(
                     self._client.run,
-                    self._worker.cancel,
+                    worker.cancel,
                     self._sweep,
                     on_error="ignore",
                     callback_timeout=1,
@@ -144,7 +141,7 @@ class _Cluster:
             self._client.close(timeout=1)
 
     def _share(self, path: Path) -> Any:
-        return self._client.submit(self._worker.hold, path.read_bytes(), pure=False)
+        return self._client.submit(worker.hold, path.read_bytes(), pure=False)
 
     def _workers(self) -> dict[str, dict[str, Any]]:
         self._require_connection()
@@ -157,7 +154,7 @@ class _Cluster:
             self._empty_since = None
         elif self._empty_since is None:
             self._empty_since = time.monotonic()
-            self._notify(f"{self._address}: waiting for a worker")
+            note(f"{self._address}: waiting for a worker", "cluster")
         elif time.monotonic() - self._empty_since > WAIT_FOR_WORKERS_SECONDS:
             raise TriageError(
                 f"{self._address} has had no worker for {WAIT_FOR_WORKERS_SECONDS} s",
@@ -173,7 +170,7 @@ class _Cluster:
         return TriageError(f"lost the scheduler at {self._address}", f"restart it, {_RESUME}")
 
     def _explained(self, error: BaseException, case: Case) -> TriageError:
-        if isinstance(error, self._worker.Refused):
+        if isinstance(error, worker.Refused):
             return _refusal({error.args[0]: error.args[1]})
         if isinstance(error, CancelledError):
             return self._lost()

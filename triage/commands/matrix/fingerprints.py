@@ -10,6 +10,7 @@ from triage import __version__
 from triage.compiler.case import Case
 from triage.compiler.flags import confine_outputs, map_side_files, side_files
 from triage.compiler.toolchain import Toolchain
+from triage.properties.property import Property
 
 _Stamp = tuple[tuple[Path, int, int], ...]
 
@@ -22,7 +23,7 @@ class Fingerprints:
         self._builds: dict[Toolchain, str] = {}
         self._flags: dict[tuple[tuple[str, ...], Path], tuple[str, ...]] = {}
 
-    def key(self, case: Case) -> str:
+    def key(self, case: Case, symptom: Property) -> str:
         """The same for two cases exactly when they ask one build for the same compile."""
         assert case.ir.path
         if case.toolchain not in self._builds:
@@ -35,6 +36,7 @@ class Fingerprints:
             __version__,  # a newer triage may classify the same output better
             self._builds[case.toolchain],
             case.toolchain.version_text,  # a wrapper script stays the same when its build changes
+            symptom.spec(),
             case.tool,
             case.env,
             self._flags[case.flags, case.folder],

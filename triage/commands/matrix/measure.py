@@ -1,20 +1,14 @@
-"""One compile of one cell: its failure, its pass and its dispatch count, all from the same run."""
+"""One trial of one cell: its failure, its pass and its dispatch count, all from the same run."""
 
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
-from triage.compiler.flags import flag_name
-from triage.properties.trial import (
-    NAME_FAILING_PASS,
-    Trial,
-    command_line_name,
-    invalid_input,
-    run_trial,
-)
+from triage.compiler.flags import Flags
+from triage.properties.property import Property
+from triage.properties.trial import NAME_FAILING_PASS, Trial, command_line_name, invalid_input
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 
@@ -55,24 +49,16 @@ class Measurement:
         )
         return replace(self, failure=failure, excerpt=self.excerpt.replace(old, new))
 
-    def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "failure": self.failure and self.failure.to_json()}
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Measurement":
-        failure = fields["failure"] and Failure.from_json(fields["failure"])
-        return cls(**{**fields, "failure": failure})
-
-
-def measure(case: Case, limits: Limits) -> Measurement:
-    """Compile with flags that only observe, and again without them if they may have mattered."""
+def measure(case: Case, symptom: Property, limits: Limits) -> Measurement:
+    """Try the case with flags that only observe, and again without them if they may matter."""
     case = replace(case, name=ANY_INPUT)
     with scratch_dir() as folder:
-        observed = run_trial(case.adding(*_observing_flags(case)), limits, folder)
+        observed = symptom.observe(replace(case, shortcuts=_observing_flags(case)), limits, folder)
         dispatches = _dispatch_count(folder / _STATISTICS)
         # The file is opened before the count is taken, and written after it.
         died_counting = dispatches is None and (folder / _STATISTICS).exists()
-    trial = run_trial(case, limits) if _in_doubt(observed, died_counting) else observed
+    trial = symptom.observe(case, limits) if _in_doubt(observed, died_counting) else observed
     failure, outcome = trial.failure, trial.outcome
     if failure and failure.kind is not Kind.USAGE:
         name = failure.pass_name
@@ -95,13 +81,12 @@ def measure(case: Case, limits: Limits) -> Measurement:
     return Measurement(failure, dispatches, outcome.seconds, outcome.peak_memory, excerpt)
 
 
-def _observing_flags(case: Case) -> tuple[str, ...]:
-    names = [flag_name(flag) for flag in case.flags]
-    flags: tuple[str, ...] = ()
+def _observing_flags(case: Case) -> Flags:
+    names, flags = case.flags.names, case.shortcuts
     if case.tool == "iree-compile" and not any(n.startswith(_AGAINST_COUNTING) for n in names):
-        flags += _COUNT_DISPATCHES
+        flags = flags.adding(*_COUNT_DISPATCHES)
     if not any(name.startswith(_AGAINST_NAMING) for name in names):
-        flags += NAME_FAILING_PASS
+        flags = flags.adding(*NAME_FAILING_PASS)
     return flags
 
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from triage.commands.matrix.flag_sets import Expectation, FlagSets
@@ -14,6 +14,8 @@ from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.formats.inputs import load_case
 from triage.formats.inputs.flag_files import expand_flag_files
+from triage.properties.fails import Fails
+from triage.properties.property import Property
 
 SUFFIXES = (".mlir", ".mlirbc", ".mlir.txt")
 
@@ -26,6 +28,11 @@ class Cell:
     flag_set: str
     case: Case
     refusal: str | None = None
+    symptom: Property = field(default_factory=Fails)
+
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.input, self.flag_set
 
     @property
     def argument(self) -> str:

@@ -1,13 +1,14 @@
 """What a sweep found, and its JSON form."""
 
 import math
-from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from triage.classifiers import Failure
+from triage.classifiers.failure import group_by_bug
 from triage.commands.matrix.flag_sets import Expectation
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
@@ -22,7 +23,7 @@ class CellResult:
 
     @property
     def place(self) -> tuple[str, str]:
-        return self.cell.input, self.cell.flag_set
+        return self.cell.place
 
     @property
     def label(self) -> str:
@@ -58,10 +59,14 @@ class CellResult:
 
 @dataclass(frozen=True)
 class Group:
-    """The cells that fail with one signature."""
+    """The cells that one bug stops."""
 
     failure: Failure
     results: tuple[CellResult, ...]
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(dict.fromkeys(result.cell.input for result in self.results))
 
     @property
     def smallest(self) -> CellResult:
@@ -78,13 +83,23 @@ class Group:
         return {
             "signature": self.failure.signature,
             "failure": self.failure.to_json(),
-            "paths": list(dict.fromkeys(name for name, _ in places)),
+            "paths": self.inputs,
             "cells": [{"input": name, "flag_set": flag_set} for name, flag_set in places],
         }
 
 
+def group_results(results: Iterable[CellResult]) -> list[Group]:
+    """Those that stop the most inputs first."""
+    failing = [(result.failure, result) for result in results if result.failure]
+    groups = []
+    for members in group_by_bug(failing, lambda member: member[0].bug):
+        named = next((failure for failure, _ in members if failure.pass_name), members[0][0])
+        groups.append(Group(named, tuple(result for _, result in members)))
+    return sorted(groups, key=lambda group: (-len(group.inputs), -len(group.results)))
+
+
 @dataclass(frozen=True)
-class Bundled:
+class BundleResult:
     """A group's bundle, or the `problem` that left it without one."""
 
     path: Path | None = None
@@ -113,13 +128,7 @@ class Matrix:
 
     @cached_property
     def groups(self) -> list[Group]:
-        """The largest first."""
-        members = defaultdict(list)
-        for result in self.results:
-            if result.failure:
-                members[result.failure.signature].append((result.failure, result))
-        groups = (Group(m[0][0], tuple(result for _, result in m)) for m in members.values())
-        return sorted(groups, key=lambda group: -len(group.results))
+        return group_results(self.results)
 
     @cached_property
     def rows(self) -> dict[str, dict[str, CellResult | None]]:
@@ -142,5 +151,4 @@ class Matrix:
             "interrupted": self.interrupted,
             "seconds": round(self.seconds, 3),
             "cells": [result.to_json() for result in self.results],
-            "groups": [group.to_json() for group in self.groups],
         }

@@ -2,34 +2,63 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from triage.classifiers import Failure, Kind
 from triage.commands.matrix.cache import CellCache
 from triage.commands.matrix.fingerprints import Fingerprints
-from triage.commands.matrix.measure import ANY_INPUT, Measurement
+from triage.commands.matrix.flag_sets import FlagSets
+from triage.commands.matrix.measure import ANY_INPUT, Measurement, measure
 from triage.commands.matrix.plan import Cell, Plan
-from triage.commands.matrix.rejection import check_flags, reject_usage
-from triage.commands.matrix.results import CellResult, Matrix
-from triage.commands.matrix.runner import Runner
+from triage.commands.matrix.results import CellResult, Matrix, group_results
+from triage.compiler.case import Case
+from triage.compiler.flag_names import explain_rejected_flag
 from triage.errors import TriageError
+from triage.formats.inputs.rejection import RejectedInput
+from triage.properties.property import Property
+from triage.properties.trial import run_trial
+from triage.system.events import Status, emit
+from triage.system.pool import local_pool
 from triage.system.process import Limits
 
 _QUIET_SECONDS = 2.0
 _NOT_LOADED = f"{Kind.INVALID_INPUT.value}: the file cannot be loaded"
+_NOT_IR = "?\n"
+_LIVE_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Hides where cells are compiled: a sweep sees only futures, from here or from a cluster.
+
+    `slots` compiles run at once, and `backlog` more may wait for a slot. `check` is called now and
+    then, and raises if the runner can no longer finish its work.
+    """
+
+    submit: Callable[[Case, Property, Limits], "Future[Measurement]"]
+    slots: int
+    backlog: int
+    check: Callable[[], None] = lambda: None
+
+
+@contextmanager
+def local_runner(jobs: int) -> Iterator[Runner]:
+    with local_pool(jobs) as pool:
+        yield Runner(lambda *cell: pool.submit(measure, *cell), jobs, backlog=jobs)
 
 
 class Sweep:
     """Each cell is stored as it ends, so that resuming is nothing more than running again."""
 
-    def __init__(self, plan: Plan, limits: Limits, on_result: Callable[[CellResult], None]) -> None:
-        self.cache = CellCache(limits)
-        self._plan, self._limits, self._on_result = plan, limits, on_result
-        self._fingerprints = Fingerprints()
+    def __init__(self, plan: Plan, limits: Limits) -> None:
+        self._plan, self._limits = plan, limits
+        self._cache, self._fingerprints = CellCache(limits), Fingerprints()
         self._results: dict[tuple[str, str], CellResult] = {}
+        self._failing: list[CellResult] = []
         self._cells: dict[str, list[Cell]] = defaultdict(list)  # equal cells share one compile
         self._running: dict[Future[Measurement], str] = {}
 
@@ -37,53 +66,71 @@ class Sweep:
         """An interrupt ends the sweep with the cells that it has."""
         started = time.monotonic()
         with suppress(KeyboardInterrupt):
-            for cell in self._plan.cells:
-                if cell.refusal:
-                    failure = Failure(Kind.INVALID_INPUT, _NOT_LOADED, cell.refusal)
-                    self._record([cell], Measurement(failure), cached=False)
-                else:
-                    self._cells[self._fingerprints.key(cell.case)].append(cell)
-            waiting: deque[str] = deque()
-            for key in self._cells:
-                if use_cache and (known := self.cache.get(key)):
-                    self._record(self._cells[key], known, cached=True)
-                else:
-                    waiting.append(key)
+            waiting = self._not_yet_known(use_cache)
             with runner as opened:
                 try:
                     self._compile(waiting, opened)
                 except KeyboardInterrupt:
                     self._keep_finished()
-        found = (self._results.get((cell.input, cell.flag_set)) for cell in self._plan.cells)
+        found = (self._results.get(cell.place) for cell in self._plan.cells)
         results = tuple(filter(None, found))
         unfinished = len(results) < len(self._plan.cells)
         return Matrix(self._plan, results, time.monotonic() - started, unfinished)
 
+    def _not_yet_known(self, use_cache: bool) -> deque[str]:
+        """Record the cells that need no compile, and give the keys of the others."""
+        for cell in self._plan.cells:
+            if cell.refusal:
+                failure = Failure(Kind.INVALID_INPUT, _NOT_LOADED, cell.refusal)
+                self._record([cell], Measurement(failure), cached=False)
+            else:
+                self._cells[self._fingerprints.key(cell.case, cell.symptom)].append(cell)
+        waiting: deque[str] = deque()
+        for key, cells in self._cells.items():
+            if use_cache and cells[0].symptom.traits.cacheable and (known := self._cache.get(key)):
+                self._record(cells, known, cached=True)
+            else:
+                waiting.append(key)
+        return waiting
+
     def _compile(self, waiting: deque[str], runner: Runner) -> None:
         self._check_later_flags([self._cells[key][0] for key in waiting], runner.slots)
         ended: SimpleQueue[Future[Measurement]] = SimpleQueue()
+        total = len(waiting)
         while waiting or self._running:
             while waiting and len(self._running) < runner.slots + runner.backlog:
                 key = waiting.popleft()
-                future = runner.submit(self._cells[key][0].case, self._limits)
+                cell = self._cells[key][0]
+                future = runner.submit(cell.case, cell.symptom, self._limits)
                 self._running[future] = key
                 future.add_done_callback(ended.put)
+            if ended.empty():  # grouping must not hold up a cluster's many answers
+                emit(self._status(total - len(waiting) - len(self._running), total))
             try:
                 self._finish(ended.get(timeout=_QUIET_SECONDS))
             except Empty:
                 runner.check()
 
+    def _status(self, done: int, total: int) -> Status:
+        groups = group_results(self._failing)
+        rows = [f"{len(group.results):>4}  {group.failure.signature}" for group in groups]
+        if len(rows) > _LIVE_GROUPS:
+            rows[_LIVE_GROUPS:] = [f"      and {len(rows) - _LIVE_GROUPS} more"]
+        return Status("sweep", (f"{len(self._failing)} failed",), done, total, tuple(rows))
+
     def _check_later_flags(self, cells: list[Cell], slots: int) -> None:
         """A mistake in the last set should not wait until the first ones have compiled."""
         first = {cell.flag_set for cell in cells[:slots]}
-        check_flags((cell for cell in cells if cell.flag_set not in first), self._plan.flag_sets)
+        for cell in {cell.flag_set: cell for cell in cells if cell.flag_set not in first}.values():
+            failure = run_trial(cell.case.with_ir(_NOT_IR), Limits(seconds=60)).failure
+            _reject_usage(cell, failure, self._plan.flag_sets)
 
     def _finish(self, future: "Future[Measurement]") -> None:
         key, measurement = self._running[future], future.result()
         cell = self._cells[key][0]
-        reject_usage(cell, measurement.failure, self._plan.flag_sets)
-        if self._fingerprints.still_hold(cell.case):
-            self.cache.put(key, measurement)
+        _reject_usage(cell, measurement.failure, self._plan.flag_sets)
+        if cell.symptom.traits.cacheable and self._fingerprints.still_hold(cell.case):
+            self._cache.put(key, measurement)
         self._record(self._cells[key], measurement, cached=False)
         del self._running[future]
 
@@ -95,14 +142,26 @@ class Sweep:
 
     def _record(self, cells: list[Cell], measurement: Measurement, *, cached: bool) -> None:
         for cell in cells:
-            expectations = self._plan.flag_sets.expectations
+            expected = tuple(e for e in self._plan.flag_sets.expectations if e.covers(*cell.place))
             result = CellResult(
-                cell,
-                measurement.respelled(ANY_INPUT, cell.input),
-                cached,
-                tuple(
-                    wanted for wanted in expectations if wanted.covers(cell.input, cell.flag_set)
-                ),
+                cell, measurement.respelled(ANY_INPUT, cell.input), cached, expected
             )
-            self._results[result.place] = result
-            self._on_result(result)
+            self._results[cell.place] = result
+            if result.failure:
+                self._failing.append(result)
+
+
+def _reject_usage(cell: Cell, failure: Failure | None, flag_sets: FlagSets) -> None:
+    """A flag that the compiler rejects is the user's mistake, never a finding."""
+    if failure is None or failure.kind is not Kind.USAGE:
+        return
+    problem = f"usage: {failure.message}"
+    hint = explain_rejected_flag(failure.message, cell.case.toolchain)
+    for flags in (flag_sets.sets[cell.flag_set], flag_sets.base):
+        if entry := flags.entry_named_in(failure.message):
+            raise RejectedInput(str(entry.error(problem)), hint or "correct that flag", failure)
+    raise RejectedInput(
+        f"{cell.input} [{cell.flag_set}]: {problem}",
+        hint or f"correct the flags of: {cell.command}",
+        failure,
+    )

@@ -1,23 +1,29 @@
-"""What runs on a Dask worker."""
+"""What is sent to a Dask worker, which has none of the client's files, and what runs there."""
 
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-
-from distributed import get_worker
+from pathlib import Path
 
 from triage import __version__
-from triage.commands.matrix.measure import Measurement
-from triage.commands.matrix.parcel import Parcel, measure_parcel
+from triage.commands.matrix.fingerprints import files_in
+from triage.commands.matrix.measure import Measurement, measure
+from triage.compiler.case import Case, Tool
+from triage.compiler.flags import Flags, confine_outputs, map_side_files
+from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
+from triage.properties.property import Property
 from triage.system.process import Cancellation, Limits
+from triage.system.scratch import scratch_dir
 
 # Dask cannot stop a task that has started, so the compilers of a sweep are ended directly.
 _sweeps: defaultdict[str, Cancellation] = defaultdict(Cancellation)
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WorkerRequirements:
     """What a worker must have for its answers to be the client's."""
 
     build_id: str
@@ -25,35 +31,75 @@ class Wanted:
     triage_version: str
 
 
+@dataclass(frozen=True)
+class PortableCase:
+    """A case, and what to look for in it, with no path of the client's.
+
+    `origins` gives the client's path for each side file or folder that `flags` name.
+    """
+
+    flags: Flags
+    tool: Tool
+    env: tuple[tuple[str, str], ...]
+    symptom: Property
+    origins: dict[str, str]
+    folders: tuple[str, ...]
+
+
 class Refused(Exception):
     """A worker is unfit for this sweep. The arguments are its name and the reason."""
 
 
-def objection(wanted: Wanted) -> str | None:
+def pack(case: Case, symptom: Property) -> tuple[PortableCase, dict[str, Path]]:
+    """The portable case, and the files that must go with it, by the names that it calls them."""
+    assert case.ir.path
+    names: dict[Path, str] = {}
+
+    def rename(path: Path) -> str:
+        # Two side files may share a name, and the compiler goes by the extension.
+        plain = re.sub(r"[^\w.-]|^\.+", "_", path.name)
+        return names.setdefault(path, f"side-{len(names)}/{plain or '_'}")
+
+    flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), rename)
+    files = {INPUT_NAME: case.ir.path}
+    for path, name in names.items():
+        files |= {str(name / file.relative_to(path)): file for file in files_in(path)}
+    origins = {name: str(path) for path, name in names.items()}
+    folders = tuple(name for path, name in names.items() if path.is_dir())
+    return PortableCase(flags, case.tool, case.env, symptom, origins, folders), files
+
+
+def objection(required: WorkerRequirements) -> str | None:
     """Why this worker must not compile, if there is a reason."""
-    if __version__ != wanted.triage_version:
-        return f"it has triage {__version__}, not {wanted.triage_version}"
+    if __version__ != required.triage_version:
+        return f"it has triage {__version__}, not {required.triage_version}"
     try:
         toolchain = find_toolchain()
     except TriageError:
         return "it has no iree-compile"
-    if (toolchain.build_id, toolchain.version) == (wanted.build_id, wanted.compiler_version):
+    if (toolchain.build_id, toolchain.version) == (required.build_id, required.compiler_version):
         return None
     return (
         f"it has another compiler build, {toolchain.build_id} ({toolchain.version}) at "
-        f"{toolchain.compile}, not {wanted.build_id} ({wanted.compiler_version})"
+        f"{toolchain.compile}, not {required.build_id} ({required.compiler_version})"
     )
 
 
 def compile_cell(
-    sweep: str, wanted: Wanted, parcel: Parcel, files: dict[str, bytes], limits: Limits
+    sweep: str,
+    required: WorkerRequirements,
+    packed: PortableCase,
+    files: Mapping[str, bytes],
+    limits: Limits,
 ) -> Measurement:
+    from distributed import get_worker
+
     # Checked for each cell: a worker may join, or its compiler be rebuilt, during a sweep.
-    if reason := objection(wanted):
+    if reason := objection(required):
         raise Refused(get_worker().name, reason)
     _sweeps[sweep].bind()
     try:
-        return measure_parcel(parcel, files, find_toolchain(), limits)
+        return _unpack_and_measure(packed, files, limits)
     finally:
         Cancellation().bind()  # the thread goes on to other tasks
 
@@ -65,3 +111,21 @@ def hold(content: bytes) -> bytes:
 
 def cancel(sweep: str) -> None:
     _sweeps[sweep].cancel()
+
+
+def _unpack_and_measure(
+    packed: PortableCase, files: Mapping[str, bytes], limits: Limits
+) -> Measurement:
+    """Paths in the answer are the client's."""
+    with scratch_dir() as folder:
+        for name in packed.folders:
+            (folder / name).mkdir(parents=True)
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        ir, toolchain = Source(folder / INPUT_NAME), find_toolchain()
+        case = Case(ir, packed.flags, toolchain, tool=packed.tool, folder=folder, env=packed.env)
+        measurement = measure(case, packed.symptom, limits)
+    for name, origin in packed.origins.items():
+        measurement = measurement.respelled(str(folder / name), origin)
+    return measurement

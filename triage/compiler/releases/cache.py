@@ -1,28 +1,33 @@
 """Installed releases, one folder each, shared safely between runs."""
 
-import fcntl
 import importlib.metadata
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from triage.compiler.releases.installer import InstallError, find_installer
-from triage.compiler.releases.versions import Version
+from triage.compiler.releases.versions import Build, LocalBuild, Version
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
+from triage.system.events import note
 from triage.system.storage import cache_dir
 
 # The layout's version is in the name, so that two versions of triage can share a cache folder.
 _FOLDER = "releases-v1"
+_COMPILER, _RUNTIME = "iree/compiler/_mlir_libs", "iree/_runtime_libs"
 
 
 class WheelCache:
-    """A release's folder appears by one rename, so one that exists is whole."""
+    """Lets any release be run beside the user's own. Each folder is laid out as pip would.
 
-    def __init__(self, say: Callable[[str, str], None] = lambda label, text: None) -> None:
+    A compiler or a runtime appears by one rename, so one that exists is whole.
+    """
+
+    def __init__(self) -> None:
         self.folder = cache_dir().absolute() / _FOLDER
-        self._say = say
 
     def versions(self, package: str, nightlies: bool) -> list[Version]:
         """What the index has and what is cached. The cache alone, if the index is out of reach."""
@@ -33,53 +38,57 @@ class WheelCache:
         except InstallError as error:
             if not here:
                 raise
-            self._say("warning", f"{error}; only releases that are installed will be tried")
+            note(f"{error}; only releases that are installed will be tried", "warning")
             return sorted(here.union(filter(None, [_installed_version(package)])))
 
-    def toolchain(self, version: Version) -> Toolchain:
-        """The release's compiler, which is installed first if need be."""
-        if found := self._cached(version) or _in_this_environment(version):
+    def toolchain(self, build: Build, *, with_runtime: bool = False) -> Toolchain:
+        """The build's compiler. A release is installed first if need be."""
+        if isinstance(build, LocalBuild):
+            return build.toolchain
+        folder = self.folder / str(build)
+        for site in filter(None, [folder, _site_of(build)]):
+            if (found := _toolchain_in(site)) and (not with_runtime or (site / _RUNTIME).is_dir()):
+                return found
+        with self._locked(build):
+            if not _toolchain_in(folder):
+                with self._unpacked(build.package, build, _COMPILER) as wheel:
+                    shutil.rmtree(folder, ignore_errors=True)  # a half-done clean-up
+                    wheel.rename(folder)
+            if with_runtime and not (folder / _RUNTIME).is_dir():
+                with self._unpacked(build.runtime_package, build, _RUNTIME) as wheel:
+                    for libraries in wheel.glob("*.libs"):
+                        shutil.copytree(libraries, folder / libraries.name, dirs_exist_ok=True)
+                    (wheel / _RUNTIME).rename(folder / _RUNTIME)
+        if found := _toolchain_in(folder):
             return found
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with self._locked(version):
-            return self._cached(version) or self._install(version)
+        raise InstallError(f"the wheel of {build} holds no iree-compile", "leave that release out")
 
-    def _cached(self, version: Version) -> Toolchain | None:
-        return _toolchain_in(self.folder / str(version))
-
-    def _install(self, version: Version) -> Toolchain:
-        self._say("installing", f"{version.package} {version} into {self.folder}")
-        final, partial = self.folder / str(version), self.folder / f".{version}.partial"
-        for leftover in (partial, final):  # of a run that was killed, or of a half-done clean-up
-            shutil.rmtree(leftover, ignore_errors=True)
+    def _locked(self, version: Version) -> AbstractContextManager[object]:
+        lock = FileLock(self.folder / f".{version}.lock")
         try:
-            find_installer().install(version, partial)
-            if _toolchain_in(partial):
-                partial.rename(final)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
-        if installed := self._cached(version):
-            return installed
-        raise InstallError(
-            f"the wheel of {version} holds no iree-compile", "leave that release out"
-        )
+            return lock.acquire(blocking=False)
+        except Timeout:
+            note(f"another run is installing {version}", "waiting")
+            return lock.acquire()
 
     @contextmanager
-    def _locked(self, version: Version) -> Iterator[None]:
-        """The system drops the lock when its holder dies, so none is ever stale."""
-        with (self.folder / f".{version}.lock").open("a") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self._say("waiting", f"another run is installing {version}")
-                fcntl.flock(file, fcntl.LOCK_EX)
-            yield
+    def _unpacked(self, package: str, version: Version, needed: str) -> Iterator[Path]:
+        note(f"{package} {version} into {self.folder}", "installing")
+        partial = self.folder / f".{version}.partial"
+        shutil.rmtree(partial, ignore_errors=True)  # of a run that was killed
+        try:
+            find_installer().install(f"{package}=={version}", partial)
+            if not (partial / needed).is_dir():
+                raise InstallError(f"{package} {version} has no {needed}", "leave that release out")
+            yield partial
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def _toolchain_in(folder: Path) -> Toolchain | None:
     # Not the folder itself: its `bin/iree-compile` launches whichever release Python imports.
     try:
-        return find_toolchain(folder / "iree/compiler/_mlir_libs")
+        return find_toolchain(folder / _COMPILER)
     except TriageError:
         return None
 
@@ -91,8 +100,8 @@ def _installed_version(package: str) -> Version | None:
         return None
 
 
-def _in_this_environment(version: Version) -> Toolchain | None:
+def _site_of(version: Version) -> Path | None:
+    """Where this Python has that very release, if it does."""
     if _installed_version(version.package) != version:
         return None
-    site = importlib.metadata.distribution(version.package).locate_file("")
-    return _toolchain_in(Path(str(site)))
+    return Path(str(importlib.metadata.distribution(version.package).locate_file("")))

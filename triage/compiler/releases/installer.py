@@ -8,6 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs.unix import Unix
+
 from triage.compiler.releases.versions import Version
 from triage.errors import TriageError
 from triage.system.process import Limits, Outcome, run_process
@@ -34,8 +36,8 @@ class Pip:
             raise _error(f"pip cannot list the releases of {package}", outcome)
         return [v for text in listed[1].split(",") if (v := Version.parse(text.strip()))]
 
-    def install(self, version: Version, folder: Path) -> None:
-        _install([*self.command, "install", "--no-user", "--no-compile"], version, folder)
+    def install(self, wanted: str, folder: Path) -> None:
+        _install([*self.command, "install", "--no-user", "--no-compile"], wanted, folder)
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,8 @@ class Uv:
             else:
                 raise _error(f"uv cannot list the releases of {package}", outcome)
 
-    def install(self, version: Version, folder: Path) -> None:
-        _install([self.program, "pip", "install", "--python", sys.executable], version, folder)
+    def install(self, wanted: str, folder: Path) -> None:
+        _install([self.program, "pip", "install", "--python", sys.executable], wanted, folder)
 
 
 def find_installer() -> Pip | Uv:
@@ -89,14 +91,12 @@ def _has_settings(tool: str) -> bool:
 
 
 def _has_uv_file() -> bool:
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    folders = (Path.cwd(), *Path.cwd().parents, config / "uv", Path("/etc/uv"))
+    folders = (Path.cwd(), *Path.cwd().parents, Unix("uv").user_config_path, Path("/etc/uv"))
     return any((folder / "uv.toml").is_file() for folder in folders)
 
 
-def _install(command: list[str], version: Version, folder: Path) -> None:
-    # Only the native compiler is run, which needs none of the package's dependencies.
-    wanted = f"{version.package}=={version}"
+def _install(command: list[str], wanted: str, folder: Path) -> None:
+    # Only the native programs are run, which need none of the package's dependencies.
     outcome = _run([*command, *_ONLY_THE_WHEEL, "--target", str(folder), wanted], _INSTALL_LIMITS)
     if not outcome.succeeded:
         raise _error(f"cannot install {wanted}", outcome)

@@ -1,5 +1,6 @@
 """What `--versions` names: releases, ranges of them and local builds, oldest first."""
 
+import importlib.metadata
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,10 @@ class Version:
     @property
     def package(self) -> str:
         return PACKAGE if self.numbered else OLD_PACKAGE
+
+    @property
+    def runtime_package(self) -> str:
+        return self.package.replace("compiler", "runtime")
 
     def __str__(self) -> str:
         numbers = ".".join(map(str, self.numbers if self.numbered else self.numbers[:2]))
@@ -112,6 +117,13 @@ def _between(low: Build | None, high: Build | None, list_versions: ListVersions)
         *inside,
         *([high] if isinstance(high, LocalBuild) else []),
     ]
+
+
+def release_of(toolchain: Toolchain) -> Version | None:
+    """The wheel is asked first: a release's compiler names the nightly that it was made from."""
+    sites = [str(site) for site in toolchain.compile.resolve().parents[3:4]]
+    wheels = importlib.metadata.distributions(name=PACKAGE, path=sites)
+    return Version.parse(next((w.version for w in wheels), toolchain.version.partition(" ")[0]))
 
 
 def _version_of(build: Build | None) -> Version | None:

@@ -4,7 +4,9 @@ The page is built as a tree, so that text can only ever be text.
 """
 
 import shlex
+from collections import defaultdict
 from importlib import resources
+from itertools import starmap
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -33,7 +35,10 @@ class _Page:
     def __init__(self, report: Report) -> None:
         self._report, self._matrix = report, report.matrix
         self._anchors = {r.place: f"cell-{n}" for n, r in enumerate(report.matrix.results, 1)}
-        self._numbers = {g.failure.signature: n for n, g in enumerate(report.matrix.groups, 1)}
+        self._numbers: dict[tuple[str, str], str] = defaultdict(str)
+        for number, group in enumerate(report.matrix.groups, 1):
+            for result in group.results:
+                self._numbers[result.place] += f" #{number}"
 
     def body(self) -> list[Element]:
         report, matrix = self._report, self._matrix
@@ -55,7 +60,7 @@ class _Page:
             "Missed expectations", [(r, "; ".join(r.unmet)) for r in matrix.unmet]
         )
         if matrix.groups:
-            parts += [_tag("h2", "Failures"), *map(self._group, matrix.groups)]
+            parts += [_tag("h2", "Failures"), *starmap(self._group, enumerate(matrix.groups, 1))]
         return [
             *parts,
             _tag("h2", "Flag sets"),
@@ -90,11 +95,10 @@ class _Page:
     def _cell(self, result: CellResult | None) -> Element:
         if result is None:
             return _tag("td", _tag("small", "not run"))
-        number = f" #{self._numbers[result.failure.signature]}" if result.failure else ""
         change = self._report.change(result)
         link = _tag(
             "a",
-            _tag("b", result.outcome + number),
+            _tag("b", result.outcome + self._numbers[result.place]),
             *([_tag("span", change.direction, class_=change.direction)] if change else []),
             _tag("small", figures(result)),
             href=f"#{self._anchors[result.place]}",
@@ -108,13 +112,13 @@ class _Page:
     def _link(self, result: CellResult) -> Element:
         return _tag("a", result.label, href=f"#{self._anchors[result.place]}")
 
-    def _group(self, group: Group) -> Element:
+    def _group(self, number: int, group: Group) -> Element:
         failure = group.failure
         in_pass = f" in {failure.pass_name}" if failure.pass_name else ""
-        bundled = self._report.bundles.get(failure.signature)
+        bundled = self._report.bundles.get(failure.bug)
         return _tag(
             "section",
-            _tag("h3", f"#{self._numbers[failure.signature]} {failure.kind.value}{in_pass}"),
+            _tag("h3", f"#{number} {failure.kind.value}{in_pass}"),
             _tag("pre", failure.message),
             *([_tag("p", f"Bundle: {bundled}")] if bundled else []),
             _tag(

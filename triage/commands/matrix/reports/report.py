@@ -4,24 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from triage.commands.matrix.baseline import Change, Comparison, Direction
-from triage.commands.matrix.results import Bundled, CellResult, Matrix
+from triage.classifiers.failure import BugId
+from triage.commands.matrix.baseline import CellChange, Comparison, Direction
+from triage.commands.matrix.results import BundleResult, CellResult, Group, Matrix
 
 DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "different": "Different"}
 
 
 @dataclass(frozen=True)
 class Report:
-    """`bundles` are by the signature of their group."""
+    """What every format is written from. `bundles` are by the bug of their group."""
 
     matrix: Matrix
     comparison: Comparison | None = None
-    bundles: dict[str, Bundled] = field(default_factory=dict)
+    bundles: dict[BugId, BundleResult] = field(default_factory=dict)
 
-    def change(self, result: CellResult) -> Change | None:
+    def change(self, result: CellResult) -> CellChange | None:
         return self.comparison.changes.get(result.place) if self.comparison else None
 
-    def going(self, direction: Direction) -> list[Change]:
+    def going(self, direction: Direction) -> list[CellChange]:
         return self.comparison.going(direction) if self.comparison else []
 
     def counts_against(self, result: CellResult) -> bool:
@@ -56,11 +57,26 @@ class Report:
         return text
 
     def to_json(self) -> dict[str, Any]:
-        document = self.matrix.to_json()
-        for group in document["groups"]:
-            if bundled := self.bundles.get(group["signature"]):
-                group |= bundled.to_json()
-        return document | (self.comparison.to_json() if self.comparison else {})
+        by_signature: dict[str, list[Group]] = {}
+        for group in self.matrix.groups:
+            by_signature.setdefault(group.failure.signature, []).append(group)
+        return {
+            **self.matrix.to_json(),
+            "groups": [self._merged_json(groups) for groups in by_signature.values()],
+            "blockers": [self._merged_json([group]) for group in self.matrix.groups],
+            **(self.comparison.to_json() if self.comparison else {}),
+        }
+
+    def _merged_json(self, groups: Sequence[Group]) -> dict[str, Any]:
+        """Groups with one signature as one, which has the bundle of the first."""
+        first = groups[0].failure
+        results = {result.place: result for group in groups for result in group.results}
+        bundled = self.bundles.get(first.bug)
+        return {
+            **Group(first, tuple(results.values())).to_json(),
+            "passes": [group.failure.pass_name for group in groups if group.failure.pass_name],
+            **(bundled.to_json() if bundled else {}),
+        }
 
 
 def counted(number: int, noun: str) -> str:
