@@ -1,4 +1,4 @@
-"""Compiles a bundle's IR, and judges the result against the bundle's failure."""
+"""Tries a bundle again, and judges the result against the bundle's failure and its controls."""
 
 import math
 import os
@@ -14,122 +14,217 @@ import psutil
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags, flag_name, map_side_files
+from triage.compiler.releases.cache import WheelCache
+from triage.compiler.releases.versions import Version
 from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.formats.bundle.reading import IR, Bundle, stage
+from triage.formats.bundle.files import IR
+from triage.formats.bundle.reading import Bundle
+from triage.formats.bundle.report import ControlRecord, Report
 from triage.formats.bundle.screening import screen_env, screen_files, screen_flags
 from triage.formats.inputs.flag_files import expand_flag_files
 from triage.formats.inputs.invocation import find_side_files
 from triage.formats.inputs.ir_file import prepare
 from triage.formats.inputs.rejection import reject
-from triage.properties.fails import compile_property
-from triage.properties.property import Verdict
+from triage.properties.fails import Fails, Matches
+from triage.properties.property import Property, Verdict
+from triage.properties.repeated import runs_to_see
 from triage.properties.trial import Trial
+from triage.system.events import Status, emit, note
 from triage.system.process import Limits
 
 # A flaky failure is tried until the chance of having missed it is below this.
-MISS_CHANCE = 0.01
-MOST_ATTEMPTS = 100
+_MISS_CHANCE = 0.01
+_MOST_ATTEMPTS = 100
+_MOST_CONTROLS = 16
 _MATCH_SECONDS = 10
 
 
 @dataclass(frozen=True)
+class Choices:
+    """What the user says on top of the bundle. Unlike the bundle, it is trusted."""
+
+    toolchain: Toolchain
+    flags: Sequence[str] = ()
+    good_toolchain: Toolchain | None = None
+    timeout: float | None = None
+    memory_limit: int | None = None
+    match: str | None = None
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A bundle that has passed the screen, as cases in a scratch folder.
+
+    A control has no case if it needs a build that is not at hand.
+    """
+
+    bundle: Bundle
+    case: Case
+    controls: tuple[tuple[ControlRecord, Case | None], ...]
+
+
+@dataclass(frozen=True)
 class Replay:
-    """`trial` is the compile that decided the verdict."""
+    """`trial` decided the verdict. A control that was not tried has no verdict of its own."""
 
     verdict: Verdict
     trial: Trial
     attempts: int
     limits: Limits
+    controls: tuple[tuple[ControlRecord, Verdict | None], ...] = ()
 
 
-def case_of(bundle: Bundle, toolchain: Toolchain, own_flags: Sequence[str] = ()) -> Case:
-    """What to compile, once it is seen to be safe. `own_flags` are the user's, and are trusted."""
-    own = Flags.parse(expand_flag_files(own_flags, Path.cwd()))
-    flags = Flags(bundle.flags).without("run-reproducer", *map(flag_name, own))
-    screen_flags(flags, bundle.name)
-    screen_env((pair for pair in bundle.env if os.environ.get(pair[0]) != pair[1]), bundle.name)
-    if bundle.tool == "iree-compile" and not same_version(bundle, toolchain):
-        flags = translate_flags(flags, toolchain)
+def _matches(staged: Staged, choices: Choices) -> Property | None:
+    pattern = staged.bundle.report.match if choices.match is None else choices.match
+    return None if pattern is None else Matches(pattern)
 
-    folder = stage(bundle)
-    name = str(Path(bundle.name) / IR)
+
+def _fails(staged: Staged, choices: Choices) -> Property | None:
+    return Fails() if staged.bundle.failure else None
+
+
+# How a report becomes a property again. The first that knows the report decides.
+SYMPTOMS: list[Callable[[Staged, Choices], Property | None]] = [
+    _matches,
+    _fails,
+]
+
+
+def replay(bundle: Bundle, choices: Choices) -> Replay:
+    """Raises if the bundle is refused, or if the compiler rejects its IR or a flag."""
+    report = bundle.report
+    if report.compiler not in (None, choices.toolchain.version):
+        note(f"the bundle was made with another version: {report.compiler}")
+    staged = stage(bundle, choices)
+    symptom = _symptom_of(staged, choices)
+    limits = limits_for(report, choices.timeout, choices.memory_limit)
+    result = _try(staged, symptom, limits)
+    controls = []
+    for record, case in staged.controls:
+        verdict = None
+        if case and result.verdict is Verdict.SAME:
+            emit(Status("check the controls"))
+            verdict = _judge(symptom, symptom.observe(case, limits), bundle)
+        controls.append((record, verdict))
+    # The user's bug did not show there, so one that does may only be worded alike.
+    is_contradicted = any(verdict is Verdict.SAME for _, verdict in controls)
+    verdict = Verdict.OTHER if is_contradicted else result.verdict
+    return replace(result, verdict=verdict, controls=tuple(controls))
+
+
+def limits_for(report: Report, timeout: float | None, memory: int | None) -> Limits:
+    """The user's limits, else the bundle's, which can lower the defaults but never raise them."""
+    if memory is None and (report.memory_limit or math.inf) < psutil.virtual_memory().available:
+        memory = report.memory_limit
+    return Limits(timeout or min(report.timeout or math.inf, Limits.seconds), memory)
+
+
+def stage(bundle: Bundle, choices: Choices) -> Staged:
+    """What to compile, once it is seen to be safe."""
+    report, name = bundle.report, str(Path(bundle.name) / IR)
+    if len(report.controls) > _MOST_CONTROLS:
+        raise TriageError(
+            f"{bundle.name} has more than the limit of {_MOST_CONTROLS} controls",
+            "delete some from its report.json",
+        )
+    env = tuple(report.env.items())
+    screen_env((pair for pair in env if os.environ.get(pair[0]) != pair[1]), bundle.name)
+    folder = bundle.stage([*report.flags, *(f for each in report.controls for f in each.flags)])
     if (cleaned := prepare(folder / IR, name)).path != folder / IR:
         screen_flags(cleaned.pipeline, f"the trailer of {name}")
         cleaned.path.replace(folder / IR)
-    if cleaned.pipeline and "--run-reproducer" in bundle.flags:
-        flags = Flags(flags).adding(*cleaned.pipeline)
-    case = Case(Source(folder / IR), Flags(flags), toolchain, name, bundle.tool, folder, bundle.env)
+    bare = Case(Source(folder / IR), Flags(), choices.toolchain, name, report.tool, folder, env)
+    own = Flags.parse(expand_flag_files(choices.flags, Path.cwd()))
+
+    def case_with(recorded: Sequence[str], version: str | None, build: Toolchain) -> Case:
+        # The user's flags leave alone those that make a control what it is.
+        mine = own.without(*map(flag_name, set(recorded) ^ set(report.flags)))
+        flags = Flags.parse(recorded).without("run-reproducer", *mine.names)
+        screen_flags(flags, bundle.name)
+        if report.tool == "iree-compile" and version not in (None, build.version):
+            flags = Flags(translate_flags(flags, build))
+        if "--run-reproducer" in recorded:
+            flags = flags.adding(*cleaned.pipeline)
+        # The user's paths start from the working directory, not from the bundle.
+        flags = _found_in(folder, flags).adding(*map_side_files(mine, Path.cwd(), str))
+        return replace(bare, flags=flags, toolchain=build)
+
+    case = case_with(report.flags, report.compiler, choices.toolchain)
+    controls = []
+    for record in report.controls:
+        build = _build_for(record, report, choices)
+        control = case_with(record.flags, record.compiler, build or choices.toolchain)
+        controls.append((record, control if build else None))
     screen_files(case, bundle.name)
+    return Staged(bundle, case, tuple(controls))
+
+
+def _found_in(folder: Path, flags: Flags) -> Flags:
     try:
-        flags = Flags(find_side_files(flags, folder, folder))
+        return Flags(find_side_files(flags, folder, folder))
     except TriageError as error:
         raise TriageError(str(error), "replay the zip: a large side file is only there") from None
-    return replace(case, flags=Flags(flags).adding(*_from_here(own)))
 
 
-def replay(
-    bundle: Bundle,
-    case: Case,
-    *,
-    timeout: float | None = None,
-    memory_limit: int | None = None,
-    match: str | None = None,
-    on_attempt: Callable[[int, int], None] = lambda attempt, most: None,
-) -> Replay:
-    """Stop at the first compile that shows the failure. Raises if the input is rejected."""
-    pattern = bundle.match if match is None else match
-    target = compile_property(pattern).aimed_at(bundle.failure)
-    if bundle.failure is None and pattern is None:
-        raise TriageError(
-            f"{bundle.name} records no failure of the compiler: only a --test script can judge it",
-            f"run that script on {case.name} yourself",
-        )
-    limits, most = limits_for(bundle, timeout, memory_limit), attempts_for(bundle.failure_rate)
-    result: Replay | None = None
+def _build_for(control: ControlRecord, report: Report, choices: Choices) -> Toolchain | None:
+    """Other flags are tried on the build in use. Another release is never installed."""
+    # Local builds all have one version, so only the flags tell that this is another build.
+    if control.compiler == report.compiler:
+        return choices.toolchain if control.flags != report.flags else choices.good_toolchain
+    if choices.good_toolchain:
+        return choices.good_toolchain
+    if control.compiler == choices.toolchain.version:
+        return choices.toolchain
+    return _release_at_hand(control.compiler)
+
+
+def _release_at_hand(version: str) -> Toolchain | None:
+    """A release's compiler gives the version of the nightly that became it."""
+    if (nightly := Version.parse(version.partition(" ")[0])) is None:
+        return None
+    builds = map(WheelCache().at_hand, (replace(nightly, final=True, nightly=0), nightly))
+    return next((build for build in builds if build and build.version == version), None)
+
+
+def _symptom_of(staged: Staged, choices: Choices) -> Property:
+    for recognise in SYMPTOMS:
+        if symptom := recognise(staged, choices):
+            return symptom.aimed_at(staged.bundle.failure)
+    raise TriageError(
+        f"{staged.bundle.name} records no failure of the compiler: "
+        "only a --test script can judge it",
+        f"run that script on {staged.case.name} yourself",
+    )
+
+
+def _try(staged: Staged, symptom: Property, limits: Limits) -> Replay:
+    """Stop at the first trial that shows the failure."""
+    most = runs_to_see(staged.bundle.report.failure_rate or 1, _MISS_CHANCE, _MOST_ATTEMPTS)
+    results = []
     for attempt in range(1, most + 1):
-        on_attempt(attempt, most)
-        trial = target.diagnose(case, limits)
-        reject(trial, case)
-        with _deadline(bundle):
-            verdict = target.judge(trial)
-        # One compile that fails in another way leaves the answer open, however many others pass.
-        if result is None or verdict is not Verdict.PASSES:
-            result = Replay(verdict, trial, attempt, limits)
-        if verdict is Verdict.SAME:
-            return result
-    assert result is not None
-    return replace(result, attempts=most)
+        if most > 1:
+            emit(Status("try a flaky failure", done=attempt - 1, total=most))
+        trial = symptom.diagnose(staged.case, limits)
+        reject(trial, staged.case)
+        results.append(Replay(_judge(symptom, trial, staged.bundle), trial, attempt, limits))
+        if results[-1].verdict is Verdict.SAME:
+            return results[-1]
+    # One trial that fails in another way leaves the answer open, however many others pass.
+    telling = [result for result in results if result.verdict is Verdict.OTHER] or results
+    return replace(telling[-1], attempts=most)
 
 
-def same_version(bundle: Bundle, toolchain: Toolchain) -> bool:
-    """Also true where the bundle does not say."""
-    return bundle.compiler in (None, toolchain.version)
-
-
-def attempts_for(rate: float | None) -> int:
-    if rate is None or rate >= 1:
-        return 1
-    return math.ceil(min(math.log(MISS_CHANCE) / math.log1p(-rate), MOST_ATTEMPTS))
-
-
-def limits_for(bundle: Bundle, timeout: float | None, memory: int | None) -> Limits:
-    """The user's limits, else the bundle's, which can lower the defaults but never raise them."""
-    if memory is None and (bundle.memory_limit or math.inf) < psutil.virtual_memory().available:
-        memory = bundle.memory_limit
-    return Limits(timeout or min(bundle.timeout or math.inf, Limits.seconds), memory)
-
-
-def _from_here(flags: Sequence[str]) -> tuple[str, ...]:
-    """The user's paths start from the working directory, not from the bundle."""
-    return map_side_files(flags, Path.cwd(), str)
+def _judge(symptom: Property, trial: Trial, bundle: Bundle) -> Verdict:
+    with _deadline(bundle):
+        return symptom.judge(trial)
 
 
 @contextmanager
 def _deadline(bundle: Bundle) -> Iterator[None]:
     """A regular expression can be written so that it never ends."""
-    if bundle.match is None or threading.current_thread() is not threading.main_thread():
+    if bundle.report.match is None or threading.current_thread() is not threading.main_thread():
         yield
         return
 

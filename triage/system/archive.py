@@ -19,13 +19,21 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError)
 _NAME_CLASHES = (FileExistsError, NotADirectoryError, IsADirectoryError)
 
 
-def unpack(archive: Path, name: str) -> Path:
-    """A scratch folder with the archive's files, none of them executable."""
+def is_zip(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) in MAGIC
+
+
+def unpack(archive: Path, name: str, only: str | None = None) -> Path:
+    """A scratch folder with the archive's files, or `only` those so named. None is executable."""
     folder = new_scratch_dir()
     try:
         with zipfile.ZipFile(archive) as opened:
-            _check_size(opened.infolist(), archive.stat().st_size, folder, name)
-            members = [(member, _path_of(member, name)) for member in opened.infolist()]
+            wanted = [m for m in opened.infolist() if only in (None, _as_path(m).name)]
+            _check_size(wanted, archive.stat().st_size, folder, name)
+            members = [(member, _path_of(member, name)) for member in wanted]
             for member, path in members:
                 if _is_content(member, path):
                     (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -59,8 +67,12 @@ def _check_size(members: list[zipfile.ZipInfo], packed: int, folder: Path, name:
         )
 
 
+def _as_path(member: zipfile.ZipInfo) -> PurePosixPath:
+    return PurePosixPath(member.filename.replace("\\", "/"))  # as PowerShell writes them
+
+
 def _path_of(member: zipfile.ZipInfo, name: str) -> PurePosixPath:
-    path = PurePosixPath(member.filename.replace("\\", "/"))  # as PowerShell writes them
+    path = _as_path(member)
     if path.is_absolute() or ".." in path.parts or member.filename[1:2] == ":":
         problem = "would land outside the folder that it is unpacked in"
     elif stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):

@@ -1,0 +1,50 @@
+"""The one table of the files that a bundle can hold, besides those that its flags read."""
+
+import re
+
+README = "README.md"
+REPORT = "report.json"
+RESUME = "resume.json"
+IR = "repro.mlir"
+SCRIPT = "repro.sh"
+OUTPUT = "stderr.txt"
+ORIGINAL = "original.mlir"
+
+# In the order in which the issue text lists them. `N` stands for a number.
+DESCRIPTIONS = {
+    IR: "The reduced input",
+    SCRIPT: "Runs the failing command from any directory",
+    OUTPUT: "What that printed",
+    "smallest.mlir": "A smaller, rewritten input with the same signature, maybe of another cause",
+    "repro.onnxtxt": "The reduced input as an ONNX model, in text syntax",
+    "run.flags": "The flags of `iree-run-module`",
+    ORIGINAL: "The input before reduction, to check a fix against",
+    "program.mlir": "The same failure from a program, which other compiler versions can read",
+    "dispatch.mlir": "The same failure from the dispatch alone",
+    "before-pass.mlir": "The IR before the failing pass, with a `RUN` line for a test",
+    "repro-pass.sh": "Runs `iree-opt` on that",
+    "after-pass.mlir": "The invalid IR after the pass",
+    "repro.ll": "The LLVM module",
+    "unreduced.ll": "The LLVM module before `llvm-reduce`",
+    "repro-llc.sh": "Runs `llc` on `repro.ll`",
+    "other-N.mlir": "Another failure seen on the way",
+    "ir-dump.txt": "The IR after every pass",
+    "test-script.txt": "The script that judged each candidate",
+    "test-output.txt": "What that script printed for `repro.mlir`",
+    README: "This text",
+    REPORT: "This report for scripts and for `triage replay`",
+    RESUME: "The state from which the reduction resumes",
+}
+
+_RESERVED = {name.lower() for name in DESCRIPTIONS}
+_PLAIN = re.compile(r"\w[\w.+-]*")
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a bundle may want this name for itself, also on a disk that ignores case."""
+    return re.sub(r"-\d+\.", "-n.", name.lower()) in _RESERVED
+
+
+def is_plain(name: str) -> bool:
+    """Whether a shell takes the name as it is. IREE hands the names of objects to one."""
+    return _PLAIN.fullmatch(name) is not None
