@@ -86,12 +86,16 @@ def command(
     """
     if bundle is not None:
         from triage.cli.replay import replay_and_show
+        from triage.commands.replay import Choices
+        from triage.compiler.toolchain import find_toolchain
         from triage.properties.property import Verdict
 
         if pasted is not None or bool(bundle) == bool(source):
             raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
-        path = bundle or source or ""
-        verdict = replay_and_show(path, flags, compiler, timeout, memory_limit, match, as_json)
+        choices = Choices(
+            find_toolchain(compiler), flags, timeout=timeout, memory_limit=memory_limit, match=match
+        )
+        verdict = replay_and_show(bundle or source or "", choices, as_json)
         raise SystemExit({Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP))
 
     from triage.cli import terminal

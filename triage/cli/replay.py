@@ -1,5 +1,6 @@
 """`triage replay`."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
@@ -7,14 +8,24 @@ import click
 from triage.cli import options
 
 if TYPE_CHECKING:
-    from triage.commands.replay import Replay
+    from triage.commands.replay import Choices, Replay
     from triage.formats.bundle.reading import Bundle
     from triage.properties.property import Verdict
+
+_CONTROL_RESULTS = {
+    "passes": "still passes",
+    "same": "now fails in the same way",
+    "other": "fails in another way, which says nothing",
+    None: "not tried, as that build is not at hand",
+}
 
 
 @click.command("replay", cls=options.CompilerCommand)
 @click.argument("bundle", type=click.Path(readable=False))
 @options.compiler
+@click.option(
+    "--good-compiler", type=click.Path(), help="The build for a control that names another one."
+)
 @options.timeout
 @options.memory_limit
 @options.match
@@ -24,6 +35,7 @@ def command(
     bundle: str,
     flags: tuple[str, ...],
     compiler: str | None,
+    good_compiler: str | None,
     timeout: float | None,
     memory_limit: int | None,
     match: str | None,
@@ -39,60 +51,50 @@ def command(
     Example:
       triage replay model-repro.zip --compiler ~/iree-build
     """
-    from triage.properties.property import Verdict
-
-    verdict = replay_and_show(bundle, flags, compiler, timeout, memory_limit, match, as_json)
-    raise SystemExit(0 if verdict is Verdict.SAME else 1)
-
-
-def replay_and_show(
-    path: str,
-    flags: tuple[str, ...],
-    compiler: str | None,
-    timeout: float | None,
-    memory_limit: int | None,
-    match: str | None,
-    as_json: bool,
-) -> "Verdict":
-    from triage.cli import terminal
-    from triage.commands import replay as run
+    from triage.commands.replay import Choices
     from triage.compiler.toolchain import find_toolchain
-    from triage.formats.bundle.reading import read_bundle
     from triage.properties.property import Verdict
-    from triage.system.inert import one_line
 
-    def show_attempt(attempt: int, most: int) -> None:
-        if most > 1:
-            terminal.progress("flaky", f"compile {attempt} of at most {most}")
-
-    bundle, toolchain = read_bundle(path), find_toolchain(compiler)
-    terminal.show_toolchain(toolchain)
-    if not run.same_version(bundle, toolchain):
-        made_with = one_line(bundle.compiler or "")
-        terminal.progress("note", f"the bundle was made with another version: {made_with}")
-    case = run.case_of(bundle, toolchain, flags)
-    result = run.replay(
-        bundle,
-        case,
+    choices = Choices(
+        find_toolchain(compiler),
+        flags,
+        good_toolchain=find_toolchain(good_compiler) if good_compiler else None,
         timeout=timeout,
         memory_limit=memory_limit,
         match=match,
-        on_attempt=show_attempt,
     )
-    if as_json:
-        terminal.show_json(
-            {
-                "reproduces": result.verdict is Verdict.SAME,
-                "verdict": result.verdict.value,
-                "failure": result.trial.failure and result.trial.failure.to_json(),
-                "expected": bundle.failure and bundle.failure.to_json(),
-                "attempts": result.attempts,
-                "compiler": toolchain.version,
-                "bundle_compiler": bundle.compiler,
-            }
-        )
-    else:
+    raise SystemExit(0 if replay_and_show(bundle, choices, as_json) is Verdict.SAME else 1)
+
+
+def replay_and_show(path: str, choices: "Choices", as_json: bool) -> "Verdict":
+    from triage.cli import terminal
+    from triage.cli.display import showing_progress
+    from triage.commands.replay import replay
+    from triage.formats.bundle.reading import read_bundle
+    from triage.properties.property import Verdict
+
+    bundle = read_bundle(path)
+    terminal.show_toolchain(choices.toolchain)
+    with showing_progress():
+        result = replay(bundle, choices)
+    if not as_json:
         _show(bundle, result)
+        return result.verdict
+    terminal.show_json(
+        {
+            "reproduces": result.verdict is Verdict.SAME,
+            "verdict": result.verdict.value,
+            "failure": result.trial.failure and result.trial.failure.to_json(),
+            "expected": bundle.failure and bundle.failure.to_json(),
+            "attempts": result.attempts,
+            "compiler": choices.toolchain.version,
+            "bundle_compiler": bundle.report.compiler,
+            "controls": [
+                {"flags": each.flags, "compiler": each.compiler, "verdict": seen and seen.value}
+                for each, seen in result.controls
+            ],
+        }
+    )
     return result.verdict
 
 
@@ -104,20 +106,29 @@ def _show(bundle: "Bundle", result: "Replay") -> None:
     def say(label: str, text: str, style: str = "bold") -> None:
         terminal.out.print(terminal.labelled(label, one_line(text), style))
 
-    name, times = bundle.name, f" ({result.attempts} compiles)" * (result.attempts > 1)
+    name, report = bundle.name, bundle.report
+    times = f" ({result.attempts} compiles)" if result.attempts > 1 else ""
+    is_contradicted = any(seen is Verdict.SAME for _, seen in result.controls)
     if result.verdict is Verdict.SAME:
         say("reproduces", f"{name} fails as it did{times}", "bold green")
     elif result.verdict is Verdict.PASSES:
         say("gone", f"{name} does not reproduce: it compiles{times}", "bold yellow")
+    elif is_contradicted:
+        say("differs", f"{name} fails, but so does a control: it may be another bug", "bold yellow")
     else:
         say("differs", f"{name} does not reproduce: it fails in another way{times}", "bold yellow")
     if result.trial.failure:
         terminal.show_failure(result.trial.failure)
-    if result.verdict is not Verdict.SAME:
-        say("expected", bundle.match or (bundle.failure.signature if bundle.failure else ""))
+    if result.verdict is Verdict.SAME or is_contradicted:
+        for control, seen in result.controls:
+            added = shlex.join(flag for flag in control.flags if flag not in report.flags)
+            label = control.label or added or control.compiler
+            say("control", f"{label}: {_CONTROL_RESULTS[seen.value if seen else None]}")
+    else:
+        say("expected", report.match or (report.failure.signature if report.failure else ""))
     if result.trial.outcome.exceeded == "time":
-        recorded = f"; the bundle's is {bundle.timeout:g} s" if bundle.timeout else ""
-        differs = bundle.timeout != result.limits.seconds
-        say("limit", f"{result.limits.seconds:g} s{recorded * differs}")
-    if bundle.test:
+        is_replaced = report.timeout not in (None, result.limits.seconds)
+        recorded = f"; the bundle's is {report.timeout:g} s" if is_replaced else ""
+        say("limit", f"{result.limits.seconds:g} s{recorded}")
+    if report.test:
         say("note", "a --test script judged this bundle, and only the compiler was run here")

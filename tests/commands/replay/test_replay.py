@@ -1,7 +1,6 @@
 import base64
 import json
 import shutil
-from dataclasses import replace
 
 import pytest
 from support import HIP, SAMPLES, triage, write_script
@@ -10,8 +9,10 @@ from triage.commands import replay as run
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
 from triage.formats.bundle.reading import read_bundle
+from triage.formats.bundle.report import Report
 from triage.formats.inputs import load_case
 from triage.properties.property import Verdict
+from triage.properties.repeated import runs_to_see
 from triage.properties.trial import diagnose
 from triage.system.process import Limits
 
@@ -43,8 +44,11 @@ def make(tmp_path, report):
 
 
 def replayed(folder, toolchain, **options):
-    bundle = read_bundle(folder)
-    return run.replay(bundle, run.case_of(bundle, toolchain), **options)
+    return run.replay(read_bundle(folder), run.Choices(toolchain, **options))
+
+
+def staged(folder, toolchain, *flags):
+    return run.stage(read_bundle(folder), run.Choices(toolchain, flags))
 
 
 def refusal(folder, toolchain):
@@ -115,10 +119,10 @@ def test_a_hang_uses_the_bundles_limit(make, toolchain):
 
 
 def test_a_bundle_cannot_raise_the_limits(make):
-    bundle = read_bundle(make(timeout=1e9, memory_limit=1 << 60))
-    assert run.limits_for(bundle, None, None) == Limits()
-    assert run.limits_for(bundle, 5, 1 << 20) == Limits(5, 1 << 20)
-    assert run.limits_for(replace(bundle, memory_limit=1 << 20), None, None).memory == 1 << 20
+    report = read_bundle(make(timeout=1e9, memory_limit=1 << 60)).report
+    assert run.limits_for(report, None, None) == Limits()
+    assert run.limits_for(report, 5, 1 << 20) == Limits(5, 1 << 20)
+    assert run.limits_for(Report(memory_limit=1 << 20), None, None).memory == 1 << 20
 
 
 def test_a_flaky_bundle_is_tried_again(make, tmp_path, toolchain):
@@ -136,7 +140,7 @@ os.execv({str(toolchain.compile)!r}, sys.argv)
     )
     result = replayed(make(failure_rate=0.3), find_toolchain(wrapper))
     assert (result.verdict, result.attempts) == (Verdict.SAME, 3)
-    assert [run.attempts_for(rate) for rate in (None, 1, 0.5, 0.2, 1e-320)] == [1, 1, 7, 21, 100]
+    assert [runs_to_see(rate, 0.01, 100) for rate in (1, 0.5, 0.2, 1e-320)] == [1, 7, 21, 100]
 
 
 def test_side_files_are_decoded_and_the_bundle_is_left_alone(make, report, toolchain):
@@ -145,7 +149,7 @@ def test_side_files_are_decoded_and_the_bundle_is_left_alone(make, report, toolc
     search = "--iree-hal-executable-object-search-path=."
     folder = make(files, flags=[*report["flags"], dump, search])
     before = sorted(folder.iterdir())
-    case = run.case_of(read_bundle(folder), toolchain)
+    case = staged(folder, toolchain).case
     assert (case.folder / "w.irpa").read_bytes() == b"IRPA\0\xff"
     assert replayed(folder, toolchain).verdict is Verdict.SAME
     assert sorted(folder.iterdir()) == before
@@ -234,20 +238,17 @@ def test_ir_that_is_refused(make, toolchain, files, cause):
 def test_harmless_scripts_and_locations_pass(make, toolchain):
     files = {"s.mlir": SCRIPT % ("cse", "x"), "repro.mlir": 'module {} loc("../model.py":1:2)'}
     env = {"IREE_COMPILER_TASK_COUNT": "1"}
-    assert (
-        dict(run.case_of(read_bundle(make(files, env=env, flags=[USE_SCRIPT])), toolchain).env)
-        == env
-    )
+    assert dict(staged(make(files, env=env, flags=[USE_SCRIPT]), toolchain).case.env) == env
 
 
 def test_files_that_no_flag_names_are_left_out(make, toolchain):
-    case = run.case_of(read_bundle(make({"notes.txt": "../x"})), toolchain)
+    case = staged(make({"notes.txt": "../x"}), toolchain).case
     assert [file.name for file in case.folder.iterdir()] == ["repro.mlir"]
 
 
 def test_the_user_may_pass_a_refused_flag(make, toolchain):
     flag = "--iree-llvmcpu-system-linker-path=ld"
-    assert run.case_of(read_bundle(make(flags=[flag])), toolchain, [flag]).flags == (flag,)
+    assert staged(make(flags=[flag]), toolchain, flag).case.flags == (flag,)
 
 
 def test_a_link_is_refused(make, tmp_path, toolchain):
@@ -258,17 +259,70 @@ def test_a_link_is_refused(make, tmp_path, toolchain):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "reads up to 1"),
+        ({"format": 3, "flags": 7}, "reads up to 2"),
         ({"files": {"report.json": "{"}}, "not JSON"),
-        ({"files": {"report.json": "[]"}}, "not a JSON object"),
-        ({"flags": "--x"}, "flags is not a list"),
-        ({"flags": [1]}, "must hold strings"),
-        ({"tool": "sh"}, "neither iree-compile nor iree-opt"),
-        ({"failure": {"kind": "new"}}, "failure cannot be read"),
+        ({"files": {"report.json": "[]"}}, "Expected `object`"),
+        ({"flags": "--x"}, "$.flags"),
+        ({"flags": [1]}, "$.flags[0]"),
+        ({"tool": "sh"}, "$.tool"),
+        ({"failure": {"kind": "new"}}, "$.failure.kind"),
+        ({"controls": [{"flags": []}]}, "$.controls[0]"),
         ({"match": "("}, "not a regular expression"),
-        ({"timeout": float("nan")}, "out of range"),
+        ({"timeout": float("nan")}, "$.timeout"),
         ({"failure": None, "test": True}, "only a --test script"),
     ],
 )
 def test_damaged_reports(make, toolchain, change, cause):
     assert cause in refusal(make(**change), toolchain)
+
+
+def test_a_side_file_needs_a_plain_name(make, toolchain):
+    folder = make({"a b.o": "x"}, flags=["--iree-hal-executable-object-search-path=."])
+    assert "a shell could take" in refusal(folder, toolchain)
+
+
+def unfused(report):
+    return [flag for flag in report["flags"] if "fuse-horizontal" not in flag]
+
+
+def test_controls_are_checked_on_the_build_in_use(make, report):
+    controls = [
+        {"flags": unfused(report), "compiler": "3.1.0", "label": "without fusion"},
+        {"flags": ["--no-such-flag"], "compiler": "3.1.0"},
+        {"flags": report["flags"], "compiler": "3.0.0rc20241118 @ 29c451b0"},
+    ]
+    document = json.loads(
+        triage("replay", make(compiler="3.1.0", controls=controls), "--json").stdout
+    )
+    assert document["verdict"] == "same"
+    assert [each["verdict"] for each in document["controls"]] == ["passes", "other", None]
+
+
+def test_a_control_that_shows_the_failure_leaves_the_answer_open(make, report, toolchain):
+    """The control's release is the one in this environment, which is the build in use."""
+    control = {"flags": report["flags"], "compiler": toolchain.version}
+    result = triage("replay", make(compiler="3.1.0", controls=[control]))
+    assert result.returncode == 1
+    assert "so does a control" in result.stdout
+    assert "now fails in the same way" in result.stdout
+
+
+def test_a_control_finds_its_release_but_installs_none(make, report, tmp_path, toolchain):
+    in_use = find_toolchain(write_script(tmp_path / "build/iree-compile", ""))
+    controls = [{"flags": HIP, "compiler": v} for v in (toolchain.version, "3.2.0rc20250206 @ f3b")]
+    found = staged(make(compiler="unknown", controls=controls), in_use).controls
+    assert [case and case.toolchain.version for _, case in found] == [toolchain.version, None]
+
+
+def test_the_users_flags_do_not_undo_a_control(make, report, toolchain):
+    flags = [flag.replace("gfx942", "gfx1100") for flag in report["flags"]]
+    folder = make(
+        compiler=toolchain.version, controls=[{"flags": flags, "compiler": toolchain.version}]
+    )
+    own = ("--iree-rocm-target=gfx950", "--iree-opt-level=O2")
+    assert staged(folder, toolchain, *own).controls[0][1].flags == (*flags, own[1])
+
+
+def test_the_flags_of_a_control_are_screened(make, toolchain):
+    controls = [{"flags": ["--iree-load-plugin=a=x.so"], "compiler": "3.0.0"}]
+    assert "loads a plugin" in refusal(make(controls=controls), toolchain)

@@ -63,6 +63,11 @@ class WheelCache:
             return found
         raise InstallError(f"the wheel of {build} holds no iree-compile", "leave that release out")
 
+    def at_hand(self, version: Version) -> Toolchain | None:
+        """The release's compiler, if it needs no installing."""
+        sites = filter(None, [self.folder / str(version), _site_of(version)])
+        return next(filter(None, map(_toolchain_in, sites)), None)
+
     def _locked(self, version: Version) -> AbstractContextManager[object]:
         lock = FileLock(self.folder / f".{version}.lock")
         try:

@@ -36,6 +36,9 @@ DESCRIPTIONS = {
     RESUME: "The state from which the reduction resumes",
 }
 
+# A folder in which the user has one of these is no place for a bundle. The others can be left out.
+REQUIRED = (README, REPORT, RESUME, IR, SCRIPT, OUTPUT, "before-pass.mlir", "repro-pass.sh")
+
 _RESERVED = {name.lower() for name in DESCRIPTIONS}
 _PLAIN = re.compile(r"\w[\w.+-]*")
 

@@ -1,4 +1,4 @@
-"""Chooses the bundle's folder and holds it, so that nothing is overwritten unasked."""
+"""Chooses the bundle's folder and holds it, so that only a bundle's own files are replaced."""
 
 import contextlib
 import fcntl
@@ -7,30 +7,41 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from triage.errors import TriageError
+from triage.formats.bundle.files import IR, REPORT, REQUIRED, RESUME, SCRIPT
+from triage.formats.bundle.reading import read_report
 from triage.system.storage import write_whole
 
-RESUME_FILE = "resume.json"
+RESUME_FILE = RESUME
 RESUME_FORMAT = 1
-_USUAL_FILES = (
-    *("README.md", "report.json", "stderr.txt", "ir-dump.txt", "test-script.txt"),
-    *("repro.mlir", "original.mlir", "program.mlir", "dispatch.mlir"),
-    *("before-pass.mlir", "after-pass.mlir", "repro.ll", "unreduced.ll"),
-    *("repro.sh", "repro-pass.sh", "repro-llc.sh"),
-)
+_ELSEWHERE = "choose another folder with -o"
+
+
+class ResumeState(msgspec.Struct, frozen=True):
+    """The schema of `resume.json`. `identity` tells one command on one input from any other."""
+
+    format: int
+    identity: str
+    stages: dict[str, Any]
 
 
 class BundleFolder:
-    """`identity` tells this run's unfinished bundle from any other."""
+    """A folder that this run holds. It may have an older bundle in it, and the user's own files."""
 
     def __init__(self, path: Path, identity: str, protected: Sequence[Path]) -> None:
         self.path, self.identity = path, identity
         self.written: dict[str, None] = {}
         self._protected = {file.resolve() for file in protected}
         self._stale = _files_of_old_bundle(path)
-        for file in [self.zip, *map(self.file, self._stale)]:
-            self._refuse_if_protected(file)
+        # Now, and not after the work is done.
+        for name in (*REQUIRED, *sorted(self._stale)):
+            self._refuse_if_foreign(name)
+        if self.zip.resolve() in self._protected or not _is_absent_or_bundle(self.zip):
+            raise _would_overwrite(self.zip.name)
 
     @property
     def zip(self) -> Path:
@@ -45,22 +56,22 @@ class BundleFolder:
 
     def file_to_write(self, name: str) -> Path:
         """An older bundle stays whole until there is something to put in its place."""
-        self._refuse_if_protected(self.file(name))
+        self._refuse_if_foreign(name)
         self.written[name] = None
-        while self._stale:
-            if (old := self._stale.pop()) not in (name, "repro.mlir"):
-                self.file(old).unlink(missing_ok=True)
+        # The report goes last, as it is what says that the others may go.
+        for old in sorted(self._stale - {name, IR, RESUME}, key=lambda old: old == REPORT):
+            self.file(old).unlink(missing_ok=True)
+        self._stale &= {IR, RESUME}
         return self.file(name)
-
-    def _refuse_if_protected(self, file: Path) -> None:
-        if file.resolve() in self._protected:
-            raise TriageError(
-                f"the bundle would overwrite your own file {file.name}",
-                "choose another folder with -o",
-            )
 
     def write(self, name: str, text: str) -> None:
         write_whole(self.file_to_write(name), text, executable=name.endswith(".sh"))
+
+    def _refuse_if_foreign(self, name: str) -> None:
+        file = self.file(name)
+        is_ours = name in self.written or name in self._stale
+        if file.resolve() in self._protected or (os.path.lexists(file) and not is_ours):
+            raise _would_overwrite(name)
 
 
 @contextlib.contextmanager
@@ -86,19 +97,32 @@ def claim(
             raise _taken(option, is_held)
 
 
+def read_state(folder: Path) -> ResumeState | None:
+    """`None` if there is none, or it is damaged."""
+    try:
+        return msgspec.convert(json.loads((folder / RESUME).read_bytes()), ResumeState)
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError):
+        return None
+
+
 def _taken(path: Path, is_held: bool) -> TriageError:
     if not is_held:
         problem = "is in use by another run" if path.is_dir() else "is not a folder"
-        return TriageError(f"{path} {problem}", "choose another folder with -o")
+        return TriageError(f"{path} {problem}", _ELSEWHERE)
     there = f"{path} is not empty" if path.exists() and any(path.iterdir()) else ""
     return TriageError(
         there or f"{_zip_of(path)} is already there",
-        "choose another folder with -o, or replace the bundle with --force",
+        f"{_ELSEWHERE}, or replace the bundle with --force",
     )
+
+
+def _would_overwrite(name: str) -> TriageError:
+    return TriageError(f"the bundle would overwrite your own file {name}", _ELSEWHERE)
 
 
 @contextlib.contextmanager
 def _locked(path: Path) -> Iterator[bool]:
+    """The lock is on the folder itself, since a lock file would be posted with the bundle."""
     if path.exists() and not path.is_dir():
         yield False
         return
@@ -117,24 +141,36 @@ def _locked(path: Path) -> Iterator[bool]:
 
 def _is_free(path: Path, identity: str) -> bool:
     """Empty, or this run's own unfinished bundle."""
+    if state := read_state(path):
+        return state.identity == identity and state.format <= RESUME_FORMAT
+    if _is_unfinished(path):  # its state is damaged: start that bundle again
+        return True
+    files = (file for file in path.iterdir() if not file.name.endswith(".partial"))
+    return not any(files) and not os.path.lexists(_zip_of(path))
+
+
+def _is_unfinished(path: Path) -> bool:
+    return (path / RESUME).is_file() and (read_state(path) is not None or (path / IR).is_file())
+
+
+def _files_of_old_bundle(path: Path) -> set[str]:
+    names = {file.name for file in path.glob(".*.partial")} | set(_listed_files(path))
+    if _is_unfinished(path):  # a run that was killed has written no report
+        names |= {RESUME, IR, SCRIPT}
+    return names & {file.name for file in path.iterdir() if file.is_file()}
+
+
+def _is_absent_or_bundle(path: Path) -> bool:
+    return not os.path.lexists(path) or bool(_listed_files(path))
+
+
+def _listed_files(path: Path) -> tuple[str, ...]:
+    """What a bundle says that it wrote. Other tools write a `report.json` too."""
     try:
-        state = json.loads((path / RESUME_FILE).read_text("utf-8"))
-        return bool(state["identity"] == identity and state["format"] <= RESUME_FORMAT)
-    except FileNotFoundError:
-        files = (file for file in path.iterdir() if not file.name.endswith(".partial"))
-        return not any(files) and not _zip_of(path).exists()
-    except (ValueError, LookupError, TypeError):  # damaged: start that bundle again
-        return (path / "repro.mlir").exists()
-
-
-def _files_of_old_bundle(path: Path) -> list[str]:
-    """Only these are removed: with --force, the folder may hold the user's own files too."""
-    names = [file.name for file in path.glob(".*.partial")]
-    if (path / RESUME_FILE).exists():  # a run that was killed has listed nothing
-        names += _USUAL_FILES
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        names += [Path(n).name for n in json.loads((path / "report.json").read_bytes())["files"]]
-    return [name for name in names if (path / name).is_file() and name != RESUME_FILE]
+        report = read_report(path)
+    except (TriageError, OSError):
+        return ()
+    return report.files if report and report.bundle == "." else ()
 
 
 def _zip_of(path: Path) -> Path:

@@ -60,6 +60,7 @@ def screen_files(case: Case, name: str) -> None:
         with scratch_dir() as folder:
             printer = case.with_ir(file)
             parsed = print_to(printer, folder, *GENERIC, *elide_larger_than(16)).succeeded
+            parsed = parsed and (folder / OUTPUT_NAME).exists()
             printed = _content(folder / OUTPUT_NAME, where) if parsed else None
         if reason := _ir_hazard(printed) if printed is not None else _unparsed_hazard(written):
             raise TriageError(f"{where} {reason}", _READ_IT_FIRST)
