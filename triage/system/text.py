@@ -1,7 +1,8 @@
 """Text as editors and shells save it: with a byte-order mark, as UTF-16, with CRLF."""
 
-import codecs
 import io
+import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,26 +14,20 @@ from triage.system.size_limits import SMALL_FILE_BYTES, too_large
 
 STDIN = "-"
 SNIFF_BYTES = 4096
-# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_BINARY = re.compile(r"[\x00-\x06]")
 
 
-def encoding_of(start: bytes) -> str:
-    """The codec for a file that begins with `start`."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    # UTF-16 with no mark: in mostly ASCII text, every other byte is zero.
-    even, odd, pairs = start[0::2].count(0), start[1::2].count(0), len(start) // 2
-    if pairs >= 2 and max(even, odd) > pairs * 0.7 and min(even, odd) <= pairs * 0.05:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
+def decoded(start: bytes) -> str:
+    """The start of a file as text.
+
+    IR, flags and logs begin with ASCII as JSON does, so JSON's rule tells their encoding. A guess
+    by statistics takes short flag files and coloured logs for other scripts.
+    """
+    return start.decode(json.detect_encoding(start), "replace")
+
+
+def is_binary(text: str) -> bool:
+    return bool(_BINARY.search(text))
 
 
 @contextmanager
@@ -61,18 +56,18 @@ def open_text(path: str | Path, errors: str = "replace") -> Iterator[TextIO]:
     """Stream a file, or standard input for `-`, as text in which lines end with `\\n`."""
     with open_bytes(path) as file:
         start = file.read(SNIFF_BYTES)
-        encoding = encoding_of(start)
+        encoding = json.detect_encoding(start)
         if not encoding.startswith("utf-8"):
             errors = "replace"  # no other handler copes with half a character
         with io.TextIOWrapper(io.BufferedReader(_Rewound(start, file)), encoding, errors) as text:
             yield text
 
 
-def read_text(path: str | Path, limit: int = SMALL_FILE_BYTES) -> str:
+def read_text(path: str | Path, limit: int = SMALL_FILE_BYTES, errors: str = "replace") -> str:
     """All of a small text file, such as YAML or a list of flags."""
-    with open_text(path) as file:
+    with open_text(path, errors) as file:
         text = file.read(limit + 1)
-    if "\0" in text:
+    if is_binary(text):
         raise TriageError(f"{path} is a binary file", "give the path of a text file")
     if len(text) > limit:
         raise too_large(str(path), limit, "check that it is the file you meant")

@@ -3,8 +3,10 @@ import json
 import pytest
 from support import HIP, SAMPLES, triage
 
-from triage.formats.inputs import load_case, version_mismatch
-from triage.properties.trial import invalid_input
+from triage.formats.inputs import load_case
+from triage.formats.inputs.rejection import RejectedInput, reject
+from triage.properties.trial import diagnose
+from triage.system.process import Limits
 
 DOMINANCE = SAMPLES / "dominance.mlir"
 IR = "func.func @f(%a: tensor<8xf32>) -> tensor<8xf32> {\n  return %a : tensor<8xf32>\n}\n"
@@ -47,7 +49,9 @@ def test_rejections_are_status_2_with_a_document_and_a_hint(ir, flags, kind, hin
 def explanation(tmp_path, content):
     (tmp_path / "old.mlir").write_bytes(content)
     case = load_case(tmp_path / "old.mlir", HIP)
-    return version_mismatch.explain(case, invalid_input(case).failure)
+    with pytest.raises(RejectedInput, match="invalid-input") as rejected:
+        reject(diagnose(case, Limits()), case)
+    return rejected.value.hint if "another compiler version" in rejected.value.hint else None
 
 
 @pytest.mark.parametrize(

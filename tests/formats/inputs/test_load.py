@@ -76,7 +76,7 @@ def test_file_forms_parse_to_the_same_ir(here, content):
 
 def test_lines_keep_their_numbers_and_strings_their_letters(here):
     write(here / "a.md", f'one\r\ntwo\n```mlir\n{IR}// "a\u00a0b"\n```\n')
-    assert load_case("a.md", HIP).ir.read_text() == f'\n\n\n{IR}// "a\u00a0b"\n'
+    assert load_case("a.md", HIP).ir.text() == f'\n\n\n{IR}// "a\u00a0b"\n'
 
 
 def test_a_clean_model_is_used_in_place_and_not_read_whole(here):
@@ -87,7 +87,7 @@ def test_a_clean_model_is_used_in_place_and_not_read_whole(here):
     case = load_case("big.mlir")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert case.ir == here / "big.mlir"
+    assert case.ir.path == here / "big.mlir"
     assert peak < 20 << 20
 
 
@@ -149,7 +149,7 @@ def test_bytecode_is_used_in_place(here):
     case = replace(load_case("m.mlir", ["--emit-bytecode"]), tool="iree-opt")
     run_case(case, Limits(60), here)
     path = (here / "triage-output").rename(here / "m.mlirbc")
-    assert load_case(path, HIP).ir == path
+    assert load_case(path, HIP).ir.path == path
 
 
 def test_elided_weights_compile_as_zeros(here):

@@ -7,6 +7,9 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+import click
 
 from triage.formats.inputs.shell import split_step
 from triage.system.size_limits import COMMAND_CHARACTERS
@@ -15,7 +18,6 @@ _PROGRAM = re.compile(
     r"""iree-(?<![\w.-]iree-)(?:compile|opt)(?:\.exe)?(?=["']?(?:[^\S\n]|\\\n|, |\n *--))"""
     r"(?! [a-z]+(?:[:,] | [A-Za-z]+[:,.]? ))"  # a sentence: "iree-compile crashes when ..."
 )
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 # CI time stamps, build tools' tags, pytest's `E`, and the shell's prompt for a continued line.
 _LINE_PREFIX = re.compile(
     r"^\ufeff?(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?(?:\[[\w :.-]{1,30}\] )?(?:E {2,})?"
@@ -24,21 +26,23 @@ _LINE_PREFIX = re.compile(
 )
 _ASSIGNMENT = re.compile(r"""(?<!\S)([A-Za-z_]\w*)=("[^"]*"|'[^']*'|[^\s;&|]*)""")
 _QUOTED = r"""(?:"[^"]*"|'[^']*'|(?:\\.|[^\s;&|\\])+)"""
-_CHANGE_FOLDER = re.compile(rf"(?<![\w/-])cd +(?:/[dD] +)?({_QUOTED})\s*(?:&&|;)")
+_CHANGE_FOLDER = re.compile(rf"(?<![\w/-])(?:cd|pushd) +(?:/[dD] +)?({_QUOTED}) *(?:&&|;|\|\||\n)")
+_EXPORT = re.compile(r"(?<![\w/-])export +([^\n]*)")
 _PIPED_FILE = re.compile(rf"(?<![\w-])(?:cat|type) +({_QUOTED})\s*\|\s*$")
 _LOOKS_LIKE_ARGUMENT = re.compile(r"--?[a-z]|@.|.*\.mlir(bc|\.txt)?$")
 _NO_COMPILE = {"--help", "--help-hidden", "--version", "-h"}
 _STEP_OR_PROMPT = re.compile(r"&&|[;|$#%>](?=\s)")
 _PATH_BACKWARDS = re.compile(r"^(?: \\|[^\s'\"`=(|;&>])*")
 _CRASH_WORD = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"|(\S+)')
-_C_ESCAPE = re.compile(rb'\\(?:[\\"]|[23][0-7][0-7])')
+_C_ESCAPE = re.compile(rb'\\(?:[\\"nt]|[0-3][0-7][0-7])')
 _STRINGS = re.compile(r"""(?:(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?:, |(?=\])))+""")
 _LOOK_BACK = 2000
+_PREFIX_WORDS = 12
 
 
 @dataclass(frozen=True)
 class Command:
-    """`argv[0]` is the program as it was spelled. `folder` is that of a leading `cd`.
+    """`argv[0]` is the program as it was spelled. `folder` is where any `cd` before it leads.
 
     `stdin` is the file that is fed to it. `piped` says that another program feeds it, and
     `failed` that the log itself marks this command as the one that failed.
@@ -60,7 +64,7 @@ def find_command(text: str) -> list[str] | None:
 
 def find_commands(text: str) -> list[Command]:
     """The different commands in `text`; only those marked as failed, if there are any."""
-    text = _LINE_PREFIX.sub("", _COLOUR.sub("", text).replace("\r\n", "\n"))
+    text = _without_prefixes(click.unstyle(text).replace("\r\n", "\n"))
     distinct: dict[tuple[str, ...], Command] = {}
     for command in _scan(text):
         # A crash repeats the command that was typed, but without its `cd` and its variables.
@@ -68,6 +72,30 @@ def find_commands(text: str) -> list[Command]:
         distinct[command.argv[1:]] = replace(first, failed=first.failed or command.failed)
     commands = list(distinct.values())
     return [command for command in commands if command.failed] or commands
+
+
+def _without_prefixes(text: str) -> str:
+    """Whatever a log puts before a command, it puts before the lines that continue it too."""
+    text = _LINE_PREFIX.sub("", text)
+    if "\\\n" not in text:
+        return text
+    lines = text.split("\n")
+    prefix: list[str] = []
+    for number in range(1, len(lines)):
+        if not lines[number - 1].endswith("\\"):
+            prefix = []
+            continue
+        prefix = prefix or lines[number - 1].split(maxsplit=_PREFIX_WORDS)[:-1]
+        for expected in prefix:
+            word, _, rest = lines[number].lstrip().replace("\t", " ", 1).partition(" ")
+            if _PROGRAM.search(f"{expected} ") or _shape(word) != _shape(expected):
+                break
+            lines[number] = rest
+    return "\n".join(lines)
+
+
+def _shape(word: str) -> str:
+    return re.sub(r"\d+", "0", word)
 
 
 def _split_unquoted(line: str) -> list[str]:
@@ -97,14 +125,14 @@ def _scan(text: str) -> Iterator[Command]:
 
 def _read(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
     """The command whose program ends at `found`, and where to go on looking."""
-    above, _, before = context.rpartition("\n")
-    above = above.rpartition("\n")[2]
+    earlier, _, before = context.rpartition("\n")
+    above = earlier.rpartition("\n")[2]
     is_crash = "Program arguments:" in before
     is_python = "Invoked with:" in before or (
         above.endswith("Invoked with:") and not before.strip()
     )
     if not (is_crash or is_python or text.startswith(("', ", '", '), found.end())):
-        command, end = _shell_command(text, found, before)
+        command, end = _shell_command(text, found, before, earlier)
         failed = above.startswith("FAILED: ") or "Starting program:" in before
         return replace(command, failed=failed), end
 
@@ -119,7 +147,10 @@ def _read(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
     return Command(argv, failed=failed), found.end() + len(after)
 
 
-def _shell_command(text: str, found: re.Match[str], before: str) -> tuple[Command, int]:
+def _shell_command(
+    text: str, found: re.Match[str], before: str, earlier: str
+) -> tuple[Command, int]:
+    """`before` is the command's own line up to the program, and `earlier` the lines above."""
     start = found.end()
     if text[start] in "'\"" and text[start] in before:  # the program alone is in quotes
         before, _, folder = before.rpartition(text[start])
@@ -139,15 +170,24 @@ def _shell_command(text: str, found: re.Match[str], before: str) -> tuple[Comman
         arguments[-1] = last.removesuffix(")") if last.count(")") > last.count("(") else last
     own_part = _STEP_OR_PROMPT.split(before)[-1]
     fed = _PIPED_FILE.search(before)
-    folders = _CHANGE_FOLDER.findall(before)
+    steps = f"{earlier}\n{before}"
+    exported = (_STEP_OR_PROMPT.split(line)[0] for line in _EXPORT.findall(steps))
+    variables = dict(_ASSIGNMENT.findall(" ".join([*exported, own_part])))
     command = Command(
         (folder + found[0], *filter(None, arguments)),
-        tuple((name, _unquote(value)) for name, value in _ASSIGNMENT.findall(own_part)),
-        _unquote(folders[-1]) if folders else None,
+        tuple((name, _unquote(value)) for name, value in variables.items()),
+        _folder_after(steps),
         step.stdin or (_unquote(fed[1]) if fed else None),
         piped=not fed and before.rstrip().endswith("|"),
     )
     return command, step.end + (0 if closed < 0 else start)
+
+
+def _folder_after(steps: str) -> str | None:
+    folder = ""
+    for spelled in map(_unquote, _CHANGE_FOLDER.findall(steps)):
+        folder = spelled if spelled.startswith(("~", "$")) else str(PurePath(folder, spelled))
+    return folder or None
 
 
 def _crash_arguments(line: str) -> tuple[str, ...]:

@@ -11,8 +11,11 @@ from triage.system.text import STDIN, open_text, read_text
 
 _BLOCK = 4 * COMMAND_CHARACTERS
 _MOST_COMMANDS = 1000
-# Lines that do not make a paste a log: comments, fences, and those that continue a command.
-_NOT_OUTPUT = re.compile(r"[\\`^][^\S\n]*\n|^[^\S\n]*(?:#|```|--?[a-z]).*", re.MULTILINE)
+# Lines that do not make a paste a log: comments, fences, set-up, and continued lines.
+_NOT_OUTPUT = re.compile(
+    r"[\\`^][^\S\n]*\n|^[^\S\n]*(?:#(?!\d)|```|--?[a-z]|(?:\$ )?(?:cd|export) (?!.*iree-\w+ )).*",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)

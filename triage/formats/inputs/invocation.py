@@ -1,5 +1,6 @@
 """Takes a command apart into its input, its flags and its compiler."""
 
+import itertools
 import os
 import re
 from collections.abc import Sequence
@@ -7,15 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.case import Tool
-from triage.compiler.flag_names import known_flags
-from triage.compiler.flags import Flags, flag_name, side_files
+from triage.compiler.flags import Flags, flag_name, flag_value, is_bare, side_files, with_value
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.formats.inputs import safety
 from triage.formats.inputs.command import Command
-from triage.formats.inputs.flag_files import expand_flag_files
+from triage.formats.inputs.flag_files import expand_flag_files, values_needed
 from triage.formats.inputs.paths import base_name, exists, is_ir_name, locate
 from triage.system.events import note
+from triage.system.process import Limits
 from triage.system.text import STDIN
 
 _NEEDS_SHELL = re.compile(r"\$[\w{(]|`|%\w+%$")
@@ -62,27 +63,34 @@ def take_apart(
         )
     source = command.stdin if sources in ([], [STDIN]) else sources[0]
     tool: Tool = "iree-opt" if "iree-opt" in base_name(command.argv[0]) else "iree-compile"
-    return Invocation(tool, Flags(flags).without("o"), folder, origin, trusted, source, command.env)
+    return Invocation(tool, flags.without("o"), folder, origin, trusted, source, command.env)
 
 
-def own_toolchain(command: Command, folder: Path, shunned: Path | None = None) -> Toolchain | None:
-    """The build that the command names, if it is on this machine and not inside `shunned`."""
+def toolchain_of(
+    command: Command,
+    folder: Path,
+    limits: Limits | None,
+    *,
+    trusted: bool,
+    shunned: Path | None = None,
+) -> Toolchain:
+    """The build that the command runs, if it is on this machine and not inside `shunned`."""
     spelled = command.argv[0]
-    if spelled == base_name(spelled):
-        return None
+    env = dict(_expanded(command.env)) if trusted else {}
     program = locate(spelled, folder)
+    if spelled == base_name(spelled):
+        return find_toolchain(None, limits, env)
     if program is None or not program.is_file() or not os.access(program, os.X_OK):
         note(f"the command's compiler, {spelled}, is not on this machine")
-        return None
+        return find_toolchain(None, limits)
     if shunned and program.resolve().is_relative_to(shunned.resolve()):
         note(f"{spelled} came with the input, so it is not run; to use it, pass --compiler")
-        return None
-    beside = program.with_name("iree-compile")
+        return find_toolchain(None, limits)
     if program.name != "iree-opt":
-        return find_toolchain(program.absolute())
-    if beside.is_file():
-        return find_toolchain(beside.absolute())
-    return Toolchain(program.absolute(), program.absolute())
+        return find_toolchain(program.absolute(), limits, env)
+    if (beside := program.with_name("iree-compile")).is_file():
+        return find_toolchain(beside.absolute(), limits, env)
+    return Toolchain(program.absolute(), program.absolute(), limits or Limits())
 
 
 def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocation:
@@ -100,8 +108,12 @@ def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocati
         for name, value in invocation.env:
             if (name, value) not in env and os.environ.get(name) != value:
                 note(f"{name} from {invocation.origin} is not set; if you trust it, export it")
-    env = tuple((name, os.path.expandvars(value)) for name, value in env)
-    return replace(invocation, flags=flags.adding(*own_flags), env=env)
+    return replace(invocation, flags=flags.adding(*own_flags), env=_expanded(env))
+
+
+def _expanded(env: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """As a shell gives the values."""
+    return tuple((name, os.path.expandvars(os.path.expanduser(value))) for name, value in env)  # noqa: PTH111
 
 
 def refuse_scripts_that_run_programs(flags: Sequence[str], folder: Path, origin: str) -> None:
@@ -115,7 +127,7 @@ def refuse_scripts_that_run_programs(flags: Sequence[str], folder: Path, origin:
             )
 
 
-def find_side_files(flags: Sequence[str], folder: Path, beside: Path) -> tuple[str, ...]:
+def find_side_files(flags: Sequence[str], folder: Path, beside: Path) -> Flags:
     """Point flags from another machine at the files of the same name beside the input.
 
     The compiler's complaint about a missing file would be taken for the failure.
@@ -139,13 +151,13 @@ def find_side_files(flags: Sequence[str], folder: Path, beside: Path) -> tuple[s
         )
 
     def in_flag(flag: str) -> str:
-        name, _, value = flag.partition("=")
-        if not value or not _NAMES_SIDE_FILE.search(name):
+        value = flag_value(flag)
+        if not value or not _NAMES_SIDE_FILE.search(flag_name(flag)):
             return flag
         paths = [value] if locate(value, folder) else value.split(",", 64)
-        return f"{name}={','.join(found(path, flag) for path in paths)}"
+        return with_value(flag, ",".join(found(path, flag) for path in paths))
 
-    return tuple(map(in_flag, flags))
+    return Flags(map(in_flag, flags))
 
 
 def _rejoin_paths(words: list[str], folder: Path) -> list[str]:
@@ -158,7 +170,7 @@ def _rejoin_paths(words: list[str], folder: Path) -> list[str]:
             if words[last].startswith("-") and words[last] != "-":
                 break
             text = " ".join(words[index : last + 1])
-            if _is_one_path(text.partition("=")[2] if text.startswith("-") else text, folder):
+            if _is_one_path(flag_value(text) if text.startswith("-") else text, folder):
                 end = last + 1
         joined.append(" ".join(words[index:end]))
         index = end
@@ -171,33 +183,21 @@ def _is_one_path(text: str, folder: Path) -> bool:
     return is_output or bool(text and exists(folder / text))
 
 
-def _split_sources(
-    words: list[str], folder: Path, toolchain: Toolchain
-) -> tuple[list[str], tuple[str, ...]]:
-    """Tell `--switch input.mlir` from `--flag value.mlir`."""
-    sources: list[str] = []
-    flags: list[str] = []
-    open_flag: str | None = None
-    for word in words:
-        if word == "--":
-            open_flag = None
-        elif word.startswith("-") and word != STDIN and not word[1].isdigit():
-            flags.append(word)
-            open_flag = None if "=" in word else flag_name(word)
-        elif open_flag and _is_value(word, open_flag, folder, toolchain):
-            flags[-1] += f"={word}"
-            open_flag = None
-        else:
-            sources.append(word)
-            open_flag = None
-    return sources, Flags.parse(flags)
+def _split_sources(words: list[str], folder: Path, toolchain: Toolchain) -> tuple[list[str], Flags]:
+    """Tell `--switch input.mlir` from `--flag value.mlir`. After `--`, every word is an input."""
+    end = words.index("--") if "--" in words else len(words)
+    guessed = {
+        flag_name(flag): bool(_NAMES_SIDE_FILE.search(flag))
+        for flag, word in itertools.pairwise(words)
+        if is_bare(flag) and _could_be_input(word, folder)
+    }
+    parsed = Flags.parse(words[:end], {**guessed, **values_needed(words, toolchain)})
+    flags = Flags(word for word in parsed if word.startswith("-") and word != STDIN)
+    return [word for word in parsed if word not in flags] + words[end + 1 :], flags
 
 
-def _is_value(word: str, name: str, folder: Path, toolchain: Toolchain) -> bool:
-    if name == "o" or _NAMES_SIDE_FILE.search(name):
-        return True
+def _could_be_input(word: str, folder: Path) -> bool:
+    if word.startswith("-"):
+        return word == STDIN
     path = locate(word, folder)
-    could_be_input = word == STDIN or is_ir_name(word) or (path is not None and not path.is_dir())
-    if not could_be_input and not _NEEDS_SHELL.match(word):
-        return True
-    return name != "split-input-file" and known_flags(toolchain).get(name, False)
+    return is_ir_name(word) or bool(_NEEDS_SHELL.match(word)) or bool(path and not path.is_dir())

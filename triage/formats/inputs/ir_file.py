@@ -1,4 +1,4 @@
-"""Makes a file into one that the compiler can read.
+"""Makes a file that the compiler cannot read into one that it can, and says what the IR needs.
 
 Models are gigabytes, so only the two ends of a file are looked at, and a clean one is used where
 it lies. Any other is streamed to a scratch file, in which each line keeps its number.
@@ -7,16 +7,23 @@ it lies. Any other is streamed to a scratch file, in which each line keeps its n
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import click
+
+from triage.compiler.flags import Flags
+from triage.compiler.phases import PHASES
 from triage.errors import TriageError
 from triage.formats.inputs import sections
+from triage.formats.inputs.paths import base_name
 from triage.formats.inputs.reproducer import find_reproducer
 from triage.system import archive
 from triage.system import size_limits as limits
+from triage.system.events import note
 from triage.system.scratch import new_scratch_dir
-from triage.system.text import SNIFF_BYTES, encoding_of, open_bytes, open_text
+from triage.system.text import SNIFF_BYTES, decoded, is_binary, open_bytes, open_text
 
 BYTECODE_MAGIC = b"ML\xefR"
 
@@ -32,9 +39,15 @@ _OTHER_FORMATS = (
 )
 # What a web page, a chat program or an old editor leaves in text.
 _STRAYS = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
-_STRAY = re.compile(rf"[{''.join(_STRAYS)}]|\x1b\[[0-9;]*m")
+_STRAY = re.compile(f"[{''.join(_STRAYS)}]")
 _STRING_OR_STRAY = re.compile(rf'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|({_STRAY.pattern})')
 _CI_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ")
+# As `--dump-compilation-phases-to` names its files.
+_PHASE_DUMP = re.compile(rf"\.\d+\.({'|'.join(PHASES[1:-1])})\.mlir(?:bc|\.txt)?$")
+_VARIANT = re.compile(r'^[ \t]*"?hal\.executable\.variant[ "]', re.MULTILINE)
+# A program with a hand-written executable still has to go through the earlier phases.
+_EARLY_DISPATCH = re.compile(r'\b(?:flow|stream\.async|stream\.tensor)\.dispatch(?: @|"\()')
+_OBJECT_PATH = re.compile(r'#hal\.executable\.object<\s*\{[^}]*?\bpath\s*=\s*"([^"\\\0]+)"')
 
 
 @dataclass(frozen=True)
@@ -42,7 +55,8 @@ class IrFile:
     """`sample` is the text at both ends of the IR, and `context` that of a file which is more
     than IR. `is_part` says that the IR was cut out of it.
 
-    `pipeline` holds the `iree-opt` flags of an `mlir_reproducer` trailer, which `path` lacks.
+    `pipeline` holds the `iree-opt` flags of an `mlir_reproducer` trailer, which `path` lacks
+    and `with_trailer` has.
     """
 
     path: Path
@@ -50,6 +64,31 @@ class IrFile:
     context: str = ""
     is_part: bool = False
     pipeline: tuple[str, ...] = ()
+    with_trailer: Path | None = None
+
+    @property
+    def has_elided_weights(self) -> bool:
+        return "dense_resource<__elided__>" in self.sample
+
+    @property
+    def is_executable(self) -> bool:
+        """Whether it is past the phases that choose a target, and names its own."""
+        return bool(_VARIANT.search(self.sample)) and not _EARLY_DISPATCH.search(self.sample)
+
+    def resuming_flags(self, name: str) -> Flags:
+        """The flag that has the compiler go on from where this IR was dumped."""
+        if phase := _PHASE_DUMP.search(name):
+            return Flags([f"--compile-from={phase[1]}"])
+        if not self.is_executable:
+            return Flags()
+        configured = base_name(name).startswith("configured_") and "translation_info" in self.sample
+        return Flags([f"--compile-from=executable-{'configurations' if configured else 'sources'}"])
+
+    def objects_in(self, folder: Path) -> tuple[str, ...]:
+        """The kernels and libraries that the IR names by a path inside `folder`."""
+        names = dict.fromkeys(_OBJECT_PATH.findall(self.sample))
+        inside = (name for name in names if not name.startswith("/") and ".." not in name)
+        return tuple(name for name in inside if os.path.isfile(folder / name))  # noqa: PTH113
 
 
 def spool(source: str | Path, name: str) -> Path:
@@ -71,36 +110,51 @@ def read_start(path: Path, size: int = SNIFF_BYTES) -> bytes:
         return file.read(size)
 
 
-def prepare(path: Path, name: str, line: int | None = None) -> IrFile:
-    """`line` chooses among several dumps or fences."""
+def prepare(
+    path: Path, name: str, line: int | None = None, parses: Callable[[Path], bool] | None = None
+) -> IrFile:
+    """`line` chooses among several dumps or fences. A file that `parses` is left as it is."""
     start = read_start(path, _END_BYTES)
     _refuse_oversize(path.stat().st_size, name)
     _refuse_other_formats(start[:SNIFF_BYTES], name)
     if start.startswith(BYTECODE_MAGIC):
         return IrFile(path)
-    encoding = encoding_of(start[:SNIFF_BYTES])
-    text = start.decode(encoding, "replace")
-    if len(start) < _END_BYTES and not sections.first_code_line(text.replace("\r", "\n")):
+    text = _with_newlines(decoded(start))
+    if len(start) < _END_BYTES and not sections.first_code_line(text):
         problem = "holds only comments" if text.strip() else "is empty"
         raise TriageError(f"{name} {problem}", "give the IR that fails to compile")
 
-    if encoding != "utf-8" or "\r" in text or _CI_STAMP.match(text) or _has_strays(text, path):
-        path = _plain_copy(path)
-        text = read_start(path, _END_BYTES).decode(errors="replace")
-    context, section = "", None
-    if line is not None or sections.may_have_sections(text):
-        with open_text(path.absolute()) as stream:
-            section = sections.choose(sections.find_sections(stream), name, line)
-        if section or not sections.starts_ir(sections.first_code_line(text)):
-            context = _sample(path)
-        if section:
-            path = _section_copy(path, section)
+    is_plain = _is_plain(start) and _is_plain(_read_end(path))
+    if line is None and is_plain and not sections.may_have_sections(text):
+        ir = IrFile(path, _sample(path))
+    elif line is None and parses and parses(path):
+        ir = IrFile(path, _sample(path))
+        if sections.count_dumps(ir.sample) > 1:
+            note(f"{name} holds several dumps, and is compiled whole; {name}:LINE chooses one")
+    else:
+        ir = _cleaned(path if is_plain else _plain_copy(path), name, line)
 
-    end = _read_end(path)
+    end = _read_end(ir.path)
     if reproducer := find_reproducer(end):
-        path = _with_other_end(path, len(end), reproducer.remainder)
-    pipeline = reproducer.flags if reproducer else ()
-    return IrFile(path, _sample(path), context, section is not None, pipeline)
+        without = _with_other_end(ir.path, len(end), reproducer.remainder)
+        return replace(ir, path=without, pipeline=reproducer.flags, with_trailer=ir.path)
+    return ir
+
+
+def _cleaned(path: Path, name: str, line: int | None) -> IrFile:
+    """The IR in a text that may hold more."""
+    text = _with_newlines(read_start(path, _END_BYTES).decode(errors="replace"))
+    sample = _sample(path)
+    if line is None and not sections.may_have_sections(text):
+        return IrFile(path, sample)
+    with open_text(path.absolute()) as stream:
+        section = sections.choose(sections.find_sections(stream), name, line)
+    if section is None:
+        is_ir = sections.starts_ir(sections.first_code_line(text))
+        return IrFile(path, sample, "" if is_ir else sample)
+    note(f"the IR on lines {section.first} to {section.last} of {name} is compiled")
+    part = _section_copy(path, section)
+    return IrFile(part, _sample(part), sample, is_part=True)
 
 
 def _refuse_oversize(size: int, name: str) -> None:
@@ -114,23 +168,29 @@ def _refuse_other_formats(start: bytes, name: str) -> None:
             raise TriageError(f"{name} {problem}", hint)
     if name.endswith(".onnx"):
         raise TriageError(f"{name} is an ONNX model", "convert it to MLIR with iree-import-onnx")
-    text = start.decode(encoding_of(start), "replace")
+    text = decoded(start)
     is_ir = start.startswith(BYTECODE_MAGIC) or text.startswith("//") or sections.starts_ir(text)
-    if "\0" in text and not is_ir:  # the compiler takes a stray zero for a space
+    if is_binary(text) and not is_ir:  # the compiler takes a stray zero for a space
         raise TriageError(
             f"{name} is a binary file, but not MLIR bytecode", "give an .mlir, .mlirbc or .zip file"
         )
 
 
-def _has_strays(start: str, path: Path) -> bool:
-    texts = (start, _read_end(path).decode(errors="replace"))
-    return any(_without_strays(text) != text for text in texts)
+def _is_plain(content: bytes) -> bool:
+    """Whether it is UTF-8 or the like, with nothing that an editor, a terminal or CI has added."""
+    text = content.decode(errors="replace")
+    return decoded(content) == text == _without_strays(text) and not _CI_STAMP.match(text)
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _without_strays(text: str) -> str:
+    text = click.unstyle(text)
     if not _STRAY.search(text):
         return text
-    return _STRING_OR_STRAY.sub(lambda m: _STRAYS.get(m[1], "") if m[1] else m[0], text)
+    return _STRING_OR_STRAY.sub(lambda found: _STRAYS.get(found[1], found[0]), text)
 
 
 def _read_end(path: Path) -> bytes:
@@ -148,7 +208,7 @@ def _sample(path: Path) -> str:
         end = max(path.stat().st_size - _END_BYTES, file.tell())
         gap = b"\n" if end > file.tell() else b""
         file.seek(end)
-        return (start + gap + file.read()).decode(errors="replace")
+        return _with_newlines((start + gap + file.read()).decode(errors="replace"))
 
 
 def _plain_copy(path: Path) -> Path:

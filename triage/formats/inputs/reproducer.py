@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+TRAILER = "the trailer"
+
 _STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
 _ENTRY = re.compile(
     rb'^[ \t]*"?mlir_reproducer"?\s*:\s*\{((?:[^"{}]|' + _STRING + rb")*)\}", re.MULTILINE

@@ -45,8 +45,16 @@ def first_code_line(text: str) -> str:
 
 
 def may_have_sections(start: str) -> bool:
-    """Whether a text that begins so has to be searched."""
-    return bool(_MARK.search(start)) or not starts_ir(first_code_line(start))
+    """Whether a text that begins so has to be searched. After IR, a dump's header is a comment."""
+    mark = _MARK.search(start)
+    if mark is None:
+        return not starts_ir(first_code_line(start))
+    above = first_code_line(start[: mark.start()])
+    return not starts_ir(above) or above[0].isspace()  # a log can begin in the middle of a dump
+
+
+def count_dumps(text: str) -> int:
+    return len(re.findall(f"^{_DUMP.pattern}", text, re.MULTILINE))
 
 
 def pieces(text: TextIO) -> Iterator[tuple[int, bool, str]]:

@@ -1,18 +1,23 @@
-"""From what the user gave as INPUT to one file."""
+"""From what the user gave as INPUT (a file, a pipe, a folder or a zip) to one file."""
 
+import os
 import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from triage.errors import TriageError
-from triage.formats.inputs import folders
 from triage.formats.inputs.ir_file import read_start, spool
-from triage.formats.inputs.paths import exists
+from triage.formats.inputs.paths import exists, is_ir_name
 from triage.system import archive
-from triage.system.text import STDIN
+from triage.system import size_limits as limits
+from triage.system.text import STDIN, read_text
 
 _WITH_LINE = re.compile(r"(.+):(\d{1,12})")
+# `IREE_SAVE_TEMPS` numbers the files of later compiles; BOO names each command by a hash.
+_SAVED_COMMAND = re.compile(r"core-command-line(?:_(\d+))?\.txt")
+_BOO_COMMAND = re.compile(r"compile_command.*\.txt")
+_READS_STDIN = re.compile(r"(?<!-o) -(?!\S)")
 
 
 @dataclass(frozen=True)
@@ -50,16 +55,90 @@ def find_source(given: str | Path, *, want_command: bool = True) -> FoundInput:
         if name.endswith(".vmfb"):
             raise TriageError(f"{name} is a compiled module", "give the MLIR that it came from")
         return _in_folder(archive.unpack(path, name), name)
-    if folders.is_command_file(path):
-        ir = folders.beside_command(path).ir
+    if _is_command_file(path):
+        ir = _ir_beside(path)
         return FoundInput(ir, str(Path(name).with_name((ir or path).name)), folder, path)
-    command = folders.command_beside(path) if want_command else None
-    return FoundInput(path, name, folder, command, line)
+    return FoundInput(path, name, folder, _command_beside(path) if want_command else None, line)
 
 
 def _in_folder(folder: Path, name: str) -> FoundInput:
-    contents = folders.read_folder(folder, name)
-    chosen = contents.ir or contents.command
-    assert chosen is not None
-    inner_name = str(name / chosen.relative_to(folder))
-    return FoundInput(contents.ir, inner_name, chosen.parent, contents.command)
+    chosen = _main_file(folder, name)
+    ir, command = (_ir_beside(chosen), chosen) if _is_command_file(chosen) else (chosen, None)
+    return FoundInput(ir, str(name / (ir or chosen).relative_to(folder)), chosen.parent, command)
+
+
+def _main_file(folder: Path, name: str) -> Path:
+    """A bundle's IR, else a saved command, else the only IR."""
+    files = _list_files(folder, name)
+    repros = [path for path in files if path.name == "repro.mlir"]
+    if any(path.with_name("report.json") in files for path in repros):
+        return _only([path.parent for path in repros], "bundles", folder, name) / "repro.mlir"
+    if commands := [path for path in files if _is_command_file(path)]:
+        return _only(commands, "compile commands", folder, name)
+    if irs := [path for path in files if is_ir_name(path.name)]:
+        return _only(irs, "IR files", folder, name)
+    if len(files) == 1:
+        return files[0]
+    raise TriageError(f"{name} holds no .mlir or .mlirbc file", "give the IR that fails to compile")
+
+
+def _is_command_file(path: Path) -> bool:
+    return bool(_SAVED_COMMAND.fullmatch(path.name) or _BOO_COMMAND.fullmatch(path.name))
+
+
+def _ir_beside(command: Path) -> Path | None:
+    """The IR that was saved with a command, whose own paths may be another machine's.
+
+    Python saves IR only for a command that reads it from standard input, and numbers those files
+    by themselves. Beside any other command, such a file is left from an earlier compile.
+    """
+    saved = _SAVED_COMMAND.fullmatch(command.name)
+    if saved is None:
+        ir = command.with_name(f"{command.absolute().parent.name}.mlir")
+    elif _READS_STDIN.search(read_text(command)):
+        number = own = int(saved[1] or 0)
+        for other in command.parent.glob("core-command-line*.txt"):
+            earlier = _SAVED_COMMAND.fullmatch(other.name)
+            if earlier and int(earlier[1] or 0) < own and not _READS_STDIN.search(read_text(other)):
+                number -= 1
+        ir = command.with_name(f"core-input_{number}.mlir" if number else "core-input.mlir")
+    else:
+        return None
+    return ir if ir.is_file() else None
+
+
+def _command_beside(ir: Path) -> Path | None:
+    """The saved command that belongs to an IR file, if there is just one."""
+    if not ir.name.startswith("core-input") and ir.stem != ir.absolute().parent.name:
+        return None
+    commands = [path for path in ir.parent.glob("co*.txt") if _is_command_file(path)]
+    fitting = [path for path in commands if _ir_beside(path) == ir]
+    return _only(fitting, "compile commands", ir.parent, str(ir.parent)) if fitting else None
+
+
+def _list_files(folder: Path, name: str) -> list[Path]:
+    files: list[Path] = []
+    seen = 0
+    for parent, folders, names in os.walk(folder):
+        too_deep = len(Path(parent).relative_to(folder).parts) >= limits.FOLDER_DEPTH
+        folders[:] = [] if too_deep else [child for child in folders if not child.startswith(".")]
+        seen += len(folders) + len(names)
+        if seen > limits.FOLDER_FILES:
+            raise TriageError(
+                f"{name} holds more than the limit of {limits.FOLDER_FILES:,} files",
+                "give the one file that fails to compile",
+            )
+        files += [Path(parent, file) for file in names if not file.startswith(".")]
+    return sorted(path for path in files if path.is_file())
+
+
+def _only(paths: list[Path], what: str, folder: Path, name: str) -> Path:
+    if len(paths) == 1:
+        return paths[0]
+    shown = ", ".join(str(path.relative_to(folder)) for path in paths[:5])
+    unpack = "" if Path(name).is_dir() else "unpack it and "
+    sweep = ", or compile them all with `triage matrix`" if what == "IR files" else ""
+    raise TriageError(
+        f"{name} holds {len(paths)} {what}: {shown}{', …' * (len(paths) > 5)}",
+        f"{unpack}give one of them as INPUT{sweep}",
+    )
