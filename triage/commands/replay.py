@@ -138,12 +138,12 @@ def stage(bundle: Bundle, choices: Choices) -> Staged:
     bare = Case(Source(folder / IR), Flags(), choices.toolchain, name, report.tool, folder, env)
     own = Flags.parse(expand_flag_files(choices.flags, Path.cwd()))
 
-    def case_with(recorded: Sequence[str], version: str | None, build: Toolchain) -> Case:
+    def case_with(recorded: Sequence[str], build: Toolchain) -> Case:
         # The user's flags leave alone those that make a control what it is.
         mine = own.without(*map(flag_name, set(recorded) ^ set(report.flags)))
         flags = Flags.parse(recorded).without("run-reproducer", *mine.names)
         screen_flags(flags, bundle.name)
-        if report.tool == "iree-compile" and version not in (None, build.version):
+        if report.tool == "iree-compile":  # even at one version: local builds all have the same
             flags = Flags(translate_flags(flags, build))
         if "--run-reproducer" in recorded:
             flags = flags.adding(*cleaned.pipeline)
@@ -151,11 +151,11 @@ def stage(bundle: Bundle, choices: Choices) -> Staged:
         flags = _found_in(folder, flags).adding(*map_side_files(mine, Path.cwd(), str))
         return replace(bare, flags=flags, toolchain=build)
 
-    case = case_with(report.flags, report.compiler, choices.toolchain)
+    case = case_with(report.flags, choices.toolchain)
     controls = []
     for record in report.controls:
         build = _build_for(record, report, choices)
-        control = case_with(record.flags, record.compiler, build or choices.toolchain)
+        control = case_with(record.flags, build or choices.toolchain)
         controls.append((record, control if build else None))
     screen_files(case, bundle.name)
     return Staged(bundle, case, tuple(controls))

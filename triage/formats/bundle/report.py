@@ -27,6 +27,8 @@ class FailureRecord(Struct, frozen=True):
     pass_name: str | None = msgspec.field(default=None, name="pass")
     location: Annotated[str, Meta(pattern=r":[0-9]{1,20}:[0-9]{1,20}\Z")] | None = None
     frames: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    tentative: bool = True
 
     def to_failure(self) -> Failure:
         return Failure.from_json(msgspec.to_builtins(self))
