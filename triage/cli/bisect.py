@@ -32,6 +32,7 @@ from triage.errors import INTERRUPTED, TriageError
 )
 @options.command
 @options.compiler
+@options.opset
 @options.match
 @options.jobs
 @options.timeout
@@ -86,7 +87,14 @@ def command(
             "run one search at a time, and put the compiler's flags after `--`",
         )
     searched = parse_searched(expand_flag_files(given, Path.cwd())) if given else None
-    case = load_case(source, flags, command=pasted, compiler=compiler)
+    case = load_case(
+        source,
+        flags,
+        command=pasted,
+        compiler=compiler,
+        opset=options.chosen_opset(),
+        limits=options.limits(timeout, memory_limit),
+    )
     if searched and not flags:  # a RUN line or a pasted command holds the suspects too
         case = replace(case, flags=Flags(f for f in case.flags if f not in searched.flags))
     terminal.show_toolchain(case.toolchain)

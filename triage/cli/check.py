@@ -47,6 +47,7 @@ class _CheckCommand(options.CompilerCommand):
 @options.source
 @options.command
 @options.compiler
+@options.opset
 @options.timeout
 @options.memory_limit
 @options.match
@@ -105,7 +106,14 @@ def command(
     from triage.properties.property import Verdict
     from triage.system.inert import one_line
 
-    case = load_case(source, flags, command=pasted, compiler=compiler)
+    case = load_case(
+        source,
+        flags,
+        command=pasted,
+        compiler=compiler,
+        opset=options.chosen_opset(),
+        limits=options.limits(timeout, memory_limit),
+    )
     terminal.show_toolchain(case.toolchain)
     if case.flags != flags:
         terminal.progress("flags", one_line(shlex.join(case.flags), 1000) or "none")

@@ -91,6 +91,40 @@ match = click.option(
 )
 
 
+def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    ctx.meta[str(param.name)] = value
+
+
+def opset(function: F) -> F:
+    """The options that `chosen_opset` reads."""
+    version = click.option(
+        "--opset-version",
+        type=click.IntRange(min=1),
+        metavar="N",
+        expose_value=False,
+        callback=_remember,
+        help="Raise an ONNX model to this opset [only if that removes a failure].",
+    )
+    keep = click.option(
+        "--no-raise-opset",
+        is_flag=True,
+        expose_value=False,
+        callback=_remember,
+        help="Import an ONNX model in its own opset.",
+    )
+    return version(keep(function))
+
+
+def chosen_opset() -> int | None:
+    """The `opset` for `load_case`."""
+    from triage.formats.inputs.onnx import OWN_OPSET
+
+    given = click.get_current_context().meta
+    if given["no_raise_opset"] and given["opset_version"]:
+        raise click.UsageError("Give --opset-version or --no-raise-opset, not both.")
+    return OWN_OPSET if given["no_raise_opset"] else given["opset_version"]
+
+
 def limits(seconds: float | None, memory: int | None) -> "Limits":
     from triage.system.process import Limits
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.option("--force", is_flag=True, help="Replace a bundle that is already there.")
 @options.command
 @options.compiler
+@options.opset
 @click.option(
     "--level",
     type=click.Choice(["auto", "program", "dispatch"]),
@@ -102,7 +103,14 @@ def command(
     from triage.system.pool import default_jobs
 
     symptom = _symptom(match, test)
-    case = load_case(source, flags, command=pasted, compiler=compiler)
+    case = load_case(
+        source,
+        flags,
+        command=pasted,
+        compiler=compiler,
+        opset=options.chosen_opset(),
+        limits=options.limits(timeout, memory_limit),
+    )
     terminal.show_toolchain(case.toolchain)
     named = (source, test, pasted[1:] if pasted and pasted.startswith("@") else None)
     settings = Settings(

@@ -14,6 +14,7 @@ from triage.compiler.flags import (
     map_side_files,
     may_write_unasked,
 )
+from triage.compiler.models.model import Model, import_command
 from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
@@ -21,7 +22,7 @@ from triage.errors import TriageError
 from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import scratch_dir
 
-Tool = Literal["iree-compile", "iree-opt"]
+Tool = Literal["iree-compile", "iree-opt", "iree-import-onnx"]
 
 OUTPUT_NAME = "triage-output"
 # Symbolizing a stack can take longer than the compile; `name_frames` does it from a cache.
@@ -43,6 +44,7 @@ class Case:
     A case that is `in_place` is the user's own command, and runs in `folder` as theirs did.
     Any other runs in a scratch folder, with copies of the `objects` that its IR names by a path
     inside `folder`. `origin` says where flags that the user did not type were found.
+    `model` is the ONNX model that the IR came from. If its import crashes, that is the `tool`.
     """
 
     ir: Source
@@ -56,10 +58,11 @@ class Case:
     in_place: bool = False
     objects: tuple[str, ...] = ()
     origin: str = ""
+    model: Model | None = None
 
     @property
     def program(self) -> Path:
-        if self.tool == "iree-compile":
+        if self.tool != "iree-opt":
             return self.toolchain.compile
         if self.toolchain.opt is None:
             raise TriageError(
@@ -101,6 +104,9 @@ def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome
     cwd, source, flags = _placed(case, workdir)
     result = OUTPUT_NAME if cwd == workdir else str(workdir / OUTPUT_NAME)
     argv = [str(case.program), source, *_fitting(flags, workdir), "-o", result]
+    if case.tool == "iree-import-onnx":
+        opset = case.model.raised_to if case.model else None
+        argv = import_command(case.toolchain, source, opset, result)
     quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}
     outcome = run_process(argv, cwd, limits, {**dict(case.env), **quick, "TMPDIR": str(workdir)})
     if not outcome.succeeded and "No space left on device" in outcome.output:

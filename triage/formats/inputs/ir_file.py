@@ -14,6 +14,7 @@ from pathlib import Path
 import click
 
 from triage.compiler.flags import Flags
+from triage.compiler.models.model import is_model_name
 from triage.compiler.phases import PHASES
 from triage.errors import TriageError
 from triage.formats.inputs import sections
@@ -114,6 +115,8 @@ def prepare(
     path: Path, name: str, line: int | None = None, parses: Callable[[Path], bool] | None = None
 ) -> IrFile:
     """`line` chooses among several dumps or fences. A file that `parses` is left as it is."""
+    if is_model_name(name):
+        return IrFile(path)
     start = read_start(path, _END_BYTES)
     _refuse_oversize(path.stat().st_size, name)
     _refuse_other_formats(start[:SNIFF_BYTES], name)
@@ -166,8 +169,6 @@ def _refuse_other_formats(start: bytes, name: str) -> None:
     for magic, problem, hint in _OTHER_FORMATS:
         if start.startswith(magic):
             raise TriageError(f"{name} {problem}", hint)
-    if name.endswith(".onnx"):
-        raise TriageError(f"{name} is an ONNX model", "convert it to MLIR with iree-import-onnx")
     text = decoded(start)
     is_ir = start.startswith(BYTECODE_MAGIC) or text.startswith("//") or sections.starts_ir(text)
     if is_binary(text) and not is_ir:  # the compiler takes a stray zero for a space

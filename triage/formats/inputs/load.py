@@ -8,6 +8,7 @@ from pathlib import Path
 
 from triage.compiler.case import Case, Tool
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name
+from triage.compiler.models.model import is_model_name
 from triage.compiler.printing import verify
 from triage.compiler.source import Source
 from triage.compiler.targets import retargeted
@@ -25,6 +26,7 @@ from triage.formats.inputs.invocation import (
     toolchain_of,
 )
 from triage.formats.inputs.ir_file import IrFile, prepare
+from triage.formats.inputs.onnx import load_model
 from triage.formats.inputs.paths import base_name, locate
 from triage.formats.inputs.reproducer import TRAILER
 from triage.formats.inputs.run_line import run_command
@@ -52,12 +54,14 @@ def load_case(
     command: str | None = None,
     compiler: str | Path | None = None,
     target: str | None = None,
+    opset: int | None = None,
     limits: Limits | None = None,
 ) -> Case:
     """With no `flags`, they come from the file's `// RUN:` line, else from what the file is.
 
     With a `command`, `source` takes the place of its input and `flags` are added to its own.
     `target` is a short name such as `gfx942`, and replaces the target of a file or a command.
+    An ONNX model is imported, and `opset` is as for `load_model`.
     """
     if command is None and flags and re.fullmatch("iree-(compile|opt)", base_name(flags[0])):
         command, flags = shlex.join(flags), ()
@@ -78,7 +82,8 @@ def load_case(
         if ir.is_executable:
             note(f"{found.name} names its own target, which --target does not change")
         invocation = replace(invocation, flags=retargeted(invocation.flags, target, toolchain))
-    return _assemble(ir, found, invocation, toolchain, own_flags)
+    case = _assemble(ir, found, invocation, toolchain, own_flags)
+    return load_model(case, opset, limits or Limits()) if is_model_name(case.name) else case
 
 
 def _typed(tool: Tool, flags: Flags = NO_FLAGS) -> Invocation:

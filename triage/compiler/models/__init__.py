@@ -1,0 +1,1 @@
+"""ONNX models: into IR through the compiler's own importer, and back."""

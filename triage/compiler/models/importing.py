@@ -1,0 +1,143 @@
+"""Turns an ONNX model into a case. Weights go from file to file, and only when asked for."""
+
+import functools
+import json
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triage.compiler.case import Case
+from triage.compiler.models.model import Model, Node, has_onnx, import_command, importing_build
+from triage.compiler.source import Source
+from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
+from triage.ir.constants import literal
+from triage.system.process import Limits, Outcome, run_process
+from triage.system.scratch import new_scratch_dir
+
+# The exit statuses of `import_script.py`.
+_BAD_MODEL, _CANNOT_RAISE, _NO_IMPORTER = 3, 4, 5
+# The script puts this mark and a number in each weight's place.
+_MARK = re.compile(rf'"0x08000000{b"triage-weight#".hex().upper()}([0-9A-F]+)"')
+_MARKED_RESOURCE = re.compile(rf"^ +(\S+): {_MARK.pattern},?\n", re.MULTILINE)
+_RESOURCE_USE = re.compile(r"dense_resource<([^>]+)>( : tensor<[\dx]*(\w+)>)")
+_CHUNK = 1 << 20
+
+
+class CannotRaise(TriageError):
+    """ONNX's version converter does not support one of the model's ops."""
+
+
+@dataclass(frozen=True)
+class Import:
+    """One run of the importer. `ir` has marks for weights, and is `None` if the run crashed."""
+
+    model: Model
+    ir: Path | None
+    weights: tuple[tuple[Path, int, int], ...]  # file, offset, length
+
+    @property
+    def weight_bytes(self) -> int:
+        return sum(length for _, _, length in self.weights)
+
+    def case(self, like: Case, *, weights: bool) -> Case:
+        """`like`, with this IR. After a crash, the case is the import itself."""
+        if self.ir is None:
+            source = Source(self.model.path)
+            return replace(like, ir=source, tool="iree-import-onnx", model=self.model)
+        ir = _with_weights(self.ir, self.weights) if weights else _with_splats(self.ir)
+        return replace(like, ir=Source(ir), tool="iree-compile", model=self.model)
+
+
+def import_model(path: Path, name: str, toolchain: Toolchain, opset: int | None = None) -> Import:
+    """Raises `TriageError` for a damaged model. `opset` counts only if it is the newer one."""
+    if not has_onnx():
+        raise TriageError(
+            f"{name} is an ONNX model, and the onnx package is not installed",
+            "run `pip install 'iree-triage[onnx]'`, or `pip install '.[onnx]'` in a checkout",
+        )
+    return _import(path.absolute(), path.stat().st_mtime_ns, name, toolchain, opset)
+
+
+@functools.lru_cache(maxsize=16)
+def _import(
+    path: Path, modified: int, name: str, toolchain: Toolchain, opset: int | None
+) -> Import:
+    folder = new_scratch_dir()
+    outcome = run_process(import_command(toolchain, str(path), opset, "ir"), folder, Limits())
+    skeleton = folder / "skeleton.onnx"
+    if not skeleton.exists():
+        raise _refusal(outcome, name, opset, was_read=(folder / "facts.json").exists())
+    facts = json.loads((folder / "facts.json").read_text())
+    unranked = set(facts.get("unranked", ()))
+    model = Model(
+        path,
+        name,
+        facts["opset"],
+        opset if opset and opset > facts["opset"] > 0 else None,
+        facts["producer"],
+        importing_build(toolchain)[0].version,
+        skeleton,
+        tuple(Node(*node, number in unranked) for number, node in enumerate(facts["nodes"], 1)),
+        facts.get("failed_node"),
+    )
+    weights = tuple((folder / file, offset, length) for file, offset, length in facts["weights"])
+    return Import(model, folder / "ir" if outcome.succeeded else None, weights)
+
+
+def _refusal(outcome: Outcome, name: str, opset: int | None, was_read: bool) -> TriageError:
+    """Why the model never got as far as the importer."""
+    reason = " ".join(outcome.output.split())[-300:] or "the onnx package crashed on it"
+    if outcome.status == _NO_IMPORTER:
+        return TriageError(
+            f"cannot load the compiler's ONNX importer: {reason}",
+            "import the model with iree-import-onnx, and give the .mlir file",
+        )
+    if outcome.status == _CANNOT_RAISE or (opset and was_read and outcome.status != _BAD_MODEL):
+        return CannotRaise(
+            f"cannot raise {name} to opset {opset}: {reason}",
+            "export the model again with that opset",
+        )
+    return TriageError(
+        f"{name} is not a valid ONNX model: {reason}",
+        "download or export it again, with any data file beside it",
+    )
+
+
+@functools.cache
+def _with_splats(marked: Path) -> Path:
+    """One value stands in for each weight. They differ, so that none is merged or folded."""
+    text = marked.read_text("utf-8")
+    numbers = {found[1]: _number(found[2]) for found in _MARKED_RESOURCE.finditer(text)}
+
+    def splat(use: re.Match[str]) -> str:
+        if use[1] not in numbers:
+            return use[0]
+        return f"dense<{literal(use[3], 2 + numbers[use[1]] % 5)}>{use[2]}"
+
+    text = _MARKED_RESOURCE.sub("", _RESOURCE_USE.sub(splat, text)).replace('",\n    }', '"\n    }')
+    path = new_scratch_dir() / "input.mlir"
+    path.write_text(text, "utf-8")
+    return path
+
+
+@functools.cache
+def _with_weights(marked: Path, weights: tuple[tuple[Path, int, int], ...]) -> Path:
+    path = new_scratch_dir() / "input.mlir"
+    with marked.open(encoding="utf-8") as lines, path.open("w", encoding="utf-8") as output:
+        for line in lines:
+            if not (mark := _MARK.search(line)):
+                output.write(line)
+                continue
+            file, offset, length = weights[_number(mark[1])]
+            output.write(f'{line[: mark.start()]}"0x08000000')
+            with file.open("rb") as data:
+                data.seek(offset)
+                for left in range(length, 0, -_CHUNK):
+                    output.write(data.read(min(left, _CHUNK)).hex().upper())
+            output.write(f'"{line[mark.end() :]}')
+    return path
+
+
+def _number(digits: str) -> int:
+    return int(bytes.fromhex(digits))
