@@ -37,6 +37,11 @@ if TYPE_CHECKING:
 @click.option("--all", "all_failures", is_flag=True, help="Write a bundle for each bug in a model.")
 @click.option("--good-flags", metavar="FLAGS", help="The result must still compile with these.")
 @click.option("--good-compiler", type=click.Path(), help="The result must still compile on this.")
+@click.option(
+    "--check-releases",
+    is_flag=True,
+    help="Install other releases, to see whether the bug is fixed or is a regression.",
+)
 @options.match
 @click.option(
     "--test",
@@ -45,6 +50,12 @@ if TYPE_CHECKING:
     help="Keep a valid candidate when `SCRIPT CANDIDATE` exits 0.",
 )
 @click.option("--workarounds", is_flag=True, help="Look for flags that get the input through.")
+@click.option(
+    "--reducers",
+    metavar="NAMES",
+    help="Use only these reducers, or with `no-` before each name, all the others.",
+)
+@click.option("--no-smallest", is_flag=True, help="Save the time that smallest.mlir takes.")
 @click.option("--ir-dump", is_flag=True, help="Add the reduced input's IR after every pass.")
 @click.option(
     "--llvm-bin",
@@ -78,6 +89,8 @@ def command(
     jobs: int | None,
     timeout: float | None,
     memory_limit: int | None,
+    reducers: str | None,
+    no_smallest: bool,
     stats: bool,
     as_json: bool,
     **as_given: Any,
@@ -100,26 +113,29 @@ def command(
     from triage.compiler.toolchain import find_toolchain
     from triage.errors import INTERRUPTED
     from triage.formats.inputs import load_case
+    from triage.reducers import named_reducers
     from triage.system.pool import default_jobs
 
-    symptom = _symptom(match, test)
+    symptom, limits = _symptom(match, test), options.limits(timeout, memory_limit)
     case = load_case(
         source,
         flags,
         command=pasted,
         compiler=compiler,
         opset=options.chosen_opset(),
-        limits=options.limits(timeout, memory_limit),
+        limits=limits,
     )
     terminal.show_toolchain(case.toolchain)
     named = (source, test, pasted[1:] if pasted and pasted.startswith("@") else None)
     settings = Settings(
         jobs=jobs or default_jobs(),
-        limits=options.limits(timeout, memory_limit),
+        limits=limits,
         symptom=symptom,
         good_flags=options.typed_flags(good_flags, "--good-flags"),
-        good_compiler=find_toolchain(good_compiler) if good_compiler else None,
+        good_compiler=find_toolchain(good_compiler, limits) if good_compiler else None,
         protected=tuple(Path(path) for path in named if path),
+        smallest=not no_smallest,
+        reducers=None if reducers is None else named_reducers(reducers),
         **as_given,
     )
     status, progress = 0, Progress()

@@ -1,6 +1,5 @@
 """Controls: other flags or another build, under which the same bug does not show."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,14 +10,7 @@ from triage.compiler.toolchain import Toolchain
 from triage.properties.property import Verdict
 from triage.properties.trial import Trial, run_trial
 from triage.properties.wrapper import Wrapper
-from triage.system.process import Limits, Outcome
-
-_ERROR = re.compile(r"^(?:\S.*?: )?error: ", re.MULTILINE)
-
-
-def prints_error(outcome: Outcome) -> bool:
-    """The compiler can print an error and still exit 0, which is no pass."""
-    return _ERROR.search(outcome.output) is not None
+from triage.system.process import Limits
 
 
 @dataclass(frozen=True)
@@ -32,13 +24,15 @@ class Control:
     toolchain: Toolchain
     label: str = ""
 
+    def applied_to(self, case: Case) -> Case:
+        return replace(case, flags=self.flags, toolchain=self.toolchain)
+
     def passes(self, case: Case, limits: Limits) -> bool:
         posted = as_posted(case)
         if posted is None:
             return False
-        control = replace(posted, flags=self.flags, toolchain=self.toolchain)
-        outcome = run_trial(control, limits).outcome
-        return outcome.succeeded and not prints_error(outcome)
+        trial = run_trial(self.applied_to(posted), limits)
+        return trial.outcome.succeeded and not trial.printed_error
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Script(Property):
 
     @property
     def traits(self) -> Traits:
-        return Traits(uses_flags=False, cacheable=False)
+        return Traits(uses_flags=False, vouches_for_rewrites=True, cacheable=False)
 
     def spec(self) -> dict[str, Any]:
         return {"test": True, "script": self.path.name}

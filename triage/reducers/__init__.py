@@ -1,5 +1,8 @@
 """Reducers propose edits on the IR model. They run nothing."""
 
+from dataclasses import replace
+
+from triage.errors import TriageError
 from triage.reducers import (
     attributes,
     bindings,
@@ -40,6 +43,16 @@ STRUCTURAL_REDUCERS = (
     attributes.REDUCER,
     store_directly.REDUCER,
 )
+# These leave each op that stays as the user wrote it, or else save ops: a rewrite that saves none
+# is all risk.
+FAITHFUL_REDUCERS = (
+    *STRUCTURAL_REDUCERS,
+    replace(linalg_ops.BODIES, must_save_ops=True),
+    replace(linalg_ops.OPERANDS, must_save_ops=True),
+    replace(forward_operands.REDUCER, must_save_ops=True),
+    replace(compiler_passes.REDUCER, must_save_ops=True),
+    names.REDUCER,
+)
 REDUCERS = (
     *STRUCTURAL_REDUCERS,
     linalg_ops.BODIES,
@@ -61,3 +74,14 @@ REDUCERS = (
     shapes.SHRINK,
     compiler_passes.NAMED_OPS,
 )
+
+
+def named_reducers(listed: str) -> frozenset[str]:
+    """The names that `--reducers` leaves: `a,b` is those two, and `no-a` is all the others."""
+    known = [reducer.name for reducer in REDUCERS]
+    words = listed.lower().replace(",", " ").split()
+    for word in words or [listed]:
+        if word.removeprefix("no-") not in known:
+            raise TriageError(f"there is no reducer {word!r}", f"choose from {', '.join(known)}")
+    wanted = [word for word in words if word in known] or known
+    return frozenset(name for name in wanted if f"no-{name}" not in words)

@@ -20,13 +20,16 @@ _LAUNCH = ("workgroup_size", "subgroup_size", "workgroup_local_memory")
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
     found: dict[tuple[str, str], None] = {}
     for op in module.walk():
-        for name in optional_attributes(op):
+        # On an op that computes something, even an optional attribute may be the cause.
+        for name in optional_attributes(op) if context.may_rewrite or not op.results else ():
             text = op.get(name) or ""
             if not text.endswith("<none>") and text != '"public"':  # defaults are not printed
                 found[label(op), name] = None
     yield from (edit(_drop_attribute, op_label, name) for op_label, name in found)
     if any(op.location for op in module.walk()):
         yield edit(drop_locations)
+    if not context.may_rewrite:
+        return
     if any(op.get(name) for op in module.walk() for name in _CONFIGURATION):
         yield edit(_drop_configuration)
     if any("encoding" in value.type for value in values_in(module.root)):

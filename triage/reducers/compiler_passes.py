@@ -15,7 +15,7 @@ def _propose(module: Module, context: Context) -> Iterator[CompilerPass]:
     yield CompilerPass("--canonicalize")
     yield CompilerPass("--cse")
     generics = sum(op.name == "linalg.generic" for op in module.walk())
-    if generics > 1:
+    if generics > 1 and context.may_rewrite:
         yield CompilerPass("--linalg-fuse-elementwise-ops")
 
 

@@ -69,9 +69,12 @@ class Context:
 
 @dataclass(frozen=True)
 class Reducer:
+    """One kind of edit. With `must_save_ops`, a result that only has fewer bytes is not tried."""
+
     name: str
     propose: Callable[[Module, Context], Iterable[Edit | CompilerPass]]
     batch: Batch = Batch.ONE
+    must_save_ops: bool = False
 
 
 def apply_edits(module: Module, edits: Sequence[Edit], spared: AlreadyDead | None = None) -> Module:

@@ -13,8 +13,10 @@ from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.draft import Draft
 
 
-def _structured_ops(module: Module) -> Iterator[Op]:
+def _structured_ops(module: Module, context: Context) -> Iterator[Op]:
     for op in reversed(editable_ops(module.root)):
+        if op.name != "linalg.generic" and not context.may_rewrite:  # it would become one
+            continue
         if op.name.startswith("linalg.") and op.regions and not is_configured(op):
             maps = indexing_maps(op)
             if maps and len(maps) == len(op.body.arguments) and len(segments(op)) == 2:
@@ -22,7 +24,7 @@ def _structured_ops(module: Module) -> Iterator[Op]:
 
 
 def _propose_bodies(module: Module, context: Context) -> Iterator[Edit]:
-    yield from (edit(_copy_an_input, op) for op in _structured_ops(module))
+    yield from (edit(_copy_an_input, op) for op in _structured_ops(module, context))
 
 
 def _copy_an_input(draft: Draft, op: Op) -> None:
@@ -49,13 +51,15 @@ def _copied_or_combined(yielded: Value, source: Value, accumulator: Value) -> Va
 
 
 def _propose_operands(module: Module, context: Context) -> Iterator[Edit]:
-    for op in _structured_ops(module):
+    for op in _structured_ops(module, context):
         inputs = len(segments(op)[0])
         arguments = op.body.arguments
         for result, argument in zip(op.results, arguments[inputs:], strict=False):
             if not result.users and len(op.results) > 1:
                 yield edit(_drop_operand, op, argument)
-        yield from (edit(_drop_operand, op, each) for each in reversed(arguments[:inputs]))
+        for each in reversed(arguments[:inputs]):
+            if context.may_rewrite or not each.users or op.id not in context.focus:
+                yield edit(_drop_operand, op, each)
 
 
 def _drop_operand(draft: Draft, op: Op, argument: Value) -> None:

@@ -13,6 +13,7 @@ from triage.commands.reduce.search.policy import Policy
 from triage.ir.parser import parse
 from triage.reducers import REDUCERS
 from triage.reducers.edit import Context, Reducer, edit
+from triage.system.events import listening
 
 T = "tensor<8x100xf32>"
 
@@ -28,8 +29,12 @@ def program(length, marked):
     return Candidate(parse(f'"builtin.module"() ({{\n{function}\n}}) : () -> ()'))
 
 
-def reduce(start, fails, jobs=1, reducers=REDUCERS, time_limit=None):
+def reduce(start, fails, jobs=1, reducers=REDUCERS, time_limit=None, progress=None):
     asked, accepted = [], []
+
+    def on_answer(step, is_accepted):
+        if is_accepted:
+            accepted.append(step.candidate)
 
     def judge(candidate):
         asked.append(candidate.text)
@@ -37,8 +42,11 @@ def reduce(start, fails, jobs=1, reducers=REDUCERS, time_limit=None):
             time.sleep(random.random() / 500)  # answers come in any order
         return fails(candidate.text)
 
-    policy = Policy(reducers, Context(), lambda module, flag: None)
-    best = Search(policy, judge, jobs, Progress(time_limit)).run(start, accepted.append)
+    progress = progress or Progress(time_limit)
+    policy = Policy(
+        reducers, Context(may_rewrite=True), lambda module, flag: None, progress.count_error
+    )
+    best = Search(policy, judge, jobs, progress).run(start, on_answer)
     return best, asked, accepted
 
 
@@ -90,9 +98,19 @@ def test_the_time_limit_stops_it():
         reduce(START, needs_both, time_limit=0)
 
 
-def test_an_edit_that_meets_an_unexpected_form_is_skipped():
+def test_an_edit_that_meets_an_unexpected_form_is_skipped_and_counted(monkeypatch):
     def stumble(draft, op):
         raise IndexError
 
     broken = Reducer("broken", lambda module, context: [edit(stumble, module.root)])
-    assert reduce(START, needs_both, reducers=[broken, *REDUCERS])[0].ops == 5
+    with pytest.raises(IndexError):
+        reduce(START, needs_both, reducers=[broken])
+
+    monkeypatch.delenv("TRIAGE_DEBUG")
+    progress, notes = Progress(), []
+    with listening(notes.append):
+        assert (
+            reduce(START, needs_both, reducers=[broken, *REDUCERS], progress=progress)[0].ops == 5
+        )
+    assert list(progress.errors) == ["broken"] and progress.errors["broken"] > 1
+    assert sum("the reducer broken failed" in str(note) for note in notes) == 1

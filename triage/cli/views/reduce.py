@@ -41,13 +41,16 @@ def show_other_bugs(result: ReductionResult) -> None:
 
 def show_stats(progress: Progress) -> None:
     progress.begin("")
-    reducers = Table("reducer", "trials", "kept", "in trials", "editing", box=None, highlight=False)
+    reducers = Table(
+        "reducer", "trials", "kept", "errors", "in trials", "editing", box=None, highlight=False
+    )
     for name, stats in sorted(progress.reducers.items(), key=lambda item: -item[1].trial_seconds):
         times = (f"{seconds:.2f} s" for seconds in (stats.trial_seconds, stats.editing_seconds))
-        reducers.add_row(name, str(stats.trials), str(stats.accepted), *times)
+        reducers.add_row(name, str(stats.trials), str(stats.accepted), str(stats.errors), *times)
     stages = Table("stage", "wall time", box=None, highlight=False)
     for name, seconds in progress.stages.items():
-        stages.add_row(name, f"{seconds:.2f} s")
+        if seconds >= 0.005:  # the others had nothing to do
+            stages.add_row(name, f"{seconds:.2f} s")
     for table in (reducers, stages):
         for column in table.columns[1:]:
             column.justify = "right"

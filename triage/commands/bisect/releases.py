@@ -11,7 +11,7 @@ from triage.compiler.flags import NO_FLAGS
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.installer import InstallError
 from triage.compiler.releases.versions import PACKAGE, Build, LocalBuild, Version, release_of
-from triage.properties.controls import Control, prints_error
+from triage.properties.controls import Control
 from triage.properties.property import Property, Verdict
 from triage.properties.trial import Trial
 from triage.properties.wrapper import Wrapper
@@ -44,7 +44,7 @@ class _WithoutErrors(Wrapper):
 
     def judge(self, trial: Trial) -> Verdict:
         verdict = self.inner.judge(trial)
-        is_false_pass = verdict is Verdict.PASSES and prints_error(trial.outcome)
+        is_false_pass = verdict is Verdict.PASSES and trial.printed_error
         return Verdict.OTHER if is_false_pass else verdict
 
 

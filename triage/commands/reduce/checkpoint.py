@@ -57,6 +57,9 @@ class Checkpoint:
         except (LookupError, TypeError, ValueError, TriageError):
             return None
 
+    def forget(self, stage: str) -> None:
+        self._stages.pop(stage, None)
+
     def save(self, states: Iterable[ReductionState], best: ReductionState) -> None:
         if best.blobs:
             return

@@ -1,13 +1,11 @@
 """Turns the best state into a bundle, and confirms it with the bundle's own script."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from triage.classifiers import classify
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.shrinking import Shrinker
-from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.loading import load
 from triage.compiler.printing import reprint
@@ -20,19 +18,17 @@ from triage.formats.inputs.ir_file import BYTECODE_MAGIC
 from triage.properties.property import Verdict
 from triage.properties.trial import Trial, pass_of
 from triage.system.process import run_process
-from triage.system.scratch import new_scratch_dir, scratch_dir
-
-_LOCAL_SCOPE = "--mlir-print-local-scope"
+from triage.system.scratch import scratch_dir
 
 
 def unconfirmed(initial: InitialRun, shrinker: Shrinker, original: Case | None) -> ReductionResult:
     """The best result so far, with the output of the first compile. This runs no compile."""
-    state, oracle = shrinker.smallest, shrinker.oracle
+    state, oracle = shrinker.best, shrinker.oracle
     failure = oracle.failure
     return ReductionResult(
         symptom=oracle.symptom,
         failure=failure and replace(failure, pass_name=state.pass_name or failure.pass_name),
-        repro=next(_forms(state, state.best.text)),
+        repro=next(state.forms(state.best.text)),
         output=initial.first.outcome.output if failure is initial.first.failure else "",
         origin=state.origin,
         source=initial.case,
@@ -45,10 +41,10 @@ def unconfirmed(initial: InitialRun, shrinker: Shrinker, original: Case | None) 
 
 def confirm(result: ReductionResult, shrinker: Shrinker, folder: BundleFolder) -> ReductionResult:
     """If a short cut misled the search, fall back to the latest version that really fails."""
-    state = shrinker.smallest
+    state = shrinker.best
     oracle = replace(shrinker.oracle, limits=result.limits)
     for text in [state.best.text, *state.earlier_texts()]:
-        for repro in _forms(state, text):
+        for repro in state.forms(text):
             write_repro(folder, repro)
             trial = _run_script(folder, repro, oracle)
             module = load(repro.with_ir(folder.file("repro.mlir"))) if trial else None
@@ -67,19 +63,6 @@ def confirm(result: ReductionResult, shrinker: Shrinker, folder: BundleFolder) -
                     confirmed=True,
                 )
     return result
-
-
-def _forms(state: ReductionState, text: str) -> Iterator[Case]:
-    """The usual form, then the generic one, as printing can lose what a failure needs."""
-    generic = state.holding(text, new_scratch_dir())
-    if generic.ir.path is None:
-        locations = ["--mlir-print-debuginfo"] if " loc(" in text else []
-        forms = [reprint(generic, *locations)]
-        if "dense_resource" not in text:  # resources are left out in local scope
-            forms.append(reprint(generic, _LOCAL_SCOPE, *locations))
-        if printed := [form.strip() + "\n" for form in forms if form]:
-            yield generic.with_ir(min(printed, key=len))
-    yield generic
 
 
 def _run_script(folder: BundleFolder, repro: Case, oracle: Oracle) -> Trial | None:

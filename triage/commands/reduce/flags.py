@@ -4,18 +4,19 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from triage.classifiers import Kind
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.state import ReductionState
-from triage.compiler.flags import Flags, flag_name
+from triage.compiler.flags import Flags, flag_name, writes_files
 from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
+from triage.formats.inputs.load import ZERO_FILL
 from triage.properties.trial import NO_THREADS
 from triage.system.pool import local_pool
 
 # These choose the chip. Without them the command could not succeed once the bug is fixed.
 _TARGET = re.compile(r"-target(-device|-backends|-cpu|-chip|-triple|-abi|-features)*$")
-# Without one of these, a limit would be exceeded at another size.
-_LIMIT = re.compile("limit|max")
+# These get IR past a later step than the one that fails, so a failing compile cannot miss them.
+_LETS_IR_THROUGH = re.compile(r"limit|max|fail-on|emulat|link-embedded|iree-input-type")
+_CONVERTS = re.compile(r"(?:demote|promote)-(\w+)-to-")
 _KEPT = ("compile-from", "pass-pipeline")
 
 
@@ -34,21 +35,39 @@ def drop_flags(state: ReductionState, oracle: Oracle, jobs: int) -> ReductionSta
         # A short cut must not put back the very flag that is being tried without.
         names = {flag_name(flag) for at, flag in enumerate(flags) if at in dropped}
         shortcuts = tuple(flag for flag in state.shortcuts if flag_name(flag) not in names)
-        return replace(without(dropped), shortcuts=shortcuts).is_accepted(state.best.text, oracle)
+        # Another build must pass with the flags that are left, or its owner will see a failure.
+        controls = tuple(
+            each
+            if each.toolchain == state.case.toolchain
+            else replace(each, flags=each.flags.without(*names))
+            for each in oracle.controls
+        )
+        fewer = replace(without(dropped), shortcuts=shortcuts)
+        return fewer.is_accepted(state.best.text, replace(oracle, controls=controls))
 
-    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, state, oracle)]
+    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, state)]
     optional += range(len(flags), len(flags) + len(env))
     return without(_droppable(optional, still_fails, jobs))
 
 
-def _is_optional(flag: str, state: ReductionState, oracle: Oracle) -> bool:
+def _is_optional(flag: str, state: ReductionState) -> bool:
     name = flag_name(flag)
     if _TARGET.search(name):  # an executable names its own target
         is_late = first_phase(state.case.flags) >= PHASES.index(BEFORE_CODEGEN)
         return is_late and state.stage == "dispatch"
-    if oracle.kind is Kind.RESOURCE_LIMIT and _LIMIT.search(name):
-        return False
-    return name not in _KEPT and flag != NO_THREADS
+    return name not in _KEPT and flag != NO_THREADS and not is_needed_by_ir(flag, state.best.text)
+
+
+def is_needed_by_ir(flag: str, ir: str) -> bool:
+    """Whether the IR may need the flag to compile, once the bug is fixed."""
+    name = flag_name(flag)
+    if converted := _CONVERTS.search(name):
+        return converted[1] in ir
+    if name == flag_name(ZERO_FILL):
+        return "dense_resource<" in ir
+    if "parameter" in name and not writes_files(flag):
+        return ".parameter.named" in ir
+    return bool(_LETS_IR_THROUGH.search(name))
 
 
 def _droppable(

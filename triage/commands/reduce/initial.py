@@ -1,28 +1,30 @@
 """The first compiles: is there a failure, is the input valid, and does the failure repeat?"""
 
-import shlex
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import STOPPED_KINDS
+from triage.commands.bisect.releases import ReleaseCheck, check_releases
+from triage.commands.reduce.controls import given_control, with_flag
 from triage.commands.reduce.dumps import traced_up_to_codegen
 from triage.commands.reduce.flakiness import Flakiness, count_failures, measure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.settings import Settings
+from triage.commands.reduce.shrinking import SMALL_PROGRAM
 from triage.compiler.case import Case, run_case
 from triage.compiler.loading import load
 from triage.compiler.phases import reaches_codegen_from_a_program
-from triage.compiler.source import Source
 from triage.errors import TriageError
+from triage.formats.inputs.load import ZERO_FILL
 from triage.formats.inputs.rejection import reject
 from triage.ir.model import Module
 from triage.properties.controls import Control
 from triage.properties.fails import Fails
-from triage.properties.property import Verdict
-from triage.properties.trial import NO_THREADS, Trial, invalid_input
+from triage.properties.property import Property, Verdict
+from triage.properties.trial import NO_THREADS, Trial, tell_input_from_bug
 from triage.system.events import Note, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits
@@ -34,8 +36,6 @@ _MOST_RETRIES = 15
 # Repeats of the first failure get about this long on each core.
 _REPEAT_SECONDS = 0.5
 _MOST_REPEATS = 6
-_MODEL_OPS = 500
-_SPLIT = "split-input-file"
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,15 @@ class InitialRun:
     limits: Limits
     can_look_inside: bool = False
     dumped: Path | None = None
+    releases: ReleaseCheck | None = None
     flakiness: Flakiness | None = None
 
     def aimed_at(self, failure: Failure) -> "InitialRun":
         """For another bug of the same input, of which none of this was measured."""
-        oracle = replace(self.oracle, symptom=Fails(failure=failure), rate=None)
+        oracle = replace(self.oracle, symptom=Fails(failure=failure), rate=None, controls=())
         if oracle.kind in STOPPED_KINDS:
             oracle = replace(oracle, limits=self.limits)
-        return replace(self, oracle=oracle, flakiness=None)
+        return replace(self, oracle=oracle, releases=None, flakiness=None)
 
 
 def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
@@ -75,24 +76,31 @@ def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
             reject(first, case)
         is_wanted = settings.symptom.judge(first) is not Verdict.PASSES
         module, dumped = reading.result() if is_wanted else (None, None)
-    if module is None and first.failure and (invalid := invalid_input(case)):
-        reject(invalid, case)
-    if first.failure and first.failure.kind is Kind.INVALID_INPUT:  # it only reads like one
-        first = replace(first, failure=replace(first.failure, kind=Kind.VERIFIER))
+    first = tell_input_from_bug(case, first, known_valid=module is not None)
     reject(first, case)
     symptom = settings.symptom.aimed_at(first.failure)
     if symptom.judge(first) is not Verdict.SAME:
         raise symptom.absent(case.name)
     if module is None:
         raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
-    controls = (_given_control(case, settings),) if _has_control(settings) else ()
-    progress.count_compiles(len(controls))
-    oracle = Oracle(
-        symptom, _trial_limits(first, settings), progress.count_compiles, controls=controls
-    )
-    initial = InitialRun(
-        case, module, first, oracle, settings.limits, _can_look_inside(case, settings), dumped
-    )
+    controls: tuple[Control, ...] = ()
+    if _has_control(settings):
+        progress.count_compiles(1)
+        good = (settings.good_flags, settings.good_compiler)
+        controls = (given_control(case, *good, settings.limits),)
+    releases = None
+    if settings.check_releases and symptom.traits.uses_flags:
+        progress.begin("try other releases")
+        releases = check_releases(case, symptom, settings.limits)
+        progress.count_compiles(releases.compiles)
+        controls += releases.controls
+    if symptom.traits.in_compiler and _names_weights(module):
+        # Without its weights, the IR needs this to compile to the end once the bug is fixed.
+        case, controls = case.adding(ZERO_FILL), with_flag(controls, ZERO_FILL)
+    limits = settings.limits if controls else _trial_limits(first, settings.limits, symptom)
+    oracle = Oracle(symptom, limits, progress.count_compiles, controls=controls)
+    looks = _can_look_inside(case, settings) and not controls
+    initial = InitialRun(case, module, first, oracle, settings.limits, looks, dumped, releases)
     runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
     if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded:
         runs = max(runs, 2)
@@ -121,13 +129,7 @@ def with_flakiness(initial: InitialRun, jobs: int, progress: Progress) -> Initia
 
 def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
     """Of a lit test with `--split-input-file`, the first part that fails."""
-    if case.flags.value(_SPLIT) is None:
-        return case
-    text = case.ir.text()
-    parts = [
-        replace(case, ir=Source(part), flags=case.flags.without(_SPLIT))
-        for part in text.split("// -----\n")
-    ]
+    parts = case.parts()
     wanted = settings.symptom
     for part in parts[:-1]:
         progress.count_compiles(1)
@@ -138,7 +140,7 @@ def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
 
 def _read(case: Case, settings: Settings, progress: Progress) -> tuple[Module | None, Path | None]:
     module = load(case)
-    is_model = module is not None and module.count_ops() >= _MODEL_OPS
+    is_model = module is not None and module.count_ops() >= SMALL_PROGRAM
     if module is None or not is_model or not _can_look_inside(case, settings):
         return module, None
     progress.count_compiles(1)
@@ -169,29 +171,18 @@ def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[
     return trial, runs > 1
 
 
+def _names_weights(module: Module) -> bool:
+    return any("dense_resource<" in text for op in module.walk() for _, text in op.entries())
+
+
 def _has_control(settings: Settings) -> bool:
     return settings.good_flags is not None or settings.good_compiler is not None
 
 
-def _given_control(case: Case, settings: Settings) -> Control:
-    """Good flags are a whole command's; failing that, they replace those of the same names."""
-    good, build = settings.good_flags, settings.good_compiler
-    label = "" if good is None else f"with {shlex.join(good) or 'no flags'} instead"
-    label += f" on version {build.version}" if build else ""
-    for flags in dict.fromkeys([case.flags] if good is None else [good, case.flags.adding(*good)]):
-        control = Control(flags, build or case.toolchain, label.strip())
-        if control.passes(case, settings.limits):
-            return control
-    raise TriageError(
-        f"{case.name} does not compile with the good flags or the good compiler either",
-        "find a control that passes with `triage check`",
-    )
-
-
-def _trial_limits(first: Trial, settings: Settings) -> Limits:
+def _trial_limits(first: Trial, limits: Limits, symptom: Property) -> Limits:
     """A candidate is smaller than the input, so one that needs far more is not this failure."""
-    limits, seen = settings.limits, first.outcome
-    if seen.exceeded or _has_control(settings) or not settings.symptom.traits.in_compiler:
+    seen = first.outcome
+    if seen.exceeded or not symptom.traits.in_compiler:
         return limits
     seconds = min(limits.seconds, max(10.0, 10 * seen.seconds))
     return replace(

@@ -9,6 +9,7 @@ from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.printing import as_posted, verify
 from triage.properties.controls import Control, WithControls
+from triage.properties.pipeline import InPipeline
 from triage.properties.property import Property, Traits, Verdict
 from triage.properties.repeated import Repeated, runs_to_see
 from triage.properties.trial import Trial
@@ -26,8 +27,8 @@ _LEAST_PATIENCE = 2.0
 class Oracle:
     """Decides whether a smaller case may stand for the original, and counts what that costs.
 
-    `rate` is how often a flaky failure shows. A candidate must pass the `controls`, and show the
-    failure `confirmations` more times in a row.
+    `rate` is how often a flaky failure shows. A candidate must pass the `controls`, fail in the
+    `pipeline` if there is one, and show the failure `confirmations` more times in a row.
     """
 
     symptom: Property
@@ -36,6 +37,7 @@ class Oracle:
     rate: float | None = None
     confirmations: int = 0
     controls: tuple[Control, ...] = ()
+    pipeline: str | None = None
     passing_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=8))
 
     @property
@@ -74,7 +76,8 @@ class Oracle:
 
     def examine(self, case: Case, workdir: Path | None = None) -> tuple[Verdict, Trial]:
         """The same only if it is valid, shows the symptom steadily and passes the controls."""
-        wanted = WithControls(Repeated(self.symptom, self.repeats), self.controls, self.limits)
+        symptom = InPipeline(self.symptom, self.pipeline) if self.pipeline else self.symptom
+        wanted = WithControls(Repeated(symptom, self.repeats), self.controls, self.limits)
         verdict, trial = self._ask(wanted, case, self._adaptive_limits(), workdir)
         if verdict is Verdict.PASSES:
             self.passing_seconds.append(trial.outcome.seconds)

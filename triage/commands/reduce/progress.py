@@ -1,11 +1,12 @@
 """Counts compiles and time, for the live display, `--stats` and `--time-limit`."""
 
+import os
 import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
 
-from triage.system.events import Status, emit
+from triage.system.events import Status, emit, note
 
 
 class OutOfTime(Exception):
@@ -16,6 +17,7 @@ class OutOfTime(Exception):
 class ReducerStats:
     trials: int = 0
     accepted: int = 0
+    errors: int = 0
     trial_seconds: float = 0.0
     editing_seconds: float = 0.0
 
@@ -77,3 +79,16 @@ class Progress:
 
     def count_accepted(self, reducer: str) -> None:
         self.reducers[reducer].accepted += 1
+
+    def count_error(self, reducer: str, error: Exception) -> None:
+        """A fault of ours in an edit. It is raised where someone is looking for those."""
+        if os.environ.get("TRIAGE_DEBUG"):
+            raise error
+        self.reducers[reducer].errors += 1
+        if self.reducers[reducer].errors == 1:
+            said = f"the reducer {reducer} failed with {error!r}, so the result may be larger"
+            note(f"{said}; set TRIAGE_DEBUG=1 and report it to triage", "warning")
+
+    @property
+    def errors(self) -> dict[str, int]:
+        return {name: stats.errors for name, stats in self.reducers.items() if stats.errors}

@@ -17,7 +17,7 @@ from triage.commands.reduce.routes import find_plans
 from triage.commands.reduce.routes.route import Plan
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.settings import Settings
-from triage.commands.reduce.shrinking import Shrinker
+from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import side_files
@@ -118,7 +118,10 @@ def _bundle(
 ) -> Reduction:
     """Reduce one failure, and write its bundle however that ends."""
     checkpoint = Checkpoint(folder, initial.case.flags)
-    shrinker = Shrinker(initial.oracle, settings.jobs, progress, checkpoint)
+    small = initial.case if initial.module.count_ops() < SMALL_PROGRAM else None
+    shrinker = Shrinker(
+        initial.oracle, settings.jobs, progress, checkpoint, small, settings.reducers
+    )
     stopped = _follow(plan, shrinker)
     result = replace(unconfirmed(initial, shrinker, plan.original), stopped=stopped)
     result = result.adding(plan.part)
@@ -143,6 +146,7 @@ def _bundle(
             raise
         note(f"{progress.stage}: {error}", "left out")
     progress.begin("write the bundle")
+    result = result.adding(Part(fields={"reducer_errors": progress.errors}))
     result = replace(result, compiles=progress.compiles, seconds=progress.seconds)
     fits_a_gist = write_bundle(folder, result)
     return Reduction(result, folder.path, tuple(shrinker.history), fits_a_gist)
@@ -168,5 +172,6 @@ def _reduced(
     if oracle.kind is Kind.HANG:
         seconds = min(oracle.limits.seconds, _HANG_SECONDS)
         oracle = replace(oracle, limits=replace(oracle.limits, seconds=seconds))
-    best, progress = shrinker.smallest, shrinker.progress
-    return Reduced(result, best, shrinker.states, initial, oracle, settings, progress)
+    controls = (*shrinker.oracle.controls, *shrinker.controls)
+    found = (shrinker.best, shrinker.states, controls, list(shrinker.other_failures.values()))
+    return Reduced(result, *found, initial, oracle, settings, shrinker.progress)

@@ -29,7 +29,10 @@ class Settings:
     good_flags: Flags | None = None
     good_compiler: Toolchain | None = None
     attempts: int | None = None
+    check_releases: bool = False
     workarounds: bool = False
     ir_dump: bool = False
+    smallest: bool = True
+    reducers: frozenset[str] | None = None
     llvm_bin: Path | None = None
     protected: tuple[Path, ...] = ()

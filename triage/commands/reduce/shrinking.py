@@ -1,10 +1,14 @@
-"""Reduces one state to a fixed point, and keeps the best so far safe."""
+"""Reduces a piece of IR without leaving the user's bug, and keeps the best so far safe."""
 
+import bisect
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from triage.classifiers import Failure
+from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS
 from triage.commands.reduce.checkpoint import Checkpoint
+from triage.commands.reduce.controls import find_controls, passed
 from triage.commands.reduce.flags import drop_flags
 from triage.commands.reduce.flakiness import (
     Flakiness,
@@ -17,67 +21,76 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.search.driver import Search
-from triage.commands.reduce.search.policy import Policy
+from triage.commands.reduce.search.policy import Policy, Step
 from triage.commands.reduce.state import ReductionState, probe
+from triage.compiler.case import Case
 from triage.compiler.loading import run_pass
-from triage.reducers import CUTTING_REDUCERS, REDUCERS
+from triage.ir.parser import parse
+from triage.properties.controls import Control
+from triage.properties.property import Verdict
+from triage.reducers import CUTTING_REDUCERS, FAITHFUL_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
-from triage.system.events import Note, emit
+from triage.system.events import note
+
+# Controls are tried on IR below this size. To compile a whole model again would take too long.
+SMALL_PROGRAM = 500
 
 
 @dataclass
 class Shrinker:
-    """`states` has the latest version of each stage, whenever the run is stopped."""
+    """Runs the searches of one bundle. `states` has each stage's latest version at any time.
+
+    `small_input` is the user's input, unless it is too large to try controls on, and `controls`
+    are those that it passes. `other_failures` has, by signature, the programs that mere cuts made
+    fail in another way. Only the reducers in `chosen` are used, if it is set.
+    """
 
     oracle: Oracle
     jobs: int
     progress: Progress
     checkpoint: Checkpoint
+    small_input: Case | None = None
+    chosen: frozenset[str] | None = None
     flakiness: Flakiness | None = None
+    controls: tuple[Control, ...] = ()
     states: dict[str, ReductionState] = field(default_factory=dict)
     history: list[tuple[float, int, int]] = field(default_factory=list)
+    other_failures: dict[str, tuple[Failure, Case]] = field(default_factory=dict)
 
     @property
-    def smallest(self) -> ReductionState:
-        """Of equals, the program: it survives a change of compiler version."""
-        return min(self.states.values(), key=lambda s: (s.best.ops, s.stage != "program"))
+    def best(self) -> ReductionState:
+        """The program, which is what the user wrote, and which other releases can read."""
+        return min(self.states.values(), key=lambda s: (s.stage != "program", s.best.ops))
 
     def offer(self, state: ReductionState) -> None:
         """Record a state that is known to reproduce."""
         self.states[state.stage] = state
-        best = self.smallest.best
+        best = self.best.best
         self.progress.ops = best.ops
-        if not self.history or self.history[-1][1:] != (best.ops, len(best.text)):
+        if not self.history or (best.ops, len(best.text)) < self.history[-1][1:]:
             self.history.append((round(self.progress.seconds, 2), best.ops, len(best.text)))
-        self.checkpoint.save(self.states.values(), self.smallest)
+        self.checkpoint.save(self.states.values(), self.best)
 
     def shrink(self, state: ReductionState) -> ReductionState:
+        """Search, then check what was too dear to check of each candidate, until all holds."""
         self.progress.begin(f"reduce the {state.stage}")
         oracle = self.oracle.with_pass(state.pass_name)
-        state = self._resumed(state, oracle)
+        start, state = state, self._resumed(state, oracle)
         self.offer(state)
+        state = self._search(state, oracle)
+        if found := self._find_controls(start, oracle):
+            state, oracle = self._held_to(found, start, state, oracle)
         while True:
-            state = search(state, oracle, self.jobs, self.progress, REDUCERS, self.offer)
             state = drop_flags(state, oracle, self.jobs)
             self.offer(state)
             if is_steady(state, oracle, self.jobs):
                 return state
-            emit(Note("unsteady", "the result does not fail every time"))
-            state, oracle = with_confirmations(state, oracle, self.jobs) or self._flaky(state)
+            note("the result does not fail every time", "unsteady")
+            oracle = replace(oracle, controls=(*self.oracle.controls, *found))
+            careful = with_confirmations(state, oracle, self.jobs)
+            state, oracle = careful or (state, self._as_flaky(state, oracle))
             self.offer(state)
-
-    def recall(self, start: ReductionState) -> None:
-        """After an early stop, take up what an earlier run reached, although it is unchecked."""
-        for stage in self.checkpoint.stages():
-            saved = self._saved(replace(self.states.get(stage, start), stage=stage))
-            if saved and (not self.states or saved.best.ops < self.smallest.best.ops):
-                self.offer(saved)
-
-    def _flaky(self, state: ReductionState) -> tuple[ReductionState, Oracle]:
-        """The failure was flaky all along, and the first few compiles hid that."""
-        self.flakiness = measure(plain_case(state, state.best.text), self.oracle, self.jobs)
-        self.oracle = replace(self.oracle, rate=self.flakiness.rate)
-        return state, self.oracle.with_pass(state.pass_name)
+            state = self._search(state, oracle)
 
     def narrow(self, state: ReductionState) -> ReductionState:
         """Only cut ops away, which is enough to learn where in the input the failure is."""
@@ -85,7 +98,69 @@ class Shrinker:
         oracle = self.oracle.with_pass(state.pass_name)
         state = self._resumed(state, oracle)
         self.offer(state)
-        return search(state, oracle, self.jobs, self.progress, CUTTING_REDUCERS, self.offer)
+        reducers = choose(CUTTING_REDUCERS, self.chosen)
+        return search(state, oracle, self.jobs, self.progress, reducers, self.offer, rewrite=True)
+
+    def recall(self, start: ReductionState) -> None:
+        """After an early stop, take up what an earlier run reached, although it is unchecked."""
+        for stage in self.checkpoint.stages():
+            saved = self._saved(replace(self.states.get(stage, start), stage=stage))
+            if saved and (not self.states or saved.best.ops < self.best.best.ops):
+                self.offer(saved)
+
+    def _search(self, state: ReductionState, oracle: Oracle) -> ReductionState:
+        def on_other(reducer: Reducer, failure: Failure, text: str) -> None:
+            # Whatever else a rewrite brings about is no fault of the user's program.
+            if reducer in CUTTING_REDUCERS and state.stage == "program" and not state.blobs:
+                self.other_failures[failure.signature] = failure, state.case.with_ir(text)
+
+        rewrite = oracle.traits.vouches_for_rewrites
+        reducers = choose(REDUCERS if rewrite else FAITHFUL_REDUCERS, self.chosen)
+        asked = (oracle, self.jobs, self.progress, reducers, self.offer)
+        return search(state, *asked, rewrite=rewrite, on_other=None if rewrite else on_other)
+
+    def _find_controls(self, start: ReductionState, oracle: Oracle) -> list[Control]:
+        """A dump has the failing flags built in, so only the user's own IR can have controls."""
+        is_plain = oracle.traits.in_compiler and not oracle.traits.waits_out_limit
+        if not is_plain or oracle.failure is None or oracle.rate or start.is_dump or start.blobs:
+            return []
+        if self.small_input is None and start.best.ops >= SMALL_PROGRAM:
+            return []
+        self.progress.begin("look for controls")
+        case = self.small_input or start.case.with_ir(start.best.text)
+        return find_controls(case, start.phase, oracle, self.jobs)
+
+    def _held_to(
+        self, controls: list[Control], start: ReductionState, state: ReductionState, oracle: Oracle
+    ) -> tuple[ReductionState, Oracle]:
+        """If the result fails a control, go on from the last version that passes them all."""
+
+        def passing(text: str, tried: list[Control]) -> list[Control]:
+            return passed(state.case.with_ir(text), tried, oracle, self.jobs)
+
+        kept = passing(state.best.text, controls)
+        broken = [each for each in controls if each not in kept]
+        # A slice of the input may have lost the control already, and nothing earlier is at hand.
+        broken = passing(start.best.text, broken)
+        if broken:
+            note(f"it no longer compiles {broken[0].label}; going back", "drifted")
+            self.progress.begin(f"reduce the {state.stage}")
+            texts = state.texts()
+            at = bisect.bisect_left(texts, True, 1, key=lambda t: passing(t, broken) != broken)
+            oracle = replace(oracle, controls=(*oracle.controls, *broken))
+            state = state.rewound_to(Candidate(parse(texts[at - 1])))
+            self.checkpoint.forget(state.stage)
+            self.offer(state)
+            state = self._search(state, oracle)
+            kept = passing(state.best.text, kept) + broken
+        self.controls = tuple(kept) if self.small_input else ()
+        return state, oracle
+
+    def _as_flaky(self, state: ReductionState, oracle: Oracle) -> Oracle:
+        """The failure was flaky all along, and the first few compiles hid that."""
+        self.flakiness = measure(plain_case(state, state.best.text), self.oracle, self.jobs)
+        self.oracle = replace(self.oracle, rate=self.flakiness.rate)
+        return replace(oracle, rate=self.flakiness.rate, confirmations=0)
 
     def _saved(self, state: ReductionState) -> ReductionState | None:
         saved = None if state.blobs else self.checkpoint.saved(state.stage)
@@ -97,9 +172,13 @@ class Shrinker:
     def _resumed(self, state: ReductionState, oracle: Oracle) -> ReductionState:
         saved = self._saved(state)
         if saved and saved.best.size < state.best.size and (checked := probe(saved, oracle)):
-            emit(Note("resuming", f"the {state.stage}, at {checked.best.ops} ops"))
+            note(f"the {state.stage}, at {checked.best.ops} ops", "resuming")
             return checked
         return state
+
+
+def choose(reducers: Sequence[Reducer], names: frozenset[str] | None) -> list[Reducer]:
+    return [each for each in reducers if names is None or each.name in names]
 
 
 def search(
@@ -109,19 +188,37 @@ def search(
     progress: Progress,
     reducers: Sequence[Reducer],
     on_progress: Callable[[ReductionState], None],
+    *,
+    rewrite: bool = True,
+    one_round: bool = False,
+    on_other: Callable[[Reducer, Failure, str], None] | None = None,
 ) -> ReductionState:
+    """The smallest version that those reducers reach. Unless it may `rewrite`, it also keeps the
+    pipeline that the dispatch was given."""
     latest = state
-
-    def on_accept(candidate: Candidate) -> None:
-        nonlocal latest
-        latest = latest.advanced_to(candidate)
-        on_progress(latest)
+    others: dict[bytes, Failure] = {}
+    held = oracle if rewrite else replace(oracle, pipeline=state.pipeline)
 
     def judge(candidate: Candidate) -> bool:
-        return state.is_accepted(candidate.text, oracle)
+        verdict, failure = state.examine(candidate.text, held)
+        is_bug = failure and failure.kind not in (*REJECTED_KINDS, *STOPPED_KINDS)
+        if failure and is_bug and oracle.failure and failure.signature != oracle.failure.signature:
+            others[candidate.digest] = failure
+        return verdict is Verdict.SAME
+
+    def on_answer(step: Step, accepted: bool) -> None:
+        nonlocal latest
+        if accepted:
+            latest = latest.advanced_to(step.candidate)
+            on_progress(latest)
+        elif on_other and (failure := others.get(step.candidate.digest)):
+            on_other(step.reducer, failure, step.candidate.text)
 
     traits = oracle.traits
-    context = Context(state.focus, traits.size_sensitive, traits.waits_out_limit, traits.vague)
-    policy = Policy(reducers, context, functools.partial(run_pass, state.case, oracle.limits))
-    Search(policy, judge, jobs, progress).run(state.best, on_accept)
+    context = Context(
+        state.focus, traits.size_sensitive, traits.waits_out_limit, traits.vague, rewrite
+    )
+    run = functools.partial(run_pass, state.case, oracle.limits)
+    policy = Policy(reducers, context, run, progress.count_error, one_round)
+    Search(policy, judge, jobs, progress).run(state.best, on_answer)
     return latest

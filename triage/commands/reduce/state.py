@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from triage.classifiers import Failure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.loading import with_blobs
 from triage.compiler.phases import DUMP_PHASES, PHASES, failing_phase, finished_phases, last_phase
+from triage.compiler.printing import reprint
 from triage.ir.printer import print_module, traced_ids
+from triage.properties.pipeline import pipeline_of
 from triage.properties.property import Verdict
 from triage.properties.trial import NAME_FAILING_PASS, NO_THREADS
-from triage.system.scratch import scratch_dir
+from triage.system.scratch import new_scratch_dir, scratch_dir
 
 _HISTORY = 64
 
@@ -26,7 +29,8 @@ class ReductionState:
     `case` gives the flags and the compiler; its own IR is not used. `stage` is a short name, and
     `origin` tells a reader where the IR came from. `shortcuts` are flags that make trials cheaper
     or more telling, and `prefilter` rejects a candidate more cheaply than a trial can. `focus` has
-    the ids of the ops that the error names. `history` has earlier versions, newest last.
+    the ids of the ops that the error names. IR that the compiler wrote `is_dump`. `history`
+    has earlier versions, newest last.
     """
 
     stage: str
@@ -37,18 +41,37 @@ class ReductionState:
     shortcuts: tuple[str, ...] = ()
     focus: frozenset[int] = frozenset()
     pass_name: str | None = None
+    phase: str | None = None
+    pipeline: str | None = None
+    is_dump: bool = False
     prefilter: Callable[[Case, Oracle], bool] | None = None
     history: tuple[bytes, ...] = ()
 
     def holding(self, text: str, folder: Path) -> Case:
         return self.case.with_ir(with_blobs(text, self.blobs, folder))
 
-    def is_accepted(self, text: str, oracle: Oracle) -> bool:
+    def forms(self, text: str) -> Iterator[Case]:
+        """The shortest usual form, then the generic one: printing can lose what a failure needs."""
+        generic = self.holding(text, new_scratch_dir())
+        if generic.ir.path is None:
+            locations = ["--mlir-print-debuginfo"] if " loc(" in text else []
+            forms = [reprint(generic, *locations)]
+            if "dense_resource" not in text:  # resources are left out in local scope
+                forms.append(reprint(generic, "--mlir-print-local-scope", *locations))
+            if printed := [form.strip() + "\n" for form in forms if form]:
+                yield generic.with_ir(min(printed, key=len))
+        yield generic
+
+    def examine(self, text: str, oracle: Oracle) -> tuple[Verdict, Failure | None]:
         with scratch_dir() as folder:
             case = replace(self.holding(text, folder), shortcuts=Flags(self.shortcuts))
             if self.prefilter and not self.prefilter(case, oracle):
-                return False
-            return oracle.examine(case)[0] is Verdict.SAME
+                return Verdict.PASSES, None
+            verdict, trial = oracle.examine(case)
+        return verdict, trial.failure
+
+    def is_accepted(self, text: str, oracle: Oracle) -> bool:
+        return self.examine(text, oracle)[0] is Verdict.SAME
 
     def advanced_to(self, smaller: Candidate) -> "ReductionState":
         history = (*self.history, zlib.compress(self.best.text.encode(errors="surrogateescape"), 1))
@@ -58,8 +81,11 @@ class ReductionState:
 
     def rewound_to(self, earlier: Candidate) -> "ReductionState":
         """Forget the versions that came after `earlier`."""
-        texts = [_text(packed) for packed in self.history]
-        return replace(self, best=earlier, history=self.history[: texts.index(earlier.text)])
+        return replace(self, best=earlier, history=self.history[: self.texts().index(earlier.text)])
+
+    def texts(self) -> list[str]:
+        """Every version that is kept, from the start to the best."""
+        return [*map(_text, self.history), self.best.text]
 
     def earlier_texts(self) -> Iterator[str]:
         """Going back in ever longer strides, and ending with the start."""
@@ -102,13 +128,14 @@ def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> Reductio
     verdict, trial = oracle.run(case.adding(*state.shortcuts, *dumps), folder)
     if verdict is not Verdict.SAME:
         return None
-    failure = trial.failure
+    failure, phase = trial.failure, failing_phase(case.flags, folder)
     found = replace(
         state,
         focus=frozenset(traced_ids(str(failure.location)) if failure else ()),
         pass_name=failure.pass_name if failure else None,
+        phase=phase if finds_phase else None,
+        pipeline=pipeline_of(trial) if failure else None,
     )
-    phase = failing_phase(case.flags, folder)
     # Output that only matches a pattern may come from any phase.
     if not finds_phase or failure is None or PHASES.index(phase) >= last_phase(case.flags):
         return found

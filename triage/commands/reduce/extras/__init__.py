@@ -9,8 +9,10 @@ from triage.commands.reduce.extras import (
     failing_pass,
     ir_dump,
     llvm,
+    other_failures,
     other_repros,
     script,
+    smallest,
     workarounds,
 )
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -20,10 +22,13 @@ from triage.system.pool import local_pool
 # In the order of their text in the bundle. A time limit cuts off those at the end.
 EXTRAS = (
     script.EXTRA,
+    controls.RELEASES,
     controls.EXTRA,
     failing_pass.EXTRA,
     other_repros.EXTRA,
+    other_failures.EXTRA,
     llvm.EXTRA,
+    smallest.EXTRA,
     failing_pass.SMALLER,
     ir_dump.EXTRA,
     workarounds.EXTRA,

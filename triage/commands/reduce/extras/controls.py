@@ -1,13 +1,42 @@
-"""Tells the maintainer where the input and the reduction both compile."""
+"""Tells the maintainer where the input and the reduction were both seen to compile."""
 
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.formats.bundle.contents import Part
+from triage.formats.bundle.side_files import pack
 from triage.system.inert import code_span
 
 
-def _describe(reduced: Reduced) -> Part:
-    controls = reduced.initial.oracle.controls
-    return Part(steps=tuple(f"It compiles {code_span(each.label, 2000)}." for each in controls))
+def _describe(reduced: Reduced) -> Part | None:
+    if not reduced.controls:
+        return None
+    repro = reduced.result.repro
+    listed = [
+        {
+            "flags": list(pack(each.applied_to(repro)).flags_in("")),
+            "compiler": each.toolchain.version,
+            "label": each.label,
+        }
+        for each in reduced.controls
+    ]
+    rows = [f"- {code_span(each.label, 2000)}" for each in reduced.controls]
+    return Part(
+        fields={"controls": listed},
+        steps=("Both this and the original input compile:", "\n".join(rows)),
+        summary=tuple(("compiles", each.label) for each in reduced.controls),
+    )
 
 
+def _tell_of_releases(reduced: Reduced) -> Part | None:
+    found = reduced.initial.releases
+    if found is None:
+        return None
+    held = " Every step of the reduction was checked to pass there too." if found.controls else ""
+    return Part(
+        fields={"releases": {"status": found.status, "release": found.release}},
+        happened=(code_span(found.summary, 2000) + held,),
+        summary=(("releases", found.summary),),
+    )
+
+
+RELEASES = Extra("tell of other releases", _tell_of_releases)
 EXTRA = Extra("describe the controls", _describe)

@@ -1,8 +1,9 @@
 """What an extra is given, and what it returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from triage.classifiers import Failure
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
@@ -10,18 +11,21 @@ from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.formats.bundle.contents import Part, ReductionResult
+from triage.properties.controls import Control
 
 
 @dataclass(frozen=True)
 class Reduced:
     """A confirmed reduction. `best` became its repro, and `states` has each stage's last version.
 
-    `oracle` looks for the symptom alone, with no controls.
+    `oracle` looks for the symptom alone, without the `controls` that the repro passes.
     """
 
     result: ReductionResult
     best: ReductionState
     states: Mapping[str, ReductionState]
+    controls: Sequence[Control]
+    other_failures: Sequence[tuple[Failure, Case]]
     initial: InitialRun
     oracle: Oracle
     settings: Settings

@@ -10,10 +10,10 @@ from triage.commands.reduce.dumps import dumped_dispatches, traced_up_to_codegen
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.routes.prefilter import prefilter
 from triage.commands.reduce.routes.route import Plan, Start
-from triage.commands.reduce.routes.slices import SMALL_PROGRAM, failing_slice
+from triage.commands.reduce.routes.slices import failing_slice
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.settings import Level
-from triage.commands.reduce.shrinking import Shrinker
+from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
 from triage.compiler.loading import load_traced
@@ -25,8 +25,6 @@ from triage.system.inert import code_span
 from triage.system.pool import local_pool
 from triage.system.scratch import new_scratch_dir
 
-# An executable's fixed frame, with one binding and one store.
-_SMALLEST_DISPATCH = 14
 _FEW_DISPATCHES = 12
 _FAILED_IN_TRANSLATION = "failed to run translation"
 _LISTED = 10
@@ -124,13 +122,9 @@ def _follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrin
         if sliced := failing_slice(program, located, held, or_whole=is_small):
             whole = sliced.case.with_ir(sliced.best.text)
             program = shrinker.shrink(replace(sliced, prefilter=prefilter(whole, dumped, held)))
-            # Its dispatch is a better start than the model's.
-            dispatch = _dispatch_of(program, held) or dispatch
-            if level == "program" or dispatch is None:
-                return
-            if program.best.ops <= _SMALLEST_DISPATCH:
+            if dispatch := _dispatch_of(program, held):
                 shrinker.offer(dispatch)
-                return
+            return
     if dispatch:
         shrinker.shrink(dispatch)
 
@@ -152,5 +146,5 @@ def _load_dispatch(
     if loaded is None:
         return None, {}
     origin = f"Reduced from the dispatch {dumped.name}, which the compiler made from the input."
-    state = ReductionState("dispatch", origin, dumped, Candidate(loaded[0]))
+    state = ReductionState("dispatch", origin, dumped, Candidate(loaded[0]), is_dump=True)
     return probe(state, oracle, insist=insist), loaded[1]

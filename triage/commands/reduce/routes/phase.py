@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from triage.commands.reduce.routes.route import Plan, Start
-from triage.commands.reduce.routes.slices import SMALL_PROGRAM, failing_slice
+from triage.commands.reduce.routes.slices import failing_slice
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.shrinking import Shrinker
+from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.loading import load_traced
 from triage.compiler.phases import finished_phases
@@ -17,8 +17,10 @@ _TRIVIAL_PHASES = ("input", "abi")
 
 
 def plans(start: Start) -> list[Plan]:
+    if start.level != "auto" or start.program.best.ops < SMALL_PROGRAM:
+        return []
     verdict, folder = start.before_codegen
-    if verdict is not Verdict.SAME or start.level != "auto":
+    if verdict is not Verdict.SAME:
         return []
     done = [item for item in finished_phases(folder).items() if item[0] not in _TRIVIAL_PHASES]
     return [Plan(start.program, partial(_follow, start.program, *done[-1]))] if done else []
@@ -31,13 +33,13 @@ def _follow(program: ReductionState, phase: str, dump: Path, shrinker: Shrinker)
     later = None
     if loaded := load_traced(case):
         origin = f"Reduced from the input as it is after the {phase} phase."
-        later = probe(ReductionState("later phase", origin, case, Candidate(loaded[0])), oracle)
+        dumped = ReductionState("later phase", origin, case, Candidate(loaded[0]), is_dump=True)
+        later = probe(dumped, oracle)
     if loaded and later:
         oracle = oracle.with_pass(later.pass_name)
         later = shrinker.narrow(later)
         located = {id for op in later.best.module.walk() for id in loaded[1].get(op.id, ())}
-    is_small = later is None or program.best.ops < SMALL_PROGRAM
-    if sliced := failing_slice(program, located, oracle, or_whole=is_small):
-        program = shrinker.shrink(sliced)
-    if later and (sliced is None or later.best.ops < program.best.ops):
+    if sliced := failing_slice(program, located, oracle, or_whole=later is None):
+        shrinker.shrink(sliced)
+    elif later:
         shrinker.shrink(later)

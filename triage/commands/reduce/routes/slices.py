@@ -11,8 +11,6 @@ from triage.reducers.edit import apply_edits, edit
 from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost_in_function
 from triage.reducers.rewrites.draft import Draft
 
-# A program this small is reduced whole where no slice of it fails.
-SMALL_PROGRAM = 500
 # How many computations before and after the located ones a slice keeps.
 _DEPTHS = ((0, 0), (1, 1), (3, 2))
 

@@ -43,25 +43,25 @@ class Search:
         self._odds: dict[object, float] = defaultdict(float)
         self._path: deque[_Pending] = deque()
 
-    def run(self, start: Candidate, on_accept: Callable[[Candidate], None]) -> Candidate:
+    def run(self, start: Candidate, on_answer: Callable[[Step, bool], None]) -> Candidate:
         state = self._policy.start(start)
         with local_pool(self._jobs) as pool:
             try:
                 while True:
-                    state = self._commit(state, on_accept)
+                    state = self._commit(state, on_answer)
                     if self._extend(state, pool) and not self._path:
                         return state.best
                     self._collect()
             finally:
                 self._abandon_from(0)
 
-    def _commit(self, state: State, on_accept: Callable[[Candidate], None]) -> State:
+    def _commit(self, state: State, on_answer: Callable[[Step, bool], None]) -> State:
         while self._path and self._path[0].running is None:
             done = self._path.popleft()
             state = done.step.after(done.accepted)
             if done.accepted:
                 self._progress.count_accepted(done.step.reducer.name)
-                on_accept(state.best)
+            on_answer(done.step, done.accepted)
         return state
 
     def _extend(self, state: State, pool: Executor) -> bool:

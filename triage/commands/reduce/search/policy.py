@@ -1,18 +1,16 @@
 """What to try next. This is a pure function of the answers so far, so `-j` cannot change it."""
 
 import contextlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from triage.commands.reduce.search.candidate import Candidate
+from triage.errors import TriageError
 from triage.ir.model import Module
 from triage.reducers.edit import Batch, CompilerPass, Context, Edit, Reducer, apply_edits
 
 # Halving so few edits costs more compiles than trying each.
 _FEW = 4
-# In another release an op may lack an operand or attribute that an edit counts on. That costs
-# the edit, not the reduction.
-_UNEXPECTED_FORM = (LookupError, ValueError, StopIteration)
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,13 @@ class Step:
 
 @dataclass(frozen=True)
 class Policy:
+    """Walks the reducers in order. With `one_round`, an edit that was rejected is never retried."""
+
     reducers: Sequence[Reducer]
     context: Context
     run_pass: Callable[[Module, str], Module | None]
+    on_error: Callable[[str, Exception], None]
+    one_round: bool = False
 
     def start(self, candidate: Candidate) -> State:
         return State(candidate, round_began_with=candidate.digest)
@@ -70,7 +72,7 @@ class Policy:
                 state = following
                 continue
             batch = state.edits[: state.batch]
-            candidate = self._apply(state.best, batch)
+            candidate = self._apply(self.reducers[state.reducer], state.best, batch)
             rejected = self._after_rejection(state, batch)
             if candidate:
                 accepted = self._after_acceptance(state, candidate)
@@ -87,28 +89,41 @@ class Policy:
                 return replace(
                     state, reducer=number, edits=edits, batch=batch, may_grow=True, progressed=False
                 )
-        if state.best.digest == state.round_began_with:
+        if self.one_round or state.best.digest == state.round_began_with:
             return None
         # The last round is what a new run on the result would do, so that run changes nothing.
         return replace(self.start(state.best), round=state.round + 1)
 
     def _untried(self, state: State, reducer: int) -> tuple[Edit | CompilerPass, ...]:
         proposed: list[Edit | CompilerPass] = []
-        with contextlib.suppress(*_UNEXPECTED_FORM):
+        with self._reporting(self.reducers[reducer]):
             proposed += self.reducers[reducer].propose(state.best.module, self.context)
         return tuple(each for each in proposed if each.key not in state.rejected)
 
-    def _apply(self, best: Candidate, batch: Sequence[Edit | CompilerPass]) -> Candidate | None:
+    def _apply(
+        self, reducer: Reducer, best: Candidate, batch: Sequence[Edit | CompilerPass]
+    ) -> Candidate | None:
         """The result of the edits, if it is worth a compile."""
-        with contextlib.suppress(*_UNEXPECTED_FORM):
+        with self._reporting(reducer):
             if isinstance(batch[0], CompilerPass):
                 module = self.run_pass(best.module, batch[0].flag)
             else:
                 edits = [each for each in batch if isinstance(each, Edit)]
                 module = apply_edits(best.module, edits, best.already_dead)
             if module and (candidate := Candidate(module)).improves_on(best):
-                return candidate
+                is_all_risk = reducer.must_save_ops and candidate.ops == best.ops
+                return None if is_all_risk else candidate
         return None
+
+    @contextlib.contextmanager
+    def _reporting(self, reducer: Reducer) -> Iterator[None]:
+        """In another release an op may lack what an edit counts on. That costs only the edit."""
+        try:
+            yield
+        except (TriageError, OSError):
+            raise
+        except Exception as error:
+            self.on_error(reducer.name, error)
 
     def _after_acceptance(self, state: State, candidate: Candidate) -> State:
         # Right after a larger batch failed, its other half is still to come.

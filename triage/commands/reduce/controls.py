@@ -1,0 +1,106 @@
+"""Finds controls: ways in which the input compiles, and so a reduction of its bug must too."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from triage.classifiers import Failure
+from triage.commands.bisect.catalogue import load_catalogues
+from triage.commands.bisect.searched import is_setup
+from triage.commands.bisect.workarounds import candidates
+from triage.commands.reduce.flags import is_needed_by_ir
+from triage.commands.reduce.oracle import Oracle
+from triage.compiler.case import Case
+from triage.compiler.flags import Flags, flag_name, flag_value
+from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_program
+from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
+from triage.properties.controls import Control
+from triage.system.pool import local_pool
+from triage.system.process import Limits
+
+# A compile that passes is dear, so the search ends with the first pair that holds a control.
+_AT_ONCE = 2
+_MOST_TRIES = 4
+# For each flag that names a chip, two of different generations.
+_CHIPS = {
+    "iree-rocm-target": ("gfx942", "gfx1100"),
+    "iree-hip-target": ("gfx942", "gfx1100"),
+    "iree-cuda-target": ("sm_80", "sm_60"),
+    "iree-llvmcpu-target-cpu": ("generic", "x86-64-v4"),
+}
+_CPU = ("--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=generic")
+_VMVX = ("--iree-hal-target-backends=vmvx",)
+
+
+def given_control(
+    case: Case, good: Flags | None, build: Toolchain | None, limits: Limits
+) -> Control:
+    """Good flags are a whole command's; failing that, they replace those of the same names."""
+    label = "" if good is None else f"with {shlex.join(good) or 'no flags'} instead"
+    label += f" on version {build.version}" if build else ""
+    for flags in dict.fromkeys([case.flags] if good is None else [good, case.flags.adding(*good)]):
+        control = Control(flags, build or case.toolchain, label.strip())
+        if control.passes(case, limits):
+            return control
+    raise TriageError(
+        f"{case.name} does not compile with the good flags or the good compiler either",
+        "find a control that passes with `triage check`",
+    )
+
+
+def find_controls(case: Case, phase: str | None, oracle: Oracle, jobs: int) -> list[Control]:
+    """Those of the nearest few commands under which `case`, which fails in `phase`, compiles."""
+    untried = list(nearby(case, phase, oracle.failure))[:_MOST_TRIES]
+    for at in range(0, len(untried), _AT_ONCE):
+        if passing := passed(case, untried[at : at + _AT_ONCE], oracle, jobs):
+            return passing
+    return []
+
+
+def passed(case: Case, controls: Sequence[Control], oracle: Oracle, jobs: int) -> list[Control]:
+    oracle.count_compiles(len(controls))
+    with local_pool(jobs) as pool:
+        answers = list(pool.map(lambda control: control.passes(case, oracle.limits), controls))
+    return [control for control, passes in zip(controls, answers, strict=True) if passes]
+
+
+def nearby(case: Case, phase: str | None, failure: Failure | None) -> Iterator[Control]:
+    """Commands that differ from the case's in one respect, the likeliest to pass first."""
+    if case.tool != "iree-compile" or last_phase(case.flags) < PHASES.index("vm"):
+        return
+    flags = case.flags
+
+    def control(changed: Flags, label: str) -> Control:
+        return Control(changed, case.toolchain, label)
+
+    text = case.ir.start().decode(errors="replace")
+    tuning = [flag for flag in flags if not is_setup(flag) and not is_needed_by_ir(flag, text)]
+    if tuning:
+        plain = Flags(flag for flag in flags if flag not in tuning)
+        yield control(plain, f"without {shlex.join(tuning)}")
+    if phase == "input":  # no flag and no target changes what a front end does
+        return
+    is_program = reaches_codegen_from_a_program(flags) and "hal.executable" not in text
+    if is_program and (phase is None or PHASES.index(phase) > PHASES.index("stream")):
+        yield from (control(*each) for each in _other_targets(flags))
+    found = candidates(case, failure, load_catalogues(case.toolchain), ())
+    for workaround in sorted(found, key=lambda w: not failure or failure.kind.value not in w.kinds):
+        if not workaround.disables_check:
+            yield control(flags.adding(*workaround.flags), f"with {shlex.join(workaround.flags)}")
+
+
+def _other_targets(flags: Flags) -> Iterator[tuple[Flags, str]]:
+    for flag in flags:
+        chips = _CHIPS.get(flag_name(flag), ())
+        if chips and flags.value("iree-llvmcpu-target-triple") is None:
+            chip = next(chip for chip in chips if chip != flag_value(flag))
+            yield flags.adding(f"--{flag_name(flag)}={chip}"), f"for {chip}"
+    naming = [flag for flag in flags if is_setup(flag) and "target" in flag_name(flag)]
+    is_cpu = any("llvm-cpu" in flag for flag in naming)
+    rest = Flags(flag for flag in flags if flag not in naming)
+    yield (rest.adding(*_VMVX), "for vmvx") if is_cpu else (rest.adding(*_CPU), "for the CPU")
+
+
+def with_flag(controls: Sequence[Control], flag: str) -> tuple[Control, ...]:
+    return tuple(replace(each, flags=each.flags.adding(flag)) for each in controls)
