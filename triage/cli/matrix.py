@@ -1,5 +1,6 @@
 """`triage matrix`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,13 @@ FILE = click.Path(readable=False, path_type=Path)
     "sources", metavar="INPUT|DIR...", nargs=-1, required=True, type=click.Path(readable=False)
 )
 @click.option("--flag-sets", type=FILE, metavar="FILE.yaml", help="The columns, and expectations.")
+@click.option(
+    "--target",
+    "targets",
+    metavar="NAME",
+    multiple=True,
+    help="A column for cpu, gfx942, sm_80, vulkan or the like. Repeat it, or use commas.",
+)
 @click.option("--baseline", type=FILE, metavar="RESULT.json", help="An earlier run's --json.")
 @click.option("--markdown", type=FILE, metavar="FILE", help="Write a pull-request comment.")
 @click.option("--junit", type=FILE, metavar="FILE", help="Write JUnit XML.")
@@ -32,6 +40,7 @@ FILE = click.Path(readable=False, path_type=Path)
 @click.option("--no-cache", is_flag=True, help="Compile every cell again.")
 @click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask scheduler's workers.")
 @options.compiler
+@options.opset
 @options.jobs
 @options.timeout
 @options.memory_limit
@@ -40,6 +49,7 @@ def command(
     sources: tuple[str, ...],
     flags: tuple[str, ...],
     flag_sets: Path | None,
+    targets: tuple[str, ...],
     baseline: Path | None,
     reduce: bool,
     output: Path | None,
@@ -59,7 +69,8 @@ def command(
     A stopped sweep resumes when the same command is run again.
 
     \b
-    Example:
+    Examples:
+      triage matrix models/ --target cpu --target gfx942
       triage matrix samples/matrix --flag-sets samples/matrix/flag-sets.yaml --html grid.html
     """
     from triage.cli import terminal
@@ -69,17 +80,24 @@ def command(
     from triage.commands.matrix.plan import make_plan
     from triage.commands.matrix.reports import files
     from triage.commands.matrix.reports.report import Report
+    from triage.compiler.targets import target_flags
+    from triage.compiler.toolchain import find_toolchain
+    from triage.properties.fails import Fails
 
     if (output or time_limit) and not reduce:
         raise click.UsageError("-o and --time-limit go with --reduce. For results, see --json.")
-    plan = make_plan(
-        sources, load_flag_sets(flag_sets) if flag_sets else FlagSets(), flags, compiler
-    )
+    limits = options.limits(timeout, memory_limit)
+    toolchain = find_toolchain(compiler, limits)
+    terminal.show_toolchain(toolchain)
+    names = [name.strip() for given in targets for name in given.split(",")]
+    for name in names:
+        terminal.progress("target", f"{name}: {shlex.join(target_flags(name, toolchain))}")
+    columns = (load_flag_sets(flag_sets) if flag_sets else FlagSets()).for_targets(names)
+    plan = make_plan(sources, columns, flags, toolchain).asking(Fails(), options.chosen_opset())
     earlier = load_baseline(baseline, plan) if baseline else None
     destinations = {name: path for name, path in reports.items() if path}
     if destinations:
         files.check_destinations(destinations, [*plan.files, *filter(None, [flag_sets, baseline])])
-    limits = options.limits(timeout, memory_limit)
 
     matrix = _sweep(plan, limits, jobs, scheduler, use_cache=not no_cache)
     report = Report(matrix, compare(matrix, earlier) if earlier else None)
@@ -105,7 +123,6 @@ def _sweep(
     from triage.commands.matrix.sweep import Sweep, local_runner
     from triage.system.pool import default_jobs
 
-    terminal.show_toolchain(plan.toolchain)
     for unused in plan.unused_expectations:
         terminal.progress("warning", f"{unused.where}: this expectation matches no input")
     if scheduler is None:

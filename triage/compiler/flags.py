@@ -14,7 +14,9 @@ _WRITES = re.compile(
     r"|-write-summary$|print-on-crash-path$|dag-file-location$|^dot-cfg-(dir|mssa)$"
 )
 # Flags and passes that can write to a place which no such flag names, such as `dispatch.dot`.
-_WRITES_UNASKED = re.compile(r"dump|remarks|dot-|save-temps|(export|splat).param|stats|time-trace")
+_WRITES_UNASKED = re.compile(
+    r"dump(?!-statistics-format)|remarks|dot-|save-temps|(export|splat).param|stats|time-trace"
+)
 _SCOPE = re.compile(r"[\w.-]*=")
 # Flags whose value is a place that it reads from, even if that is a bare word such as `specs`.
 _READS = re.compile(r"(path|file|file-?name|dir|from|library|bitcode|import|parameters)$|^load$")

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -32,10 +33,13 @@ class Status:
 
 Listener = Callable[[Note | Status], None]
 _listeners: list[Listener] = []
+_muted_threads: set[int] = set()
 
 
 def emit(event: Note | Status) -> None:
     """With no listener, as in a program that imports triage, notes go to its log."""
+    if threading.get_ident() in _muted_threads:
+        return
     if _listeners:
         _listeners[-1](event)
     elif isinstance(event, Note):
@@ -45,6 +49,16 @@ def emit(event: Note | Status) -> None:
 
 def note(text: str, label: str = "note") -> None:
     emit(Note(label, text))
+
+
+@contextlib.contextmanager
+def muted() -> Iterator[None]:
+    """For a thread that does one of many tasks, whose progress someone else tells."""
+    _muted_threads.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _muted_threads.discard(threading.get_ident())
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Text as editors and shells save it: with a byte-order mark, as UTF-16, with CRLF."""
 
 import io
+import itertools
 import json
 import re
 import sys
@@ -13,6 +14,7 @@ from triage.errors import TriageError
 from triage.system.size_limits import SMALL_FILE_BYTES, too_large
 
 STDIN = "-"
+_PIECE = 1 << 20
 SNIFF_BYTES = 4096
 _BINARY = re.compile(r"[\x00-\x06]")
 
@@ -66,7 +68,9 @@ def open_text(path: str | Path, errors: str = "replace") -> Iterator[TextIO]:
 def read_text(path: str | Path, limit: int = SMALL_FILE_BYTES, errors: str = "replace") -> str:
     """All of a small text file, such as YAML or a list of flags."""
     with open_text(path, errors) as file:
-        text = file.read(limit + 1)
+        # In pieces: one read would reserve the whole limit, however small the file.
+        pieces = iter(lambda: file.read(_PIECE), "")
+        text = "".join(itertools.islice(pieces, limit // _PIECE + 1))
     if is_binary(text):
         raise TriageError(f"{path} is a binary file", "give the path of a text file")
     if len(text) > limit:

@@ -94,24 +94,38 @@ def load_yaml(path: str | Path) -> Entry:
     """The one document in a file."""
     text = read_text(path)
     try:
-        node = yaml.compose(text, yaml.SafeLoader)
+        _refuse_past_limits(text, str(path))
+        node = yaml.compose(text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # the scanner reads ahead, to a limit of its own
+            _check_limits(str(path), 0, YAML_DEPTH + 1)
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = ", ".join(filter(None, [error.context, error.problem]))
         hint = "indent with spaces, and quote a value that holds any of : , # [ ] { } * @"
         raise TriageError(f"{path}:{line}: not valid YAML: {problem}", hint) from None
     except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + 1
         raise TriageError(f"{path}:{line}: not valid YAML: {error.reason}", "retype it") from None
-    except RecursionError:
-        raise _too_deep(str(path)) from None
     if node is None:
         return Entry(None, str(path), 1, "")
     return _Builder(str(path)).build(node, "", 0)
 
 
-def _too_deep(file: str) -> TriageError:
-    return TriageError(f"{file} is nested more than {YAML_DEPTH} deep", "flatten it")
+def _refuse_past_limits(text: str, file: str) -> None:
+    """Before any tree is built, which for a huge file would take minutes."""
+    values = depth = 0
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        values += isinstance(event, yaml.NodeEvent)
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        _check_limits(file, values, depth)
+
+
+def _check_limits(file: str, values: int, depth: int) -> None:
+    if depth > YAML_DEPTH:
+        raise TriageError(f"{file} is nested more than {YAML_DEPTH} deep", "flatten it")
+    if values > YAML_VALUES:
+        raise TriageError(f"{file} holds more than {YAML_VALUES:,} values", "split it")
 
 
 class _Builder:
@@ -119,10 +133,7 @@ class _Builder:
         self._file, self._built = file, itertools.count(1)
 
     def build(self, node: yaml.Node, key: str, depth: int) -> Entry:
-        if depth > YAML_DEPTH:
-            raise _too_deep(self._file)
-        if next(self._built) > YAML_VALUES:
-            raise TriageError(f"{self._file} holds more than {YAML_VALUES:,} values", "split it")
+        _check_limits(self._file, next(self._built), depth)  # now with aliases written out
         entry = Entry(None, self._file, node.start_mark.line + 1, key)
         if isinstance(node, yaml.MappingNode):
             return replace(entry, value=self._fields(node, key, depth + 1))

@@ -9,7 +9,18 @@ from support import TRIAGE
 
 from triage.classifiers import Failure, Kind
 from triage.commands.matrix.cache import CellCache
+from triage.commands.matrix.fingerprints import Fingerprints
+from triage.commands.matrix.flag_sets import FlagSets
 from triage.commands.matrix.measure import Measurement
+from triage.commands.matrix.plan import Cell, make_plan
+from triage.commands.matrix.surroundings import surroundings_of
+from triage.commands.matrix.sweep import Sweep, local_runner
+from triage.compiler.case import Case
+from triage.compiler.flags import Flags
+from triage.compiler.source import Source
+from triage.compiler.toolchain import find_toolchain
+from triage.properties.fails import Fails, Matches
+from triage.properties.repeated import Repeated
 from triage.system.process import Limits
 from triage.system.storage import cache_dir
 
@@ -60,6 +71,60 @@ def test_side_files_and_the_build_are_in_the_key(ir, here, matrix, wrapper):
     assert run() == [False]
     wrapper("# rebuilt")
     assert run() == [False]
+
+
+@pytest.fixture
+def key(here, wrapper):
+    """The key of one cell, whose compiler is a script that calls a script that calls the real one."""
+    (here / "a.mlir").write_text("module {}")
+    (here / "kernel.o").write_text("1")
+    inner = wrapper(folder="inner")
+    outer = wrapper(f'exec {inner} "$@" $MORE_FLAGS')
+    case = Case(Source(here / "a.mlir"), Flags(), find_toolchain(outer), objects=("kernel.o",))
+    return lambda symptom=None: Fingerprints().key(
+        Cell("a.mlir", "x", case, None, symptom or Fails())
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [("IREE_LLVM_SYSTEM_LINKER_PATH", True), ("MORE_FLAGS", True), ("OLDPWD", False)],
+)
+def test_the_variables_that_the_compiler_reads_are_in_the_key(key, monkeypatch, name, counts):
+    before = key()
+    monkeypatch.setenv(name, "--version")
+    assert (key() != before) == counts
+
+
+def test_what_lies_behind_a_wrapper_or_the_ir_is_in_the_key(key, here, wrapper):
+    keys = [key(), key(Matches("x"))]
+    wrapper("# rebuilt", folder="inner")
+    keys.append(key())
+    (here / "kernel.o").write_text("2")
+    keys.append(key())
+    assert len(set(keys)) == 4 and key() == keys[-1]
+
+
+def test_the_loader_names_the_library_behind_a_wrapper(toolchain, wrapper):
+    files = surroundings_of(find_toolchain(wrapper()), {}).files
+    assert {toolchain.library.resolve(), toolchain.compile.resolve()} <= set(files)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["exec /no/such/compiler", "kill -XFSZ $$", "echo 'error: x: Too many open files'; exit 1"],
+)
+def test_a_failure_of_the_machine_is_not_stored(ir, here, matrix, wrapper, fault):
+    (here / "a.mlir").write_text(ir.matmuls(1))
+    result = matrix("a.mlir", "--compiler", wrapper(f'case "$1" in *a.mlir) {fault};; esac'))
+    assert (result.exit_code, entries()) == (1, [])
+
+
+def test_an_uncacheable_property_is_not_stored(ir, here, toolchain):
+    (here / "a.mlir").write_text(ir.matmuls(1))
+    plan = make_plan(["a.mlir"], FlagSets(), ir.quick, toolchain)
+    [result] = Sweep(plan.asking(Repeated(Fails(), 1), None), Limits()).run(local_runner(1)).results
+    assert (result.measurement.dispatches, entries()) == (1, [])
 
 
 def test_an_input_edited_during_its_compile_is_not_stored(ir, here, matrix, wrapper):

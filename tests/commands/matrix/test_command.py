@@ -1,7 +1,13 @@
 import json
 
 import pytest
-from support import SAMPLES
+from support import HIP, SAMPLES
+
+from triage.commands.matrix.flag_sets import FlagSets
+from triage.commands.matrix.plan import make_plan
+from triage.commands.matrix.sweep import Sweep, local_runner
+from triage.system.events import Status, listening
+from triage.system.process import Limits
 
 
 def test_the_sample_tells_its_story(matrix):
@@ -96,6 +102,53 @@ def test_bad_usage(ir, here, matrix, args, flags, message):
     result = matrix(*args, flags=[*ir.quick, *flags])
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_no_input_of_a_folder_is_left_out_silently(ir, here, matrix):
+    (here / "LOUD.MLIR").write_text(ir.matmuls(1))
+    (here / "link.mlir").symlink_to("gone.mlir")
+    (here / "loop.mlir").symlink_to("loop.mlir")
+    cells = matrix(".", "--json").json["cells"]
+    assert [(cell["input"], bool(cell["failure"])) for cell in cells] == [
+        ("LOUD.MLIR", False),
+        ("link.mlir", True),
+        ("loop.mlir", True),
+    ]
+
+
+def test_targets_are_columns_and_replace_a_run_lines_own(ir, here, matrix):
+    (here / "a.mlir").write_text(f"// RUN: iree-compile %s {' '.join(ir.quick)}\n{ir.matmuls(1)}")
+    result = matrix("a.mlir", "--target", "gfx942,sm_80", "--json", flags=())
+    hip, cuda = result.json["cells"]
+    assert (result.exit_code, hip["flag_set"], cuda["flag_set"]) == (0, "gfx942", "sm_80")
+    assert hip["flags"] == [*HIP, "--compile-to=stream"]
+    assert "--iree-cuda-target=sm_80" in result.stderr
+
+    (here / "sets.yaml").write_text(
+        "sets: {a: [], b: []}\nexpect: [{inputs: a, sets: b, dispatches: 2}]"
+    )
+    both = matrix("a.mlir", "--target=gfx942,sm_80", "--flag-sets=sets.yaml", "--json", flags=())
+    unmet = {cell["flag_set"]: bool(cell["unmet"]) for cell in both.json["cells"]}
+    assert unmet == {"gfx942/a": False, "gfx942/b": True, "sm_80/a": False, "sm_80/b": True}
+
+
+def test_failures_are_grouped_as_they_arrive(ir, here, toolchain):
+    for name, text in {"a": ir.failing, "b": ir.failing + "\n", "c": ir.matmuls(1)}.items():
+        (here / f"{name}.mlir").write_text(text)
+    events = []
+    with listening(events.append):
+        swept = Sweep(make_plan(["."], FlagSets(), ir.quick, toolchain), Limits()).run(
+            local_runner(1)
+        )
+    rows = [event.rows for event in events if isinstance(event, Status) and event.done == 2]
+    assert [row.split(None, 1) for row in rows[0]] == [["2", swept.groups[0].failure.signature]]
+
+
+def test_an_error_printed_with_status_0_is_shown(ir, here, matrix, wrapper):
+    (here / "a.mlir").write_text(ir.matmuls(1))
+    result = matrix("a.mlir", "--compiler", wrapper("echo 'x:1:1: error: ignored' >&2"))
+    assert result.exit_code == 0
+    assert "compiles, but prints: x:1:1: error: ignored" in result.stdout
 
 
 def test_a_hang_is_a_cell(matrix):

@@ -14,7 +14,13 @@ from triage.system.inert import one_line
 
 _ALL_ROWS_UP_TO = 50
 _CELLS_OF_A_GROUP = 5
-_STYLES = {"ok": "green", "unmet": "yellow", "worse": "bold red", "better": "bold green"}
+_STYLES = {
+    "ok": "green",
+    "unmet": "yellow",
+    "warning": "bold yellow",
+    "worse": "bold red",
+    "better": "bold green",
+}
 
 
 def show(report: Report) -> None:
@@ -24,6 +30,9 @@ def show(report: Report) -> None:
     for group in matrix.groups:
         lines += [Text(), *_group(group, report)]
     listed = [("unmet", r, "; ".join(r.unmet)) for r in matrix.unmet if not report.change(r)]
+    for result in matrix.results:
+        if printed := result.measurement.printed_error:
+            listed.append(("warning", result, f"compiles, but prints: {one_line(printed)}"))
     for direction in DIRECTIONS:
         listed += [(direction, change.result, change.detail) for change in report.going(direction)]
     if listed:
@@ -34,6 +43,12 @@ def show(report: Report) -> None:
     if report.comparison and (missing := report.comparison.missing):
         text = f"the baseline has {counted(len(missing), 'cell')} that this matrix lacks"
         lines.append(terminal.labelled("missing", text))
+    if raised := {r.cell.input: None for r in matrix.results if r.measurement.raised_to}:
+        names = ", ".join(list(raised)[:_CELLS_OF_A_GROUP]) + ", …" * (
+            len(raised) > _CELLS_OF_A_GROUP
+        )
+        text = f"the opset of {counted(len(raised), 'model')}: {one_line(names, 1000)}"
+        lines.append(terminal.labelled("raised", text))
     terminal.out.print(Text("\n").join(lines))
     if matrix.interrupted:
         terminal.show_next("run the same command again to resume")
@@ -44,9 +59,7 @@ def show(report: Report) -> None:
 def _next_command(group: Group) -> str:
     cell = group.smallest.cell
     verb = "check" if group.failure.kind is Kind.INVALID_INPUT else "reduce"
-    if cell.case.tool == "iree-opt" or cell.case.env:
-        return shlex.join(["triage", verb, "--command", cell.command])
-    return shlex.join(["triage", verb, cell.argument, "--", *cell.flags])
+    return shlex.join(["triage", verb, *cell.arguments])
 
 
 def _table(report: Report) -> list[Text]:

@@ -60,7 +60,9 @@ def check_releases(case: Case, symptom: Property, limits: Limits) -> ReleaseChec
     with local_pool(1) as pool:
         trials = TrialCache(pool, _WithoutErrors(symptom), limits)
         found = _check(replace(case, shortcuts=NO_FLAGS), own, older, newer, trials)
-    return replace(found, compiles=trials.compiles)
+    # What another importer fixed is still in the IR that this one wrote.
+    controls = [each for each in found.controls if not case.model or each.passes(case, limits)]
+    return replace(found, controls=tuple(controls), compiles=trials.compiles)
 
 
 def _check(

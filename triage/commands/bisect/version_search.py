@@ -11,9 +11,10 @@ from triage.commands.bisect.trials import TrialCache, is_rejection
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.releases.cache import WheelCache
-from triage.compiler.releases.installer import InstallError
 from triage.compiler.releases.versions import Build
 from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
+from triage.formats.inputs.onnx import reimported
 from triage.formats.inputs.rejection import reject
 from triage.properties.property import Verdict
 from triage.properties.trial import Trial
@@ -25,7 +26,7 @@ _PATIENCE, _PATIENCE_WITHOUT_FAILURE = 20, 3
 
 @dataclass(frozen=True)
 class Tried:
-    """One build's answer. With no `trial` it could not be installed, and `problem` says why."""
+    """One build's answer. With no `trial` it could not be tried, and `problem` says why."""
 
     name: str
     verdict: Verdict
@@ -182,7 +183,7 @@ class BuildSearch:
     def _try(self, build: Build) -> Tried:
         try:
             case = self._start(self._toolchain(build))
-        except InstallError as error:
+        except TriageError as error:
             return Tried(str(build), Verdict.OTHER, problem=str(error))
         trial = self._compile(case, str(build))
         return Tried(str(build), self._judge(trial, case.toolchain), trial, case)
@@ -202,6 +203,8 @@ class BuildSearch:
     def _start(self, toolchain: Toolchain) -> Case:
         flags = translate_flags(self.case.flags, toolchain)
         case = replace(self.case, toolchain=toolchain, flags=flags)
+        if toolchain != self.case.toolchain:
+            case = reimported(case, toolchain.limits)
         # In full: only verifying it tells IR that a release cannot read from the bug.
         self.report.trials.start([case], in_full=True)
         return case

@@ -9,8 +9,12 @@ from triage.commands.matrix.results import BundleResult, Group
 from triage.commands.reduce import Interrupted, Settings, reduce_case
 from triage.commands.reduce.checkpoint import identity
 from triage.commands.reduce.progress import Progress
+from triage.compiler.models.model import is_model_name
 from triage.errors import TriageError
 from triage.formats.bundle.folder import claim
+from triage.formats.inputs.onnx import load_model
+
+_SUFFIX = re.compile(r"\.(mlir|onnx).*", re.IGNORECASE)
 
 
 def bundle_group(
@@ -20,15 +24,16 @@ def bundle_group(
     if group.failure.kind is Kind.INVALID_INPUT:
         return BundleResult(problem="invalid input is not a compiler bug")
     cell = group.smallest.cell
-    name = f"{Path(cell.input).name.partition('.mlir')[0]}-{cell.flag_set}"
+    name = f"{_SUFFIX.sub('', Path(cell.input).name)}-{cell.flag_set}"
     name = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).lstrip("-")[:120]
     try:
+        case = cell.case
+        if is_model_name(case.name):
+            case = load_model(case, cell.opset, settings.limits)
         # This finds the cell's unfinished bundle, or else the next free number.
-        with claim(
-            folder / f"{name}-repro", identity(cell.case, settings), False, False, []
-        ) as free:
+        with claim(folder / f"{name}-repro", identity(case, settings), False, False, []) as free:
             output = free.path
-        reduction = reduce_case(cell.case, replace(settings, output=output), progress)[0]
+        reduction = reduce_case(case, replace(settings, output=output), progress)[0]
     except Interrupted as stop:
         return BundleResult(stop.reductions[0].bundle, interrupted=True)
     except TriageError as error:

@@ -40,6 +40,8 @@ class CellCache:
         return stopped.measurement if stopped else None
 
     def put(self, key: str, measurement: Measurement) -> None:
+        if measurement.by_machine:
+            return
         kind = measurement.failure and measurement.failure.kind
         if kind is Kind.OUT_OF_MEMORY and not self._passed_memory_limit(measurement):
             return  # that was down to what else the machine was running

@@ -14,11 +14,10 @@ from typing import Any
 from triage import __version__
 from triage.commands.matrix import worker
 from triage.commands.matrix.measure import Measurement
+from triage.commands.matrix.plan import Cell
 from triage.commands.matrix.sweep import Runner
-from triage.compiler.case import Case
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.properties.property import Property
 from triage.system.events import note
 from triage.system.process import Limits
 
@@ -100,8 +99,8 @@ class _Cluster:
         note(f"{self._address}: workers {len(workers)}, threads {threads}", "cluster")
         return threads
 
-    def submit(self, case: Case, symptom: Property, limits: Limits) -> "Future[Measurement]":
-        packed, paths = worker.pack(case, symptom)
+    def submit(self, cell: Cell, limits: Limits) -> "Future[Measurement]":
+        packed, paths = worker.pack(cell)
         files = {
             name: path.read_bytes()
             if path.stat().st_size < SHARED_FROM_BYTES
@@ -118,7 +117,7 @@ class _Cluster:
             try:
                 answer.set_result(remote.result())
             except Exception as error:
-                answer.set_exception(self._explained(error, case))
+                answer.set_exception(self._explained(error, cell))
 
         remote.add_done_callback(pass_on)
         return answer
@@ -169,13 +168,13 @@ class _Cluster:
     def _lost(self) -> TriageError:
         return TriageError(f"lost the scheduler at {self._address}", f"restart it, {_RESUME}")
 
-    def _explained(self, error: BaseException, case: Case) -> TriageError:
+    def _explained(self, error: BaseException, cell: Cell) -> TriageError:
         if isinstance(error, worker.Refused):
             return _refusal({error.args[0]: error.args[1]})
         if isinstance(error, CancelledError):
             return self._lost()
         return TriageError(
-            f"the cluster could not compile {case.name}: {error}",
+            f"the cluster could not compile {cell.input}: {error}",
             f"see the logs of the scheduler and its workers, {_RESUME}",
         )
 

@@ -1,71 +1,83 @@
-"""What a compile depends on, as a short key."""
+"""Everything that a cell's answer depends on, as a short key."""
 
+import functools
 import hashlib
+import importlib.metadata
 import json
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from triage import __version__
+from triage.commands.matrix.plan import Cell
+from triage.commands.matrix.surroundings import Surroundings, host_processor, surroundings_of
 from triage.compiler.case import Case
-from triage.compiler.flags import confine_outputs, map_side_files, side_files
-from triage.compiler.toolchain import Toolchain
-from triage.properties.property import Property
+from triage.compiler.flags import Flags, confine_outputs, flag_value, map_side_files
+from triage.compiler.models.model import is_model_name
+from triage.compiler.source import Source
+from triage.formats.inputs.paths import exists
+from triage.system.storage import cache_dir, write_whole
 
-_Stamp = tuple[tuple[Path, int, int], ...]
+# The digest of a file as large as the compiler's library is worth remembering between runs.
+_REMEMBERED_FROM_BYTES = 32 << 20
+# A tensor's external file: the key `location`, then the value's tag and length.
+_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x1f])")
+_LONGEST_ENTRY = 1 << 13
+
+_Stamp = tuple[Path, int, int, int, int]
 
 
 class Fingerprints:
     """Reads each file once, however many cells use it, and notices one that changes later."""
 
     def __init__(self) -> None:
-        self._files: dict[Path, tuple[_Stamp, str]] = {}
-        self._builds: dict[Toolchain, str] = {}
-        self._flags: dict[tuple[tuple[str, ...], Path], tuple[str, ...]] = {}
+        self._digests: dict[Path, tuple[list[_Stamp], str]] = {}
+        self._files: dict[str, list[Path]] = {}
+        self._surroundings: dict[object, Surroundings] = {}
+        self._flags = functools.cache(_flags_and_side_files)
+        self._host = functools.cache(host_processor)
 
-    def key(self, case: Case, symptom: Property) -> str:
-        """The same for two cases exactly when they ask one build for the same compile."""
+    def key(self, cell: Cell) -> str:
+        """The same for two cells exactly when they put one question to one build."""
+        case = cell.case
         assert case.ir.path
-        if case.toolchain not in self._builds:
-            self._builds[case.toolchain] = case.toolchain.build_id
-        if (case.flags, case.folder) not in self._flags:
-            self._flags[case.flags, case.folder] = map_side_files(
-                confine_outputs(case.flags), case.folder, lambda path: path.name + self.digest(path)
-            )
+        build = case.toolchain, case.env
+        if build not in self._surroundings:
+            self._surroundings[build] = surroundings_of(case.toolchain, dict(case.env))
+        around = self._surroundings[build]
+        flags, side_files = self._flags(case.flags, case.folder)
+        files = [case.ir.path, *side_files, *named_files(case).values(), *around.files]
         parts = [
             __version__,  # a newer triage may classify the same output better
-            self._builds[case.toolchain],
-            case.toolchain.version_text,  # a wrapper script stays the same when its build changes
-            symptom.spec(),
+            cell.symptom.spec(),
+            (cell.opset, _onnx_version()) if is_model_name(case.name) else None,
             case.tool,
             case.env,
-            self._flags[case.flags, case.folder],
-            self.digest(case.ir.path),
+            flags,
+            around.settings,
+            self._host() if "host" in map(flag_value, flags) else None,
+            [self._digest(path) for path in files],
         ]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+        key = _hash(json.dumps(parts).encode())
+        self._files.setdefault(key, files)
+        return key
 
-    def digest(self, path: Path) -> str:
-        """Of a file's content, or of the names and contents of all in a folder."""
-        if path not in self._files:
-            stamp, digest = _stamp(path), hashlib.sha256()
-            for file, size, _ in stamp:
-                digest.update(b"%b\0%d\0" % (os.fsencode(file.relative_to(path)), size))
-                with file.open("rb") as stream:
-                    while block := stream.read(1 << 20):
-                        digest.update(block)
-            self._files[path] = stamp, digest.hexdigest()[:32]
-        return self._files[path][1]
-
-    def still_hold(self, case: Case) -> bool:
-        """False once a file of the case was edited, or its compiler rebuilt, since `key`."""
-        assert case.ir.path
+    def still_holds(self, key: str) -> bool:
+        """False once a file behind the key was edited, or the compiler rebuilt."""
         try:
-            return self._builds[case.toolchain] == case.toolchain.build_id and all(
-                path in self._files and self._files[path][0] == _stamp(path)
-                for path in (case.ir.path, *side_files(confine_outputs(case.flags), case.folder))
-            )
+            return all(self._digests[path][0] == _stamps(path) for path in self._files[key])
         except OSError:
             return False
+
+    def _digest(self, path: Path) -> str:
+        """Of a file's content, or of the names and contents of all in a folder."""
+        if path not in self._digests:
+            stamps = _stamps(path)
+            listed = [(str(stamp[0].relative_to(path)), _of_content(stamp)) for stamp in stamps]
+            self._digests[path] = stamps, _hash(json.dumps(listed).encode())
+        return self._digests[path][1]
 
 
 def files_in(path: Path) -> Iterator[Path]:
@@ -74,6 +86,66 @@ def files_in(path: Path) -> Iterator[Path]:
     return (file for file in paths if file.is_file())
 
 
-def _stamp(path: Path) -> _Stamp:
+def named_files(case: Case) -> dict[str, Path]:
+    """The files that the input itself names: objects of IR, or the external data of a model."""
+    if case.ir.path is None or not is_model_name(case.name):
+        return {name: case.folder / name for name in case.objects}
+    # Searched as bytes, since parsing would load every weight that is not external.
+    names, before = set(), b""
+    for chunk in case.ir.chunks():
+        data, before = before + chunk, chunk[-_LONGEST_ENTRY:]
+        for found in _LOCATION.finditer(data):
+            length = sum((byte & 127) << 7 * at for at, byte in enumerate(found[1]))
+            names.add(os.fsdecode(data[found.end() : found.end() + length]))
+    inside = (
+        name
+        for name in sorted(names)
+        if not Path(name).is_absolute() and ".." not in Path(name).parts
+    )
+    return {name: path for name in inside if exists(path := case.ir.path.parent / name)}
+
+
+@functools.cache
+def _onnx_version() -> str:
+    return importlib.metadata.version("onnx")
+
+
+def _flags_and_side_files(flags: Flags, folder: Path) -> tuple[Flags, list[Path]]:
+    """A side file counts by its name and content, wherever it lies."""
+    files = []
+
+    def by_name(path: Path) -> str:
+        files.append(path)
+        return path.name
+
+    return map_side_files(confine_outputs(flags), folder, by_name), files
+
+
+def _stamps(path: Path) -> list[_Stamp]:
     stats = ((file, file.stat()) for file in files_in(path))
-    return tuple((file, stat.st_size, stat.st_mtime_ns) for file, stat in stats)
+    return [(file, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for file, s in stats]
+
+
+def _of_content(stamp: _Stamp) -> str:
+    file, size, *_ = stamp
+    try:
+        return Source(file).digest() if size < _REMEMBERED_FROM_BYTES else _remembered(stamp)
+    except PermissionError:
+        return "unreadable"  # to the compiler too
+
+
+@functools.cache
+def _remembered(stamp: _Stamp) -> str:
+    note = cache_dir() / "digests-v1" / _hash(os.fsencode(repr(stamp)))
+    with suppress(OSError, ValueError):
+        if len(digest := note.read_text()) == 2 * hashlib.sha256().digest_size:
+            return digest
+    digest = Source(stamp[0]).digest()
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(note, digest)
+    return digest
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

@@ -1,9 +1,10 @@
 """The flag-set file: the columns of a matrix, and what is expected of its cells."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from itertools import product
 from pathlib import Path, PurePath
 
 from triage.compiler.flags import Flags, flag_name, map_side_files
@@ -20,10 +21,14 @@ _SEVERAL_WORDS = re.compile(r"^-[^=]*\s|\s--[a-z]")
 
 @dataclass(frozen=True)
 class WrittenFlags:
-    """A list of flags. `source` is kept to say where a mistaken one was written."""
+    """A list of flags. `source` is kept to say where a mistaken one was written.
+
+    A `target` takes the place of any that the input or the base selects.
+    """
 
     words: tuple[str, ...] = ()
     source: Entry | None = None
+    target: str | None = None
 
     def located(self) -> tuple[str, ...]:
         """With `@file` written out. A relative path is looked for beside the file, then here."""
@@ -79,6 +84,19 @@ class FlagSets:
     base: WrittenFlags = WrittenFlags()
     sets: dict[str, WrittenFlags] = field(default_factory=lambda: {"default": WrittenFlags()})
     expectations: tuple[Expectation, ...] = ()
+
+    def for_targets(self, targets: Sequence[str]) -> "FlagSets":
+        """Each set for each target, called `TARGET/SET`, or by whichever of the two varies."""
+        names: dict[tuple[str, str], str] = {}
+        for target, name in product(targets, self.sets):
+            both = name if len(set(targets)) == 1 else f"{target}/{name}"
+            names[target, name] = both if self.sets[name].source else target
+        sets = {new: replace(self.sets[old], target=target) for (target, old), new in names.items()}
+        expectations = tuple(
+            replace(each, sets=tuple(new for (_, old), new in names.items() if old in each.sets))
+            for each in self.expectations
+        )
+        return FlagSets(self.base, sets, expectations) if targets else self
 
 
 def load_flag_sets(path: str | Path) -> FlagSets:

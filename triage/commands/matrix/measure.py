@@ -1,15 +1,21 @@
 """One trial of one cell: its failure, its pass and its dispatch count, all from the same run."""
 
 import json
+import re
+import signal
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
+from triage.compiler.models.model import is_model_name
+from triage.errors import TriageError
+from triage.formats.inputs.onnx import load_model
 from triage.properties.property import Property
-from triage.properties.trial import NAME_FAILING_PASS, Trial, command_line_name, invalid_input
-from triage.system.process import Limits
+from triage.properties.trial import NAME_FAILING_PASS, Trial, pass_of, tell_input_from_bug
+from triage.system.events import muted
+from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir
 
 # Measurements call the input this, so that they hold for the same text under any name.
@@ -24,23 +30,41 @@ _COUNT_DISPATCHES = (
 _AGAINST_COUNTING = ("iree-scheduling-dump-statistics", "split-input-file")
 _AGAINST_NAMING = ("mlir-print-ir-", "mlir-elide-")
 _DUMP_HEADER = "// -----// IR Dump After"
+# How the system words its own refusals, and ends a process that it cannot serve.
+_SYSTEM_ERROR = re.compile(
+    r"File too large|Disk quota exceeded|Read-only file system|Input/output error|Stale file handle"
+    r"|Too many open files|Cannot allocate memory|Resource temporarily unavailable|Text file busy"
+    r"|Permission denied|Operation not permitted|No such file or directory|loading shared libraries"
+)
+_SYSTEM_SIGNALS = (signal.SIGXFSZ, signal.SIGXCPU, signal.SIGBUS, signal.SIGPIPE, signal.SIGKILL)
+_NOT_STARTED = (126, 127)
+_SYSTEM_STATUSES = {*_NOT_STARTED, *(s for n in _SYSTEM_SIGNALS for s in (-n, 128 + n, 256 - n))}
 _EXCERPT_LINES, _EXCERPT_WIDTH = 16, 240
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """`excerpt` is the output from the root cause on. `peak_memory` is 0 for a quick compile."""
+    """What a cell's trial showed, in a form that can be cached or sent back by a worker.
+
+    `excerpt` is the output from the root cause on. `peak_memory` is 0 for a quick compile.
+    `printed_error` is that of a compile that still succeeded. `by_machine` marks a failure that
+    may not be the compiler's own verdict.
+    """
 
     failure: Failure | None
     dispatches: int | None = None
     seconds: float = 0.0
     peak_memory: int = 0
     excerpt: str = ""
+    printed_error: str | None = None
+    by_machine: bool = False
+    raised_to: int | None = None  # the opset of a model
 
     def respelled(self, old: str, new: str) -> "Measurement":
         """The same with another name for a file."""
         if self.failure is None:
-            return self
+            printed = self.printed_error
+            return replace(self, printed_error=printed and printed.replace(old, new))
         at = self.failure.location
         failure = replace(
             self.failure,
@@ -50,35 +74,46 @@ class Measurement:
         return replace(self, failure=failure, excerpt=self.excerpt.replace(old, new))
 
 
-def measure(case: Case, symptom: Property, limits: Limits) -> Measurement:
+def not_loaded(reason: str) -> Measurement:
+    signature = f"{Kind.INVALID_INPUT.value}: the file cannot be loaded"
+    return Measurement(Failure(Kind.INVALID_INPUT, signature, reason), by_machine=True)
+
+
+def measure(case: Case, symptom: Property, limits: Limits, opset: int | None = None) -> Measurement:
+    """A model is imported first, as `load_model` does for that `opset`."""
+    is_model, case = is_model_name(case.name), replace(case, name=ANY_INPUT)
+    with muted():
+        try:
+            case = load_model(case, opset, limits) if is_model else case
+        except TriageError as error:
+            return not_loaded(str(error))
+        measured = _measure_ir(case, symptom, limits)
+    return replace(measured, raised_to=case.model.raised_to if case.model else None)
+
+
+def _measure_ir(case: Case, symptom: Property, limits: Limits) -> Measurement:
     """Try the case with flags that only observe, and again without them if they may matter."""
-    case = replace(case, name=ANY_INPUT)
     with scratch_dir() as folder:
         observed = symptom.observe(replace(case, shortcuts=_observing_flags(case)), limits, folder)
         dispatches = _dispatch_count(folder / _STATISTICS)
         # The file is opened before the count is taken, and written after it.
         died_counting = dispatches is None and (folder / _STATISTICS).exists()
     trial = symptom.observe(case, limits) if _in_doubt(observed, died_counting) else observed
+    # Invalid input prints the same errors as a compiler bug, but never gets as far as a pass.
+    got_to_a_pass = dispatches is not None or _DUMP_HEADER in observed.outcome.output
+    trial = tell_input_from_bug(case, trial, known_valid=got_to_a_pass)
     failure, outcome = trial.failure, trial.outcome
-    if failure and failure.kind is not Kind.USAGE:
-        name = failure.pass_name
-        if observed.failure and observed.failure.signature == failure.signature:
-            name = name or observed.failure.pass_name
-        # Invalid input prints the same errors as a compiler bug, but never gets as far as a pass.
-        got_to_a_pass = (
-            dispatches is not None
-            or failure.kind is Kind.LLVM_BACKEND
-            or _DUMP_HEADER in observed.outcome.output
-        )
-        invalid = None if got_to_a_pass else invalid_input(case)
-        if invalid:
-            trial, failure = invalid, invalid.failure
-        else:
-            kind = Kind.VERIFIER if failure.kind is Kind.INVALID_INPUT else failure.kind
-            name = name and command_line_name(name, case.toolchain)
-            failure = replace(failure, kind=kind, pass_name=name)
-    excerpt = _excerpt(trial.outcome.output, failure) if failure else ""
-    return Measurement(failure, dispatches, outcome.seconds, outcome.peak_memory, excerpt)
+    measured = Measurement(None, dispatches, outcome.seconds, outcome.peak_memory)
+    if failure is None:
+        return replace(measured, printed_error=trial.printed_error)
+    if observed.failure and not failure.pass_name and observed.failure.bug.matches(failure.bug):
+        failure = replace(failure, pass_name=observed.failure.pass_name)
+    return replace(
+        measured,
+        failure=replace(failure, pass_name=pass_of(failure, case.toolchain)),
+        excerpt=_excerpt(outcome.output, failure),
+        by_machine=_may_be_the_machine(failure, outcome),
+    )
 
 
 def _observing_flags(case: Case) -> Flags:
@@ -99,6 +134,16 @@ def _in_doubt(trial: Trial, died_counting: bool) -> bool:
     # Printing broken IR can crash, and with no error line the dump is all there is to read.
     ended_on_an_error = trial.outcome.status == 1 and trial.failure.kind is not Kind.UNKNOWN
     return _DUMP_HEADER in trial.outcome.output and not ended_on_an_error
+
+
+def _may_be_the_machine(failure: Failure, outcome: Outcome) -> bool:
+    if outcome.exceeded or failure.kind is Kind.OUT_OF_MEMORY:
+        return False  # the cache weighs these against the limits
+    return (
+        failure.kind is Kind.UNKNOWN
+        or outcome.status in _SYSTEM_STATUSES
+        or _SYSTEM_ERROR.search(outcome.output) is not None
+    )
 
 
 def _dispatch_count(statistics: Path) -> int | None:

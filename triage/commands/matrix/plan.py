@@ -3,32 +3,38 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from triage.commands.matrix.flag_sets import Expectation, FlagSets
 from triage.compiler.case import Case
-from triage.compiler.flags import Flags, flag_name, map_side_files, side_files
+from triage.compiler.flags import NO_FLAGS, Flags, map_side_files, side_files
+from triage.compiler.models.model import has_onnx, is_model_name
 from triage.compiler.source import Source
-from triage.compiler.toolchain import Toolchain, find_toolchain
+from triage.compiler.targets import retargeted
+from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.formats.inputs import load_case
 from triage.formats.inputs.flag_files import expand_flag_files
+from triage.formats.inputs.paths import exists, is_ir_name
 from triage.properties.fails import Fails
 from triage.properties.property import Property
-
-SUFFIXES = (".mlir", ".mlirbc", ".mlir.txt")
+from triage.system.events import note
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One input under one flag set. `refusal` says why the input could not be loaded."""
+    """One input under one flag set. `refusal` says why the input could not be loaded.
+
+    The case of a model holds its file: it is imported, with `opset`, only if it must be compiled.
+    """
 
     input: str
     flag_set: str
     case: Case
     refusal: str | None = None
     symptom: Property = field(default_factory=Fails)
+    opset: int | None = None
 
     @property
     def place(self) -> tuple[str, str]:
@@ -46,7 +52,18 @@ class Cell:
         return map_side_files(self.case.flags, self.case.folder, _from_here)
 
     @property
+    def arguments(self) -> list[str]:
+        """What gives this cell to `triage check` or `triage reduce`."""
+        if self.case.tool == "iree-opt" or self.case.env:
+            return ["--command", self.command]
+        opset = [f"--opset-version={self.opset}" if self.opset else "--no-raise-opset"]
+        chosen = opset if is_model_name(self.input) and self.opset is not None else []
+        return [self.argument, *chosen, "--", *self.flags]
+
+    @property
     def command(self) -> str:
+        if is_model_name(self.input):
+            return shlex.join(["triage", "check", *self.arguments])
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.case.env]
         words = [self.case.tool, self.argument, *self.flags, "-o", os.devnull]
         return " ".join([*settings, shlex.join(words)])
@@ -64,6 +81,10 @@ class Plan:
     def inputs(self) -> list[str]:
         return list(dict.fromkeys(cell.input for cell in self.cells))
 
+    def asking(self, symptom: Property, opset: int | None) -> "Plan":
+        cells = tuple(replace(cell, symptom=symptom, opset=opset) for cell in self.cells)
+        return replace(self, cells=cells)
+
     @property
     def files(self) -> set[Path]:
         """The inputs, and the side files that their flags name."""
@@ -80,46 +101,68 @@ class Plan:
         ]
 
 
+@dataclass(frozen=True)
+class _Column:
+    """One flag set, with what all of them share."""
+
+    name: str
+    base: Flags
+    typed: Flags
+    added: Flags
+    target: str | None
+    toolchain: Toolchain
+
+    def flags_after(self, earlier: Flags) -> Flags:
+        if self.target:
+            earlier = retargeted(earlier, self.target, self.toolchain).adding(*self.typed)
+        return earlier.adding(*self.added)
+
+    def unread(self, name: str) -> Case:
+        """The case of a file, with nothing taken from its content."""
+        flags = self.flags_after(self.base.adding(*self.typed))
+        return Case(Source(Path(name)), flags, self.toolchain, name)
+
+
 def make_plan(
-    sources: Sequence[str | Path],
-    flag_sets: FlagSets,
-    flags: Sequence[str] = (),
-    compiler: str | Path | None = None,
+    sources: Sequence[str | Path], flag_sets: FlagSets, flags: Sequence[str], toolchain: Toolchain
 ) -> Plan:
     """Each cell has the file's `base`, then `flags`, then its set. Later flags replace earlier."""
-    toolchain = find_toolchain(compiler)
+    base = Flags(flag_sets.base.located())
     typed = Flags.parse(expand_flag_files(flags, Path.cwd()))
-    common = Flags(flag_sets.base.located()).adding(*typed)
-    sets = {name: added.located() for name, added in flag_sets.sets.items()}
-    every_flag = [*common, *(flag for added in sets.values() for flag in added)]
+    columns = [
+        _Column(name, base, typed, Flags(added.located()), added.target, toolchain)
+        for name, added in flag_sets.sets.items()
+    ]
+    every_flag = [flag for column in columns for flag in (*typed, *column.flags_after(base))]
     inputs = find_inputs(sources, leave_out=side_files(every_flag, Path.cwd()))
     named = {str(Path(source)) for source in sources}
     cells: list[Cell] = []
     refusals: list[TriageError] = []
     for name in inputs:
         try:
-            cells += _row(name, common, sets, toolchain)
+            cells += _row(name, columns)
         except TriageError as error:
             # One empty file in a folder must not stop the sweep of the rest.
             refusals.append(error)
             if name in named or len(refusals) == len(inputs):
                 raise (error if name in named else refusals[0]) from None
-            case = Case(Source(Path(name)), Flags(common), toolchain, name)
-            cells += [Cell(name, label, case.adding(*sets[label]), str(error)) for label in sets]
+            cells += [
+                Cell(name, column.name, column.unread(name), str(error)) for column in columns
+            ]
     return Plan(tuple(cells), flag_sets, toolchain)
 
 
 def find_inputs(sources: Sequence[str | Path], leave_out: Iterable[Path] = ()) -> list[str]:
     """Each file once, in the order given. A tuning spec among the inputs is `leave_out`."""
-    side = {path.resolve() for path in leave_out}
+    side = set(map(os.path.realpath, leave_out))
     found: dict[str, str] = {}
     for source in map(Path, sources):
         paths = [source]
         if source.is_dir():
-            paths = [path for path in _walk(source) if path.resolve() not in side]
+            paths = [path for path in _walk(source) if os.path.realpath(path) not in side]
         if not paths:
             raise TriageError(
-                f"there is no input under {source}", f"give a folder of {', '.join(SUFFIXES)} files"
+                f"there is no input under {source}", "give a folder of .mlir or .onnx files"
             )
         for path in paths:
             found.setdefault(str(path.absolute()), str(path))
@@ -128,40 +171,52 @@ def find_inputs(sources: Sequence[str | Path], leave_out: Iterable[Path] = ()) -
 
 def _walk(folder: Path) -> Iterator[Path]:
     """Leaves out hidden files, and the bundles that `reduce` wrote among the inputs."""
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
-            continue
-        if path.is_file() and path.name.endswith(SUFFIXES):
-            yield path
-        elif path.is_dir() and not path.is_symlink() and not _is_bundle(path):
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise TriageError(f"cannot list {folder}: {error.strerror}", "check its mode") from None
+    for path in paths:
+        if not os.path.isdir(path):  # noqa: PTH112 - never raises
+            # A link to nothing is an input that cannot be loaded. A pipe would never end.
+            is_input = is_ir_name(path.name) or is_model_name(path.name)
+            if is_input and (os.path.isfile(path) or not exists(path)):  # noqa: PTH113
+                yield path
+        elif path.is_symlink():
+            note(f"{path} is a link to a folder, and is left out unless you name it")
+        elif not _is_bundle(path):
             yield from _walk(path)
 
 
 def _is_bundle(folder: Path) -> bool:
-    return (folder / "repro.mlir").exists() and (folder / "report.json").exists()
+    return exists(folder / "repro.mlir") and exists(folder / "report.json")
 
 
-def _row(
-    name: str, common: tuple[str, ...], sets: dict[str, tuple[str, ...]], toolchain: Toolchain
-) -> list[Cell]:
-    def load(flags: tuple[str, ...]) -> Case:
-        return load_case(name, flags, compiler=toolchain.compile)
+def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
+    common = columns[0].base.adding(*columns[0].typed)
+
+    if is_model_name(name) and has_onnx() and os.access(name, os.R_OK):
+        return [Cell(name, column.name, column.unread(name)) for column in columns]
+
+    def load(flags: Flags) -> Case:
+        return load_case(name, flags, compiler=columns[0].toolchain.compile)
 
     try:
         case = load(common)
     except TriageError:
-        if common or not all(sets.values()):
+        whole = {column.name: column.flags_after(common) for column in columns}
+        if common or not all(whole.values()):
             raise
         # The file's own command is of no use, but each set may be a whole one.
-        return [Cell(name, label, load(added)) for label, added in sets.items()]
+        return [Cell(name, label, load(flags)) for label, flags in whole.items()]
 
-    def under(added: tuple[str, ...]) -> Case:
+    def under(column: _Column) -> Case:
         """A test of `iree-opt` is still a program, which a set for `iree-compile` can compile."""
-        if case.tool == "iree-opt" and set(map(flag_name, added)) - toolchain.opt_flag_names():
-            return load(Flags(common).adding(*added))
-        return case.adding(*added)
+        added = column.flags_after(NO_FLAGS)
+        if case.tool == "iree-opt" and set(added.names) - case.toolchain.opt_flag_names():
+            return load(column.flags_after(common))
+        return replace(case, flags=column.flags_after(case.flags))
 
-    return [Cell(name, label, under(added)) for label, added in sets.items()]
+    return [Cell(name, column.name, under(column)) for column in columns]
 
 
 def _from_here(path: Path) -> str:

@@ -54,6 +54,8 @@ class CellResult:
             "cached": self.cached,
             "unmet": list(self.unmet),
             "flags": list(self.cell.flags),
+            "raised_to": self.measurement.raised_to,
+            "printed_error": self.measurement.printed_error,
         }
 
 

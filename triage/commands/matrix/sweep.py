@@ -12,21 +12,18 @@ from triage.classifiers import Failure, Kind
 from triage.commands.matrix.cache import CellCache
 from triage.commands.matrix.fingerprints import Fingerprints
 from triage.commands.matrix.flag_sets import FlagSets
-from triage.commands.matrix.measure import ANY_INPUT, Measurement, measure
+from triage.commands.matrix.measure import ANY_INPUT, Measurement, measure, not_loaded
 from triage.commands.matrix.plan import Cell, Plan
 from triage.commands.matrix.results import CellResult, Matrix, group_results
-from triage.compiler.case import Case
 from triage.compiler.flag_names import explain_rejected_flag
 from triage.errors import TriageError
 from triage.formats.inputs.rejection import RejectedInput
-from triage.properties.property import Property
 from triage.properties.trial import run_trial
 from triage.system.events import Status, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
 _QUIET_SECONDS = 2.0
-_NOT_LOADED = f"{Kind.INVALID_INPUT.value}: the file cannot be loaded"
 _NOT_IR = "?\n"
 _LIVE_GROUPS = 8
 
@@ -39,7 +36,7 @@ class Runner:
     then, and raises if the runner can no longer finish its work.
     """
 
-    submit: Callable[[Case, Property, Limits], "Future[Measurement]"]
+    submit: Callable[[Cell, Limits], "Future[Measurement]"]
     slots: int
     backlog: int
     check: Callable[[], None] = lambda: None
@@ -48,7 +45,11 @@ class Runner:
 @contextmanager
 def local_runner(jobs: int) -> Iterator[Runner]:
     with local_pool(jobs) as pool:
-        yield Runner(lambda *cell: pool.submit(measure, *cell), jobs, backlog=jobs)
+
+        def submit(cell: Cell, limits: Limits) -> "Future[Measurement]":
+            return pool.submit(measure, cell.case, cell.symptom, limits, cell.opset)
+
+        yield Runner(submit, jobs, backlog=jobs)
 
 
 class Sweep:
@@ -81,10 +82,9 @@ class Sweep:
         """Record the cells that need no compile, and give the keys of the others."""
         for cell in self._plan.cells:
             if cell.refusal:
-                failure = Failure(Kind.INVALID_INPUT, _NOT_LOADED, cell.refusal)
-                self._record([cell], Measurement(failure), cached=False)
+                self._record([cell], not_loaded(cell.refusal), cached=False)
             else:
-                self._cells[self._fingerprints.key(cell.case, cell.symptom)].append(cell)
+                self._cells[self._fingerprints.key(cell)].append(cell)
         waiting: deque[str] = deque()
         for key, cells in self._cells.items():
             if use_cache and cells[0].symptom.traits.cacheable and (known := self._cache.get(key)):
@@ -100,8 +100,7 @@ class Sweep:
         while waiting or self._running:
             while waiting and len(self._running) < runner.slots + runner.backlog:
                 key = waiting.popleft()
-                cell = self._cells[key][0]
-                future = runner.submit(cell.case, cell.symptom, self._limits)
+                future = runner.submit(self._cells[key][0], self._limits)
                 self._running[future] = key
                 future.add_done_callback(ended.put)
             if ended.empty():  # grouping must not hold up a cluster's many answers
@@ -129,7 +128,7 @@ class Sweep:
         key, measurement = self._running[future], future.result()
         cell = self._cells[key][0]
         _reject_usage(cell, measurement.failure, self._plan.flag_sets)
-        if cell.symptom.traits.cacheable and self._fingerprints.still_hold(cell.case):
+        if cell.symptom.traits.cacheable and self._fingerprints.still_holds(key):
             self._cache.put(key, measurement)
         self._record(self._cells[key], measurement, cached=False)
         del self._running[future]

@@ -3,14 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage import __version__
-from triage.commands.matrix.fingerprints import files_in
+from triage.commands.matrix.fingerprints import files_in, named_files
 from triage.commands.matrix.measure import Measurement, measure
+from triage.commands.matrix.plan import Cell
 from triage.compiler.case import Case, Tool
 from triage.compiler.flags import Flags, confine_outputs, map_side_files
+from triage.compiler.models.model import is_model_name
 from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
@@ -38,10 +40,13 @@ class PortableCase:
     `origins` gives the client's path for each side file or folder that `flags` name.
     """
 
+    source: str
     flags: Flags
     tool: Tool
     env: tuple[tuple[str, str], ...]
+    objects: tuple[str, ...]
     symptom: Property
+    opset: int | None
     origins: dict[str, str]
     folders: tuple[str, ...]
 
@@ -50,8 +55,9 @@ class Refused(Exception):
     """A worker is unfit for this sweep. The arguments are its name and the reason."""
 
 
-def pack(case: Case, symptom: Property) -> tuple[PortableCase, dict[str, Path]]:
+def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
     """The portable case, and the files that must go with it, by the names that it calls them."""
+    case = cell.case
     assert case.ir.path
     names: dict[Path, str] = {}
 
@@ -61,12 +67,16 @@ def pack(case: Case, symptom: Property) -> tuple[PortableCase, dict[str, Path]]:
         return names.setdefault(path, f"side-{len(names)}/{plain or '_'}")
 
     flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), rename)
-    files = {INPUT_NAME: case.ir.path}
+    source = f"model{case.ir.path.suffix}" if is_model_name(case.name) else INPUT_NAME
+    files = {source: case.ir.path, **named_files(case)}
     for path, name in names.items():
         files |= {str(name / file.relative_to(path)): file for file in files_in(path)}
     origins = {name: str(path) for path, name in names.items()}
     folders = tuple(name for path, name in names.items() if path.is_dir())
-    return PortableCase(flags, case.tool, case.env, symptom, origins, folders), files
+    packed = PortableCase(
+        source, flags, case.tool, case.env, case.objects, cell.symptom, cell.opset, origins, folders
+    )
+    return packed, files
 
 
 def objection(required: WorkerRequirements) -> str | None:
@@ -123,9 +133,10 @@ def _unpack_and_measure(
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        ir, toolchain = Source(folder / INPUT_NAME), find_toolchain()
-        case = Case(ir, packed.flags, toolchain, tool=packed.tool, folder=folder, env=packed.env)
-        measurement = measure(case, packed.symptom, limits)
+        ir, toolchain = Source(folder / packed.source), find_toolchain()
+        case = Case(ir, packed.flags, toolchain, packed.source, packed.tool, folder, packed.env)
+        case = replace(case, objects=packed.objects)
+        measurement = measure(case, packed.symptom, limits, packed.opset)
     for name, origin in packed.origins.items():
         measurement = measurement.respelled(str(folder / name), origin)
     return measurement

@@ -133,7 +133,8 @@ class _Page:
         listed = [("base", flag_sets.base)] if flag_sets.base.words else []
         terms = _tag("dl")
         for name, flags in [*listed, *flag_sets.sets.items()]:
-            terms.extend([_tag("dt", name), _tag("dd", shlex.join(flags.words) or "adds nothing")])
+            words = [*(["--target", flags.target] if flags.target else []), *flags.words]
+            terms.extend([_tag("dt", name), _tag("dd", shlex.join(words) or "adds nothing")])
         return terms
 
     def _card(self, result: CellResult) -> Element:
