@@ -10,6 +10,7 @@ from triage.errors import TriageError
 
 if TYPE_CHECKING:
     from triage.classifiers import Failure
+    from triage.formats.inputs.provenance import Provenance
 
 # What `git bisect run` takes for good, bad, and a commit that cannot be judged.
 GOOD, BAD, SKIP = 0, 1, 125
@@ -76,7 +77,7 @@ def command(
 ) -> None:
     """Compile INPUT once and name the failure.
 
-    INPUT is an IR file, a dump, a zip, a folder that IREE saved, or - for standard input.
+    INPUT is IR, an ONNX model, a dump, a zip, a folder that IREE saved, or - for standard input.
 
     \b
     Examples:
@@ -101,6 +102,7 @@ def command(
 
     from triage.cli import terminal
     from triage.formats.inputs import load_case
+    from triage.formats.inputs.provenance import trace
     from triage.formats.inputs.rejection import reject
     from triage.properties.fails import compile_property
     from triage.properties.property import Verdict
@@ -122,15 +124,20 @@ def command(
     reject(trial, case)
     failure = trial.failure
     matches = None if match is None else symptom.judge(trial) is Verdict.SAME
+    provenance = trace(case, failure, options.limits(timeout, memory_limit))
     if as_json:
         fields = {"matches": matches} if match is not None else {}
-        terminal.show_json({"failure": failure and failure.to_json(), **fields})
+        terminal.show_json(
+            {"failure": failure and failure.to_json(), **fields, **provenance.to_json()}
+        )
     else:
-        _show(case.name, failure, matches)
+        _show(case.name, failure, matches, provenance)
     raise SystemExit(1 if failure or matches else 0)
 
 
-def _show(name: str, failure: "Failure | None", matches: bool | None) -> None:
+def _show(
+    name: str, failure: "Failure | None", matches: bool | None, provenance: "Provenance"
+) -> None:
     from triage.classifiers import meaning
     from triage.cli import terminal
 
@@ -141,7 +148,9 @@ def _show(name: str, failure: "Failure | None", matches: bool | None) -> None:
     if matches is not None:
         verb = "matches" if matches else "does not match"
         terminal.out.print(terminal.labelled("match", f"the output {verb} the pattern"))
-    if failure:
+    for label, text in provenance.lines():
+        terminal.out.print(terminal.labelled(label, text.replace("\n", " ")))
+    if failure and not provenance.advice:
         terminal.out.print(terminal.labelled("meaning", meaning(failure)))
     if matches or (failure and matches is None):
         terminal.show_next(_reduce_command(click.get_current_context().meta["args"]))

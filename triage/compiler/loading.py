@@ -59,6 +59,13 @@ def load(case: Case, *flags: str) -> Module | None:
     return None if text is None else parse_printed(text)
 
 
+def load_locations(case: Case, module: Module) -> dict[int, str]:
+    """The location of each op of `module`, which was loaded from `case`, by its id."""
+    located = load(case, _LOCATIONS)
+    twins = zip(module.walk(), located.walk(), strict=False) if located else ()
+    return {op.id: twin.location for op, twin in twins}
+
+
 def load_traced(case: Case, *flags: str) -> tuple[Module, dict[int, list[int]]] | None:
     """IR that was made from a traced module, and for each op's id, the ids that it came from."""
     module = load(case, _LOCATIONS, *flags)
@@ -94,10 +101,10 @@ def ways_to_load(case: Case, light: Module) -> Iterator[Loaded]:
         yield Loaded(light)
     else:
         yield Loaded(light, "Weights were left out.")
-        yield Loaded(_with_splats(light), "Weights were replaced with splats.")
-        if whole := _with_weights(case):
+        yield Loaded(with_splats(light), "Weights were replaced with splats.")
+        if whole := _with_weights(case, light):
             yield whole
-    if located := _with_weights(case, _LOCATIONS):
+    if located := _with_weights(case, light, _LOCATIONS):
         yield located
 
 
@@ -127,7 +134,8 @@ def _missing_weights(module: Module) -> list[tuple[int, str]]:
     ]
 
 
-def _with_splats(module: Module) -> Module:
+def with_splats(module: Module) -> Module:
+    """A copy that compiles to the end, as one value stands in for each missing weight."""
     copy = module.copy()[0]
     ops = {op.id: op for op in copy.walk()}
     # Different values keep the constants from being merged or folded as ones and zeros.
@@ -136,13 +144,16 @@ def _with_splats(module: Module) -> Module:
     return copy
 
 
-def _with_weights(case: Case, *flags: str) -> Loaded | None:
+def _with_weights(case: Case, light: Module, *flags: str) -> Loaded | None:
     folder = new_scratch_dir()
     if not print_to(case, folder, _GENERIC, *flags).succeeded:
         return None
     with (folder / OUTPUT_NAME).open("rb") as printed:
         text = b"".join(_without_blobs(printed)).decode(errors="surrogateescape")
-    return Loaded(parse_printed(text), blobs=folder / OUTPUT_NAME if _BLOB.search(text) else None)
+    module = parse_printed(text)
+    for op, twin in zip(module.walk(), light.walk(), strict=False):
+        op.id = twin.id  # so that it traces to the same source
+    return Loaded(module, blobs=folder / OUTPUT_NAME if _BLOB.search(text) else None)
 
 
 def _without_blobs(file: BinaryIO) -> Iterator[bytes]:

@@ -9,6 +9,7 @@ _TOKEN = re.compile(rf'{STRING}|->| >= |[()\[\]{{}}<>,"]', re.DOTALL)
 WORD = re.compile(rf"{_TOKEN.pattern}|\s", re.DOTALL)
 LINE = re.compile(rf"{_TOKEN.pattern}|\n", re.DOTALL)
 _ENTRY = re.compile(rf"({STRING}|[\w.$-]+)\s*(?:[=:]\s*(.*))?", re.DOTALL)
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _OPENERS, _CLOSERS = frozenset("([{<"), frozenset(")]}>")
 
 
@@ -75,6 +76,23 @@ def replace_outside_strings(pattern: str, replace: Callable[[str], str], text: s
     return re.sub(
         f"{STRING}|({pattern})", lambda found: replace(found[1]) if found[1] else found[0], text
     )
+
+
+def unescape(literal: bytes) -> bytes:
+    """The bytes that the inside of an MLIR string stands for."""
+
+    def byte(escape: re.Match[bytes]) -> bytes:
+        if len(escape[1]) == 2:
+            return bytes([int(escape[1], 16)])
+        return {b"n": b"\n", b"t": b"\t"}.get(escape[1], escape[1])
+
+    return _ESCAPE.sub(byte, literal)
+
+
+def unquote(text: str) -> str:
+    """What a string, or a name that may be in quotes, stands for."""
+    inside = text[1:-1] if text.startswith('"') else text
+    return unescape(inside.encode(errors="surrogateescape")).decode(errors="replace")
 
 
 def integers(attribute: str) -> list[int]:

@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Any
 
 import onnx
-from google.protobuf.message import DecodeError
 from onnx import TensorProto
 
 BAD_MODEL, CANNOT_RAISE, NO_IMPORTER = 3, 4, 5
@@ -157,7 +156,7 @@ def main(packages: str, path: Path, opset: int, output: Path) -> int:
     try:
         model, weights = _read(path, output.with_name("weights.bin"))
         onnx.checker.check_model(model)
-    except (DecodeError, ValueError, onnx.parser.ParseError, onnx.checker.ValidationError) as error:
+    except Exception as error:  # protobuf, the parser and the checker each have their own
         print(error)
         return BAD_MODEL
     gc.collect()

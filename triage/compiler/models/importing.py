@@ -78,7 +78,7 @@ def _import(
         facts["producer"],
         importing_build(toolchain)[0].version,
         skeleton,
-        tuple(Node(*node, number in unranked) for number, node in enumerate(facts["nodes"], 1)),
+        tuple(Node(node, op, at in unranked) for at, (node, op) in enumerate(facts["nodes"], 1)),
         facts.get("failed_node"),
     )
     weights = tuple((folder / file, offset, length) for file, offset, length in facts["weights"])

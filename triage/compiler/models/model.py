@@ -41,6 +41,14 @@ class Model:
     nodes: tuple[Node, ...] = field(repr=False, compare=False)
     failed_node: int | None = None
 
+    def __str__(self) -> str:
+        raised = f" raised to {self.raised_to}" if self.raised_to else ""
+        return (
+            f"{Path(self.name).name}, opset {self.opset}{raised}, "
+            f"made by {self.producer or 'an unnamed producer'}, "
+            f"imported by iree-import-onnx {self.importer.partition(' @')[0]}"
+        )
+
     def to_json(self) -> dict[str, str | int | None]:
         return {
             "name": Path(self.name).name,

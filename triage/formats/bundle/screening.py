@@ -10,7 +10,8 @@ from triage.compiler.printing import GENERIC, elide_larger_than, print_to
 from triage.errors import TriageError
 from triage.formats.inputs import safety
 from triage.formats.inputs.ir_file import read_start
-from triage.formats.inputs.reproducer import find_reproducer, unescape
+from triage.formats.inputs.reproducer import find_reproducer
+from triage.ir.syntax import unescape
 from triage.system import size_limits as limits
 from triage.system.scratch import scratch_dir
 

@@ -80,9 +80,10 @@ def _best_import(own: Import, like: Case, limits: Limits) -> Import:
     case = raised.case(like, weights=False)
     if own.ir is None or front_end_failure(case, limits) is None:
         return raised
-    module = load(case)
-    still = module and failing_alone(case, module, onnx_ops(module), limits)
-    return raised if still is not None and blocked - Counter(map(label, still)) else own
+    if (module := load(case)) is None:
+        return own
+    still = failing_alone(case, module, onnx_ops(module), limits)
+    return raised if blocked - Counter(map(label, still)) else own
 
 
 def _gets_further(raised: Import, own: Import, like: Case, limits: Limits) -> bool:

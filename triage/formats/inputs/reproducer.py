@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from triage.ir.syntax import unescape
+
 TRAILER = "the trailer"
 
 _STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
@@ -11,7 +13,6 @@ _ENTRY = re.compile(
 )
 _ONE_LINE_START = re.compile(rb"^\{-#[^\n]*?(?=mlir_reproducer\s*:)", re.MULTILINE)
 _PIPELINE = re.compile(rb"pipeline\s*:\s*(" + _STRING + rb")")
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _SWITCHES = (
     (rb"disable_threading\s*:\s*true", "--mlir-disable-threading"),
     (rb"verify_each\s*:\s*false", "--verify-each=false"),
@@ -42,14 +43,3 @@ def find_reproducer(end_of_file: bytes) -> Reproducer | None:
     else:
         after = after.lstrip().removeprefix(b",")
     return Reproducer(tuple(flags), before + after)
-
-
-def unescape(literal: bytes) -> bytes:
-    """The bytes that the inside of an MLIR string stands for."""
-
-    def byte(escape: re.Match[bytes]) -> bytes:
-        if len(escape[1]) == 2:
-            return bytes([int(escape[1], 16)])
-        return {b"n": b"\n", b"t": b"\t"}.get(escape[1], escape[1])
-
-    return _ESCAPE.sub(byte, literal)

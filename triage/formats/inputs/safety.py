@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from triage.compiler.flags import flag_name, writes_files
-from triage.formats.inputs.reproducer import unescape
+from triage.ir.syntax import unescape
 
 # Names of flags, for `iree-compile`, `iree-opt` and the LLVM inside them.
 _LOADS_CODE = re.compile(r"^load$|load-(.*-)?plugin|plugin-(path|lib|file)")

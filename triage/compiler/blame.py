@@ -1,0 +1,151 @@
+"""Traces a failure to the user's own ops: ONNX nodes, or ops with their file and line."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from triage.classifiers import Failure, Location
+from triage.compiler.case import Case
+from triage.compiler.front_end import alone
+from triage.compiler.loading import load_locations
+from triage.compiler.models.model import NODE_FILE, Model
+from triage.compiler.printing import reprint
+from triage.compiler.source import INPUT_NAME
+from triage.dialects import is_computation, label
+from triage.ir.model import Module, Op
+from triage.ir.printer import print_module, traced_ids
+from triage.ir.structure import function_of, functions, is_function
+from triage.ir.syntax import STRING, unquote
+from triage.ir.types import shaped
+
+# A string in a location is a file if a line and a column follow it, and else a name.
+_PLACE = re.compile(rf"({STRING})(?::(\d+):(\d+))?")
+_METADATA = re.compile(r"fused<.*?>\[")
+# A failure that traces to more ops than this is not yet traced.
+MOST_OPS = 8
+
+
+@dataclass(frozen=True)
+class SourceOp:
+    """One of the user's ops, as they know it. `node` is an ONNX node's number, from 1."""
+
+    name: str | None
+    op: str
+    file: str
+    line: int | None = None
+    node: int | None = None
+
+    def to_json(self) -> dict[str, str | int | None]:
+        return {"name": self.name, "op": self.op, "file": self.file, "line": self.line}
+
+    @property
+    def place(self) -> str:
+        """The shortest text that finds it."""
+        if self.node:
+            return self.name or f"node {self.node}"
+        where = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{self.name} at {where}" if self.name else where
+
+    def __str__(self) -> str:
+        return f"{self.op}, {self.place}"
+
+
+@dataclass(frozen=True)
+class SourceMap:
+    """Says where each op of `module`, the case's IR as it was loaded, came from."""
+
+    case: Case
+    module: Module
+
+    @cached_property
+    def _locations(self) -> dict[int, str]:
+        return load_locations(self.case, self.module)
+
+    def describe(self, op: Op) -> SourceOp:
+        names, places = _read_location(self._locations.get(op.id, ""))
+        name, place = next(iter(names), None), next(iter(places), None)
+        if place and place.file == NODE_FILE:
+            return SourceOp(name, label(op), Path(self.case.name).name, node=place.line)
+        if place is None or self._is_input(place.file):
+            line = place.line if place and not self.case.model else None
+            return SourceOp(name, label(op), Path(self.case.name).name, line)
+        return SourceOp(name, label(op), place.file, place.line)
+
+    def is_unranked(self, op: Op) -> bool:
+        """Whether the model gives no rank for a result of this node."""
+        node = self.describe(op).node if self.case.model else None
+        return bool(node and self.case.model and self.case.model.nodes[node - 1].is_unranked)
+
+    def blamed_for(self, failure: Failure) -> list[Op]:
+        """The ops at the error's location. Of a program with one computation, that one."""
+        found = [op for op in self.module.walk() if self._is_named(op, failure)]
+        # Several ops may come from one line of the user's program.
+        found = [op for op in found if label(op) in failure.signature] or found
+        ops = users_ops(found)
+        if not ops:
+            inside = [op for op in found if is_function(op)] or functions(self.module)
+            ops = [op for function in inside for op in function.body.ops if is_computation(op)]
+            return ops if len(ops) == 1 else []
+        return ([op for op in ops if is_computation(op)] or ops)[:MOST_OPS]
+
+    def shown(self, op: Op) -> str:
+        """The op with its constants, in the compiler's usual form."""
+        program = print_module(alone(self.module, op))
+        usual = reprint(self.case.with_ir(program), "--mlir-print-local-scope")
+        lines = (usual or program.partition("\n{-#")[0]).strip().splitlines()
+        body = [line[4:].rstrip() for line in lines if line.startswith("    ")]
+        return "\n".join(body[:-1])
+
+    def _is_input(self, file: str) -> bool:
+        return file in (self.case.name, str(self.case.ir.path or INPUT_NAME))
+
+    def _is_named(self, op: Op, failure: Failure) -> bool:
+        wanted = failure.location
+        if wanted and (ids := traced_ids(str(wanted))):
+            return op.id in ids
+        names, places = _read_location(self._locations.get(op.id, ""))
+        if wanted is None or not places:  # a location with no file is spelled out in the message
+            return bool(names) and not places and f'loc("{names[0]}"' in failure.message
+        place = places[0]
+        is_same_file = place.file == wanted.file or (
+            self._is_input(place.file) and self._is_input(wanted.file)
+        )
+        return is_same_file and (place.line, place.column) == (wanted.line, wanted.column)
+
+
+def crashed_node(model: Model) -> list[SourceOp]:
+    """The node that the importer was at when it crashed, if any."""
+    if model.failed_node is None:
+        return []
+    node, file = model.nodes[model.failed_node - 1], Path(model.name).name
+    return [SourceOp(node.name or None, f"onnx.{node.op_type}", file, node=model.failed_node)]
+
+
+def users_ops(ops: Sequence[Op]) -> list[Op]:
+    """The ops themselves, but for those in the scalar body of another, which stands for them."""
+    found: dict[Op, None] = {}
+    for op in ops:
+        if function_of(op) in (None, op):
+            continue
+        while op.parent and is_computation(op.parent) and _is_scalar(op):
+            op = op.parent
+        found[op] = None
+    return list(found)
+
+
+def _is_scalar(op: Op) -> bool:
+    shapes = (shaped(value.type) for value in (*op.operands, *op.results))
+    return not any(shape and shape.sizes for shape in shapes)
+
+
+def _read_location(text: str) -> tuple[list[str], list[Location]]:
+    """Its names and its places, each innermost first."""
+    names, places = [], []
+    for string, line, column in _PLACE.findall(_METADATA.sub("[", text)):
+        if line:
+            places.append(Location(unquote(string), int(line), int(column)))
+        elif unquote(string):
+            names.append(unquote(string))
+    return names, places

@@ -1,0 +1,120 @@
+"""Says when a failure comes from the import of a model, so that an issue would not help."""
+
+import re
+from collections.abc import Sequence
+
+from triage.compiler.blame import SourceMap
+from triage.compiler.front_end import alone, failing_alone, front_end_failure, opset_of
+from triage.compiler.loading import with_splats
+from triage.compiler.models.importing import import_model
+from triage.compiler.models.model import has_onnx
+from triage.dialects import label
+from triage.errors import TriageError
+from triage.formats.inputs.opsets import USUAL_OPSET, curing_opset
+from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.structure import inputs_of
+from triage.ir.types import shaped
+from triage.system.process import Limits
+from triage.system.scratch import new_scratch_dir
+
+_NEVER_SCALAR = re.compile(
+    r"onnx\.(STFT|DFT|\w*Conv\w*|\w*Pool|Gemm|Concat|Flatten|Unsqueeze|Shape|Range|NonZero|TopK"
+    r"|Split|OneHot|LSTM|GRU|RNN|GridSample|RoiAlign|DepthToSpace|SpaceToDepth|NonMaxSuppression)"
+)
+# A result of these has at least as many axes as their first operand.
+_KEEPS_AXES = re.compile(
+    r"onnx\.(Slice|Pad|Resize|Upsample|Tile|Expand|Transpose|Scatter\w*|CumSum|Where|Add|Sub|Mul"
+    r"|Div|Cast|\w+Normalization)"
+)
+# The operand whose length is the result's rank.
+_SHAPE_OPERAND = {"onnx.Reshape": 1, "onnx.Expand": 1, "onnx.ConstantOfShape": 0}
+
+
+def import_advice(source: SourceMap, blamed: Sequence[Op], limits: Limits) -> list[str]:
+    """What to try before filing a failure of the `blamed` ops. Nothing, unless they are ONNX."""
+    ops = [op for op in blamed if label(op).startswith("onnx.")]
+    if not ops:
+        return []
+    return list(filter(None, [_opset_advice(source, ops, limits), _rank_advice(source, ops)]))
+
+
+def invented_values(source: SourceMap) -> dict[Value, Op]:
+    """Those whose rank or type the importer made up, each with the op at which that began."""
+    invented: dict[Value, Op] = {}
+    for op in source.module.walk():
+        if not label(op).startswith("onnx."):
+            continue
+        earlier = next((invented[each] for each in op.operands if each in invented), None)
+        for result in op.results:
+            is_untyped = result.type == "!torch.none" and bool(result.users)
+            if not is_untyped and _rank(result) != 0:
+                continue
+            if source.case.model:
+                is_invented = source.is_unranked(op)
+            else:
+                is_invented = is_untyped or earlier is not None or _cannot_be_scalar(op)
+            if is_invented:
+                invented[result] = earlier or op
+    return invented
+
+
+def _rank(value: Value) -> int | None:
+    shape = shaped(value.type)
+    return len(shape.sizes) if shape else None
+
+
+def _cannot_be_scalar(op: Op) -> bool:
+    name = label(op)
+    if name in _SHAPE_OPERAND and len(op.operands) > _SHAPE_OPERAND[name]:
+        shape = shaped(op.operands[_SHAPE_OPERAND[name]].type)
+        return shape is not None and shape.sizes != (0,)
+    has_axes = any(map(_rank, op.operands[:1]))
+    return bool(_NEVER_SCALAR.fullmatch(name) or (has_axes and _KEEPS_AXES.fullmatch(name)))
+
+
+def _rank_advice(source: SourceMap, ops: Sequence[Op]) -> str | None:
+    invented = invented_values(source)
+    values = (value for op in ops for value in (*inputs_of(op), *op.results))
+    value = next((value for value in values if value in invented), None)
+    if value is None:
+        return None
+    origin = invented[value]
+    what, written = ("rank", "rank 0") if _rank(value) == 0 else ("type", "none")
+    impossible = ", which is impossible here" if _cannot_be_scalar(origin) else ""
+    return (
+        f"The model gives no {what} for the result of {source.describe(origin)}, so the importer "
+        f"invented one: {written}{impossible}. Declare the result's {what} in the model's "
+        "value_info, or fix the sizes of its inputs, and import it again."
+    )
+
+
+def _opset_advice(source: SourceMap, ops: Sequence[Op], limits: Limits) -> str | None:
+    case, module = source.case, source.module
+    failing = failing_alone(case, module, ops, limits)
+    if not failing:
+        return None
+    opset = curing_opset(case, module, failing, limits)
+    if opset is None and _converter_cures(source, failing[0], limits):
+        opset = USUAL_OPSET
+    if opset is None:
+        return None
+    how = "Raise it with" if case.model else "Import the model again with iree-import-onnx"
+    return (
+        f"Opset {opset_of(module)} is too old: {label(failing[0])} is lowered in opset {opset}. "
+        f"{how} --opset-version {opset}."
+    )
+
+
+def _converter_cures(source: SourceMap, op: Op, limits: Limits) -> bool:
+    """Some ops have another form in a newer opset, which only ONNX's converter can give them."""
+    if (opset_of(source.module) or USUAL_OPSET) >= USUAL_OPSET or not has_onnx():
+        return False
+    from triage.compiler.models.export import to_onnx
+
+    file, case = new_scratch_dir() / "node.onnx", source.case
+    try:
+        file.write_bytes(to_onnx(with_splats(alone(source.module, op))).SerializeToString())
+        raised = import_model(file, file.name, case.toolchain, USUAL_OPSET)
+    except (Inapplicable, TriageError):
+        return False
+    return front_end_failure(raised.case(case, weights=False), limits) is None
