@@ -141,6 +141,7 @@ KINDS = [
     ("[1]    412 segmentation fault (core dumped)  iree-compile m.mlir", "crash: SIGSEGV"),
     ("Error invoking IREE compiler tool iree-compile.exe\nError code: 3221225477\nDiagnostics:\n", "crash: SIGSEGV"),
     ("/src/Pad.cpp:31:9: runtime error: division by zero\n", "crash: division by zero"),
+    ('  File "/a/extras/onnx_importer.py", line 9, in import_all\n    go()\n  File "/a/extras/onnx_importer.py", line 7, in import_node\n    raise Error(\na.b.OnnxImportError: No input \'x/7\' in 3 nodes: dims: 2\nname: 4\n', "crash: OnnxImportError: No input NAME in N nodes in import_node"),
     ("double free or corruption (out)\n" + stack(PATTERN, dying=ABORT), "crash: FoldPad::matchAndRewrite"),
     (error("'a.b' op is wrong") + stack(PATTERN), "crash: FoldPad::matchAndRewrite"),
     (error("operand #2 does not dominate this use", "see current operation: x", "operand defined here (op in the same block)"), "dominance: operand does not dominate this use, defined here (op in the same block)"),

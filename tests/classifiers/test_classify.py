@@ -15,7 +15,7 @@ from classifiers.examples import (
     stack,
 )
 
-from triage.classifiers import Kind, Location, classify, component, meaning
+from triage.classifiers import Failure, Kind, Location, classify, component, meaning
 from triage.classifiers.kinds import CLASSIFIERS
 
 
@@ -227,3 +227,49 @@ def test_output_that_was_printed_as_a_string(quote):
 
 def test_lines_that_a_terminal_joined_with_padding():
     assert classify((DISTRIBUTE + FOLLOW_ON).replace("\n", " " * 80)) == classify(DISTRIBUTE)
+
+
+def test_a_stack_copied_from_a_web_page():
+    output = examples.SEGFAULTS["symbolized"]
+    assert classify(output.replace(" ", "\u00a0")) == classify(output)
+
+
+def test_a_container_s_json_log():
+    records = ({"log": line, "stream": "stderr"} for line in DISTRIBUTE.splitlines(keepends=True))
+    text = "\n".join(json.dumps(record, separators=(",", ":")) for record in records)
+    assert classify(text.replace("'", "\\u0027")) == classify(DISTRIBUTE)
+
+
+def test_the_last_words_before_a_trap_are_the_message():
+    said = "This attribute cannot be iterated over"
+    output = f"{said}\n{stack(PATTERN)}"
+    assert classify(output, -5).message == said
+    assert classify(output).message.endswith(f"after: {said}")
+    assert classify(output, -11).message == "SIGSEGV in FoldPad::matchAndRewrite"
+    assert classify(output, -5).signature == signature(stack(PATTERN))
+
+
+VERIFIER = ["mlir::PadOp::verify()", "(anonymous namespace)::OperationVerifier::verifyOp()"]
+HARDENED = "/usr/include/c++/v1/span:9: libc++ Hardening assertion n < size() failed: too far\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "former", "corrected"),
+    [
+        (stack(*VERIFIER, "mlir::verify()"), "crash: PadOp::verify < OperationVerifier::verifyOp < verify", "crash: PadOp::verify < OperationVerifier::verifyOp"),
+        (HARDENED + "Abort trap: 6", "crash: SIGABRT", "assertion: span: n < size()"),
+        (error('loc("net"): too odd', place="<unknown>:0"), 'verifier: loc("net"): too odd', "verifier: too odd"),
+    ],
+)  # fmt: skip
+def test_a_corrected_signature_matches_the_stored_one(output, former, corrected):
+    stored = Failure.from_json(
+        {"kind": former.partition(":")[0], "signature": former, "message": ""}
+    )
+    assert signature(output) == corrected
+    assert stored.bug.matches(classify(output).bug)
+
+
+def test_of_the_ops_that_are_still_illegal_the_first_in_the_file_is_named():
+    first = error("'a.b' op : illegal op still exists", place="m.mlir:2:1")
+    second = error("'a.c' op : illegal op still exists", place="m.mlir:5:1")
+    assert classify(second + first, 1) == classify(first + second) == classify(first)

@@ -74,7 +74,9 @@ def test_the_form_of_the_input_and_diagnostic_flags_do_not_matter(tmp_path, name
 @needs_shared
 def test_labelled_logs():
     labels = json.loads((SHARED / "logs/labels.json").read_text())
-    found = {label["file"]: read_log(SHARED / "logs" / label["file"]).failure for label in labels}
+    found = {
+        label["file"]: read_log(SHARED / "logs" / label["file"])[0].failure for label in labels
+    }
     for label in labels:
         failure = found[label["file"]]
         assert failure.kind.value == label["kind"], label["file"]

@@ -4,7 +4,7 @@ from triage.classifiers.failure import BugId, Failure, Kind, Location, group_by_
 from triage.classifiers.kinds import meaning
 from triage.classifiers.lines import windows
 from triage.classifiers.ownership import component
-from triage.classifiers.scanner import Scanner
+from triage.classifiers.runs import Run, failed_runs, split_runs
 
 __all__ = [
     "BugId",
@@ -26,10 +26,10 @@ def classify(output: str, status: int | None = None, exceeded: str | None = None
     """
     if status == 0 and not exceeded:
         return None
-    scanner = Scanner()
-    for window in windows([output]):
-        scanner.feed(window)
+    is_one_run = status is not None or exceeded is not None
+    runs = failed_runs(split_runs(windows([output]), alone=is_one_run))
+    evidence = next(runs, Run()).causes[0]
     if exceeded:
         kind = Kind.HANG if exceeded == "time" else Kind.OUT_OF_MEMORY
-        return scanner.evidence.stopped(kind, f"the {exceeded} limit was exceeded")
-    return scanner.evidence.failure(status)
+        return evidence.stopped(kind, f"the {exceeded} limit was exceeded")
+    return evidence.failure(status)

@@ -16,17 +16,21 @@ class Form(Enum):
     FOREIGN = auto()  # an error from another tool, such as a C++ compiler
     ASSERT = auto()  # also UNREACHABLE
     FATAL = auto()  # `LLVM ERROR`, an uncaught exception
+    EXCEPTION = auto()  # the traceback of the ONNX importer
     SIGNAL = auto()  # a stack dump, a Windows exception, a sanitizer report
     EXIT = auto()  # word from whatever ran the compiler that it failed
 
 
 ERRORS = (Form.DIAGNOSTIC, Form.FOLLOW_ON, Form.PLAIN)
-DEATHS = (Form.ASSERT, Form.FATAL, Form.SIGNAL)
+DEATHS = (Form.ASSERT, Form.FATAL, Form.EXCEPTION, Form.SIGNAL)
 
 
 @dataclass(frozen=True)
 class Cause:
-    """`line` is as printed. `text` is what it says, without the place or the word "error"."""
+    """`line` is as printed. `text` is what it says, without the place or the word "error".
+
+    `former` is how release 0.1.0 read the line, where that differs.
+    """
 
     form: Form
     line: str
@@ -41,3 +45,10 @@ class Cause:
     earlier_error: str = ""  # of a death
     leftover: str | None = None  # see `Evidence`
     in_pass: bool = False  # the output shows that a pass was running
+    from_shell: bool = False  # the shell's notice of a signal
+    former: "Cause | None" = None
+
+    @property
+    def is_banner(self) -> bool:
+        """LLVM's words above a stack, which do not name the signal."""
+        return self.form is Form.SIGNAL and not self.text

@@ -5,38 +5,74 @@ from itertools import pairwise
 
 from triage.classifiers import frames, kinds
 from triage.classifiers.cause import DEATHS, Cause, Form
-from triage.classifiers.exits import cause_of_exit, signal_name
+from triage.classifiers.describe import describe
+from triage.classifiers.exits import cause_of_exit
 from triage.classifiers.failure import Failure, Kind
-from triage.classifiers.forms import parse_location
-from triage.classifiers.leftovers import UNNAMED, blames_bystander
+from triage.classifiers.leftovers import LAST_TORCH_PASS
 from triage.classifiers.passes import FailedPass, pass_behind, pass_on_stack
+from triage.classifiers.scanner import Clue, LlvmPass, Note, TorchOp
 from triage.classifiers.stack import Frame
 
-_LONGEST_MESSAGE = 4000
+_MOST_FRAMES = 256
+_MOST_DETAILS = 32
+_MOST_PASSES = 32
+_STILL_THERE = "illegal op still exists"
 
 
 @dataclass
 class Evidence:
+    """The clues to one root cause, of which a bounded amount is kept."""
+
     error: Cause | None = None  # the first error
     details: list[str] = field(default_factory=list)  # its source line and notes
     passed_up: bool = False  # that error ended its pass in good order
+    followed_up: bool = False  # an outer pass has said so too
     passes_before: list[FailedPass] = field(default_factory=list)
     pass_after: FailedPass | None = None
     # The line of the op at fault in a dump of Torch's last pass; empty if the dump shows none.
     leftover: str | None = None
+    in_torch_dump: bool = False
     death: Cause | None = None  # the first assert, fatal error or signal
     stack: list[Frame] = field(default_factory=list)
     llvm_pass: str = ""
     exit: Cause | None = None  # an exit status that the log mentions
-    first_line: str | None = None  # of the error, death or stack, whichever came first
     hints: dict[Form, Cause] = field(default_factory=dict)  # signs of failure that name no cause
+    watched: list[str] = field(default_factory=list)  # lines that the caller asked for
+    _taking_notes: bool = False
+    _stack_ended: bool = False
+    _died_on_way_out: bool = False  # as while printing broken IR
 
     @property
     def has_cause(self) -> bool:
         return bool(self.error or self.death or self._has_real_stack())
 
+    def add(self, clue: Clue) -> bool:
+        """False if the clue may be another program's."""
+        if isinstance(clue, Cause):
+            self._add_cause(clue)
+            return clue.form not in (Form.FOREIGN, Form.PLAIN) or is_error(clue)
+        if isinstance(clue, FailedPass):
+            self._add_pass(clue)
+        elif isinstance(clue, Frame):
+            self._add_frame(clue)
+        elif isinstance(clue, LlvmPass) and not self.stack:
+            self.llvm_pass = clue.name
+        elif isinstance(clue, TorchOp) and self.in_torch_dump:
+            self.leftover, self.in_torch_dump = clue.line, False
+        elif isinstance(clue, Note) and self._taking_notes:
+            self.details = [*self.details, *clue.lines][:_MOST_DETAILS]
+            self._taking_notes = bool(clue.lines)
+        return isinstance(clue, FailedPass | Frame | LlvmPass)
+
+    def take_death(self) -> "Evidence":
+        """Move the death to evidence of its own."""
+        death, self.death = self.death, None
+        return Evidence(death=death)
+
     def failure(self, status: int | None = None) -> Failure | None:
         """An error and a death that follows it are one root cause; `Kind` orders the two."""
+        if self._died_on_way_out:
+            return replace(self, death=None, stack=[], _died_on_way_out=False).failure()
         ending = cause_of_exit(status) if status else None
         if ending is None and self.exit and self.exit.status:
             ending = cause_of_exit(self.exit.status, "" if self.has_cause else self.exit.line)
@@ -50,6 +86,49 @@ class Evidence:
         signature = f"{kind.value}: {message}"
         return Failure(kind, signature, message, pass_on_stack(self.stack), frames=names)
 
+    def _add_cause(self, cause: Cause) -> None:
+        self._taking_notes = self.in_torch_dump = False
+        if not self.has_cause:  # those only looked like frames
+            self.stack, self._stack_ended = [], False
+        if cause.form in DEATHS:
+            self._add_death(cause)
+        elif cause.status is not None:
+            self.exit = self.exit or cause
+        elif is_error(cause) and (not self.has_cause or _comes_first(cause, self.error)):
+            self.error, self.details, self._taking_notes = cause, [*cause.details], True
+        elif self.has_cause:
+            self.followed_up |= cause.form is Form.FOLLOW_ON
+            self.passed_up |= self.followed_up
+        elif cause.form not in self.hints or (cause.form is Form.EXIT and _is_known(cause)):
+            self.hints[cause.form] = cause
+
+    def _add_death(self, cause: Cause) -> None:
+        if self.death is None:
+            self.death = cause
+            self._died_on_way_out = cause.form is Form.SIGNAL and self.passed_up
+        elif self.death.is_banner and cause.form is Form.SIGNAL:
+            self.death = replace(cause, details=self.death.details)
+        elif self.death.form is Form.SIGNAL and cause.form is not Form.SIGNAL and not self.stack:
+            self.death = cause  # a debugger, Python or another thread told of the signal first
+
+    def _add_pass(self, failed: FailedPass) -> None:
+        is_torch_dump = failed.dumped and LAST_TORCH_PASS in failed.type_name
+        self.in_torch_dump = is_torch_dump and self.leftover is None
+        if self.in_torch_dump:
+            self.leftover = ""
+        if self.error:
+            self.pass_after = self.pass_after or failed
+            self.passed_up = True
+        elif failed not in self.passes_before and len(self.passes_before) < _MOST_PASSES:
+            self.passes_before.append(failed)
+
+    def _add_frame(self, frame: Frame) -> None:
+        last = self.stack[-1].number if self.stack else None
+        if frame.number is not None and last is not None and frame.number < last:
+            self._stack_ended = True  # another thread's, or where the memory was freed
+        if not self._stack_ended and len(self.stack) < _MOST_FRAMES:
+            self.stack.append(frame)
+
     def _has_real_stack(self) -> bool:
         """People paste frames alone, but one line that looks like a frame may be anything."""
         return any(
@@ -61,7 +140,7 @@ class Evidence:
         if self.death and self.death.text:
             return self.death
         if ending and ending.form is Form.SIGNAL and not self.passed_up:
-            return ending
+            return replace(ending, details=self.death.details if self.death else ())
         if not self.death and not self.error and self._has_real_stack():
             return Cause(Form.SIGNAL, "", "")
         return self.death
@@ -85,30 +164,17 @@ class Evidence:
         error = self.error or cause
         cause = replace(
             cause,
+            line=error.line if cause.form is Form.SIGNAL else cause.line,  # a signal says nothing
+            location=error.location,
             details=cause.details if died else tuple(self.details),
-            stack=tuple(self.stack),
+            stack=tuple(self.stack) if self.has_cause else (),
             llvm_pass=self.llvm_pass,
             leftover=self.leftover,
             earlier_error=self.error.text if self.error and died else "",
             in_pass=self.passed_up or bool(self.passes_before),
         )
-        kind, identity = kinds.identify(cause)
-        names = tuple(frames.meaningful(self.stack)) if self.has_cause else ()
-        # A signal says nothing of its own, so an error just before it is the line to show.
-        line = error.line if cause.form is Form.SIGNAL else cause.line
-        message = _shortened(line, cause.text) or _in_words(cause)
         announced = None if died and not self.error else self._announced_pass(error)
-        pass_name = announced or pass_on_stack(self.stack)
-        location = error.location
-        if blames_bystander(cause) and self.leftover:
-            location = parse_location(self.leftover.partition(" loc(")[2])
-        signature = f"{kind.value}: {identity}"
-        aliases = {kinds.former_signature(cause)}
-        if identity.startswith("failed to legalize operation 'torch."):
-            aliases.add(f"{kind.value}: {UNNAMED}")
-        others = tuple(sorted(aliases - {signature}))
-        tentative = identity == UNNAMED
-        return Failure(kind, signature, message, pass_name, location, names, others, tentative)
+        return describe(cause, announced or pass_on_stack(self.stack))
 
     def _announced_pass(self, error: Cause) -> str | None:
         if self.passes_before:
@@ -116,14 +182,18 @@ class Evidence:
         return self.pass_after.name if self.pass_after else None
 
 
-def _shortened(line: str, text: str) -> str:
-    """The part of a very long line around what it says."""
-    if len(line) <= _LONGEST_MESSAGE:
-        return line
-    start = max(line.find(text[:100]) - 120, 0)
-    return line[start : start + _LONGEST_MESSAGE]
+def is_error(cause: Cause) -> bool:
+    """Whether it can be a root cause. Any program may print a plain complaint."""
+    return cause.form is Form.DIAGNOSTIC or (cause.form is Form.PLAIN and _is_known(cause))
 
 
-def _in_words(cause: Cause) -> str:
-    """A crash prints no line of its own."""
-    return f"{signal_name(cause.text) or 'fatal signal'} {frames.in_words(cause.stack)}".strip()
+def _is_known(cause: Cause) -> bool:
+    return kinds.identify(cause)[0] is not Kind.UNKNOWN
+
+
+def _comes_first(later: Cause, first: Cause | None) -> bool:
+    """IREE lists the ops that are still illegal in the order of their addresses in memory."""
+    if not (first and first.location and later.location):
+        return False
+    are_listed = _STILL_THERE in first.text and _STILL_THERE in later.text
+    return are_listed and later.location.line < first.location.line

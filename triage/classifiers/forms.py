@@ -1,10 +1,12 @@
 """The ways in which compilers, C libraries, debuggers and shells say that something went wrong."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from triage.classifiers.cause import Cause, Form
+from triage.classifiers.cause import ERRORS, Cause, Form
 from triage.classifiers.failure import Location
+from triage.classifiers.generalize import PRINTED_OP
+from triage.classifiers.quoting import is_quoted
 
 
 @dataclass(frozen=True)
@@ -18,18 +20,25 @@ class LineForm:
     form: Form
     markers: tuple[str, ...]
     pattern: str
+    from_shell: bool = False
 
 
 _SOURCE = r"(?<![^\s:])(?P<file>[^\s:]+(?:\.(?:cpp|cc|c|h|hpp|inc|def|tcc)|/[a-z_]+))"
 
 # The first row that fits a line wins.
-DEATH_FORMS = (
+FORMS = (
     # glibc, and a paste that lost the end or the start of its line
     LineForm(
         Form.ASSERT,
         ("Assertion ",),
         rf"(?:{_SOURCE}:\d+: (?:(?P<function>.*): )?|^|: )"
         r"Assertion [`'‘](?P<text>.*?)(?:['’`] failed|$)",  # noqa: RUF001
+    ),
+    # libc++
+    LineForm(
+        Form.ASSERT,
+        (" assertion ",),
+        rf"{_SOURCE}:\d+: (?P<hardening>)(?:libc\+\+ Hardening )?assertion (?P<text>.*) failed: ",
     ),
     # macOS
     LineForm(
@@ -78,9 +87,6 @@ DEATH_FORMS = (
         ("crash backtrace", "Stack dump"),
         r"(?:include the crash backtrace|^Stack dump(?::| without))(?P<text>)",
     ),
-)
-
-OTHER_FORMS = (
     LineForm(Form.SIGNAL, ("rror:",), r"\.(?:cpp|cc|c|h|inc):\d+:\d+: runtime error: (?P<text>.*)"),
     LineForm(
         Form.SIGNAL,
@@ -99,18 +105,21 @@ OTHER_FORMS = (
         ("egmentation fault", "core dumped", "point exception", "Bus error", "Abort", "SegFault"),
         r"(?:^|\d |: )(?P<text>[Ss]egmentation fault|[Ff]loating point exception|Bus error|Aborted"
         r"|Abort trap|abort|(?:Illegal|IOT) instruction|SegFault)(?: *\(core dumped\)|: \d+|  |$)",
+        from_shell=True,
     ),
     LineForm(
         Form.SIGNAL,
         ("illed",),
         r"(?:^|\d |sh: )(?P<text>[Kk]illed)(?:$|  |: 9| process \d+| iree-)|OOMKilled",
+        from_shell=True,
     ),
     LineForm(
         Form.PLAIN,
         ("rror:",),
         r"\b(?:[\w.-]*lld(?:-link)?|ld|wasm-ld)(?:\.exe)?: error: (?P<text>.*)",
     ),
-    LineForm(Form.PLAIN, ("rror:",), r"^error: (?P<place><unknown>:0:0|\S+:\d+:\d+): (?P<text>.*)"),
+    LineForm(Form.PLAIN, ("rror:",), r"^error: (?P<place>\S+:\d+:\d+): (?P<text>.*)"),
+    LineForm(Form.PLAIN, ("rror:",), r"(?<=\s)error: (?P<place><unknown>:0:0): (?P<text>.*)"),
     LineForm(
         Form.DIAGNOSTIC,
         ("rror:",),
@@ -163,24 +172,37 @@ _FOLLOW_ON = (
     r"|translate the MLIR LLVM dialect|run translation|outline dispatch|emit target|parse source)"
     r"|failed on workgroup distribution verification|Failures have been detected while"
     r"|A (?:signal was caught|failure has been detected) while processing"
-    r"|failed to run linking of|conversion (?:to|from) .{1,40} failed|Compilation failed)"
+    r"|failed to run linking of|conversion (?:to|from) .{1,40} failed|Compilation failed"
+    r"|The following illegal operations still remain)"
 )
 _OTHER_LANGUAGE = r"\.(?:cpp|cc|cxx|c|h|hpp|cu|inc|td|rs)(?::\d+(?::\d+)?|\([\d,]+\))$"
-# IR and test files quote error messages too.
-_QUOTED_IN_IR = r"^(?://|(?:%\w|\"?[a-z_]+\.[a-z_.]+[ \"])[^\"]*(?:\"[^\"]*\"[^\"]*)*\"[^\"]*$)"
+# MLIR puts a location that has no file before the message.
+_NAMED_LOCATION = r'^loc\((?:"(?:[^"\\]|\\.)*"|[^"])*?\): '
 
 
 def parse_cause(line: str) -> Cause | None:
-    if re.match(r"(?:\S+: )?(?:note|warning|remark): ", line):
-        return None
     # A copy from a terminal may have padding where the line ended.
     line = re.split(r"(?<=\S) {40,}", line, maxsplit=1)[0] if "error: " in line[:400] else line
-    for row in (*DEATH_FORMS, *OTHER_FORMS):
+    for row in FORMS:
         marker = next((marker for marker in row.markers if marker in line), None)
-        if marker and (found := re.search(row.pattern, line)):
-            quoted = re.search(_QUOTED_IN_IR, line[: line.index(marker)])
-            return None if quoted else _cause(row.form, line, found)
+        if not marker or is_quoted(line, line.index(marker)):
+            continue
+        if found := re.search(row.pattern, line):
+            return _corrected(
+                replace(_cause(row.form, line, found), from_shell=row.from_shell), found
+            )
     return None
+
+
+def _corrected(cause: Cause, found: re.Match[str]) -> Cause:
+    """Names and attributes are the user's words, which must not decide the kind."""
+    if "hardening" in found.groupdict():
+        return replace(cause, former=Cause(Form.SIGNAL, "", "SIGABRT"))
+    if cause.form not in ERRORS:
+        return cause
+    text = re.sub(PRINTED_OP, "", re.sub(_NAMED_LOCATION, "", cause.text))
+    form = Form.FOLLOW_ON if re.search(_FOLLOW_ON, text) else cause.form
+    return replace(cause, form=form, text=text, former=cause if text != cause.text else None)
 
 
 def _cause(form: Form, line: str, found: re.Match[str]) -> Cause:
@@ -195,8 +217,6 @@ def _cause(form: Form, line: str, found: re.Match[str]) -> Cause:
         line = line[found.end("place") - len(place) :]
         if re.search(_OTHER_LANGUAGE, place) or text.startswith("CHECK"):  # or FileCheck
             form = Form.FOREIGN
-    if form in (Form.DIAGNOSTIC, Form.PLAIN) and re.search(_FOLLOW_ON, text):
-        form = Form.FOLLOW_ON
     file = fields.get("file", "").replace("\\", "/")
     return Cause(
         form,

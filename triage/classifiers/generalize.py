@@ -2,12 +2,14 @@
 
 import re
 
+PRINTED_OP = r"(?::|, got|, but got)? *(?:%[\w#:, ]+ = )?\"\w+\.[\w.]+\"\(.*"
+
 _LONGEST = 240
 _MLIR_TYPE = r"(?:tensor|memref|vector|tuple|complex|index|none|[su]?i\d+|[bt]?f\d+\w*)\b|[!(]"
 
 # In order. Brackets have been emptied by then.
 _REPLACEMENTS = (
-    (r"(?::|, got|, but got)? *(?:%[\w#:, ]+ = )?\"\w+\.[\w.]+\"\(.*", ""),  # a whole printed op
+    (PRINTED_OP, ""),
     (r"(?:[A-Za-z]:)?(?<![\w.~-])[\w.~$-]*[/\\][^\s'\"`]*[/\\.][^\s'\"`]*\w", "FILE"),
     (r"(?<![\w$.-])[\w$.-]+\.(?:mlir|mlirbc|irpa|vmfb|onnx|bc|ll|o|so|py)\b(?::\d+)*", "FILE"),
     (r"@(?:\"[^\"]*\"|[\w$.-]*[\w$])(?:::@[\w$.-]*[\w$])*", "@NAME"),

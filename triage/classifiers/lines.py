@@ -3,51 +3,53 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+
+from triage.classifiers.prefixes import clean
 
 Marker = str | re.Pattern[str]
 
 _PIECE = 1 << 16
 # How much of a line is read on each side of a marker.
 _REACH = 8000
+_NEIGHBOURS = 200
 
 _COLOUR = r"(?:\x1b|\u241b|\ufffd|\^\[|\\x1[bB]|\\033|\\u001[bB])\[[0-9;]{0,20}[mK]"
-_PREFIXES = (
-    r"(?:[^\t]{1,100}\t){0,2}\ufeff?\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,]*Z?\]?",  # CI
-    r"\[?\d\d:\d\d:\d\d[\d.,]*\]?",
-    r"##\[\w+\]",  # GitHub Actions
-    r"\[[\w .:/%-]{1,40}\]:?(?= )",  # [build], [ERROR], [rank0]:
-    r"E(?= )",  # pytest
-    r"#\d+ \d+\.\d+(?= )",  # docker build
-    r"\d{1,5}(?::(?= )|>)",  # ctest, MSBuild
-    r"# \||[>|│](?= )",  # lit, quotations
-    r"(?:INFO|DEBUG|WARNING|ERROR):[\w.]+:",  # Python's logging
-)
-_PREFIX = rf"^[\s\ufeff]*(?:(?:{'|'.join(_PREFIXES)})[\s\ufeff]*){{0,6}}"
+# Build services hide a time stamp or the name of a section in an escape sequence.
+_HIDDEN = r"\x1b[_\]][^\x07\x1b\n]{0,200}(?:\x07|\x1b\\)"
+_ODD_SPACE = "[\u00a0\u2000-\u200a\u202f]"
 # Output that Python or JSON printed as one quoted string.
 _ESCAPED_OUTPUT = r"(?:\^|backtrace\.|Stack dump:|iagnostics:)(?:\\r)?\\n|[ =(]b['\"]|^b['\"]"
+# A container's log holds each line as a JSON record.
+_RECORD = r'(?m)^\{"log":"(.*?)(?:\\r)?\\n",.*\}$'
 
 
 @dataclass(frozen=True)
 class Window:
-    """The part of a text from `start` to `end`, with enough around it to read its lines whole."""
+    """The part of a text from `start` to `end`, with enough around it to read its lines whole.
+
+    `offset` is how much of the whole text comes before `text`.
+    """
 
     text: str
     start: int
     end: int
+    offset: int = 0
 
     def find(self, markers: Iterable[Marker]) -> list[int]:
         """Searching for a few plain strings is many times faster than looking at every line."""
         return [at for marker in markers for at in self._places(marker)]
 
-    def lines_at(self, places: Iterable[int]) -> Iterator[tuple[str, str, str]]:
-        """Each line that holds one of the places, between the lines before and after it."""
+    def lines_at(self, places: Iterable[int]) -> Iterator["Line"]:
+        """Each line that holds one of the places."""
         done = 0
         for at in sorted(places):
             if at >= done:
-                start, end = self._line_start(at), self._line_end(at)
-                before = self.text[self._line_start(start - 1) : start] if start else ""
-                yield before, self.text[start:end], self.text[end : self._line_end(end + 1)]
+                yield self.line_at(at)
                 done = self._read_up_to(at)
+
+    def line_at(self, at: int) -> "Line":
+        return Line(self, self._line_start(at), self._line_end(at))
 
     def _places(self, marker: Marker) -> Iterator[int]:
         """Where the marker first is in each line, or in each stretch of a long line."""
@@ -76,22 +78,69 @@ class Window:
         return end if end >= 0 else min(at + _REACH, len(self.text))
 
 
+@dataclass(frozen=True)
+class Line:
+    """A line, or the part of a very long one that is near a marker. `text` has no CI prefix."""
+
+    window: Window
+    start: int
+    end: int
+
+    @property
+    def raw(self) -> str:
+        return self.window.text[self.start : self.end]
+
+    @cached_property
+    def text(self) -> str:
+        return clean(self.raw)
+
+    @property
+    def whole_text(self) -> str:
+        """`text`, to the end of the line or of the window."""
+        end = self.window.text.find("\n", self.end)
+        return clean(self.window.text[self.start : end if end >= 0 else None])
+
+    @property
+    def end_offset(self) -> int:
+        return self.window.offset + self.end
+
+    @property
+    def before(self) -> str:
+        return next((line.text for line in self.preceding(0)), "")
+
+    @cached_property
+    def after(self) -> str:
+        return next((line.text for line in self.following()), "")
+
+    def preceding(self, since: int) -> Iterator["Line"]:
+        """The nearest lines first, back to offset `since` of the whole text at most."""
+        line = self
+        for _ in range(_NEIGHBOURS):
+            if line.start - 1 <= max(since - self.window.offset, 0):
+                return
+            yield (line := self.window.line_at(line.start - 1))
+
+    def following(self) -> Iterator["Line"]:
+        line = self
+        for _ in range(_NEIGHBOURS):
+            start = self.window.text.find("\n", line.end) + 1
+            if not start:
+                return
+            yield (line := self.window.line_at(start))
+
+
 def windows(chunks: Iterable[str]) -> Iterator[Window]:
     """Windows of bounded size that cover the text, however long its lines are."""
-    text, start = "", 0
+    text, start, offset = "", 0, 0
     for piece in _pieces(chunks):
         text += _plain(piece)
         end = len(text) - 2 * _REACH
         if end - start > _PIECE:
             end = max(text.rfind("\n", end - _REACH, end) + 1, end - _REACH)
-            yield Window(text, start, end)
+            yield Window(text, start, end, offset)
+            offset += end - 2 * _REACH
             text, start = text[end - 2 * _REACH :], 2 * _REACH
-    yield Window(text, start, len(text))
-
-
-def clean(line: str) -> str:
-    """The line as the compiler printed it, without what CI and test runners put before it."""
-    return re.sub(_PREFIX, "", line, count=1).rstrip()
+    yield Window(text, start, len(text), offset)
 
 
 def _pieces(chunks: Iterable[str]) -> Iterator[str]:
@@ -110,8 +159,12 @@ def _pieces(chunks: Iterable[str]) -> Iterator[str]:
 def _plain(text: str) -> str:
     if "\r" in text or "\0" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    if '{"log":"' in text:
+        text = re.sub(_RECORD, lambda record: _decoded(record[1]), text)
     if "\x1b" in text or "[0m" in text:
-        text = re.sub(_COLOUR, "", text)
+        text = re.sub(f"{_COLOUR}|{_HIDDEN}", "", text)
+    if not text.isascii():  # a copy from a web page
+        text = re.sub(_ODD_SPACE, " ", text).replace("\u200b", "")
     if "\\" in text and "\\n" in text:
         text = "\n".join(map(_unescaped, text.split("\n")))
     return text
@@ -120,6 +173,10 @@ def _plain(text: str) -> str:
 def _unescaped(line: str) -> str:
     if "\\n" not in line or not re.search(_ESCAPED_OUTPUT, line):
         return line
-    line = re.sub(r"(?<![^ =(])b['\"]", "\n", line, count=1)
+    return _decoded(re.sub(r"(?<![^ =(])b['\"]", "\n", line, count=1))
+
+
+def _decoded(line: str) -> str:
+    line = re.sub(r"\\u(00[0-7][0-9a-f])", lambda found: chr(int(found[1], 16)), line)
     escapes = {"n": "\n", "r": "", "t": "\t"}
     return re.sub(r"\\([nrt'\"\\])", lambda found: escapes.get(found[1], found[1]), line)

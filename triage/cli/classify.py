@@ -1,5 +1,6 @@
 """`triage classify`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from triage.cli import options
 
 if TYPE_CHECKING:
     from triage.commands.classify.known import KnownBug
-    from triage.commands.classify.reading import Log
+    from triage.commands.classify.reading import Finding
 
 _PATH = click.Path(path_type=Path, readable=False)
 
@@ -35,7 +36,7 @@ def command(
     known_folders: tuple[Path, ...],
     as_json: bool,
 ) -> None:
-    """Name the failure in each LOG, and group the logs by bug. `-` is standard input.
+    """Name every failure in each LOG, and group them by bug. `-` is standard input.
 
     \b
     Examples:
@@ -44,7 +45,7 @@ def command(
     """
     from triage.cli import terminal
     from triage.commands.classify.known import load_known
-    from triage.commands.classify.reading import group_by_bug, read_log
+    from triage.commands.classify.reading import read_log
     from triage.commands.classify.rules import load_rules
 
     def warn(text: str) -> None:
@@ -52,58 +53,81 @@ def command(
 
     rules = [rule for file in rule_files for rule in load_rules(file)]
     known = [bug for folder in known_folders for bug in load_known(folder, warn)]
-    read = {path: read_log(path, rules) for path in dict.fromkeys(paths)}
-    logs = [read[path] for path in paths]
-    groups = group_by_bug(list(read.values()))
+    logs = {path: read_log(path, rules) for path in dict.fromkeys(paths)}
+    findings = [finding for log in logs.values() for finding in log]
     if as_json:
-        grouped = [
-            {"signature": signature, "paths": [log.path for log in group]}
-            for signature, group in groups.items()
-        ]
-        terminal.show_json({"logs": [_to_json(log, known) for log in logs], "groups": grouped})
+        entries = [_log_json(path, logs[path], known) for path in paths]
+        terminal.show_json({"logs": entries, "groups": _groups_json(findings)})
     else:
-        _show(list(groups.values()), [log for log in read.values() if not log.failure], known)
-    raise SystemExit(0 if groups else 1)
+        _show(logs, known)
+    raise SystemExit(0 if findings else 1)
 
 
-def _to_json(log: "Log", known: Sequence["KnownBug"]) -> dict[str, Any]:
+def _log_json(path: str, log: list["Finding"], known: Sequence["KnownBug"]) -> dict[str, Any]:
+    failures = [finding.failure.to_json() | _facts(finding, known) for finding in log]
+    if not log:
+        nothing = dict.fromkeys(("failure", "meaning", "command", "next"))
+        return {"path": path, **nothing, "known": [], "failures": []}
+    return {"path": path, "failure": failures[0], **_facts(log[0], known), "failures": failures}
+
+
+def _facts(finding: "Finding", known: Sequence["KnownBug"]) -> dict[str, Any]:
     from triage.commands.classify.advice import next_command
 
-    failure = log.failure
-    bundles = [bug.bundle for bug in known if failure and bug.matches(failure)]
+    bundles = [bug.bundle for bug in known if bug.matches(finding.failure)]
     return {
-        "path": log.path,
-        "failure": failure and failure.to_json(),
-        "meaning": log.meaning,
-        "command": log.command,
+        "meaning": finding.meaning,
+        "command": finding.command,
         "known": [str(bundle) for bundle in bundles],
-        "next": failure and next_command(failure.kind, log.command, bundles),
+        "next": next_command(finding.failure.kind, finding.command, bundles),
     }
 
 
-def _show(groups: list[list["Log"]], clean: list["Log"], known: Sequence["KnownBug"]) -> None:
-    """The bug with the most logs comes first, shown by a log that holds a command."""
+def _groups_json(findings: Sequence["Finding"]) -> list[dict[str, Any]]:
+    by_signature: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_signature.setdefault(finding.failure.signature, []).append(finding)
+    return [
+        {
+            "signature": signature,
+            "paths": _paths(group),
+            "passes": sorted({name for each in group if (name := each.failure.pass_name)}),
+        }
+        for signature, group in by_signature.items()
+    ]
+
+
+def _paths(group: Sequence["Finding"]) -> list[str]:
+    return list(dict.fromkeys(finding.path for finding in group))
+
+
+def _show(logs: dict[str, list["Finding"]], known: Sequence["KnownBug"]) -> None:
+    """The bug that is seen most comes first, shown by a finding that has a command."""
+    from triage.classifiers import group_by_bug
     from triage.cli import terminal
     from triage.system.inert import one_line
 
-    several = sum(map(len, groups)) + len(clean) > 1
+    findings = [finding for log in logs.values() for finding in log]
+    groups = group_by_bug(findings, lambda finding: finding.failure.bug)
+    several = len(logs) > 1 or len(findings) > 1
     for group in sorted(groups, key=len, reverse=True):
-        log = next((log for log in group if log.command), group[0])
-        assert log.failure is not None
-        facts = _to_json(log, known)
-        terminal.show_failure(log.failure)
+        shown = next((finding for finding in group if finding.command), group[0])
+        facts = _facts(shown, known)
+        terminal.show_failure(shown.failure)
         rows = [("meaning", facts["meaning"]), *(("known", path) for path in facts["known"])]
-        rows += [("log", member.path) for member in group if several]
+        for path, times in Counter(finding.path for finding in group if several).items():
+            rows.append(("log", f"{path} ({times} times)" if times > 1 else path))
         for label, text in rows:
             terminal.out.print(terminal.labelled(label, one_line(text, 1000)))
         terminal.show_next(facts["next"])
         if several:
             terminal.out.print()
-    for log in clean:
-        terminal.out.print(f"no failure found in {one_line(log.path, 1000)}")
+    for path in (path for path, log in logs.items() if not log):
+        terminal.out.print(f"no failure found in {one_line(path, 1000)}")
     if several and groups:
-        failed = sum(map(len, groups))
-        terminal.out.print(f"{_count(len(groups), 'bug')} in {_count(failed, 'log')}")
+        terminal.out.print(
+            f"{_count(len(groups), 'bug')} in {_count(len(_paths(findings)), 'log')}"
+        )
 
 
 def _count(number: int, noun: str) -> str:

@@ -68,7 +68,7 @@ def test_text_stays_text(write):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 def test_encodings(write, encoding):
     name = write("é $log", DISTRIBUTE.replace("\n", "\r\n"), encoding)
-    assert read_log(name).failure == classify(DISTRIBUTE)
+    assert read_log(name)[0].failure == classify(DISTRIBUTE)
 
 
 def test_a_compressed_log_is_not_called_clean(tmp_path):
@@ -82,7 +82,7 @@ def test_memory_does_not_grow_with_the_log(write, filler):
     name = write("big", filler * (8_000_000 // len(filler)) + DISTRIBUTE)
     read_log(write("small", DISTRIBUTE))
     tracemalloc.start()
-    failure = read_log(name).failure
+    failure = read_log(name)[0].failure
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert failure.kind is Kind.DISTRIBUTION
@@ -105,7 +105,7 @@ GAP = "%0 = a.b\n" * 30_000
     ids=["shell", "ninja", "python", "crash", "windows", "script"],
 )  # fmt: skip
 def test_the_command_is_that_of_the_failure(write, text):
-    log = read_log(write("log", text))
+    log = read_log(write("log", text))[0]
     assert log.command == ("iree-compile", "bad.mlir", "-o", "a")
 
 
@@ -117,7 +117,7 @@ def test_the_next_command_is_quoted():
 
 
 def test_the_sample_logs():
-    kinds = {path.name: read_log(path).failure.kind for path in SAMPLES.glob("logs/*.log")}
+    kinds = {path.name: read_log(path)[0].failure.kind for path in SAMPLES.glob("logs/*.log")}
     assert kinds == {"build.log": Kind.DISTRIBUTION, "python.log": Kind.DISTRIBUTION, "crash.log": Kind.LLVM_BACKEND}  # fmt: skip
 
 

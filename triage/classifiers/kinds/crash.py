@@ -1,4 +1,6 @@
-"""Signals, Windows exceptions and sanitizer reports."""
+"""Signals, Windows exceptions, sanitizer reports and exceptions in the ONNX importer."""
+
+import re
 
 from triage.classifiers import frames
 from triage.classifiers.cause import Cause, Form
@@ -6,6 +8,8 @@ from triage.classifiers.exits import signal_name
 from triage.classifiers.failure import Kind
 from triage.classifiers.generalize import generalize
 from triage.classifiers.rule import ANYTHING, Classifier, Rule
+
+_VERIFIER = "OperationVerifier::"
 
 
 def identify_crash(cause: Cause) -> str:
@@ -17,8 +21,29 @@ def identify_crash(cause: Cause) -> str:
     return f"{what} in {cause.llvm_pass}" if cause.llvm_pass else what
 
 
+def _importer_exception(cause: Cause) -> str:
+    """Quoted words are the model's names, and a second colon starts a dump of its data."""
+    exception, _, said = cause.text.partition(": ")
+    words = generalize(re.sub(r"""(['"`]).*?\1""", "NAME", said).partition(": ")[0])
+    return f"{exception}{': ' * bool(words)}{words} in {cause.function}"
+
+
+def _in_verifier(cause: Cause) -> bool:
+    return any(_VERIFIER in frame.function for frame in cause.stack)
+
+
+def _crash_in_verifier(cause: Cause) -> str:
+    """The frames beyond the verifier depend on whether it runs on threads."""
+    last = next(at for at, frame in enumerate(cause.stack) if _VERIFIER in frame.function)
+    return " < ".join(frames.identifying(cause.stack[: last + 1]))
+
+
 CLASSIFIER = Classifier(
     Kind.CRASH,
     "The compiler crashed. That is a compiler bug; a build with assertions often says more.",
-    (Rule(ANYTHING, identify_crash, (Form.SIGNAL,)),),
+    (
+        Rule(ANYTHING, _importer_exception, (Form.EXCEPTION,)),
+        Rule(ANYTHING, _crash_in_verifier, (Form.SIGNAL,), _in_verifier, corrects=True),
+        Rule(ANYTHING, identify_crash, (Form.SIGNAL,)),
+    ),
 )

@@ -25,7 +25,7 @@ def _not_legalized(op: str, printed: str) -> str:
 def _named_op(cause: Cause) -> str:
     """What a wrapper stands for is in the error or its note, or else in the source line."""
     op = re.findall(_NOT_LEGALIZED, cause.text)[0]
-    return _not_legalized(op, "\n".join([cause.text, *cause.details[1:], *cause.details[:1]]))
+    return _not_legalized(op, "\n".join([cause.line, *cause.details[1:], *cause.details[:1]]))
 
 
 def _leftover(cause: Cause) -> str:

@@ -1,17 +1,18 @@
-"""Reads one log as a stream."""
+"""Reads every failure out of one log, as a stream."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
 from triage.classifiers import Failure, meaning
+from triage.classifiers.evidence import Evidence
 from triage.classifiers.lines import windows
-from triage.classifiers.scanner import Scanner
-from triage.commands.classify.commands import CommandWatch
-from triage.commands.classify.rules import RuleHit, UserRule, first_hit, without_ignored
+from triage.classifiers.runs import Run, failed_runs, split_runs
+from triage.commands.classify.rules import UserRule, first_hit, without_ignored
 from triage.errors import TriageError
-from triage.system.text import STDIN, open_text
+from triage.formats.inputs.command import find_commands
+from triage.system.text import open_text
 
 _CHUNK = 1 << 16
 # How gzip, zip, xz, zstd and bzip2 files start, once decoded.
@@ -19,49 +20,60 @@ _COMPRESSED = ("\x1f\ufffd", "PK\x03\x04", "\ufffd7zXZ", "(\ufffd/\ufffd", "BZh9
 
 
 @dataclass(frozen=True)
-class Log:
-    """`command` is the compile that failed, where the log holds it."""
+class Finding:
+    """One failure in the log at `path`. `command` is its compile, where the log holds that."""
 
     path: str
-    failure: Failure | None = None
-    meaning: str | None = None
-    command: tuple[str, ...] | None = None
+    failure: Failure
+    meaning: str
+    command: tuple[str, ...] | None
 
 
-def read_log(path: str | Path, rules: Sequence[UserRule] = ()) -> Log:
-    """The first root cause in a file, or in standard input for `-`."""
-    scanner, commands, commands_of_hit = Scanner(), CommandWatch(), CommandWatch()
-    hit: RuleHit | None = None
+def read_log(path: str | Path, rules: Sequence[UserRule] = ()) -> list[Finding]:
+    """Every root cause in a file, or in standard input for `-`, in order."""
+    findings: list[Finding] = []
+    # Runners show one failure several times, as in a summary, and its command only once.
+    places: dict[str, int] = {}
     with open_text(path) as file:
-        for window in windows(_chunks(file, str(path))):
-            # One more window is read after that, since the command may run on into it.
-            answered = scanner.finished and (hit or not rules)
-            window = without_ignored(window, rules)
-            text = window.text[window.start : window.end]
-            scanner.feed(window)
-            commands.feed(text, scanner.evidence.first_line)
-            if rules:
-                hit = hit or first_hit(window, rules)
-                commands_of_hit.feed(text, hit.line if hit else None)
-            if answered and str(path) != STDIN:  # whatever writes to a pipe must be let finish
-                break
-    failure = scanner.evidence.failure()
-    if hit:
-        failure = hit.failure(failure)
-        said = hit.rule.meaning or meaning(failure)
-        return Log(str(path), failure, said, commands_of_hit.command())
-    if failure:
-        return Log(str(path), failure, meaning(failure), commands.command())
-    return Log(str(path))
+        parts = (without_ignored(window, rules) for window in windows(_chunks(file, str(path))))
+        for run in failed_runs(split_runs(parts, [rule.pattern for rule in rules if rule.kind])):
+            for finding in _findings_in(run, str(path), rules):
+                key = f"{finding.failure.signature}\n{finding.failure.message}"
+                at = places.get(key)
+                if at is not None and not run.typed and _is_echo(finding, findings[at]):
+                    first = findings[at]
+                    findings[at] = replace(first, command=first.command or finding.command)
+                else:
+                    places[key] = len(findings)
+                    findings.append(finding)
+    return findings
 
 
-def group_by_bug(logs: Sequence[Log]) -> dict[str, list[Log]]:
-    """The logs of each signature, in the order in which they were given."""
-    groups: dict[str, list[Log]] = {}
-    for log in logs:
-        if log.failure:
-            groups.setdefault(log.failure.signature, []).append(log)
-    return groups
+def _is_echo(later: Finding, first: Finding) -> bool:
+    commands = {later.command, first.command} - {None}
+    return len(commands) == 1 and later.failure.bug.matches(first.failure.bug)
+
+
+def _findings_in(run: Run, path: str, rules: Sequence[UserRule]) -> list[Finding]:
+    """A bug that strikes several dispatches of one compile is one finding."""
+    commands = find_commands(run.reported) or find_commands(run.typed)[-1:]
+    command = commands[0].argv if commands else None
+    found: dict[str, Finding] = {}
+    for evidence in run.causes:
+        for failure, said in _failures_in(evidence, rules):
+            found.setdefault(failure.signature, Finding(path, failure, said, command))
+    return list(found.values())
+
+
+def _failures_in(evidence: Evidence, rules: Sequence[UserRule]) -> Iterator[tuple[Failure, str]]:
+    """Each with its meaning. The user's rules take the place of ours."""
+    built_in = evidence.failure()
+    hits = [hit for line in evidence.watched if (hit := first_hit(line, rules))]
+    for hit in hits:
+        failure = hit.failure(built_in)
+        yield failure, hit.rule.meaning or meaning(failure)
+    if built_in and not hits:
+        yield built_in, meaning(built_in)
 
 
 def _chunks(file: TextIO, name: str) -> Iterator[str]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from triage.classifiers import Failure, Kind
 from triage.classifiers.generalize import generalize
-from triage.classifiers.lines import Window, clean
+from triage.classifiers.lines import Window
+from triage.classifiers.prefixes import clean
 from triage.system.yaml_file import Entry, load_yaml
 
 VERSION = 1
@@ -35,7 +36,9 @@ class RuleHit:
         """Keeps the pass, location and stack if the line is part of the built-in failure."""
         ours = Failure(self.kind, f"{self.kind.value}: {self.identity}", self.line)
         if built_in and any(part in self.line for part in (built_in.message, *built_in.frames)):
-            return replace(built_in, kind=ours.kind, signature=ours.signature)
+            return replace(
+                built_in, kind=ours.kind, signature=ours.signature, aliases=(), tentative=False
+            )
         return ours
 
 
@@ -46,13 +49,12 @@ def load_rules(path: str | Path) -> list[UserRule]:
     return [_rule(entry) for entry in fields["rules"].sequence()]
 
 
-def first_hit(window: Window, rules: Sequence[UserRule]) -> RuleHit | None:
-    """The first line that a rule matches, and the first rule that matches it."""
-    for _, line, _ in window.lines_at(window.find(rule.pattern for rule in rules if rule.kind)):
-        for rule in rules:
-            if rule.kind and (found := rule.pattern.search(line)):
-                identity = found.expand(rule.signature) if rule.signature else generalize(found[0])
-                return RuleHit(rule, rule.kind, clean(line), identity)
+def first_hit(line: str, rules: Sequence[UserRule]) -> RuleHit | None:
+    """The first rule that matches a line."""
+    for rule in rules:
+        if rule.kind and (found := rule.pattern.search(line)):
+            identity = found.expand(rule.signature) if rule.signature else generalize(found[0])
+            return RuleHit(rule, rule.kind, clean(line), identity)
     return None
 
 

@@ -1,0 +1,210 @@
+"""Splits a log into the runs of the compiler, so that no two failures blend."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from triage.classifiers import boundaries
+from triage.classifiers.cause import Cause, Form
+from triage.classifiers.evidence import Evidence
+from triage.classifiers.failure import Kind
+from triage.classifiers.leftovers import LAST_TORCH_PASS
+from triage.classifiers.lines import Line, Window
+from triage.classifiers.quoting import foreign_lines_before, is_source_line
+from triage.classifiers.scanner import FAILURE_MARKERS, NOTE_MARKERS, TORCH_MARKERS, Clue, clue_in
+
+_PROGRAMS = ("iree-compile", "iree-opt")
+_COMMAND = r"iree-(?:compile|opt)(?:\.exe)?[\"']?(?:,? +(?:\S+ +)*?[\"']?(?:-|@|\S+\.mlir)| *\\$)"
+# A crash, Python's bindings and `subprocess` each say afterwards which command it was.
+_REPORT_MARKERS = ("Program arguments:", "Invoked with:")
+_REPORT = rf"{'|'.join(_REPORT_MARKERS)}|Command ['\"]?\["
+# Runners say these before they show the output.
+_HEADING = r"^FAILED\b|^Error code:|Error invoking"
+_PARALLEL_COMMANDS = 16
+_MOST_WATCHED = 32
+
+
+@dataclass
+class Run:
+    """What a log holds of one compile, with evidence for each of its root causes.
+
+    `typed` is the text of the command before the output, and `reported` that of one after it.
+    """
+
+    causes: list[Evidence] = field(default_factory=lambda: [Evidence()])
+    typed: str = ""
+    reported: str = ""
+    blamed: bool = False  # a runner says that the typed command failed
+
+    @property
+    def latest(self) -> Evidence:
+        return self.causes[-1]
+
+    @property
+    def failed(self) -> bool:
+        """False where all that is wrong may be another program's, or told of a second time."""
+        seen = self.latest
+        if seen.has_cause or seen.watched or seen.passes_before or Form.FOLLOW_ON in seen.hints:
+            return True
+        failure = seen.failure()
+        return failure is not None and (
+            self.blamed or bool(self.reported) or failure.kind is Kind.HANG
+        )
+
+
+def split_runs(
+    windows: Iterable[Window], watched: Sequence[re.Pattern[str]] = (), *, alone: bool = False
+) -> Iterator[Run]:
+    """Each run with any sign of failure. Lines that match `watched` are kept with its evidence.
+
+    `alone` says that the text is known to be one program's output, with one root cause.
+    """
+    splitter = _Splitter(watched, alone)
+    for window in windows:
+        for line in window.lines_at(splitter.places_in(window)):
+            splitter.read(line)
+            yield from splitter.ended
+            splitter.ended.clear()
+    splitter.end_run()
+    yield from splitter.ended
+
+
+def failed_runs(runs: Iterable[Run]) -> Iterator[Run]:
+    """The runs that failed. If none surely did, the one that says the most."""
+    best: list[Run] = []
+    is_found = False
+    for run in runs:
+        if run.failed:
+            is_found = True
+            yield run
+        else:
+            best = [min([*best, run], key=_vagueness)]
+    if not is_found:
+        yield from best
+
+
+def _vagueness(run: Run) -> tuple[bool, bool]:
+    failure = run.latest.failure()
+    is_unknown = failure is None or failure.kind is Kind.UNKNOWN
+    return is_unknown, not run.latest.hints.keys() - {Form.EXIT}
+
+
+class _Splitter:
+    def __init__(self, watched: Sequence[re.Pattern[str]], alone: bool) -> None:
+        self.ended: list[Run] = []
+        self._run = Run()
+        self._watched, self._alone = watched, alone
+        self._commands: deque[str] = deque(maxlen=_PARALLEL_COMMANDS)
+        self._read_up_to = 0  # the end of the last line that was known to be this run's
+
+    def places_in(self, window: Window) -> list[int]:
+        """A log can hold gigabytes of IR or of commands, and few of those lines matter."""
+        seen = self._run.latest
+        places = window.find((*FAILURE_MARKERS, *_REPORT_MARKERS, *self._watched))
+        commands = sorted(window.find(_PROGRAMS))
+        if seen.in_torch_dump or (places and window.find([LAST_TORCH_PASS])):
+            places += window.find(TORCH_MARKERS)
+        if places or seen.has_cause:
+            return places + commands + window.find(NOTE_MARKERS)
+        return commands[-_PARALLEL_COMMANDS:]
+
+    def end_run(self) -> None:
+        run, self._run = self._run, Run()
+        if run.latest.watched or run.latest.failure():
+            self.ended.append(run)
+
+    def read(self, line: Line) -> None:
+        if line.end_offset <= self._read_up_to:
+            return  # it continues a command
+        clue, text = clue_in(line), line.text
+        is_report = not is_source_line(line) and re.search(_REPORT, text) is not None
+        if re.search(_HEADING, text) and not is_source_line(line):
+            self._read_heading(text)
+        elif clue and not is_report:
+            self._part_before(clue, line)
+        if is_report:
+            self._read_report(line)
+        elif not clue and re.search(_COMMAND, text) and not is_source_line(line):
+            self._read_command(line)
+        if clue:
+            self._add(clue, line)
+        seen = self._run.latest
+        if any(pattern.search(line.raw) for pattern in self._watched):
+            seen.watched = [*seen.watched, line.raw][:_MOST_WATCHED]
+        if "Invoked with:" in text or self._is_last_word(clue, text):
+            self._end_unless_alone()
+
+    def _end_unless_alone(self) -> None:
+        if self._run.latest.has_cause or not self._alone:
+            self.end_run()
+
+    def _read_heading(self, text: str) -> None:
+        """`Error code:` follows `Error invoking`, where a paste has not lost that."""
+        if self._run.latest.has_cause or not text.startswith("Error code:"):
+            self._end_unless_alone()
+
+    def _read_command(self, line: Line) -> None:
+        if self._run.failed:
+            self._end_unless_alone()
+        self._run.typed = self._command_at(line)
+        self._run.blamed = line.before.startswith("FAILED: ")
+        self._commands.append(self._run.typed)
+
+    def _read_report(self, line: Line) -> None:
+        run, command = self._run, self._command_at(line)
+        if "Program arguments:" in line.text and not self._alone:
+            if run.reported or run.latest.stack:
+                self.end_run()
+            elif boundaries.is_about_another_file(run.latest, command):
+                death = run.latest.take_death()
+                self.end_run()
+                self._run = Run([death])
+        self._run.reported = self._run.reported or command
+
+    def _command_at(self, line: Line) -> str:
+        lines = [line]
+        for later in line.following():
+            goes_on = lines[-1].text.endswith(("\\", "Invoked with:"))
+            if not (goes_on or re.match(r"--[a-z]", later.text)):
+                break
+            lines.append(later)
+        self._read_up_to = lines[-1].end_offset
+        # `Invoked with:` is known by the indentation of the line below it.
+        return "\n ".join(each.whole_text for each in lines)
+
+    def _part_before(self, clue: Clue, line: Line) -> None:
+        """Start another run, or other evidence, if the clue is not about what came before."""
+        seen = self._run.latest
+        if self._alone or not seen.has_cause:
+            return
+        if isinstance(clue, Cause) and clue.text == "UNREACHABLE":
+            line = next(line.preceding(0), line)
+        if boundaries.starts_run(
+            seen,
+            clue,
+            lambda: foreign_lines_before(line, self._read_up_to),
+            has_command=bool(self._run.reported),
+        ):
+            self.end_run()
+        elif boundaries.starts_cause(seen, clue):
+            self._run.causes.append(Evidence(passes_before=seen.passes_before))
+
+    def _add(self, clue: Clue, line: Line) -> None:
+        run = self._run
+        if run.latest.add(clue):
+            self._read_up_to = max(self._read_up_to, line.end_offset)
+        if clue is run.latest.error:
+            # In a parallel build, other commands may have started since this one.
+            commands = (run.typed, *reversed(self._commands))
+            fitting = (text for text in commands if boundaries.names_file_of(run.latest, text))
+            run.typed = run.typed if run.blamed else next(fitting, run.typed)
+
+    def _is_last_word(self, clue: Clue | None, text: str) -> bool:
+        """A shell or a runner says how the process ended."""
+        if not isinstance(clue, Cause) or re.search(_HEADING, text):
+            return False
+        run = self._run
+        if clue.form is Form.EXIT and run.typed:
+            run.blamed = True
+        return clue.from_shell or (clue.form is Form.EXIT and run.failed)
