@@ -15,7 +15,7 @@ from classifiers.examples import (
     stack,
 )
 
-from triage.classifiers import Failure, Kind, Location, classify, component, meaning
+from triage.classifiers import TRACKERS, Failure, Kind, Location, classify, component, meaning
 from triage.classifiers.kinds import CLASSIFIERS
 
 
@@ -64,10 +64,28 @@ def test_one_assert_on_every_platform(form):
     assert component(failure) == ("LLVM", "AMDGPU back end")
 
 
-def test_component_of_irees_own_failures():
-    assert component(classify(DISTRIBUTE)) == ("IREE", "Compiler")
-    torch = error("failed to legalize operation 'torch.aten.x'")
-    assert component(classify(torch)) == ("IREE", "Frontends, Compiler")
+@pytest.mark.parametrize(
+    ("op", "failed", "project"),
+    [
+        ("torch.operator", "convert-torch-onnx-to-torch", "torch-mlir"),
+        ("torch.aten.x", "torch-iree-func-conversion", "IREE"),
+        ("torch.aten.x", "canonicalize", "torch-mlir"),
+        ("torch.aten.x", None, "torch-mlir"),
+        ("stablehlo.x", "iree-stablehlo-to-iree-input", "IREE"),
+        ("chlo.x", "chlo-legalize-to-stablehlo", "StableHLO"),
+        ("tosa.x", "tosa-to-linalg", "MLIR"),
+        ("flow.x", "canonicalize", "IREE"),
+    ],
+)
+def test_the_project_that_owns_the_pass(op, failed, project):
+    header = dump_header("APass", failed) if failed else ""
+    failure = classify(error(f"failed to legalize operation '{op}'") + header)
+    assert component(failure)[0] == project in TRACKERS
+
+
+def test_the_importer_is_torch_mlir_s():
+    traceback = 'File "/a/onnx_importer.py", line 1, in import_all\n  go()\nKeyError: 7'
+    assert component(classify(traceback, 1)) == ("torch-mlir", "ONNX importer")
 
 
 def test_an_assert_in_a_generic_header_is_told_apart_by_types_and_caller():

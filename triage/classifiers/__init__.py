@@ -3,10 +3,11 @@
 from triage.classifiers.failure import BugId, Failure, Kind, Location, group_by_bug
 from triage.classifiers.kinds import meaning
 from triage.classifiers.lines import windows
-from triage.classifiers.ownership import component
+from triage.classifiers.ownership import TRACKERS, component
 from triage.classifiers.runs import Run, failed_runs, split_runs
 
 __all__ = [
+    "TRACKERS",
     "BugId",
     "Failure",
     "Kind",
