@@ -11,6 +11,7 @@ never changed on the way in.
 
 import difflib
 import itertools
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from triage.errors import TriageError
 from triage.system.size_limits import YAML_DEPTH, YAML_VALUES
 from triage.system.text import read_text
 
+_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -40,7 +42,10 @@ class Entry:
     def mapping(
         self, allowed: Collection[str] | None = None, required: Collection[str] = ()
     ) -> "dict[str, Entry]":
-        """The keys and their values. A blank value is an empty mapping."""
+        """The keys and their values. A blank value is an empty mapping.
+
+        An `allowed` key that is not required, and is left blank, counts as absent.
+        """
         fields = {} if self.value is None else self.value
         if not isinstance(fields, dict):
             raise self._expected("`key: value` lines")
@@ -52,7 +57,8 @@ class Entry:
         for name in required:
             if name not in fields:
                 raise self.error(f"the key {name} is missing", f"add `{name}:`")
-        return fields
+        optional = set(allowed or ()) - set(required)
+        return {k: v for k, v in fields.items() if v.value is not None or k not in optional}
 
     def sequence(self) -> "list[Entry]":
         """The items of a list. A blank value is an empty list."""
@@ -92,7 +98,8 @@ class Entry:
 
 def load_yaml(path: str | Path) -> Entry:
     """The one document in a file."""
-    text = read_text(path)
+    # What a copy from a web page brings. A fence leaves an empty line, so that numbers stay true.
+    text = _FENCE.sub("", read_text(path).replace("\N{NO-BREAK SPACE}", " "))
     try:
         _refuse_past_limits(text, str(path))
         node = yaml.compose(text, yaml.CSafeLoader)

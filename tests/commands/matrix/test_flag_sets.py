@@ -58,6 +58,13 @@ def test_a_mistake_names_its_file_line_and_key(tmp_path, text, message):
     assert message in str(raised.value)
 
 
+def test_a_file_copied_from_a_web_page(tmp_path):
+    path = tmp_path / "sets.yaml"
+    path.write_text("```yaml\nbase:\nsets:\n\xa0\xa0a:\xa0[-x]\n```\n", "utf-8")
+    [(name, flags)] = load_flag_sets(path).sets.items()
+    assert (name, flags.words, flags.source.line) == ("a", ("-x",), 4)
+
+
 def test_paths_and_flag_files_start_beside_the_file(tmp_path, here):
     (tmp_path / "spec.mlir").write_text("module {}")
     (tmp_path / "more.txt").write_text("--a --iree-codegen-tuning-spec-path=spec.mlir")
