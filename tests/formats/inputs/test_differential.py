@@ -147,6 +147,8 @@ def test_check_gives_the_compiler_s_own_answer(seed, toolchain, tmp_path, monkey
 
     failure = json.loads(ours.stdout)["failure"]
     assert (ours.exit_code == 0) == (theirs.returncode == 0), ours.stdout + theirs.stderr
-    if theirs.returncode:
+    if "2 IR dumps" in ours.stdout:  # which one is meant is asked only if the whole is invalid
+        assert re.search("does not dominate|is unknown", theirs.stderr)
+    elif theirs.returncode:
         assert failure, ours.stdout + theirs.stderr
         assert first_error(failure["message"]) == first_error(theirs.stderr)

@@ -78,7 +78,11 @@ def _last_boundary(text: str) -> int:
 
 
 def _stands_alone(command: Command, text: str) -> bool:
-    lines = _NOT_OUTPUT.sub("", text.replace("\r\n", "\n")).split("\n")
+    text = text.replace("\r\n", "\n")
+    for word in command.argv:
+        if "\n" in word:  # such as a pipeline that is laid out between quotes
+            text = text.replace(word[word.index("\n") :], "", 1)
+    lines = _NOT_OUTPUT.sub("", text).split("\n")
     return not command.failed and sum(bool(line.strip()) for line in lines) <= 1
 
 

@@ -29,10 +29,15 @@ class Section:
     is_dump: bool = False
     language: str = ""
     opening: str = ""  # its first line that is no comment
+    depth: int = 0  # of the regions that are open after line `last`
 
     @property
     def is_ir(self) -> bool:
         return bool(self.opening) and (self.language == "mlir" or starts_ir(self.opening))
+
+    def ends_before(self, line: str) -> bool:
+        is_more_ir = self.depth > 0 or _CONTINUES_IR.match(line) or starts_ir(line)
+        return self.is_dump and not is_more_ir
 
 
 def starts_ir(line: str) -> bool:
@@ -80,10 +85,11 @@ def find_sections(text: TextIO) -> list[Section]:
         elif _DUMP.match(line):
             current = Section(number + 1, number, is_dump=True)
             sections.append(current)
-        elif current and current.is_dump and not (_CONTINUES_IR.match(line) or starts_ir(line)):
+        elif current and current.ends_before(line):
             current = None  # a diagnostic or a stack follows the dump
         elif current:
             current.last = number
+            current.depth += line.rstrip().endswith("{") - line.lstrip().startswith("}")
             current.opening = current.opening or first_code_line(line)
     return [section for section in sections if section.is_ir]
 
