@@ -25,8 +25,9 @@ def check(
 
     Raises `TriageError` for input that does not verify and for a rejected flag.
     """
-    case = load_case(source, flags, compiler=compiler)
-    trial = diagnose(case, Limits(timeout, memory_limit))
+    limits = Limits(timeout, memory_limit)
+    case = load_case(source, flags, compiler=compiler, limits=limits)
+    trial = diagnose(case, limits)
     reject(trial, case)
     return trial.failure
 
@@ -57,4 +58,5 @@ def reduce(
         symptom=compile_property(match),
         protected=(Path(source),),
     )
-    return reduce_case(load_case(source, flags, compiler=compiler), settings)[0]
+    case = load_case(source, flags, compiler=compiler, limits=settings.limits)
+    return reduce_case(case, settings)[0]

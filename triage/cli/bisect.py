@@ -31,6 +31,7 @@ from triage.errors import INTERRUPTED, TriageError
     "--versions", metavar="A..B", help="Search releases and local builds in place of flags."
 )
 @options.command
+@options.target
 @options.compiler
 @options.opset
 @options.match
@@ -75,7 +76,6 @@ def command(
     from triage.compiler.flags import Flags
     from triage.compiler.releases.cache import WheelCache
     from triage.compiler.releases.versions import parse_builds
-    from triage.formats.inputs import load_case
     from triage.formats.inputs.flag_files import expand_flag_files
     from triage.properties.fails import compile_property
     from triage.system.pool import default_jobs, local_pool
@@ -87,20 +87,12 @@ def command(
             "run one search at a time, and put the compiler's flags after `--`",
         )
     searched = parse_searched(expand_flag_files(given, Path.cwd())) if given else None
-    case = load_case(
-        source,
-        flags,
-        command=pasted,
-        compiler=compiler,
-        opset=options.chosen_opset(),
-        limits=options.limits(timeout, memory_limit),
-    )
+    limits = options.limits(timeout, memory_limit)
+    case = options.load(source, flags, pasted, compiler, limits)
     if searched and not flags:  # a RUN line or a pasted command holds the suspects too
         case = replace(case, flags=Flags(f for f in case.flags if f not in searched.flags))
-    terminal.show_toolchain(case.toolchain)
 
     report: FlagReport | VersionReport
-    limits = options.limits(timeout, memory_limit)
     adapt = timeout is None and versions is None  # one release's time says little of another's
     with local_pool(jobs or default_jobs()) as pool, showing_progress():
         trials = TrialCache(pool, compile_property(match), limits, adapt=adapt)

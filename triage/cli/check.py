@@ -47,6 +47,7 @@ class _CheckCommand(options.CompilerCommand):
 @click.command("check", cls=_CheckCommand)
 @options.source
 @options.command
+@options.target
 @options.compiler
 @options.opset
 @options.timeout
@@ -81,52 +82,48 @@ def command(
 
     \b
     Examples:
-      triage check model.mlir -- --iree-hal-target-device=hip --iree-rocm-target=gfx942
+      triage check model.mlir --target gfx942 -- --iree-opt-level=O3
       triage check --command @build.log
       git bisect run sh -c 'ninja -C ../build iree-compile iree-opt || exit 125
         triage check --git-bisect ../model-repro --compiler ../build'
     """
+    limits = options.limits(timeout, memory_limit)
     if bundle is not None:
         from triage.cli.replay import replay_and_show
         from triage.commands.replay import Choices
         from triage.compiler.toolchain import find_toolchain
         from triage.properties.property import Verdict
 
-        if pasted is not None or bool(bundle) == bool(source):
+        target = click.get_current_context().meta["target"]
+        if pasted is not None or target or bool(bundle) == bool(source):
             raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
         choices = Choices(
-            find_toolchain(compiler), flags, timeout=timeout, memory_limit=memory_limit, match=match
+            find_toolchain(compiler, limits),
+            flags,
+            timeout=timeout,
+            memory_limit=memory_limit,
+            match=match,
         )
         verdict = replay_and_show(bundle or source or "", choices, as_json)
         raise SystemExit({Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP))
 
     from triage.cli import terminal
-    from triage.formats.inputs import load_case
     from triage.formats.inputs.provenance import trace
     from triage.formats.inputs.rejection import reject
     from triage.properties.fails import compile_property
     from triage.properties.property import Verdict
-    from triage.system.inert import one_line
 
-    case = load_case(
-        source,
-        flags,
-        command=pasted,
-        compiler=compiler,
-        opset=options.chosen_opset(),
-        limits=options.limits(timeout, memory_limit),
-    )
-    terminal.show_toolchain(case.toolchain)
-    if case.flags != flags:
-        terminal.progress("flags", one_line(shlex.join(case.flags), 1000) or "none")
+    case = options.load(source, flags, pasted, compiler, limits)
     symptom = compile_property(match)
-    trial = symptom.diagnose(case, options.limits(timeout, memory_limit))
+    trial = symptom.diagnose(case, limits)
     reject(trial, case)
     failure = trial.failure
     matches = None if match is None else symptom.judge(trial) is Verdict.SAME
-    provenance = trace(case, failure, options.limits(timeout, memory_limit))
+    provenance = trace(case, failure, limits)
     if as_json:
-        fields = {"matches": matches} if match is not None else {}
+        fields: dict[str, Any] = {"matches": matches} if match is not None else {}
+        if failure is None and trial.printed_error:
+            fields["printed_error"] = trial.printed_error
         terminal.show_json(
             {"failure": failure and failure.to_json(), **fields, **provenance.to_json()}
         )

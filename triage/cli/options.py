@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from triage.compiler.case import Case
     from triage.compiler.flags import Flags
     from triage.system.process import Limits
 
@@ -95,6 +96,15 @@ def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None
     ctx.meta[str(param.name)] = value
 
 
+target = click.option(
+    "--target",
+    metavar="NAME",
+    expose_value=False,
+    callback=_remember,
+    help="Stands for the flags of a target: cpu, gfx942, sm_80, vulkan, metal, vmvx…",
+)
+
+
 def opset(function: F) -> F:
     """The options that `chosen_opset` reads."""
     version = click.option(
@@ -123,6 +133,33 @@ def chosen_opset() -> int | None:
     if given["no_raise_opset"] and given["opset_version"]:
         raise click.UsageError("Give --opset-version or --no-raise-opset, not both.")
     return OWN_OPSET if given["no_raise_opset"] else given["opset_version"]
+
+
+def load(
+    source: str | None,
+    flags: tuple[str, ...],
+    pasted: str | None,
+    compiler: str | None,
+    limits: "Limits",
+) -> "Case":
+    """The case of a command with `target` and `opset`. Shows its compiler and any new flags."""
+    from triage.cli import terminal
+    from triage.formats.inputs import load_case
+    from triage.system.inert import one_line
+
+    case = load_case(
+        source,
+        flags,
+        command=pasted,
+        compiler=compiler,
+        target=click.get_current_context().meta["target"],
+        opset=chosen_opset(),
+        limits=limits,
+    )
+    terminal.show_toolchain(case.toolchain)
+    if case.flags != flags:
+        terminal.progress("flags", one_line(shlex.join(case.flags), 1000) or "none")
+    return case
 
 
 def limits(seconds: float | None, memory: int | None) -> "Limits":

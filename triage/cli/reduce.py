@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 )
 @click.option("--force", is_flag=True, help="Replace a bundle that is already there.")
 @options.command
+@options.target
 @options.compiler
 @options.opset
 @click.option(
@@ -112,20 +113,11 @@ def command(
     from triage.commands.reduce.progress import Progress
     from triage.compiler.toolchain import find_toolchain
     from triage.errors import INTERRUPTED
-    from triage.formats.inputs import load_case
     from triage.reducers import named_reducers
     from triage.system.pool import default_jobs
 
     symptom, limits = _symptom(match, test), options.limits(timeout, memory_limit)
-    case = load_case(
-        source,
-        flags,
-        command=pasted,
-        compiler=compiler,
-        opset=options.chosen_opset(),
-        limits=limits,
-    )
-    terminal.show_toolchain(case.toolchain)
+    case = options.load(source, flags, pasted, compiler, limits)
     named = (source, test, pasted[1:] if pasted and pasted.startswith("@") else None)
     settings = Settings(
         jobs=jobs or default_jobs(),

@@ -55,10 +55,11 @@ def command(
     from triage.compiler.toolchain import find_toolchain
     from triage.properties.property import Verdict
 
+    limits = options.limits(timeout, memory_limit)
     choices = Choices(
-        find_toolchain(compiler),
+        find_toolchain(compiler, limits),
         flags,
-        good_toolchain=find_toolchain(good_compiler) if good_compiler else None,
+        good_toolchain=find_toolchain(good_compiler, limits) if good_compiler else None,
         timeout=timeout,
         memory_limit=memory_limit,
         match=match,

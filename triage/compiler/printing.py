@@ -12,9 +12,8 @@ GENERIC = ("--mlir-print-op-generic", "--mlir-print-local-scope")
 # Between these two phases no pass runs, so `iree-compile` only parses, verifies and prints.
 _NO_PASSES = ("--compile-from=vm", "--compile-to=end", "--output-format=vm-asm")
 # What decides whether IR parses: for both tools, and for `iree-opt` alone.
-_PARSER_FLAGS = ("iree-plugin", "iree-load-plugin", "load", "allow-unregistered-dialect")
+_PARSER_FLAGS = (SPLIT, "iree-plugin", "iree-load-plugin", "load", "allow-unregistered-dialect")
 _OPT_PARSER_FLAGS = (
-    SPLIT,
     "irdl-file",
     "load-dialect-plugin",
     "no-implicit-module",
@@ -26,10 +25,10 @@ def print_to(case: Case, workdir: Path, *flags: str, limits: Limits | None = Non
     """Verify the case's IR and print it to `OUTPUT_NAME` in `workdir`. `flags` may add passes."""
     names = _PARSER_FLAGS + (_OPT_PARSER_FLAGS if case.tool == "iree-opt" else ())
     kept = [flag for flag in case.flags if flag_name(flag) in names]
-    if case.tool == "iree-compile" and case.flags.is_on(SPLIT):
-        kept.append(f"--{SPLIT}")  # iree-opt would take the `true` of `=true` for the marker
+    # The two tools split a file by different rules.
+    compiler_splits = case.tool == "iree-compile" and case.flags.value(SPLIT) is not None
     case = replace(case, shortcuts=NO_FLAGS)
-    if case.toolchain.opt is None:
+    if case.toolchain.opt is None or compiler_splits:
         printer = replace(case, tool="iree-compile", flags=Flags((*kept, *_NO_PASSES, *flags)))
     else:
         printer = replace(case, tool="iree-opt", flags=Flags((*kept, *flags)))

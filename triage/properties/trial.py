@@ -84,13 +84,6 @@ def tell_input_from_bug(case: Case, trial: Trial, *, known_valid: bool = False) 
     return trial
 
 
-def invalid_input(case: Case) -> Trial | None:
-    """The parser's or the verifier's complaint, if it has one."""
-    outcome = verify(case)
-    complaint = _complaint(outcome)
-    return Trial(outcome, complaint) if complaint else None
-
-
 def _complaint(outcome: Outcome) -> Failure | None:
     """A verifier that cannot start, crashes or hangs has said nothing about the input."""
     complaint = classify(outcome.output, outcome.status, outcome.exceeded)

@@ -2,13 +2,14 @@
 
 import re
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
+import click
+
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """Drop colour codes and spell out other control characters. Newlines and tabs stay."""
-    text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n")
+    text = click.unstyle(text).replace("\r\n", "\n")
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
