@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import click
+
 from triage.classifiers.prefixes import clean
 
 Marker = str | re.Pattern[str]
@@ -14,7 +16,8 @@ _PIECE = 1 << 16
 _REACH = 8000
 _NEIGHBOURS = 200
 
-_COLOUR = r"(?:\x1b|\u241b|\ufffd|\^\[|\\x1[bB]|\\033|\\u001[bB])\[[0-9;]{0,20}[mK]"
+# How web pages, pagers and Python spell the character that starts a colour code.
+_SPELLED_ESCAPE = r"(?:\u241b|\ufffd|\^\[|\\x1[bB]|\\033|\\u001[bB])(?=\[[\dmK])"
 # Build services hide a time stamp or the name of a section in an escape sequence.
 _HIDDEN = r"\x1b[_\]][^\x07\x1b\n]{0,200}(?:\x07|\x1b\\)"
 _ODD_SPACE = "[\u00a0\u2000-\u200a\u202f]"
@@ -162,7 +165,7 @@ def _plain(text: str) -> str:
     if '{"log":"' in text:
         text = re.sub(_RECORD, lambda record: _decoded(record[1]), text)
     if "\x1b" in text or "[0m" in text:
-        text = re.sub(f"{_COLOUR}|{_HIDDEN}", "", text)
+        text = click.unstyle(re.sub(_SPELLED_ESCAPE, "\x1b", re.sub(_HIDDEN, "", text)))
     if not text.isascii():  # a copy from a web page
         text = re.sub(_ODD_SPACE, " ", text).replace("\u200b", "")
     if "\\" in text and "\\n" in text:

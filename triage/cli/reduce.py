@@ -106,7 +106,6 @@ def command(
       triage reduce model.mlir --all -- --iree-hal-target-device=hip --iree-rocm-target=gfx942
       triage reduce --command @build.log
     """
-    from triage.cli import terminal
     from triage.cli.display import showing_progress
     from triage.cli.views import reduce as summary
     from triage.commands.reduce import Interrupted, Settings, reduce_case

@@ -113,6 +113,8 @@ def test_the_next_command_is_quoted():
     command = ("iree-compile", "a $(b).mlir", "--x=;")
     assert shlex.split(next_command(Kind.CRASH, command)) == ["triage", "reduce", "--", *command]
     assert next_command(Kind.CRASH, ("iree-compile", "-", "--x")) == "triage reduce INPUT -- --x"
+    no_input = ("iree-compile", "--x", "y", "-o", "a.vmfb")
+    assert next_command(Kind.CRASH, no_input) == "triage reduce INPUT -- --x y -o a.vmfb"
     assert next_command(Kind.USAGE, None) == "triage check INPUT -- FLAGS"
 
 

@@ -1,10 +1,12 @@
 """The command to run next."""
 
+import itertools
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from triage.classifiers import Kind
+from triage.compiler.flags import flag_name, is_bare
 
 _STEPS = {
     Kind.USAGE: "triage check",  # which knows the new names of renamed flags
@@ -23,7 +25,17 @@ def next_command(kind: Kind, command: Sequence[str] | None, known: Sequence[Path
     step = _STEPS.get(kind, "triage reduce")
     if not command:
         return f"{step} INPUT -- FLAGS"
-    if "-" in command[1:] and command[command.index("-") - 1] != "-o":  # as Python runs it
-        return f"{step} INPUT -- {shlex.join(word for word in command[1:] if word != '-')}"
+    if not _names_input(command):  # it read standard input, as when Python runs it
+        pairs = itertools.pairwise(command)
+        flags = [word for before, word in pairs if word != "-" or before == "-o"]
+        return f"{step} INPUT -- {shlex.join(flags)}"
     line = shlex.join(command)
     return f"{step} -- {line}" if "'" in line else f"{step} --command '{line}'"
+
+
+def _names_input(command: Sequence[str]) -> bool:
+    for before, word in itertools.pairwise(command):
+        is_value = is_bare(before) and (flag_name(before) == "o" or not {*word} & {*"./"})
+        if not word.startswith("-") and not is_value:
+            return True
+    return False

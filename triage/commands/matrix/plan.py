@@ -198,7 +198,8 @@ def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
         return [Cell(name, column.name, column.unread(name)) for column in columns]
 
     def load(flags: Flags) -> Case:
-        return load_case(name, flags, compiler=columns[0].toolchain.compile)
+        build = columns[0].toolchain
+        return load_case(name, flags, compiler=build.compile, limits=build.limits)
 
     try:
         case = load(common)
