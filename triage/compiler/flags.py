@@ -77,7 +77,8 @@ class Flags(tuple[str, ...]):
 
     def as_flag_file(self) -> str:
         """The text of an `@file` from which LLVM reads these very words."""
-        return "".join(re.sub(r"""[\s\\'"]""", r"\\\g<0>", flag) + "\n" for flag in self)
+        escaped = (flag.replace("\\", "\\\\").replace('"', '\\"') for flag in self)
+        return "".join(f'"{flag}"\n' for flag in escaped)
 
     def without(self, *names: str) -> "Flags":
         return Flags(flag for flag in self if flag_name(flag) not in names)

@@ -34,6 +34,8 @@ PLAIN = ["a.mlir", "--x=1", "--y"]
         "iree-compile\u00a0a.mlir \u2014x=\u201c1\u201d \u2013y",
         '$ "iree-compile" "a.mlir" "--x=1" "--y"',
         "2025-01-02T03:04:05.678Z iree-compile a.mlir \\\n2025-01-02T03:04:05.679Z --x=1 --y",
+        "#7 9.98 iree-compile a.mlir \\\n#7 9.99   --x=1 \\\n#7 10.01 --y",
+        "job-1  | $ iree-compile \\\njob-1  |   a.mlir --x=1 \\\njob-1  |   --y",
         "\x1b[1m[build] iree-compile a.mlir --x=1 --y\x1b[0m",
         "Stack dump:\n0.\tProgram arguments: /b/iree-compile a.mlir --x=1 --y\n #0 0x1 main",
         "E   Invoked with:\nE    iree-compile /my env/iree-compile a.mlir --x=1 --y\nE\n",
@@ -88,6 +90,7 @@ def test_a_pipeline_that_lost_its_quotes_stays_one_word():
 def test_a_crash_quotes_spaces_and_escapes_letters():
     line = r'0. Program arguments: D:\\b\\iree-compile.exe "caf\303\251 1.mlir" --x=\"y\"'
     assert find_command(line) == ["D:\\b\\iree-compile.exe", "café 1.mlir", '--x="y"']
+    assert find_command(r'Program arguments: iree-opt "-p=a(\n\tb)"')[1] == "-p=a(\n\tb)"
 
 
 words = st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=12).filter(

@@ -1,0 +1,59 @@
+import pytest
+from support import CPU, HIP, write_script
+
+from triage.compiler.case import Case, run_case
+from triage.compiler.flags import Flags
+from triage.compiler.source import Source
+from triage.compiler.targets import retargeted, target_flags
+from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
+from triage.system.process import Limits
+
+NEGATE = """
+func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = arith.negf %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "evidence"),
+    [
+        ("cpu", '"llvm-cpu"'),
+        ("cpu:znver4", 'cpu = "znver4"'),
+        ("aarch64", "embedded-elf-arm_64"),
+        ("riscv64", "embedded-elf-riscv_64"),
+        ("vmvx", '"vmvx"'),
+        ("gfx942", 'arch = "gfx942"'),
+        ("MI300X", 'sku = "mi300x"'),
+        ("sm_80", 'arch = "sm_80"'),
+        ("vulkan", '"vulkan-spirv"'),
+        ("vulkan:rdna3", 'arch = "rdna3"'),
+        ("metal", '"metal-spirv"'),
+    ],
+)
+def test_the_compiler_takes_each_name_for_its_target(name, evidence, toolchain, tmp_path):
+    flags = target_flags(name, toolchain).adding("--compile-to=executable-sources")
+    outcome = run_case(Case(Source(NEGATE), flags, toolchain), Limits(), tmp_path)
+    assert outcome.succeeded, outcome.output
+    assert evidence in (tmp_path / "triage-output").read_text()
+
+
+def test_an_older_build_gets_its_own_flag(tmp_path):
+    older = write_script(tmp_path / "older", "print('  --iree-hip-target=<string> - Chip')")
+    assert target_flags("gfx90a", Toolchain(older, None))[-1] == "--iree-hip-target=gfx90a"
+
+
+def test_a_target_replaces_another_and_keeps_the_rest(toolchain):
+    flags = Flags((*CPU, "--iree-opt-level=O3"))
+    assert retargeted(flags, "gfx942", toolchain) == (*HIP, "--iree-opt-level=O3")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("tpu", "no target called"), ("metal:m1", "no target called"), ("rocm", "needs a chip")],
+)
+def test_names_that_are_refused(name, cause, toolchain):
+    with pytest.raises(TriageError, match=cause):
+        target_flags(name, toolchain)
