@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage.cli import options
+from triage.cli.run_options import RunOptions, run_options
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -54,6 +55,9 @@ class _CheckCommand(options.CompilerCommand):
 @options.memory_limit
 @options.match
 @options.jobs
+@run_options
+@click.option("--good-flags", metavar="FLAGS", help="The reference is compiled with these.")
+@click.option("--good-compiler", type=click.Path(), help="The reference is compiled with this.")
 @click.option(
     "--git-bisect",
     "bundle",
@@ -73,6 +77,9 @@ def command(
     memory_limit: int | None,
     match: str | None,
     jobs: int | None,
+    run: RunOptions | None,
+    good_flags: str | None,
+    good_compiler: str | None,
     bundle: str | None,
     as_json: bool,
 ) -> None:
@@ -83,6 +90,7 @@ def command(
     \b
     Examples:
       triage check model.mlir --target gfx942 -- --iree-opt-level=O3
+      triage check model.mlir --run --input @x.npy -- --iree-hal-target-backends=llvm-cpu
       triage check --command @build.log
       git bisect run sh -c 'ninja -C ../build iree-compile iree-opt || exit 125
         triage check --git-bisect ../model-repro --compiler ../build'
@@ -108,20 +116,37 @@ def command(
         raise SystemExit({Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP))
 
     from triage.cli import terminal
+    from triage.cli.display import showing_progress
     from triage.formats.inputs.provenance import trace
     from triage.formats.inputs.rejection import reject
     from triage.properties.fails import compile_property
     from triage.properties.property import Verdict
 
+    if match is not None and run:
+        raise TriageError("--match is for the compiler's output", "leave out --match or --run")
+    if not run and (good_flags is not None or good_compiler):
+        raise TriageError("there is nothing to compare with a reference", "add --run")
+    symptom = run.symptom(source, good_flags, good_compiler) if run else compile_property(match)
     case = options.load(source, flags, pasted, compiler, limits)
-    symptom = compile_property(match)
-    trial = symptom.diagnose(case, limits)
+    with showing_progress():
+        trial = symptom.diagnose(case, limits)
     reject(trial, case)
     failure = trial.failure
+    if run:
+        from triage.cli.views.run import show_run
+        from triage.properties.running.runs import report_of
+
+        if report := report_of(trial):
+            show_run(report, failure, as_json)
+            if failure and not as_json:
+                terminal.show_next(_reduce_command(click.get_current_context().meta["args"]))
+            raise SystemExit(1 if failure else 0)
     matches = None if match is None else symptom.judge(trial) is Verdict.SAME
     provenance = trace(case, failure, limits)
     if as_json:
         fields: dict[str, Any] = {"matches": matches} if match is not None else {}
+        if run:
+            fields["run"] = None
         if failure is None and trial.printed_error:
             fields["printed_error"] = trial.printed_error
         terminal.show_json(

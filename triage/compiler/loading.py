@@ -144,16 +144,24 @@ def with_splats(module: Module) -> Module:
     return copy
 
 
-def _with_weights(case: Case, light: Module, *flags: str) -> Loaded | None:
+def load_whole(case: Case, *flags: str) -> Loaded | None:
+    """The IR with its weights, or `None` if it is not valid."""
     folder = new_scratch_dir()
     if not print_to(case, folder, _GENERIC, *flags).succeeded:
         return None
     with (folder / OUTPUT_NAME).open("rb") as printed:
         text = b"".join(_without_blobs(printed)).decode(errors="surrogateescape")
-    module = parse_printed(text)
-    for op, twin in zip(module.walk(), light.walk(), strict=False):
+    if _BLOB.search(text):
+        return Loaded(parse_printed(text), blobs=folder / OUTPUT_NAME)
+    (folder / OUTPUT_NAME).unlink()
+    return Loaded(parse_printed(text))
+
+
+def _with_weights(case: Case, light: Module, *flags: str) -> Loaded | None:
+    whole = load_whole(case, *flags)
+    for op, twin in zip(whole.module.walk() if whole else (), light.walk(), strict=False):
         op.id = twin.id  # so that it traces to the same source
-    return Loaded(module, blobs=folder / OUTPUT_NAME if _BLOB.search(text) else None)
+    return whole
 
 
 def _without_blobs(file: BinaryIO) -> Iterator[bytes]:

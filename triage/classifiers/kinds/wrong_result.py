@@ -1,6 +1,6 @@
 """The compiled program runs, and its result differs from a reference's."""
 
-from triage.classifiers.failure import Kind
+from triage.classifiers.failure import Failure, Kind
 from triage.classifiers.rule import Classifier
 
 CLASSIFIER = Classifier(
@@ -8,3 +8,10 @@ CLASSIFIER = Classifier(
     "The program compiled and ran, but its result differs from the reference's.",
     (),
 )
+
+
+def wrong_result(message: str, is_of_shape: bool) -> Failure:
+    """The numbers change with every edit, so the signature holds none of them."""
+    identity = "a result has another shape" if is_of_shape else "elements differ"
+    signature = f"{Kind.WRONG_RESULT.value}: {identity}"
+    return Failure(Kind.WRONG_RESULT, signature, message)

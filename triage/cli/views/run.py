@@ -1,0 +1,57 @@
+"""What `--run` prints."""
+
+from rich.text import Text
+
+from triage.classifiers import Failure
+from triage.cli import terminal
+from triage.compiler.tensors import spell_type
+from triage.formats.inputs.provenance import Provenance
+from triage.properties.running.comparison import Difference
+from triage.properties.running.report import RunReport, RunVerdict
+from triage.system.inert import one_line
+
+_MOST_LISTED = 4
+
+
+def show_run(report: RunReport, failure: Failure | None, as_json: bool) -> None:
+    if as_json:
+        first = report.first_wrong
+        provenance = Provenance(report.program.case.model, [first.source] if first else [])
+        fields = {"failure": failure and failure.to_json(), "run": report.to_json()}
+        terminal.show_json({**fields, **provenance.to_json()})
+        return
+    if failure:
+        terminal.show_failure(failure)
+    else:
+        colour = "green" if report.verdict.is_sound else "yellow"
+        heading = (f"{report.verdict.value}: ", f"bold {colour}")
+        terminal.out.print(Text.assemble(heading, one_line(report.reason)))
+    types = ", ".join(map(spell_type, report.inputs[:_MOST_LISTED]))
+    types += ", …" if len(report.inputs) > _MOST_LISTED else ""
+    inputs = f"{'made-up ' * report.is_made_up}{types or 'no inputs'}"
+    _line("ran", f"{report.program.name} on {report.tested.device}, with {inputs}")
+    if not report.is_steady:
+        _line("flaky", "its results change from run to run")
+    for at, opinion in enumerate(report.opinions):
+        _line("" if at else "compared", opinion.describe())
+    for difference in report.differences[1:_MOST_LISTED]:
+        _line(f"result {difference.result}", difference.describe())
+    if first := report.first_wrong:
+        inside = f" ({', '.join(first.inside)})" if first.inside else ""
+        _line("first op", f"{first.source.op}{inside}, {first.source.place}")
+        if first.dispatch:
+            _line("dispatch", first.dispatch)
+        _line("by itself", first.difference.describe())
+        _show_map(first.difference)
+    elif report.verdict is RunVerdict.DIFFERS:
+        _show_map(report.differences[0])
+
+
+def _show_map(difference: Difference) -> None:
+    for at, row in enumerate(difference.map()):
+        legend = f"  {spell_type(difference.got)}: # wrong, + partly, . right"
+        _line("" if at else "map", row if at else row + legend)
+
+
+def _line(label: str, text: str) -> None:
+    terminal.out.print(terminal.labelled(label, text))

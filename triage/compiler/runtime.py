@@ -1,0 +1,156 @@
+"""Finds the `iree-run-module` that belongs to a compiler, and runs a compiled module with it."""
+
+import os
+import re
+import shutil
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from triage.compiler import tensors
+from triage.compiler.tensors import DType, Slot, Tensor
+from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
+from triage.system.process import Limits, Outcome, run_process
+from triage.system.scratch import scratch_dir
+
+_NAME = "iree-run-module"
+_IN_WHEEL = f"_runtime_libs/{_NAME}"
+_IN_FOLDER = (
+    f"iree/{_IN_WHEEL}",
+    f"lib/python*/site-packages/iree/{_IN_WHEEL}",
+    _NAME,
+    f"tools/{_NAME}",
+    f"bin/{_NAME}",
+)
+_OTHER_TYPE = re.compile(r"element type mismatch; expected (\w+) .*? but have (\w+) ")
+_LISTED_RESULT = re.compile(r"^result\[(\d+)\]: (?:hal\.buffer_view\n)?(\w+)=", re.MULTILINE)
+
+
+def find_runtime(toolchain: Toolchain) -> Path:
+    """The one beside the compiler, since no runtime loads another release's modules."""
+    folder = toolchain.compile.resolve().parent
+    beside = (folder.parent.parent / _IN_WHEEL, folder / _NAME, toolchain.compile.with_name(_NAME))
+    if found := _first_program(beside):
+        return found
+    raise TriageError(
+        f"there is no {_NAME} beside {toolchain.compile}",
+        "install iree-base-runtime of the same release (the extra `[run]`), or pass --runtime",
+    )
+
+
+def named_runtime(given: str) -> Path:
+    """`given` is a program or the folder of a build."""
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 - never raises
+    inside = [found for pattern in _IN_FOLDER for found in path.glob(pattern)]
+    if found := _first_program([*inside, path, Path(shutil.which(path) or path)]):
+        return found
+    raise TriageError(
+        f"no {_NAME} that can be run at {given}",
+        f"give --runtime an {_NAME} or the folder of an IREE build",
+    )
+
+
+def _first_program(paths: Sequence[Path]) -> Path | None:
+    programs = (path for path in paths if path.is_file() and os.access(path, os.X_OK))
+    return next((_behind_launcher(program.absolute()) for program in programs), None)
+
+
+def _behind_launcher(program: Path) -> Path:
+    """pip's launcher is slow, and hides the signal of a crash."""
+    with program.open("rb") as file:
+        is_launcher = b"iree._runtime" in file.read(2048)
+    natives = sorted(program.parent.parent.glob(_IN_FOLDER[1])) if is_launcher else []
+    return natives[0] if natives else program
+
+
+@dataclass(frozen=True)
+class Execution:
+    """One call of a function. `results` is `None` if it did not return."""
+
+    outcome: Outcome
+    results: tuple[Tensor, ...] | None = None
+
+
+class Executable:
+    """A compiled function. It owns the folder of its module, which lasts as long as it does.
+
+    `command` is the runtime with every flag but those for the module, the inputs and the outputs.
+    """
+
+    def __init__(
+        self,
+        module: Path,
+        command: Sequence[str],
+        arguments: Sequence[Slot],
+        results: Sequence[Slot],
+        limits: Limits,
+    ) -> None:
+        self._command = [*command, f"--module={module}"]
+        self._arguments, self._results, self._limits = arguments, results, limits
+        self._retyped: dict[DType, DType] = {}
+        weakref.finalize(self, shutil.rmtree, module.parent, ignore_errors=True)
+
+    def run(self, inputs: Sequence[Tensor]) -> Execution:
+        execution = self._call(inputs)
+        # The compiler changes some types, as it does f64 by default. The runtime says to what.
+        while found := _OTHER_TYPE.search(execution.outcome.output):
+            wanted, given = map(tensors.element_type, found.groups())
+            declared = [slot.dtype for slot in self._arguments if slot.dtype is not None]
+            if wanted is None or given is None or given in self._retyped or given not in declared:
+                break
+            self._retyped[given] = wanted
+            execution = self._call(inputs)
+        return execution
+
+    def as_passed(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """In the element types that the compiled function has turned out to take."""
+        return [tensors.converted(t, self._retyped.get(t.dtype, t.dtype)) for t in inputs]
+
+    def _call(self, inputs: Sequence[Tensor]) -> Execution:
+        with scratch_dir() as folder:
+            flags = []
+            for at, tensor in enumerate(self.as_passed(inputs)):
+                if self._arguments[at].is_scalar:
+                    flags.append(f"--input={tensors.spell_number(tensor[()])}")
+                else:
+                    (folder / f"in{at}.bin").write_bytes(tensors.to_bytes(tensor))
+                    flags.append(f"--input={tensors.spell_type(tensor)}=@in{at}.bin")
+            files = [
+                f"{at}.npy" if slot.dtype is None or tensors.is_native(slot.dtype) else f"{at}.bin"
+                for at, slot in enumerate(self._results)
+            ]
+            outcome = self._start(folder, [*flags, *(f"--output=@{file}" for file in files)])
+            types: dict[str, str] = {}
+            if outcome.succeeded and any(file.endswith(".bin") for file in files):
+                # A raw file does not say what it holds, and no run both writes and lists it.
+                outcome = self._start(folder, [*flags, "--output_max_element_count=0"])
+                types = dict(_LISTED_RESULT.findall(outcome.output))
+            if not outcome.succeeded:
+                return Execution(outcome)
+            pairs = zip(files, self._results, strict=True)
+            return Execution(outcome, tuple(_read(folder / f, slot, types) for f, slot in pairs))
+
+    def _start(self, folder: Path, flags: list[str]) -> Outcome:
+        outcome = run_process([*self._command, *flags], folder, self._limits)
+        return replace(outcome, output=re.sub(r"\AEXEC @.*\n|EXEC @.*\n\Z", "", outcome.output))
+
+
+def _read(path: Path, slot: Slot, types: dict[str, str]) -> Tensor:
+    if path.suffix == ".npy":
+        tensor: Tensor = np.load(path)
+    elif listed := tensors.read_type(types.get(path.stem, "")):
+        tensor = tensors.from_bytes(path.read_bytes(), *listed)
+    else:
+        raise TriageError(
+            f"{_NAME} does not say what a result of type {slot.type} holds",
+            "convert that result to a wider type in the function",
+        )
+    # The runtime keeps no sign, and returns a narrow scalar as an i32.
+    is_integer = slot.dtype is not None and not tensors.is_inexact(slot.dtype)
+    if is_integer and slot.dtype is not None and not tensors.is_inexact(tensor.dtype):
+        return tensors.converted(tensor, slot.dtype)
+    return tensor

@@ -1,0 +1,157 @@
+"""The values that a program takes and returns, as numpy holds them and as IREE spells them."""
+
+import hashlib
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from triage.ir.types import Size, shaped
+
+Tensor = NDArray[Any]
+DType = np.dtype[Any]
+
+# By the runtime's names. Where two name one type, the first is the one that is written.
+_ELEMENTS: dict[str, DType] = {
+    "i1": np.dtype(bool),
+    **{f"{s}{n}": np.dtype(f"int{n}") for s in ("i", "si") for n in (8, 16, 32, 64)},
+    **{f"ui{n}": np.dtype(f"uint{n}") for n in (8, 16, 32, 64)},
+    **{f"f{n}": np.dtype(f"float{n}") for n in (16, 32, 64)},
+    "i4": np.dtype(ml_dtypes.int4),
+    "si4": np.dtype(ml_dtypes.int4),
+    "ui4": np.dtype(ml_dtypes.uint4),
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
+    "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8E5M2FNUZ": np.dtype(ml_dtypes.float8_e5m2fnuz),
+    "f8E4M3FNUZ": np.dtype(ml_dtypes.float8_e4m3fnuz),
+    "f8E8M0FNU": np.dtype(ml_dtypes.float8_e8m0fnu),
+    "cf64": np.dtype(np.complex64),
+    "cf128": np.dtype(np.complex128),
+}
+_NAMES = {dtype: name for name, dtype in reversed(_ELEMENTS.items())}
+_IR_NAMES = {
+    "index": "i64",
+    "complex<f32>": "cf64",
+    "complex<f64>": "cf128",
+    "!torch.int": "i64",
+    "!torch.float": "f64",
+    "!torch.bool": "i1",
+}
+_SPELLED = re.compile(r"((?:\d+x)*)([a-z]\w*)")
+
+
+@dataclass(frozen=True)
+class Slot:
+    """What an argument or a result can hold. `None` is what its type leaves open."""
+
+    type: str
+    sizes: tuple[Size, ...] | None
+    dtype: DType | None
+    is_scalar: bool = False
+
+    @classmethod
+    def of(cls, type: str) -> "Slot":
+        shape = shaped(type)
+        if shape and shape.is_tensor:
+            return cls(type, shape.sizes, element_type(shape.element))
+        dtype = element_type(type)
+        return cls(type, None, None) if dtype is None else cls(type, (), dtype, is_scalar=True)
+
+    def has_room_for(self, shape: tuple[int, ...]) -> bool:
+        if self.sizes is None:
+            return True
+        sizes_fit = all(size in (None, n) for size, n in zip(self.sizes, shape, strict=False))
+        return len(self.sizes) == len(shape) and sizes_fit
+
+
+def element_type(name: str) -> DType | None:
+    """By its name in IR or in the runtime."""
+    return _ELEMENTS.get(_IR_NAMES.get(name, name))
+
+
+def is_supported(dtype: DType) -> bool:
+    return dtype in _NAMES
+
+
+def is_inexact(dtype: DType) -> bool:
+    """Floating point, real or complex."""
+    return "f" in _NAMES[dtype]
+
+
+def is_native(dtype: DType) -> bool:
+    """Whether an `.npy` file can say what it is."""
+    return dtype.type.__module__ == "numpy"
+
+
+def epsilon(dtype: DType) -> float:
+    """The relative distance between neighbouring numbers, or 0 for integers."""
+    return float(ml_dtypes.finfo(dtype).eps) if is_inexact(dtype) else 0.0
+
+
+def widened(tensor: Tensor) -> Tensor:
+    """In a type that numpy can calculate with."""
+    with np.errstate(all="ignore"):
+        return tensor.astype(np.complex128 if tensor.dtype.kind == "c" else np.float64)
+
+
+def converted(tensor: Any, dtype: DType) -> Tensor:
+    """Numbers that `dtype` cannot hold overflow in silence, as they do in a program."""
+    with np.errstate(all="ignore"):
+        return np.asarray(tensor).astype(dtype)
+
+
+def spell_type(tensor: Tensor) -> str:
+    """For example `2x3xf32`."""
+    return "".join(f"{size}x" for size in tensor.shape) + _NAMES[tensor.dtype]
+
+
+def read_type(text: str) -> tuple[tuple[int, ...], DType] | None:
+    found = _SPELLED.fullmatch(text)
+    if not found or found[2] not in _ELEMENTS:
+        return None
+    return tuple(map(int, found[1].split("x")[:-1])), _ELEMENTS[found[2]]
+
+
+def spell_number(number: Any) -> str:
+    """The shortest text that reads back as the same number."""
+    dtype = np.asarray(number).dtype
+    if not is_inexact(dtype):
+        return str(int(number))
+    if dtype.kind == "c":
+        return str(number)
+    return str(number if dtype.itemsize >= 4 else np.float32(number)).removesuffix(".0")
+
+
+def byte_length(shape: tuple[int, ...], dtype: DType) -> int:
+    count = math.prod(shape)
+    return (count + 1) // 2 if _is_packed(dtype) else count * dtype.itemsize
+
+
+def to_bytes(tensor: Tensor) -> bytes:
+    """The contents of a raw file, which is the one form that takes every element type."""
+    if not _is_packed(tensor.dtype):
+        return tensor.tobytes()
+    nibbles = np.frombuffer(tensor.tobytes() + bytes(tensor.size % 2), np.uint8) & 15
+    return (nibbles[::2] | nibbles[1::2] << 4).tobytes()
+
+
+def from_bytes(raw: bytes, shape: tuple[int, ...], dtype: DType) -> Tensor:
+    octets = np.frombuffer(raw, np.uint8, byte_length(shape, dtype))
+    if _is_packed(dtype):
+        octets = np.stack([octets & 15, octets >> 4], axis=1).ravel()[: math.prod(shape)]
+    return (octets != 0 if dtype.kind == "b" else octets.view(dtype)).reshape(shape)
+
+
+def digest(tensor: Tensor) -> str:
+    return hashlib.blake2b(
+        spell_type(tensor).encode() + tensor.tobytes(), digest_size=8
+    ).hexdigest()
+
+
+def _is_packed(dtype: DType) -> bool:
+    return _NAMES[dtype] in ("i4", "ui4")

@@ -1,0 +1,93 @@
+"""Reads a pasted `iree-run-module` command, or a flag file of that tool."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from triage.compiler.flags import Flags, flag_name, flag_value
+from triage.errors import TriageError
+from triage.formats.inputs.paths import locate
+from triage.formats.inputs.shell import split_step
+from triage.system.events import note
+from triage.system.size_limits import FLAG_FILES
+from triage.system.text import read_text
+
+_PROGRAM = re.compile(r"""iree-(?:run|benchmark)-module(?:\.exe)?["']?(?=\s)""")
+# These set up the device or bring in weights. The others print, time or compare.
+_PASSED_ON = re.compile(
+    r"parameter(s|_mode)|module_mode|device_allocator|executable_plugin"
+    r"|(task|hip|cuda|amdgpu|vulkan|metal)_\w+"
+)
+_REPLACED = re.compile(r"module|function|device|input|output\w*|expected_\w+|benchmark_\w+")
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    """Its paths start from `folder`."""
+
+    flags: Flags
+    folder: Path
+
+    def values(self, name: str) -> list[str]:
+        return [flag_value(flag) for flag in self.flags if flag_name(flag) == name]
+
+    def runtime_flags(self) -> tuple[str, ...]:
+        """Those that triage does not write itself, ready to be used from any folder."""
+        kept = []
+        for flag in self.flags:
+            name = flag_name(flag)
+            if name in ("parameters", "executable_plugin"):
+                kept.append(f"--{name}={absolute_file(flag_value(flag), self.folder)}")
+            elif _PASSED_ON.fullmatch(name):
+                kept.append(flag)
+            elif not _REPLACED.fullmatch(name):
+                note(f"{flag} is left out of the run")
+        return tuple(kept)
+
+
+def read_run_command(given: str) -> RunCommand:
+    """`given` is the text, or `@FILE`. The module that it names is replaced by a fresh one."""
+    path = _file(given[1:], Path.cwd()) if given.startswith("@") else None
+    text = (read_text(path) if path else given).replace("\r\n", "\n")
+    program = _PROGRAM.search(re.sub(r"(?m)^\s*#.*", lambda found: " " * len(found[0]), text))
+    if program:
+        words = list(split_step(text, program.end()).words)
+    else:
+        words = _lines(text) if path else list(split_step(text.strip()).words)
+    if not words or not words[0].startswith("-"):
+        raise TriageError(
+            "--run-command holds no iree-run-module command",
+            "paste the whole command, with its flags, or write @FILE to read it from a file",
+        )
+    folder = path.parent if path and not program else Path.cwd()
+    return RunCommand(_with_flag_files(Flags.parse(words), folder), folder)
+
+
+def absolute_file(value: str, folder: Path) -> str:
+    """For `FILE` or `SCOPE=FILE`."""
+    scope, equals, name = value.partition("=")
+    if not equals or locate(value, folder):
+        return str(_file(value, folder))
+    return f"{scope}={_file(name, folder)}"
+
+
+def _with_flag_files(flags: Flags, folder: Path) -> Flags:
+    for _ in range(FLAG_FILES):
+        at = next((at for at, flag in enumerate(flags) if flag_name(flag) == "flagfile"), None)
+        if at is None:
+            return flags
+        inside = _lines(read_text(_file(flag_value(flags[at]), folder)))
+        flags = Flags((*flags[:at], *inside, *flags[at + 1 :]))
+    raise TriageError(f"the command names more than {FLAG_FILES} flag files", "check for a loop")
+
+
+def _lines(text: str) -> list[str]:
+    """A flag file has one flag to a line, and needs no quotes."""
+    return [line.strip() for line in text.splitlines() if line.strip().startswith("-")]
+
+
+def _file(name: str, folder: Path) -> Path:
+    path = locate(name, folder)
+    if path is None:
+        raise TriageError(f"no such file: {name}", f"paths start from {folder}")
+    return path.absolute()

@@ -1,0 +1,69 @@
+"""Records the values inside a program, by making it return them."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from triage.compiler.program import Program
+from triage.compiler.tensors import Slot, Tensor, converted
+from triage.dialects import holds_no_data, is_computation, is_constant, is_setting
+from triage.ir.model import Value
+from triage.properties.running.builds import Bench, Side
+from triage.reducers.rewrites.observing import return_values, values_of
+
+_BYTES = 1 << 30
+# Larger weights stay where they are, and cost nothing to keep there.
+_LARGEST_CONSTANT = 1 << 20
+
+Recording = dict[int, Tensor]  # by the ids of values
+
+
+def arguments_of(program: Program, inputs: Sequence[Tensor]) -> Recording:
+    return {v.id: t for v, t in zip(program.function.body.arguments, inputs, strict=True)}
+
+
+def record(
+    program: Program,
+    inputs: Sequence[Tensor],
+    side: Side,
+    bench: Bench,
+    only: Collection[Value] | None = None,
+) -> Recording:
+    """The inputs, and as many other values as fit in memory. Just the inputs if it will not run."""
+    recording = arguments_of(program, inputs)
+    if len(program.function.regions[0].blocks) > 1:
+        return recording
+    wanted = recordable(program) if only is None else dict.fromkeys(only)
+    values = [value for value in wanted if value.producer and _is_data(value)]
+    ids = [value.id for value in values]
+    showing = program.edited(lambda function: return_values(function, ids))
+    results = bench.results(side, showing, inputs) if ids else None
+    for value, slot, tensor in zip(values, showing.results, results or (), strict=False):
+        assert slot.dtype is not None
+        recording[value.id] = converted(tensor, slot.dtype)
+    return recording
+
+
+def recordable(program: Program) -> list[Value]:
+    """The values worth recording, thinned out evenly if there are too many for the memory."""
+    values = [v for v in values_of(program.function).values() if _is_data(v) and _is_telling(v)]
+    return values[:: -(sum(map(_size, values)) // _BYTES + 1)][::-1]
+
+
+def _is_data(value: Value) -> bool:
+    is_mutable = value.type.startswith("!torch.tensor")
+    return Slot.of(value.type).dtype is not None and not is_mutable and not holds_no_data(value)
+
+
+def _is_telling(value: Value) -> bool:
+    if value.producer is None or value.producer.name == "linalg.fill":
+        return False
+    if Slot.of(value.type).is_scalar:
+        return not is_constant(value) and not value.type.startswith("!torch")
+    is_small = _size(value) <= _LARGEST_CONSTANT
+    return is_computation(value.producer) or (is_small and not is_setting(value))
+
+
+def _size(value: Value) -> int:
+    slot = Slot.of(value.type)
+    assert slot.dtype is not None
+    return math.prod(size or 1 for size in slot.sizes or ()) * slot.dtype.itemsize
