@@ -6,10 +6,29 @@ from pathlib import Path
 import click
 
 from triage.cli import options
+from triage.cli.run_options import RunOptions, run_options
 from triage.errors import INTERRUPTED, TriageError
 
+# The options that `triage reduce` does not take, or that the flags after `--` stand for.
+_NOT_FOR_REDUCE = ("given", "workarounds", "catalogues", "versions", "pasted", "target", "jobs")
 
-@click.command("bisect", cls=options.CompilerCommand)
+
+class _BisectCommand(options.CompilerCommand):
+    """Remembers, as they were typed, the options that a reduction of the result needs too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = args[: args.index("--")] if "--" in args else list(args)
+        rest = super().parse_args(ctx, args)
+        typed, words = self.make_parser(ctx).parse_args(own)[0], []
+        for option in self.params:
+            if isinstance(option, click.Option) and option.name in typed.keys() - _NOT_FOR_REDUCE:
+                values = typed[option.name] if option.multiple else [typed[option.name]]
+                words += [option.opts[-1] + ("" if option.is_flag else f"={v}") for v in values]
+        ctx.meta["for_reduce"] = words
+        return rest
+
+
+@click.command("bisect", cls=_BisectCommand)
 @options.source
 @click.option(
     "--flag",
@@ -35,6 +54,9 @@ from triage.errors import INTERRUPTED, TriageError
 @options.compiler
 @options.opset
 @options.match
+@run_options
+@click.option("--good-flags", metavar="FLAGS", help="The reference is compiled with these.")
+@click.option("--good-compiler", type=click.Path(), help="The reference is compiled with this.")
 @options.jobs
 @options.timeout
 @options.memory_limit
@@ -49,6 +71,9 @@ def command(
     pasted: str | None,
     compiler: str | None,
     match: str | None,
+    run: RunOptions | None,
+    good_flags: str | None,
+    good_compiler: str | None,
     jobs: int | None,
     timeout: float | None,
     memory_limit: int | None,
@@ -64,6 +89,7 @@ def command(
       triage bisect model.mlir --workarounds -- --iree-hal-target-device=vulkan --iree-opt-level=O3
       triage bisect model.mlir --flag='--iree-opt-level={O0,O1,O2,O3}' -- FLAGS
       triage bisect model.mlir --versions 3.1.0..3.14.0 -- FLAGS
+      triage bisect model.mlir --run --workarounds --target cpu
     """
     from triage.cli import terminal
     from triage.cli.display import showing_progress
@@ -86,6 +112,11 @@ def command(
             "--versions cannot be combined with --flag or --workarounds",
             "run one search at a time, and put the compiler's flags after `--`",
         )
+    if match is not None and run:
+        raise TriageError("--match is for the compiler's output", "leave out --match or --run")
+    if not run and (good_flags is not None or good_compiler):
+        raise TriageError("there is nothing to compare with a reference", "add --run")
+    symptom = run.symptom(source, good_flags, good_compiler) if run else compile_property(match)
     searched = parse_searched(expand_flag_files(given, Path.cwd())) if given else None
     limits = options.limits(timeout, memory_limit)
     case = options.load(source, flags, pasted, compiler, limits)
@@ -95,7 +126,7 @@ def command(
     report: FlagReport | VersionReport
     adapt = timeout is None and versions is None  # one release's time says little of another's
     with local_pool(jobs or default_jobs()) as pool, showing_progress():
-        trials = TrialCache(pool, compile_property(match), limits, adapt=adapt)
+        trials = TrialCache(pool, symptom, limits, adapt=adapt)
         if versions is None:
             known = load_catalogues(case.toolchain, catalogues)
             report = bisect_flags(case, searched, trials, known, workarounds)
@@ -107,28 +138,11 @@ def command(
     elif isinstance(report, VersionReport):
         display.show_version_report(report, case)
     else:
-        shared = {
-            "compiler": compiler,
-            "match": match,
-            "timeout": timeout and f"{timeout:g}",
-            "memory-limit": memory_limit,
-        }
-        display.show_flag_report(report, [f"--{k}={v}" for k, v in shared.items() if v])
-    raise SystemExit(_status(report.found_failure, report.interrupted, case.name, match))
-
-
-def _status(found_failure: bool, interrupted: bool, name: str, match: str | None) -> int:
-    from triage.cli import terminal
-
-    if interrupted:
+        display.show_flag_report(report, click.get_current_context().meta["for_reduce"])
+    if report.interrupted:
         terminal.show_error("interrupted", "the result above is as far as the search got")
-        return INTERRUPTED
-    if found_failure:
-        return 0
-    if match is None:
-        problem = f"no trial of {name} showed a failure to work on"
-        terminal.show_error(problem, "pass the flags of the failing command after `--`")
-    else:
-        problem = f"no trial's output matches {match!r}"
-        terminal.show_error(problem, "see what the compiler prints with `triage check`")
-    return 1
+        raise SystemExit(INTERRUPTED)
+    if not report.found_failure:
+        absent = symptom.absent(case.name)
+        terminal.show_error(f"no trial of {case.name} showed a failure to work on", absent.hint)
+        raise SystemExit(absent.status)

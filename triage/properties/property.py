@@ -65,6 +65,10 @@ class Property(ABC):
     def aimed_at(self: P, failure: Failure | None) -> P:
         return replace(self, failure=failure)
 
+    def settled(self, trial: Trial) -> "Property":
+        """Aimed at what `trial` showed, for trying the same input with other flags or builds."""
+        return self.aimed_at(trial.failure)
+
     def spec(self) -> dict[str, Any]:
         """The fields of `report.json` that say how the symptom is looked for."""
         return {}

@@ -124,7 +124,7 @@ def _search_flags(space: FlagSpace, report: FlagReport, *, has_base: bool) -> No
     trials, base, whole = space.trials, space.base, space.case(space.everything)
     trials.start([whole], in_full=True)
     trials.start([base] if has_base else [])
-    report.with_all = trials.trial(whole, space.label(space.everything))
+    report.with_all = trials.trial(whole, space.label(space.everything), in_full=True)
     reject(trials.seen[whole], whole)
     if trials.select_bug(whole):
         report.failing = whole
@@ -140,8 +140,7 @@ def _search_flags(space: FlagSpace, report: FlagReport, *, has_base: bool) -> No
 def _search_values(space: FlagSpace, values: Values, report: FlagReport) -> None:
     trials, others = space.trials, space.case(space.everything)
     # The command as it stands says which failure is meant, if it has one.
-    trials.start([others], in_full=True)
-    as_it_stands = trials.trial(others, f"without searching {values.flag}")
+    as_it_stands = trials.trial(others, f"without searching {values.flag}", in_full=True)
     fails_as_it_stands = trials.select_bug(others)
     report.values = search_values(others, values, trials)
     report.without = as_it_stands

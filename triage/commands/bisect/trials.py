@@ -45,13 +45,14 @@ class TrialCache:
 
     def start(self, cases: Iterable[Case], *, in_full: bool = False) -> None:
         """Begin trials that are sure to be needed. Guesses would cost compiles."""
-        for case in cases:
-            if case not in self._running:
-                self._running[case] = self._pool.submit(self._run, case, in_full)
+        # A run is judged by what the first failing one settles, so none may start before that.
+        if self.symptom.failure or not self.symptom.traits.runs_program:
+            for case in cases:
+                self._submit(case, in_full)
 
-    def trial(self, case: Case, label: str) -> Trial:
+    def trial(self, case: Case, label: str, *, in_full: bool = False) -> Trial:
         if case not in self.seen:
-            self.start([case])
+            self._submit(case, in_full)
             trial = self.seen[case] = self._running[case].result()
             self.labels[case] = label
             verdict = self.judge(trial)
@@ -79,16 +80,21 @@ class TrialCache:
         """
         trial = self.seen[case]
         if self.symptom.failure is None and trial.failure and self.judge(trial) is Verdict.SAME:
-            if case not in self._diagnosed and not trial.outcome.exceeded:
+            lacks_pass = self.symptom.traits.in_compiler and case not in self._diagnosed
+            if lacks_pass and not trial.outcome.exceeded:
                 again = self._run(case, in_full=True)
                 trial = self.seen[case] = again if again.failure else trial
             if not is_rejection(trial.failure):
-                self.symptom = self.symptom.aimed_at(trial.failure)
+                self.symptom = self.symptom.settled(trial)
         return self.judge(trial) is Verdict.SAME
 
     def repeats(self, case: Case) -> bool:
         """Whether a case that showed the bug does so again."""
         return self.judge(self._run(case, in_full=False)) is Verdict.SAME
+
+    def _submit(self, case: Case, in_full: bool) -> None:
+        if case not in self._running:
+            self._running[case] = self._pool.submit(self._run, case, in_full)
 
     def _run(self, case: Case, in_full: bool) -> Trial:
         run = self.symptom.diagnose if in_full else self.symptom.observe

@@ -211,7 +211,7 @@ class BuildSearch:
 
     def _compile(self, case: Case, name: str) -> Trial:
         trials = self.report.trials
-        trial = trials.trial(case, name)
+        trial = trials.trial(case, name, in_full=True)
         if self.report.source is None and trials.select_bug(case):
             self.report.source = name
         return trial
