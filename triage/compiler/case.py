@@ -20,7 +20,7 @@ from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.process import Limits, Outcome, run_process
-from triage.system.scratch import scratch_dir
+from triage.system.scratch import scratch_dir, scratch_root
 
 Tool = Literal["iree-compile", "iree-opt", "iree-import-onnx"]
 
@@ -111,7 +111,7 @@ def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome
     outcome = run_process(argv, cwd, limits, {**dict(case.env), **quick, "TMPDIR": str(workdir)})
     if not outcome.succeeded and "No space left on device" in outcome.output:
         raise TriageError(
-            f"the disk that holds {workdir.parent.parent} is full",
+            f"the disk that holds {scratch_root().parent} is full",
             "free some space, or set TMPDIR to another disk, and run the command again",
         )
     output = outcome.output

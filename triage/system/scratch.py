@@ -9,12 +9,14 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from triage.system import watchdog
 
 _lock = threading.Lock()
 _root: Path | None = None
+_scope: ContextVar[Path | None] = ContextVar("scope", default=None)
 
 
 def scratch_root() -> Path:
@@ -25,9 +27,14 @@ def scratch_root() -> Path:
         return _root
 
 
+def current_scope() -> Path:
+    """The folder in which new ones are made. A cache of scratch files must be keyed by it."""
+    return _scope.get() or scratch_root()
+
+
 def new_scratch_dir() -> Path:
-    """An empty folder that lasts until the process exits."""
-    return Path(tempfile.mkdtemp(dir=scratch_root()))
+    """An empty folder that lasts until the process exits, or its `scratch_scope` ends."""
+    return Path(tempfile.mkdtemp(dir=current_scope()))
 
 
 @contextmanager
@@ -38,6 +45,17 @@ def scratch_dir() -> Iterator[Path]:
         yield path
     finally:
         shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def scratch_scope() -> Iterator[None]:
+    """For one of many tasks: whatever this thread makes in the block is removed after it."""
+    with scratch_dir() as folder:
+        token = _scope.set(folder)
+        try:
+            yield
+        finally:
+            _scope.reset(token)
 
 
 def _create_root() -> Path:

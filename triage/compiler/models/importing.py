@@ -13,7 +13,7 @@ from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.ir.constants import literal
 from triage.system.process import Limits, Outcome, run_process
-from triage.system.scratch import new_scratch_dir
+from triage.system.scratch import current_scope, new_scratch_dir
 
 # The exit statuses of `import_script.py`.
 _BAD_MODEL, _CANNOT_RAISE, _NO_IMPORTER = 3, 4, 5
@@ -56,12 +56,14 @@ def import_model(path: Path, name: str, toolchain: Toolchain, opset: int | None 
             f"{name} is an ONNX model, and the onnx package is not installed",
             "run `pip install 'iree-triage[onnx]'`, or `pip install '.[onnx]'` in a checkout",
         )
-    return _import(path.absolute(), path.stat().st_mtime_ns, name, toolchain, opset)
+    return _import(
+        path.absolute(), path.stat().st_mtime_ns, name, toolchain, opset, current_scope()
+    )
 
 
 @functools.lru_cache(maxsize=16)
 def _import(
-    path: Path, modified: int, name: str, toolchain: Toolchain, opset: int | None
+    path: Path, modified: int, name: str, toolchain: Toolchain, opset: int | None, scope: Path
 ) -> Import:
     folder = new_scratch_dir()
     outcome = run_process(import_command(toolchain, str(path), opset, "ir"), folder, Limits())
