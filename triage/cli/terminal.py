@@ -10,9 +10,8 @@ from rich.text import Text
 
 from triage.classifiers import Failure
 from triage.compiler.toolchain import Toolchain
+from triage.formats import JSON_SCHEMA
 from triage.system.inert import one_line, printable
-
-SCHEMA = 1
 
 
 class _Progress(Console):
@@ -64,5 +63,5 @@ def show_error(message: str, hint: str = "") -> None:
 
 
 def show_json(document: dict[str, Any]) -> None:
-    json.dump({"schema": SCHEMA, **document}, sys.stdout, indent=2)
+    json.dump({"schema": JSON_SCHEMA, **document}, sys.stdout, indent=2)
     sys.stdout.write("\n")

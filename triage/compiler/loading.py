@@ -108,6 +108,10 @@ def ways_to_load(case: Case, light: Module) -> Iterator[Loaded]:
         yield located
 
 
+def points_to_blobs(text: str) -> bool:
+    return _BLOB.search(text) is not None
+
+
 def with_blobs(text: str, blobs: Path | None, folder: Path) -> str | Path:
     """What to compile: the text, or a file in `folder` with the weights that it points to."""
     if blobs is None or not _BLOB.search(text):

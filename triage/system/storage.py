@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 
 from platformdirs.unix import Unix
@@ -14,12 +15,15 @@ def cache_dir() -> Path:
     return Unix("triage").user_cache_path  # on macOS too, where it has always been
 
 
-def write_whole(path: Path, content: str | bytes, *, executable: bool = False) -> None:
+def write_whole(
+    path: Path, content: str | bytes | Iterable[bytes], *, executable: bool = False
+) -> None:
     """Replace `path` in one step, so that a kill or a full disk leaves the old file intact."""
     data = content.encode(errors="replace") if isinstance(content, str) else content
     partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
     try:
-        partial.write_bytes(data)
+        with partial.open("wb") as file:
+            file.writelines([data] if isinstance(data, bytes) else data)
         if executable:
             partial.chmod(0o755)
         partial.replace(path)

@@ -3,16 +3,18 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import Any
 
 from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
+from triage.compiler.loading import points_to_blobs
 from triage.errors import TriageError
-from triage.formats.bundle.folder import RESUME_FILE, RESUME_FORMAT, BundleFolder
+from triage.formats.bundle.files import IR
+from triage.formats.bundle.folder import BundleFolder
 from triage.formats.bundle.privacy import scrub
 from triage.formats.bundle.scripts import with_run_line
+from triage.formats.bundle.side_files import SideFiles
 from triage.ir.model import Module
 from triage.ir.parser import parse
 
@@ -37,15 +39,17 @@ class Checkpoint:
 
     def __init__(self, folder: BundleFolder, flags: Flags) -> None:
         self._folder, self._flags = folder, flags
-        self._stages = self._read()
+        self._stages = folder.saved_stages()
         self._was_resumed = bool(self._stages)
 
     def stages(self) -> list[str]:
         return list(self._stages)
 
-    def saved(self, stage: str) -> tuple[Module, Flags] | None:
+    def saved(self, stage: str, has_blobs: bool) -> tuple[Module, Flags] | None:
         try:
             entry = self._stages[stage]
+            if points_to_blobs(entry["ir"]) and not has_blobs:
+                return None
             # Flags are stored by position, so that no path of this machine is in the bundle.
             flags = [self._flags[at] if isinstance(at, int) else at for at in entry["flags"]]
             if any(
@@ -61,30 +65,15 @@ class Checkpoint:
         self._stages.pop(stage, None)
 
     def save(self, states: Iterable[ReductionState], best: ReductionState) -> None:
-        if best.blobs:
-            return
+        """Weights that were set aside are not saved: the IR points into the input's print."""
         for state in states:
             flags = [self._flags.index(f) if f in self._flags else f for f in state.case.flags]
             known = self._stages.get(state.stage)
             if not isinstance(known, dict) or len(state.best.text) <= len(known.get("ir", "")):
                 self._stages[state.stage] = {"ir": scrub(state.best.text), "flags": flags}
-        stored = {
-            "format": RESUME_FORMAT,
-            "identity": self._folder.identity,
-            "stages": self._stages,
-        }
-        self._folder.write(RESUME_FILE, json.dumps(stored))
+        self._folder.save_stages(self._stages)
         # A resumed run starts larger than it had got.
         sizes = [len(e.get("ir", "")) for e in self._stages.values() if isinstance(e, dict)]
-        if len(best.best.text) <= min(sizes) or not self._was_resumed:
-            self._folder.write("repro.mlir", scrub(with_run_line(best.best.text, best.case)))
-
-    def _read(self) -> dict[str, Any]:
-        try:
-            stored = json.loads((self._folder.path / RESUME_FILE).read_text("utf-8"))
-            is_ours = (
-                stored["format"] == RESUME_FORMAT and stored["identity"] == self._folder.identity
-            )
-            return dict(stored["stages"]) if is_ours else {}
-        except (OSError, LookupError, TypeError, ValueError):
-            return {}
+        if not best.blobs and (len(best.best.text) <= min(sizes) or not self._was_resumed):
+            packed = SideFiles().pack(best.case)
+            self._folder.write(IR, scrub(with_run_line(best.best.text, packed)))

@@ -1,27 +1,44 @@
-"""Turns the best state into a bundle, and confirms it with the bundle's own script."""
+"""Turns the best state into a bundle, and confirms it last, from a copy of the finished folder."""
 
+import contextlib
+import shutil
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
-from triage.classifiers import classify
+from triage.classifiers import Failure, classify
+from triage.commands.reduce.extras import EXTRAS, add_extras, original
+from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.shrinking import Shrinker
+from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import QUICK_STACKS, Case
-from triage.compiler.loading import load
-from triage.compiler.printing import reprint
-from triage.compiler.symbols import name_frames
-from triage.formats.bundle.contents import ReductionResult
+from triage.compiler.symbols import can_name_frames, name_frames
+from triage.dialects import is_computation, label
+from triage.errors import TriageError
+from triage.formats.bundle.contents import Part, ReductionResult
+from triage.formats.bundle.files import IR, SCRIPT
 from triage.formats.bundle.folder import BundleFolder
-from triage.formats.bundle.limits import GIST_FILE_BYTES
-from triage.formats.bundle.writing import write_repro
-from triage.formats.inputs.ir_file import BYTECODE_MAGIC
+from triage.formats.bundle.scripts import RUNTIME, variable_for
+from triage.formats.bundle.side_files import SideFiles
+from triage.formats.bundle.writing import write_files
+from triage.ir.parser import parse
 from triage.properties.property import Verdict
 from triage.properties.trial import Trial, pass_of
-from triage.system.process import run_process
+from triage.system.events import note
+from triage.system.process import Limits, run_process
 from triage.system.scratch import scratch_dir
 
+_NOT_REACHED = {
+    "interrupted": "the run was interrupted before the pass was isolated",
+    "time-limit": "the time limit came before the pass was isolated",
+}
+_DOUBTS = {Verdict.PASSES: "it passes", Verdict.OTHER: "it fails in another way"}
 
-def unconfirmed(initial: InitialRun, shrinker: Shrinker, original: Case | None) -> ReductionResult:
+
+def unconfirmed(initial: InitialRun, shrinker: Shrinker, folder: BundleFolder) -> ReductionResult:
     """The best result so far, with the output of the first compile. This runs no compile."""
     state, oracle = shrinker.best, shrinker.oracle
     failure = oracle.failure
@@ -32,70 +49,137 @@ def unconfirmed(initial: InitialRun, shrinker: Shrinker, original: Case | None) 
         output=initial.first.outcome.output if failure is initial.first.failure else "",
         origin=state.origin,
         source=initial.case,
-        original=_original(initial.case, original, state.stage),
         ops_before=initial.module.count_ops(),
         ops_after=state.best.ops,
         limits=initial.limits,
+        op=_op_to_name(state),
+        side_files=SideFiles(folder.is_foreign),
     )
 
 
-def confirm(result: ReductionResult, shrinker: Shrinker, folder: BundleFolder) -> ReductionResult:
-    """If a short cut misled the search, fall back to the latest version that really fails."""
-    state = shrinker.best
-    oracle = replace(shrinker.oracle, limits=result.limits)
+def finish(reduced: Reduced, folder: BundleFolder) -> ReductionResult:
+    """Write the folder, however this ends. All is in it but the last word on its confirmation.
+
+    If a short cut misled the search, this falls back to the latest version that really fails.
+    """
+    oracle = replace(reduced.oracle, limits=reduced.result.limits)
+    latest = reduced.result
+
+    def shipped(result: ReductionResult) -> ReductionResult:
+        nonlocal latest
+        for latest in _with_extras(replace(reduced, result=result)):  # noqa: B007
+            pass
+        return _confirm(write_files(folder, latest), folder, oracle, reduced)
+
+    try:
+        if latest.stopped == "interrupted":
+            latest = latest.adding(original.EXTRA.make(reduced))
+        else:
+            if (best := shipped(latest)).confirmed:
+                return best
+            for earlier in _fallbacks(reduced.result, reduced.best):
+                if _confirm(write_files(folder, earlier), folder, oracle, reduced).confirmed:
+                    return shipped(earlier)
+            return write_files(folder, replace(latest, doubt=best.doubt, output=best.output))
+    except KeyboardInterrupt:
+        pass
+    stopped = replace(latest, stopped="interrupted", doubt="the run was interrupted")
+    return write_files(folder, _explained(stopped, _NOT_REACHED["interrupted"]))
+
+
+def _with_extras(reduced: Reduced) -> Iterator[ReductionResult]:
+    """Ever fuller results. One extra that goes wrong costs the bundle only those after it."""
+    result, progress = reduced.result, reduced.progress
+    reason = _NOT_REACHED["time-limit"]
+    try:
+        for result in add_extras(reduced, [extra for extra in EXTRAS if extra.always]):
+            yield result
+        if not result.stopped:
+            optional = [extra for extra in EXTRAS if not extra.always]
+            with contextlib.closing(add_extras(replace(reduced, result=result), optional)) as more:
+                for result in more:
+                    yield result
+                    if progress.is_late():
+                        break
+    except OutOfTime:
+        pass
+    except TriageError as error:
+        note(f"{progress.stage}: {error}", "left out")
+        reason = f"the step '{progress.stage}' failed: {error}"
+    yield _explained(result, reason)
+
+
+def _explained(result: ReductionResult, reason: str) -> ReductionResult:
+    is_told = "no_pass_repro" in result.fields
+    return result if is_told else result.adding(Part(fields={"no_pass_repro": reason}))
+
+
+def _fallbacks(result: ReductionResult, state: ReductionState) -> Iterator[ReductionResult]:
     for text in [state.best.text, *state.earlier_texts()]:
         for repro in state.forms(text):
-            write_repro(folder, repro)
-            trial = _run_script(folder, repro, oracle)
-            module = load(repro.with_ir(folder.file("repro.mlir"))) if trial else None
-            if trial and module:
-                failure = trial.failure
-                if failure and not failure.pass_name and result.failure:
-                    failure = replace(failure, pass_name=result.failure.pass_name)
-                if failure:
-                    failure = replace(failure, pass_name=pass_of(failure, repro.toolchain))
-                return replace(
-                    result,
-                    failure=failure,
-                    repro=repro,
-                    output=trial.outcome.output,
-                    ops_after=module.count_ops(),
-                    confirmed=True,
-                )
-    return result
+            if repro.ir.digest() != result.repro.ir.digest():
+                yield replace(result, repro=repro, ops_after=parse(text).count_ops())
 
 
-def _run_script(folder: BundleFolder, repro: Case, oracle: Oracle) -> Trial | None:
-    """What `repro.sh` gives in another directory, if that is the failure."""
-    tools = {"IREE_COMPILE": repro.toolchain.compile, "IREE_OPT": repro.toolchain.opt}
-    env = {**QUICK_STACKS, **{name: str(path) for name, path in tools.items() if path}}
-    for _ in range(oracle.repeats):
-        oracle.count_compiles(1)
-        with scratch_dir() as elsewhere:
-            outcome = run_process(
-                ["sh", str(folder.file("repro.sh"))], elsewhere, oracle.limits, env
-            )
-        output = name_frames(outcome.output, repro.toolchain).replace(f"{folder.file('')}/", "")
-        output = output.replace(f"{repro.program.parent}/", "")
-        trial = Trial(
-            replace(outcome, output=output), classify(output, outcome.status, outcome.exceeded)
-        )
-        if not oracle.traits.in_compiler:
-            kept = oracle.reproduces(repro.with_ir(folder.file("repro.mlir")))
-            return trial if kept else None
-        if oracle.symptom.judge(trial) is Verdict.SAME:
-            return trial
-    return None
+def _confirm(
+    result: ReductionResult, folder: BundleFolder, oracle: Oracle, reduced: Reduced
+) -> ReductionResult:
+    """Do as a reader would: take the files elsewhere, and run `repro.sh` from a third place."""
+    reduced.progress.begin("confirm with repro.sh")
+    with scratch_dir() as copy:
+        for name in folder.written:
+            shutil.copyfile(folder.file(name), copy / name)
+        for _ in range(oracle.repeats):
+            oracle.count_compiles(1)
+            trial = _run_script(copy, result, oracle.limits)
+            verdict, failure = _judge(trial, result, copy, oracle)
+            if verdict is Verdict.SAME:
+                failure = failure and _as_known(failure, result.failure, result.repro)
+                return replace(result, failure=failure, output=trial.outcome.output, doubt=None)
+    return replace(result, output=trial.outcome.output, doubt=_DOUBTS[verdict])
 
 
-def _original(source: Case, dispatch: Case | None, stage: str) -> Case | None:
-    """What the result was cut from, as text that a gist takes."""
-    for case in filter(None, [dispatch, source] if stage == "dispatch" else [source, dispatch]):
-        if case.ir.size > GIST_FILE_BYTES:
-            continue
-        content = b"".join(case.ir.chunks())
-        is_text = case is source and not content.startswith(BYTECODE_MAGIC)
-        text = content.decode(errors="replace") if is_text else reprint(case)
-        if text and len(text) <= GIST_FILE_BYTES:
-            return case.with_ir(text)
+def _run_script(copy: Path, result: ReductionResult, limits: Limits) -> Trial:
+    toolchain = result.repro.toolchain
+    tools = {"iree-compile": toolchain.compile, "iree-opt": toolchain.opt, RUNTIME: result.runtime}
+    env = {variable_for(tool): str(path) for tool, path in tools.items() if path}
+    if can_name_frames(toolchain):
+        env.update(QUICK_STACKS)
+    with scratch_dir() as elsewhere:
+        argv = ["sh", str(copy / SCRIPT)]
+        outcome = run_process(argv, elsewhere, limits, {**env, "TMPDIR": str(elsewhere)})
+    output = name_frames(outcome.output, toolchain).replace(f"{copy}/", "")
+    failure = classify(output, outcome.status, outcome.exceeded)
+    return Trial(replace(outcome, output=output), failure)
+
+
+def _judge(
+    trial: Trial, result: ReductionResult, copy: Path, oracle: Oracle
+) -> tuple[Verdict, Failure | None]:
+    """A symptom that the compiler's output does not show is looked for in the shipped IR."""
+    if oracle.traits.in_compiler:
+        return oracle.symptom.judge(trial), trial.failure
+    if result.runtime and trial.outcome.succeeded:
+        return Verdict.PASSES, None
+    verdict, own = oracle.run(result.repro.with_ir(copy / IR))
+    return verdict, own.failure or trial.failure
+
+
+def _as_known(seen: Failure, known: Failure | None, repro: Case) -> Failure:
+    """The script prints no dumps, and it took those to name the pass and the op at fault."""
+    if known and seen.tentative:
+        seen = replace(known, message=seen.message, location=seen.location)
+    if known and known.pass_name:
+        seen = replace(seen, pass_name=known.pass_name)
+    return replace(seen, pass_name=pass_of(seen, repro.toolchain))
+
+
+def _op_to_name(state: ReductionState) -> str | None:
+    """The computation that the error points into, or else the last one that is left."""
+    ops = list(state.best.module.walk())
+    blamed = [outer for op in ops if op.id in state.focus for outer in op.ancestors()]
+    others = [op for op in ops if op.operands and op.results]
+    for candidates in (filter(is_computation, blamed), filter(is_computation, ops[::-1]), others):
+        if op := next(iter(candidates), None):
+            return label(op)
     return None

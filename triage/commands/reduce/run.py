@@ -7,9 +7,8 @@ from typing import Any
 
 from triage.classifiers import Failure, Kind
 from triage.commands.reduce.checkpoint import Checkpoint, identity
-from triage.commands.reduce.extras import add_extras
 from triage.commands.reduce.extras.extra import Reduced
-from triage.commands.reduce.finishing import confirm, unconfirmed
+from triage.commands.reduce.finishing import finish, unconfirmed
 from triage.commands.reduce.flakiness import count_failures
 from triage.commands.reduce.initial import InitialRun, establish, with_flakiness
 from triage.commands.reduce.progress import OutOfTime, Progress
@@ -23,11 +22,10 @@ from triage.compiler.case import Case
 from triage.compiler.flags import side_files
 from triage.errors import TriageError
 from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.folder import RESUME_FILE, BundleFolder, claim
-from triage.formats.bundle.writing import write_bundle
-from triage.system.events import note
+from triage.formats.bundle.files import RESUME
+from triage.formats.bundle.folder import BundleFolder, claim, default_folder
+from triage.formats.bundle.writing import write_texts, write_zip
 
-_OUT_OF_TIME = Part(fields={"no_pass_repro": "the time limit came before the pass was isolated"})
 # A confirmed hang is given no longer in the extras, each of whose runs takes the whole limit.
 _HANG_SECONDS = 5.0
 
@@ -65,8 +63,7 @@ def reduce_case(
     progress = progress or Progress()
     progress.time_limit = settings.time_limit
     run_id = identity(case, settings)
-    stem = Path(case.name).name.split(".mlir")[0].removesuffix(".zip").removesuffix(".onnx")
-    path, chosen = settings.output or Path(f"{stem or 'input'}-repro"), settings.output is not None
+    path, chosen = settings.output or default_folder(case.name), settings.output is not None
     keep = [Path(case.name), *settings.protected, *side_files(case.flags, case.folder)]
     reductions: list[Reduction] = []
     with contextlib.ExitStack() as claimed:
@@ -82,7 +79,7 @@ def reduce_case(
                 raise Interrupted(reductions)
         if not any(reduction.result.stopped for reduction in reductions):
             for reduction in reductions:  # last, so that a run for several bugs resumes as one
-                (reduction.bundle / RESUME_FILE).unlink(missing_ok=True)
+                (reduction.bundle / RESUME).unlink(missing_ok=True)
     return reductions
 
 
@@ -123,32 +120,15 @@ def _bundle(
         initial.oracle, settings.jobs, progress, checkpoint, small, settings.reducers
     )
     stopped = _follow(plan, shrinker)
-    result = replace(unconfirmed(initial, shrinker, plan.original), stopped=stopped)
-    result = result.adding(plan.part)
+    result = replace(unconfirmed(initial, shrinker, folder), stopped=stopped).adding(plan.part)
     if flakiness := initial.flakiness or shrinker.flakiness:
         result = result.adding(flakiness.part(result.repro))
-    try:
-        if stopped != "interrupted":
-            progress.begin("confirm with repro.sh")
-            result = confirm(result, shrinker, folder)
-        if result.confirmed and stopped:
-            result = result.adding(_OUT_OF_TIME)
-        elif result.confirmed:
-            reduced = _reduced(result, initial, shrinker, settings)
-            with contextlib.closing(add_extras(reduced)) as fuller:
-                for result in fuller:  # noqa: B007 - the last one is kept
-                    if progress.is_late():
-                        break
-    except KeyboardInterrupt:
-        result = replace(result, stopped="interrupted", confirmed=False)
-    except TriageError as error:
-        if not result.confirmed:
-            raise
-        note(f"{progress.stage}: {error}", "left out")
+    result = finish(_reduced(result, plan, initial, shrinker, settings), folder)
     progress.begin("write the bundle")
     result = result.adding(Part(fields={"reducer_errors": progress.errors}))
     result = replace(result, compiles=progress.compiles, seconds=progress.seconds)
-    fits_a_gist = write_bundle(folder, result)
+    fits_a_gist = write_texts(folder, result)
+    write_zip(folder, result)
     return Reduction(result, folder.path, tuple(shrinker.history), fits_a_gist)
 
 
@@ -166,7 +146,7 @@ def _follow(plan: Plan, shrinker: Shrinker) -> str | None:
 
 
 def _reduced(
-    result: ReductionResult, initial: InitialRun, shrinker: Shrinker, settings: Settings
+    result: ReductionResult, plan: Plan, initial: InitialRun, shrinker: Shrinker, settings: Settings
 ) -> Reduced:
     oracle = replace(shrinker.oracle, controls=())
     if oracle.kind is Kind.HANG:
@@ -174,4 +154,4 @@ def _reduced(
         oracle = replace(oracle, limits=replace(oracle.limits, seconds=seconds))
     controls = (*shrinker.oracle.controls, *shrinker.controls)
     found = (shrinker.best, shrinker.states, controls, list(shrinker.other_failures.values()))
-    return Reduced(result, *found, initial, oracle, settings, shrinker.progress)
+    return Reduced(result, *found, initial, oracle, settings, shrinker.progress, plan.original)

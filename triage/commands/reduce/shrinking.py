@@ -163,7 +163,7 @@ class Shrinker:
         return replace(oracle, rate=self.flakiness.rate, confirmations=0)
 
     def _saved(self, state: ReductionState) -> ReductionState | None:
-        saved = None if state.blobs else self.checkpoint.saved(state.stage)
+        saved = self.checkpoint.saved(state.stage, has_blobs=state.blobs is not None)
         if saved is None:
             return None
         advanced = state.advanced_to(Candidate(saved[0]))

@@ -1,38 +1,42 @@
 """What goes into a bundle: the result of a reduction, and the parts that were added to it."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
-from triage.formats.bundle.scripts import environment
-from triage.formats.bundle.side_files import pack
+from triage.formats.bundle import privacy
+from triage.formats.bundle.report import Report
+from triage.formats.bundle.side_files import Packed, SideFiles
 from triage.properties.property import Property
 from triage.system.process import Limits
-
-BUNDLE_FORMAT = 1
 
 
 @dataclass(frozen=True)
 class BundleFile:
     """A file besides the usual ones. A case is written as its IR, under its `RUN` line.
 
-    `description` is Markdown, for the table of files.
+    `description` is Markdown, for a file that the table in `files.py` does not describe enough.
     """
 
     name: str
-    content: str | Case
-    description: str
+    content: str | bytes | Case
+    description: str = ""
 
 
 @dataclass(frozen=True)
 class Part:
     """One finding, in every form in which it is shown, so that the writers need not know it.
 
-    `fields` go into the JSON. `happened`, `steps` and `context` are Markdown paragraphs for
-    those sections of the issue text. `summary` has a label and plain text for each line on the
-    terminal. A file or a field replaces an earlier part's of the same name.
+    `fields` go into the JSON, and each has its line in `Report`. `happened`, `steps` and `context`
+    are Markdown paragraphs for those sections of the issue text. `summary` has a label and plain
+    text for each line on the terminal. A file or a field replaces an earlier part's of the same
+    name. A part that gives `run.flags` names the `runtime`, and `repro.sh` then runs the module.
     """
 
     files: tuple[BundleFile, ...] = ()
@@ -42,6 +46,7 @@ class Part:
     context: tuple[str, ...] = ()
     summary: tuple[tuple[str, str], ...] = ()
     pass_name: str | None = None
+    runtime: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class ReductionResult:
     """All that a reduction found out, which the bundle, the JSON and the terminal show.
 
     `repro` is the reduced case and `output` what it printed. `source` is what the user gave.
+    `op` is the one to name in a title. `doubt` says why the bundle is not confirmed, until it is.
     `stopped` is `interrupted` or `time-limit` for a reduction that did not run to its end.
     """
 
@@ -58,15 +64,23 @@ class ReductionResult:
     output: str
     origin: str
     source: Case
-    original: Case | None
     ops_before: int
     ops_after: int
     limits: Limits
-    confirmed: bool = False
+    op: str | None = None
+    doubt: str | None = "the run was stopped first"
     stopped: str | None = None
     parts: tuple[Part, ...] = ()
     compiles: int = 0
     seconds: float = 0.0
+    side_files: SideFiles = field(default_factory=SideFiles)
+
+    def __post_init__(self) -> None:
+        self.pack(self.repro)  # first, so that its side files keep their own names
+
+    @property
+    def confirmed(self) -> bool:
+        return self.doubt is None
 
     def adding(self, part: Part | None) -> "ReductionResult":
         if part is None:
@@ -80,34 +94,44 @@ class ReductionResult:
     def files(self) -> dict[str, BundleFile]:
         return {file.name: file for part in self.parts for file in part.files}
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {name: value for part in self.parts for name, value in part.fields.items()}
+
+    @property
+    def runtime(self) -> Path | None:
+        return next((part.runtime for part in self.parts if part.runtime), None)
+
+    def pack(self, case: Case) -> Packed:
+        """The case's command as this bundle has it. The files that it reads join the bundle."""
+        return self.side_files.pack(case)
+
+    def scrub(self, text: str) -> str:
+        """The text as it may be posted. The user may have named the input by a relative path."""
+        name = self.source.name
+        return privacy.scrub(
+            text.replace(name, privacy.private_name(name)) if "/" in name else text
+        )
+
     def to_json(self) -> dict[str, Any]:
-        kind = self.failure.kind if self.failure else None
+        kind, packed = self.failure.kind if self.failure else None, self.pack(self.repro)
         fields = {
-            "format": BUNDLE_FORMAT,
+            **json.loads(msgspec.json.encode(Report())),
             "failure": self.failure and self.failure.to_json(),
-            "tool": self.repro.tool,
-            "flags": list(pack(self.repro).flags_in("")),
-            "env": environment(self.repro),
+            "tool": packed.tool,
+            "flags": list(packed.flags_in("")),
+            "env": packed.env,
+            "compiler": self.repro.toolchain.version,
+            "timeout": self.limits.seconds if kind is Kind.HANG else None,
+            "memory_limit": self.limits.memory if kind is Kind.OUT_OF_MEMORY else None,
             "ops": {"before": self.ops_before, "after": self.ops_after},
             "compiles": self.compiles,
             "seconds": round(self.seconds, 2),
             "confirmed": self.confirmed,
             "stopped": self.stopped,
-            "no_pass_repro": "the run did not get that far",
             "origin": self.origin,
-            "compiler": self.repro.toolchain.version,
-            "match": None,
-            "test": False,
-            "timeout": self.limits.seconds if kind is Kind.HANG else None,
-            "memory_limit": self.limits.memory if kind is Kind.OUT_OF_MEMORY else None,
-            "failure_rate": None,
-            "llvm": None,
-            "groups": [],
-            "other_failures": [],
-            "workarounds": None,
-            "controls": [],
             **self.symptom.spec(),
+            **self.fields,
         }
-        for part in self.parts:
-            fields.update(part.fields)
+        del fields["bundle"], fields["files"]  # only the folder knows these
         return fields

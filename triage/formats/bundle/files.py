@@ -9,6 +9,7 @@ IR = "repro.mlir"
 SCRIPT = "repro.sh"
 OUTPUT = "stderr.txt"
 ORIGINAL = "original.mlir"
+RUN_FLAGS = "run.flags"
 
 # In the order in which the issue text lists them. `N` stands for a number.
 DESCRIPTIONS = {
@@ -17,7 +18,7 @@ DESCRIPTIONS = {
     OUTPUT: "What that printed",
     "smallest.mlir": "A smaller, rewritten input with the same signature, maybe of another cause",
     "repro.onnxtxt": "The reduced input as an ONNX model, in text syntax",
-    "run.flags": "The flags of `iree-run-module`",
+    RUN_FLAGS: "The flags of `iree-run-module`",
     ORIGINAL: "The input before reduction, to check a fix against",
     "program.mlir": "The same failure from a program, which other compiler versions can read",
     "dispatch.mlir": "The same failure from the dispatch alone",

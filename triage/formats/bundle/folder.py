@@ -5,7 +5,7 @@ import fcntl
 import itertools
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,8 @@ from triage.formats.bundle.files import IR, REPORT, REQUIRED, RESUME, SCRIPT
 from triage.formats.bundle.reading import read_report
 from triage.system.storage import write_whole
 
-RESUME_FILE = RESUME
 RESUME_FORMAT = 1
+_LONGEST_STEM = 200
 _ELSEWHERE = "choose another folder with -o"
 
 
@@ -27,6 +27,9 @@ class ResumeState(msgspec.Struct, frozen=True):
     format: int
     identity: str
     stages: dict[str, Any]
+
+    def is_for(self, identity: str) -> bool:
+        return self.identity == identity and self.format <= RESUME_FORMAT
 
 
 class BundleFolder:
@@ -54,7 +57,12 @@ class BundleFolder:
     def file(self, name: str) -> Path:
         return self.path.absolute() / name
 
-    def file_to_write(self, name: str) -> Path:
+    def is_foreign(self, name: str) -> bool:
+        """Whether a file of that name is here that no bundle wrote, or that is an input."""
+        file, is_ours = self.file(name), name in self.written or name in self._stale
+        return file.resolve() in self._protected or (os.path.lexists(file) and not is_ours)
+
+    def write(self, name: str, content: str | Iterable[bytes]) -> None:
         """An older bundle stays whole until there is something to put in its place."""
         self._refuse_if_foreign(name)
         self.written[name] = None
@@ -62,16 +70,35 @@ class BundleFolder:
         for old in sorted(self._stale - {name, IR, RESUME}, key=lambda old: old == REPORT):
             self.file(old).unlink(missing_ok=True)
         self._stale &= {IR, RESUME}
-        return self.file(name)
+        pieces = [content.encode(errors="surrogateescape")] if isinstance(content, str) else content
+        write_whole(self.file(name), pieces, executable=name.endswith(".sh"))
 
-    def write(self, name: str, text: str) -> None:
-        write_whole(self.file_to_write(name), text, executable=name.endswith(".sh"))
+    def keep_only(self, names: Collection[str]) -> None:
+        """Remove what else this run has written."""
+        for name in self.written.keys() - names:
+            self.file(name).unlink(missing_ok=True)
+            del self.written[name]
+
+    def saved_stages(self) -> dict[str, Any]:
+        """What an earlier run of the same command got to."""
+        state = _read_state(self.path)
+        return state.stages if state and state.is_for(self.identity) else {}
+
+    def save_stages(self, stages: dict[str, Any]) -> None:
+        state = ResumeState(RESUME_FORMAT, self.identity, stages)
+        self.write(RESUME, json.dumps(msgspec.structs.asdict(state)))
 
     def _refuse_if_foreign(self, name: str) -> None:
-        file = self.file(name)
-        is_ours = name in self.written or name in self._stale
-        if file.resolve() in self._protected or (os.path.lexists(file) and not is_ours):
+        if self.is_foreign(name):
             raise _would_overwrite(name)
+
+
+def default_folder(input_name: str) -> Path:
+    """Its name is printed in commands to copy, and leaves room for a number and `.zip`."""
+    stem = Path(input_name).name.split(".mlir")[0].removesuffix(".zip").removesuffix(".onnx")
+    stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="replace")
+    stem = "".join(char if char.isprintable() and char != "\ufffd" else "_" for char in stem)
+    return Path(f"{stem or 'input'}-repro")
 
 
 @contextlib.contextmanager
@@ -97,7 +124,7 @@ def claim(
             raise _taken(option, is_held)
 
 
-def read_state(folder: Path) -> ResumeState | None:
+def _read_state(folder: Path) -> ResumeState | None:
     """`None` if there is none, or it is damaged."""
     try:
         return msgspec.convert(json.loads((folder / RESUME).read_bytes()), ResumeState)
@@ -141,8 +168,8 @@ def _locked(path: Path) -> Iterator[bool]:
 
 def _is_free(path: Path, identity: str) -> bool:
     """Empty, or this run's own unfinished bundle."""
-    if state := read_state(path):
-        return state.identity == identity and state.format <= RESUME_FORMAT
+    if state := _read_state(path):
+        return state.is_for(identity)
     if _is_unfinished(path):  # its state is damaged: start that bundle again
         return True
     files = (file for file in path.iterdir() if not file.name.endswith(".partial"))
@@ -150,7 +177,7 @@ def _is_free(path: Path, identity: str) -> bool:
 
 
 def _is_unfinished(path: Path) -> bool:
-    return (path / RESUME).is_file() and (read_state(path) is not None or (path / IR).is_file())
+    return (path / RESUME).is_file() and (_read_state(path) is not None or (path / IR).is_file())
 
 
 def _files_of_old_bundle(path: Path) -> set[str]:

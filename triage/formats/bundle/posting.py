@@ -4,14 +4,12 @@ import shlex
 from pathlib import Path
 from urllib.parse import urlencode
 
+from triage.classifiers import TRACKERS
 from triage.formats.bundle.contents import ReductionResult
 from triage.formats.bundle.limits import URL_CHARACTERS
-from triage.formats.bundle.privacy import scrub
-from triage.formats.bundle.readme import title
-from triage.formats.bundle.scripts import command_line
+from triage.formats.bundle.privacy import without_weights
+from triage.formats.bundle.readme import commands, title
 from triage.system.inert import code_block, one_line
-
-_NEW_ISSUE = "https://github.com/iree-org/iree/issues/new"
 
 
 def gist_command(bundle: Path) -> str:
@@ -21,15 +19,17 @@ def gist_command(bundle: Path) -> str:
 
 def issue_link(result: ReductionResult) -> str:
     """The keys are the ids of the fields in IREE's bug report form."""
+    failure = result.failure
     fields = {
         "template": "bug_report.yml",
         "title": title(result),
         "version": result.repro.toolchain.version,
-        "what-happened": code_block(one_line(result.failure.message)) if result.failure else "",
-        "reproducing": code_block(command_line(result.repro, "repro.mlir")),
+        "what-happened": code_block(one_line(without_weights(failure.message))) if failure else "",
+        "reproducing": code_block(commands(result)),
     }
     while True:
-        link = f"{_NEW_ISSUE}?{urlencode({key: scrub(text) for key, text in fields.items()})}"
+        query = urlencode({key: result.scrub(text) for key, text in fields.items()})
+        link = f"{TRACKERS['IREE']}/new?{query}"
         if len(link) <= URL_CHARACTERS:
             return link
         fields.popitem()

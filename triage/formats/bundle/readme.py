@@ -1,50 +1,65 @@
 """The issue text, under the headings of IREE's bug template."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from triage import __version__
-from triage.classifiers import Failure, Kind, component, meaning
+from triage.classifiers import TRACKERS, Failure, Kind, component, meaning
 from triage.formats.bundle.contents import ReductionResult
+from triage.formats.bundle.files import DESCRIPTIONS, IR, README, RUN_FLAGS
 from triage.formats.bundle.limits import ISSUE_CHARACTERS
-from triage.formats.bundle.privacy import private_name
-from triage.formats.bundle.scripts import command_line
-from triage.formats.bundle.side_files import pack
+from triage.formats.bundle.privacy import private_name, without_weights
+from triage.formats.bundle.scripts import MODULE, RUNTIME, command_line
 from triage.system.inert import code_block, code_span, one_line
 
 # The parts that can be long are cut so that the whole stays within an issue's limit.
 _IR_CHARACTERS = ISSUE_CHARACTERS * 2 // 5
 _ERROR_LINES = 12
+_LAST_WORDS = 4
 _LISTED = 10
-
-_FILES = {
-    "repro.mlir": "The reduced input",
-    "repro.sh": "Runs the failing command from any directory",
-    "stderr.txt": "What the compiler printed",
-    "original.mlir": "The input before reduction, to check a fix against",
-    "report.json": "This report for scripts and for `triage replay`",
-}
+_STACK_STARTS = re.compile(r"^(?:Please report issues|PLEASE submit|Stack dump|\s*#0 )", re.M)
 
 
 def title(result: ReductionResult) -> str:
-    """Plain text."""
+    """Plain text: the pass, the kind, the op and the cause."""
     failure = result.failure
     if failure is None:
-        return f"{result.repro.tool}: unexpected result"
-    message = re.sub(r"^.*?\berror: ", "", failure.message)
-    if failure.kind is Kind.CRASH and failure.frames:
-        message = f"in {failure.frames[0]}"
+        spec = result.symptom.spec()
+        seen = f"prints {spec['match']}" if "match" in spec else "gives an unexpected result"
+        return one_line(f"{result.repro.tool} {seen}" + (f" for {result.op}" if result.op else ""))
+    cause = re.sub(r"^.*?\berror: ", "", without_weights(failure.message))
+    if failure.kind is Kind.LEGALIZATION:  # the message may blame a constant for the op at fault
+        cause = failure.signature.partition(": ")[2]
     where = f"[{failure.pass_name}] " if failure.pass_name else ""
-    return one_line(f"{where}{failure.kind.value}: {message}", 160)
+    op = f" on {result.op}" if result.op and result.op not in cause[:80] else ""
+    return one_line(f"{where}{failure.kind.value}{op}: {cause}", 200)
 
 
-def readme(result: ReductionResult, files: list[str], too_big: list[str]) -> str:
+def commands(result: ReductionResult) -> str:
+    """What a reader types in the bundle's folder to see the failure."""
+    packed = result.pack(result.repro)
+    if result.runtime is None:
+        return command_line(packed, IR)
+    return f"{command_line(packed, IR, MODULE)}\n{RUNTIME} --module={MODULE} --flagfile={RUN_FLAGS}"
+
+
+def readme(
+    result: ReductionResult,
+    output: str,
+    files: Collection[str],
+    too_big: list[str],
+    binary: list[str],
+) -> str:
     sections = {
-        "What happened?": _what_happened(result),
+        "What happened?": _what_happened(result, output),
         "Steps to reproduce your issue": _steps(result),
         "What component(s) does this issue relate to?": _component(result),
         "Version information": [code_block(result.repro.toolchain.version_text[:2000])],
-        "Additional context": _context(result, files, too_big),
+        "Additional context": [
+            *_context(result),
+            _table(result, files),
+            *_no_gist(too_big, binary),
+        ],
     }
     paragraphs = [f"# {code_span(title(result))}"]
     for heading, body in sections.items():
@@ -52,26 +67,29 @@ def readme(result: ReductionResult, files: list[str], too_big: list[str]) -> str
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _what_happened(result: ReductionResult) -> Iterator[str]:
-    failure = result.failure
-    if not result.confirmed:
-        why = "the run was interrupted" if result.stopped == "interrupted" else "it did not fail"
-        yield f"**Not confirmed:** `repro.sh` has not been seen to reproduce this, as {why}."
-    if failure:
-        yield from _failure(result, failure)
-    elif pattern := result.symptom.spec().get("match"):
+def _what_happened(result: ReductionResult, output: str) -> Iterator[str]:
+    if result.doubt:
+        yield f"**Not confirmed:** `repro.sh` was not seen to reproduce this, as {result.doubt}."
+    if result.failure:
+        yield from _failure(result, result.failure, output)
+    if pattern := result.symptom.spec().get("match"):
         yield f"The output of `{result.repro.tool}` matches {code_span(pattern)}."
+        if found := re.search(pattern, output, re.MULTILINE):
+            line = output[output.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+            yield code_block(one_line(line, 600), "text")
     for part in result.parts:
         yield from part.happened
 
 
-def _failure(result: ReductionResult, failure: Failure) -> Iterator[str]:
-    tool = result.repro.tool
+def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator[str]:
     where = f" in the pass {code_span(failure.pass_name)}" if failure.pass_name else ""
-    yield f"`{tool}` fails{where}, with a failure of the kind `{failure.kind.value}`. " + meaning(
+    what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
+    yield f"{what} fails{where}, with a failure of the kind `{failure.kind.value}`. " + meaning(
         failure
     )
-    lines = [failure.message, *(f"  at {frame}" for frame in failure.frames)]
+    lines = [without_weights(failure.message), *(f"  at {frame}" for frame in failure.frames)]
+    if failure.kind is Kind.CRASH:
+        lines[:0] = [line for line in _last_words(output) if line not in failure.message]
     yield code_block("\n".join(one_line(line, 600) for line in lines[:_ERROR_LINES]), "text")
     if failure.kind is Kind.HANG:
         yield (
@@ -82,36 +100,45 @@ def _failure(result: ReductionResult, failure: Failure) -> Iterator[str]:
         yield f"It was stopped at {result.limits.memory >> 20} MiB."
 
 
+def _last_words(output: str) -> list[str]:
+    """What the compiler said before it died often names the cause, where the signal does not."""
+    stack = _STACK_STARTS.search(output)
+    said = output[: stack.start()].splitlines() if stack else []
+    return [line for line in said if line.strip()][-_LAST_WORDS:]
+
+
 def _steps(result: ReductionResult) -> Iterator[str]:
-    repro = result.repro
+    repro, packed = result.repro, result.pack(result.repro)
     if repro.ir.size <= _IR_CHARACTERS:
         yield "Save this as `repro.mlir`:"
-        yield code_block(repro.ir.text(), "mlir")
+        yield code_block(packed.relocated(repro.ir.text()), "mlir")
     else:
         yield "`repro.mlir` is too long to show here; it is in the bundle."
-    for name in pack(repro).encoded[:_LISTED]:
+    for name in packed.encoded[:_LISTED]:
         yield f"Decode {code_span(name + '.base64')} with `base64 -d`; `repro.sh` does so itself."
     yield "Run:"
-    yield code_block(command_line(repro, "repro.mlir")[:6000], "sh")
+    yield code_block(commands(result)[:6000], "sh")
     for part in result.parts:
         yield from part.steps
 
 
 def _component(result: ReductionResult) -> Iterator[str]:
-    yield "Compiler"
-    if result.failure:
-        project, part = component(result.failure)
-        llvm = result.to_json()["llvm"]
-        if project == "LLVM" and not (llvm and llvm["reproduces"]):
-            yield (
-                f"The failure is inside LLVM ({code_span(part)}), but `llc` has not been seen to "
-                "reproduce it, so it starts with IREE."
-            )
-        else:
-            yield f"This probably belongs to {project}: {code_span(part)}."
+    yield "Runtime" if result.failure and result.failure.kind is Kind.RUNTIME_ERROR else "Compiler"
+    if result.failure is None:
+        return
+    project, part = component(result.failure)
+    llvm = result.fields.get("llvm")
+    tracker = f"[{project}]({TRACKERS[project]})"
+    if project == "LLVM" and not (llvm and llvm["reproduces"]):
+        yield (
+            f"The failure is inside {tracker} ({code_span(part)}), but `llc` has not been seen to "
+            "reproduce it, so it starts with IREE."
+        )
+    else:
+        yield f"This probably belongs to {tracker}: {code_span(part)}."
 
 
-def _context(result: ReductionResult, files: list[str], too_big: list[str]) -> Iterator[str]:
+def _context(result: ReductionResult) -> Iterator[str]:
     yield (
         f"triage {__version__} took {code_span(private_name(result.source.name))} from "
         f"{result.ops_before} ops to {result.ops_after}, in {result.compiles} compiles. "
@@ -119,15 +146,24 @@ def _context(result: ReductionResult, files: list[str], too_big: list[str]) -> I
     )
     if result.stopped:
         yield "The reduction was stopped early, so the input may shrink further."
+    if reason := result.fields.get("no_pass_repro"):
+        yield f"There is no `repro-pass.sh`: {code_span(reason)}."
     for part in result.parts:
         yield from part.context
-    roles = {**_FILES, **{name: file.description for name, file in result.files.items()}}
-    rows = [f"| `{name}` | {_cell(role)} |" for name, role in roles.items() if name in files]
-    yield "\n".join(["| File | Content |", "|---|---|", *rows])
+
+
+def _table(result: ReductionResult, files: Collection[str]) -> str:
+    own = {name: file.description for name, file in result.files.items() if file.description}
+    rows = ["| File | Content |", "|---|---|"]
+    for name, description in {**DESCRIPTIONS, **own}.items():
+        if name in files and name != README:
+            rows.append("| `{}` | {} |".format(name, description.replace("|", "\\|")))
+    return "\n".join(rows)
+
+
+def _no_gist(too_big: list[str], binary: list[str]) -> Iterator[str]:
+    listed = ", ".join(map(code_span, (too_big or binary)[:_LISTED]))
     if too_big:
-        listed = ", ".join(map(code_span, too_big[:_LISTED]))
         yield f"This bundle is too big for a gist, because of {listed}. Use the zip."
-
-
-def _cell(text: str) -> str:
-    return text.replace("|", "\\|")
+    elif binary:
+        yield f"A gist takes no binary file, such as {listed}. Use the zip."

@@ -1,13 +1,12 @@
 """The schema of `report.json`, which `reduce --json` prints too. A new field is one line here."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from triage.classifiers import Failure, Kind
-from triage.compiler.case import Tool
 from triage.errors import TriageError
 from triage.formats import JSON_SCHEMA
 
@@ -71,6 +70,16 @@ class OtherFailure(Struct, frozen=True):
     failure: FailureRecord
 
 
+class Smallest(Struct, frozen=True):
+    file: str
+    ops: int
+
+
+class Releases(Struct, frozen=True):
+    status: str
+    release: str | None
+
+
 class _Versions(Struct, frozen=True):
     schema: int = JSON_SCHEMA
     format: int = 1
@@ -81,7 +90,7 @@ class Report(_Versions, frozen=True):
 
     failure: FailureRecord | None = None
     # The command
-    tool: Tool = "iree-compile"
+    tool: Literal["iree-compile", "iree-opt"] = "iree-compile"
     flags: tuple[str, ...] = ()
     env: dict[str, str] = msgspec.field(default_factory=dict)
     compiler: str | None = None
@@ -100,14 +109,18 @@ class Report(_Versions, frozen=True):
     confirmed: bool = False
     stopped: str | None = None
     origin: str = ""
+    reducer_errors: dict[str, int] = msgspec.field(default_factory=dict)
     # What else it found
     source: tuple[SourceOp, ...] = ()
+    smallest: Smallest | None = None
+    releases: Releases | None = None
     no_pass_repro: str | None = None
     llvm: LLVMRecord | None = None
     groups: tuple[DispatchGroup, ...] = ()
     other_failures: tuple[OtherFailure, ...] = ()
     workarounds: tuple[tuple[str, ...], ...] | None = None
     # The folder
+    real_values: tuple[str, ...] = ()
     bundle: str | None = None
     files: tuple[str, ...] = ()
 

@@ -1,60 +1,75 @@
 """The commands in a bundle: `// RUN:` lines, shell scripts, and lines to copy."""
 
-import re
 import shlex
+from collections.abc import Iterator
 
-from triage.compiler.case import Case
-from triage.formats.bundle.privacy import scrub
-from triage.formats.bundle.side_files import HERE, Packed, pack
+from triage.compiler.flags import Flags
+from triage.formats.bundle.files import RUN_FLAGS
+from triage.formats.bundle.side_files import HERE, Packed
 from triage.system.inert import printable
 
-_VARIABLES = {"iree-compile": "IREE_COMPILE", "iree-opt": "IREE_OPT", "llc": "LLC"}
-_POSTABLE = re.compile(
-    r"(?!\w*(TOKEN|KEY|SECRET|PASSW|CRED|AUTH|PROXY))[A-Za-z_]\w*", re.IGNORECASE
-)
-_NO_OUTPUT = ("-o", "/dev/null")
+RUNTIME = "iree-run-module"
+MODULE = "repro.vmfb"
 _FIND_BUNDLE = 'here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit'
+_MAKE_SCRATCH = ["side=$(mktemp -d) || exit", "trap 'rm -rf \"$side\"' EXIT"]
+# Linux starts no program with a longer word than 128 KiB.
+_LONGEST_WORD = 30_000
 
 
-def environment(case: Case) -> dict[str, str]:
-    return {name: scrub(value) for name, value in case.env if _POSTABLE.fullmatch(name)}
+def variable_for(tool: str) -> str:
+    """The variable with which a reader chooses the tool's build: `IREE_OPT` for `iree-opt`."""
+    return tool.upper().replace("-", "_")
 
 
-def command_line(case: Case, file: str) -> str:
+def command_line(packed: Packed, file: str, output: str = "/dev/null") -> str:
     """What a reader types in the bundle's folder."""
-    settings = [f"{name}={shlex.quote(value)}" for name, value in environment(case).items()]
-    return " ".join(
-        [*settings, shlex.join([case.tool, file, *pack(case).flags_in(""), *_NO_OUTPUT])]
-    )
+    settings = [f"{name}={shlex.quote(value)}" for name, value in packed.env.items()]
+    command = shlex.join([packed.tool, file, *packed.flags_in(""), "-o", output])
+    return " ".join([*settings, command])
 
 
-def with_run_line(text: str, case: Case) -> str:
-    flags = [flag.replace("%", "%%").replace(HERE, "%S/") for flag in pack(case).flags]
-    line = printable(shlex.join([case.tool, "%s", *flags, *_NO_OUTPUT])).replace("\n", " ")
-    return f"// RUN: {line}\n{text}"
+def with_run_line(text: str, packed: Packed) -> str:
+    flags = [flag.replace("%", "%%").replace(HERE, "%S/") for flag in packed.flags]
+    line = printable(shlex.join([packed.tool, "%s", *flags, "-o", "/dev/null"])).replace("\n", " ")
+    return f"// RUN: {line}\n{packed.relocated(text)}"
 
 
-def case_script(case: Case, file: str) -> str:
-    return script(case.tool, file, pack(case), environment(case))
-
-
-def script(tool: str, file: str, packed: Packed, env: dict[str, str]) -> str:
-    variable = _VARIABLES[tool]
+def script(packed: Packed, file: str, *, runs: bool = False) -> str:
+    """It writes nothing outside a temporary folder. One that `runs` goes on to run the module."""
+    variables = " and ".join(map(variable_for, [packed.tool, RUNTIME] if runs else [packed.tool]))
     lines = [
         "#!/bin/sh",
-        f"# Runs the failing command, and exits as it does. Set {variable} to use another build.",
+        f"# Runs the failing command, and exits as it does. Set {variables} to use another build.",
         _FIND_BUNDLE,
-        *(f"export {name}={shlex.quote(value)}" for name, value in env.items()),
+        *(f"export {name}={shlex.quote(value)}" for name, value in packed.env.items()),
     ]
-    side, start = '"$here"/', "exec "
+    long = Flags(f for f in packed.flags if len(f) > _LONGEST_WORD and HERE not in f)
+    needs_scratch = runs or long or packed.encoded
+    if needs_scratch:
+        lines += _MAKE_SCRATCH
     if packed.encoded:
-        side, start = '"$side"/', ""
-        lines += ["side=$(mktemp -d) || exit", "trap 'rm -rf \"$side\"' EXIT"]
-        for name in packed.files:
-            quoted = shlex.quote(name)
-            is_encoded = name in packed.encoded
-            read = f'base64 -d <"$here"/{quoted}.base64' if is_encoded else f'cat "$here"/{quoted}'
-            lines.append(f"{read} >{side}{quoted} || exit")
-    words = [side.join(map(shlex.quote, flag.split(HERE))) for flag in packed.flags]
-    command = [f'{start}"${{{variable}:-{tool}}}" "$here"/{file}', *words, shlex.join(_NO_OUTPUT)]
-    return "\n".join([*lines, " \\\n  ".join(command), ""])
+        lines += _decoding(packed)
+    side = '"$side"/' if packed.encoded else '"$here"/'
+    words = [side.join(map(shlex.quote, f.split(HERE))) for f in packed.flags if f not in long]
+    if long:
+        lines.append(f'printf %s {shlex.quote(long.as_flag_file())} >"$side"/.flags || exit')
+        words.append('@"$side"/.flags')
+    start = f'{"" if needs_scratch else "exec "}{_program(packed.tool)} "$here"/{file}'
+    output = f'-o "$side"/{MODULE} || exit' if runs else "-o /dev/null"
+    lines.append(" \\\n  ".join([start, *words, output]))
+    if runs:  # the flag file names its inputs from the bundle's folder
+        lines.append('cd -- "$here" || exit')
+        lines.append(f'{_program(RUNTIME)} --module="$side"/{MODULE} --flagfile={RUN_FLAGS}')
+    return "\n".join([*lines, ""])
+
+
+def _program(tool: str) -> str:
+    return f'"${{{variable_for(tool)}:-{tool}}}"'
+
+
+def _decoding(packed: Packed) -> Iterator[str]:
+    encoded = packed.encoded
+    for name in packed.files:
+        quoted = shlex.quote(name)
+        read = f'base64 -d <"$here"/{quoted}.base64' if name in encoded else f'cat "$here"/{quoted}'
+        yield f'{read} >"$side"/{quoted} || exit'

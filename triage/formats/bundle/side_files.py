@@ -1,30 +1,41 @@
-"""Puts the files that flags name into a flat bundle, and points the flags at them."""
+"""Gives the files that a compile reads their names in a flat bundle, and points flags at them."""
 
-import base64
 import os
 import re
-import shutil
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from triage.compiler.case import Case
 from triage.compiler.flags import confine_outputs, map_side_files
-from triage.formats.bundle.folder import BundleFolder
+from triage.formats.bundle.files import is_reserved
 from triage.formats.bundle.limits import GIST_FILE_BYTES, GIST_FILES
 from triage.formats.bundle.privacy import private_name, scrub
 
 # In a packed flag, this stands for the folder of the side files and a slash.
 HERE = "\0"
+_FIND_OBJECTS = f"--iree-hal-executable-object-search-path={HERE}."
 _INPUT_TYPES = ("mlir", "mlirbc", "bc", "ll", "o", "a", "so", "hsaco", "co", "ptx", "cubin", "spv")
-_RESERVED = re.compile(r"(repro|original|program|dispatch|other-\d|\w+-pass|unreduced|README)\W")
+_LONGEST_NAME = 100
+_POSTABLE = re.compile(
+    r"(?!\w*(TOKEN|KEY|SECRET|PASSW|CRED|AUTH|PROXY))[A-Za-z_]\w*", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
 class Packed:
-    """`files` maps a name in the bundle to the user's file."""
+    """A command as a bundle has it, with no path of this machine and no secret.
 
+    `files` maps a name in the bundle to the user's file. `objects` maps a path that the IR itself
+    holds to its name in the bundle.
+    """
+
+    tool: str
     flags: tuple[str, ...]
-    files: dict[str, Path]
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, Path] = field(default_factory=dict)
+    objects: Mapping[str, str] = field(default_factory=dict)
 
     def flags_in(self, folder: str) -> tuple[str, ...]:
         """With `folder` empty or ending in a slash."""
@@ -32,40 +43,63 @@ class Packed:
 
     @property
     def encoded(self) -> list[str]:
-        """The binary files that are small enough to go into a gist as base64."""
-        return [name for name, path in self.files.items() if _needs_encoding(path)]
+        return [name for name, path in self.files.items() if needs_encoding(path)]
+
+    def relocated(self, ir: str) -> str:
+        for path, name in self.objects.items():
+            ir = ir.replace(f'path = "{path}"', f'path = "{name}"')
+        return ir
 
 
-def pack(case: Case) -> Packed:
-    files: dict[str, Path] = {}
+class SideFiles:
+    """The side files of one bundle. A file keeps its name in every command, and no two share one.
 
-    def respell(path: Path) -> str:
-        if path.is_dir():
-            inside = [file for file in sorted(path.iterdir()) if _is_compiler_input(file)]
-            if len(inside) > GIST_FILES // 2 or any(_RESERVED.match(f.name) for f in inside):
-                return path.name
-            files.update({file.name: file for file in inside})  # found by name, so not renamed
-            return f"{HERE}."
-        if _is_program(path):
+    `is_taken` tells of names that the user's own files have in the bundle's folder.
+    """
+
+    def __init__(self, is_taken: Callable[[str], bool] = lambda name: False) -> None:
+        self.files: dict[str, Path] = {}
+        self._is_taken = is_taken
+        self._lock = threading.Lock()
+
+    def pack(self, case: Case) -> Packed:
+        used: dict[str, Path] = {}
+        folder = case.folder.absolute()
+        with self._lock:
+            flags = map_side_files(
+                confine_outputs(case.flags), folder, lambda path: self._respell(path, used)
+            )
+            named = [path for path in case.objects if os.fsencode(path) in case.ir.start()]
+            objects = {path: self._name(folder / path, used) for path in named}
+        search = [_FIND_OBJECTS] if objects and _FIND_OBJECTS not in flags else []
+        env = {name: scrub(value) for name, value in case.env if _POSTABLE.fullmatch(name)}
+        return Packed(case.tool, (*map(scrub, flags), *search), env, used, objects)
+
+    def _respell(self, path: Path, used: dict[str, Path]) -> str:
+        if not path.is_dir():
+            return path.name if _is_program(path) else HERE + self._name(path, used)
+        # These are found by name, so they cannot be given others.
+        inside = {file.name: file for file in sorted(path.iterdir()) if _is_compiler_input(file)}
+        inside = {name: file for name, file in inside.items() if self._is_free(name, file)}
+        if len(inside) > GIST_FILES // 2:
             return path.name
-        name = re.sub(r"[^\w.-]", "_", private_name(path.name)).lstrip(".-")
-        while files.get(name, path) != path or _RESERVED.match(name) or name == "report.json":
+        for files in (used, self.files):
+            files.update(inside)
+        return f"{HERE}."
+
+    def _name(self, path: Path, used: dict[str, Path]) -> str:
+        """A plain one, which a shell and a zip take as it is."""
+        name = re.sub(r"[^\w.-]", "_", private_name(path.name), flags=re.ASCII)
+        name = name[-_LONGEST_NAME:].removesuffix(".base64").lstrip(".-") or "file"
+        while not self._is_free(name, path):
             name = f"side-{name}"
-        files[name] = path
-        return HERE + name
+        used[name] = self.files[name] = path
+        return name
 
-    flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), respell)
-    return Packed(tuple(map(scrub, flags)), files)
-
-
-def store(packed: Packed, folder: BundleFolder) -> None:
-    for name, path in packed.files.items():
-        if name in packed.encoded:
-            folder.write(f"{name}.base64", base64.encodebytes(path.read_bytes()).decode() or "\n")
-        elif path.stat().st_size <= GIST_FILE_BYTES and is_text(path):
-            folder.write(name, scrub(path.read_text("utf-8")))
-        elif name not in folder.written:
-            shutil.copyfile(path, folder.file_to_write(name))
+    def _is_free(self, name: str, path: Path) -> bool:
+        holders = (file for known, file in self.files.items() if known.lower() == name.lower())
+        is_shared = any(holder.resolve() != path.resolve() for holder in holders)
+        return not (is_shared or is_reserved(name) or self._is_taken(name))
 
 
 def is_text(path: Path) -> bool:
@@ -76,7 +110,8 @@ def is_text(path: Path) -> bool:
     return bool(text.strip()) and "\0" not in text
 
 
-def _needs_encoding(path: Path) -> bool:
+def needs_encoding(path: Path) -> bool:
+    """A binary file that is small enough to go into a gist as base64."""
     return path.stat().st_size <= GIST_FILE_BYTES * 0.7 and not is_text(path)
 
 

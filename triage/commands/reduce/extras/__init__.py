@@ -9,6 +9,7 @@ from triage.commands.reduce.extras import (
     failing_pass,
     ir_dump,
     llvm,
+    original,
     other_failures,
     other_repros,
     script,
@@ -22,6 +23,7 @@ from triage.system.pool import local_pool
 # In the order of their text in the bundle. A time limit cuts off those at the end.
 EXTRAS = (
     script.EXTRA,
+    original.EXTRA,
     controls.RELEASES,
     controls.EXTRA,
     failing_pass.EXTRA,

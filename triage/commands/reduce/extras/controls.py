@@ -2,7 +2,6 @@
 
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.formats.bundle.contents import Part
-from triage.formats.bundle.side_files import pack
 from triage.system.inert import code_span
 
 
@@ -12,7 +11,7 @@ def _describe(reduced: Reduced) -> Part | None:
     repro = reduced.result.repro
     listed = [
         {
-            "flags": list(pack(each.applied_to(repro)).flags_in("")),
+            "flags": list(reduced.result.pack(each.applied_to(repro)).flags_in("")),
             "compiler": each.toolchain.version,
             "label": each.label,
         }

@@ -16,9 +16,10 @@ from triage.properties.controls import Control
 
 @dataclass(frozen=True)
 class Reduced:
-    """A confirmed reduction. `best` became its repro, and `states` has each stage's last version.
+    """A finished search. `best` became its repro, and `states` has each stage's last version.
 
     `oracle` looks for the symptom alone, without the `controls` that the repro passes.
+    `original` is the piece of the input that the route started from, if not all of it.
     """
 
     result: ReductionResult
@@ -30,6 +31,7 @@ class Reduced:
     oracle: Oracle
     settings: Settings
     progress: Progress
+    original: Case | None = None
 
     @property
     def quickest(self) -> Case:
@@ -45,9 +47,11 @@ class Extra:
     """Makes a further part of the bundle, or `None` where it has nothing to add.
 
     Most are short chains of single compiles, and share the cores. One that runs `alone` may start
-    pools of its own, and sees the parts of all before it.
+    pools of its own, and sees the parts of all before it. One that is `always` made is made first,
+    and after the time limit too.
     """
 
     stage: str
     make: Callable[[Reduced], Part | None]
     alone: bool = False
+    always: bool = False

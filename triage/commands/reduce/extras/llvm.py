@@ -50,13 +50,13 @@ def _hand_over(reduced: Reduced) -> Part | None:
     if repro is None:
         return None
     run_line = " ".join(["llc", *repro.llc_flags, "%s", "-o", "/dev/null"])
-    runs_llc = script("llc", "repro.ll", Packed(repro.llc_flags, {}), {})
+    runs_llc = script(Packed("llc", repro.llc_flags), "repro.ll")
     files = [
-        BundleFile("repro.ll", f"; RUN: {run_line}\n{repro.module}", "The LLVM module"),
-        BundleFile("repro-llc.sh", runs_llc, "Runs `llc` on `repro.ll`"),
+        BundleFile("repro.ll", f"; RUN: {run_line}\n{repro.module}"),
+        BundleFile("repro-llc.sh", runs_llc),
     ]
     if repro.unreduced:
-        files.append(BundleFile("unreduced.ll", repro.unreduced, "It, before `llvm-reduce`"))
+        files.append(BundleFile("unreduced.ll", repro.unreduced))
     return Part(
         tuple(files),
         {"llvm": {"reproduces": repro.reproduces, "status": repro.status}},

@@ -1,23 +1,35 @@
-"""`--test`: the script that judged each candidate."""
+"""`--test`: the script that judged each candidate, and what it says of the result."""
 
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.limits import GIST_FILE_BYTES
+from triage.formats.bundle.privacy import private_name, without_weights
 from triage.formats.bundle.side_files import is_text
 from triage.properties.script import Script
-from triage.system.inert import code_span
+from triage.system.inert import code_block, code_span, printable
+
+_COPY, _OUTPUT = "test-script.txt", "test-output.txt"
+_QUOTED_CHARACTERS = 3000
 
 
-def _copy_script(reduced: Reduced) -> Part | None:
-    if not isinstance(reduced.result.symptom, Script):
+def _show_script(reduced: Reduced) -> Part | None:
+    symptom = reduced.result.symptom
+    if not isinstance(symptom, Script):
         return None
-    path = reduced.result.symptom.path
-    happened = (f"The script {code_span(path.name)} shows a symptom for the input below.",)
-    if path.stat().st_size >= GIST_FILE_BYTES or not is_text(path):
-        return Part(happened=happened)
-    text = path.read_text("utf-8")
-    copy = BundleFile("test-script.txt", text, "The script that judged each candidate")
-    return Part((copy,), happened=happened)
+    name = code_span(private_name(symptom.path.name))
+    happened = [f"The script {name} exits 0 for the input below, which means that it sees the bug."]
+    files, steps = [], []
+    output = reduced.oracle.run(reduced.result.repro)[1].outcome.output
+    if output := printable(without_weights(output)).strip("\n"):
+        files.append(BundleFile(_OUTPUT, output[-GIST_FILE_BYTES // 5 :] + "\n"))
+        happened += ["It prints:", code_block(output[-_QUOTED_CHARACTERS:], "text")]
+    if symptom.path.stat().st_size < GIST_FILE_BYTES and is_text(symptom.path):
+        text = symptom.path.read_text("utf-8")
+        files.append(BundleFile(_COPY, text))
+        steps.append(f"That only compiles it. To see the bug, run `{_COPY}` on `repro.mlir`.")
+        if len(text) <= _QUOTED_CHARACTERS:
+            steps.append(code_block(text))
+    return Part(tuple(files), happened=tuple(happened), steps=tuple(steps))
 
 
-EXTRA = Extra("copy the script", _copy_script)
+EXTRA = Extra("run the script", _show_script, always=True)

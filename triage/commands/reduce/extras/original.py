@@ -1,0 +1,78 @@
+"""`original.mlir`: what the reduction was cut from, without its weights."""
+
+from dataclasses import replace
+
+from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.compiler.case import Case
+from triage.compiler.flags import Flags, side_files
+from triage.compiler.loading import load
+from triage.compiler.printing import as_posted, reprint
+from triage.formats.bundle.contents import BundleFile, Part
+from triage.formats.bundle.files import ORIGINAL
+from triage.formats.bundle.limits import GIST_FILE_BYTES
+from triage.formats.bundle.privacy import MOST_PLAIN_VALUES, holds_weights, is_tensor_file
+from triage.formats.inputs.ir_file import BYTECODE_MAGIC
+from triage.ir.printer import print_module
+from triage.ir.types import is_float, shaped
+from triage.reducers.rewrites.draft import Draft
+from triage.reducers.splat_constants import dense_constants, make_splat
+from triage.system.inert import code_span
+
+_WITH_SPLATS = "The input before reduction, with splats for its weights. It fails in the same way"
+
+
+def _keep_original(reduced: Reduced) -> Part:
+    options = [reduced.initial.case, reduced.original]
+    if reduced.best.stage == "dispatch":
+        options.reverse()
+    case = next(filter(None, (_as_text(each) for each in options if each)), None)
+    if case is None:
+        return _missing("the input is too big for a gist")
+    description = ""
+    if holds_weights(case.ir.text()):
+        if reduced.result.stopped:
+            return _missing("the input holds weights, and there was no time to try it without")
+        case, description = _with_splats(case), _WITH_SPLATS
+        if case is None or not reduced.oracle.reproduces(case):
+            return _missing("the input holds weights, and with splats it does not fail that way")
+    heavy = Flags(flag for flag in case.flags if _reads_much(flag, case, reduced.result.repro))
+    light = replace(case, flags=Flags(flag for flag in case.flags if flag not in heavy))
+    said = [
+        f"`{ORIGINAL}` also had {code_span(name)}, whose file is left out." for name in heavy.names
+    ]
+    return Part((BundleFile(ORIGINAL, light, description),), context=tuple(said))
+
+
+def _reads_much(flag: str, case: Case, repro: Case) -> bool:
+    """Parameters and large files are not posted for the sake of the original alone."""
+    files = [] if flag in repro.flags else side_files([flag], case.folder)
+    return any(is_tensor_file(f.name) or f.stat().st_size > GIST_FILE_BYTES // 2 for f in files)
+
+
+def _missing(reason: str) -> Part:
+    return Part(context=(f"There is no `{ORIGINAL}`: {reason}.",))
+
+
+def _as_text(case: Case) -> Case | None:
+    if case.ir.size > GIST_FILE_BYTES:
+        return None
+    content = b"".join(case.ir.chunks())
+    text = reprint(case) if content.startswith(BYTECODE_MAGIC) else content.decode(errors="replace")
+    if not text or len(text) > GIST_FILE_BYTES:
+        return None
+    return case.with_ir(text.replace("// RUN:", "// WAS:"))  # lit would run that line too
+
+
+def _with_splats(case: Case) -> Case | None:
+    module = load(case)
+    if module is None:
+        return None
+    for number, (op, name) in enumerate(list(dense_constants(module))):
+        shape = shaped((op.get(name) or "").rpartition("> : ")[2])
+        if shape and shape.elements > (1 if is_float(shape.element) else MOST_PLAIN_VALUES):
+            # Different values keep the constants from being merged or folded as ones and zeros.
+            make_splat(Draft(module), op, name, 2 + number % 5)
+    return as_posted(case.with_ir(print_module(module)))
+
+
+EXTRA = Extra("keep the original", _keep_original, always=True)
