@@ -60,6 +60,19 @@ def test_a_cut_stores_to_a_binding_that_the_layout_has(candidates):
         assert "dispatch.tensor.store" in text
 
 
+@pytest.mark.parametrize("reducer", [push_constants.REDUCER, replace_values.WITH_INPUTS])
+def test_new_ops_have_no_properties_where_a_release_takes_none(reducer, toolchain):
+    module = load(Case(Source(ROW_SUM), Flags(), toolchain))
+    for op in module.walk():
+        if op.name.startswith("hal."):  # as 3.5.0 prints them
+            op.attributes, op.properties = dict(op.entries()), {}
+    old = {op.id for op in module.walk()}
+    versions = [apply_edits(module, [edit]) for edit in reducer.propose(module, Context())]
+    new = [op for each in versions for op in each.walk() if op.id not in old]
+    interface = [op for op in new if op.name.startswith("hal.")]
+    assert interface and all(op.get("layout") and not op.properties for op in interface)
+
+
 def test_a_merged_binding_becomes_writable_in_the_layout_too(candidates):
     texts = candidates(replace_values.WITH_INPUTS, MATMUL)
     merged = [text for text in texts if "readwrite" in text]
@@ -107,7 +120,9 @@ def test_a_configuration_is_never_left_stale(candidates, toolchain, tmp_path):
     configured = (tmp_path / OUTPUT_NAME).read_text()
     assert "lowering_config" in configured
     assert candidates(shapes.SHRINK, configured) == candidates(shapes.DROP_AXES, configured) == []
-    texts = candidates(cut_ops.REDUCER, configured) + candidates(attributes.REDUCER, configured)
+    texts = candidates(cut_ops.REDUCER, configured) + candidates(
+        attributes.REDUCER, configured, may_rewrite=True
+    )
     assert any("translation_info" not in text for text in texts)
     assert all(("lowering_config" in text) == ("translation_info" in text) for text in texts)
 

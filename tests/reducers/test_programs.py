@@ -169,7 +169,7 @@ MATMUL = func(
 
 
 def test_a_named_op_is_generalized_before_its_body_changes(candidates):
-    (simplified,) = candidates(linalg_ops.BODIES, MATMUL)
+    (simplified,) = candidates(linalg_ops.BODIES, MATMUL, may_rewrite=True)
     assert "linalg.generic" in simplified and '"parallel", "parallel", "reduction"' in simplified
     assert "mulf" not in simplified and "arith.addf %out, %in" in simplified
     assert all("linalg.matmul" not in text for text in candidates(forward_operands.REDUCER, MATMUL))
@@ -275,7 +275,12 @@ def test_conversions_go_with_an_element_type(gives):
 
 
 def test_attributes_go(gives):
-    gives(attributes.REDUCER, chain("sin").replace("%0 :", "%0 {x.note = 1} :"), chain("sin"))
+    gives(
+        attributes.REDUCER,
+        chain("sin").replace("%0 :", "%0 {x.note = 1} :"),
+        chain("sin"),
+        may_rewrite=True,
+    )
 
 
 def test_constants_and_resources_become_splats(gives):

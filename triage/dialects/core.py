@@ -1,9 +1,10 @@
 """MLIR's own dialects below tensors: func, arith, math, scf, affine, memref and vector."""
 
 import re
+from dataclasses import replace
 
 from triage.dialects import tensor
-from triage.dialects.dialect import Dialect, Meaning, Role, operands
+from triage.dialects.dialect import Dialect, Meaning, Role, operands, second_operand
 from triage.dialects.shape_rules import carried_values, elementwise, literal
 from triage.ir.model import Op, Value
 from triage.ir.structure import segments
@@ -22,10 +23,6 @@ def _affine_divisors(op: Op) -> list[Value]:
     declared = _SYMBOLS.search(text)
     symbols = op.operands[-len(declared[1].split(",")) :] if declared else []
     return [symbols[int(number)] for number in _DIVIDES_BY_SYMBOL.findall(text)]
-
-
-def _written_tensor(op: Op) -> list[Value]:
-    return op.operands[1:2] if op.results else []
 
 
 def _initial_values(op: Op) -> list[Value]:
@@ -64,20 +61,31 @@ DIALECT = Dialect(
         r"affine\.(for|if|linearize_index)": Meaning(unread=_initial_values),
         r"memref\.alloca?": Meaning(tensor.allocation, Role.SOURCE, retypable=True),
         r"memref\.dim": tensor.MEASURE,
-        r"memref\.(load|store)": tensor.ELEMENT_ACCESS,
-        r"memref\.subview": Meaning(nonzero=tensor.slice_strides, sizes=tensor.slice_sizes),
-        r"memref\.(copy|dealloc|cast|assume_alignment)": Meaning(retypable=True),
-        r"vector\.(load|store)": Meaning(tensor.element_access, retypable=True),
+        r"memref\.load": tensor.ELEMENT_ACCESS,
+        r"memref\.store": replace(tensor.ELEMENT_ACCESS, destinations=second_operand),
+        r"memref\.subview": Meaning(
+            nonzero=tensor.slice_strides, sizes=tensor.slice_sizes, repeats_operand=True
+        ),
+        r"memref\.copy": Meaning(destinations=second_operand, retypable=True),
+        r"memref\.dealloc": Meaning(retypable=True),
+        r"memref\.(cast|assume_alignment)": Meaning(repeats_operand=True, retypable=True),
+        r"memref\.((expand|collapse)_shape|(reinterpret|memory_space)_cast)"
+        r"|amdgpu\.fat_raw_buffer_cast": Meaning(
+            constant_settings=operands(1), repeats_operand=True
+        ),
+        r"vector\.load": Meaning(tensor.element_access, retypable=True),
+        r"vector\.store": Meaning(
+            tensor.element_access, destinations=second_operand, retypable=True
+        ),
+        r"vector\.(maskedstore|scatter)": Meaning(destinations=operands(0, 1), retypable=True),
         r"vector\.(broadcast|splat|shape_cast)": Meaning(repeats_operand=True, retypable=True),
         r"vector\.transfer_write": Meaning(
-            destinations=_written_tensor, unread=_written_tensor, retypable=True
+            destinations=second_operand, unread=second_operand, retypable=True
         ),
-        r"vector\.insert\w*": Meaning(unread=operands(1, 2), retypable=True),
+        r"vector\.insert\w*": Meaning(unread=second_operand, retypable=True),
         r"vector\.fma": Meaning(elementwise, retypable=True),
         r"vector\.(extract\w*|from_elements|to_elements|(multi_)?reduction|contract|outerproduct"
-        r"|transpose|shuffle|transfer_read|masked(load|store)|gather|scatter|step)": Meaning(
-            retypable=True
-        ),
+        r"|transpose|shuffle|transfer_read|maskedload|gather|step)": Meaning(retypable=True),
     },
     hints=(
         "alignment",

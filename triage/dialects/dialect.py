@@ -27,6 +27,10 @@ def no_operands(op: Op) -> Sequence[Value]:
     return ()
 
 
+def second_operand(op: Op) -> Sequence[Value]:
+    return op.operands[1:2]
+
+
 def operands(start: int, stop: int | None = None) -> Operands:
     return lambda op: op.operands[start:stop]
 
@@ -47,7 +51,7 @@ class Meaning:
     nonzero: Operands = no_operands
     # The dynamic sizes of what it makes.
     sizes: Operands = no_operands
-    # It writes its results over these.
+    # It writes to these, or writes its results over them.
     destinations: Operands = no_operands
     # It never looks at the elements of these.
     unread: Operands = no_operands

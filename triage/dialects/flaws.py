@@ -3,12 +3,18 @@
 import re
 
 from triage.dialects.dialect import Role
-from triage.dialects.iree import has_stale_translation, is_read_only_data
-from triage.dialects.registry import meaning
+from triage.dialects.iree import has_stale_translation, is_read_only_binding, is_read_only_data
+from triage.dialects.linalg import operand_behind
+from triage.dialects.registry import label, meaning
 from triage.dialects.roles import holds_no_data, is_constant, role
 from triage.ir.model import Module, Op, Value
 
-_ZERO = re.compile(r"(dense<)?(-?0(\.0*(e\+00)?)?|false)>?( : .*)?")
+# A whole constant, or one in a list.
+_ZERO = re.compile(r"(^|[<\[ ])(-?0(\.0*(e\+00)?)?|false)($|[>\],])")
+_DIFFERENCE = re.compile(
+    r"(arith|index|stablehlo|tosa|onnx)\.(sub\w?|subtract|xori?)", re.IGNORECASE
+)
+_PRODUCT = re.compile(r"(arith|index|stablehlo|tosa|onnx)\.(mul\w?|multiply|andi?)", re.IGNORECASE)
 
 
 def count_flaws(module: Module) -> int:
@@ -22,8 +28,8 @@ def flaws_of(op: Op) -> int:
     reads_of_nothing -= sum(map(holds_no_data, known.unread(op)))
     return (
         reads_of_nothing
-        + sum(map(_is_zero, known.nonzero(op)))
-        + sum(is_read_only_data(_origin(value)) for value in known.destinations(op))
+        + sum(map(_has_zero, known.nonzero(op)))
+        + sum(_is_read_only(_origin(value)) for value in known.destinations(op))
         # A dynamic size that is a constant may be zero, and should be static.
         + sum(map(is_constant, known.sizes(op)))
         + has_stale_translation(op)
@@ -31,11 +37,30 @@ def flaws_of(op: Op) -> int:
     )
 
 
-def _is_zero(value: Value) -> bool:
-    op = _origin(value).producer
-    if op is None or role(op) is not Role.CONSTANT:
-        return False
-    return any(_ZERO.fullmatch(text) for _, text in op.entries())
+def _is_read_only(value: Value) -> bool:
+    return is_read_only_data(value) or is_read_only_binding(value)
+
+
+def _has_zero(value: Value) -> bool:
+    """Whether some element is sure to be zero, or will be once the compiler has folded it."""
+    value = _origin(value)
+    op = value.producer
+    if op is None:
+        feeding = operand_behind(value)
+        return feeding is not None and _has_zero(feeding)
+    if role(op) is Role.CONSTANT:
+        return any(_ZERO.search(text.partition(" : ")[0]) for _, text in op.entries())
+    if _DIFFERENCE.fullmatch(label(op)):
+        return _are_equal(*map(_origin, op.operands[:2]))
+    if _PRODUCT.fullmatch(label(op)):
+        return any(map(_has_zero, dict.fromkeys(op.operands[:2])))
+    return op.name == "linalg.index" or (op.name == "linalg.fill" and _has_zero(op.operands[0]))
+
+
+def _are_equal(first: Value, second: Value) -> bool:
+    if first.producer and second.producer and is_constant(first) and is_constant(second):
+        return dict(first.producer.entries()) == dict(second.producer.entries())
+    return first is second
 
 
 def _origin(value: Value) -> Value:

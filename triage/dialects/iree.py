@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from triage.dialects import linalg, tensor
 from triage.dialects.bodies import blind_comparator, hollow_reductions
-from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands
+from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands, second_operand
 from triage.dialects.linalg import is_configured as is_configured
 from triage.dialects.shape_rules import axes_of, carried_values, pairwise, require
 from triage.ir.followers import dynamic_sizes
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.structure import numbers, segments
+from triage.ir.syntax import entries_of, items_of
 from triage.ir.ties import Ties, axes
 
 SUBSPAN = "hal.interface.binding.subspan"
@@ -22,6 +23,7 @@ BINDING_TYPE = re.compile(r"!(\w+)\.dispatch\.tensor<(\w+):(.*)>")
 
 # Older releases have these ops in `flow`.
 _DISPATCH = r"(flow|iree_tensor_ext)\.dispatch\."
+_READ_ONLY_FLAG = 1
 _NO_PIPELINE = re.compile(r"pipeline = (None|\S*no_pipeline)")
 
 
@@ -44,14 +46,18 @@ def _access(binding: Value) -> str | None:
     return found[2] if found else None
 
 
-def _writes_to_read_only(subspan: Op) -> int:
-    """The verifier compares stores neither with the binding's flags nor with the layout."""
-    flags = subspan.get("descriptor_flags") or ""
-    is_read_only = "ReadOnly" in flags or any(n & 1 for n in numbers(subspan, "descriptor_flags"))
-    binding = subspan.results[0]
-    if not is_read_only and _access(binding) != "readonly":
-        return 0
-    return sum(not user.results and binding in user.operands[1:2] for user in binding.users)
+def is_read_only_binding(value: Value) -> bool:
+    """By its type, its flags or the layout. The verifier looks at the type at most."""
+    subspan = value.producer
+    if subspan is None or subspan.name != SUBSPAN:
+        return _access(value) == "readonly"
+    bindings = items_of(entries_of(items_of(subspan.get("layout") or "<>")).get("bindings", "[]"))
+    in_layout = [text for at, text in enumerate(bindings) if at in numbers(subspan, "binding")]
+    return (
+        _access(value) == "readonly"
+        or any("ReadOnly" in text for text in [*in_layout, subspan.get("descriptor_flags") or ""])
+        or any(flags & _READ_ONLY_FLAG for flags in numbers(subspan, "descriptor_flags"))
+    )
 
 
 def _load(ties: Ties, op: Op) -> None:
@@ -108,6 +114,8 @@ def _scatter(ties: Ties, op: Op) -> None:
     for pair in zip(updates[batch:], original[depth:], strict=True):
         ties.equal(*pair)
     ties.freeze(indices[batch:])
+    if (source := op.operands[1].producer) and not source.operands:  # constants must stay in range
+        ties.keep_size(original[:depth])
     ties.keep_rank([*original[:depth], *updates[:1]])
 
 
@@ -120,6 +128,11 @@ def _scan(ties: Ties, op: Op) -> None:
 
 def _outputs(op: Op) -> list[Value]:
     return op.operands[len(op.operands) - len(op.results) :]
+
+
+def _apart_from_inputs(op: Op) -> list[Value]:
+    """Older releases sort in place."""
+    return _outputs(op) if len(op.operands) > len(op.results) else []
 
 
 def _overwriting(tie: ShapeRule | None) -> Meaning:
@@ -140,11 +153,8 @@ DIALECT = Dialect(
             Role.SOURCE,
             sizes=lambda op: segments(op)[-1],
             retypable=True,
-            flaws=_writes_to_read_only,
         ),
-        r"stream\.binding\.subspan": Meaning(
-            tensor.allocation, Role.SOURCE, retypable=True, flaws=_writes_to_read_only
-        ),
+        r"stream\.binding\.subspan": Meaning(tensor.allocation, Role.SOURCE, retypable=True),
         r"hal\.interface\.(constant\.load|workgroup\.\w+)": Meaning(role=Role.SOURCE),
         r"flow\.tensor\.empty": Meaning(tensor.allocation, Role.UNDEFINED, retypable=True),
         r"flow\.tensor\.splat": Meaning(tensor.allocation, retypable=True),
@@ -162,15 +172,25 @@ DIALECT = Dialect(
             flaws=lambda op: _access(op.operands[0]) == "writeonly",
         ),
         _DISPATCH + r"tensor\.store": Meaning(
-            _store, nonzero=tensor.slice_strides, sizes=tensor.slice_sizes, retypable=True
+            _store,
+            nonzero=tensor.slice_strides,
+            sizes=tensor.slice_sizes,
+            destinations=second_operand,
+            retypable=True,
         ),
         r"iree_encoding\.(un)?set_encoding": Meaning(retypable=True),
         r"iree_linalg_ext\.(online_)?attention": _overwriting(_attention),
-        r"iree_linalg_ext\.scatter": _overwriting(_scatter),
-        r"iree_linalg_ext\.gather": _overwriting(None),
+        r"iree_linalg_ext\.scatter": replace(
+            _overwriting(_scatter), constant_settings=second_operand
+        ),
+        r"iree_linalg_ext\.gather": replace(_overwriting(None), constant_settings=second_operand),
         r"iree_linalg_ext\.index": Meaning(),
         r"iree_linalg_ext\.sort": Meaning(
-            linalg.along_one_axis, destinations=_outputs, retypable=True, flaws=blind_comparator
+            linalg.along_one_axis,
+            destinations=_outputs,
+            unread=_apart_from_inputs,
+            retypable=True,
+            flaws=blind_comparator,
         ),
         r"iree_linalg_ext\.scan": replace(
             _overwriting(_scan), flaws=lambda op: hollow_reductions(op, op.body.arguments[:1])

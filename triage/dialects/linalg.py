@@ -9,7 +9,7 @@ from triage.dialects.shape_rules import elementwise, require
 from triage.ir.affine import AffineMap, linear_terms, parse_maps, print_maps
 from triage.ir.constants import constant_before
 from triage.ir.followers import axis_numbers
-from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.model import Block, Inapplicable, Op, Value
 from triage.ir.structure import numbers, segments
 from triage.ir.syntax import integers, items_of, with_integers
 from triage.ir.ties import Axis, Relation, ShapeChange, Ties, axes
@@ -24,6 +24,16 @@ def indexing_maps(op: Op) -> list[AffineMap] | None:
 def is_configured(op: Op) -> bool:
     """Its tile sizes and promoted operands would go stale if its operands or body changed."""
     return op.get("lowering_config") is not None or op.get("compilation_info") is not None
+
+
+def operand_behind(argument: Value) -> Value | None:
+    """The input whose elements an argument of a structured op's body takes."""
+    block = argument.owner
+    if not isinstance(block, Block) or not block.region.op.name.startswith("linalg."):
+        return None
+    op = block.region.op
+    inputs = op.operands[: len(op.operands) - len(_outputs(op))]
+    return dict(zip(block.arguments, inputs, strict=False)).get(argument)
 
 
 def structured(ties: Ties, op: Op) -> None:

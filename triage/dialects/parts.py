@@ -3,21 +3,15 @@
 The compiler fuses or folds these into the op, so with an input in their place it is another op.
 """
 
-from triage.dialects.dialect import Role
 from triage.dialects.registry import meaning
-from triage.dialects.roles import role
+from triage.dialects.roles import is_made_of_constants
 from triage.ir.model import Op, Value
-from triage.ir.structure import inputs_of
-
-# Enough for a constant that is converted, reshaped and broadcast. Without a limit, nothing could be
-# cut from a test whose inputs are all constants.
-_LONGEST_PREPARATION = 3
 
 
 def is_part_of(value: Value, user: Op) -> bool:
     if value in meaning(user).destinations(user) and _is_spread(value):
         return True
-    return _is_known(value, _LONGEST_PREPARATION)
+    return is_made_of_constants(value)
 
 
 def initializes_buffer(op: Op) -> bool:
@@ -37,14 +31,3 @@ def _is_spread(value: Value) -> bool:
         return False
     only_yields = op.name.startswith("linalg.") and bool(op.regions) and len(op.body.ops) == 1
     return only_yields or meaning(op).repeats_operand
-
-
-def _is_known(value: Value, steps: int) -> bool:
-    """Whether no tensor from outside goes into it."""
-    op = value.producer
-    if op is None or op.name.endswith("barrier"):
-        return False
-    if role(op) is not Role.COMPUTATION:
-        return role(op) in (Role.CONSTANT, Role.UNDEFINED)
-    tensors = [each for each in inputs_of(op) if "tensor" in each.type]
-    return steps > 0 and all(_is_known(each, steps - 1) for each in tensors)

@@ -3,13 +3,16 @@
 from triage.dialects.dialect import Role
 from triage.dialects.registry import meaning
 from triage.ir.model import Op, Value
-from triage.ir.structure import is_terminator
+from triage.ir.structure import inputs_of, is_terminator
 from triage.ir.types import is_tensor, shaped
 
 # A constant with more elements than this holds weights, whichever op takes it.
 WEIGHT_ELEMENTS = 1024
 # A list of sizes, scales or pads has at most two entries for each axis.
 LONGEST_SETTING = 16
+# Enough for a constant that is converted, reshaped and broadcast. Without a limit, nothing could be
+# cut from a test whose inputs are all constants.
+_LONGEST_PREPARATION = 3
 
 
 def role(op: Op) -> Role:
@@ -22,6 +25,17 @@ def role(op: Op) -> Role:
 
 def is_constant(value: Value) -> bool:
     return value.producer is not None and role(value.producer) is Role.CONSTANT
+
+
+def is_made_of_constants(value: Value, steps: int = _LONGEST_PREPARATION) -> bool:
+    """Whether no tensor from outside goes into it."""
+    op = value.producer
+    if op is None or op.name.endswith("barrier"):
+        return False
+    if role(op) is not Role.COMPUTATION:
+        return role(op) in (Role.CONSTANT, Role.UNDEFINED)
+    tensors = [each for each in inputs_of(op) if "tensor" in each.type]
+    return steps > 0 and all(is_made_of_constants(each, steps - 1) for each in tensors)
 
 
 def holds_no_data(value: Value) -> bool:
@@ -62,7 +76,11 @@ def _configures(value: Value, user: Op) -> bool:
     known = meaning(user)
     if value in known.settings(user):
         return True
-    return value in known.constant_settings(user) and is_constant(value) and not _is_weight(value)
+    if value not in known.constant_settings(user):
+        return False
+    if is_constant(value):
+        return not _is_weight(value)
+    return _could_be_setting(value) and not holds_no_data(value) and is_made_of_constants(value)
 
 
 def _could_be_setting(value: Value) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from triage.dialects.dialect import Dialect, Meaning, Role, operands
+from triage.dialects.dialect import Dialect, Meaning, Role, operands, second_operand
 from triage.dialects.shape_rules import concatenation, elementwise, require
 from triage.ir.constants import constant_before, constant_integer
 from triage.ir.followers import axis_numbers, dynamic_sizes, entry_per_axis, index_per_axis
@@ -178,11 +178,14 @@ def _out_of_bounds(op: Op) -> bool:
     )
 
 
-_SECOND = operands(1, 2)
 MEASURE = Meaning(measure, unread=operands(0, 1), retypable=True, flaws=_measures_no_axis)
 ELEMENT_ACCESS = Meaning(element_access, retypable=True, flaws=_out_of_bounds)
 PACK = Meaning(
-    pack, constant_settings=operands(3), destinations=_SECOND, unread=_SECOND, retypable=True
+    pack,
+    constant_settings=operands(3),
+    destinations=second_operand,
+    unread=second_operand,
+    retypable=True,
 )
 
 DIALECT = Dialect(
@@ -202,8 +205,8 @@ DIALECT = Dialect(
             write_slice,
             nonzero=slice_strides,
             sizes=slice_sizes,
-            destinations=_SECOND,
-            unread=_SECOND,
+            destinations=second_operand,
+            unread=second_operand,
             retypable=True,
         ),
         r"tensor\.(expand|collapse)_shape": Meaning(
@@ -211,13 +214,15 @@ DIALECT = Dialect(
         ),
         r"tensor\.cast": Meaning(elementwise, repeats_operand=True, retypable=True),
         r"tensor\.bitcast": Meaning(elementwise),
-        r"tensor\.reshape": Meaning(settings=_SECOND, repeats_operand=True),
+        r"tensor\.reshape": Meaning(settings=second_operand, repeats_operand=True),
         r"tensor\.pad": Meaning(pad, retypable=True),
         r"tensor\.(un)?pack": PACK,
         r"tensor\.concat": Meaning(concatenate, retypable=True),
         r"tensor\.dim": MEASURE,
         r"tensor\.extract": ELEMENT_ACCESS,
-        r"tensor\.insert": replace(ELEMENT_ACCESS, destinations=_SECOND, unread=_SECOND),
+        r"tensor\.insert": replace(
+            ELEMENT_ACCESS, destinations=second_operand, unread=second_operand
+        ),
         r"tensor\.from_elements": Meaning(retypable=True),
         r"tensor\.generate": Meaning(sizes=operands(0), retypable=True),
     },

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from triage.ir.model import Block, Module, Op, Value
+from triage.ir.model import NO_ATTRIBUTES, Block, Module, Op, Value
 from triage.ir.syntax import STRING, integers, with_integers
 
 _TERMINATOR = re.compile(r"yield$|return$|[._]end$|terminator$|in_parallel$|condition$|unreachable")
@@ -98,6 +98,16 @@ def remove_operands(op: Op, positions: set[int]) -> None:
         kept = [[v for v in group if next(at) not in positions] for group in segments(op)]
         op.set(_SEGMENTS, segment_sizes(*kept)[_SEGMENTS])
     op.set_operands(value for at, value in enumerate(op.operands) if at not in positions)
+
+
+def follow_dialect(new: Op, root: Op) -> None:
+    """Give a new op attributes for its properties if the ops of its dialect in `root` have none.
+
+    Older releases reject properties on the dialects that had not taken them up yet.
+    """
+    dialect = new.name.partition(".")[0]
+    if not any(op.properties and op.name.startswith(f"{dialect}.") for op in root.walk()):
+        new.attributes, new.properties = new.properties, NO_ATTRIBUTES
 
 
 def numbers(op: Op, name: str) -> list[int]:

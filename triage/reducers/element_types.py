@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 
-from triage.dialects import Role, is_retypable, is_setting, role
+from triage.dialects import Role, is_divisor, is_retypable, is_setting, role
 from triage.dialects.iree import is_configured
 from triage.ir.model import Inapplicable, Module, Op
 from triage.ir.structure import functions
@@ -18,6 +18,8 @@ _CONVERSION = re.compile(r"arith\.(ext|trunc)\w+|stablehlo\.convert")
 # Elements that are given as bytes, and numbers that a narrower type might not hold.
 _RAW = re.compile(r'"0x|dense_resource')
 _WIDE = re.compile(r"0x|(?<![\d.])\d{3}")
+# Numbers that a narrower type might round to zero.
+_TINY = re.compile(r"[eE]-(?!0?[0-2]\b)")
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
@@ -67,6 +69,8 @@ def _stays_valid(op: Op, retyped: Callable[[str], str], narrows: bool) -> bool:
         return False
     if role(op) is Role.CONSTANT:
         texts = [text.rpartition(" : ")[0] for _, text in op.entries()]
+        if narrows and any(map(is_divisor, op.results)) and any(map(_TINY.search, texts)):
+            return False
         return not any(_RAW.search(text) or (narrows and _WIDE.search(text)) for text in texts)
     if op.name.startswith("arith.") and _CONVERSION.fullmatch(op.name):
         source, result = retyped(op.operands[0].type), retyped(op.results[0].type)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from triage.dialects import is_constant
 from triage.dialects.iree import ORDINAL, PUSH_CONSTANT
 from triage.ir.model import Inapplicable, Module, Op, Value
-from triage.ir.structure import functions
+from triage.ir.structure import follow_dialect, functions
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.draft import Draft
 from triage.reducers.rewrites.layout import layout_of, set_layout
@@ -37,6 +37,8 @@ def _load_directly(
         Op(PUSH_CONSTANT, (), ["index"], {"layout": str(layout), "ordinal": f"{number} : index"})
         for number in range(layout.constants, layout.constants + (1 if merged else len(ends)))
     ]
+    for load in loads:
+        follow_dialect(load, function)
     function.body.insert(0, *loads)
     set_layout(function, replace(layout, constants=layout.constants + len(loads)))
     for number, end in enumerate(ends):

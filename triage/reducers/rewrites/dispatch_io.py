@@ -6,7 +6,7 @@ from dataclasses import replace
 from triage.dialects.iree import BINDING_TYPE, SUBSPAN
 from triage.ir.constants import constant_before
 from triage.ir.model import Inapplicable, Op, Value
-from triage.ir.structure import segment_sizes, segments
+from triage.ir.structure import follow_dialect, segment_sizes, segments
 from triage.ir.syntax import with_integers
 from triage.ir.types import DYNAMIC, Size, dynamic_axes, shaped
 from triage.reducers.rewrites.layout import PLAIN_BINDING, layout_of, set_layout
@@ -23,6 +23,7 @@ def load_before(op: Op, function: Op, like: Value) -> Value:
     binding = _bind(op, function, f"!{dialect}.dispatch.tensor<readonly:{like.type}>", sizes)
     whole = _whole(like.type) | segment_sizes([binding], sizes, [], sizes, [])
     load = Op(f"{dialect}.dispatch.tensor.load", [binding, *sizes, *sizes], [like.type], whole)
+    follow_dialect(load, function)
     op.insert_before(load)
     return load.results[0]
 
@@ -36,9 +37,9 @@ def store_before(op: Op, function: Op, value: Value) -> None:
     dialect, sizes = _dialect(function), _dynamic_sizes(value)
     binding = _bind(op, function, f"!{dialect}.dispatch.tensor<writeonly:{value.type}>", sizes)
     whole = _whole(value.type) | segment_sizes([value], [binding], sizes, [], sizes, [])
-    op.insert_before(
-        Op(f"{dialect}.dispatch.tensor.store", [value, binding, *sizes, *sizes], [], whole)
-    )
+    store = Op(f"{dialect}.dispatch.tensor.store", [value, binding, *sizes, *sizes], [], whole)
+    follow_dialect(store, function)
+    op.insert_before(store)
 
 
 def _dialect(function: Op) -> str:
@@ -54,6 +55,7 @@ def _bind(op: Op, function: Op, type: str, sizes: list[Value]) -> Value:
     if layout := layout_of(function):
         properties = {"binding": f"{len(layout.bindings)} : index", "layout": str(layout)}
         subspan = Op(SUBSPAN, sizes, [type], properties | segment_sizes([], sizes))
+        follow_dialect(subspan, function)
         op.insert_before(subspan)
         set_layout(function, replace(layout, bindings=(*layout.bindings, PLAIN_BINDING)))
         return subspan.results[0]

@@ -80,6 +80,7 @@ def drop_spare_entries(function: Op) -> None:
         return
     bindings = tuple(layout.bindings[old] for old in _renumber(function, SUBSPAN, "binding"))
     constants = len(_renumber(function, PUSH_CONSTANT, "ordinal"))
+    bindings = bindings or layout.bindings[:1]  # an empty list does not parse
     set_layout(function, replace(layout, constants=constants, bindings=bindings))
     if (count := _count_op(function)) and count.block:
         kept = _renumber(function, ORDINAL, "ordinal")
