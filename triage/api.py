@@ -17,6 +17,7 @@ def check(
     source: str | Path,
     flags: Sequence[str] = (),
     *,
+    target: str | None = None,
     compiler: str | Path | None = None,
     timeout: float = Limits.seconds,
     memory_limit: int | None = None,
@@ -26,7 +27,7 @@ def check(
     Raises `TriageError` for input that does not verify and for a rejected flag.
     """
     limits = Limits(timeout, memory_limit)
-    case = load_case(source, flags, compiler=compiler, limits=limits)
+    case = load_case(source, flags, compiler=compiler, target=target, limits=limits)
     trial = diagnose(case, limits)
     reject(trial, case)
     return trial.failure
@@ -37,6 +38,7 @@ def reduce(
     flags: Sequence[str] = (),
     *,
     output: str | Path | None = None,
+    target: str | None = None,
     compiler: str | Path | None = None,
     match: str | None = None,
     jobs: int | None = None,
@@ -58,5 +60,5 @@ def reduce(
         symptom=compile_property(match),
         protected=(Path(source),),
     )
-    case = load_case(source, flags, compiler=compiler, limits=settings.limits)
+    case = load_case(source, flags, compiler=compiler, target=target, limits=settings.limits)
     return reduce_case(case, settings)[0]

@@ -1,6 +1,7 @@
 import pytest
 from support import CPU, HIP, write_script
 
+import triage
 from triage.compiler.case import Case, run_case
 from triage.compiler.flags import Flags
 from triage.compiler.source import Source
@@ -57,3 +58,10 @@ def test_a_target_replaces_another_and_keeps_the_rest(toolchain):
 def test_names_that_are_refused(name, cause, toolchain):
     with pytest.raises(TriageError, match=cause):
         target_flags(name, toolchain)
+
+
+def test_the_python_interface_takes_a_target(tmp_path):
+    (source := tmp_path / "negate.mlir").write_text(NEGATE)
+    assert triage.check(source, ["--compile-to=stream"], target="vmvx") is None
+    with pytest.raises(TriageError, match="name a device"):
+        triage.check(source, ["--compile-to=stream"])

@@ -94,6 +94,10 @@ class Case:
             lines += text.count("\n")
         return parts
 
+    def part_with_line(self, line: int) -> "Case":
+        *earlier, last = self.parts()
+        return next((part for part in earlier if part.ir.text().count("\n") >= line), last)
+
 
 def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome:
     """Compile once. Pass `workdir` to keep the dumps and the result, which is `OUTPUT_NAME`."""

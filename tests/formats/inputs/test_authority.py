@@ -1,13 +1,16 @@
 """The answer is that of the user's own command: its binary, file, folder and environment."""
 
+import json
 import os
 import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from support import CPU, HIP, SAMPLES, write_script
 
 from triage.classifiers import Kind
+from triage.cli.main import cli
 from triage.compiler.case import run_case
 from triage.compiler.toolchain import find_toolchain
 from triage.formats.inputs import load_case
@@ -107,6 +110,13 @@ def test_a_split_file_keeps_its_line_numbers():
     assert (len(parts), last.flags) == (3, QUICK)
     assert "onnx.Absent" in last.ir.text().split("\n")[9]
     assert len(case.adding("--split-input-file=false").parts()) == 1
+
+
+def test_a_failure_in_a_split_file_is_traced_in_its_own_part():
+    Path("m.mlir").write_text(f"{GOOD}// -----\n{BAD}// -----\n{GOOD}")
+    arguments = ["check", "m.mlir", "--json", "--", *QUICK, "--split-input-file"]
+    source = json.loads(CliRunner().invoke(cli, arguments).stdout)["source"]
+    assert source == [{"name": None, "op": "onnx.Absent", "file": "m.mlir", "line": 6}]
 
 
 def test_an_error_with_status_0_is_shown():

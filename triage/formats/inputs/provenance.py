@@ -45,7 +45,10 @@ def trace(case: Case, failure: Failure | None, limits: Limits) -> Provenance:
     if failure and case.model and case.tool == "iree-import-onnx":
         return Provenance(case.model, crashed_node(case.model))
     is_located = failure and (failure.location or case.model or 'loc("' in failure.message)
-    if failure is None or not is_located or (module := load(case)) is None:
+    if failure is None or not is_located:
+        return Provenance(case.model)
+    case = case.part_with_line(failure.location.line if failure.location else 1)
+    if (module := load(case)) is None:
         return Provenance(case.model)
     source = SourceMap(case, module)
     blamed = source.blamed_for(failure)
