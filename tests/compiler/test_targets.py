@@ -62,6 +62,6 @@ def test_names_that_are_refused(name, cause, toolchain):
 
 def test_the_python_interface_takes_a_target(tmp_path):
     (source := tmp_path / "negate.mlir").write_text(NEGATE)
-    assert triage.check(source, ["--compile-to=stream"], target="vmvx") is None
+    assert triage.check(source, target="vmvx") is None
     with pytest.raises(TriageError, match="name a device"):
-        triage.check(source, ["--compile-to=stream"])
+        triage.check(source)
