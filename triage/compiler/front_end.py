@@ -1,20 +1,21 @@
 """Compiles through the front end alone: a whole program, or each of its ops by itself."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from triage.classifiers import Failure, Kind, classify
 from triage.compiler.case import Case, run_case
+from triage.compiler.flags import Flags
 from triage.dialects import is_constant, label
-from triage.ir.model import Block, Module, Op, Region, Value
+from triage.ir.model import NO_ATTRIBUTES, Attributes, Block, Module, Op, Region, Value
 from triage.ir.printer import function_type, print_module, traced_ids
 from triage.ir.structure import function_of, inputs_of
 from triage.system.process import Limits
 
 FRONT_END = "--compile-to=input"
 OPSET = "torch.onnx_meta.opset_version"
-_ERROR_LINE = re.compile(r"^.*\berror: ", re.MULTILINE)
+_ERROR_PLACE = re.compile(r"^.*\berror: ", re.MULTILINE)
 
 
 def front_end_failure(case: Case, limits: Limits) -> Failure | None:
@@ -23,6 +24,13 @@ def front_end_failure(case: Case, limits: Limits) -> Failure | None:
     outcome = run_case(front_end, limits)
     failure = classify(outcome.output, outcome.status, outcome.exceeded)
     return None if failure and failure.kind is Kind.USAGE else failure
+
+
+def onnx_lowering(case: Case) -> Case:
+    """Only as far as the pass that asks for the opset, which is a small part of the front end."""
+    if case.toolchain.opt is None:
+        return case.adding(FRONT_END)
+    return replace(case, tool="iree-opt", flags=Flags(["--convert-torch-onnx-to-torch"]))
 
 
 def onnx_ops(module: Module) -> list[Op]:
@@ -36,31 +44,9 @@ def opset_of(module: Module) -> int | None:
     return int(found.split()[0]) if found else None
 
 
-def alone(module: Module, op: Op, changes: Mapping[str, str] | None = None) -> Module:
-    """A program of `op` and its constants, whose other operands are arguments.
-
-    `changes` replace attributes of the function. The op keeps its id.
-    """
-    outer = function_of(op)
-    assert outer is not None
-    function = Op("func.func", properties={"sym_name": '"main"'})
-    kept = {name: text for name, text in outer.attributes.items() if name.startswith("torch.")}
-    function.attributes = {**kept, **(changes or {})}
-    body = _add_body(function)
-    values: dict[Value, Value] = {}
-    for value in inputs_of(op):
-        if value.producer and is_constant(value):
-            body.insert(len(body.ops), _copy(value.producer, values))
-        else:
-            values[value] = body.add_argument(value.type)
-    twin = _copy(op, values)
-    results = [result for result in twin.results if result.type != "!torch.none"]
-    body.insert(len(body.ops), twin, Op("func.return", results))
-    types = [[value.type for value in side] for side in (body.arguments, results)]
-    function.set("function_type", function_type(*types))
-    root = Op("builtin.module")
-    _add_body(root).insert(0, function)
-    return replace(module, root=root)
+def alone(module: Module, op: Op) -> Module:
+    """A program of `op` and its constants, whose other operands are arguments. Ids are kept."""
+    return _program(module, [_function(op, "main")])
 
 
 def failing_alone(
@@ -68,48 +54,76 @@ def failing_alone(
     module: Module,
     ops: Iterable[Op],
     limits: Limits,
-    changes: Mapping[str, str] | None = None,
+    changes: Attributes = NO_ATTRIBUTES,
 ) -> list[Op]:
-    """Those of `ops` that the front end cannot take even alone. Equal ops are compiled once."""
+    """Those of `ops` that fail even alone, under the case's flags, which should stop it early.
+
+    Equal ops are compiled once. `changes` replace attributes of the function around each.
+    """
     twins: dict[str, list[Op]] = {}
     for op in ops:
         twins.setdefault(_identity(module, op), []).append(op)
-    programs = {
-        op.id: print_module(alone(module, op, changes), traced=True) for op, *_ in twins.values()
-    }
-    failing = _failing(case, programs, list(programs), limits)
-    return [op for equal in twins.values() if equal[0].id in failing for op in equal]
 
+    def failing(ops: list[Op]) -> list[Op]:
+        """One compile names all the functions that fail in one pass. A crash takes halving."""
+        functions = [_function(op, f"op{op.id}", changes) for op in ops]
+        text = print_module(_program(module, functions), traced=True)
+        outcome = run_case(case.with_ir(text), limits) if ops else None
+        if outcome is None or outcome.succeeded:
+            return []
+        if len(ops) == 1:
+            return ops
+        ids = set(traced_ids("\n".join(_ERROR_PLACE.findall(outcome.output))))
+        if named := [op for op in ops if op.id in ids]:
+            return named + failing([op for op in ops if op.id not in ids])
+        return failing(ops[: len(ops) // 2]) + failing(ops[len(ops) // 2 :])
 
-def _failing(
-    case: Case, programs: Mapping[int, str], ids: Sequence[int], limits: Limits
-) -> set[int]:
-    """One process compiles them all, and goes on after an error. A crash takes halving."""
-    if not ids:
-        return set()
-    together = case.with_ir("// -----\n".join(programs[id] for id in ids))
-    outcome = run_case(together.adding(FRONT_END, "--split-input-file"), limits)
-    if outcome.succeeded:
-        return set()
-    if len(ids) == 1:
-        return set(ids)
-    blamed = [
-        set(traced_ids(line)).intersection(ids) for line in _ERROR_LINE.findall(outcome.output)
-    ]
-    named = set().union(*blamed)
-    if named:
-        return named | _failing(case, programs, [id for id in ids if id not in named], limits)
-    half = len(ids) // 2
-    return _failing(case, programs, ids[:half], limits) | _failing(
-        case, programs, ids[half:], limits
-    )
+    found = failing([equal[0] for equal in twins.values()])
+    return [op for equal in twins.values() if equal[0] in found for op in equal]
 
 
 def _identity(module: Module, op: Op) -> str:
     """Equal for ops with the same types, attributes and constants, whatever those are called."""
     blobs = module.resources.get("dialect_resources", {}).get("builtin", {})
-    text = print_module(replace(alone(module, op), aliases={}, resources={}))
+    text = print_module(Module(_function(op, "main")))
     return re.sub(r"dense_resource<([^>]*)>", lambda use: blobs.get(use[1], ""), text)
+
+
+def _program(module: Module, functions: list[Op]) -> Module:
+    root = Op("builtin.module")
+    _add_body(root).insert(0, *functions)
+    return replace(module, root=root)
+
+
+def _function(op: Op, name: str, changes: Attributes = NO_ATTRIBUTES) -> Op:
+    outer = function_of(op)
+    assert outer is not None
+    function = Op("func.func", properties={"sym_name": f'"{name}"'})
+    kept = {key: text for key, text in outer.attributes.items() if key.startswith("torch.")}
+    function.attributes = {**kept, **changes}
+    body = _add_body(function)
+    values: dict[Value, Value] = {}
+
+    def copy_with_constants(op: Op) -> Op:
+        for value in inputs_of(op):
+            if value not in values and value.producer and _is_literal(value):
+                copy_with_constants(value.producer)
+            elif value not in values:
+                values[value] = body.add_argument(value.type)
+        body.insert(len(body.ops), _copy(op, values))
+        return body.ops[-1]
+
+    results = [each for each in copy_with_constants(op).results if each.type != "!torch.none"]
+    body.insert(len(body.ops), Op("func.return", results))
+    types = [[value.type for value in side] for side in (body.arguments, results)]
+    function.set("function_type", function_type(*types))
+    return function
+
+
+def _is_literal(value: Value) -> bool:
+    """A constant, or a list, which no function can take as an argument."""
+    is_list = value.producer is not None and value.producer.name == "torch.prim.ListConstruct"
+    return is_list or is_constant(value)
 
 
 def _add_body(op: Op) -> Block:

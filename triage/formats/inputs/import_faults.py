@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from triage.compiler.blame import SourceMap
-from triage.compiler.front_end import alone, failing_alone, front_end_failure, opset_of
+from triage.compiler.front_end import alone, failing_alone, front_end_failure, onnx_lowering, opset_of
 from triage.compiler.loading import with_splats
 from triage.compiler.models.importing import import_model
 from triage.compiler.models.model import has_onnx
@@ -90,7 +90,7 @@ def _rank_advice(source: SourceMap, ops: Sequence[Op]) -> str | None:
 
 def _opset_advice(source: SourceMap, ops: Sequence[Op], limits: Limits) -> str | None:
     case, module = source.case, source.module
-    failing = failing_alone(case, module, ops, limits)
+    failing = failing_alone(onnx_lowering(case), module, ops, limits)
     if not failing:
         return None
     opset = curing_opset(case, module, failing, limits)

@@ -3,12 +3,13 @@
 from collections import Counter
 
 from triage.compiler.case import OUTPUT_NAME, Case, run_case
-from triage.compiler.front_end import FRONT_END, failing_alone, front_end_failure, onnx_ops
+from triage.compiler.front_end import FRONT_END, failing_alone, front_end_failure, onnx_lowering, onnx_ops
 from triage.compiler.loading import load
 from triage.compiler.models.importing import CannotRaise, Import, import_model
 from triage.compiler.source import Source
 from triage.dialects import label
 from triage.formats.inputs.opsets import NEWEST_OPSET, USUAL_OPSET, curing_opset
+from triage.ir.model import Module, Op
 from triage.properties.trial import run_trial
 from triage.system.events import Status, emit, note
 from triage.system.process import Limits
@@ -16,8 +17,9 @@ from triage.system.scratch import scratch_dir
 
 # As `opset`: never raise it.
 OWN_OPSET = 0
-# Less than this is always given to the compiler.
 _FEW_WEIGHT_BYTES = 1 << 20
+# To load this much takes the compiler about as long as one node takes its front end.
+_WEIGHT_BYTES_OF_A_NODE = 1 << 16
 
 
 def load_model(case: Case, opset: int | None, limits: Limits) -> Case:
@@ -38,10 +40,7 @@ def load_model(case: Case, opset: int | None, limits: Limits) -> Case:
         note(f"{case.name} stays at opset {model.opset}: --opset-version can only raise it")
     if model.importer != case.toolchain.version:
         note(f"the compiler has no Python bindings here, so the importer is {model.importer}")
-    is_heavy = imported.weight_bytes > _FEW_WEIGHT_BYTES
-    if is_heavy and front_end_failure(light := imported.case(case, weights=False), limits):
-        return light
-    return imported.case(case, weights=True)
+    return _lightest(imported, case, limits)
 
 
 def reimported(case: Case, limits: Limits) -> Case:
@@ -49,55 +48,55 @@ def reimported(case: Case, limits: Limits) -> Case:
     if (model := case.model) is None:
         return case
     imported = import_model(model.path, model.name, case.toolchain, model.raised_to)
-    light = imported.case(case, weights=False)
-    is_enough = imported.weight_bytes > _FEW_WEIGHT_BYTES and front_end_failure(light, limits)
-    return light if is_enough else imported.case(case, weights=True)
+    return _lightest(imported, case, limits)
+
+
+def _lightest(imported: Import, like: Case, limits: Limits) -> Case:
+    """Without its weights if it fails in the front end, where those are worth finding that out."""
+    nodes = len(imported.model.nodes)
+    if imported.weight_bytes > max(_FEW_WEIGHT_BYTES, nodes * _WEIGHT_BYTES_OF_A_NODE):
+        light = imported.case(like, weights=False)
+        if front_end_failure(light, limits):
+            return light
+    return imported.case(like, weights=True)
 
 
 def _best_import(own: Import, like: Case, limits: Limits) -> Import:
+    """The ops are first tried alone, which costs far less than a large model's front end."""
     emit(Status("try the model's opset"))
-    case = own.case(like, weights=False)
-    failure = front_end_failure(case, limits)
-    if failure is None and own.model.opset >= USUAL_OPSET:
-        return own
-    opset, blocked = USUAL_OPSET, Counter[str]()
-    if failure and own.ir and (module := load(case)):
-        failing = failing_alone(case, module, onnx_ops(module), limits)
-        opset = curing_opset(case, module, failing, limits) or opset
-        blocked.update(map(label, failing))
+    module, failing = _failing_ops(own, like, limits)
+    opset = (module and curing_opset(like, module, failing, limits)) or USUAL_OPSET
     if opset <= own.model.opset:
         return own
     try:
         raised = import_model(own.model.path, like.name, like.toolchain, opset)
     except CannotRaise as error:
-        if failure:
-            note(f"{error}. A newer opset may get further: {error.hint}")
+        if failing:
+            note(f"{error}. If a newer opset is what it needs, {error.hint}")
         return own
-    if failure is None:
-        return raised if _gets_further(raised, own, like, limits) else own
-    if raised.ir is None:
+    if raised.ir is None or own.ir is None:
+        return raised if raised.ir else own
+    lowered = _lowered(own, like, limits)
+    if lowered is None:
+        still = _failing_ops(raised, like, limits)[1]
+        is_better = Counter(map(label, failing)) - Counter(map(label, still))
+        return raised if is_better or _lowered(raised, like, limits) else own
+    if _lowered(raised, like, limits) in (None, lowered):
         return own
-    case = raised.case(like, weights=False)
-    if own.ir is None or front_end_failure(case, limits) is None:
-        return raised
-    if (module := load(case)) is None:
-        return own
-    still = failing_alone(case, module, onnx_ops(module), limits)
-    return raised if blocked - Counter(map(label, still)) else own
+    fails = (run_trial(each.case(like, weights=True), limits).failure for each in (own, raised))
+    return raised if next(fails) and not next(fails) else own
 
 
-def _gets_further(raised: Import, own: Import, like: Case, limits: Limits) -> bool:
-    """For a model that passes the front end. Mostly both come out of it the same."""
-    lowered = _lowered(raised.case(like, weights=False), limits) if raised.ir else None
-    if lowered is None or lowered == _lowered(own.case(like, weights=False), limits):
-        return False
-    before = run_trial(own.case(like, weights=True), limits).failure
-    if before is None:
-        return False
-    return run_trial(raised.case(like, weights=True), limits).failure is None
+def _failing_ops(imported: Import, like: Case, limits: Limits) -> tuple[Module | None, list[Op]]:
+    module = load(imported.case(like, weights=False)) if imported.ir else None
+    if module is None:
+        return None, []
+    return module, failing_alone(onnx_lowering(like), module, onnx_ops(module), limits)
 
 
-def _lowered(case: Case, limits: Limits) -> str | None:
+def _lowered(imported: Import, like: Case, limits: Limits) -> str | None:
+    """The digest of what the front end makes of it, or `None` if that fails."""
+    case = imported.case(like, weights=False).adding(FRONT_END)
     with scratch_dir() as folder:
-        is_done = run_case(case.adding(FRONT_END), limits, folder).succeeded
+        is_done = run_case(case, limits, folder).succeeded
         return Source(folder / OUTPUT_NAME).digest() if is_done else None

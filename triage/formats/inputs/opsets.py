@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from triage.compiler.case import Case
-from triage.compiler.front_end import OPSET, failing_alone, opset_of
+from triage.compiler.front_end import OPSET, failing_alone, onnx_lowering, opset_of
 from triage.ir.model import Module, Op
 from triage.system.process import Limits
 
@@ -20,7 +20,8 @@ def curing_opset(case: Case, module: Module, failing: Sequence[Op], limits: Limi
     """
 
     def count_failing(opset: int) -> int:
-        return len(failing_alone(case, module, failing, limits, {OPSET: f"{opset} : si64"}))
+        changes = {OPSET: f"{opset} : si64"}
+        return len(failing_alone(onnx_lowering(case), module, failing, limits, changes))
 
     own = opset_of(module)
     if not failing or own is None or own >= NEWEST_OPSET:

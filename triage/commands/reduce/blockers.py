@@ -1,0 +1,217 @@
+"""Finds each op that stops a model: compile, cut out the op at fault, and compile again.
+
+Each failure is thus seen in the model itself, with its neighbours. An op that a cut robs of what
+it needs, such as a constant or a true rank, is cut out as well and is not judged.
+"""
+
+import bisect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from triage.classifiers import Failure, Kind
+from triage.classifiers.failure import REJECTED_KINDS
+from triage.compiler.blame import SourceMap
+from triage.compiler.case import Case
+from triage.compiler.front_end import FRONT_END, alone, failing_alone
+from triage.compiler.loading import with_splats
+from triage.dialects import Role, is_constant, label, role
+from triage.dialects.roles import WEIGHT_ELEMENTS
+from triage.formats.inputs.import_faults import invented_values
+from triage.ir.model import Module, Op, Value
+from triage.ir.printer import print_module, traced_ids
+from triage.ir.structure import function_of, functions, inputs_of
+from triage.ir.types import shaped
+from triage.properties.trial import NO_THREADS, run_trial
+from triage.reducers.edit import apply_edits, edit
+from triage.reducers.rewrites.cutting import cut_out, outermost_in_function
+from triage.system.process import Limits
+
+_FRONT_ENDS = ("torch.", "stablehlo.", "chlo.", "tosa.")
+# One wording covers unrelated faults, so only ops of one name share such a failure.
+_VAGUE_KINDS = (Kind.VERIFIER, Kind.UNKNOWN, Kind.INVALID_INPUT)
+
+
+@dataclass(frozen=True)
+class Blocker:
+    """One failure, and the ops that share it. It has none if it could not be traced to one.
+
+    `program` is the model with earlier blockers cut out, where this failure comes first.
+    The first op compiles without any one of the attributes in `cures`.
+    """
+
+    failure: Failure
+    ops: tuple[Op, ...]
+    program: Module
+    cures: frozenset[str] = frozenset()
+
+
+@dataclass
+class Survey:
+    """A search for blockers. `rest` is the model without them, or `None` if one cannot be cut.
+
+    `unjudged` has the ids of the ops that went with them. `on_compile` is told of each compile.
+    """
+
+    source: SourceMap
+    limits: Limits
+    on_compile: Callable[[], None] = lambda: None
+    blockers: list[Blocker] = field(default_factory=list)
+    unjudged: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.rest: Module | None = with_splats(self.source.module)
+        self.ops = {op.id: op for op in self.source.module.walk()}
+
+    def clear(self, *stop: str) -> None:
+        """Cut out blockers until the rest compiles as far as the `stop` flags say."""
+        case = self.source.case.adding(*stop)
+        while self.rest and (failure := self.failure_of(case, self.rest)):
+            op = self._located(failure) or self._first_to_fail(case, self.rest, failure)
+            if op is None:
+                # After a cut, that may be about the inputs and outputs which the cut made.
+                if not self.blockers:
+                    self.blockers.append(Blocker(failure, (), self.rest))
+                self.rest = None
+                return
+            blocker = self._with_twins(Blocker(failure, (op,), self.rest))
+            self.record(blocker)
+            self.rest = self._without(self.rest, blocker.ops)
+
+    def record(self, new: Blocker) -> None:
+        for at, known in enumerate(self.blockers):
+            if _is_one_blocker(known, new):
+                self.blockers[at] = replace(known, ops=tuple(dict.fromkeys(known.ops + new.ops)))
+                return
+        self.blockers.append(new)
+
+    def failure_of(self, case: Case, program: Module) -> Failure | None:
+        self.on_compile()
+        traced = case.with_ir(print_module(program, traced=True))
+        failure = run_trial(traced, self.limits).failure
+        return None if failure and failure.kind is Kind.USAGE else failure
+
+    def _located(self, failure: Failure) -> Op | None:
+        op = next((self.ops.get(id) for id in traced_ids(str(failure.location))), None)
+        return op if op and is_node(op) else None
+
+    def _first_to_fail(self, case: Case, program: Module, failure: Failure) -> Op | None:
+        """For a failure that names no op, such as a crash: the last of the shortest failing start."""
+        is_death = failure.location is None and failure.kind not in REJECTED_KINDS
+        if self.blockers and not is_death:
+            return None
+        nodes = [op for function in functions(program) for op in function.body.ops if is_node(op)]
+
+        def fails(count: int) -> bool:
+            cuts = [edit(cut_out, op, True) for op in reversed(nodes[count:])]
+            seen = self.failure_of(case, apply_edits(program, cuts))
+            return seen is not None and seen.bug.matches(failure.bug)
+
+        count = bisect.bisect_left(range(len(nodes)), True, key=fails)
+        return self.ops[nodes[count - 1].id] if count else None
+
+    def _with_twins(self, blocker: Blocker) -> Blocker:
+        """With the other ops of its name that fail alone for its reason, which saves their turns."""
+        (op,), case = blocker.ops, self.source.case.adding(FRONT_END, NO_THREADS)
+        named = [each for each in blocker.program.walk() if label(each) == label(op)]
+        own = next(each for each in named if each.id == op.id)
+        cures = {_form(own): self._cures(case, blocker, own)}
+        if (own_cures := cures[_form(own)]) is None:
+            return blocker
+        blocker = replace(blocker, cures=own_cures)
+        # One with a constant fewer may fail alone for lack of it.
+        alike = [each for each in named if each is not own and _constants(each) == _constants(own)]
+        for twin in failing_alone(case, blocker.program, alike, self.limits):
+            if _form(twin) not in cures:
+                cures[_form(twin)] = self._cures(case, blocker, twin)
+            found = cures[_form(twin)]
+            if found is not None and _is_one_reason(own_cures, found):
+                blocker = replace(blocker, ops=(*blocker.ops, self.ops[twin.id]))
+        return blocker
+
+    def _cures(self, case: Case, blocker: Blocker, op: Op) -> frozenset[str] | None:
+        """The attributes without one of which it compiles. `None` unless it fails that way alone."""
+        seen = self.failure_of(case, alone(blocker.program, op))
+        if seen is None or not seen.bug.matches(blocker.failure.bug):
+            return None
+        cures = set()
+        for name in op.attributes:
+            program = alone(blocker.program, op)
+            next(each for each in program.walk() if each.id == op.id).unset(name)
+            if self.failure_of(case, program) is None:
+                cures.add(name)
+        return frozenset(cures)
+
+    def _without(self, program: Module, ops: Sequence[Op]) -> Module | None:
+        lost = self._robbed_by(ops)
+        cut = [op for op in program.walk() if op.id in lost]
+        rest = apply_edits(program, [edit(cut_out, op, True) for op in reversed(cut)])
+        left = {op.id for op in rest.walk()}
+        self.unjudged |= {op.id for op in program.walk()} - left - {op.id for op in ops}
+        return None if left & lost else rest
+
+    def _robbed_by(self, ops: Sequence[Op]) -> set[int]:
+        """The ids of the ops, and of those for which a new input is no true stand-in."""
+        precious = {*invented_values(self.source), *_known_values(self.source.module)}
+        lost, pending = set(), list(ops)
+        while pending:
+            inner = pending.pop()
+            function = function_of(inner)
+            op = function and outermost_in_function(inner, function)
+            if op is None or op.id in lost or not op.results:
+                continue
+            lost.add(op.id)
+            for result in op.results:
+                if result in precious or shaped(result.type) is None:
+                    pending += result.users
+        return lost
+
+
+def is_model(module: Module) -> bool:
+    """Whether it is written in the ops of a front end."""
+    return any(op.name.startswith(_FRONT_ENDS) for op in module.walk())
+
+
+def is_node(op: Op) -> bool:
+    """An op that a model's author would count: no constant, and no part of another's scalar body."""
+    is_work = bool(op.results) and role(op) is not Role.CONSTANT and function_of(op) is not None
+    takes_or_makes_tensors = any(shaped(each.type) for each in (*op.operands, *op.results))
+    return is_work and (takes_or_makes_tensors or label(op).startswith("onnx."))
+
+
+def front_end_blockers(case: Case, module: Module, limits: Limits) -> Survey:
+    """Every blocker of the case's front end. `module` is its IR, as `load` gives it."""
+    survey = Survey(SourceMap(case, module), limits)
+    survey.clear(FRONT_END)
+    return survey
+
+
+def _is_one_blocker(one: Blocker, two: Blocker) -> bool:
+    if not one.failure.bug.matches(two.failure.bug):
+        return False
+    is_one_op = list(map(label, one.ops[:1])) == list(map(label, two.ops[:1]))
+    if is_one_op:
+        return _is_one_reason(one.cures, two.cures)
+    return one.failure.kind not in _VAGUE_KINDS
+
+
+def _is_one_reason(one: frozenset[str], two: frozenset[str]) -> bool:
+    return (one <= two or two <= one) and bool(one) == bool(two)
+
+
+def _form(op: Op) -> tuple[tuple[str, str], ...]:
+    return tuple(op.entries())
+
+
+def _constants(op: Op) -> list[bool]:
+    return [is_constant(operand) for operand in op.operands]
+
+
+def _known_values(module: Module) -> set[Value]:
+    """The small ones that the compiler can work out from constants and shapes, and may need to."""
+    known: set[Value] = set()
+    for op in module.walk():
+        reads_only_shape = label(op) in ("onnx.Shape", "onnx.Size")
+        if op.results and (reads_only_shape or all(each in known for each in inputs_of(op))):
+            known.update(op.results)
+    sizes = {value: shape.elements if (shape := shaped(value.type)) else 1 for value in known}
+    return {value for value in known if sizes[value] <= WEIGHT_ELEMENTS}
