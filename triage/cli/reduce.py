@@ -157,6 +157,7 @@ def _symptom(match: str | None, test: Path | None) -> "Property":
 def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> None:
     from triage.cli import terminal
     from triage.cli.views import reduce as summary
+    from triage.cli.views.blockers import show_blockers
 
     if as_json:
         documents = [reduction.to_json() for reduction in reductions]
@@ -164,5 +165,7 @@ def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> N
         return
     for reduction in reductions:
         summary.show_result(reduction.result, reduction.bundle, reduction.fits_a_gist)
-    if not all_failures:
+    if all_failures:
+        show_blockers([reduction.to_json() for reduction in reductions])
+    else:
         summary.show_other_bugs(reductions[0].result)

@@ -31,7 +31,7 @@ _FRONT_ENDS = ("torch.", "stablehlo.", "chlo.", "tosa.")
 _VAGUE_KINDS = (Kind.VERIFIER, Kind.UNKNOWN, Kind.INVALID_INPUT)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Blocker:
     """One failure, and the ops that share it. It has none if it could not be traced to one.
 
@@ -95,7 +95,7 @@ class Survey:
         return op if op and is_node(op) else None
 
     def _first_to_fail(self, case: Case, program: Module, failure: Failure) -> Op | None:
-        """For a failure that names no op, such as a crash: the last of the shortest failing start."""
+        """For a failure that names no op, such as a crash: the last of the fewest ops that fail."""
         is_death = failure.location is None and failure.kind not in REJECTED_KINDS
         if self.blockers and not is_death:
             return None
@@ -110,7 +110,7 @@ class Survey:
         return self.ops[nodes[count - 1].id] if count else None
 
     def _with_twins(self, blocker: Blocker) -> Blocker:
-        """With the other ops of its name that fail alone for its reason, which saves their turns."""
+        """With the others of its name that fail alone for its reason, which saves their turns."""
         (op,), case = blocker.ops, self.source.case.adding(FRONT_END, NO_THREADS)
         named = [each for each in blocker.program.walk() if label(each) == label(op)]
         own = next(each for each in named if each.id == op.id)
@@ -129,7 +129,7 @@ class Survey:
         return blocker
 
     def _cures(self, case: Case, blocker: Blocker, op: Op) -> frozenset[str] | None:
-        """The attributes without one of which it compiles. `None` unless it fails that way alone."""
+        """The attributes without one of which it compiles. `None` unless it fails so alone."""
         seen = self.failure_of(case, alone(blocker.program, op))
         if seen is None or not seen.bug.matches(blocker.failure.bug):
             return None
@@ -172,7 +172,7 @@ def is_model(module: Module) -> bool:
 
 
 def is_node(op: Op) -> bool:
-    """An op that a model's author would count: no constant, and no part of another's scalar body."""
+    """An op that a model's author would count: no constant, nor part of a scalar body."""
     is_work = bool(op.results) and role(op) is not Role.CONSTANT and function_of(op) is not None
     takes_or_makes_tensors = any(shaped(each.type) for each in (*op.operands, *op.results))
     return is_work and (takes_or_makes_tensors or label(op).startswith("onnx."))

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind
@@ -14,6 +15,7 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.shrinking import SMALL_PROGRAM
+from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
 from triage.compiler.loading import load
 from triage.compiler.phases import reaches_codegen_from_a_program
@@ -55,6 +57,10 @@ class InitialRun:
     dumped: Path | None = None
     releases: ReleaseCheck | None = None
     flakiness: Flakiness | None = None
+
+    @cached_property
+    def source(self) -> SourceMap:
+        return SourceMap(self.case, self.module)
 
     def aimed_at(self, failure: Failure) -> "InitialRun":
         """For another bug of the same input, of which none of this was measured."""

@@ -4,7 +4,13 @@ import re
 from collections.abc import Sequence
 
 from triage.compiler.blame import SourceMap
-from triage.compiler.front_end import alone, failing_alone, front_end_failure, onnx_lowering, opset_of
+from triage.compiler.front_end import (
+    alone,
+    failing_alone,
+    front_end_failure,
+    onnx_lowering,
+    opset_of,
+)
 from triage.compiler.loading import with_splats
 from triage.compiler.models.importing import import_model
 from triage.compiler.models.model import has_onnx

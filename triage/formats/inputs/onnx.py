@@ -3,7 +3,13 @@
 from collections import Counter
 
 from triage.compiler.case import OUTPUT_NAME, Case, run_case
-from triage.compiler.front_end import FRONT_END, failing_alone, front_end_failure, onnx_lowering, onnx_ops
+from triage.compiler.front_end import (
+    FRONT_END,
+    failing_alone,
+    front_end_failure,
+    onnx_lowering,
+    onnx_ops,
+)
 from triage.compiler.loading import load
 from triage.compiler.models.importing import CannotRaise, Import, import_model
 from triage.compiler.source import Source

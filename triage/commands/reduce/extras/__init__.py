@@ -9,11 +9,13 @@ from triage.commands.reduce.extras import (
     failing_pass,
     ir_dump,
     llvm,
+    onnx_text,
     original,
     other_failures,
     other_repros,
     script,
     smallest,
+    source,
     workarounds,
 )
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -24,6 +26,8 @@ from triage.system.pool import local_pool
 EXTRAS = (
     script.EXTRA,
     original.EXTRA,
+    source.EXTRA,
+    onnx_text.EXTRA,
     controls.RELEASES,
     controls.EXTRA,
     failing_pass.EXTRA,

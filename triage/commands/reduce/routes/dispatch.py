@@ -58,10 +58,10 @@ def plans(start: Start) -> list[Plan]:
     return [
         Plan(
             start.program,
-            partial(_follow, start.program, group.dispatches[0], start.level),
+            partial(follow, start.program, group.dispatches[0], start.level),
             None if group is groups[0] else group.failure,
             group.dispatches[0],
-            _part(groups),
+            groups_part(groups),
         )
         for group in groups
     ]
@@ -100,7 +100,7 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     return groups
 
 
-def _part(groups: Sequence[Group]) -> Part:
+def groups_part(groups: Sequence[Group]) -> Part:
     listed = [
         {"failure": group.failure and group.failure.to_json(), "dispatches": group.names}
         for group in groups
@@ -110,7 +110,7 @@ def _part(groups: Sequence[Group]) -> Part:
     return Part(fields={"groups": listed}, context=context if len(groups) > 1 else ())
 
 
-def _follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrinker) -> None:
+def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrinker) -> None:
     oracle = shrinker.oracle
     dispatch, origins = _load_dispatch(dumped, oracle)
     if dispatch and level != "program":

@@ -1,0 +1,63 @@
+"""The user's own ops that the failure traces to, as they were before any reduction."""
+
+from triage.commands.reduce.blockers import is_node
+from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.compiler.blame import MOST_OPS, users_ops
+from triage.compiler.loading import load_traced
+from triage.dialects import is_computation
+from triage.formats.bundle.contents import Part
+from triage.formats.inputs.import_faults import import_advice
+from triage.formats.inputs.provenance import Provenance
+from triage.ir.model import Op
+from triage.system.inert import code_block, code_span
+
+_SHOWN = 3
+_SHOWN_CHARACTERS = 2000
+
+
+def _blame(reduced: Reduced) -> Part:
+    source, ops = reduced.initial.source, traced_ops(reduced)
+    described = [source.describe(op) for op in ops]
+    advice = import_advice(source, ops, reduced.initial.limits)
+    provenance = Provenance(source.case.model, described, advice)
+    happened = [f"**Before filing:** {code_span(text, 1000)}" for text in advice]
+    for op, known in zip(ops[:_SHOWN], described, strict=False):
+        happened.append(f"It traces to {code_span(str(known))}, which before reduction was:")
+        happened.append(code_block(source.shown(op)[:_SHOWN_CHARACTERS], "mlir"))
+    fields = provenance.to_json()
+    # With `--all`, the route has listed every node that shares the failure.
+    sharing = reduced.result.to_json().get("source", [])
+    fields["source"] += [each for each in sharing if each not in fields["source"]]
+    if more := len(fields["source"]) - len(ops[:_SHOWN]):
+        happened.append(f"`source` in `report.json` lists {more} more.")
+    if provenance.model:
+        happened.append(f"The model is {code_span(str(provenance.model))}.")
+    return Part(
+        fields=fields,
+        happened=tuple(happened),
+        summary=tuple(provenance.lines()),
+    )
+
+
+def traced_ops(reduced: Reduced) -> list[Op]:
+    """Those that the error names if it names any, or else those that the reduction kept."""
+    initial, best = reduced.initial, reduced.best
+    ops = {op.id: op for op in initial.module.walk()}
+    named = [ops[id] for id in sorted(best.focus) if id in ops]
+    kept = [ops[op.id] for op in best.best.module.walk() if op.id in ops]
+    if not kept:  # only a dump fails
+        if initial.oracle.failure:
+            named = initial.source.blamed_for(initial.oracle.failure)
+        origins = loaded[1].values() if (loaded := load_traced(best.case)) else ()
+        kept = (
+            [ops[id] for ids in origins for id in ids if id in ops]
+            if best.stage == "dispatch"
+            else []
+        )
+    still_there = set(users_ops(kept))
+    found = [op for op in users_ops(named) if is_node(op) and (op in still_there or not kept)]
+    found = found or [op for op in users_ops(kept) if is_computation(op)]
+    return found[:MOST_OPS]
+
+
+EXTRA = Extra("trace the failure to its source", _blame, always=True)
