@@ -69,12 +69,16 @@ class Context:
 
 @dataclass(frozen=True)
 class Reducer:
-    """One kind of edit. With `must_save_ops`, a result that only has fewer bytes is not tried."""
+    """One kind of edit. With `must_save_ops`, a result that only has fewer bytes is not tried.
+
+    One that `is_cosmetic` changes nothing that another edit's answer could depend on.
+    """
 
     name: str
     propose: Callable[[Module, Context], Iterable[Edit | CompilerPass]]
     batch: Batch = Batch.ONE
     must_save_ops: bool = False
+    is_cosmetic: bool = False
 
 
 def apply_edits(module: Module, edits: Sequence[Edit], spared: AlreadyDead | None = None) -> Module:

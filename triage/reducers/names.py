@@ -32,4 +32,4 @@ def _rename(draft: Draft, old: str, stem: str) -> None:
         draft.used_symbols.add(new)
 
 
-REDUCER = Reducer("short-names", _propose, Batch.ALL)
+REDUCER = Reducer("short-names", _propose, Batch.ALL, is_cosmetic=True)

@@ -2,7 +2,7 @@
 
 import bisect
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from triage.classifiers import Failure
@@ -190,13 +190,14 @@ def search(
     on_progress: Callable[[ReductionState], None],
     *,
     rewrite: bool = True,
-    one_round: bool = False,
+    patience: int | None = None,
     on_other: Callable[[Reducer, Failure, str], None] | None = None,
 ) -> ReductionState:
     """The smallest version that those reducers reach. Unless it may `rewrite`, it also keeps the
     pipeline that the dispatch was given."""
     latest = state
     others: dict[bytes, Failure] = {}
+    missed: set[Hashable] = set()
     held = oracle if rewrite else replace(oracle, pipeline=state.pipeline)
 
     def judge(candidate: Candidate) -> bool:
@@ -211,7 +212,10 @@ def search(
         if accepted:
             latest = latest.advanced_to(step.candidate)
             on_progress(latest)
-        elif on_other and (failure := others.get(step.candidate.digest)):
+            return
+        if len(step.edits) == 1:
+            missed.add(step.edits[0].key)
+        if on_other and (failure := others.get(step.candidate.digest)):
             on_other(step.reducer, failure, step.candidate.text)
 
     traits = oracle.traits
@@ -219,6 +223,7 @@ def search(
         state.focus, traits.size_sensitive, traits.waits_out_limit, traits.vague, rewrite
     )
     run = functools.partial(run_pass, state.case, oracle.limits)
-    policy = Policy(reducers, context, run, progress.count_error, one_round)
+    known_bad = state.missed if patience else frozenset()
+    policy = Policy(reducers, context, run, progress.count_error, patience, known_bad)
     Search(policy, judge, jobs, progress).run(state.best, on_answer)
-    return latest
+    return replace(latest, missed=frozenset(missed))

@@ -1,7 +1,7 @@
 """A piece of IR under reduction: the input, a slice of it, a later phase or one dispatch."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,7 +30,7 @@ class ReductionState:
     `origin` tells a reader where the IR came from. `shortcuts` are flags that make trials cheaper
     or more telling, and `prefilter` rejects a candidate more cheaply than a trial can. `focus` has
     the ids of the ops that the error names. IR that the compiler wrote `is_dump`. `history`
-    has earlier versions, newest last.
+    has earlier versions, newest last, and `missed` the edits that the last search tried in vain.
     """
 
     stage: str
@@ -46,6 +46,7 @@ class ReductionState:
     is_dump: bool = False
     prefilter: Callable[[Case, Oracle], bool] | None = None
     history: tuple[bytes, ...] = ()
+    missed: frozenset[Hashable] = frozenset()
 
     def holding(self, text: str, folder: Path) -> Case:
         return self.case.with_ir(with_blobs(text, self.blobs, folder))

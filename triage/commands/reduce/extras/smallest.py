@@ -11,6 +11,8 @@ from triage.reducers import REDUCERS
 
 _NAME = "smallest.mlir"
 _DESCRIPTION = "A smaller, rewritten input with the same signature. It may have another cause"
+# Misses after which a reducer rests. This file is a courtesy, and must not double the wait.
+_PATIENCE = 3
 
 
 def _rewrite(reduced: Reduced) -> Part | None:
@@ -23,7 +25,7 @@ def _rewrite(reduced: Reduced) -> Part | None:
     versions = [start]
     with contextlib.suppress(OutOfTime):
         asked = (oracle, settings.jobs, reduced.progress, choose(REDUCERS, settings.reducers))
-        search(replace(start, history=()), *asked, versions.append, one_round=True)
+        search(replace(start, history=()), *asked, versions.append, patience=_PATIENCE)
     best = versions[-1].best
     case = None if best is start.best else next(start.forms(best.text))
     if case is None or case.ir.size >= reduced.result.repro.ir.size or not oracle.reproduces(case):

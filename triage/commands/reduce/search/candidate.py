@@ -9,6 +9,8 @@ from triage.dialects import count_flaws
 from triage.ir.model import Module
 from triage.ir.printer import print_module
 from triage.reducers.rewrites.cleanup import AlreadyDead
+from triage.reducers.rewrites.cutting import computations
+from triage.ir.structure import functions
 
 _UNUSUAL_ELEMENT = re.compile(r"x(?:b?f(?!32)|i(?!32|1\b))\d")
 
@@ -48,6 +50,10 @@ class Candidate:
     @cached_property
     def flaws(self) -> int:
         return count_flaws(self.module)
+
+    @cached_property
+    def computes(self) -> bool:
+        return any(any(computations(function)) for function in functions(self.module))
 
     @cached_property
     def already_dead(self) -> AlreadyDead:

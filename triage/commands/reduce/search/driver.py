@@ -125,4 +125,4 @@ class Search:
 
 
 def _kind_of(step: Step) -> object:
-    return step.reducer.name, step.round, step.batch > 1
+    return step.reducer.name, step.round, len(step.edits) > 1

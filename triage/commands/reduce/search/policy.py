@@ -15,20 +15,23 @@ _FEW = 4
 
 @dataclass(frozen=True)
 class State:
-    """`rejected` edits are not tried again in this round. Rounds repeat until one changes nothing.
+    """`rejected` edits are not tried again in this round, and `settled` ones not in the next:
+    nothing that matters has changed since. Rounds repeat until all are settled.
 
     `edits` are those that the current reducer has left, of which the next `batch` are tried.
+    `misses` has the reducer of each compile that was in vain since an edit last saved ops.
     """
 
     best: Candidate
     rejected: frozenset[Hashable] = frozenset()
+    settled: frozenset[Hashable] = frozenset()
     round: int = 0
-    round_began_with: bytes = b""
     reducer: int = -1
     edits: tuple[Edit | CompilerPass, ...] | None = ()
     batch: int = 1
     may_grow: bool = True
     progressed: bool = False
+    misses: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Step:
 
     candidate: Candidate
     reducer: Reducer
-    batch: int
+    edits: tuple[Edit | CompilerPass, ...]
     round: int
     if_accepted: State
     if_rejected: State
@@ -48,16 +51,21 @@ class Step:
 
 @dataclass(frozen=True)
 class Policy:
-    """Walks the reducers in order. With `one_round`, an edit that was rejected is never retried."""
+    """Walks the reducers in order, until no single edit makes the program smaller.
+
+    With `patience` it gives up sooner: it makes one round, in which a reducer rests after so many
+    misses, and never tries the edits in `known_bad`.
+    """
 
     reducers: Sequence[Reducer]
     context: Context
     run_pass: Callable[[Module, str], Module | None]
     on_error: Callable[[str, Exception], None]
-    one_round: bool = False
+    patience: int | None = None
+    known_bad: frozenset[Hashable] = frozenset()
 
     def start(self, candidate: Candidate) -> State:
-        return State(candidate, round_began_with=candidate.digest)
+        return State(candidate, self.known_bad)
 
     def next_step(self, state: State, check_in: Callable[[], None]) -> Step | None:
         """`None` at a fixed point. `check_in` may raise to stop a long hunt for a candidate."""
@@ -77,7 +85,8 @@ class Policy:
             if candidate:
                 accepted = self._after_acceptance(state, candidate)
                 reducer = self.reducers[state.reducer]
-                return Step(candidate, reducer, len(batch), state.round, accepted, rejected)
+                missed = self._after_miss(rejected)
+                return Step(candidate, reducer, batch, state.round, accepted, missed)
             state = rejected
 
     def _next_reducer(self, state: State) -> State | None:
@@ -89,12 +98,13 @@ class Policy:
                 return replace(
                     state, reducer=number, edits=edits, batch=batch, may_grow=True, progressed=False
                 )
-        if self.one_round or state.best.digest == state.round_began_with:
+        if self.patience or state.rejected == state.settled:
             return None
-        # The last round is what a new run on the result would do, so that run changes nothing.
-        return replace(self.start(state.best), round=state.round + 1)
+        return State(state.best, state.settled, state.settled, state.round + 1)
 
     def _untried(self, state: State, reducer: int) -> tuple[Edit | CompilerPass, ...]:
+        if state.misses.count(reducer) == self.patience:
+            return ()
         proposed: list[Edit | CompilerPass] = []
         with self._reporting(self.reducers[reducer]):
             proposed += self.reducers[reducer].propose(state.best.module, self.context)
@@ -112,7 +122,9 @@ class Policy:
                 module = apply_edits(best.module, edits, best.already_dead)
             if module and (candidate := Candidate(module)).improves_on(best):
                 is_all_risk = reducer.must_save_ops and candidate.ops == best.ops
-                return None if is_all_risk else candidate
+                # What computes nothing all but always compiles, and else is another bug.
+                is_hollow = not self.context.may_rewrite and best.computes > candidate.computes
+                return None if is_all_risk or is_hollow else candidate
         return None
 
     @contextlib.contextmanager
@@ -127,16 +139,36 @@ class Policy:
 
     def _after_acceptance(self, state: State, candidate: Candidate) -> State:
         # Right after a larger batch failed, its other half is still to come.
-        grows = state.may_grow and self.reducers[state.reducer].batch is not Batch.ALTERNATIVES
-        batch = state.batch * 2 if grows else state.batch
+        reducer = self.reducers[state.reducer]
+        grows = state.may_grow and reducer.batch is not Batch.ALTERNATIVES
         return replace(
-            state, best=candidate, edits=None, batch=batch, may_grow=True, progressed=True
+            state,
+            best=candidate,
+            settled=state.settled if reducer.is_cosmetic else frozenset(),
+            edits=None,
+            batch=state.batch * 2 if grows else state.batch,
+            may_grow=True,
+            progressed=True,
+            misses=() if candidate.ops < state.best.ops else state.misses,
         )
+
+    def _after_miss(self, state: State) -> State:
+        if self.patience is None:
+            return state
+        misses = (*state.misses, state.reducer)
+        rests = misses.count(state.reducer) == self.patience
+        return replace(state, misses=misses, edits=() if rests else state.edits)
 
     @staticmethod
     def _after_rejection(state: State, batch: Sequence[Edit | CompilerPass]) -> State:
         assert state.edits is not None
         if len(batch) > 1:
             return replace(state, batch=len(batch) // 2 if len(batch) > _FEW else 1, may_grow=False)
-        rejected = state.rejected | {batch[0].key}
-        return replace(state, rejected=rejected, edits=state.edits[1:], batch=1, may_grow=False)
+        return replace(
+            state,
+            rejected=state.rejected | {batch[0].key},
+            settled=state.settled | {batch[0].key},
+            edits=state.edits[1:],
+            batch=1,
+            may_grow=False,
+        )
