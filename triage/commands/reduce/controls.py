@@ -22,6 +22,10 @@ from triage.system.process import Limits
 # A compile that passes is dear, so the search ends with the first pair that holds a control.
 _AT_ONCE = 2
 _MOST_TRIES = 4
+_MOST_WORKAROUNDS = 2
+# A command that takes this many times as long as the failing one is too slow to be a control.
+_PATIENCE = 5
+_LEAST_SECONDS = 1.5
 # For each flag that names a chip, two of different generations.
 _CHIPS = {
     "iree-rocm-target": ("gfx942", "gfx1100"),
@@ -49,8 +53,12 @@ def given_control(
     )
 
 
-def find_controls(case: Case, phase: str | None, oracle: Oracle, jobs: int) -> list[Control]:
+def find_controls(
+    case: Case, phase: str | None, failing_seconds: float, oracle: Oracle, jobs: int
+) -> list[Control]:
     """Those of the nearest few commands under which `case`, which fails in `phase`, compiles."""
+    seconds = min(oracle.limits.seconds, max(_LEAST_SECONDS, _PATIENCE * failing_seconds))
+    oracle = replace(oracle, limits=replace(oracle.limits, seconds=seconds))
     untried = list(nearby(case, phase, oracle.failure))[:_MOST_TRIES]
     for at in range(0, len(untried), _AT_ONCE):
         if passing := passed(case, untried[at : at + _AT_ONCE], oracle, jobs):
@@ -85,9 +93,9 @@ def nearby(case: Case, phase: str | None, failure: Failure | None) -> Iterator[C
     if is_program and (phase is None or PHASES.index(phase) > PHASES.index("stream")):
         yield from (control(*each) for each in _other_targets(flags))
     found = candidates(case, failure, load_catalogues(case.toolchain), ())
-    for workaround in sorted(found, key=lambda w: not failure or failure.kind.value not in w.kinds):
-        if not workaround.disables_check:
-            yield control(flags.adding(*workaround.flags), f"with {shlex.join(workaround.flags)}")
+    fitting = [w for w in found if failure and failure.kind.value in w.kinds]
+    for workaround in [w for w in fitting if not w.disables_check][:_MOST_WORKAROUNDS]:
+        yield control(flags.adding(*workaround.flags), f"with {shlex.join(workaround.flags)}")
 
 
 def _other_targets(flags: Flags) -> Iterator[tuple[Flags, str]]:

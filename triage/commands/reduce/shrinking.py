@@ -31,6 +31,7 @@ from triage.properties.property import Verdict
 from triage.reducers import CUTTING_REDUCERS, FAITHFUL_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
 from triage.system.events import note
+from triage.system.pool import local_pool
 
 # Controls are tried on IR below this size. To compile a whole model again would take too long.
 SMALL_PROGRAM = 500
@@ -77,8 +78,12 @@ class Shrinker:
         oracle = self.oracle.with_pass(state.pass_name)
         start, state = state, self._resumed(state, oracle)
         self.offer(state)
-        state = self._search(state, oracle)
-        if found := self._find_controls(start, oracle):
+        with local_pool(1) as aside:
+            looking = aside.submit(self._find_controls, start, oracle)
+            state = self._search(state, oracle)
+            self.progress.begin("check the result", quietly=True)
+            found = looking.result()
+        if found:
             state, oracle = self._held_to(found, start, state, oracle)
         while True:
             state = drop_flags(state, oracle, self.jobs)
@@ -126,9 +131,8 @@ class Shrinker:
             return []
         if self.small_input is None and start.best.ops >= SMALL_PROGRAM:
             return []
-        self.progress.begin("look for controls")
         case = self.small_input or start.case.with_ir(start.best.text)
-        return find_controls(case, start.phase, oracle, self.jobs)
+        return find_controls(case, start.phase, start.seconds, oracle, self.jobs)
 
     def _held_to(
         self, controls: list[Control], start: ReductionState, state: ReductionState, oracle: Oracle

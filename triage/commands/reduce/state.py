@@ -29,8 +29,9 @@ class ReductionState:
     `case` gives the flags and the compiler; its own IR is not used. `stage` is a short name, and
     `origin` tells a reader where the IR came from. `shortcuts` are flags that make trials cheaper
     or more telling, and `prefilter` rejects a candidate more cheaply than a trial can. `focus` has
-    the ids of the ops that the error names. IR that the compiler wrote `is_dump`. `history`
-    has earlier versions, newest last, and `missed` the edits that the last search tried in vain.
+    the ids of the ops that the error names, and `seconds` is what a failing compile took. IR that
+    the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `missed` the
+    edits that the last search tried in vain.
     """
 
     stage: str
@@ -43,6 +44,7 @@ class ReductionState:
     pass_name: str | None = None
     phase: str | None = None
     pipeline: str | None = None
+    seconds: float = 0.0
     is_dump: bool = False
     prefilter: Callable[[Case, Oracle], bool] | None = None
     history: tuple[bytes, ...] = ()
@@ -136,6 +138,7 @@ def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> Reductio
         pass_name=failure.pass_name if failure else None,
         phase=phase if finds_phase else None,
         pipeline=pipeline_of(trial) if failure else None,
+        seconds=trial.outcome.processor_seconds,
     )
     # Output that only matches a pattern may come from any phase.
     if not finds_phase or failure is None or PHASES.index(phase) >= last_phase(case.flags):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from triage.dialects import count_flaws
 from triage.ir.model import Module
 from triage.ir.printer import print_module
+from triage.ir.structure import functions
 from triage.reducers.rewrites.cleanup import AlreadyDead
 from triage.reducers.rewrites.cutting import computations
-from triage.ir.structure import functions
 
 _UNUSUAL_ELEMENT = re.compile(r"x(?:b?f(?!32)|i(?!32|1\b))\d")
 
