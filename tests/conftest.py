@@ -16,6 +16,9 @@ from triage.compiler.toolchain import find_toolchain
 # The samples fail on the pinned release, whatever other compiler is on PATH.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
+# Else each of the hundreds of commands that the tests start would compile the source anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 # A fault inside a reducer is then raised, not counted.
 os.environ["TRIAGE_DEBUG"] = "1"
 

@@ -11,6 +11,8 @@ TICK = 0.1
 # A longer gap between samples means that triage itself was held up, as by Ctrl-Z. The compiler may
 # have spent it waiting for its output to be read.
 _LONGEST_SLEEP = 5 * TICK
+# The pause between listings of the children, each of which reads every process on the machine.
+_LISTING = 4 * TICK
 _IDLE = (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
 
 Limit = Literal["time", "memory"]
@@ -22,11 +24,10 @@ class Meter:
     def __init__(self, pid: int, seconds: float, memory: int | None) -> None:
         self.peak_memory = 0
         self._pid, self._seconds, self._memory_limit = pid, seconds, memory
-        self._started_at = self._sampled_at = time.monotonic()
+        self._sampled_at = time.monotonic()
         self.processor_seconds = self._charged = 0.0
         self._tree: list[psutil.Process] = []
-        # Listing children reads every process on the machine; most compiles end sooner.
-        self._list_children_after = 3 * TICK if memory is None and seconds > 1 else 0.0
+        self._list_children_at = self._sampled_at + (_LISTING if seconds > 1 else 0.0)
 
     def check(self) -> Limit | None:
         now = time.monotonic()
@@ -73,7 +74,8 @@ class Meter:
     def _sample(self) -> tuple[int, float]:
         with contextlib.suppress(psutil.Error):
             self._tree = self._tree or [psutil.Process(self._pid)]
-            if self._sampled_at - self._started_at > self._list_children_after:
+            if self._sampled_at > self._list_children_at:
+                self._list_children_at = self._sampled_at + _LISTING
                 # Known processes stay: one whose parent has ended is nobody's child.
                 alive = [child for child in self._tree[1:] if child.is_running()]
                 children = self._tree[0].children(recursive=True)
