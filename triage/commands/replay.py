@@ -13,7 +13,7 @@ import psutil
 
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
-from triage.compiler.flags import Flags, flag_name, map_side_files
+from triage.compiler.flags import Flags, flag_name, map_side_files, side_files
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.versions import Version
 from triage.compiler.source import Source
@@ -137,6 +137,7 @@ def stage(bundle: Bundle, choices: Choices) -> Staged:
         cleaned.path.replace(folder / IR)
     bare = Case(Source(folder / IR), Flags(), choices.toolchain, name, report.tool, folder, env)
     own = Flags.parse(expand_flag_files(choices.flags, Path.cwd()))
+    bare = replace(bare, confined=True, readable=(folder, *side_files(own, Path.cwd())))
 
     def case_with(recorded: Sequence[str], build: Toolchain) -> Case:
         # The user's flags leave alone those that make a control what it is.

@@ -7,18 +7,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from triage.compiler.confining import compiler_confinement, refuse_if_denied
 from triage.compiler.flags import (
     NO_FLAGS,
     Flags,
     confine_outputs,
     map_side_files,
     may_write_unasked,
+    side_files,
 )
 from triage.compiler.models.model import Model, import_command
 from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
+from triage.system.confinement import Confinement
 from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import scratch_dir, scratch_root
 
@@ -45,6 +48,9 @@ class Case:
     Any other runs in a scratch folder, with copies of the `objects` that its IR names by a path
     inside `folder`. `origin` says where flags that the user did not type were found.
     `model` is the ONNX model that the IR came from. If its import crashes, that is the `tool`.
+
+    A stranger's case is `confined`: the system lets it read its IR and what its flags name, or
+    only the `readable` paths if there are any.
     """
 
     ir: Source
@@ -59,6 +65,8 @@ class Case:
     objects: tuple[str, ...] = ()
     origin: str = ""
     model: Model | None = None
+    confined: bool = False
+    readable: tuple[Path, ...] = ()
 
     @property
     def program(self) -> Path:
@@ -70,6 +78,13 @@ class Case:
                 "build the iree-opt target, or pass --compiler with a build that has it",
             )
         return self.toolchain.opt
+
+    def confinement(self, *given: Path) -> Confinement | None:
+        """For a process that compiles this case, and that may read `given` too."""
+        if not self.confined or self.tool == "iree-import-onnx":  # which takes no flags
+            return None
+        named = self.readable or side_files(self.flags, self.folder.absolute())
+        return compiler_confinement(self.toolchain, [*filter(None, [self.ir.path]), *named, *given])
 
     def adding(self, *flags: str) -> "Case":
         return replace(self, flags=self.flags.adding(*flags))
@@ -112,7 +127,10 @@ def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome
         opset = case.model.raised_to if case.model else None
         argv = import_command(case.toolchain, source, opset, result)
     quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}
-    outcome = run_process(argv, cwd, limits, {**dict(case.env), **quick, "TMPDIR": str(workdir)})
+    env, confinement = {**dict(case.env), **quick, "TMPDIR": str(workdir)}, case.confinement()
+    outcome = run_process(argv, cwd, limits, env, confinement=confinement)
+    if confinement:
+        refuse_if_denied(outcome, case.name)
     if not outcome.succeeded and "No space left on device" in outcome.output:
         raise TriageError(
             f"the disk that holds {scratch_root().parent} is full",
@@ -131,7 +149,12 @@ def _placed(case: Case, workdir: Path) -> tuple[Path, str, Flags]:
     """The folder to run in, and the input and the flags as they are spelled from there."""
     file, folder = case.ir.file_in(workdir), case.folder.absolute()
     flags = case.flags.adding(*case.shortcuts)
-    if case.in_place and case.ir.path and not any(map(may_write_unasked, flags)):
+    if (
+        case.in_place
+        and not case.confined
+        and case.ir.path
+        and not any(map(may_write_unasked, flags))
+    ):
         is_as_named = folder / case.name == file and not case.name.startswith(("-", "@"))
         return folder, case.name if is_as_named else str(file), confine_outputs(flags, workdir)
     for name in case.objects:

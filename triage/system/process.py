@@ -1,18 +1,20 @@
 """The one place that starts processes, and the limits that hold for each whole process tree."""
 
 import contextlib
+import functools
 import os
 import select
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.errors import TriageError
 from triage.system.capture import Capture
+from triage.system.confinement import Confinement
 from triage.system.meter import TICK, Meter
 from triage.system.meter import Limit as Limit
 from triage.system.scratch import scratch_root
@@ -101,11 +103,13 @@ def run_process(
     limits: Limits,
     env: Mapping[str, str] | None = None,
     stdin: Path | None = None,
+    confinement: Confinement | None = None,
 ) -> Outcome:
     """Run `argv` to its end or to a limit. A run that someone else kills is repeated."""
     environment = {**os.environ, "TMPDIR": str(cwd), **(env or {}), MARKER: str(scratch_root())}
+    start = functools.partial(_start, argv, cwd, environment, stdin, confinement)
     for _ in range(_ATTEMPTS):
-        outcome = _run_once(argv, cwd, limits, environment, stdin)
+        outcome = _run_once(start, limits)
         killed = -outcome.status in _OUTSIDE_SIGNALS or outcome.status in _RELAYED
         if outcome.exceeded or not killed:
             return outcome
@@ -120,14 +124,12 @@ def run_process(
     )
 
 
-def _run_once(
-    argv: Sequence[str], cwd: Path, limits: Limits, env: Mapping[str, str], stdin: Path | None
-) -> Outcome:
+def _run_once(start: Callable[[], _Child], limits: Limits) -> Outcome:
     cancellation = Cancellation.current()
     if cancellation.requested:
         raise Cancelled
     started = time.monotonic()
-    process = _start(argv, cwd, env, stdin)
+    process = start()
     assert process.stdout is not None
     capture, meter = Capture(limits.output), Meter(process.pid, limits.seconds, limits.memory)
     cancellation._groups.add(process.pid)
@@ -146,18 +148,26 @@ def _run_once(
     return Outcome(process.returncode, capture.text(), seconds, exceeded, meter.peak_memory, used)
 
 
-def _start(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: Path | None) -> _Child:
+def _start(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: Path | None,
+    confinement: Confinement | None,
+) -> _Child:
     with (stdin or Path(os.devnull)).open("rb") as source:
+        launch = functools.partial(
+            _Child,
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=source,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
         try:
-            return _Child(
-                argv,
-                cwd=cwd,
-                env=env,
-                stdin=source,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+            return confinement.start(cwd, launch) if confinement else launch()
         except (OSError, ValueError) as error:
             raise TriageError(
                 f"cannot run {argv[0]}: {getattr(error, 'strerror', None) or error}",

@@ -49,6 +49,7 @@ class PortableCase:
     opset: int | None
     origins: dict[str, str]
     folders: tuple[str, ...]
+    confined: bool
 
 
 class Refused(Exception):
@@ -74,7 +75,16 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
     origins = {name: str(path) for path, name in names.items()}
     folders = tuple(name for path, name in names.items() if path.is_dir())
     packed = PortableCase(
-        source, flags, case.tool, case.env, case.objects, cell.symptom, cell.opset, origins, folders
+        source,
+        flags,
+        case.tool,
+        case.env,
+        case.objects,
+        cell.symptom,
+        cell.opset,
+        origins,
+        folders,
+        case.confined,
     )
     return packed, files
 
@@ -135,7 +145,7 @@ def _unpack_and_measure(
             (folder / name).write_bytes(content)
         ir, toolchain = Source(folder / packed.source), find_toolchain()
         case = Case(ir, packed.flags, toolchain, packed.source, packed.tool, folder, packed.env)
-        case = replace(case, objects=packed.objects)
+        case = replace(case, objects=packed.objects, confined=packed.confined)
         measurement = measure(case, packed.symptom, limits, packed.opset)
     for name, origin in packed.origins.items():
         measurement = measurement.respelled(str(folder / name), origin)

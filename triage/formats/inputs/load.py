@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.case import Case, Tool
+from triage.compiler.confining import compiler_confinement
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name
 from triage.compiler.models.model import is_model_name
 from triage.compiler.printing import verify
@@ -30,6 +31,7 @@ from triage.formats.inputs.onnx import load_model
 from triage.formats.inputs.paths import base_name, locate
 from triage.formats.inputs.reproducer import TRAILER
 from triage.formats.inputs.run_line import run_command
+from triage.formats.inputs.safety import refuse_odd_names
 from triage.formats.inputs.sources import FoundInput, find_source
 from triage.system.events import note
 from triage.system.process import Limits
@@ -207,6 +209,11 @@ def _assemble(
     if needs_weights and flags.value(flag_name(ZERO_FILL)) is None:
         note(f"{found.name} has elided weights, so {ZERO_FILL} is added")
         flags = flags.adding(ZERO_FILL)
+    is_own = invocation.trusted and not origin.startswith(TRAILER)
+    objects = ir.objects_in(invocation.folder)
+    if not is_own:
+        refuse_odd_names(objects, found.name)
+        compiler_confinement(toolchain)  # says now, before any thread is muted, if there is none
     return Case(
         Source(path),
         flags,
@@ -215,7 +222,8 @@ def _assemble(
         invocation.tool,
         invocation.folder,
         invocation.env,
-        in_place=invocation.trusted and not origin.startswith(TRAILER),
-        objects=ir.objects_in(invocation.folder),
+        in_place=is_own,
+        objects=objects,
+        confined=not is_own,
         origin=origin,
     )

@@ -4,9 +4,11 @@ The rules go by patterns of names, so that they also cover releases and builds n
 """
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from triage.compiler.flags import flag_name, writes_files
+from triage.errors import TriageError
 from triage.ir.syntax import unescape
 
 # Names of flags, for `iree-compile`, `iree-opt` and the LLVM inside them.
@@ -37,6 +39,7 @@ _HARMLESS_VARIABLE = re.compile(
 )
 # No value holds a path. Sanitizer options that name a file or a program are left out too.
 _HARMLESS_VALUE = re.compile(r"(?!.*(path|include|suppress|dir|symbolizer))[\w.,:= -]*")
+_PLAIN_PATH = re.compile(r"(?!-)[\w.+/-]+")
 
 
 def hazard(flag: str) -> str | None:
@@ -67,6 +70,16 @@ def script_runs_program(path: Path) -> bool:
                 return True
             overlap = block[-256:]
     return False
+
+
+def refuse_odd_names(objects: Iterable[str], name: str) -> None:
+    """IREE hands the names of object files to a shell, unquoted."""
+    for path in objects:
+        if not _PLAIN_PATH.fullmatch(path):
+            raise TriageError(
+                f"{name} names a file that a shell could take for a command: {path}",
+                "rename it, or if you trust it, pass the flags yourself after `--`",
+            )
 
 
 def leads_outside(text: str) -> bool:

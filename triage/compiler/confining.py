@@ -1,0 +1,101 @@
+"""What a program may read while it works on a stranger's bundle or RUN line."""
+
+import functools
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from triage.compiler.installation import installation_of
+from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
+from triage.system.confinement import SWITCH, Confinement, why_unconfined
+from triage.system.events import note
+from triage.system.process import Limits, Outcome, run_process
+from triage.system.scratch import scratch_dir
+
+# What lies side by side in a build tree, a prefix or a virtual environment.
+_PARTS = ("bin", "tools", "lib", "lib64", "libexec", "llvm-project/bin", "pyvenv.cfg")
+_SDKS = ("ANDROID_NDK", "SDKROOT", "ROCM_PATH", "HIP_PATH", "CUDA_PATH", "CUDA_HOME")
+
+
+def confinement_for(
+    own: Sequence[Path], limits: Limits, reads: Iterable[Path] = (), *, devices: bool = False
+) -> Confinement | None:
+    """For the program `own[0]`, whose other files follow. `None`, said once, if there can be none.
+
+    `reads` are the files and folders that it is given. `devices` lets it use a GPU.
+    """
+    if reason := why_unconfined():
+        _warn(reason)
+        return None
+    installed = _installed(tuple(own), Limits(limits.seconds))
+    if installed is None:
+        _warn(f"the wrapper {own[0]} does not work in confinement")
+        return None
+    given = [path for named in reads for path in _given(named)]
+    return Confinement((*installed, *given), devices)
+
+
+def compiler_confinement(toolchain: Toolchain, reads: Iterable[Path] = ()) -> Confinement | None:
+    own = [toolchain.compile, *filter(None, [toolchain.opt])]
+    return confinement_for(own, toolchain.limits, reads)
+
+
+def refuse_if_denied(outcome: Outcome, name: str) -> None:
+    """A failure that the confinement caused is not the compiler's."""
+    if outcome.succeeded:
+        return
+    for line in outcome.output.splitlines():
+        if "Permission denied" in line:
+            raise TriageError(
+                f"{name} is confined, and reached for more than its own files: {line.strip()}",
+                f"if you trust it, set {SWITCH}=1",
+            )
+
+
+@functools.cache
+def _warn(reason: str) -> None:
+    note(f"this input runs unconfined, with your own rights: {reason}", "warning")
+
+
+@functools.cache
+def _installed(own: tuple[Path, ...], limits: Limits) -> tuple[Path, ...] | None:
+    """`None` for a wrapper that needs more, as one that starts a container does."""
+    installation = installation_of(own, limits, {})
+    paths = [*installation.files, *(Path(os.environ[sdk]) for sdk in _SDKS if os.environ.get(sdk))]
+    for folder in dict.fromkeys(file.parent for file in installation.files):
+        paths += _installed_in(folder)
+    installed = tuple(dict.fromkeys(filter(os.path.exists, paths)))
+    if not installation.scripts:
+        return installed
+    with scratch_dir() as folder:
+        argv = [str(own[0]), "--version"]
+        free = run_process(argv, folder, limits)
+        confined = run_process(argv, folder, limits, confinement=Confinement(installed))
+    is_denied = "Permission denied" in confined.output
+    return None if is_denied or confined.status != free.status else installed
+
+
+def _installed_in(folder: Path) -> Iterator[Path]:
+    """A program that lies among the user's own files does not bring those with it."""
+    if folder.name in _PARTS:
+        yield from (folder.parent / part for part in _PARTS)
+    elif _is_shared(folder) or Path.cwd().is_relative_to(folder.resolve()):
+        yield from (file for file in _files_in(folder) if os.access(file, os.X_OK))
+    else:
+        yield folder
+
+
+def _given(path: Path) -> list[Path]:
+    """A search path may well be the home folder, or be made to lead there."""
+    return _files_in(path) if _is_shared(path) else [path]
+
+
+def _is_shared(folder: Path) -> bool:
+    shared = (os.path.expanduser("~"), tempfile.gettempdir())  # noqa: PTH111 - never raises
+    return any(Path(path).resolve().is_relative_to(folder.resolve()) for path in shared)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [file for file in folder.glob("[!.]*") if os.path.isfile(file)]  # noqa: PTH113

@@ -1,0 +1,116 @@
+"""Has Linux confine a process: Landlock for files and signals, and seccomp for what that misses.
+
+The bindings are imported where they are used, since most runs confine nothing.
+"""
+
+import contextlib
+import errno
+import functools
+import os
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    import landlockpy
+    import seccompy
+
+T = TypeVar("T")
+
+SWITCH = "TRIAGE_UNCONFINED"
+
+# Not all of /usr and /opt: containers keep the user's work there, and some sites their homes.
+_SYSTEM = (
+    *("bin", "sbin", "lib*", "etc", "proc", "sys", "nix/store", "gnu/store", "dev/*random"),
+    *("usr/bin", "usr/sbin", "usr/lib*", "usr/share", "usr/*-linux-*"),
+    *("usr/local/bin", "usr/local/lib*", "usr/local/share", "usr/local/cuda*"),
+    *("opt/rocm*", "opt/amdgpu*", "opt/cuda*", "opt/rh"),
+)
+_SINKS = ("dev/null", "dev/zero")
+_GPUS = ("dev/kfd", "dev/dri", "dev/nvidia*", "dev/dxg")
+_REFUSED_CALLS = (
+    # Most kernels' Landlock lets UDP and local sockets through. A GPU driver may still open one.
+    *("connect", "sendto", "sendmsg", "sendmmsg", "io_uring_setup"),
+    # It does not cover a file's owner or mode, nor its length before Linux 6.2.
+    *("chmod", "fchmod", "fchmodat", "fchmodat2", "chown", "fchown", "lchown", "fchownat"),
+    *("setxattr", "lsetxattr", "fsetxattr", "setxattrat", "truncate"),
+    *("removexattr", "lremovexattr", "fremovexattr", "removexattrat"),
+    # For a moment, the process shares its confinement with the thread that started it.
+    *("ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd"),
+)
+_X32_SOCKET = 0x40000029
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """What a process may read and run besides the system. It writes only to its working folder."""
+
+    reads: tuple[Path, ...] = ()
+    gpus: bool = False
+
+    def start(self, folder: Path, launch: Callable[[], T]) -> T:
+        """Call `launch` so that the process which it starts is confined to `folder`.
+
+        Confinement binds one thread, and its children, for good. So a thread is spent on it.
+        """
+        calls = _call_filter()
+        with self._ruleset(folder) as files, ThreadPoolExecutor(1) as thread:
+
+            def confined() -> T:
+                files.restrict()
+                calls.load()
+                return launch()
+
+            return thread.submit(confined).result()
+
+    @contextlib.contextmanager
+    def _ruleset(self, folder: Path) -> Iterator["landlockpy.Ruleset"]:
+        from landlockpy import AccessFS, Ruleset, Scope
+
+        read = AccessFS.READ_FILE | AccessFS.EXECUTE
+        use = AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE | AccessFS.IOCTL_DEV
+        grants = [(path, read) for path in (*_existing(_SYSTEM), *self.reads)]
+        grants += [(path, use) for path in _existing(_SINKS + _GPUS if self.gpus else _SINKS)]
+        with Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) as files:
+            files.allow_path(folder, files.handled_fs & ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK))
+            for path, access in grants:
+                with contextlib.suppress(OSError):  # what cannot be opened stays out of reach
+                    files.allow_path(path, access | AccessFS.READ_DIR if path.is_dir() else access)
+            yield files
+
+
+def why_unconfined() -> str | None:
+    """The reason that no process can be confined here, if there is one."""
+    return f"{SWITCH} is set" if os.environ.get(SWITCH) else _what_is_missing()
+
+
+@functools.cache
+def _what_is_missing() -> str | None:
+    if sys.platform != "linux":
+        return "only Linux can confine it"
+    try:
+        Confinement().start(Path("/proc"), lambda: None)
+    except (OSError, ImportError) as error:
+        return f"this system has no Landlock or no seccomp ({error})"
+    return None
+
+
+@functools.cache
+def _existing(patterns: tuple[str, ...]) -> list[Path]:
+    return [path for pattern in patterns for path in Path("/").glob(pattern)]
+
+
+def _call_filter() -> "seccompy.Filter":
+    from seccompy import ArgCmp, CmpOp, Filter
+
+    calls = Filter()
+    calls.errno("socket", errno.EACCES, args=[ArgCmp(0, CmpOp.NE, socket.AF_UNIX)])
+    calls.errno(_X32_SOCKET, errno.EACCES)
+    for name in _REFUSED_CALLS:
+        with contextlib.suppress(ValueError):  # ARM has only the newer of these
+            calls.errno(name, errno.EACCES)
+    return calls
