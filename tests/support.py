@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from triage.system.confinement import why_unconfined
+
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "samples"
 SHARED = ROOT.parent / "shared"
@@ -20,6 +22,9 @@ CPU = (
 )
 TRIAGE = (sys.executable, "-m", "triage")
 
+needs_confinement = pytest.mark.skipif(
+    bool(why_unconfined()), reason=f"nothing can be confined: {why_unconfined()}"
+)
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
 
 

@@ -15,6 +15,7 @@ from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import QUICK_STACKS, Case
+from triage.compiler.confining import confinement_for
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.dialects import is_computation, label
 from triage.errors import TriageError
@@ -147,7 +148,10 @@ def _run_script(copy: Path, result: ReductionResult, limits: Limits) -> Trial:
         env.update(QUICK_STACKS)
     with scratch_dir() as elsewhere:
         argv = ["sh", str(copy / SCRIPT)]
-        outcome = run_process(argv, elsewhere, limits, {**env, "TMPDIR": str(elsewhere)})
+        confinement = result.repro.confinement(copy)
+        if confinement and result.runtime:
+            confinement = confinement_for([result.runtime], limits, confinement.reads, devices=True)
+        outcome = run_process(argv, elsewhere, limits, env, confinement=confinement)
     output = name_frames(outcome.output, toolchain).replace(f"{copy}/", "")
     failure = classify(output, outcome.status, outcome.exceeded)
     return Trial(replace(outcome, output=output), failure)
