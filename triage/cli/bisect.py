@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from triage.cli import options
+from triage.cli.repeating import RepeatingCommand, typed_options
 from triage.cli.run_options import RunOptions, run_options
 from triage.errors import INTERRUPTED, TriageError
 
@@ -13,22 +14,7 @@ from triage.errors import INTERRUPTED, TriageError
 _NOT_FOR_REDUCE = ("given", "workarounds", "catalogues", "versions", "pasted", "target", "jobs")
 
 
-class _BisectCommand(options.CompilerCommand):
-    """Remembers, as they were typed, the options that a reduction of the result needs too."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        own = args[: args.index("--")] if "--" in args else list(args)
-        rest = super().parse_args(ctx, args)
-        typed, words = self.make_parser(ctx).parse_args(own)[0], []
-        for option in self.params:
-            if isinstance(option, click.Option) and option.name in typed.keys() - _NOT_FOR_REDUCE:
-                values = typed[option.name] if option.multiple else [typed[option.name]]
-                words += [option.opts[-1] + ("" if option.is_flag else f"={v}") for v in values]
-        ctx.meta["for_reduce"] = words
-        return rest
-
-
-@click.command("bisect", cls=_BisectCommand)
+@click.command("bisect", cls=RepeatingCommand)
 @options.source
 @click.option(
     "--flag",
@@ -138,7 +124,7 @@ def command(
     elif isinstance(report, VersionReport):
         display.show_version_report(report, case)
     else:
-        display.show_flag_report(report, click.get_current_context().meta["for_reduce"])
+        display.show_flag_report(report, typed_options(_NOT_FOR_REDUCE))
     if report.interrupted:
         terminal.show_error("interrupted", "the result above is as far as the search got")
         raise SystemExit(INTERRUPTED)

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from triage.cli import options
-from triage.errors import INTERRUPTED
+from triage.cli.repeating import RepeatingCommand, typed_options
+from triage.cli.run_options import RunOptions, run_options
+from triage.errors import INTERRUPTED, TriageError
 
 if TYPE_CHECKING:
     from triage.commands.matrix.plan import Plan
@@ -16,9 +18,14 @@ if TYPE_CHECKING:
     from triage.system.process import Limits
 
 FILE = click.Path(readable=False, path_type=Path)
+# The options that say nothing of a single cell, or that its own arguments stand for.
+_NOT_FOR_A_CELL = (
+    *("flag_sets", "targets", "baseline", "markdown", "junit", "html", "reduce", "output"),
+    *("no_cache", "scheduler", "opset_version", "no_raise_opset", "jobs"),
+)
 
 
-@click.command("matrix", cls=options.CompilerCommand)
+@click.command("matrix", cls=RepeatingCommand)
 @click.argument(
     "sources", metavar="INPUT|DIR...", nargs=-1, required=True, type=click.Path(readable=False)
 )
@@ -41,6 +48,9 @@ FILE = click.Path(readable=False, path_type=Path)
 @click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask scheduler's workers.")
 @options.compiler
 @options.opset
+@run_options
+@click.option("--good-flags", metavar="FLAGS", help="The reference is compiled with these.")
+@click.option("--good-compiler", type=click.Path(), help="The reference is compiled with this.")
 @options.jobs
 @options.timeout
 @options.memory_limit
@@ -57,6 +67,9 @@ def command(
     no_cache: bool,
     scheduler: str | None,
     compiler: str | None,
+    run: RunOptions | None,
+    good_flags: str | None,
+    good_compiler: str | None,
     jobs: int | None,
     timeout: float | None,
     memory_limit: int | None,
@@ -66,11 +79,12 @@ def command(
     """Compile each INPUT under each flag set, and compare.
 
     Exits 1 if a cell fails or misses an expectation; with --baseline, only if one got worse.
-    A stopped sweep resumes when the same command is run again.
+    Without --run, a stopped sweep resumes when the same command is run again.
 
     \b
     Examples:
       triage matrix models/ --target cpu --target gfx942
+      triage matrix models/ --target cpu --run
       triage matrix samples/matrix --flag-sets samples/matrix/flag-sets.yaml --html grid.html
     """
     from triage.cli import terminal
@@ -86,6 +100,14 @@ def command(
 
     if (output or time_limit) and not reduce:
         raise click.UsageError("-o and --time-limit go with --reduce. For results, see --json.")
+    if not run and (good_flags is not None or good_compiler):
+        raise TriageError("there is nothing to compare with a reference", "add --run")
+    if scheduler and run and (run.runtime or run.parameters or run.run_command or good_compiler):
+        raise TriageError(
+            "workers cannot use --runtime, --parameters, --run-command or --good-compiler",
+            "leave those out, or --scheduler",
+        )
+    symptom = run.symptom(None, good_flags, good_compiler) if run else Fails()
     limits = options.limits(timeout, memory_limit)
     toolchain = find_toolchain(compiler, limits)
     terminal.show_toolchain(toolchain)
@@ -93,7 +115,7 @@ def command(
     for name in names:
         terminal.progress("target", f"{name}: {shlex.join(target_flags(name, toolchain))}")
     columns = (load_flag_sets(flag_sets) if flag_sets else FlagSets()).for_targets(names)
-    plan = make_plan(sources, columns, flags, toolchain).asking(Fails(), options.chosen_opset())
+    plan = make_plan(sources, columns, flags, toolchain).asking(symptom, options.chosen_opset())
     earlier = load_baseline(baseline, plan) if baseline else None
     destinations = {name: path for name, path in reports.items() if path}
     if destinations:
@@ -109,7 +131,7 @@ def command(
     if as_json:
         terminal.show_json(report.to_json())
     else:
-        console.show(report)
+        console.show(report, typed_options(_NOT_FOR_A_CELL))
     raise SystemExit(INTERRUPTED if interrupted else 0 if report.passed else 1)
 
 
@@ -153,7 +175,7 @@ def _reduce(
             with showing_progress():
                 emit(Note("reducing", f"{group.smallest.label}: {group.failure.kind.value}"))
                 bundled = bundle_group(group, folder, settings, Progress())
-            report.bundles[group.failure.bug] = bundled
+            report.bundles[group.key] = bundled
             if bundled.interrupted:
                 return True
     except KeyboardInterrupt:

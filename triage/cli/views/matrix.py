@@ -10,12 +10,18 @@ from triage.cli import terminal
 from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, duration, tally
 from triage.commands.matrix.results import CellResult, Group
+from triage.compiler.models.model import is_model_name
 from triage.system.inert import one_line
 
 _ALL_ROWS_UP_TO = 50
 _CELLS_OF_A_GROUP = 5
+_FOR_COMPILING = ("--compiler=", "--timeout=", "--memory-limit=")
 _STYLES = {
     "ok": "green",
+    "agrees": "green",
+    "rounding": "green",
+    "undefined": "yellow",
+    "no-reference": "yellow",
     "unmet": "yellow",
     "warning": "bold yellow",
     "worse": "bold red",
@@ -23,12 +29,16 @@ _STYLES = {
 }
 
 
-def show(report: Report) -> None:
+def show(report: Report, options: Sequence[str] = ()) -> None:
+    """`options` are those of this run that the next command needs as well."""
     matrix = report.matrix
     lines = [Text(report.headline, "bold green" if report.passed else "bold red"), Text()]
     lines += _table(report)
-    for group in matrix.groups:
-        lines += [Text(), *_group(group, report)]
+    if matrix.groups and any(map(is_model_name, matrix.rows)):
+        lines += [Text(), *_ranking(report)]
+    else:
+        for group in matrix.groups:
+            lines += [Text(), *_group(group, report)]
     listed = [("unmet", r, "; ".join(r.unmet)) for r in matrix.unmet if not report.change(r)]
     for result in matrix.results:
         if printed := result.measurement.printed_error:
@@ -44,22 +54,22 @@ def show(report: Report) -> None:
         text = f"the baseline has {counted(len(missing), 'cell')} that this matrix lacks"
         lines.append(terminal.labelled("missing", text))
     if raised := {r.cell.input: None for r in matrix.results if r.measurement.raised_to}:
-        names = ", ".join(list(raised)[:_CELLS_OF_A_GROUP]) + ", …" * (
-            len(raised) > _CELLS_OF_A_GROUP
-        )
-        text = f"the opset of {counted(len(raised), 'model')}: {one_line(names, 1000)}"
+        text = f"the opset of {counted(len(raised), 'model')}: {_some(list(raised))}"
         lines.append(terminal.labelled("raised", text))
     terminal.out.print(Text("\n").join(lines))
-    if matrix.interrupted:
+    if matrix.interrupted and not matrix.plan.runs_programs:
         terminal.show_next("run the same command again to resume")
     elif matrix.groups and not report.bundles:
-        terminal.show_next(_next_command(matrix.groups[0]).replace("\n", "\\n"))
+        terminal.show_next(_next_command(matrix.groups, options).replace("\n", "\\n"))
 
 
-def _next_command(group: Group) -> str:
-    cell = group.smallest.cell
-    verb = "check" if group.failure.kind is Kind.INVALID_INPUT else "reduce"
-    return shlex.join(["triage", verb, *cell.arguments])
+def _next_command(groups: Sequence[Group], options: Sequence[str]) -> str:
+    bugs = [group for group in groups if group.failure.kind is not Kind.INVALID_INPUT]
+    result = (bugs or groups)[0].smallest
+    words = ["reduce", *["--all"] * (len(result.blockers) > 1)] if bugs else ["check"]
+    if bugs and result.measurement.run is None:  # it never ran
+        options = [word for word in options if word.startswith(_FOR_COMPILING)]
+    return shlex.join(["triage", *words, *options, *result.cell.arguments])
 
 
 def _table(report: Report) -> list[Text]:
@@ -90,9 +100,9 @@ def _column(shown: Sequence[CellResult | None], whole: Sequence[CellResult]) -> 
         seconds = sum(result.measurement.seconds for result in results)
         return str(sum(counts)) if counts else "-", duration(seconds)
 
-    parts = [(r.outcome, *numbers([r])) if r else ("not run", "", "") for r in shown]
+    parts = [(r.word, *numbers([r])) if r else ("not run", "", "") for r in shown]
     parts.append((tally(whole), *numbers(whole)))
-    styles = [_STYLES.get(r.outcome, "red") if r else "dim" for r in shown] + [""]
+    styles = [_STYLES.get(r.word, "red") if r else "dim" for r in shown] + [""]
     first, second, third = (max(map(len, texts)) for texts in zip(*parts, strict=True))
     return [
         Text.assemble(
@@ -107,15 +117,36 @@ def _aligned(column: list[Text]) -> list[Text]:
     return [Text.assemble(text, " " * (width - text.cell_len)) for text in column]
 
 
+def _ranking(report: Report) -> Iterator[Text]:
+    """What to fix first: for each blocker, the models that it stops, and those it stops alone."""
+    short = below_common_folder(report.matrix.rows)
+    yield Text("stops  alone  blocker", "bold")
+    for group in report.matrix.groups:
+        counts = f"{len(group.inputs):>5}  {len(group.only):>5}  "
+        is_unusable = group.failure.kind is Kind.INVALID_INPUT and not group.ops
+        yield Text(counts + one_line(group.failure.message if is_unusable else group.title))
+        indent = " " * len(counts)
+        yield Text(indent + _some([short[name] for name in group.inputs]), "dim")
+        if bundled := report.bundles.get(group.key):
+            yield Text(f"{indent}bundle: {one_line(str(bundled))}")
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _CELLS_OF_A_GROUP
+    return one_line(", ".join(names[:_CELLS_OF_A_GROUP]), 1000) + f" and {more} more" * (more > 0)
+
+
 def _group(group: Group, report: Report) -> Iterator[Text]:
     failure, results = group.failure, group.results
     yield Text.assemble((f"{failure.kind.value}: ", "bold red"), one_line(failure.message))
     if failure.pass_name:
         yield terminal.labelled("pass", one_line(failure.pass_name))
+    if group.ops:
+        yield terminal.labelled("op", one_line(", ".join(group.ops)))
     for index, result in enumerate(results[:_CELLS_OF_A_GROUP]):
         label = "" if index else counted(len(results), "cell")
         yield terminal.labelled(label, one_line(result.label))
     if len(results) > _CELLS_OF_A_GROUP:
         yield terminal.labelled("", f"and {len(results) - _CELLS_OF_A_GROUP} more")
-    if bundled := report.bundles.get(failure.bug):
+    if bundled := report.bundles.get(group.key):
         yield terminal.labelled("bundle", one_line(str(bundled)))

@@ -24,10 +24,16 @@ def bundle_group(
     if group.failure.kind is Kind.INVALID_INPUT:
         return BundleResult(problem="invalid input is not a compiler bug")
     cell = group.smallest.cell
+    if not group.in_plain_sight:
+        return BundleResult(problem=f"another failure hides it; reduce {cell.input} with --all")
     name = f"{_SUFFIX.sub('', Path(cell.input).name)}-{cell.flag_set}"
     name = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).lstrip("-")[:120]
     try:
         case = cell.case
+        if group.smallest.measurement.run:
+            from triage.commands.matrix.running import with_test_data
+
+            settings = replace(settings, symptom=with_test_data(cell.symptom, Path(cell.input)))
         if is_model_name(case.name):
             case = load_model(case, cell.opset, settings.limits)
         # This finds the cell's unfinished bundle, or else the next free number.

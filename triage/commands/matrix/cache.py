@@ -16,7 +16,7 @@ from triage.system.process import Limits
 from triage.system.storage import cache_dir, write_whole
 
 # Each format has its own folder, so that two releases of triage never read each other's entries.
-FORMAT = 2
+FORMAT = 3
 
 
 class _Entry(msgspec.Struct):

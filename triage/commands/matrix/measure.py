@@ -5,18 +5,28 @@ import re
 import signal
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from triage.classifiers import Failure, Kind
+from triage.commands.matrix.blockers import Blocker, blockers_of_model
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.models.model import is_model_name
 from triage.errors import TriageError
 from triage.formats.inputs.onnx import load_model
 from triage.properties.property import Property
-from triage.properties.trial import NAME_FAILING_PASS, Trial, pass_of, tell_input_from_bug
+from triage.properties.trial import (
+    NAME_FAILING_PASS,
+    Trial,
+    pass_of,
+    run_trial,
+    tell_input_from_bug,
+)
 from triage.system.events import muted
 from triage.system.process import Limits, Outcome
-from triage.system.scratch import scratch_dir
+from triage.system.scratch import scratch_dir, scratch_scope
 
 # Measurements call the input this, so that they hold for the same text under any name.
 ANY_INPUT = "triage-matrix-input.mlir"
@@ -48,7 +58,8 @@ class Measurement:
 
     `excerpt` is the output from the root cause on. `peak_memory` is 0 for a quick compile.
     `printed_error` is that of a compile that still succeeded. `by_machine` marks a failure that
-    may not be the compiler's own verdict.
+    may not be the compiler's own verdict. `blockers` are given where more is known than `failure`,
+    and `run` is the JSON of a program that was run.
     """
 
     failure: Failure | None
@@ -59,46 +70,75 @@ class Measurement:
     printed_error: str | None = None
     by_machine: bool = False
     raised_to: int | None = None  # the opset of a model
+    blockers: tuple[Blocker, ...] = ()
+    run: dict[str, Any] | None = None
 
     def respelled(self, old: str, new: str) -> "Measurement":
         """The same with another name for a file."""
-        if self.failure is None:
-            printed = self.printed_error
-            return replace(self, printed_error=printed and printed.replace(old, new))
-        at = self.failure.location
-        failure = replace(
-            self.failure,
-            message=self.failure.message.replace(old, new),
-            location=at and replace(at, file=at.file.replace(old, new)),
-        )
-        return replace(self, failure=failure, excerpt=self.excerpt.replace(old, new))
+
+        def within(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: within(each) for key, each in value.items()}
+            if isinstance(value, list | tuple):
+                return [within(each) for each in value]
+            return value.replace(old, new) if isinstance(value, str) else value
+
+        return msgspec.convert(within(msgspec.to_builtins(self)), Measurement)
 
 
 def not_loaded(reason: str) -> Measurement:
-    signature = f"{Kind.INVALID_INPUT.value}: the file cannot be loaded"
-    return Measurement(Failure(Kind.INVALID_INPUT, signature, reason), by_machine=True)
+    return Measurement(_unusable("the file cannot be loaded", reason), by_machine=True)
+
+
+def _unusable(problem: str, reason: str) -> Failure:
+    return Failure(Kind.INVALID_INPUT, f"{Kind.INVALID_INPUT.value}: {problem}", reason)
 
 
 def measure(case: Case, symptom: Property, limits: Limits, opset: int | None = None) -> Measurement:
     """A model is imported first, as `load_model` does for that `opset`."""
-    is_model, case = is_model_name(case.name), replace(case, name=ANY_INPUT)
-    with muted():
+    file, is_model = case.ir.path or Path(), is_model_name(case.name)
+    case = replace(case, name=ANY_INPUT)
+    with muted(), scratch_scope():
         try:
             case = load_model(case, opset, limits) if is_model else case
         except TriageError as error:
             return not_loaded(str(error))
-        measured = _measure_ir(case, symptom, limits)
+        measured = _measure_ir(case, limits)
+        if measured.failure is None and symptom.traits.runs_program:
+            measured = _with_run(measured, case, file, symptom, limits)
+        failure = measured.failure
+        if is_model and failure and failure.kind is not Kind.USAGE and not measured.blockers:
+            measured = replace(measured, blockers=blockers_of_model(case, failure, limits))
     return replace(measured, raised_to=case.model.raised_to if case.model else None)
 
 
-def _measure_ir(case: Case, symptom: Property, limits: Limits) -> Measurement:
+def _with_run(
+    compiled: Measurement, case: Case, file: Path, symptom: Property, limits: Limits
+) -> Measurement:
+    from triage.commands.matrix.running import with_test_data  # which needs the extra `[run]`
+
+    try:
+        trial = with_test_data(symptom, file).observe(case, limits)
+    except TriageError as error:  # such as a missing device, which must not end the sweep
+        refusal = _unusable("the program cannot be run", f"{error}; {error.hint}")
+        return replace(compiled, failure=refusal, blockers=(Blocker(refusal),))
+    failure, report = trial.failure, trial.run
+    ran = replace(compiled, failure=failure, run=report and report.to_json())
+    if failure and report and report.first_wrong:
+        return replace(ran, blockers=(Blocker.at(failure, [report.first_wrong.source]),))
+    if failure and failure.kind is not Kind.WRONG_RESULT:
+        return replace(ran, excerpt=_excerpt(trial.outcome.output, failure))
+    return ran
+
+
+def _measure_ir(case: Case, limits: Limits) -> Measurement:
     """Try the case with flags that only observe, and again without them if they may matter."""
     with scratch_dir() as folder:
-        observed = symptom.observe(replace(case, shortcuts=_observing_flags(case)), limits, folder)
+        observed = run_trial(replace(case, shortcuts=_observing_flags(case)), limits, folder)
         dispatches = _dispatch_count(folder / _STATISTICS)
         # The file is opened before the count is taken, and written after it.
         died_counting = dispatches is None and (folder / _STATISTICS).exists()
-    trial = symptom.observe(case, limits) if _in_doubt(observed, died_counting) else observed
+    trial = run_trial(case, limits) if _in_doubt(observed, died_counting) else observed
     # Invalid input prints the same errors as a compiler bug, but never gets as far as a pass.
     got_to_a_pass = dispatches is not None or _DUMP_HEADER in observed.outcome.output
     trial = tell_input_from_bug(case, trial, known_valid=got_to_a_pass)

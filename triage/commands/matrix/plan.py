@@ -62,6 +62,8 @@ class Cell:
 
     @property
     def command(self) -> str:
+        if self.symptom.traits.runs_program:
+            return shlex.join(["triage", "check", "--run", *self.arguments])
         if is_model_name(self.input):
             return shlex.join(["triage", "check", *self.arguments])
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.case.env]
@@ -80,6 +82,10 @@ class Plan:
     @property
     def inputs(self) -> list[str]:
         return list(dict.fromkeys(cell.input for cell in self.cells))
+
+    @property
+    def runs_programs(self) -> bool:
+        return any(cell.symptom.traits.runs_program for cell in self.cells[:1])
 
     def asking(self, symptom: Property, opset: int | None) -> "Plan":
         cells = tuple(replace(cell, symptom=symptom, opset=opset) for cell in self.cells)

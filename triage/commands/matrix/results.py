@@ -1,6 +1,7 @@
 """What a sweep found, and its JSON form."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,10 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from triage.classifiers import Failure
-from triage.classifiers.failure import group_by_bug
+from triage.classifiers.failure import BugId, group_by_bug
+from triage.commands.matrix.blockers import Blocker
 from triage.commands.matrix.flag_sets import Expectation
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
+
+_OPS_IN_TITLE = 3
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,16 @@ class CellResult:
         """`ok`, `unmet`, or the kind of failure."""
         return self.failure.kind.value if self.failure else "unmet" if self.unmet else "ok"
 
+    @property
+    def word(self) -> str:
+        """The outcome as a table shows it: for a program that ran without fault, the verdict."""
+        run = self.measurement.run
+        return str(run["verdict"]) if run and self.outcome == "ok" else self.outcome
+
+    @property
+    def blockers(self) -> tuple[Blocker, ...]:
+        return self.measurement.blockers or ((Blocker(self.failure),) if self.failure else ())
+
     @cached_property
     def unmet(self) -> tuple[str, ...]:
         """A cell that fails is reported for its failure alone."""
@@ -56,15 +70,52 @@ class CellResult:
             "flags": list(self.cell.flags),
             "raised_to": self.measurement.raised_to,
             "printed_error": self.measurement.printed_error,
+            "blockers": [blocker.to_json() for blocker in self.blockers],
+            "run": self.measurement.run,
         }
 
 
 @dataclass(frozen=True)
 class Group:
-    """The cells that one bug stops."""
+    """The cells that one bug stops, each with its own account of it."""
 
-    failure: Failure
-    results: tuple[CellResult, ...]
+    members: tuple[tuple[Blocker, CellResult], ...]
+
+    @cached_property
+    def failure(self) -> Failure:
+        failures = [blocker.failure for blocker, _ in self.members]
+        return next((failure for failure in failures if failure.pass_name), failures[0])
+
+    @cached_property
+    def results(self) -> list[CellResult]:
+        return list({result.place: result for _, result in self.members}.values())
+
+    @property
+    def ops(self) -> list[str]:
+        return list(dict.fromkeys(blocker.op for blocker, _ in self.members if blocker.op))
+
+    @property
+    def key(self) -> tuple[BugId, str | None]:
+        return self.failure.bug, self.members[0][0].telling_op
+
+    @property
+    def title(self) -> str:
+        """The signature, after the ops at fault unless it names them."""
+        unnamed = [op for op in self.ops if op not in self.failure.signature]
+        listed = ", ".join(unnamed[:_OPS_IN_TITLE]) + ", …" * (len(unnamed) > _OPS_IN_TITLE)
+        return f"{listed}: {self.failure.signature}" if unnamed else self.failure.signature
+
+    @property
+    def only(self) -> list[str]:
+        """The inputs that, under some flag set, nothing else is known to stop."""
+        counts = Counter(result.place for _, result in self.members)
+        alone = (r for r in self.results if len(r.blockers) == counts[r.place])
+        return list(dict.fromkeys(result.cell.input for result in alone))
+
+    @property
+    def in_plain_sight(self) -> list[CellResult]:
+        """The cells in which no other failure comes first."""
+        return [result for blocker, result in self.members if blocker == result.blockers[0]]
 
     @property
     def inputs(self) -> list[str]:
@@ -78,26 +129,30 @@ class Group:
             path = Path(result.cell.case.ir.content)
             return path.stat().st_size if path.exists() else math.inf, len(result.cell.case.flags)
 
-        return min(self.results, key=size)
+        return min(self.in_plain_sight or self.results, key=size)
 
     def to_json(self) -> dict[str, Any]:
         places = [result.place for result in self.results]
         return {
             "signature": self.failure.signature,
             "failure": self.failure.to_json(),
+            "ops": self.ops,
             "paths": self.inputs,
+            "only": self.only,
             "cells": [{"input": name, "flag_set": flag_set} for name, flag_set in places],
         }
 
 
 def group_results(results: Iterable[CellResult]) -> list[Group]:
     """Those that stop the most inputs first."""
-    failing = [(result.failure, result) for result in results if result.failure]
-    groups = []
-    for members in group_by_bug(failing, lambda member: member[0].bug):
-        named = next((failure for failure, _ in members if failure.pass_name), members[0][0])
-        groups.append(Group(named, tuple(result for _, result in members)))
-    return sorted(groups, key=lambda group: (-len(group.inputs), -len(group.results)))
+    blocked = [(blocker, result) for result in results for blocker in result.blockers]
+    groups: list[Group] = []
+    for members in group_by_bug(blocked, lambda member: member[0].failure.bug):
+        by_op: dict[str | None, list[tuple[Blocker, CellResult]]] = {}
+        for blocker, result in members:
+            by_op.setdefault(blocker.telling_op, []).append((blocker, result))
+        groups += [Group(tuple(same)) for same in by_op.values()]
+    return sorted(groups, key=lambda g: (-len(g.inputs), -len(g.only), -len(g.results)))
 
 
 @dataclass(frozen=True)

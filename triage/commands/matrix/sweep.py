@@ -83,8 +83,10 @@ class Sweep:
         for cell in self._plan.cells:
             if cell.refusal:
                 self._record([cell], not_loaded(cell.refusal), cached=False)
-            else:
+            elif cell.symptom.traits.cacheable:
                 self._cells[self._fingerprints.key(cell)].append(cell)
+            else:  # a run depends on more than any key holds, such as a device
+                self._cells[repr(cell.place)].append(cell)
         waiting: deque[str] = deque()
         for key, cells in self._cells.items():
             if use_cache and cells[0].symptom.traits.cacheable and (known := self._cache.get(key)):
@@ -112,7 +114,7 @@ class Sweep:
 
     def _status(self, done: int, total: int) -> Status:
         groups = group_results(self._failing)
-        rows = [f"{len(group.results):>4}  {group.failure.signature}" for group in groups]
+        rows = [f"{len(group.results):>4}  {group.title}" for group in groups]
         if len(rows) > _LIVE_GROUPS:
             rows[_LIVE_GROUPS:] = [f"      and {len(rows) - _LIVE_GROUPS} more"]
         return Status("sweep", (f"{len(self._failing)} failed",), done, total, tuple(rows))

@@ -70,6 +70,9 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
     flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), rename)
     source = f"model{case.ir.path.suffix}" if is_model_name(case.name) else INPUT_NAME
     files = {source: case.ir.path, **named_files(case)}
+    if is_model_name(case.name) and cell.symptom.traits.runs_program:
+        tensors = case.ir.path.parent.glob("test_data_set_*/*.pb")
+        files |= {f"{path.parent.name}/{path.name}": path for path in tensors}
     for path, name in names.items():
         files |= {str(name / file.relative_to(path)): file for file in files_in(path)}
     origins = {name: str(path) for path, name in names.items()}

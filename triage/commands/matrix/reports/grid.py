@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from triage.commands.matrix.baseline import below_common_folder
-from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, figures, tally
+from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, figures, reach, tally
 from triage.commands.matrix.results import CellResult, Group
 from triage.system.inert import printable
 
@@ -98,7 +98,7 @@ class _Page:
         change = self._report.change(result)
         link = _tag(
             "a",
-            _tag("b", result.outcome + self._numbers[result.place]),
+            _tag("b", result.word + self._numbers[result.place]),
             *([_tag("span", change.direction, class_=change.direction)] if change else []),
             _tag("small", figures(result)),
             href=f"#{self._anchors[result.place]}",
@@ -115,10 +115,11 @@ class _Page:
     def _group(self, number: int, group: Group) -> Element:
         failure = group.failure
         in_pass = f" in {failure.pass_name}" if failure.pass_name else ""
-        bundled = self._report.bundles.get(failure.bug)
+        bundled = self._report.bundles.get(group.key)
         return _tag(
             "section",
             _tag("h3", f"#{number} {failure.kind.value}{in_pass}"),
+            *([_tag("p", reach(group, str))] if group.ops else []),
             _tag("pre", failure.message),
             *([_tag("p", f"Bundle: {bundled}")] if bundled else []),
             _tag(
@@ -140,7 +141,7 @@ class _Page:
     def _card(self, result: CellResult) -> Element:
         """Shown while the address names it."""
         change = self._report.change(result)
-        notes = [f"{result.outcome}, {figures(result)}", *result.unmet]
+        notes = [f"{result.word}, {figures(result)}", *result.unmet]
         notes += [f"{change.direction}: {change.detail}"] if change else []
         output = result.failure and (result.measurement.excerpt or result.failure.message)
         return _tag(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from triage.commands.matrix.baseline import below_common_folder
-from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, figures, tally
+from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, figures, reach, tally
 from triage.commands.matrix.results import CellResult, Group
 from triage.system.inert import code_block, code_span
 
@@ -57,7 +57,9 @@ def _table(report: Report, most: int) -> Iterator[str]:
 def _cell(result: CellResult | None) -> str:
     if result is None:
         return "not run"
-    return f"{'ok' if result.outcome == 'ok' else f'**{result.outcome}**'}, {figures(result)}"
+    return (
+        f"{result.word if result.outcome == 'ok' else f'**{result.outcome}**'}, {figures(result)}"
+    )
 
 
 def _in_table(text: str) -> str:
@@ -66,9 +68,11 @@ def _in_table(text: str) -> str:
 
 
 def _group(number: int, group: Group, most: int) -> Iterator[str]:
-    failure, first = group.failure, group.results[0]
+    failure, first = group.failure, (group.in_plain_sight or group.results)[0]
     in_pass = f" in {code_span(failure.pass_name)}" if failure.pass_name else ""
     yield f"#### Failure {number}: {failure.kind.value}{in_pass}"
+    if group.ops:
+        yield reach(group, code_span)
     yield code_block(failure.message[:1000], "text")
     yield _list([_name(result) for result in group.results], most)
     yield "To repeat the first:"

@@ -1,6 +1,7 @@
 """All that a run of `triage matrix` has to say, and the wording that its formats share."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,11 +14,11 @@ DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "diffe
 
 @dataclass(frozen=True)
 class Report:
-    """What every format is written from. `bundles` are by the bug of their group."""
+    """What every format is written from. `bundles` are by the key of their group."""
 
     matrix: Matrix
     comparison: Comparison | None = None
-    bundles: dict[BugId, BundleResult] = field(default_factory=dict)
+    bundles: dict[tuple[BugId, str | None], BundleResult] = field(default_factory=dict)
 
     def change(self, result: CellResult) -> CellChange | None:
         return self.comparison.changes.get(result.place) if self.comparison else None
@@ -42,8 +43,12 @@ class Report:
     @property
     def headline(self) -> str:
         matrix = self.matrix
-        cells, failing = len(matrix.results), sum(len(group.results) for group in matrix.groups)
-        parts = [f"{cells - failing} of {counted(cells, 'cell')} compiled"]
+        cells, failing = len(matrix.results), sum(bool(r.failure) for r in matrix.results)
+        verb = "ran without a fault" if matrix.plan.runs_programs else "compiled"
+        parts = [f"{cells - failing} of {counted(cells, 'cell')} {verb}"]
+        verdicts = Counter(result.word for result in matrix.results)
+        if unjudged := verdicts["undefined"] + verdicts["no-reference"]:
+            parts[0] += f" ({unjudged} could not be judged)"
         if failing:
             parts.append(f"{failing} failed in {counted(len(matrix.groups), 'way')}")
         if matrix.unmet:
@@ -69,12 +74,12 @@ class Report:
 
     def _merged_json(self, groups: Sequence[Group]) -> dict[str, Any]:
         """Groups with one signature as one, which has the bundle of the first."""
-        first = groups[0].failure
-        results = {result.place: result for group in groups for result in group.results}
-        bundled = self.bundles.get(first.bug)
+        members = tuple(member for group in groups for member in group.members)
+        passes = dict.fromkeys(group.failure.pass_name for group in groups)
+        bundled = self.bundles.get(groups[0].key)
         return {
-            **Group(first, tuple(results.values())).to_json(),
-            "passes": [group.failure.pass_name for group in groups if group.failure.pass_name],
+            **Group(members).to_json(),
+            "passes": list(filter(None, passes)),
             **(bundled.to_json() if bundled else {}),
         }
 
@@ -92,6 +97,11 @@ def figures(*results: CellResult) -> str:
     counts = [r.measurement.dispatches for r in results if r.measurement.dispatches is not None]
     time = duration(sum(result.measurement.seconds for result in results))
     return f"{counted(sum(counts), 'dispatch')}, {time}" if counts else time
+
+
+def reach(group: Group, quoted: Callable[[str], str]) -> str:
+    ops, inputs = ", ".join(map(quoted, group.ops)), counted(len(group.inputs), "input")
+    return f"In {ops}. It stops {inputs}, and is all that is known to stop {len(group.only)}."
 
 
 def tally(column: Sequence[CellResult]) -> str:
