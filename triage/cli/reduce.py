@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage.cli import options
+from triage.cli.run_options import RunOptions, run_options
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     help="Install other releases, to see whether the bug is fixed or is a regression.",
 )
 @options.match
+@run_options
 @click.option(
     "--test",
     metavar="SCRIPT",
@@ -86,6 +88,7 @@ def command(
     good_flags: str | None,
     good_compiler: str | None,
     match: str | None,
+    run: RunOptions | None,
     test: Path | None,
     jobs: int | None,
     timeout: float | None,
@@ -105,6 +108,7 @@ def command(
       triage reduce dispatch.mlir
       triage reduce model.mlir --all -- --iree-hal-target-device=hip --iree-rocm-target=gfx942
       triage reduce --command @build.log
+      triage reduce model.mlir --run --input @x.npy -- --iree-hal-target-backends=llvm-cpu
     """
     from triage.cli.display import showing_progress
     from triage.cli.views import reduce as summary
@@ -116,6 +120,16 @@ def command(
     from triage.system.pool import default_jobs
 
     symptom, limits = _symptom(match, test), options.limits(timeout, memory_limit)
+    if run and (test or match is not None):
+        raise TriageError(
+            "--run judges the program's results itself", "leave out --test and --match"
+        )
+    if run:  # the good build is then the reference, which is more than a control
+        symptom, good_flags, good_compiler = (
+            run.symptom(source, good_flags, good_compiler),
+            None,
+            None,
+        )
     case = options.load(source, flags, pasted, compiler, limits)
     named = (source, test, pasted[1:] if pasted and pasted.startswith("@") else None)
     settings = Settings(

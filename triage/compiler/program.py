@@ -65,9 +65,13 @@ def load_program(case: Case, name: str | None) -> Program | None:
     return Program(case, loaded.module, entry_name(loaded.module, name, case.name), loaded.blobs)
 
 
+def entry_names(module: Module) -> list[str]:
+    names = (symbol_name(op) or "" for op in _public_functions(module))
+    return [name for name in names if not name.endswith("$async")]
+
+
 def entry_name(module: Module, name: str | None, file: str) -> str:
-    names = [symbol_name(op) or "" for op in _public_functions(module)]
-    choices = [each for each in names if not each.endswith("$async")]
+    names, choices = [symbol_name(op) for op in _public_functions(module)], entry_names(module)
     wanted = name and name.removeprefix("@")
     if wanted in names:
         return wanted or ""

@@ -27,6 +27,7 @@ _IN_FOLDER = (
     f"bin/{_NAME}",
 )
 _OTHER_TYPE = re.compile(r"element type mismatch; expected (\w+) .*? but have (\w+) ")
+_LIST_TYPES = "--output_max_element_count=0"
 _LISTED_RESULT = re.compile(r"^result\[(\d+)\]: (?:hal\.buffer_view\n)?(\w+)=", re.MULTILINE)
 
 
@@ -110,15 +111,31 @@ class Executable:
         """In the element types that the compiled function has turned out to take."""
         return [tensors.converted(t, self._retyped.get(t.dtype, t.dtype)) for t in inputs]
 
+    def result_types(self, inputs: Sequence[Tensor]) -> dict[int, str]:
+        """By position, as the runtime spells them: `2xsi32`."""
+        with scratch_dir() as folder:
+            flags = self._write_inputs(inputs, folder)
+            output = self._start(folder, [*flags, _LIST_TYPES]).output
+        return {int(at): type for at, type in _LISTED_RESULT.findall(output)}
+
+    def run_flag_file(self, file: Path) -> Outcome:
+        """With no other flags but the module's."""
+        argv = [self._command[0], self._command[-1], f"--flagfile={file.name}"]
+        return run_process(argv, file.parent, self._limits)
+
+    def _write_inputs(self, inputs: Sequence[Tensor], folder: Path) -> list[str]:
+        flags = []
+        for at, tensor in enumerate(self.as_passed(inputs)):
+            if self._arguments[at].is_scalar:
+                flags.append(f"--input={tensors.spell_number(tensor[()])}")
+            else:
+                (folder / f"in{at}.bin").write_bytes(tensors.to_bytes(tensor))
+                flags.append(f"--input={tensors.spell_type(tensor)}=@in{at}.bin")
+        return flags
+
     def _call(self, inputs: Sequence[Tensor]) -> Execution:
         with scratch_dir() as folder:
-            flags = []
-            for at, tensor in enumerate(self.as_passed(inputs)):
-                if self._arguments[at].is_scalar:
-                    flags.append(f"--input={tensors.spell_number(tensor[()])}")
-                else:
-                    (folder / f"in{at}.bin").write_bytes(tensors.to_bytes(tensor))
-                    flags.append(f"--input={tensors.spell_type(tensor)}=@in{at}.bin")
+            flags = self._write_inputs(inputs, folder)
             files = [
                 f"{at}.npy" if slot.dtype is None or tensors.is_native(slot.dtype) else f"{at}.bin"
                 for at, slot in enumerate(self._results)
@@ -127,7 +144,7 @@ class Executable:
             types: dict[str, str] = {}
             if outcome.succeeded and any(file.endswith(".bin") for file in files):
                 # A raw file does not say what it holds, and no run both writes and lists it.
-                outcome = self._start(folder, [*flags, "--output_max_element_count=0"])
+                outcome = self._start(folder, [*flags, _LIST_TYPES])
                 types = dict(_LISTED_RESULT.findall(outcome.output))
             if not outcome.succeeded:
                 return Execution(outcome)

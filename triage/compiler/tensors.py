@@ -129,12 +129,12 @@ def spell_number(number: Any) -> str:
 
 def byte_length(shape: tuple[int, ...], dtype: DType) -> int:
     count = math.prod(shape)
-    return (count + 1) // 2 if _is_packed(dtype) else count * dtype.itemsize
+    return (count + 1) // 2 if is_packed(dtype) else count * dtype.itemsize
 
 
 def to_bytes(tensor: Tensor) -> bytes:
     """The contents of a raw file, which is the one form that takes every element type."""
-    if not _is_packed(tensor.dtype):
+    if not is_packed(tensor.dtype):
         return tensor.tobytes()
     nibbles = np.frombuffer(tensor.tobytes() + bytes(tensor.size % 2), np.uint8) & 15
     return (nibbles[::2] | nibbles[1::2] << 4).tobytes()
@@ -142,7 +142,7 @@ def to_bytes(tensor: Tensor) -> bytes:
 
 def from_bytes(raw: bytes, shape: tuple[int, ...], dtype: DType) -> Tensor:
     octets = np.frombuffer(raw, np.uint8, byte_length(shape, dtype))
-    if _is_packed(dtype):
+    if is_packed(dtype):
         octets = np.stack([octets & 15, octets >> 4], axis=1).ravel()[: math.prod(shape)]
     return (octets != 0 if dtype.kind == "b" else octets.view(dtype)).reshape(shape)
 
@@ -153,5 +153,5 @@ def digest(tensor: Tensor) -> str:
     ).hexdigest()
 
 
-def _is_packed(dtype: DType) -> bool:
+def is_packed(dtype: DType) -> bool:
     return _NAMES[dtype] in ("i4", "ui4")

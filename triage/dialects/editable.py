@@ -6,7 +6,7 @@ from triage.ir.model import Op
 from triage.ir.structure import is_terminator, symbol_name
 
 _HINTS = frozenset(name for dialect in DIALECTS for name in dialect.hints)
-_ESSENTIAL = tuple(start for dialect in DIALECTS for start in dialect.essential)
+_ESSENTIAL = ("triage.", *(start for dialect in DIALECTS for start in dialect.essential))
 
 
 def editable_ops(root: Op) -> list[Op]:

@@ -17,6 +17,7 @@ from triage.reducers import (
     merge_values,
     names,
     push_constants,
+    recorded_data,
     replace_values,
     shapes,
     simpler_ops,
@@ -74,11 +75,29 @@ REDUCERS = (
     shapes.SHRINK,
     compiler_passes.NAMED_OPS,
 )
+# A wrong result says little of its cause, so these leave each op that stays what it is.
+RUN_REDUCERS = (
+    drop_symbols.REDUCER,
+    slice_back.REDUCER,
+    delete_ops.REDUCER,
+    cut_ops.REDUCER,
+    recorded_data.AS_INPUTS,
+    splat_constants.REDUCER,
+    control_flow.REDUCER,
+    attributes.REDUCER,
+    recorded_data.CAP_SIZES,
+    replace(linalg_ops.BODIES, must_save_ops=True),
+    replace(linalg_ops.OPERANDS, must_save_ops=True),
+    replace(forward_operands.REDUCER, must_save_ops=True),
+    replace(compiler_passes.REDUCER, must_save_ops=True),
+    shapes.SHRINK,
+    recorded_data.UNIT_AXES,
+)
 
 
 def named_reducers(listed: str) -> frozenset[str]:
     """The names that `--reducers` leaves: `a,b` is those two, and `no-a` is all the others."""
-    known = [reducer.name for reducer in REDUCERS]
+    known = list(dict.fromkeys(reducer.name for reducer in (*REDUCERS, *RUN_REDUCERS)))
     words = listed.lower().replace(",", " ").split()
     for word in words or [listed]:
         if word.removeprefix("no-") not in known:

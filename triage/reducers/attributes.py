@@ -9,8 +9,8 @@ from triage.ir.syntax import entries_of, items_of, join_entries
 from triage.ir.text_edits import values_in
 from triage.ir.types import shaped
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
-from triage.reducers.rewrites.boundary import INPUT_TAG
 from triage.reducers.rewrites.draft import Draft
+from triage.reducers.rewrites.tags import INPUT_TAG
 
 # These describe each other, so they go together or not at all.
 _CONFIGURATION = ("lowering_config", "translation_info", "compilation_info")

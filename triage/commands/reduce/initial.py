@@ -38,6 +38,7 @@ _MOST_RETRIES = 15
 # Repeats of the first failure get about this long on each core.
 _REPEAT_SECONDS = 0.5
 _MOST_REPEATS = 6
+_OF_RUNS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR)
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,13 @@ def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
         module, dumped = reading.result() if is_wanted else (None, None)
     first = tell_input_from_bug(case, first, known_valid=module is not None)
     reject(first, case)
+    if (
+        settings.symptom.traits.runs_program
+        and first.failure
+        and first.failure.kind not in _OF_RUNS
+    ):
+        emit(Note("not run", "it does not compile, so that failure is reduced"))
+        return establish(case, replace(settings, symptom=Fails()), progress)
     symptom = settings.symptom.aimed_at(first.failure)
     if symptom.judge(first) is not Verdict.SAME:
         raise symptom.absent(case.name)
@@ -168,8 +176,8 @@ def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[
     wanted = settings.symptom
     runs = 0
     for _ in range(settings.attempts or _MOST_RETRIES):
-        progress.count_compiles(1)
         trial, runs = wanted.observe(case, settings.limits), runs + 1
+        progress.count_compiles(trial.compiles)
         if wanted.judge(trial) is not Verdict.PASSES:
             break
         if settings.attempts is None and time.monotonic() + trial.outcome.seconds > deadline:

@@ -76,7 +76,7 @@ class Shrinker:
         """Search, then check what was too dear to check of each candidate, until all holds."""
         self.progress.begin(f"reduce the {state.stage}")
         oracle = self.oracle.with_pass(state.pass_name)
-        start, state = state, self._resumed(state, oracle)
+        start, state = state, self.resumed(state, oracle)
         self.offer(state)
         with local_pool(1) as aside:
             looking = aside.submit(self._find_controls, start, oracle)
@@ -101,7 +101,7 @@ class Shrinker:
         """Only cut ops away, which is enough to learn where in the input the failure is."""
         self.progress.begin(f"narrow the {state.stage}")
         oracle = self.oracle.with_pass(state.pass_name)
-        state = self._resumed(state, oracle)
+        state = self.resumed(state, oracle)
         self.offer(state)
         reducers = choose(CUTTING_REDUCERS, self.chosen)
         return search(state, oracle, self.jobs, self.progress, reducers, self.offer, rewrite=True)
@@ -173,7 +173,7 @@ class Shrinker:
         advanced = state.advanced_to(Candidate(saved[0]))
         return replace(advanced, case=replace(state.case, flags=saved[1]))
 
-    def _resumed(self, state: ReductionState, oracle: Oracle) -> ReductionState:
+    def resumed(self, state: ReductionState, oracle: Oracle) -> ReductionState:
         saved = self._saved(state)
         if saved and saved.best.size < state.best.size and (checked := probe(saved, oracle)):
             note(f"the {state.stage}, at {checked.best.ops} ops", "resuming")

@@ -25,7 +25,7 @@ class BundleFile:
     """
 
     name: str
-    content: str | bytes | Case
+    content: str | bytes | Path | Case
     description: str = ""
 
 

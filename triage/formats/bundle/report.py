@@ -120,6 +120,7 @@ class Report(_Versions, frozen=True):
     other_failures: tuple[OtherFailure, ...] = ()
     workarounds: tuple[tuple[str, ...], ...] | None = None
     # The folder
+    run: dict[str, Any] | None = None
     real_values: tuple[str, ...] = ()
     bundle: str | None = None
     files: tuple[str, ...] = ()

@@ -100,6 +100,8 @@ def _contents(result: ReductionResult) -> Iterator[tuple[str, str | Iterable[byt
             yield name, _ir(file.content, result)
         elif isinstance(file.content, bytes):
             yield name, [file.content]
+        elif isinstance(file.content, Path):
+            yield name, Source(file.content).chunks()
         else:  # a script's paths are the bundle's own by now
             yield name, file.content if name.endswith(".sh") else result.scrub(file.content)
     for name, path in result.side_files.files.items():
@@ -139,7 +141,7 @@ def _with_warning(result: ReductionResult, holders: list[str]) -> ReductionResul
     why = "the reduction stopped early" if result.stopped else "the failure may need them"
     warning = f"real values are in {', '.join(holders)}, as {why}: post only what may be public"
     part = Part(
-        fields={"real_values": holders},
+        fields={"real_values": sorted({*holders, *result.fields.get("real_values", ())})},
         context=(f"Real values are in {', '.join(map(code_span, holders[:10]))}, as {why}.",),
         summary=(("warning", warning),),
     )

@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
@@ -31,6 +32,7 @@ _DRIVERS = {
     "vulkan": "vulkan",
     "metal": "metal",
 }
+_REMEMBERED = 24
 _EXPORTS_PARAMETERS = re.compile(r"parameter-export$|export-parameters$")
 
 
@@ -48,6 +50,25 @@ class Side(Protocol):
         """`None` if it cannot compile the program."""
 
 
+class Compiled:
+    """The latest few compiles, for trials that come back to the same text."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, tuple[Trial, Executable | None]] = {}
+        self._lock = threading.Lock()
+
+    def get(
+        self, key: Hashable, make: Callable[[], tuple[Trial, Executable | None]]
+    ) -> tuple[Trial, Executable | None]:
+        found = self._known.get(key) or make()
+        with self._lock:
+            self._known.pop(key, None)
+            self._known[key] = found
+            for old in list(self._known)[:-_REMEMBERED]:
+                del self._known[old]
+        return found
+
+
 @dataclass
 class Bench:
     """What the builds of one trial share, and the count of their compiles."""
@@ -56,6 +77,7 @@ class Bench:
     run_limits: Limits
     runtime_flags: tuple[str, ...] = ()
     compiles: int = 0
+    compiled: Compiled | None = None
     _prepared: dict[tuple[Side, Program], Runnable | None] = field(default_factory=dict)
 
     def prepared(self, side: Side, program: Program) -> Runnable | None:
@@ -93,6 +115,12 @@ class Build:
         return self.compile(program, bench)[1]
 
     def compile(self, program: Program, bench: Bench) -> tuple[Trial, Executable | None]:
+        if bench.compiled is None or not program.is_edited:
+            return self._compile(program, bench)
+        key = (self, program.text, program.blobs, program.case.env)
+        return bench.compiled.get(key, lambda: self._compile(program, bench))
+
+    def _compile(self, program: Program, bench: Bench) -> tuple[Trial, Executable | None]:
         folder = new_scratch_dir()
         with scratch_dir() as weights:
             case = program.case_in(weights)

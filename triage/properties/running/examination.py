@@ -49,16 +49,17 @@ class Examination:
     def executions(self) -> list[Execution]:
         """Each different one. If any fails, that one is last."""
         found: list[Execution] = []
+        failed: list[Execution] = []
         seconds = 0.0
         for _ in range(self.runs):
             execution = self.executable.run(self.inputs)
             if execution.results is None:
-                return [*found, execution]
-            if not any(are_equal(execution.results, seen.results or ()) for seen in found):
+                failed = failed or [execution]
+            elif not any(are_equal(execution.results, seen.results or ()) for seen in found):
                 found.append(execution)
             if (seconds := seconds + execution.outcome.seconds) > _REPEAT_SECONDS:
                 break
-        return found
+        return found + failed
 
     @property
     def has_failed(self) -> bool:

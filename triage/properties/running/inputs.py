@@ -14,7 +14,8 @@ from triage.ir.model import Module
 
 # Every `?` gets the same size, which suits ops that need two to be equal. The later ones are for
 # programs that the first does not suit: those with windows, and those that broadcast.
-_DYNAMIC_SIZES = (4, 32, 1)
+DYNAMIC_SIZE = 4
+_DYNAMIC_SIZES = (DYNAMIC_SIZE, 32, 1)
 _LARGEST_INTEGER = 100
 _MOST_ELEMENTS = 1 << 28
 
@@ -97,7 +98,7 @@ def index_bound(module: Module) -> int:
         if op.name == "tensor.extract":
             pairs = zip(op.operands[1:], Slot.of(op.operands[0].type).sizes or (), strict=False)
             sizes += [n for v, n in pairs if not v.producer or "cast" in v.producer.name]
-    return max(min(_DYNAMIC_SIZES[0] if size is None else size for size in sizes), 1)
+    return max(min(DYNAMIC_SIZE if size is None else size for size in sizes), 1)
 
 
 def _reinterpreted(tensor: Tensor, dtype: DType | None) -> Tensor:

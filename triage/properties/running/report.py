@@ -6,9 +6,10 @@ from typing import Any
 
 from triage.compiler.blame import SourceOp
 from triage.compiler.program import Program
+from triage.compiler.runtime import Execution
 from triage.compiler.tensors import Tensor, spell_type
 from triage.properties.running.builds import Build, Side
-from triage.properties.running.comparison import Difference
+from triage.properties.running.comparison import Difference, differences
 from triage.properties.running.recording import Recording
 from triage.properties.trial import Trial
 from triage.system.process import Outcome
@@ -101,6 +102,12 @@ class RunReport:
     differences: tuple[Difference, ...] = ()
     recorded: Recording | None = None
     first_wrong: WrongValue | None = None
+
+    def shows_in(self, execution: Execution) -> bool:
+        """Whether another run on the same inputs has the fault too."""
+        if execution.results is None or self.verdict is RunVerdict.FAILS:
+            return execution.results is None and self.verdict is RunVerdict.FAILS
+        return bool(differences(execution.results, self.expected, self.allowed))
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -4,6 +4,7 @@ import itertools
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from triage.classifiers import Failure, Kind
 from triage.classifiers.kinds.runtime_error import HANGS, run_failure
@@ -45,11 +46,14 @@ class RunProperty(Property):
             raise TriageError(
                 "this command makes nothing to run", "compile to the end, with iree-compile"
             )
-        tested, program = self.build_of(case), self.program_of(case)
+        program = self.program_of(case)
         if program is None:
             trial = run_trial(case, limits)
             return RunTrial(trial.outcome, trial.failure, trial.compiles)
-        bench = Bench(limits, self.run_limits(limits), self.settings.runtime_flags)
+        return self.try_program(program, limits)
+
+    def try_program(self, program: Program, limits: Limits) -> RunTrial:
+        tested, bench = self.build_of(program.case), self.bench_for(limits)
         trial, executable = tested.compile(program, bench)
         if executable is None:
             return RunTrial(trial.outcome, trial.failure, bench.compiles)
@@ -76,6 +80,9 @@ class RunProperty(Property):
         hangs = self.failure is not None and self.failure.signature == HANGS
         return Traits(needs_values=True, runs_program=True, waits_out_limit=hangs, cacheable=False)
 
+    def spec(self) -> dict[str, Any]:
+        return {"format": 2}
+
     def absent(self, name: str) -> NothingToDo:
         return NothingToDo(
             f"{name} shows no fault when it is run, so there is nothing to work on",
@@ -90,8 +97,8 @@ class RunProperty(Property):
         device = self.settings.device or implied_device(case.flags)
         return Build("the build under test", case.flags, case.toolchain, runtime, device)
 
-    def run_limits(self, limits: Limits) -> Limits:
-        return limits
+    def bench_for(self, limits: Limits) -> Bench:
+        return Bench(limits, limits, self.settings.runtime_flags)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,7 @@ from triage.ir.syntax import items_of
 from triage.ir.types import is_float, is_integer, is_tensor
 from triage.reducers.rewrites.dispatch_io import is_dispatch, load_before, store_before
 from triage.reducers.rewrites.draft import Draft
-
-# On an argument, this says which data it takes. Every edit carries it along.
-INPUT_TAG = "triage.input"
+from triage.reducers.rewrites.tags import describe_new_argument
 
 
 def new_input(draft: Draft, op: Op, like: Value) -> Value:
@@ -23,8 +21,7 @@ def new_input(draft: Draft, op: Op, like: Value) -> Value:
     is_data = is_tensor(type) or is_float(type) or is_integer(type) or type.startswith("vector<")
     if draft.is_called(function) or not is_data:
         raise Inapplicable
-    if attributes := function.get("arg_attrs"):
-        function.set("arg_attrs", f"[{', '.join([*items_of(attributes), '{}'])}]")
+    describe_new_argument(function, like)
     return function.body.add_argument(type)
 
 

@@ -13,6 +13,7 @@ from triage.commands.reduce.extras import (
     original,
     other_failures,
     other_repros,
+    run_flags,
     script,
     smallest,
     source,
@@ -25,6 +26,7 @@ from triage.system.pool import local_pool
 # In the order of their text in the bundle. A time limit cuts off those at the end.
 EXTRAS = (
     script.EXTRA,
+    run_flags.EXTRA,
     original.EXTRA,
     source.EXTRA,
     onnx_text.EXTRA,

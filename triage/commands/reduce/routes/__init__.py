@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import Progress
-from triage.commands.reduce.routes import blockers, dispatch, located, phase, whole
+from triage.commands.reduce.routes import blockers, dispatch, located, phase, recorded, whole
 from triage.commands.reduce.routes.route import Plan, Route, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.settings import Level
@@ -14,6 +14,7 @@ from triage.ir.model import Module
 
 # The first that applies is taken.
 ROUTES: tuple[Route, ...] = (
+    recorded.plans,
     blockers.plans,
     located.plans,
     phase.plans,

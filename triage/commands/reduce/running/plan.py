@@ -1,0 +1,126 @@
+"""Reduces a program that goes wrong when it is run: its ops, its shapes, its flags, its data."""
+
+from dataclasses import replace
+from functools import partial
+
+from triage.commands.reduce.flags import drop_flags
+from triage.commands.reduce.initial import InitialRun
+from triage.commands.reduce.progress import OutOfTime
+from triage.commands.reduce.routes.route import Plan, Start
+from triage.commands.reduce.running.starting import starting_point
+from triage.commands.reduce.search.candidate import Candidate
+from triage.commands.reduce.shrinking import Shrinker, choose, search
+from triage.commands.reduce.state import ReductionState
+from triage.compiler.loading import points_to_blobs
+from triage.compiler.program import Program
+from triage.compiler.tensors import Tensor, digest
+from triage.errors import TriageError
+from triage.ir.structure import functions, symbol_name
+from triage.properties.property import Verdict
+from triage.properties.running.recorded import Recorded
+from triage.properties.running.report import RunReport, RunVerdict
+from triage.properties.running.runs import RunProperty, report_of
+from triage.properties.running.simplifying import simplify
+from triage.reducers import RUN_REDUCERS, names
+from triage.reducers.rewrites.observing import values_of
+from triage.reducers.rewrites.tags import add_tags, remove_tags
+from triage.system.events import note
+from triage.system.scratch import scratch_dir
+
+
+def plan(start: Start) -> Plan:
+    if start.level == "dispatch":
+        raise TriageError("a dispatch cannot be run by itself", "leave out --level")
+    first = report_of(start.initial.first)
+    assert first is not None
+    if first.verdict is RunVerdict.DIFFERS and first.reference is None:
+        note(
+            "nothing that can be run gives the expected outputs, and they hold for no other "
+            "program; name a right build with --good-flags or --good-compiler",
+            "not reduced",
+        )
+    whole = _state(first.program, start.initial)
+    return Plan(whole, partial(_follow, first, start.initial))
+
+
+def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
+    symptom = initial.oracle.symptom
+    assert isinstance(symptom, RunProperty)
+    store: dict[str, Tensor] = {}
+    recorded = Recorded(symptom.settings, first, store, failure=symptom.failure)
+    shrinker.oracle = replace(shrinker.oracle, symptom=recorded)
+    if first.verdict is RunVerdict.DIFFERS and first.reference is None:
+        shrinker.offer(_state(first.program, initial))
+        return
+    shrinker.progress.begin("record its values")
+    bench = symptom.bench_for(initial.limits)
+    program, values = starting_point(first, bench)
+    shrinker.progress.count_compiles(bench.compiles)
+    tags = {id: digest(values[id]) for id in values_of(program.function) if id in values}
+    store.update({tag: values[id] for id, tag in tags.items()})
+    state = _state(program.edited(lambda function: add_tags(function, tags)), initial)
+    state = shrinker.resumed(state, shrinker.oracle)
+    shrinker.offer(state)
+    try:
+        _reduce(state, shrinker)
+    except OutOfTime:
+        _settle(recorded, shrinker)
+        raise
+    _settle(recorded, shrinker)
+
+
+def _state(program: Program, initial: InitialRun) -> ReductionState:
+    """Its ops get the ids that they have in the input as the other steps know it."""
+    first = report_of(initial.first)
+    assert first is not None
+    twins = zip(first.program.module.walk(), initial.module.walk(), strict=False)
+    ids = {op.id: twin.id for op, twin in twins}
+    module = program.module.copy()[0]
+    for op in module.walk():
+        op.id = ids.get(op.id, op.id)
+    best = Candidate(module)
+    blobs = program.blobs if points_to_blobs(best.text) else None
+    focus = frozenset([ids[first.first_wrong.op_id]] if first.first_wrong else [])
+    return ReductionState(
+        "program", "Reduced from the input.", initial.case, best, blobs, (), focus
+    )
+
+
+def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
+    oracle, jobs, progress = shrinker.oracle, shrinker.jobs, shrinker.progress
+    progress.begin("reduce the program")
+    has_names = any(symbol_name(op) not in (None, "main") for op in state.best.module.walk())
+    reducers = choose([*RUN_REDUCERS, names.REDUCER][: None if has_names else -1], shrinker.chosen)
+    state = search(state, oracle, jobs, progress, reducers, shrinker.offer, one_round=True)
+    shrinker.offer(drop_flags(state, oracle, jobs))
+
+
+def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
+    """The tags make way for the inputs themselves, which are simplified while there is time."""
+    state, progress, limits = shrinker.best, shrinker.progress, shrinker.oracle.limits
+    progress.begin("simplify the data")
+    with scratch_dir() as folder:
+        verdict, trial = shrinker.oracle.run(state.holding(state.best.text, folder))
+        report = report_of(trial)
+        if verdict is not Verdict.SAME or report is None:
+            return
+        bench = recorded.bench_for(limits)
+        executable = report.tested.prepare(report.program, bench)
+        assert executable is not None
+
+        def shows(inputs: tuple[Tensor, ...]) -> bool:
+            asked = (report.program, report.tested, executable, bench, inputs)
+            return not progress.is_late() and recorded.attempt(*asked).verdict.is_fault
+
+        module = state.best.module.copy()[0]
+        for function in functions(module):
+            remove_tags(function)
+        best = Candidate(module)
+        blobs = state.blobs if points_to_blobs(best.text) else None
+        # Not offered: a run that resumes needs the tags.
+        shrinker.states[state.stage] = replace(state, best=best, blobs=blobs, history=())
+        shrinker.oracle = replace(shrinker.oracle, symptom=replace(recorded, inputs=report.inputs))
+        if not report.outcome.exceeded:
+            simple = simplify(report.inputs, report.program.arguments, shows)
+            shrinker.oracle = replace(shrinker.oracle, symptom=replace(recorded, inputs=simple))
+        progress.count_compiles(bench.compiles)

@@ -1,0 +1,157 @@
+"""Makes the bundle's part for a run, and tries its `run.flags` on both sides."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from triage.classifiers.kinds.runtime_error import run_failure
+from triage.commands.reduce.extras.extra import Reduced
+from triage.commands.reduce.running.telling import tell
+from triage.compiler.flags import flag_name, flag_value
+from triage.compiler.runtime import Executable
+from triage.compiler.tensors import Tensor, converted, is_inexact, spell_type
+from triage.formats.bundle.contents import BundleFile, Part
+from triage.formats.bundle.files import RUN_FLAGS
+from triage.formats.bundle.run_flags import Call, write_call
+from triage.properties.property import Verdict
+from triage.properties.running.builds import Build
+from triage.properties.running.comparison import distance
+from triage.properties.running.recorded import FLAKY_RUNS, Recorded
+from triage.properties.running.report import RunReport, RunVerdict
+from triage.properties.running.runs import report_of
+from triage.system.process import Outcome
+from triage.system.scratch import scratch_dir
+
+# The runtime's own. Only the later releases have one for bf16, and the earlier compare exactly.
+_THRESHOLDS = {"f16": 1e-3, "f32": 1e-4, "f64": 1e-4, "bf16": 1e-2}
+_MISMATCH = "[FAILED]"
+
+Files = Mapping[str, str | bytes | Path]
+
+
+def ship(reduced: Reduced) -> Part | None:
+    """`None` if the repro does not show the fault, which its confirmation will say."""
+    symptom = reduced.oracle.symptom
+    verdict, trial = reduced.oracle.run(reduced.result.repro)
+    report = report_of(trial)
+    if verdict is not Verdict.SAME or report is None or not isinstance(symptom, Recorded):
+        return None
+    bench = symptom.bench_for(reduced.oracle.limits)
+    bad = report.tested.prepare(report.program, bench)
+    reference = report.reference
+    good = reference.prepare(report.program, bench) if isinstance(reference, Build) else None
+    reduced.progress.count_compiles(bench.compiles)
+    assert bad is not None
+    runs = 1 if symptom.first.is_steady else FLAKY_RUNS
+    rate = None
+    if runs > 1:
+        rate = max(sum(report.shows_in(bad.run(report.inputs)) for _ in range(runs)), 1) / runs
+    choices = list(_choices(report, symptom.settings.runtime_flags, bad, good))
+    passing = [files for files in choices if good is None or _passes(good, files)]
+    telling = next((files for files in passing if _shows(report, bad, files, 4 * runs - 3)), None)
+    files = telling or (passing or choices)[0]
+    part = tell(reduced, symptom.first, report, rate, is_telling=telling is not None)
+    shipped = tuple(BundleFile(name, content) for name, content in files.items())
+    return replace(part, files=shipped, runtime=report.tested.runtime)
+
+
+def _choices(
+    report: RunReport, runtime_flags: Sequence[str], bad: Executable, good: Executable | None
+) -> Iterator[Files]:
+    """Text first, which some releases misread, as they do the smallest f16 numbers."""
+    program, runs = report.program, report.verdict is RunVerdict.DIFFERS
+    lister = bad if runs else good
+    types = lister.result_types(report.inputs) if lister else {}
+    got = bad.run(report.inputs).results if runs else None
+    expected = bad.as_passed(report.expected)
+    if got:
+        expected = [converted(right, own.dtype) for right, own in zip(expected, got, strict=True)]
+    for at in {each.result for each in report.differences if each.is_of_shape} & set(types):
+        types[at] = spell_type(expected[at]).rpartition("x")[0] + "x" + types[at].rpartition("x")[2]
+    wrong = {each.result for each in report.differences}
+    checked = [
+        tensor if at in wrong or _is_exact_enough(tensor, report.allowed[at]) else None
+        for at, tensor in enumerate(expected)
+    ]
+    flags, weights = _with_side_files(runtime_flags, ".parameter.named" in program.text)
+    thresholds = _thresholds(report, checked)
+    inputs = bad.as_passed(report.inputs)
+    call = Call(report.tested.device, program.name, program.arguments, inputs, more_flags=flags)
+    call = replace(call, results=program.results, expected=checked, result_types=types)
+    older = {name: limit for name, limit in thresholds.items() if name != "bf16"}
+    for as_text in (True, False):
+        for limits in [thresholds, older][: 1 + (older != thresholds)]:
+            text, raw = write_call(replace(call, thresholds=limits), as_text=as_text)
+            yield {RUN_FLAGS: text, **raw, **weights}
+
+
+def _is_exact_enough(tensor: Tensor, allowed: Tensor) -> bool:
+    """No threshold covers an undefined element, or a tie between integers."""
+    return bool(np.isfinite(allowed).all() if is_inexact(tensor.dtype) else not np.any(allowed))
+
+
+def _thresholds(report: RunReport, expected: Sequence[Tensor | None]) -> dict[str, float]:
+    """As much as rounding needs, but at most half of the fault's largest error."""
+    needed: dict[str, float] = {}
+    errors: dict[str, float] = {}
+    for at, tensor in enumerate(expected):
+        name = "" if tensor is None else spell_type(tensor).rpartition("x")[2]
+        if name in _THRESHOLDS:
+            allowed = np.asarray(report.allowed[at])
+            most = float(allowed[np.isfinite(allowed)].max(initial=0))
+            needed[name] = max(needed.get(name, _THRESHOLDS[name]), most)
+        for each in report.differences:
+            if each.result == at and not each.is_of_shape:
+                error = float(distance(each.got, each.expected)[each.worst])
+                errors[name] = max(errors.get(name, 0), error)
+    return {name: min(limit, errors.get(name, np.inf) / 2) for name, limit in needed.items()}
+
+
+def _with_side_files(flags: Sequence[str], needs_weights: bool) -> tuple[list[str], Files]:
+    """The runtime's other flags, with the files that they name as the bundle has them."""
+    kept = []
+    files: dict[str, Path] = {}
+    for flag in flags:
+        name = flag_name(flag)
+        if name.startswith("parameter") and not needs_weights:
+            continue
+        if name in ("parameters", "executable_plugin"):
+            scope, equals, path = flag_value(flag).partition("=")
+            if not equals or Path(flag_value(flag)).is_file():
+                scope, equals, path = "", "", flag_value(flag)
+            file = f"{name}-{len(files)}{Path(path).suffix}"
+            files[file], flag = Path(path), f"--{name}={scope}{equals}{file}"
+        kept.append(flag)
+    return kept, files
+
+
+def _passes(good: Executable, files: Files) -> bool:
+    return _run(good, files).succeeded
+
+
+def _shows(report: RunReport, bad: Executable, files: Files, runs: int) -> bool:
+    def cause(outcome: Outcome) -> str:
+        return run_failure(outcome.output, outcome.status, outcome.exceeded).signature
+
+    for _ in range(runs):
+        outcome = _run(bad, files)
+        if not outcome.succeeded:
+            is_wrong = report.verdict is RunVerdict.DIFFERS
+            return (
+                _MISMATCH in outcome.output if is_wrong else cause(outcome) == cause(report.outcome)
+            )
+    return False
+
+
+def _run(executable: Executable, files: Files) -> Outcome:
+    with scratch_dir() as folder:
+        for name, content in files.items():
+            if isinstance(content, Path):
+                (folder / name).symlink_to(content)
+            else:
+                (folder / name).write_bytes(
+                    content.encode() if isinstance(content, str) else content
+                )
+        return executable.run_flag_file(folder / RUN_FLAGS)

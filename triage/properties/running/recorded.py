@@ -1,0 +1,204 @@
+"""Judges the candidates of a reduction, whose arguments take values recorded from the input."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from triage.classifiers.kinds.runtime_error import run_failure
+from triage.compiler.case import Case
+from triage.compiler.flags import flag_name
+from triage.compiler.loading import Loaded, load_whole, parse_printed
+from triage.compiler.program import Program, entry_name, entry_names
+from triage.compiler.runtime import Executable
+from triage.compiler.tensors import Tensor, widened
+from triage.dialects.loops import count_endless_loops
+from triage.properties.property import Traits
+from triage.properties.running.builds import Bench, Build, Compiled, Side
+from triage.properties.running.comparison import Difference, are_equal, has_nan
+from triage.properties.running.examination import CannotRun, Examination
+from triage.properties.running.feeding import feeds, fits
+from triage.properties.running.inputs import UnfitData
+from triage.properties.running.references import Unfused
+from triage.properties.running.report import RunReport, RunTrial, RunVerdict
+from triage.properties.running.runs import RunProperty
+from triage.reducers.rewrites.tags import argument_tags, remove_tags
+from triage.system.process import Limits, Outcome
+
+# How many choices of inputs a candidate gets, and how many of them may take compiles to refute.
+_FEEDS, _DEAR_FEEDS = 8, 2
+# A fault that came every time must do so this often. One that did not gets this many chances.
+_STEADY_RUNS, FLAKY_RUNS = 3, 50
+# A candidate is given this many times as long as the input took, since an edit can break a loop.
+_PATIENCE, _LEAST_SECONDS = 20, 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Tagged(Program):
+    """The tags are kept from the compiler, for which they would set equal ops apart."""
+
+    tags: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Recorded(RunProperty):
+    """The fault of the `first` report shows again, and the side that was right stays right.
+
+    `store` has the tensors that the tags in a candidate name. IR with no tags takes `inputs`.
+    """
+
+    first: RunReport
+    store: Mapping[str, Tensor]
+    inputs: tuple[Tensor, ...] = ()
+    compiled: Compiled = field(default_factory=Compiled)
+
+    @property
+    def traits(self) -> Traits:
+        return replace(super().traits, vouches_for_rewrites=True)
+
+    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial:
+        program = self.program_of(case)
+        endless = count_endless_loops(self.first.program.module)
+        if program is None or count_endless_loops(program.module) > endless:
+            return RunTrial(Outcome(1, "", 0.0), None, compiles=0)
+        return self.try_program(program, limits)
+
+    def program_of(self, case: Case) -> Program | None:
+        is_generic = case.ir.path is None and case.ir.text().startswith('"')
+        loaded = Loaded(parse_printed(case.ir.text())) if is_generic else load_whole(case)
+        names = entry_names(loaded.module) if loaded else []
+        name = self.first.program.name if self.first.program.name in names else None
+        if loaded is None or (name is None and len(names) != 1):  # an edit has dropped it
+            return None
+        tagged = _Tagged(case, loaded.module, entry_name(loaded.module, name, ""), loaded.blobs)
+        return replace(tagged, tags=argument_tags(tagged.function)).edited(remove_tags)
+
+    def build_of(self, case: Case) -> Build:
+        return self.first.tested.like(case.flags, case.toolchain)
+
+    def bench_for(self, limits: Limits) -> Bench:
+        outcome, seconds = self.first.outcome, limits.seconds
+        if not outcome.exceeded:
+            seconds = max(_PATIENCE * outcome.seconds, _LEAST_SECONDS)
+        elif self.first.reference:  # which has to finish in that time
+            seconds = _LEAST_SECONDS
+        run_limits = replace(limits, seconds=min(seconds, limits.seconds))
+        return Bench(limits, run_limits, self.settings.runtime_flags, compiled=self.compiled)
+
+    def reference_for(self, tested: Build) -> Side | None:
+        """It loses the flags that the build under test has lost, so that both mean the same."""
+        reference = self.first.reference
+        if isinstance(reference, Unfused):
+            return Unfused(tested)
+        if not isinstance(reference, Build):
+            return reference
+        dropped = [flag for flag in self.first.tested.flags if flag not in tested.flags]
+        shared = [flag_name(flag) for flag in dropped if flag in reference.flags]
+        return replace(reference, flags=reference.flags.without(*shared))
+
+    def examine(
+        self, program: Program, tested: Build, executable: Executable, bench: Bench
+    ) -> RunReport:
+        choices, is_exact = self._choices(program)
+        report, dear = None, 0
+        try:
+            for inputs in choices:
+                compiles = bench.compiles
+                report = self.attempt(program, tested, executable, bench, inputs, is_exact)
+                dear += bench.compiles > compiles + 1
+                if report.verdict.is_fault or dear >= _DEAR_FEEDS or report.outcome.exceeded:
+                    break
+        except UnfitData as error:
+            nothing = (program, tested, (), True, Outcome(1, "", 0.0), True)
+            return RunReport(RunVerdict.UNDEFINED, str(error), *nothing)
+        assert report is not None
+        return report
+
+    def attempt(
+        self,
+        program: Program,
+        tested: Build,
+        executable: Executable,
+        bench: Bench,
+        inputs: tuple[Tensor, ...],
+        is_exact: bool = False,
+    ) -> RunReport:
+        """Unless they are exactly as recorded, the inputs are doubted as made-up ones are."""
+        first, reference = self.first, self.reference_for(tested)
+        expects_nan = any(map(has_nan, first.expected))
+        is_made_up = first.is_made_up or not (is_exact or expects_nan)
+        runs = 1 if first.is_steady else FLAKY_RUNS
+        asked = (program, tested, executable, bench, inputs, is_made_up, self.settings.tolerance)
+        examination = Examination(*asked, runs=runs, is_thorough=False)
+        if examination.has_failed:
+            report = self._of_failure(examination, reference)
+        elif first.verdict is RunVerdict.FAILS:
+            return examination.report(RunVerdict.AGREES, "it runs to the end")
+        elif reference is None:
+            return self._as_before(examination)
+        else:
+            report = examination.compare(reference, trusted=expects_nan)
+            if report.verdict.is_fault and not self._is_wrong_alike(report.differences):
+                return examination.report(RunVerdict.UNDEFINED, "it is wrong in another way")
+        if report.verdict.is_fault and first.is_steady and not _repeats(report, executable):
+            return examination.report(RunVerdict.UNDEFINED, "the fault no longer comes every time")
+        return report
+
+    def _choices(self, program: Program) -> tuple[Iterable[tuple[Tensor, ...]], bool]:
+        tags = program.tags if isinstance(program, _Tagged) else ()
+        for inputs in () if any(tags) else (self.inputs, self.first.inputs):
+            if fits(program, inputs):
+                return [inputs], inputs is self.first.inputs or self.first.reference is None
+        recorded = [self.store.get(tag) for tag in tags]
+        if fits(program, recorded):
+            return [tuple(tensor for tensor in recorded if tensor is not None)], True
+        first_wrong = self.first.first_wrong
+        wrong = first_wrong.difference if first_wrong else next(iter(self.first.differences), None)
+        count = _FEEDS if self.first.is_steady else _DEAR_FEEDS
+        return itertools.islice(feeds(program, recorded, wrong), count), False
+
+    def _of_failure(self, examination: Examination, reference: Side | None) -> RunReport:
+        outcome = examination.executions[-1].outcome
+        failure = run_failure(outcome.output, outcome.status, outcome.exceeded)
+        if self.failure is None or not self.failure.bug.matches(failure.bug):
+            return examination.report(RunVerdict.UNDEFINED, failure.message)
+        try:
+            report = examination.explain_failure([reference] if reference else [])
+        except CannotRun as error:
+            return examination.report(RunVerdict.UNDEFINED, str(error))
+        if reference and not report.reference:
+            return examination.report(RunVerdict.UNDEFINED, f"{reference.label} fails too")
+        return report
+
+    def _as_before(self, examination: Examination) -> RunReport:
+        """Expected outputs hold only for the program that they came with, which errs as it did."""
+        first = self.first
+        for execution in examination.executions if examination.inputs is first.inputs else ():
+            results = execution.results or ()
+            is_same = len(results) == len(first.expected) and all(
+                are_equal([results[each.result]], [each.got]) for each in first.differences
+            )
+            if is_same or (not first.is_steady and first.shows_in(execution)):
+                return replace(first, program=examination.program, tested=examination.tested)
+        return examination.report(RunVerdict.NO_REFERENCE, "there is nothing to compare with")
+
+    def _is_wrong_alike(self, differences: Sequence[Difference]) -> bool:
+        """A NaN and a wrong number seldom have one cause."""
+        first_wrong = self.first.first_wrong
+        known = [first_wrong.difference] if first_wrong else self.first.differences
+        return not self.first.is_steady or bool(_manners(known) & _manners(differences))
+
+
+def _manners(differences: Sequence[Difference]) -> set[bool]:
+    """For each wrong element, whether it is finite."""
+    wrong = (widened(each.got)[each.wrong] for each in differences)
+    return {bool(flag) for elements in wrong for flag in np.unique(np.isfinite(elements))} or {True}
+
+
+def _repeats(report: RunReport, executable: Executable) -> bool:
+    """A wrong number may change from run to run, so long as it stays wrong."""
+    if report.outcome.exceeded:
+        return True
+    return all(report.shows_in(executable.run(report.inputs)) for _ in range(_STEADY_RUNS - 1))

@@ -1,0 +1,73 @@
+"""Names, in the IR itself, the data that each argument takes, so that its text says it all.
+
+An op names the values recorded for its results, which a cut hands on to the new argument.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from triage.dialects import holds_no_data
+from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.syntax import entries_of, items_of, join_entries
+
+INPUT_TAG = "triage.input"
+_RESULTS_TAG = "triage.results"
+
+
+def add_tags(function: Op, names: Mapping[int, str]) -> None:
+    """`names` are by the ids of values."""
+    tables = _argument_tables(function)
+    for table, argument in zip(tables, function.body.arguments, strict=True):
+        if argument.id in names:
+            table[INPUT_TAG] = f'"{names[argument.id]}"'
+    _set_argument_tables(function, tables)
+    for op in function.body.ops:
+        if any(result.id in names for result in op.results):
+            listed = " ".join(names.get(result.id, "-") for result in op.results)
+            op.attributes = {**op.attributes, _RESULTS_TAG: f'"{listed}"'}
+
+
+def remove_tags(function: Op) -> None:
+    tables = _argument_tables(function)
+    for table in tables:
+        table.pop(INPUT_TAG, None)
+    _set_argument_tables(function, tables)
+    for op in function.walk():
+        op.unset(_RESULTS_TAG)
+
+
+def argument_tags(function: Op) -> list[str]:
+    """Empty for an argument that has none."""
+    return [table.get(INPUT_TAG, "").strip('"') for table in _argument_tables(function)]
+
+
+def tag_of(result: Value) -> str:
+    """Empty if nothing was recorded for it."""
+    op = result.producer
+    names = (op.get(_RESULTS_TAG) or "").strip('"').split() if op else []
+    is_current = op and len(names) == len(op.results)  # an edit may have dropped a result
+    return names[op.results.index(result)].strip("-") if op and is_current else ""
+
+
+def describe_new_argument(function: Op, like: Value) -> None:
+    """Call this before adding one. Where data matters, none stands for an initial value."""
+    tables = _argument_tables(function)
+    has_data = any(INPUT_TAG in table for table in tables) or bool(tag_of(like))
+    is_initial = holds_no_data(like) or (like.producer and like.producer.name == "linalg.fill")
+    if has_data and is_initial:
+        raise Inapplicable
+    tag = tag_of(like)
+    _set_argument_tables(function, [*tables, {INPUT_TAG: f'"{tag}"'} if tag else {}])
+
+
+def _argument_tables(function: Op) -> list[dict[str, str]]:
+    listed = items_of(function.get("arg_attrs") or "[]")
+    tables = listed or ["{}"] * len(function.body.arguments)
+    return [dict(entries_of(items_of(table))) for table in tables]
+
+
+def _set_argument_tables(function: Op, tables: Iterable[Mapping[str, str]]) -> None:
+    texts = [f"{{{join_entries(table.items())}}}" for table in tables]
+    if all(text == "{}" for text in texts):
+        function.unset("arg_attrs")
+    else:
+        function.set("arg_attrs", f"[{', '.join(texts)}]")
