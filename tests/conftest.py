@@ -38,6 +38,12 @@ def private_cache(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def unconfined(monkeypatch):
+    """For a fake compiler that keeps count of its runs in a file."""
+    monkeypatch.setenv("TRIAGE_UNCONFINED", "1")
+
+
+@pytest.fixture
 def sample(toolchain):
     """The case of a sample, with the flags of its `// RUN:` line."""
 

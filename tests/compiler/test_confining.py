@@ -74,7 +74,7 @@ def test_a_pass_cannot_write_outside(no_screen, tmp_path, toolchain, stranger):
         case = staged(bundle(tmp_path / "b", writing(marker)), toolchain)
     else:
         case = load_case(with_run_line(tmp_path, writing(marker)))
-    with pytest.raises(TriageError, match="is confined.*Permission denied"):
+    with pytest.raises(TriageError, match=r"is confined.*Permission denied"):
         run_case(case.with_ir(ADD), Limits(60))
     assert not marker.exists()
     run_case(replace(case, confined=False), Limits(60))

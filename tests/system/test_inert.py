@@ -1,5 +1,4 @@
 import errno
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -30,14 +29,12 @@ def test_no_control_character_reaches_the_terminal(text):
     )
 
 
-def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
-    def half_written(path, data):
-        with path.open("wb") as file:
-            file.write(data[:2])
+def test_a_full_disk_leaves_the_old_file_whole(tmp_path):
+    def half_written():
+        yield b"ne"
         raise OSError(errno.ENOSPC, "No space left on device")
 
     write_whole(tmp_path / "best", "old")
-    monkeypatch.setattr(Path, "write_bytes", half_written)
     with pytest.raises(OSError):
-        write_whole(tmp_path / "best", "newer")
+        write_whole(tmp_path / "best", half_written())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -5,8 +5,9 @@ import time
 import psutil
 import pytest
 
+from triage.system.cancellation import Cancelled
 from triage.system.pool import default_jobs, local_pool
-from triage.system.process import Cancelled, Limits, run_process
+from triage.system.process import Limits, run_process
 
 
 def test_jobs_run_side_by_side(tmp_path):

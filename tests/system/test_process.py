@@ -13,7 +13,8 @@ from support import write_script
 
 from triage.compiler.case import run_case
 from triage.errors import TriageError
-from triage.system.process import Cancellation, Cancelled, Limits, run_process
+from triage.system.cancellation import Cancellation, Cancelled
+from triage.system.process import Limits, run_process
 
 MEGABYTE = 1 << 20
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's threads")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli import options
+from triage.cli import options, symptoms
 from triage.cli.repeating import RepeatingCommand, typed_options
 from triage.cli.run_options import RunOptions, run_options
 from triage.errors import INTERRUPTED, TriageError
@@ -41,6 +41,7 @@ _NOT_FOR_REDUCE = ("given", "workarounds", "catalogues", "versions", "pasted", "
 @options.opset
 @options.match
 @run_options
+@symptoms.slower
 @click.option("--good-flags", metavar="FLAGS", help="The reference is compiled with these.")
 @click.option("--good-compiler", type=click.Path(), help="The reference is compiled with this.")
 @options.jobs
@@ -58,6 +59,7 @@ def command(
     compiler: str | None,
     match: str | None,
     run: RunOptions | None,
+    slower: float | None,
     good_flags: str | None,
     good_compiler: str | None,
     jobs: int | None,
@@ -89,7 +91,6 @@ def command(
     from triage.compiler.releases.cache import WheelCache
     from triage.compiler.releases.versions import parse_builds
     from triage.formats.inputs.flag_files import expand_flag_files
-    from triage.properties.fails import compile_property
     from triage.system.pool import default_jobs, local_pool
 
     workarounds = workarounds or bool(catalogues)
@@ -98,11 +99,14 @@ def command(
             "--versions cannot be combined with --flag or --workarounds",
             "run one search at a time, and put the compiler's flags after `--`",
         )
-    if match is not None and run:
-        raise TriageError("--match is for the compiler's output", "leave out --match or --run")
-    if not run and (good_flags is not None or good_compiler):
-        raise TriageError("there is nothing to compare with a reference", "add --run")
-    symptom = run.symptom(source, good_flags, good_compiler) if run else compile_property(match)
+    symptoms.refuse_idle_reference(bool(run or slower), good_flags, good_compiler)
+    builds = None if versions is None else parse_builds(versions, WheelCache().versions)
+    if slower and builds and good_flags is None and not good_compiler:
+        with showing_progress():
+            good_compiler = str(WheelCache().toolchain(builds[0]).compile)
+    symptom = symptoms.chosen_symptom(
+        source, good_flags, good_compiler, match=match, run=run, slower=slower
+    )
     searched = parse_searched(expand_flag_files(given, Path.cwd())) if given else None
     limits = options.limits(timeout, memory_limit)
     case = options.load(source, flags, pasted, compiler, limits)
@@ -113,11 +117,11 @@ def command(
     adapt = timeout is None and versions is None  # one release's time says little of another's
     with local_pool(jobs or default_jobs()) as pool, showing_progress():
         trials = TrialCache(pool, symptom, limits, adapt=adapt)
-        if versions is None:
+        if builds is None:
             known = load_catalogues(case.toolchain, catalogues)
             report = bisect_flags(case, searched, trials, known, workarounds)
         else:
-            report = bisect_versions(case, parse_builds(versions, WheelCache().versions), trials)
+            report = bisect_versions(case, builds, trials)
 
     if as_json:
         terminal.show_json(report.to_json())

@@ -1,24 +1,30 @@
 """`triage check`."""
 
+import dataclasses
 import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from triage.cli import options
+from triage.cli import options, symptoms
+from triage.cli.repeating import RepeatingCommand, typed_options
 from triage.cli.run_options import RunOptions, run_options
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
-    from triage.classifiers import Failure
-    from triage.formats.inputs.provenance import Provenance
+    from triage.properties.trial import Trial
 
 # What `git bisect run` takes for good, bad, and a commit that cannot be judged.
 GOOD, BAD, SKIP = 0, 1, 125
 _BISECT_USAGE = "write `triage check --git-bisect BUNDLE --compiler BUILD_DIR`"
+_SLOW = "It is slow, but not stuck: the compiler was still moving from pass to pass."
+_NOT_FOR_PROFILE = (
+    *(field.name for field in dataclasses.fields(RunOptions)),
+    *("run", "slower", "good_flags", "good_compiler", "match", "jobs", "timeout", "as_json"),
+)
 
 
-class _CheckCommand(options.CompilerCommand):
+class _CheckCommand(RepeatingCommand):
     """Under --git-bisect, no mistake of ours or the user's may mark a commit as bad."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -56,6 +62,7 @@ class _CheckCommand(options.CompilerCommand):
 @options.match
 @options.jobs
 @run_options
+@symptoms.slower
 @click.option("--good-flags", metavar="FLAGS", help="The reference is compiled with these.")
 @click.option("--good-compiler", type=click.Path(), help="The reference is compiled with this.")
 @click.option(
@@ -78,6 +85,7 @@ def command(
     match: str | None,
     jobs: int | None,
     run: RunOptions | None,
+    slower: float | None,
     good_flags: str | None,
     good_compiler: str | None,
     bundle: str | None,
@@ -97,7 +105,7 @@ def command(
     """
     limits = options.limits(timeout, memory_limit)
     if bundle is not None:
-        from triage.cli.replay import replay_and_show
+        from triage.cli.replay import replay_and_show, with_run
         from triage.commands.replay import Choices
         from triage.compiler.toolchain import find_toolchain
         from triage.properties.property import Verdict
@@ -112,6 +120,8 @@ def command(
             memory_limit=memory_limit,
             match=match,
         )
+        if run:
+            choices = with_run(choices, True, run.device, run.runtime)
         verdict = replay_and_show(bundle or source or "", choices, as_json)
         raise SystemExit({Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP))
 
@@ -119,14 +129,13 @@ def command(
     from triage.cli.display import showing_progress
     from triage.formats.inputs.provenance import trace
     from triage.formats.inputs.rejection import reject
-    from triage.properties.fails import compile_property
     from triage.properties.property import Verdict
+    from triage.properties.slower import TimedTrial
 
-    if match is not None and run:
-        raise TriageError("--match is for the compiler's output", "leave out --match or --run")
-    if not run and (good_flags is not None or good_compiler):
-        raise TriageError("there is nothing to compare with a reference", "add --run")
-    symptom = run.symptom(source, good_flags, good_compiler) if run else compile_property(match)
+    symptoms.refuse_idle_reference(bool(run or slower), good_flags, good_compiler)
+    symptom = symptoms.chosen_symptom(
+        source, good_flags, good_compiler, match=match, run=run, slower=slower
+    )
     case = options.load(source, flags, pasted, compiler, limits)
     with showing_progress():
         trial = symptom.diagnose(case, limits)
@@ -139,46 +148,56 @@ def command(
         if report := report_of(trial):
             show_run(report, failure, as_json)
             if failure and not as_json:
-                terminal.show_next(_reduce_command(click.get_current_context().meta["args"]))
+                terminal.show_next(_next_command(trial))
             raise SystemExit(1 if failure else 0)
     matches = None if match is None else symptom.judge(trial) is Verdict.SAME
     provenance = trace(case, failure, limits)
+    following = _next_command(trial) if matches or (failure and matches is None) else None
+    timed = trial if isinstance(trial, TimedTrial) else None
     if as_json:
         fields: dict[str, Any] = {"matches": matches} if match is not None else {}
         if run:
             fields["run"] = None
+        if slower:
+            fields["timing"] = timed and timed.to_json()
         if failure is None and trial.printed_error:
             fields["printed_error"] = trial.printed_error
-        terminal.show_json(
-            {"failure": failure and failure.to_json(), **fields, **provenance.to_json()}
-        )
+        fields.update(provenance.to_json(), next=following)
+        terminal.show_json({"failure": failure and failure.to_json(), **fields})
     else:
-        _show(case.name, failure, matches, provenance)
+        lines = [("time", timed.describe())] if timed and not failure else []
+        if matches is not None:
+            verb = "matches" if matches else "does not match"
+            lines.append(("match", f"the output {verb} the pattern"))
+        _show(case.name, trial, [*lines, *provenance.lines()], bool(provenance.advice), following)
     raise SystemExit(1 if failure or matches else 0)
 
 
 def _show(
-    name: str, failure: "Failure | None", matches: bool | None, provenance: "Provenance"
+    name: str, trial: "Trial", lines: list[tuple[str, str]], is_advised: bool, following: str | None
 ) -> None:
     from triage.classifiers import meaning
     from triage.cli import terminal
 
-    if failure:
-        terminal.show_failure(failure)
-    else:
+    if trial.failure is None:
         terminal.out.print(terminal.labelled("ok", f"{name} compiles", "bold green"))
-    if matches is not None:
-        verb = "matches" if matches else "does not match"
-        terminal.out.print(terminal.labelled("match", f"the output {verb} the pattern"))
-    for label, text in provenance.lines():
+    else:
+        terminal.show_failure(trial.failure)
+        if not is_advised:
+            lines = [*lines, ("meaning", _SLOW if trial.is_moving else meaning(trial.failure))]
+    for label, text in lines:
         terminal.out.print(terminal.labelled(label, text.replace("\n", " ")))
-    if failure and not provenance.advice:
-        terminal.out.print(terminal.labelled("meaning", meaning(failure)))
-    if matches or (failure and matches is None):
-        terminal.show_next(_reduce_command(click.get_current_context().meta["args"]))
+    if following:
+        terminal.show_next(following)
 
 
-def _reduce_command(args: tuple[str, ...]) -> str:
-    """`reduce` takes every argument that `check` does."""
+def _next_command(trial: "Trial") -> str:
+    """`reduce` takes every argument that `check` does, and `profile` those that name the case."""
+    ctx = click.get_current_context()
+    name, args = "reduce", ctx.meta["args"]
+    if trial.is_moving:
+        source, flags = ctx.params["source"], ctx.params["flags"]
+        name, args = "profile", [*filter(None, [source]), *typed_options(_NOT_FOR_PROFILE)]
+        args += ["--", *flags] if flags else []
     words = ("…" if "\n" in word and len(word) > 1000 else word for word in args)  # a whole log
-    return shlex.join(["triage", "reduce", *words])
+    return shlex.join(["triage", name, *words])

@@ -6,6 +6,7 @@ COMMANDS = {
     "classify": "Name and group the failures in logs, with no compiler.",
     "bisect": "Find the flag or the release behind a failure, or a workaround.",
     "matrix": "Compile many inputs under many flag sets, and compare.",
+    "profile": "Say where the time of a slow compile goes.",
     "replay": "See whether a bundle still reproduces.",
 }
 
@@ -13,7 +14,7 @@ HELP = "\n".join(
     [
         "Usage: triage [OPTIONS] COMMAND [ARGS]...",
         "",
-        "  Name, reduce and bundle iree-compile failures.",
+        "  Name, reduce and bundle IREE's compile failures and wrong results.",
         "",
         "Options:",
         "  --version   Show the version and exit.",
@@ -23,7 +24,7 @@ HELP = "\n".join(
         *(f"  {name:<10}{summary}" for name, summary in COMMANDS.items()),
         "",
         "Example:",
-        "  triage reduce model.mlir -- --iree-hal-target-device=hip --iree-rocm-target=gfx942",
+        "  triage reduce model.onnx --all --target gfx942",
         "",
         "Shell completion (bash; zsh and fish work alike):",
         '  eval "$(_TRIAGE_COMPLETE=bash_source triage)"',

@@ -1,19 +1,15 @@
 """`triage reduce`."""
 
-import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from triage.cli import options
+from triage.cli import options, symptoms
 from triage.cli.run_options import RunOptions, run_options
-from triage.errors import TriageError
 
 if TYPE_CHECKING:
     from triage.commands.reduce import Reduction
-    from triage.properties.property import Property
 
 
 @click.command("reduce", cls=options.CompilerCommand)
@@ -46,6 +42,7 @@ if TYPE_CHECKING:
 )
 @options.match
 @run_options
+@symptoms.slower
 @click.option(
     "--test",
     metavar="SCRIPT",
@@ -89,6 +86,7 @@ def command(
     good_compiler: str | None,
     match: str | None,
     run: RunOptions | None,
+    slower: float | None,
     test: Path | None,
     jobs: int | None,
     timeout: float | None,
@@ -106,7 +104,7 @@ def command(
     \b
     Examples:
       triage reduce dispatch.mlir
-      triage reduce model.mlir --all -- --iree-hal-target-device=hip --iree-rocm-target=gfx942
+      triage reduce model.onnx --all --target gfx942
       triage reduce --command @build.log
       triage reduce model.mlir --run --input @x.npy -- --iree-hal-target-backends=llvm-cpu
     """
@@ -119,17 +117,12 @@ def command(
     from triage.reducers import named_reducers
     from triage.system.pool import default_jobs
 
-    symptom, limits = _symptom(match, test), options.limits(timeout, memory_limit)
-    if run and (test or match is not None):
-        raise TriageError(
-            "--run judges the program's results itself", "leave out --test and --match"
-        )
-    if run:  # the good build is then the reference, which is more than a control
-        symptom, good_flags, good_compiler = (
-            run.symptom(source, good_flags, good_compiler),
-            None,
-            None,
-        )
+    limits = options.limits(timeout, memory_limit)
+    symptom = symptoms.chosen_symptom(
+        source, good_flags, good_compiler, match=match, run=run, slower=slower, test=test
+    )
+    if run or slower:  # the good build is then the reference, which is more than a control
+        good_flags = good_compiler = None
     case = options.load(source, flags, pasted, compiler, limits)
     named = (source, test, pasted[1:] if pasted and pasted.startswith("@") else None)
     settings = Settings(
@@ -153,19 +146,6 @@ def command(
         summary.show_stats(progress)
     _show(reductions, as_json, settings.all_failures)
     raise SystemExit(status)
-
-
-def _symptom(match: str | None, test: Path | None) -> "Property":
-    from triage.properties.fails import compile_property
-    from triage.properties.script import Script
-
-    if test is None:
-        return compile_property(match)
-    if not os.access(test, os.X_OK):
-        raise TriageError(f"{test} is not executable", f"run `chmod +x {shlex.quote(str(test))}`")
-    if match is not None:
-        raise TriageError("--test and --match both replace the signature", "give one of them")
-    return Script(test.absolute())
 
 
 def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> None:

@@ -1,11 +1,14 @@
 """`triage replay`."""
 
 import shlex
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
 from triage.cli import options
+from triage.cli.run_options import require_run_extra
+from triage.errors import TriageError
 
 if TYPE_CHECKING:
     from triage.commands.replay import Choices, Replay
@@ -26,6 +29,9 @@ _CONTROL_RESULTS = {
 @click.option(
     "--good-compiler", type=click.Path(), help="The build for a control that names another one."
 )
+@click.option("--run", is_flag=True, help="Run the bundle's code too, confined.")
+@click.option("--device", metavar="URI", help="Where to run [the bundle's].")
+@click.option("--runtime", type=click.Path(), help="An iree-run-module [the compiler's own].")
 @options.timeout
 @options.memory_limit
 @options.match
@@ -36,6 +42,9 @@ def command(
     flags: tuple[str, ...],
     compiler: str | None,
     good_compiler: str | None,
+    run: bool,
+    device: str | None,
+    runtime: str | None,
     timeout: float | None,
     memory_limit: int | None,
     match: str | None,
@@ -64,7 +73,21 @@ def command(
         memory_limit=memory_limit,
         match=match,
     )
+    choices = with_run(choices, run, device, runtime)
     raise SystemExit(0 if replay_and_show(bundle, choices, as_json) is Verdict.SAME else 1)
+
+
+def with_run(choices: "Choices", run: bool, device: str | None, runtime: str | None) -> "Choices":
+    if not run:
+        if device or runtime:
+            raise TriageError("that option is for running the program", "add --run")
+        return choices
+    require_run_extra()
+    from triage.compiler.runtime import named_runtime
+
+    return replace(
+        choices, run=True, device=device, runtime=named_runtime(runtime) if runtime else None
+    )
 
 
 def replay_and_show(path: str, choices: "Choices", as_json: bool) -> "Verdict":
@@ -113,7 +136,8 @@ def _show(bundle: "Bundle", result: "Replay") -> None:
     if result.verdict is Verdict.SAME:
         say("reproduces", f"{name} fails as it did{times}", "bold green")
     elif result.verdict is Verdict.PASSES:
-        say("gone", f"{name} does not reproduce: it compiles{times}", "bold yellow")
+        does = "runs rightly" if report.run else "is no slower" if report.slower else "compiles"
+        say("gone", f"{name} does not reproduce: it {does}{times}", "bold yellow")
     elif is_contradicted:
         say("differs", f"{name} fails, but so does a control: it may be another bug", "bold yellow")
     else:

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,10 +19,10 @@ from triage.compiler.releases.versions import Version
 from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.formats.bundle.files import IR
+from triage.formats.bundle.files import IR, RUN_FLAGS
 from triage.formats.bundle.reading import Bundle
 from triage.formats.bundle.report import ControlRecord, Report
-from triage.formats.bundle.screening import screen_env, screen_files, screen_flags
+from triage.formats.bundle.screening import screen_env, screen_files, screen_flags, screen_run_flags
 from triage.formats.inputs.flag_files import expand_flag_files
 from triage.formats.inputs.invocation import find_side_files
 from triage.formats.inputs.ir_file import prepare
@@ -30,6 +30,7 @@ from triage.formats.inputs.rejection import reject
 from triage.properties.fails import Fails, Matches
 from triage.properties.property import Property, Verdict
 from triage.properties.repeated import runs_to_see
+from triage.properties.slower import Slower
 from triage.properties.trial import Trial
 from triage.system.events import Status, emit, note
 from triage.system.process import Limits
@@ -51,6 +52,9 @@ class Choices:
     timeout: float | None = None
     memory_limit: int | None = None
     match: str | None = None
+    run: bool = False
+    device: str | None = None
+    runtime: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,36 @@ class Replay:
     controls: tuple[tuple[ControlRecord, Verdict | None], ...] = ()
 
 
+def _runs(staged: Staged, choices: Choices) -> Property | None:
+    bundle = staged.bundle
+    if bundle.report.run is None:
+        return None
+    if not choices.run:
+        raise TriageError(
+            f"the fault of {bundle.name} shows only when its code is run",
+            "add --run to have that done, confined",
+        )
+    from triage.properties.running.flag_file import RunsFlagFile  # which needs the extra `[run]`
+
+    flags, folder = bundle.stage_run()
+    screen_run_flags(flags, f"{RUN_FLAGS} in {bundle.name}")
+    if choices.device:
+        flags = Flags([*flags.without("device"), f"--device={choices.device}"])
+    return RunsFlagFile(flags, folder, staged.case, choices.runtime)
+
+
+def _slower(staged: Staged, choices: Choices) -> Property | None:
+    if (ratio := staged.bundle.report.slower) is None:
+        return None
+    record, control = next(iter(staged.controls), (None, None))
+    if control is None:
+        raise TriageError(
+            f"{staged.bundle.name} is compared with a build that is not at hand",
+            f"name it with --good-compiler{f': {record.compiler}' if record else ''}",
+        )
+    return Slower(ratio, control.flags, control.toolchain)
+
+
 def _matches(staged: Staged, choices: Choices) -> Property | None:
     pattern = staged.bundle.report.match if choices.match is None else choices.match
     return None if pattern is None else Matches(pattern)
@@ -87,6 +121,8 @@ def _fails(staged: Staged, choices: Choices) -> Property | None:
 
 # How a report becomes a property again. The first that knows the report decides.
 SYMPTOMS: list[Callable[[Staged, Choices], Property | None]] = [
+    _runs,
+    _slower,
     _matches,
     _fails,
 ]
@@ -106,7 +142,8 @@ def replay(bundle: Bundle, choices: Choices) -> Replay:
         verdict = None
         if case and result.verdict is Verdict.SAME:
             emit(Status("check the controls"))
-            verdict = _judge(symptom, symptom.observe(case, limits), bundle)
+            with suppress(TriageError):  # such as a release without its runtime
+                verdict = _judge(symptom, symptom.observe(case, limits), bundle)
         controls.append((record, verdict))
     # The user's bug did not show there, so one that does may only be worded alike.
     is_contradicted = any(verdict is Verdict.SAME for _, verdict in controls)

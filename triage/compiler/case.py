@@ -21,6 +21,7 @@ from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
+from triage.system.capture import Watch
 from triage.system.confinement import Confinement
 from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import scratch_dir, scratch_root
@@ -114,11 +115,13 @@ class Case:
         return next((part for part in earlier if part.ir.text().count("\n") >= line), last)
 
 
-def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome:
+def run_case(
+    case: Case, limits: Limits, workdir: Path | None = None, watch: Watch | None = None
+) -> Outcome:
     """Compile once. Pass `workdir` to keep the dumps and the result, which is `OUTPUT_NAME`."""
     if workdir is None:
         with scratch_dir() as folder:
-            return run_case(case, limits, folder)
+            return run_case(case, limits, folder, watch)
     workdir = workdir.absolute()
     cwd, source, flags = _placed(case, workdir)
     result = OUTPUT_NAME if cwd == workdir else str(workdir / OUTPUT_NAME)
@@ -128,7 +131,7 @@ def run_case(case: Case, limits: Limits, workdir: Path | None = None) -> Outcome
         argv = import_command(case.toolchain, source, opset, result)
     quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}
     env, confinement = {**dict(case.env), **quick, "TMPDIR": str(workdir)}, case.confinement()
-    outcome = run_process(argv, cwd, limits, env, confinement=confinement)
+    outcome = run_process(argv, cwd, limits, env, confinement=confinement, watch=watch)
     if confinement:
         refuse_if_denied(outcome, case.name)
     if not outcome.succeeded and "No space left on device" in outcome.output:

@@ -17,6 +17,8 @@ from triage.errors import TriageError
 from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import scratch_dir
 
+# How the runtime starts a line about a result that is not the expected one.
+MISMATCH = "[FAILED]"
 _NAME = "iree-run-module"
 _IN_WHEEL = f"_runtime_libs/{_NAME}"
 _IN_FOLDER = (

@@ -9,6 +9,7 @@ from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.case import Case, run_case
 from triage.compiler.printing import elide_larger_than, verify
 from triage.compiler.toolchain import Toolchain
+from triage.properties.hangs import stuck_in
 from triage.system.process import Limits, Outcome
 
 # Makes MLIR name the pass that failed, without printing weights along with it.
@@ -23,12 +24,17 @@ _ERROR_LINE = re.compile(r"^(?![\s#!%]|//)(?:(?:.*?: )?error|(?:LLVM )?ERROR): .
 
 @dataclass(frozen=True)
 class Trial:
-    """What a property saw when it tried a case once."""
+    """What a property saw when it tried a case once.
+
+    It `is_marginal` if noise could undo it, and `is_moving` if it timed out without being stuck.
+    """
 
     outcome: Outcome
     failure: Failure | None
     compiles: int = 1
     fails_control: bool = False
+    is_marginal: bool = False
+    is_moving: bool = False
 
     @property
     def printed_error(self) -> str | None:
@@ -56,7 +62,20 @@ def diagnose(case: Case, limits: Limits, *, name_pass: bool = True) -> Trial:
     trial = tell_input_from_bug(case, run_trial(case, limits))
     if trial.failure is None or trial.failure.kind in REJECTED_KINDS or not name_pass:
         return trial
+    if trial.outcome.exceeded == "time":
+        return tell_hang_from_slow(case, limits, trial)
     return _with_failing_pass(case, limits, trial, trial.failure)
+
+
+def tell_hang_from_slow(case: Case, limits: Limits, trial: Trial) -> Trial:
+    """One stack shows whichever pass was running. It is blamed only if the compile stays in it."""
+    if trial.failure is None or trial.outcome.exceeded != "time":
+        return trial
+    passes, sampled = stuck_in(case, limits), pass_of(trial.failure, case.toolchain)
+    failure = replace(trial.failure, pass_name=sampled if sampled in (passes or ()) else None)
+    if passes is None:
+        failure = replace(failure, frames=())
+    return replace(trial, failure=failure, compiles=trial.compiles + 1, is_moving=passes is None)
 
 
 def tell_input_from_bug(case: Case, trial: Trial, *, known_valid: bool = False) -> Trial:

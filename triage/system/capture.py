@@ -1,6 +1,7 @@
 """Bounded capture of a process's output, which can run to tens of gigabytes."""
 
 from collections import deque
+from collections.abc import Callable
 
 # Specific enough that names in dumped IR, such as `@mean_squared_error`, do not use up the room.
 _MARKERS = (
@@ -15,12 +16,14 @@ _MARKERS = (
 _GAP = b"\n[... output left out ...]\n"
 _AROUND = 8192
 
+Watch = Callable[[bytes], None]
+
 
 class Capture:
     """Keeps `limit` bytes each of the start, the end, and the errors in between."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, watch: Watch | None = None) -> None:
+        self._limit, self._watch = limit, watch
         self._head = bytearray()
         self._middle = bytearray()
         self._tail: deque[bytes] = deque()
@@ -28,6 +31,8 @@ class Capture:
         self._last_dropped = b""
 
     def add(self, chunk: bytes) -> None:
+        if self._watch:
+            self._watch(chunk)
         if len(self._head) < self._limit:
             self._head += chunk
             return

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from triage.system.process import Cancellation
+from triage.system.cancellation import Cancellation
 
 _MEMORY_PER_COMPILE = 1 << 30
 
@@ -28,7 +28,7 @@ def default_jobs() -> int:
 @contextmanager
 def local_pool(jobs: int) -> Iterator[Executor]:
     """Threads that each wait on one compiler. Leaving the block ends whatever still runs."""
-    cancellation = Cancellation()
+    cancellation = Cancellation.current().child()
     pool = ThreadPoolExecutor(jobs, initializer=cancellation.bind)
     try:
         yield pool

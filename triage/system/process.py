@@ -6,14 +6,14 @@ import os
 import select
 import signal
 import subprocess
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.errors import TriageError
-from triage.system.capture import Capture
+from triage.system.cancellation import Cancellation, kill_group
+from triage.system.capture import Capture, Watch
 from triage.system.confinement import Confinement
 from triage.system.meter import TICK, Meter
 from triage.system.meter import Limit as Limit
@@ -56,33 +56,6 @@ class Outcome:
         return self.status == 0 and self.exceeded is None
 
 
-class Cancelled(Exception):
-    """The caller no longer wanted the result."""
-
-
-class Cancellation:
-    """Ends the processes of the threads that are bound to it, now and from now on."""
-
-    _current = threading.local()
-
-    def __init__(self) -> None:
-        self.requested = False
-        self._groups: set[int] = set()
-
-    def bind(self) -> None:
-        """Cover what the calling thread runs from here on."""
-        self._current.value = self
-
-    @classmethod
-    def current(cls) -> "Cancellation":
-        return getattr(cls._current, "value", None) or cls()
-
-    def cancel(self) -> None:
-        self.requested = True
-        for group in list(self._groups):
-            _kill_group(group)
-
-
 class _Child(subprocess.Popen[bytes]):
     """A process that is reaped with `wait4`, which tells the processor time that it used."""
 
@@ -104,12 +77,18 @@ def run_process(
     env: Mapping[str, str] | None = None,
     stdin: Path | None = None,
     confinement: Confinement | None = None,
+    watch: Watch | None = None,
 ) -> Outcome:
-    """Run `argv` to its end or to a limit. A run that someone else kills is repeated."""
+    """Run `argv` to its end or to a limit. A run that someone else kills is repeated.
+
+    `watch` is given all of the output, piece by piece as it comes.
+    """
     environment = {**os.environ, "TMPDIR": str(cwd), **(env or {}), MARKER: str(scratch_root())}
     start = functools.partial(_start, argv, cwd, environment, stdin, confinement)
+    cancellation = Cancellation.current()
     for _ in range(_ATTEMPTS):
-        outcome = _run_once(start, limits)
+        with cancellation.turn():
+            outcome = _run_once(start, Capture(limits.output, watch), limits, cancellation)
         killed = -outcome.status in _OUTSIDE_SIGNALS or outcome.status in _RELAYED
         if outcome.exceeded or not killed:
             return outcome
@@ -124,25 +103,23 @@ def run_process(
     )
 
 
-def _run_once(start: Callable[[], _Child], limits: Limits) -> Outcome:
-    cancellation = Cancellation.current()
-    if cancellation.requested:
-        raise Cancelled
+def _run_once(
+    start: Callable[[], _Child], capture: Capture, limits: Limits, cancellation: Cancellation
+) -> Outcome:
     started = time.monotonic()
     process = start()
     assert process.stdout is not None
-    capture, meter = Capture(limits.output), Meter(process.pid, limits.seconds, limits.memory)
-    cancellation._groups.add(process.pid)
+    meter = Meter(process.pid, limits.seconds, limits.memory)
+    cancellation.groups.add(process.pid)
     try:
         exceeded = _follow(process, capture, meter, cancellation)
     finally:
-        cancellation._groups.discard(process.pid)
-        _kill_group(process.pid)
+        cancellation.groups.discard(process.pid)
+        kill_group(process.pid)
         meter.kill_strays()
         process.stdout.close()
         process.has_ended(wait=True)
-    if cancellation.requested:
-        raise Cancelled
+    cancellation.check()
     seconds = time.monotonic() - started
     used = max(process.processor_seconds, meter.processor_seconds)  # a killed parent reaps nobody
     return Outcome(process.returncode, capture.text(), seconds, exceeded, meter.peak_memory, used)
@@ -208,8 +185,3 @@ def _follow(process: _Child, capture: Capture, meter: Meter, stop: Cancellation)
                 os.kill(meter.culprit(exceeded), signal.SIGABRT)
             give_up = time.monotonic() + _STACK_DUMP_GRACE
     return exceeded
-
-
-def _kill_group(group: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGKILL)

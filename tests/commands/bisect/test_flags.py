@@ -154,7 +154,7 @@ def test_a_rejected_flag_is_a_usage_error(argument, says):
     assert says in run.stderr.partition("error:")[2]
 
 
-def test_a_crash_that_does_not_come_back_is_called_flaky(tmp_path):
+def test_a_crash_that_does_not_come_back_is_called_flaky(tmp_path, unconfined):
     # A fake compiler: the real one has no crash that comes exactly once.
     marker = str(tmp_path / "crashed")
     fake = write_script(

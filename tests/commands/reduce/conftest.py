@@ -20,6 +20,11 @@ class Result:
         return (self.bundle / name).read_text()
 
     @property
+    def fewest_ops(self):
+        """Of repro.mlir and smallest.mlir."""
+        return (self.report["smallest"] or {"ops": self.report["ops"]["after"]})["ops"]
+
+    @property
     def ir(self):
         """repro.mlir without its RUN line."""
         return self.read("repro.mlir").partition("\n")[2]
@@ -55,7 +60,7 @@ def run_script(toolchain, tmp_path_factory):
 
 
 @pytest.fixture
-def fake_compiler(toolchain, tmp_path):
+def fake_compiler(toolchain, tmp_path, unconfined):
     """A scripted `iree-compile` beside the real `iree-opt`, for faults that wheels cannot give.
 
     The script sees `ir`, `args` and `run` (a count of its runs), and may call `trip()` to assert.

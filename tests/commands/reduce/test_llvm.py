@@ -43,7 +43,7 @@ def test_the_status_says_what_was_checked(failing, tmp_path, llc, reproduces, st
     case, oracle = failing
     if llc:
         version = "if '--version' in sys.argv: sys.exit(print('LLVM version 14.0.6'))"
-        message = oracle.target.failure.message
+        message = oracle.failure.message
         write_script(tmp_path / "llc", f"import sys\nMESSAGE = {message!r}\n{version}\n{llc}")
     repro = extract_llvm_repro(case, oracle, tmp_path, jobs=1)
     assert repro.reproduces == reproduces and status in repro.status

@@ -125,7 +125,7 @@ def test_a_bundle_cannot_raise_the_limits(make):
     assert run.limits_for(Report(memory_limit=1 << 20), None, None).memory == 1 << 20
 
 
-def test_a_flaky_bundle_is_tried_again(make, tmp_path, toolchain):
+def test_a_flaky_bundle_is_tried_again(make, tmp_path, toolchain, unconfined):
     """The real compiler is not flaky on demand, so a wrapper lets the first two compiles pass."""
     wrapper = write_script(
         tmp_path / "build/iree-compile",

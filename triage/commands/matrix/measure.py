@@ -123,7 +123,7 @@ def _with_run(
         refusal = _unusable("the program cannot be run", f"{error}; {error.hint}")
         return replace(compiled, failure=refusal, blockers=(Blocker(refusal),))
     failure, report = trial.failure, trial.run
-    ran = replace(compiled, failure=failure, run=report and report.to_json())
+    ran = replace(compiled, failure=failure, run=report.to_json() if report else None)
     if failure and report and report.first_wrong:
         return replace(ran, blockers=(Blocker.at(failure, [report.first_wrong.source]),))
     if failure and failure.kind is not Kind.WRONG_RESULT:
@@ -148,9 +148,11 @@ def _measure_ir(case: Case, limits: Limits) -> Measurement:
         return replace(measured, printed_error=trial.printed_error)
     if observed.failure and not failure.pass_name and observed.failure.bug.matches(failure.bug):
         failure = replace(failure, pass_name=observed.failure.pass_name)
+    # A timeout catches whichever pass was running.
+    pass_name = None if outcome.exceeded == "time" else pass_of(failure, case.toolchain)
     return replace(
         measured,
-        failure=replace(failure, pass_name=pass_of(failure, case.toolchain)),
+        failure=replace(failure, pass_name=pass_name),
         excerpt=_excerpt(outcome.output, failure),
         by_machine=_may_be_the_machine(failure, outcome),
     )

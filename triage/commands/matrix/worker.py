@@ -17,7 +17,8 @@ from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
 from triage.properties.property import Property
-from triage.system.process import Cancellation, Limits
+from triage.system.cancellation import Cancellation
+from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 
 # Dask cannot stop a task that has started, so the compilers of a sweep are ended directly.

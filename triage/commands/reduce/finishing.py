@@ -2,7 +2,7 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,10 +66,12 @@ def finish(reduced: Reduced, folder: BundleFolder) -> ReductionResult:
     oracle = replace(reduced.oracle, limits=reduced.result.limits)
     latest = reduced.result
 
-    def shipped(result: ReductionResult) -> ReductionResult:
+    def keep(result: ReductionResult) -> None:
         nonlocal latest
-        for latest in _with_extras(replace(reduced, result=result)):  # noqa: B007
-            pass
+        latest = result
+
+    def shipped(result: ReductionResult) -> ReductionResult:
+        _add_extras(replace(reduced, result=result), keep)
         return _confirm(write_files(folder, latest), folder, oracle, reduced)
 
     try:
@@ -88,26 +90,25 @@ def finish(reduced: Reduced, folder: BundleFolder) -> ReductionResult:
     return write_files(folder, _explained(stopped, _NOT_REACHED["interrupted"]))
 
 
-def _with_extras(reduced: Reduced) -> Iterator[ReductionResult]:
-    """Ever fuller results. One extra that goes wrong costs the bundle only those after it."""
+def _add_extras(reduced: Reduced, keep: Callable[[ReductionResult], None]) -> None:
+    """`keep` gets ever fuller results. An extra that goes wrong costs only those after it."""
     result, progress = reduced.result, reduced.progress
     reason = _NOT_REACHED["time-limit"]
     try:
         for result in add_extras(reduced, [extra for extra in EXTRAS if extra.always]):
-            yield result
+            keep(result)
         if not result.stopped:
             optional = [extra for extra in EXTRAS if not extra.always]
-            with contextlib.closing(add_extras(replace(reduced, result=result), optional)) as more:
+            more = add_extras(replace(reduced, result=result), optional)
+            with progress.until_the_limit(), contextlib.closing(more):
                 for result in more:
-                    yield result
-                    if progress.is_late():
-                        break
+                    keep(result)
     except OutOfTime:
         pass
     except TriageError as error:
         note(f"{progress.stage}: {error}", "left out")
         reason = f"the step '{progress.stage}' failed: {error}"
-    yield _explained(result, reason)
+    keep(_explained(result, reason))
 
 
 def _explained(result: ReductionResult, reason: str) -> ReductionResult:

@@ -60,7 +60,7 @@ def measure(case: Case, oracle: Oracle, jobs: int) -> Flakiness:
 
 def is_steady(state: ReductionState, oracle: Oracle, jobs: int) -> bool:
     """Also true where repeats would tell nothing new, or would each wait out a limit."""
-    is_exempt = oracle.kind in (None, *STOPPED_KINDS) or oracle.rate is not None
+    is_exempt = oracle.kind in (None, Kind.SLOW_COMPILE, *STOPPED_KINDS) or oracle.rate is not None
     if is_exempt or state.blobs:
         return True
     runs = max(_RUNS_FOR_A_CRASH if oracle.kind is Kind.CRASH else _RUNS, oracle.confirmations)

@@ -1,5 +1,6 @@
 """The first compiles: is there a failure, is the input valid, and does the failure repeat?"""
 
+import contextlib
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,24 +10,24 @@ from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import STOPPED_KINDS
 from triage.commands.bisect.releases import ReleaseCheck, check_releases
 from triage.commands.reduce.controls import given_control, with_flag
-from triage.commands.reduce.dumps import traced_up_to_codegen
 from triage.commands.reduce.flakiness import Flakiness, count_failures, measure
 from triage.commands.reduce.oracle import Oracle
-from triage.commands.reduce.progress import Progress
+from triage.commands.reduce.progress import OutOfTime, Progress
 from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.shrinking import SMALL_PROGRAM
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
+from triage.compiler.dumps import traced_up_to_codegen
 from triage.compiler.loading import load
 from triage.compiler.phases import reaches_codegen_from_a_program
-from triage.errors import TriageError
+from triage.errors import NothingToDo, TriageError
 from triage.formats.inputs.load import ZERO_FILL
 from triage.formats.inputs.rejection import reject
 from triage.ir.model import Module
 from triage.properties.controls import Control
 from triage.properties.fails import Fails
 from triage.properties.property import Property, Verdict
-from triage.properties.trial import NO_THREADS, Trial, tell_input_from_bug
+from triage.properties.trial import NO_THREADS, Trial, tell_hang_from_slow, tell_input_from_bug
 from triage.system.events import Note, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits
@@ -85,6 +86,8 @@ def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
         module, dumped = reading.result() if is_wanted else (None, None)
     first = tell_input_from_bug(case, first, known_valid=module is not None)
     reject(first, case)
+    if settings.symptom.traits.in_compiler and not settings.symptom.spec():
+        first = _unless_slow(case, first, settings.limits, progress)
     if (
         settings.symptom.traits.runs_program
         and first.failure
@@ -105,9 +108,10 @@ def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
     releases = None
     if settings.check_releases and symptom.traits.uses_flags:
         progress.begin("try other releases")
-        releases = check_releases(case, symptom, settings.limits)
-        progress.count_compiles(releases.compiles)
-        controls += releases.controls
+        with contextlib.suppress(OutOfTime), progress.until_the_limit():
+            releases = check_releases(case, symptom, settings.limits)
+            progress.count_compiles(releases.compiles)
+            controls += releases.controls
     if symptom.traits.in_compiler and _names_weights(module):
         # Without its weights, the IR needs this to compile to the end once the bug is fixed.
         case, controls = case.adding(ZERO_FILL), with_flag(controls, ZERO_FILL)
@@ -118,10 +122,11 @@ def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
     runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
     if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded:
         runs = max(runs, 2)
-    if symptom.traits.in_compiler and (
-        missed or count_failures(case, oracle, runs, settings.jobs) < runs
-    ):
-        return with_flakiness(initial, settings.jobs, progress)
+    with contextlib.suppress(OutOfTime), progress.until_the_limit():
+        if symptom.traits.in_compiler and (
+            missed or count_failures(case, oracle, runs, settings.jobs) < runs
+        ):
+            return with_flakiness(initial, settings.jobs, progress)
     return initial
 
 
@@ -139,6 +144,21 @@ def with_flakiness(initial: InitialRun, jobs: int, progress: Progress) -> Initia
     if flakiness.is_steady_without_threads:
         return replace(initial, case=initial.case.adding(NO_THREADS))
     return replace(initial, oracle=replace(initial.oracle, rate=flakiness.rate))
+
+
+def _unless_slow(case: Case, first: Trial, limits: Limits, progress: Progress) -> Trial:
+    """A compile that only needs more time is no bug, and any smaller input would end it."""
+    watched = first
+    with contextlib.suppress(OutOfTime), progress.until_the_limit():
+        watched = tell_hang_from_slow(case, limits, first)
+    progress.count_compiles(watched.compiles - first.compiles)
+    if watched.is_moving:
+        raise NothingToDo(
+            f"{case.name} is slow, but not stuck: after {limits.seconds:g} s the compiler was "
+            "still moving from pass to pass",
+            "see where the time goes with `triage profile`, raise --timeout, or use --slower",
+        )
+    return watched
 
 
 def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:

@@ -38,6 +38,7 @@ class Oracle:
     confirmations: int = 0
     controls: tuple[Control, ...] = ()
     pipeline: str | None = None
+    takes_marginal: bool = False
     passing_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=8))
 
     @property
@@ -83,6 +84,8 @@ class Oracle:
             self.passing_seconds.append(trial.outcome.seconds)
         if verdict is not Verdict.SAME:
             return verdict, trial
+        if trial.is_marginal and not self.takes_marginal:  # a search would end on the very edge
+            return Verdict.OTHER, trial
         # The compiler verifies its input before it runs any pass.
         a_pass_ran = trial.failure is not None and trial.failure.pass_name is not None
         is_sound = (a_pass_ran or verify(case).succeeded) and self._is_confirmed(case)

@@ -1,11 +1,14 @@
 """Counts compiles and time, for the live display, `--stats` and `--time-limit`."""
 
+import contextlib
 import os
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from triage.system.cancellation import Cancellation
 from triage.system.events import Status, emit, note
 
 
@@ -35,6 +38,7 @@ class Progress:
         self._stage_began = self.started
         self._is_announced = True
         self._lock = threading.Lock()
+        self.unlimited = Cancellation.current()
 
     @property
     def seconds(self) -> float:
@@ -53,6 +57,22 @@ class Progress:
     def _tell(self) -> None:
         details = (self.reducer, f"{self.ops} ops" if self.ops else "", f"{self.compiles} compiles")
         emit(Status(self.stage, details))
+
+    @contextlib.contextmanager
+    def until_the_limit(self) -> Iterator[None]:
+        """At the time limit the block's processes are ended, and it gets `OutOfTime`."""
+        with self.unlimited.child().bound() as scope:
+            left = min((self.time_limit or 0) - self.seconds, threading.TIMEOUT_MAX)
+            alarm = threading.Timer(left, scope.cancel, [OutOfTime])
+            alarm.daemon = True
+            if self.is_late():
+                scope.cancel(OutOfTime)
+            elif self.time_limit is not None:
+                alarm.start()
+            try:
+                yield
+            finally:
+                alarm.cancel()
 
     def check_time(self) -> None:
         self._tell()

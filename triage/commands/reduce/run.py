@@ -25,6 +25,7 @@ from triage.formats.bundle.contents import Part, ReductionResult
 from triage.formats.bundle.files import RESUME
 from triage.formats.bundle.folder import BundleFolder, claim, default_folder
 from triage.formats.bundle.writing import write_texts, write_zip
+from triage.system.cancellation import Cancellation
 
 # A confirmed hang is given no longer in the extras, each of whose runs takes the whole limit.
 _HANG_SECONDS = 5.0
@@ -67,6 +68,9 @@ def reduce_case(
     keep = [Path(case.name), *settings.protected, *side_files(case.flags, case.folder)]
     reductions: list[Reduction] = []
     with contextlib.ExitStack() as claimed:
+        progress.unlimited = claimed.enter_context(
+            Cancellation.current().child(settings.jobs).bound()
+        )
         folder = first = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
         initial, plans = _plan(establish(case, settings, progress), settings, progress)
         for number, plan in enumerate(plans if settings.all_failures else plans[:1], 1):
@@ -89,11 +93,12 @@ def _plan(
     """If the search for a route is stopped, the one plan is to stop with the input as it is."""
     asked = (settings.level, settings.all_failures, settings.jobs, progress)
     try:
-        plans = find_plans(initial, *asked)
-        is_steady = plans or initial.flakiness or not initial.oracle.traits.in_compiler
-        if not is_steady and count_failures(initial.case, initial.oracle, 4, settings.jobs) < 4:
-            initial = with_flakiness(initial, settings.jobs, progress)
+        with progress.until_the_limit():
             plans = find_plans(initial, *asked)
+            is_steady = plans or initial.flakiness or not initial.oracle.traits.in_compiler
+            if not is_steady and count_failures(initial.case, initial.oracle, 4, settings.jobs) < 4:
+                initial = with_flakiness(initial, settings.jobs, progress)
+                plans = find_plans(initial, *asked)
     except (OutOfTime, KeyboardInterrupt) as stop:
 
         def stop_again(shrinker: Shrinker, stop: BaseException = stop) -> None:
@@ -136,7 +141,8 @@ def _follow(plan: Plan, shrinker: Shrinker) -> str | None:
     """Why the reduction stopped early, if it did. The shrinker then holds something either way."""
     stopped = None
     try:
-        plan.follow(shrinker)
+        with shrinker.progress.until_the_limit():
+            plan.follow(shrinker)
     except (OutOfTime, KeyboardInterrupt) as stop:
         stopped = "time-limit" if isinstance(stop, OutOfTime) else "interrupted"
         shrinker.recall(plan.program)

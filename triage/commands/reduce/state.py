@@ -110,7 +110,8 @@ def probe(state: ReductionState, oracle: Oracle, *, insist: bool = True) -> Redu
     Any added flag can change a failure, so with `insist` it is tried with fewer, and with none.
     """
     if not oracle.traits.in_compiler:
-        return state if state.is_accepted(state.best.text, oracle) else None
+        lenient = replace(oracle, takes_marginal=True)
+        return state if state.is_accepted(state.best.text, lenient) else None
     choices = [(*NAME_FAILING_PASS, NO_THREADS), NAME_FAILING_PASS, ()]
     if oracle.rate is not None:  # it may need its threads
         del choices[0]

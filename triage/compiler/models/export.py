@@ -109,7 +109,11 @@ class _Exporter:
         for key, text in op.entries():
             if (name := key.removeprefix(_ATTRIBUTE)) != key:
                 value = _attribute(text, self._blobs)
-                kind = int(declared[name].type) if name in declared else AttributeProto.INTS
+                kind = (
+                    getattr(AttributeProto, declared[name].type.name)
+                    if name in declared
+                    else AttributeProto.INTS
+                )
                 empty_kind = kind if isinstance(value, list) and not value else None
                 node.attribute.append(helper.make_attribute(name, value, attr_type=empty_kind))
         bodies = ("else_branch", "then_branch") if op_type == "If" else ("body",)

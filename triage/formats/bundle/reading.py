@@ -12,8 +12,9 @@ from pathlib import Path
 import msgspec
 
 from triage.classifiers import Failure
+from triage.compiler.flags import Flags
 from triage.errors import TriageError
-from triage.formats.bundle.files import IR, REPORT, is_plain, is_reserved
+from triage.formats.bundle.files import IR, REPORT, RUN_FLAGS, is_plain, is_reserved
 from triage.formats.bundle.report import Report, to_report
 from triage.formats.inputs.paths import exists
 from triage.system import archive
@@ -22,6 +23,7 @@ from triage.system.scratch import new_scratch_dir
 from triage.system.text import read_text
 
 _WHOLE_FOLDER = re.compile(r"[=,]\./?(?![\w./-])")
+_RUN_FILE = re.compile(r"(?:=[@+&*]|^--(?:parameters|executable_plugin)=(?:[^=]*=)?)(.+)")
 _GIVE_A_BUNDLE = "give the folder or the zip that `triage reduce` wrote"
 
 
@@ -53,6 +55,16 @@ class Bundle:
             if _is_needed(name, flags):
                 self.copy_out(name, staged)
         return staged
+
+    def stage_run(self) -> tuple[Flags, Path]:
+        """The flags in `run.flags`, and a scratch folder with the files that they name."""
+        staged = new_scratch_dir()
+        lines = map(str.strip, read_text(self.copy_out(RUN_FLAGS, staged)).splitlines())
+        flags = Flags(line for line in lines if line and not line.startswith(("#", "//")))
+        for flag in flags:
+            if named := _RUN_FILE.search(flag):
+                self.copy_out(named[1], staged)
+        return flags, staged
 
     def copy_out(self, name: str, folder: Path) -> Path:
         """Copy one file into `folder`, from its `.base64` form if that is all there is."""

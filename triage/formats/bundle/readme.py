@@ -84,9 +84,8 @@ def _what_happened(result: ReductionResult, output: str) -> Iterator[str]:
 def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator[str]:
     where = f" in the pass {code_span(failure.pass_name)}" if failure.pass_name else ""
     what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
-    yield f"{what} fails{where}, with a failure of the kind `{failure.kind.value}`. " + meaning(
-        failure
-    )
+    does = "is slow" if failure.kind is Kind.SLOW_COMPILE else f"fails{where}"
+    yield f"{what} {does}, with a failure of the kind `{failure.kind.value}`. {meaning(failure)}"
     lines = [without_weights(failure.message), *(f"  at {frame}" for frame in failure.frames)]
     if failure.kind is Kind.CRASH:
         lines[:0] = [line for line in _last_words(output) if line not in failure.message]

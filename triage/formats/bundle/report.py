@@ -98,6 +98,7 @@ class Report(_Versions, frozen=True):
     match: str | None = None
     test: bool = False
     script: str | None = None
+    slower: Positive | None = None
     timeout: Positive | None = None
     memory_limit: Annotated[int, Meta(gt=0)] | None = None
     failure_rate: Annotated[float, Meta(gt=0, le=1)] | None = None

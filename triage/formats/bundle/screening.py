@@ -24,6 +24,19 @@ _STRING = re.compile(rb'"([^"\\\n]*(?:\\.[^"\\\n]*)*)"(:\d)?')
 _TAKES_PATHS = re.compile(
     r"apply_registered_pass|pass_pipeline|static_library_output|executable\.object"
 )
+# The flags of `iree-run-module` that only say what to run, on what, and what to expect.
+_RUN_FLAG = re.compile(
+    r"device|function|input|expected_\w+|parameter(s|_mode)|module_mode|device_allocator"
+    r"|task_\w+|executable_plugin"
+)
+
+
+def screen_run_flags(flags: Iterable[str], name: str) -> None:
+    for flag in flags:
+        if not _RUN_FLAG.fullmatch(flag_name(flag)):
+            raise TriageError(
+                f"{name} has a flag that replay does not pass on: {flag}", _READ_IT_FIRST
+            )
 
 
 def screen_flags(flags: Iterable[str], name: str) -> None:

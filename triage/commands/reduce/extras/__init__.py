@@ -17,6 +17,7 @@ from triage.commands.reduce.extras import (
     script,
     smallest,
     source,
+    timing,
     workarounds,
 )
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -27,6 +28,7 @@ from triage.system.pool import local_pool
 EXTRAS = (
     script.EXTRA,
     run_flags.EXTRA,
+    timing.EXTRA,
     original.EXTRA,
     source.EXTRA,
     onnx_text.EXTRA,
@@ -49,7 +51,7 @@ def add_extras(
     """Ever fuller results, so that those made before an interruption are kept."""
     for alone, neighbours in itertools.groupby(extras, lambda extra: extra.alone):
         batch = list(neighbours)
-        with local_pool(reduced.settings.jobs) as pool:
+        with local_pool(len(batch)) as pool:
             started = [] if alone else [pool.submit(extra.make, reduced) for extra in batch]
             for at, extra in enumerate(batch):
                 reduced.progress.begin(extra.stage, quietly=True)

@@ -46,8 +46,8 @@ class Reduced:
 class Extra:
     """Makes a further part of the bundle, or `None` where it has nothing to add.
 
-    Most are short chains of single compiles, and share the cores. One that runs `alone` may start
-    pools of its own, and sees the parts of all before it. One that is `always` made is made first,
+    Neighbours in the list run side by side, and share the jobs. One that runs `alone` sees the
+    parts of all before it. One that is `always` made is made first,
     and after the time limit too.
     """
 

@@ -37,4 +37,4 @@ def _rewrite(reduced: Reduced) -> Part | None:
     )
 
 
-EXTRA = Extra("rewrite into smallest.mlir", _rewrite, alone=True)
+EXTRA = Extra("rewrite into smallest.mlir", _rewrite)

@@ -7,11 +7,11 @@ from functools import partial
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, group_by_bug
 from triage.commands.reduce.blockers import Blocker, Survey, is_model, is_node
-from triage.commands.reduce.dumps import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
 from triage.commands.reduce.routes import dispatch, located
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case, run_case
+from triage.compiler.dumps import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
 from triage.compiler.front_end import FRONT_END
 from triage.formats.bundle.contents import Part
 from triage.ir.model import Module, Op

@@ -6,8 +6,8 @@ from functools import partial
 
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS, group_by_bug
-from triage.commands.reduce.dumps import dumped_dispatches, traced_up_to_codegen
 from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.routes.prefilter import prefilter
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.routes.slices import failing_slice
@@ -16,6 +16,7 @@ from triage.commands.reduce.settings import Level
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
+from triage.compiler.dumps import dumped_dispatches, traced_up_to_codegen
 from triage.compiler.loading import load_traced
 from triage.formats.bundle.contents import Part
 from triage.properties.property import Verdict
@@ -83,15 +84,18 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     no_bugs = REJECTED_KINDS + (STOPPED_KINDS if oracle.limits != initial.limits else ())
     same: list[tuple[Case, Failure | None]] = []
     others: list[tuple[Case, Failure]] = []
-    with local_pool(start.jobs) as pool:
-        for dispatch, (verdict, trial) in zip(dispatches, pool.map(oracle.run, quick), strict=True):
-            if verdict is Verdict.SAME:
-                same.append((dispatch, trial.failure))
-            elif trial.failure and trial.failure.kind not in no_bugs:
-                others.append((dispatch, trial.failure))
-            if same and start.progress.is_late():
-                break
-            start.progress.check_time()
+    try:
+        with local_pool(start.jobs) as pool:
+            answers = pool.map(oracle.run, quick)
+            for dispatch, (verdict, trial) in zip(dispatches, answers, strict=True):
+                if verdict is Verdict.SAME:
+                    same.append((dispatch, trial.failure))
+                elif trial.failure and trial.failure.kind not in no_bugs:
+                    others.append((dispatch, trial.failure))
+                start.progress.check_time()
+    except OutOfTime:
+        if not same:
+            raise
     if not same:
         return []
     groups = [Group(same[0][1], tuple(dispatch for dispatch, _ in same))]

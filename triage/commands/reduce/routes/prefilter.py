@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from triage.commands.reduce.dumps import DUMP_SOURCES, dumped_dispatches
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
+from triage.compiler.dumps import DUMP_SOURCES, dumped_dispatches
 from triage.compiler.flags import NO_FLAGS
 from triage.properties.property import Verdict
 from triage.properties.trial import NO_THREADS

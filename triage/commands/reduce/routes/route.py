@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from triage.classifiers import Failure
-from triage.commands.reduce.dumps import traced_up_to_codegen
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.settings import Level
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
+from triage.compiler.dumps import traced_up_to_codegen
 from triage.compiler.phases import DUMP_PHASES
 from triage.formats.bundle.contents import Part
 from triage.properties.property import Verdict

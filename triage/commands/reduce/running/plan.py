@@ -27,6 +27,9 @@ from triage.reducers.rewrites.tags import add_tags, remove_tags
 from triage.system.events import note
 from triage.system.scratch import scratch_dir
 
+# Misses after which a reducer rests. A trial here costs two compiles.
+_PATIENCE = 6
+
 
 def plan(start: Start) -> Plan:
     if start.level == "dispatch":
@@ -61,12 +64,17 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     state = _state(program.edited(lambda function: add_tags(function, tags)), initial)
     state = shrinker.resumed(state, shrinker.oracle)
     shrinker.offer(state)
+
+    def settle() -> None:
+        with shrinker.progress.unlimited.bound():
+            _settle(recorded, shrinker)
+
     try:
         _reduce(state, shrinker)
     except OutOfTime:
-        _settle(recorded, shrinker)
+        settle()
         raise
-    _settle(recorded, shrinker)
+    settle()
 
 
 def _state(program: Program, initial: InitialRun) -> ReductionState:
@@ -91,7 +99,7 @@ def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
     progress.begin("reduce the program")
     has_names = any(symbol_name(op) not in (None, "main") for op in state.best.module.walk())
     reducers = choose([*RUN_REDUCERS, names.REDUCER][: None if has_names else -1], shrinker.chosen)
-    state = search(state, oracle, jobs, progress, reducers, shrinker.offer, one_round=True)
+    state = search(state, oracle, jobs, progress, reducers, shrinker.offer, patience=_PATIENCE)
     shrinker.offer(drop_flags(state, oracle, jobs))
 
 

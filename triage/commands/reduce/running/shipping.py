@@ -10,7 +10,7 @@ from triage.classifiers.kinds.runtime_error import run_failure
 from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.running.telling import tell
 from triage.compiler.flags import flag_name, flag_value
-from triage.compiler.runtime import Executable
+from triage.compiler.runtime import MISMATCH, Executable
 from triage.compiler.tensors import Tensor, converted, is_inexact, spell_type
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.files import RUN_FLAGS
@@ -26,7 +26,6 @@ from triage.system.scratch import scratch_dir
 
 # The runtime's own. Only the later releases have one for bf16, and the earlier compare exactly.
 _THRESHOLDS = {"f16": 1e-3, "f32": 1e-4, "f64": 1e-4, "bf16": 1e-2}
-_MISMATCH = "[FAILED]"
 
 Files = Mapping[str, str | bytes | Path]
 
@@ -140,7 +139,7 @@ def _shows(report: RunReport, bad: Executable, files: Files, runs: int) -> bool:
         if not outcome.succeeded:
             is_wrong = report.verdict is RunVerdict.DIFFERS
             return (
-                _MISMATCH in outcome.output if is_wrong else cause(outcome) == cause(report.outcome)
+                MISMATCH in outcome.output if is_wrong else cause(outcome) == cause(report.outcome)
             )
     return False
 

@@ -10,8 +10,8 @@ from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.search.policy import Policy, State, Step
 from triage.reducers.edit import Batch
+from triage.system.cancellation import Cancellation
 from triage.system.pool import local_pool
-from triage.system.process import Cancellation
 
 Judge = Callable[[Candidate], bool]
 
@@ -26,7 +26,7 @@ class _Pending:
     step: Step
     accepted: bool
     running: Future[tuple[bool, float]] | None = None
-    cancellation: Cancellation = field(default_factory=Cancellation)
+    cancellation: Cancellation = field(default_factory=lambda: Cancellation.current().child())
 
     def abandon(self) -> None:
         self.cancellation.cancel()

@@ -1,0 +1,49 @@
+"""`triage profile`."""
+
+import click
+
+from triage.cli import options
+
+
+@click.command("profile", cls=options.CompilerCommand)
+@options.source
+@options.command
+@options.target
+@options.compiler
+@options.opset
+@options.timeout
+@options.memory_limit
+@options.as_json
+def command(
+    source: str | None,
+    flags: tuple[str, ...],
+    pasted: str | None,
+    compiler: str | None,
+    timeout: float | None,
+    memory_limit: int | None,
+    as_json: bool,
+) -> None:
+    """Say where the time of a compile goes: by phase, pass and dispatch.
+
+    A compile that fails or passes --timeout is shown as far as it got, and the status is 1.
+
+    \b
+    Example:
+      triage profile model.mlir --target cpu
+    """
+    from triage.cli import terminal
+    from triage.cli.display import showing_progress
+    from triage.cli.views.profile import show_profile
+    from triage.commands.profile import profile
+    from triage.formats.inputs.rejection import reject
+
+    limits = options.limits(timeout, memory_limit)
+    case = options.load(source, flags, pasted, compiler, limits)
+    with showing_progress():
+        found = profile(case, limits)
+    reject(found.trial, case)
+    if as_json:
+        terminal.show_json(found.to_json())
+    else:
+        show_profile(found)
+    raise SystemExit(1 if found.failure else 0)

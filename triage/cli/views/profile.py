@@ -1,0 +1,46 @@
+"""The tables of `triage profile`."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from triage.cli import terminal
+from triage.commands.profile import Profile, slowest_first
+from triage.system.inert import one_line
+
+_ROWS = 5
+_BAR = 20
+
+
+def show_profile(profile: Profile) -> None:
+    if profile.failure:
+        terminal.show_failure(profile.failure)
+    passes, total = slowest_first(profile.passes), profile.seconds
+    answer = f"{total:.1f} s on one thread"
+    if passes:
+        answer += f", {passes[0][1] / total:.0%} of it in {passes[0][0]}"
+    terminal.out.print(terminal.labelled("time", one_line(answer), "bold green"))
+    _show_times("phase", slowest_first(profile.phases), total)
+    _show_times("pass", passes, total)
+    _show_times("dispatch", slowest_first(profile.dispatches), total)
+    if profile.growth:
+        terminal.out.print()
+        terminal.out.print(terminal.labelled("growth", one_line(f"lines of IR in {profile.grown}")))
+        most = max(step.after - step.before for step in profile.growth)
+        for step in profile.growth:
+            added = step.after - step.before
+            _show_row("", f"{step.before} > {step.after}", added / most, step.pass_name)
+
+
+def _show_times(title: str, times: Sequence[tuple[str, float]], total: float) -> None:
+    for at, (name, seconds) in enumerate(times[:_ROWS]):
+        if at == 0:
+            terminal.out.print()
+        share = min(seconds / total, 1)
+        _show_row("" if at else title, f"{seconds:.2f} s {share:4.0%}", share, name)
+
+
+def _show_row(label: str, figure: str, share: float, name: str) -> None:
+    bar = ("#" if terminal.out.options.ascii_only else "█") * round(share * _BAR)
+    row = terminal.labelled(label, f"{figure:>13} ")
+    terminal.out.print(Text.assemble(row, (f"{bar:<{_BAR}} ", "cyan"), one_line(name)))
