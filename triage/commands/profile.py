@@ -104,7 +104,7 @@ def profile(case: Case, limits: Limits) -> Profile:
     failure = classify(outcome.output, outcome.status, outcome.exceeded)
     if failure and outcome.exceeded:  # the table says where the time went
         failure = replace(failure, pass_name=None, frames=())
-    trial = tell_input_from_bug(case, Trial(outcome, failure))
+    trial = tell_input_from_bug(case, Trial(replace(outcome, seconds=ended - began), failure))
     grown = slowest[0] if part is not case else "the program"
     return Profile(trial, phases, timeline.passes, _dispatch_times(timeline), grown, growth)
 

@@ -13,7 +13,7 @@ from triage.compiler.case import Case
 from triage.compiler.printing import elide_larger_than
 
 # `Class (flag)`, or in later releases `Class: flag{options}`.
-_HEADER = re.compile(rb"// -----// IR Dump (Before|After) (\S+?)(?: Failed)?(?::| \(| )\s*([\w-]*)")
+_HEADER = re.compile(rb"// -----// IR Dump (Before|After) (\S+?)(?: Failed)?(?:: | \(| )([\w-]*)")
 _EXECUTABLE = re.compile(rb'hal\.executable (?:\w+ )?@"?([^\s"]+)')
 _QUICK_DUMPS = ("--mlir-print-assume-verified", *elide_larger_than(16))
 _LONGEST_LINE = 4096

@@ -10,6 +10,7 @@ from triage.system.inert import one_line
 
 _ROWS = 5
 _BAR = 20
+_LEAST_SECONDS = 0.005
 
 
 def show_profile(profile: Profile) -> None:
@@ -33,7 +34,9 @@ def show_profile(profile: Profile) -> None:
 
 
 def _show_times(title: str, times: Sequence[tuple[str, float]], total: float) -> None:
-    for at, (name, seconds) in enumerate(times[:_ROWS]):
+    for at, (name, seconds) in enumerate(
+        each for each in times[:_ROWS] if each[1] >= _LEAST_SECONDS
+    ):
         if at == 0:
             terminal.out.print()
         share = min(seconds / total, 1)

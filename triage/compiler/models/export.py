@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import onnx
@@ -103,17 +104,13 @@ class _Exporter:
             self._nodes.get(op.id),
             domain=domain or None,
         )
-        declared = {}
+        declared: Mapping[str, Any] = {}
         if known:
             declared = onnx.defs.get_schema(op_type, self._opsets[domain], domain).attributes
         for key, text in op.entries():
             if (name := key.removeprefix(_ATTRIBUTE)) != key:
                 value = _attribute(text, self._blobs)
-                kind = (
-                    getattr(AttributeProto, declared[name].type.name)
-                    if name in declared
-                    else AttributeProto.INTS
-                )
+                kind = int(declared[name].type) if name in declared else AttributeProto.INTS
                 empty_kind = kind if isinstance(value, list) and not value else None
                 node.attribute.append(helper.make_attribute(name, value, attr_type=empty_kind))
         bodies = ("else_branch", "then_branch") if op_type == "If" else ("body",)
