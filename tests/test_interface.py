@@ -1,10 +1,13 @@
 """The command line as a whole, and the Python names."""
 
+import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from support import CPU, SAMPLES
+from support import CPU, SAMPLES, TRIAGE
 from support import triage as run
 
 import triage
@@ -55,6 +58,41 @@ def test_python_names(tmp_path):
     assert triage.check(tmp_path / "fine.mlir", CPU) is None
     with pytest.raises(triage.TriageError, match="no such file"):
         triage.check(tmp_path / "absent.mlir")
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]], ids=str)
+@pytest.mark.parametrize(("body", "status"), [("func.func @f() { return }", 0), ("nonsense", 2)])
+def test_a_closed_output_changes_no_status(tmp_path, body, status, options):
+    (tmp_path / "in.mlir").write_text(body)
+    reader, writer = os.pipe()
+    os.close(reader)
+    argv = [*TRIAGE, "check", tmp_path / "in.mlir", "--target=vmvx", *options]
+    assert subprocess.run(argv, stdout=writer, stderr=writer).returncode == status
+    os.close(writer)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="there is no /dev/full")
+@pytest.mark.parametrize(("options", "status"), [([], 0), (["--json"], 2)], ids=str)
+def test_a_full_output_is_said(options, status):
+    argv = [*TRIAGE, "classify", SAMPLES / "logs/crash.log", *options]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(argv, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == status
+    assert "No space left" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("reduce --jobs=0 --json", 2),
+        ("check --json --no-such-option", 2),
+        ("matrix --json absent", 2),
+        ("check --git-bisect=b --timeout=x --json", 125),
+    ],
+)
+def test_with_json_a_mistake_is_json_too(arguments, status):
+    done = run(*arguments.split())
+    assert done.returncode == status and json.loads(done.stdout)["error"] in done.stderr
 
 
 def test_a_signal_that_another_thread_gets_still_ends_a_wait():

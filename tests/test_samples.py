@@ -19,6 +19,8 @@ EXPECTED = {
     "segfault.mlir": ("crash", "createTriangularMatrix"),
     "two-bugs.mlir": ("distribution", "distribut"),
 }
+# These need an option, and have tests of their own.
+OTHERS = {"two-blockers.onnxtxt": "legalization", "wrong-result.mlir": "wrong-result"}
 
 
 def run_line_flags(name):
@@ -36,8 +38,8 @@ def test_the_table_lists_every_sample_with_its_kind():
     rows = re.findall(
         r"^\| `(.+?)` \|.+?\|.+?\| `(.+?)` \|", (SAMPLES / "README.md").read_text(), re.M
     )
-    assert dict(rows) == {name: kind for name, (kind, _) in EXPECTED.items()}
-    assert {path.name for path in SAMPLES.glob("*.mlir")} == set(EXPECTED)
+    assert dict(rows) == {name: kind for name, (kind, _) in EXPECTED.items()} | OTHERS
+    assert {path.name for path in SAMPLES.glob("*.*")} == {*EXPECTED, *OTHERS, "README.md"}
 
 
 @pytest.mark.parametrize("name", EXPECTED)

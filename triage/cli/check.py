@@ -24,6 +24,10 @@ _NOT_FOR_PROFILE = (
 )
 
 
+class _Skipped(click.UsageError):
+    exit_code = SKIP
+
+
 class _CheckCommand(RepeatingCommand):
     """Under --git-bisect, no mistake of ours or the user's may mark a commit as bad."""
 
@@ -32,10 +36,9 @@ class _CheckCommand(RepeatingCommand):
         try:
             return super().parse_args(ctx, args)
         except click.ClickException as error:
-            if not any(word.partition("=")[0] == "--git-bisect" for word in ctx.meta["args"]):
-                raise
-            error.show()
-            ctx.exit(SKIP)
+            if any(word.partition("=")[0] == "--git-bisect" for word in ctx.meta["args"]):
+                raise _Skipped(error.format_message(), ctx) from error
+            raise
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

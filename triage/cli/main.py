@@ -1,7 +1,9 @@
 """The command group, and the one place where errors become messages and exit statuses."""
 
+import contextlib
 import errno
 import importlib
+import itertools
 import os
 
 import click
@@ -27,6 +29,11 @@ class _Commands(click.Group):
     def get_help(self, ctx: click.Context) -> str:
         return HELP
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Known before the command's own options are, so that a mistake in those is JSON too.
+        ctx.meta["json"] = "--json" in itertools.takewhile(lambda word: word != "--", args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
@@ -41,7 +48,10 @@ class _Commands(click.Group):
             hint = "free some disk space" if error.errno == errno.ENOSPC else "correct that"
             cause = f"{where}{error.strerror or error}"
             _fail(ctx, TriageError(cause, f"{hint}, and run the command again"), 2)
-        except (click.ClickException, click.exceptions.Exit, click.Abort):
+        except click.ClickException as error:
+            _show_as_json(ctx, TriageError(error.format_message()))
+            raise
+        except (click.exceptions.Exit, click.Abort):
             raise
         except Exception as error:
             if os.environ.get("TRIAGE_DEBUG"):
@@ -54,10 +64,17 @@ def _fail(ctx: click.Context, error: TriageError, status: int) -> None:
     from triage.cli import terminal
 
     terminal.show_error(str(error), error.hint)
-    if ctx.meta.get("json"):
-        failure = getattr(error, "failure", None)
-        terminal.show_json({"failure": failure and failure.to_json(), "error": str(error)})
+    _show_as_json(ctx, error)
     ctx.exit(status)
+
+
+def _show_as_json(ctx: click.Context, error: TriageError) -> None:
+    from triage.cli import terminal
+
+    failure = getattr(error, "failure", None)
+    if ctx.meta["json"]:
+        with contextlib.suppress(TriageError):  # it has been said on standard error
+            terminal.show_json({"failure": failure and failure.to_json(), "error": str(error)})
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

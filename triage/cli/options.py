@@ -52,11 +52,6 @@ def _pattern(ctx: click.Context, param: click.Parameter, text: str | None) -> st
         raise click.BadParameter(f"not a regular expression: {error}.") from error
 
 
-def _remember_json(ctx: click.Context, param: click.Parameter, wanted: bool) -> bool:
-    ctx.meta["json"] = wanted  # errors are printed as JSON too
-    return wanted
-
-
 SECONDS = click.FloatRange(min=0, min_open=True)
 
 source = click.argument("source", metavar="INPUT", required=False, type=click.Path(readable=False))
@@ -69,9 +64,7 @@ command = click.option(
 compiler = click.option(
     "--compiler", type=click.Path(), help="An iree-compile, or the folder of a build."
 )
-as_json = click.option(
-    "--json", "as_json", is_flag=True, callback=_remember_json, help="Print one JSON document."
-)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Compiles at once [the cores]."
 )

@@ -1,8 +1,7 @@
 """Printing for people. Answers go to standard output and all else to standard error."""
 
-import contextlib
 import json
-import sys
+import os
 from typing import Any
 
 from rich.console import Console
@@ -10,19 +9,32 @@ from rich.text import Text
 
 from triage.classifiers import Failure
 from triage.compiler.toolchain import Toolchain
+from triage.errors import TriageError
 from triage.formats import JSON_SCHEMA
 from triage.system.inert import one_line, printable
 
 
-class _Progress(Console):
+class _Console(Console):
+    """What cannot be shown changes no status, and stops no work: Ctrl-C ends `tee` too."""
+
+    def __init__(self, *, stderr: bool = False) -> None:
+        # Markup is off, so that brackets in IR and file names stay text.
+        super().__init__(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=stderr)
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        try:
+            super().print(*objects, **options)
+        except OSError as error:
+            self.on_broken_pipe()
+            if not self.stderr:
+                progress("warning", f"standard output: {error.strerror}")
+
     def on_broken_pipe(self) -> None:
-        """Ctrl-C ends `tee` too, and the bundle must still be written."""
-        self.quiet = True
+        """All further output goes nowhere, as does what Python would flush at its exit."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
-# Markup is off, so that brackets in IR and file names stay text.
-out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-err = _Progress(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+out, err = _Console(), _Console(stderr=True)
 
 
 def labelled(label: str, text: str, style: str = "bold") -> Text:
@@ -31,8 +43,7 @@ def labelled(label: str, text: str, style: str = "bold") -> Text:
 
 
 def progress(label: str, text: str) -> None:
-    with contextlib.suppress(OSError):  # the terminal may have been closed
-        err.print(labelled(label, text, "dim"))
+    err.print(labelled(label, text, "dim"))
 
 
 def show_toolchain(toolchain: Toolchain) -> None:
@@ -63,5 +74,11 @@ def show_error(message: str, hint: str = "") -> None:
 
 
 def show_json(document: dict[str, Any]) -> None:
-    json.dump({"schema": JSON_SCHEMA, **document}, sys.stdout, indent=2)
-    sys.stdout.write("\n")
+    """A reader that has left needs no document, but one that is cut short is an error."""
+    try:
+        print(json.dumps({"schema": JSON_SCHEMA, **document}, indent=2), file=out.file, flush=True)
+    except OSError as error:
+        out.on_broken_pipe()
+        if not isinstance(error, BrokenPipeError):
+            cause = f"cannot write the JSON: {error.strerror}"
+            raise TriageError(cause, "make room for it, and run the command again") from error

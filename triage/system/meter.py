@@ -13,6 +13,8 @@ TICK = 0.1
 _LONGEST_SLEEP = 5 * TICK
 # The pause between listings of the children, each of which reads every process on the machine.
 _LISTING = 4 * TICK
+# macOS calls every live process running. One that waits for a core does get some within this.
+_LONGEST_WAIT = 4.0
 _IDLE = (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
 
 Limit = Literal["time", "memory"]
@@ -25,7 +27,7 @@ class Meter:
         self.peak_memory = 0
         self._pid, self._seconds, self._memory_limit = pid, seconds, memory
         self._sampled_at = time.monotonic()
-        self.processor_seconds = self._charged = 0.0
+        self.processor_seconds = self._charged = self._stalled = 0.0
         self._tree: list[psutil.Process] = []
         self._list_children_at = self._sampled_at + (_LISTING if seconds > 1 else 0.0)
 
@@ -39,7 +41,9 @@ class Meter:
         progress = max(cpu - self.processor_seconds, 0.0)
         self.processor_seconds = cpu
         # Waiting for a core on a busy machine is no hang, but sleeping in a deadlock is.
-        if progress > TICK / 10 or any(map(_wants_to_run, self._tree)):
+        self._stalled = 0.0 if progress else self._stalled + min(elapsed, _LONGEST_SLEEP)
+        may_wait = self._stalled < _LONGEST_WAIT
+        if progress > TICK / 10 or (may_wait and any(map(_wants_to_run, self._tree))):
             self._charged += min(elapsed, progress)
         else:
             self._charged += min(elapsed, _LONGEST_SLEEP)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rich.table import Table
-
 from triage.cli import terminal
 from triage.system.inert import one_line
 
@@ -14,16 +12,18 @@ def show_blockers(documents: Sequence[dict[str, Any]]) -> None:
     coverage = documents[0].get("coverage")
     if coverage is None:
         return
-    table = Table("op", "nodes", "first", "failure", "bundle", box=None, highlight=False)
-    for column in table.columns:
-        column.overflow = "fold"
+    rows: list[tuple[str, ...]] = [("op", "nodes", "first", "failure", "bundle")]
     for document in documents:
         nodes = document["source"]
         op, place = (nodes[0]["op"], _place(nodes[0])) if nodes else ("?", "?")
         cells = (op, str(len(nodes)), place, _why(document), document["bundle"])
-        table.add_row(*(one_line(cell, 200) for cell in cells))
+        rows.append(tuple(one_line(cell, 200) for cell in cells))
+    # Not a table of rich's, which would fold a node's name to fit the screen.
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     terminal.out.print()
-    terminal.out.print(table, width=None if terminal.out.is_terminal else 500)
+    for row in rows:
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        terminal.out.print(line.rstrip(), style="bold" if row is rows[0] else None)
     terminal.out.print(terminal.labelled("coverage", _coverage(**coverage)))
 
 

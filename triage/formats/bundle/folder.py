@@ -5,6 +5,7 @@ import fcntl
 import itertools
 import json
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -95,7 +96,7 @@ class BundleFolder:
 
 def default_folder(input_name: str) -> Path:
     """Its name is printed in commands to copy, and leaves room for a number and `.zip`."""
-    stem = Path(input_name).name.split(".mlir")[0].removesuffix(".zip").removesuffix(".onnx")
+    stem = re.sub(r"\.mlir.*|\.(zip|onnx|onnxtxt)$", "", Path(input_name).name, flags=re.IGNORECASE)
     stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="replace")
     stem = "".join(char if char.isprintable() and char != "\ufffd" else "_" for char in stem)
     return Path(f"{stem or 'input'}-repro")

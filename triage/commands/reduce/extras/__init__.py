@@ -54,7 +54,8 @@ def add_extras(
         with local_pool(len(batch)) as pool:
             started = [] if alone else [pool.submit(extra.make, reduced) for extra in batch]
             for at, extra in enumerate(batch):
-                reduced.progress.begin(extra.stage, quietly=True)
+                if alone or not started[at].done():
+                    reduced.progress.begin(extra.stage, quietly=True)
                 part = extra.make(reduced) if alone else started[at].result()
                 reduced = replace(reduced, result=reduced.result.adding(part))
                 yield reduced.result

@@ -68,7 +68,7 @@ def _hand_over(reduced: Reduced) -> Part | None:
     )
 
 
-EXTRA = Extra("hand over to LLVM", _hand_over, alone=True)
+EXTRA = Extra("hand over to LLVM", _hand_over)
 
 
 def _is_in_llvm(failure: Failure) -> bool:

@@ -21,11 +21,13 @@ from triage.properties.running.comparison import distance
 from triage.properties.running.recorded import FLAKY_RUNS, Recorded
 from triage.properties.running.report import RunReport, RunVerdict
 from triage.properties.running.runs import report_of
+from triage.system.inert import code_block
 from triage.system.process import Outcome
 from triage.system.scratch import scratch_dir
 
 # The runtime's own. Only the later releases have one for bf16, and the earlier compare exactly.
 _THRESHOLDS = {"f16": 1e-3, "f32": 1e-4, "f64": 1e-4, "bf16": 1e-2}
+_QUOTED_CHARACTERS = 3000
 
 Files = Mapping[str, str | bytes | Path]
 
@@ -53,6 +55,8 @@ def ship(reduced: Reduced) -> Part | None:
     files = telling or (passing or choices)[0]
     part = tell(reduced, symptom.first, report, rate, is_telling=telling is not None)
     shipped = tuple(BundleFile(name, content) for name, content in files.items())
+    if len(text := str(files[RUN_FLAGS])) <= _QUOTED_CHARACTERS:
+        part = replace(part, steps=(f"`{RUN_FLAGS}` is:", code_block(text, "text"), *part.steps))
     return replace(part, files=shipped, runtime=report.tested.runtime)
 
 
