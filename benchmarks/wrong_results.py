@@ -84,10 +84,10 @@ def _reduce(case: RunCase, bundle: Path, names_good: bool) -> dict[str, Any]:
     checks = {
         "culprits kept": all(op in text for op in labels["culprit_ops"]),
         "bad side fails": bool(_status(bundle, own, report["flags"])),
-        "good side passes": (
-            _status(bundle, good.get("compiler", own), good.get("flags", report["flags"])) == 0
-        ),
     }
+    if good:  # else no build is known to be right
+        side = good.get("compiler", own), good.get("flags", report["flags"])
+        checks["good side passes"] = _status(bundle, *side) == 0
     return {
         "right": report["confirmed"] and all(checks.values()),
         "missed": [name for name, holds in checks.items() if not holds],

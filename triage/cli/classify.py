@@ -102,7 +102,10 @@ def _paths(group: Sequence["Finding"]) -> list[str]:
 
 
 def _show(logs: dict[str, list["Finding"]], known: Sequence["KnownBug"]) -> None:
-    """The bug that is seen most comes first, shown by a finding that has a command."""
+    """The bug that is seen most comes first, shown by a finding that has a command.
+
+    One that only ever comes after another may follow from it, and is shown briefly.
+    """
     from triage.classifiers import group_by_bug
     from triage.cli import terminal
     from triage.system.inert import one_line
@@ -113,13 +116,15 @@ def _show(logs: dict[str, list["Finding"]], known: Sequence["KnownBug"]) -> None
     for group in sorted(groups, key=len, reverse=True):
         shown = next((finding for finding in group if finding.command), group[0])
         facts = _facts(shown, known)
-        terminal.show_failure(shown.failure)
-        rows = [("meaning", facts["meaning"]), *(("known", path) for path in facts["known"])]
+        is_first = any(finding is logs[finding.path][0] for finding in group)
+        terminal.show_failure(shown.failure, briefly=not is_first)
+        rows = [("meaning", facts["meaning"])] if is_first else []
+        rows += [("known", path) for path in facts["known"]]
         for path, times in Counter(finding.path for finding in group if several).items():
             rows.append(("log", f"{path} ({times} times)" if times > 1 else path))
         for label, text in rows:
             terminal.out.print(terminal.labelled(label, one_line(text, 1000)))
-        terminal.show_next(facts["next"])
+        terminal.show_next(facts["next"], "next" if is_first else "then")
         if several:
             terminal.out.print()
     for path in (path for path, log in logs.items() if not log):

@@ -50,21 +50,21 @@ def show_toolchain(toolchain: Toolchain) -> None:
     progress("compiler", f"{toolchain.compile} ({toolchain.version})")
 
 
-def show_failure(failure: Failure) -> None:
+def show_failure(failure: Failure, *, briefly: bool = False) -> None:
     out.print(Text.assemble((f"{failure.kind.value}: ", "bold red"), one_line(failure.message)))
     details = {
         "at": str(failure.location or ""),
         "pass": failure.pass_name,
-        "stack": " < ".join(failure.frames[:3]),
-        "signature": failure.signature,
     }
+    if not briefly:
+        details.update(stack=" < ".join(failure.frames[:3]), signature=failure.signature)
     for label, text in details.items():
         if text:
             out.print(labelled(label, one_line(text)))
 
 
-def show_next(command: str) -> None:
-    out.print(labelled("next", command, "bold green"))
+def show_next(command: str, label: str = "next") -> None:
+    out.print(labelled(label, command, "bold green"))
 
 
 def show_error(message: str, hint: str = "") -> None:

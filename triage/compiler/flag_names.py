@@ -37,6 +37,7 @@ _RENAMED_FLAGS = (
     ("iree-hal-external-resources-mappable", "iree-stream-external-resources-mappable"),
     (
         "iree-codegen-llvmgpu-use-tile-and-fuse-matmul",
+        "iree-codegen-llvmgpu-early-tile-and-fuse-matmul",
         "iree-codegen-llvmgpu-test-tile-and-fuse-matmul",
     ),
     (
