@@ -1,6 +1,7 @@
 """Runs the commands in the docs' `console` blocks, and follows the docs' links."""
 
 import re
+import runpy
 import shlex
 import shutil
 
@@ -8,8 +9,8 @@ import pytest
 from support import ROOT, SAMPLES, triage
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), SAMPLES / "README.md"]
-# Figures, paths and addresses differ from run to run.
-VARIES = re.compile(r"0x\w+|\d+(\.\d+)?")
+# Times and addresses differ from run to run.
+VARIES = re.compile(r"0x\w+|\d+\.\d+ s\b")
 
 
 def sessions(page):
@@ -41,5 +42,15 @@ def test_commands_print_what_the_page_shows(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_option_table_is_that_of_the_commands():
+    generated = runpy.run_path(str(ROOT / "docs/generate.py"))["reference"]()
+    assert "`--slower RATIO`" in generated
+    assert (ROOT / "docs/reference.md").read_text() == generated, "run docs/generate.py"
