@@ -17,7 +17,7 @@ from rich.text import Text
 from triage.cli.main import cli
 
 DOCS = Path(__file__).resolve().parent
-_TABLE = re.compile(r"^\|Option\|.*\n(?:\|.*\n)+", re.MULTILINE)
+_TABLE = re.compile(r"^\| Option \|.*\n(?:\|.*\n)+", re.MULTILINE)
 _PICTURED = "triage reduce samples/wrong-result.mlir --run"
 _COLUMNS = 100
 
@@ -29,11 +29,13 @@ def option_table() -> str:
         for option in cli.get_command(context, name).params:
             if isinstance(option, click.Option):
                 rows.setdefault(option.opts[-1], (option, []))[1].append(name)
-    lines = ["|Option|Commands|Meaning [default]|", "|-|-|-|"]
+    lines = ["| Option | Commands | Meaning [default] |", "|---|---|---|"]
     for option, commands in rows.values():
         usage = option.get_help_record(context)[0].replace("|", "\\|")
-        taken_by = "all" if len(commands) == len(cli.list_commands(context)) else "/".join(commands)
-        lines.append(f"|`{usage}`|{taken_by}|{option.help}|")
+        taken_by = (
+            "all" if len(commands) == len(cli.list_commands(context)) else ", ".join(commands)
+        )
+        lines.append(f"| `{usage}` | {taken_by} | {option.help} |")
     return "\n".join([*lines, ""])
 
 

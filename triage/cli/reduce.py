@@ -30,11 +30,13 @@ if TYPE_CHECKING:
     "--level",
     type=click.Choice(["auto", "program", "dispatch"]),
     default="auto",
-    help="Reduce the program, its failing dispatch, or whichever gets smaller [auto].",
+    help="Reduce the program or its failing dispatch [auto: the program, if a slice fails].",
 )
 @click.option("--all", "all_failures", is_flag=True, help="Write a bundle for each bug in a model.")
-@click.option("--good-flags", metavar="FLAGS", help="The result must still compile with these.")
-@click.option("--good-compiler", type=click.Path(), help="The result must still compile on this.")
+@click.option(
+    "--good-flags", metavar="FLAGS", help="Flags with which it passes: a control, or the reference."
+)
+@click.option("--good-compiler", type=click.Path(), help="A build on which it passes, likewise.")
 @click.option(
     "--check-releases",
     is_flag=True,

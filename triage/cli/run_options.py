@@ -39,8 +39,8 @@ _OPTIONS = (
         help="A pasted iree-run-module command, in place of those. @FILE reads it.",
     ),
     click.option("--runtime", type=click.Path(), help="An iree-run-module [the compiler's own]."),
-    click.option("--rtol", type=_TOLERANCE, help="Relative tolerance [measured]."),
-    click.option("--atol", type=_TOLERANCE, help="Absolute tolerance [measured]."),
+    click.option("--rtol", type=_TOLERANCE, metavar="X", help="Relative tolerance [measured]."),
+    click.option("--atol", type=_TOLERANCE, metavar="X", help="Absolute tolerance [measured]."),
 )
 
 

@@ -38,7 +38,7 @@ _RETRY_SECONDS = 2.0
 _MOST_RETRIES = 15
 # Repeats of the first failure get about this long on each core.
 _REPEAT_SECONDS = 0.5
-_MOST_REPEATS = 6
+_REPEATS, _MOST_REPEATS = 2, 6
 _OF_RUNS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR)
 
 
@@ -119,9 +119,10 @@ def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
     oracle = Oracle(symptom, limits, progress.count_compiles, controls=controls)
     looks = _can_look_inside(case, settings) and not controls
     initial = InitialRun(case, module, first, oracle, settings.limits, looks, dumped, releases)
-    runs = min(int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds), _MOST_REPEATS)
-    if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded:
-        runs = max(runs, 2)
+    runs = _REPEATS if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded else 0
+    if first.outcome.status != 1:  # a death is far likelier to be flaky than a diagnostic
+        runs = max(runs, int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds))
+    runs = min(runs, _MOST_REPEATS)
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
         if symptom.traits.in_compiler and (
             missed or count_failures(case, oracle, runs, settings.jobs) < runs
