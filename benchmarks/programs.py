@@ -180,6 +180,27 @@ BUGS = {
 }
 
 
+def write_layers_with_a_wrong_one(path: Path, ops: int) -> int:
+    """Small f32 layers, of which the middle one truncates to integers. vmvx rounds there."""
+    b = _Builder(0)
+    b.arguments += [Tensor("%x", (4, 16), "f32"), Tensor("%w", (16, 16), "f32")]
+    x, weight = b.arguments
+    is_written = False
+    while b.ops < ops:
+        terms = ("%m = arith.mulf %x0, %x1 : f32", "%r = arith.addf %out, %m : f32")
+        mixed = b.generic("ik,jk->ij", [x, weight], "f32", *terms)
+        scale = f"%c = arith.constant {0.01 + b.ops / 1e6:.6f} : f32"
+        gate = ("%t = math.tanh %x1 : f32", "%s = arith.mulf %t, %c : f32")
+        x = b.each([x, mixed], "f32", scale, *gate, "%r = arith.addf %x0, %s : f32")
+        if b.ops >= ops / 2 and not is_written:
+            whole = "%i = arith.fptosi %x0 : f32 to i32"
+            x, is_written = b.each([x], "f32", whole, "%r = arith.sitofp %i : i32 to f32"), True
+    arguments = ", ".join(f"{tensor.name}: {tensor.type}" for tensor in b.arguments)
+    head = f"func.func @forward({arguments}) -> {x.type} {{\n"
+    path.write_text("".join([head, *b.lines, f"  return {x.name} : {x.type}\n}}\n"]))
+    return b.ops
+
+
 def write_program(path: Path, ops: int, bug: str, weight_bytes: int = 0) -> int:
     """Write whole layers up to at least `ops` ops in generic form, and return the exact count."""
     b = _Builder(weight_bytes)

@@ -1,8 +1,12 @@
 """How triage's cost grows with cores, ops and weights. See --help."""
 
+import json
+import os
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +15,7 @@ import click
 import measure
 from judge import read_cases
 from measure import met
-from programs import BUGS, write_program
+from programs import BUGS, write_layers_with_a_wrong_one, write_program
 
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.system.storage import write_whole
@@ -142,12 +146,51 @@ def weights(bench: Bench) -> Iterator[Line]:
     ]
 
 
+def wrong_layer(bench: Bench) -> Iterator[Line]:
+    path, flag = bench.folder / "layers.mlir", "--iree-hal-target-backends=vmvx"
+    ops = write_layers_with_a_wrong_one(path, bench.model_ops)
+    plain = _compile_seconds(path, [flag])
+    argv = [measure.installed_script("triage"), "check", path, "--run", "--json", "--", flag]
+    started = time.perf_counter()
+    found = json.loads(subprocess.run(argv, capture_output=True).stdout)
+    seconds, lines = time.perf_counter() - started, path.read_text().splitlines()
+    is_named = any("fptosi" in lines[op["line"] + 1] for op in found.get("source", ()))
+    yield [
+        f"Time to name a wrong layer over one compile, {ops:,} ops",
+        f"{seconds / plain:.1f} ({seconds:.1f} s, {plain:.1f} s)",
+        "at most 10",
+        met(seconds <= 10 * plain) if is_named else "**not named**",
+    ]
+
+
+def profile(bench: Bench) -> Iterator[Line]:
+    flags = ["--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=x86-64-v3"]
+    path = bench.folder / "layers.mlir"
+    ops = write_layers_with_a_wrong_one(path, bench.model_ops // 2)
+    plain = _compile_seconds(path, flags)
+    argv = [measure.installed_script("triage"), "profile", str(path), "--", *flags]
+    seconds = measure.median_seconds(argv, 3)
+    yield [
+        f"`profile` over one compile, {ops:,} ops",
+        f"{seconds / plain:.1f} ({seconds:.1f} s, {plain:.1f} s)",
+        "at most 2.5",
+        met(seconds <= 2.5 * plain),
+    ]
+
+
+def _compile_seconds(ir: Path, flags: Sequence[str]) -> float:
+    argv = [measure.installed_script("iree-compile"), str(ir), *flags, "-o", os.devnull]
+    return measure.median_seconds(argv, 3)
+
+
 PARTS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     "help": help_time,
     "jobs": jobs,
     "growth": growth,
     "model": model,
     "weights": weights,
+    "wrong-layer": wrong_layer,
+    "profile": profile,
 }
 
 

@@ -137,6 +137,7 @@ tuning:
     fixed_in: 3.11.0
     cases:
       - {input: hlo-fft-convolve, flags: avx2, fails_on: 3.0.0}
+      - {input: hlo-fft-convolve, flags: cuda, fails_on: 3.9.0}
   stream-schedule-dominance:
     match: "does not dominate this use"
     fixed_in: 3.10.0
@@ -160,12 +161,6 @@ tuning:
       - {input: torch-gru-cell, flags: avx2, fails_on: 3.0.0}
       - {input: torch-gru-cell, flags: vulkan, fails_on: 3.8.0}
       - {input: torch-rotary-scores, flags: avx2, fails_on: 3.0.0}
-  while-loop-norm-crash:
-    match: "Please report issues"
-    fixed_in: 3.8.0
-    cases:
-      - {input: hlo-power-iteration, flags: avx2, fails_on: 3.0.0}
-      - {input: hlo-power-iteration, flags: zen4-O3, fails_on: 3.5.0}
 
 held-out:
   chlo-square-no-lowering:
@@ -225,6 +220,7 @@ held-out:
     fixed_in: 3.7.0
     cases:
       - {input: torch-replicate-conv1d, flags: avx2, fails_on: 3.0.0}
+      - {input: torch-replicate-conv1d, flags: vulkan, fails_on: 3.6.0}
   vmvx-int64-abs:
     match: "failed to legalize operation 'math.absi'"
     fixed_in: 3.12.0
