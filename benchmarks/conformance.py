@@ -1,6 +1,6 @@
 """`triage matrix` over ONNX's conformance models: what stops them, and is it blamed rightly?
 
-    python benchmarks/conformance.py [--quick] [--front-end | --run N] [--target cpu] [-j N] [--keep DIR]
+    python benchmarks/conformance.py [--quick] [--front-end | --run N] [--target cpu] [-j N]
 
 Two things are checked. No failure may be signed with an innocent op: a constant, a list, or an
 operator that its model lacks. And each group of failures should share an operator; those that do

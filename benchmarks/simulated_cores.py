@@ -1,4 +1,4 @@
-"""How a reduction's speed grows with cores, with recorded trials in place of compiles. See --help."""
+"""How a reduction's speed grows with cores, with recorded trials in place of compiles."""
 
 import statistics
 import tempfile

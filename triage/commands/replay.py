@@ -19,7 +19,7 @@ from triage.compiler.releases.versions import Version
 from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.formats.bundle.files import IR, RUN_FLAGS
+from triage.formats.bundle.files import IR, MODEL, RUN_FLAGS
 from triage.formats.bundle.reading import Bundle
 from triage.formats.bundle.report import ControlRecord, Report
 from triage.formats.bundle.screening import screen_env, screen_files, screen_flags, screen_run_flags
@@ -34,6 +34,7 @@ from triage.properties.slower import Slower
 from triage.properties.trial import Trial
 from triage.system.events import Status, emit, note
 from triage.system.process import Limits
+from triage.system.scratch import new_scratch_dir
 
 # A flaky failure is tried until the chance of having missed it is below this.
 _MISS_CHANCE = 0.01
@@ -161,6 +162,12 @@ def limits_for(report: Report, timeout: float | None, memory: int | None) -> Lim
 def stage(bundle: Bundle, choices: Choices) -> Staged:
     """What to compile, once it is seen to be safe."""
     report, name = bundle.report, str(Path(bundle.name) / IR)
+    if report.tool == "iree-import-onnx":  # which takes no flags
+        model = Source(bundle.copy_out(MODEL, new_scratch_dir()))
+        name = str(Path(bundle.name) / MODEL)
+        return Staged(
+            bundle, Case(model, Flags(), choices.toolchain, name, report.tool, confined=True), ()
+        )
     if len(report.controls) > _MOST_CONTROLS:
         raise TriageError(
             f"{bundle.name} has more than the limit of {_MOST_CONTROLS} controls",

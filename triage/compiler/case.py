@@ -16,7 +16,7 @@ from triage.compiler.flags import (
     may_write_unasked,
     side_files,
 )
-from triage.compiler.models.model import Model, import_command
+from triage.compiler.models.model import Model, import_command, importer_files
 from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
@@ -82,8 +82,10 @@ class Case:
 
     def confinement(self, *given: Path) -> Confinement | None:
         """For a process that compiles this case, and that may read `given` too."""
-        if not self.confined or self.tool == "iree-import-onnx":  # which takes no flags
+        if not self.confined:
             return None
+        if self.tool == "iree-import-onnx":
+            given += importer_files(self.toolchain)
         named = self.readable or side_files(self.flags, self.folder.absolute())
         return compiler_confinement(self.toolchain, [*filter(None, [self.ir.path]), *named, *given])
 

@@ -52,6 +52,16 @@ def test_external_weights_are_neither_needed_nor_shipped(reduce, tmp_path):
     assert not any(secret in file.read_text().lower() for file in result.bundle.iterdir())
 
 
+def test_a_crash_of_the_importer_is_reduced_on_the_graph(reduce, tmp_path):
+    labels = '["/labels"] labels = Constant<value = string[2] {"cat", "dog"}>() n = Size(labels)'
+    result = reduce(save(DOUBLE.replace("Add(x, x)", f"Add(x, x) {labels}"), tmp_path / "m.onnx"))
+    assert result.report["ops"] == {"before": 3, "after": 1}
+    assert result.report["source"][0]["name"] == "/labels"
+    onnx.checker.check_model(onnx.parser.parse_model(result.read("repro.onnxtxt")), full_check=True)
+    assert "iree-import-onnx repro.onnxtxt" in result.read("README.md")
+    assert triage("replay", f"{result.bundle}.zip").returncode == 0
+
+
 def test_an_old_opset_is_raised_and_that_is_said(tmp_path):
     model = save(OLD, tmp_path / "old.onnx")
     raised = triage("check", model, "--target=cpu")

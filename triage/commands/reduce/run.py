@@ -1,6 +1,7 @@
 """A whole reduction: compile, find a route, reduce, confirm, add the extras, write the bundle."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -72,6 +73,11 @@ def reduce_case(
             Cancellation.current().child(settings.jobs).bound()
         )
         folder = first = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
+        if case.tool == "iree-import-onnx":
+            from triage.commands.reduce.importer_crash import reduce_importer_crash  # needs onnx
+
+            result = reduce_importer_crash(case, folder, settings, progress)
+            return [_written(result, folder, progress, ())]
         initial, plans = _plan(establish(case, settings, progress), settings, progress)
         for number, plan in enumerate(plans if settings.all_failures else plans[:1], 1):
             if number > 1:
@@ -129,12 +135,21 @@ def _bundle(
     if flakiness := initial.flakiness or shrinker.flakiness:
         result = result.adding(flakiness.part(result.repro))
     result = finish(_reduced(result, plan, initial, shrinker, settings), folder)
+    return _written(result, folder, progress, shrinker.history)
+
+
+def _written(
+    result: ReductionResult,
+    folder: BundleFolder,
+    progress: Progress,
+    history: Sequence[tuple[float, int, int]],
+) -> Reduction:
     progress.begin("write the bundle")
     result = result.adding(Part(fields={"reducer_errors": progress.errors}))
     result = replace(result, compiles=progress.compiles, seconds=progress.seconds)
     fits_a_gist = write_texts(folder, result)
     write_zip(folder, result)
-    return Reduction(result, folder.path, tuple(shrinker.history), fits_a_gist)
+    return Reduction(result, folder.path, tuple(history), fits_a_gist)
 
 
 def _follow(plan: Plan, shrinker: Shrinker) -> str | None:

@@ -91,6 +91,13 @@ def import_command(toolchain: Toolchain, model: str, opset: int | None, output: 
     return [sys.executable, str(script), str(packages), model, str(opset or 0), output]
 
 
+def importer_files(toolchain: Toolchain) -> tuple[Path, ...]:
+    """All that `import_command` reads besides the model and the system."""
+    packages = [folder for folder in sys.path if folder.endswith("-packages")]
+    python = map(Path, (sys.prefix, sys.base_prefix, *packages))
+    return (*python, Path(__file__).parent, importing_build(toolchain)[1])
+
+
 def _packages_of(toolchain: Toolchain) -> Path | None:
     """In a wheel, a build tree or an install tree."""
     top = toolchain.compile.resolve().parent.parent

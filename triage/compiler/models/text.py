@@ -67,19 +67,19 @@ def _write_out_constants(graph: onnx.GraphProto, most_elements: float) -> None:
         if math.prod(tensor.dims) > most_elements:
             graph.input.append(helper.make_tensor_value_info(name, type, tensor.dims))
         elif TensorProto.DataType.Name(type) in _READABLE:
-            graph.initializer.append(_as_numbers(tensor, name, type))
+            graph.initializer.append(as_numbers(tensor, name, type))
         else:
-            graph.initializer.append(_as_numbers(tensor, f"{name}_wide", TensorProto.FLOAT))
+            graph.initializer.append(as_numbers(tensor, f"{name}_wide", TensorProto.FLOAT))
             graph.node.insert(0, helper.make_node("Cast", [f"{name}_wide"], [name], to=type))
     for node in graph.node:
         for attribute in node.attribute:
             if attribute.HasField("g"):
                 _write_out_constants(attribute.g, math.inf)
             elif attribute.HasField("t"):
-                attribute.t.CopyFrom(_as_numbers(attribute.t, "", attribute.t.data_type))
+                attribute.t.CopyFrom(as_numbers(attribute.t, "", attribute.t.data_type))
 
 
-def _as_numbers(tensor: TensorProto, name: str, type: int) -> TensorProto:
+def as_numbers(tensor: TensorProto, name: str, type: int) -> TensorProto:
     values = numpy_helper.to_array(tensor).astype(helper.tensor_dtype_to_np_dtype(type))
     return helper.make_tensor(name, type, tensor.dims, values.flatten())
 

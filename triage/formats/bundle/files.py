@@ -6,6 +6,7 @@ README = "README.md"
 REPORT = "report.json"
 RESUME = "resume.json"
 IR = "repro.mlir"
+MODEL = "repro.onnxtxt"
 SCRIPT = "repro.sh"
 OUTPUT = "stderr.txt"
 ORIGINAL = "original.mlir"
@@ -17,7 +18,7 @@ DESCRIPTIONS = {
     SCRIPT: "Runs the failing command from any directory",
     OUTPUT: "What that printed",
     "smallest.mlir": "A smaller, rewritten input with the same signature, maybe of another cause",
-    "repro.onnxtxt": "The reduced input as an ONNX model, in text syntax",
+    MODEL: "The reduced input as an ONNX model, in text syntax",
     RUN_FLAGS: "The flags of `iree-run-module`",
     ORIGINAL: "The input before reduction, to check a fix against",
     "program.mlir": "The same failure from a program, which other compiler versions can read",
@@ -42,6 +43,11 @@ REQUIRED = (README, REPORT, RESUME, IR, SCRIPT, OUTPUT, "before-pass.mlir", "rep
 
 _RESERVED = {name.lower() for name in DESCRIPTIONS}
 _PLAIN = re.compile(r"\w[\w.+-]*")
+
+
+def repro_name(tool: str) -> str:
+    """A crash of the importer has no IR."""
+    return MODEL if tool == "iree-import-onnx" else IR
 
 
 def is_reserved(name: str) -> bool:

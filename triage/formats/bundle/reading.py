@@ -14,7 +14,7 @@ import msgspec
 from triage.classifiers import Failure
 from triage.compiler.flags import Flags
 from triage.errors import TriageError
-from triage.formats.bundle.files import IR, REPORT, RUN_FLAGS, is_plain, is_reserved
+from triage.formats.bundle.files import IR, MODEL, REPORT, RUN_FLAGS, is_plain, is_reserved
 from triage.formats.bundle.report import Report, to_report
 from triage.formats.inputs.paths import exists
 from triage.system import archive
@@ -87,7 +87,8 @@ class Bundle:
 
 def read_bundle(path: str | Path) -> Bundle:
     name, folder = str(path), _folder_of(Path(path))
-    for file in (REPORT, IR):
+    is_model = not (folder / IR).exists() and (folder / MODEL).exists()
+    for file in (REPORT, MODEL if is_model else IR):
         if not _is_file(folder / file, name):
             raise TriageError(f"{name} is not a bundle: it has no {file}", _GIVE_A_BUNDLE)
     return Bundle(name, folder, _parse(folder / REPORT, name))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from triage import __version__
 from triage.classifiers import TRACKERS, Failure, Kind, component, meaning
 from triage.formats.bundle.contents import ReductionResult
-from triage.formats.bundle.files import DESCRIPTIONS, IR, README, RUN_FLAGS
+from triage.formats.bundle.files import DESCRIPTIONS, IR, README, RUN_FLAGS, repro_name
 from triage.formats.bundle.limits import ISSUE_CHARACTERS
 from triage.formats.bundle.privacy import private_name, without_weights
 from triage.formats.bundle.scripts import MODULE, RUNTIME, command_line
@@ -39,7 +39,7 @@ def commands(result: ReductionResult) -> str:
     """What a reader types in the bundle's folder to see the failure."""
     packed = result.pack(result.repro)
     if result.runtime is None:
-        return command_line(packed, IR)
+        return command_line(packed, repro_name(packed.tool))
     return f"{command_line(packed, IR, MODULE)}\n{RUNTIME} --module={MODULE} --flagfile={RUN_FLAGS}"
 
 
@@ -108,11 +108,12 @@ def _last_words(output: str) -> list[str]:
 
 def _steps(result: ReductionResult) -> Iterator[str]:
     repro, packed = result.repro, result.pack(result.repro)
+    file = repro_name(repro.tool)
     if repro.ir.size <= _IR_CHARACTERS:
-        yield "Save this as `repro.mlir`:"
-        yield code_block(packed.relocated(repro.ir.text()), "mlir")
+        yield f"Save this as `{file}`:"
+        yield code_block(packed.relocated(repro.ir.text()), "mlir" if file == IR else "text")
     else:
-        yield "`repro.mlir` is too long to show here; it is in the bundle."
+        yield f"`{file}` is too long to show here; it is in the bundle."
     for name in packed.encoded[:_LISTED]:
         yield f"Decode {code_span(name + '.base64')} with `base64 -d`; `repro.sh` does so itself."
     yield "Run:"

@@ -1,12 +1,13 @@
 """The schema of `report.json`, which `reduce --json` prints too. A new field is one line here."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from triage.classifiers import Failure, Kind
+from triage.compiler.case import Tool
 from triage.errors import TriageError
 from triage.formats import JSON_SCHEMA
 
@@ -90,7 +91,7 @@ class Report(_Versions, frozen=True):
 
     failure: FailureRecord | None = None
     # The command
-    tool: Literal["iree-compile", "iree-opt"] = "iree-compile"
+    tool: Tool = "iree-compile"
     flags: tuple[str, ...] = ()
     env: dict[str, str] = msgspec.field(default_factory=dict)
     compiler: str | None = None

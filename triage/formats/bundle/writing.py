@@ -15,7 +15,7 @@ from typing import Any
 from triage.compiler.case import Case
 from triage.compiler.source import Source
 from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.files import IR, OUTPUT, README, REPORT, RESUME, SCRIPT
+from triage.formats.bundle.files import IR, OUTPUT, README, REPORT, RESUME, SCRIPT, repro_name
 from triage.formats.bundle.folder import BundleFolder
 from triage.formats.bundle.limits import GIST_FILE_BYTES, GIST_FILES
 from triage.formats.bundle.privacy import holds_weights, is_tensor_file, without_weights
@@ -93,8 +93,9 @@ def _fitting(parts: Iterable[Part], folder: BundleFolder) -> Iterator[Part]:
 
 def _contents(result: ReductionResult) -> Iterator[tuple[str, str | Iterable[bytes]]]:
     """Large files come in pieces, which are read only as they are written."""
-    yield IR, _ir(result.repro, result)
-    yield SCRIPT, script(result.pack(result.repro), IR, runs=result.runtime is not None)
+    repro = repro_name(result.repro.tool)
+    yield repro, _ir(result.repro, result) if repro == IR else result.scrub(result.repro.ir.text())
+    yield SCRIPT, script(result.pack(result.repro), repro, runs=result.runtime is not None)
     for name, file in result.files.items():
         if isinstance(file.content, Case):
             yield name, _ir(file.content, result)

@@ -7,9 +7,9 @@ from triage.compiler.models.importing import import_model
 from triage.compiler.models.model import has_onnx
 from triage.errors import TriageError
 from triage.formats.bundle.contents import BundleFile, Part
+from triage.formats.bundle.files import MODEL
 from triage.system.scratch import new_scratch_dir
 
-NAME = "repro.onnxtxt"
 _WITHOUT_ONNX = "it needs the onnx package: `pip install 'iree-triage[onnx]'`"
 
 
@@ -18,21 +18,21 @@ def _export(reduced: Reduced) -> Part | None:
     if program is None or program.blobs or opset_of(program.best.module) is None:
         return None
     if not has_onnx():
-        return Part(summary=(("left out", f"{NAME}: {_WITHOUT_ONNX}"),))
+        return Part(summary=(("left out", f"{MODEL}: {_WITHOUT_ONNX}"),))
     from triage.compiler.models.text import texts_of
 
     module, source = with_splats(program.best.module), reduced.initial.source
     names = {op.id: name for op in module.walk() if (name := source.describe(op).name)}
     for text in texts_of(module, names):
-        file = new_scratch_dir() / NAME
+        file = new_scratch_dir() / MODEL
         file.write_text(text, "utf-8")
         try:
-            imported = import_model(file, NAME, program.case.toolchain)
+            imported = import_model(file, MODEL, program.case.toolchain)
         except TriageError:
             continue
         if reduced.oracle.reproduces(imported.case(program.case, weights=True)):
-            return Part((BundleFile(NAME, text),))
-    return Part(summary=(("left out", f"{NAME}: no valid ONNX form of it fails the same way"),))
+            return Part((BundleFile(MODEL, text),))
+    return Part(summary=(("left out", f"{MODEL}: no valid ONNX form of it fails the same way"),))
 
 
-EXTRA = Extra(f"write {NAME}", _export)
+EXTRA = Extra(f"write {MODEL}", _export)

@@ -1,0 +1,104 @@
+"""A crash of the ONNX importer leaves no IR, so it is reduced on the model's own graph."""
+
+import contextlib
+import functools
+import os
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+
+from triage.classifiers import classify
+from triage.commands.bisect.subsets import Subset, smallest_subset
+from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.progress import OutOfTime, Progress
+from triage.commands.reduce.settings import Settings
+from triage.compiler.blame import crashed_node
+from triage.compiler.case import Case
+from triage.compiler.flags import NO_FLAGS
+from triage.compiler.models.cutting import positions_of, text_of_nodes
+from triage.compiler.models.model import importing_build
+from triage.errors import TriageError
+from triage.formats.bundle.contents import Part, ReductionResult
+from triage.formats.bundle.files import MODEL, SCRIPT
+from triage.formats.bundle.folder import BundleFolder
+from triage.formats.bundle.writing import write_files
+from triage.formats.inputs.provenance import Provenance
+from triage.properties.fails import Fails
+from triage.properties.property import Verdict
+from triage.properties.trial import Trial, run_trial
+from triage.system.inert import code_span
+from triage.system.process import run_process
+from triage.system.scratch import new_scratch_dir, scratch_dir
+
+
+def reduce_importer_crash(
+    case: Case, folder: BundleFolder, settings: Settings, progress: Progress
+) -> ReductionResult:
+    """Its ops are counted in nodes."""
+    model = case.model
+    assert model is not None
+    progress.begin("reduce the graph")
+    failure = run_trial(case, settings.limits).failure
+    oracle = Oracle(Fails(failure=failure), settings.limits, progress.count_compiles)
+    skeleton, names = onnx.load_model(model.skeleton), [node.name for node in model.nodes]
+    failing: list[tuple[int, Case]] = []
+
+    @functools.cache
+    def ask(kept: Subset) -> Verdict:
+        if (text := text_of_nodes(skeleton, kept, names)) is None:
+            return Verdict.OTHER
+        file = new_scratch_dir() / MODEL
+        file.write_text(text, "utf-8")
+        candidate = replace(case.with_ir(file), flags=NO_FLAGS, model=None)
+        if (verdict := oracle.run(candidate)[0]) is Verdict.SAME:
+            failing.append((len(kept), candidate))
+        return verdict
+
+    everything = frozenset(range(len(skeleton.graph.node)))
+    starts = (positions_of(skeleton, model.failed_node), everything)
+    start = next((each for each in starts if each and ask(each) is Verdict.SAME), None)
+    if start is None:
+        raise TriageError(
+            f"the importer crashes on {case.name}, but not on its text without the weights",
+            "report the file as it is; `triage check` names the failure",
+        )
+    stopped: str | None = "time-limit"
+    with contextlib.suppress(OutOfTime), progress.until_the_limit():
+        if len(start) > 1:
+            smallest_subset([frozenset([at]) for at in sorted(start)], ask, Verdict.SAME)
+        stopped = None
+    count, repro = min(failing, key=lambda each: each[0])
+    origin = "Reduced from the model's graph, without its weights."
+    found = (oracle.symptom, failure, repro, "", origin, case, len(everything), count)
+    result = ReductionResult(*found, settings.limits, stopped=stopped).adding(_provenance(case))
+    return _confirm(write_files(folder, result), folder, oracle)
+
+
+def _provenance(case: Case) -> Part:
+    assert case.model is not None
+    provenance = Provenance(case.model, crashed_node(case.model))
+    said = [f"It traces to {code_span(str(op))}." for op in provenance.ops]
+    return Part(
+        fields={**provenance.to_json(), "format": 2},
+        happened=(*said, f"The model is {code_span(str(case.model))}."),
+        summary=tuple(provenance.lines()),
+    )
+
+
+def _confirm(result: ReductionResult, folder: BundleFolder, oracle: Oracle) -> ReductionResult:
+    """With pip's own `iree-import-onnx`, which starts whichever release Python imports."""
+    env = {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
+        "PYTHONPATH": str(importing_build(result.repro.toolchain)[1]),
+    }
+    with scratch_dir() as copy, scratch_dir() as elsewhere:
+        for name in folder.written:
+            shutil.copyfile(folder.file(name), copy / name)
+        oracle.count_compiles(1)
+        outcome = run_process(["sh", str(copy / SCRIPT)], elsewhere, oracle.limits, env)
+    trial = Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
+    is_same = oracle.symptom.judge(trial) is Verdict.SAME
+    return replace(result, output=outcome.output, doubt=None if is_same else "it does not crash so")
