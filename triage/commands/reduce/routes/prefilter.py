@@ -11,20 +11,28 @@ from triage.properties.property import Verdict
 from triage.properties.trial import NO_THREADS
 from triage.system.scratch import scratch_dir
 
-# With fewer dispatches, compiling them all costs no more than picking one out.
-_WORTH_A_PREFILTER = 3
+# With fewer dispatches, compiling them all costs no more than running the early phases twice.
+_WORTH_A_PREFILTER = 4
 
 
 @dataclass(frozen=True)
 class DispatchPrefilter:
-    """Rejects a program early, by compiling only the dispatch most like the one that failed."""
+    """Rejects a program early, by compiling only the dispatch most like the one that failed.
+
+    A program of under `least_size` bytes is taken to have too few dispatches for that to pay.
+    """
 
     op_names: frozenset[str]
+    least_size: float
     answers: dict[str, bool] = field(default_factory=dict, compare=False)
 
     def __call__(self, program: Case, oracle: Oracle) -> bool:
         """Whether the program may fail."""
-        dispatches = _dispatches(program, oracle)
+        if program.ir.size < self.least_size:
+            return True
+        return self.has_failing(_dispatches(program, oracle), oracle)
+
+    def has_failing(self, dispatches: list[Case], oracle: Oracle) -> bool:
         if len(dispatches) < 2:
             return bool(dispatches)
         dispatch = max(dispatches, key=self._likeness)
@@ -40,10 +48,12 @@ class DispatchPrefilter:
 
 def prefilter(program: Case, failed: Case, oracle: Oracle) -> DispatchPrefilter | None:
     """A prefilter for the failure of that dispatch in `program`, if one would save time."""
-    if len(_dispatches(program, oracle)) < _WORTH_A_PREFILTER:
+    dispatches = _dispatches(program, oracle)
+    if len(dispatches) < _WORTH_A_PREFILTER:
         return None
-    found = DispatchPrefilter(_op_names(failed.ir.text()))
-    return found if found(program, oracle) else None
+    least_size = program.ir.size * _WORTH_A_PREFILTER / len(dispatches)
+    found = DispatchPrefilter(_op_names(failed.ir.text()), least_size)
+    return found if found.has_failing(dispatches, oracle) else None
 
 
 def _dispatches(program: Case, oracle: Oracle) -> list[Case]:
