@@ -1,5 +1,6 @@
 """The `triage` entry point."""
 
+import gc
 import sys
 
 from triage.errors import INTERRUPTED
@@ -11,6 +12,7 @@ def main() -> None:
 
         print(HELP)
         return
+    gc.set_threshold(50_000)  # imports and copies of IR make many objects, and little garbage
     try:
         from triage.cli.main import run
     except KeyboardInterrupt:

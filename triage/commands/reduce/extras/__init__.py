@@ -39,7 +39,6 @@ EXTRAS = (
     other_failures.EXTRA,
     llvm.EXTRA,
     smallest.EXTRA,
-    failing_pass.SMALLER,
     ir_dump.EXTRA,
     workarounds.EXTRA,
 )

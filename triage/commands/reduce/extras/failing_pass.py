@@ -36,6 +36,8 @@ def _find(reduced: Reduced) -> Part:
     suspect = pass_of(result.failure, case.toolchain)
     found = isolate_pass(case, reduced.oracle, suspect)
     found = replace(found, name=found.name or suspect)
+    with contextlib.suppress(OutOfTime):
+        found = replace(found, repro=_reduced_for_pass(found, reduced) or found.repro)
     project = component(replace(result.failure, pass_name=found.name))[0]
     owner = (("owner", f"probably {project}: {TRACKERS[project]}"),)
     return replace(_part(found, result), summary=() if project in ("IREE", "LLVM") else owner)
@@ -59,28 +61,23 @@ def _part(found: FailingPass, result: ReductionResult) -> Part:
     return Part(tuple(files), fields, steps=tuple(steps), pass_name=found.name)
 
 
-def _reduce_for_pass(reduced: Reduced) -> Part | None:
+def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     """Earlier passes have grown the IR again, and a trial of one pass is cheap."""
-    result, oracle = reduced.result, reduced.oracle
-    before, failure = result.files.get(_BEFORE), result.failure
-    if before is None or failure is None or result.repro.tool != "iree-compile":
+    result, oracle, case = reduced.result, reduced.oracle, found.repro
+    if case is None or result.repro.tool != "iree-compile":
         return None
-    if failure.kind in SIZE_KINDS or _ONLY_CHECKS.search(failure.pass_name or ""):
+    if oracle.kind in SIZE_KINDS or _ONLY_CHECKS.search(found.name or ""):
         return None
-    case = before.content
-    assert isinstance(case, Case)
     module = load(case)
     if module is None or module.count_ops() <= 1.5 * result.ops_after:
         return None
     state = probe(ReductionState("pass", "", case, Candidate(module)), oracle, insist=False)
     if state is None:
         return None
-    versions, jobs = [state], reduced.settings.jobs
-    with contextlib.suppress(OutOfTime):
-        search(state, oracle, jobs, reduced.progress, STRUCTURAL_REDUCERS, versions.append)
-    smaller = case.with_ir(reprint(case.with_ir(versions[-1].best.text)) or case.ir.text())
-    return Part(files=(replace(before, content=smaller),)) if oracle.reproduces(smaller) else None
+    asked = (oracle, reduced.settings.jobs, reduced.progress, STRUCTURAL_REDUCERS)
+    best = search(state, *asked, lambda version: None).best
+    smaller = case.with_ir(reprint(case.with_ir(best.text)) or case.ir.text())
+    return smaller if oracle.reproduces(smaller) else None
 
 
 EXTRA = Extra("isolate the pass", _find)
-SMALLER = Extra("reduce for the pass", _reduce_for_pass, alone=True)
