@@ -123,7 +123,7 @@ def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrink
         is_small = level == "program" or dispatch is None or program.best.ops < SMALL_PROGRAM
         located = {id for ids in origins.values() for id in ids}
         held = oracle.with_pass(dispatch.pass_name if dispatch else None)
-        if sliced := failing_slice(program, located, held, or_whole=is_small):
+        if sliced := failing_slice(program, located, held, shrinker.jobs, or_whole=is_small):
             whole = sliced.case.with_ir(sliced.best.text)
             program = shrinker.shrink(replace(sliced, prefilter=prefilter(whole, dumped, held)))
             if dispatch := _dispatch_of(program, held):

@@ -26,12 +26,14 @@ def plans(start: Start) -> list[Plan]:
         return []
     ids = {op.id for op in initial.source.blamed_for(failure)}
     light = replace(program, best=Candidate(with_splats(initial.module)))
-    sliced = failing_slice(light, ids, initial.oracle, or_whole=False)
+    sliced = failing_slice(light, ids, initial.oracle, start.jobs, or_whole=False)
     return [Plan(sliced, partial(Shrinker.shrink, state=sliced))] if sliced else []
 
 
 def follow(program: ReductionState, ops: Sequence[Op], level: Level, shrinker: Shrinker) -> None:
     """Reduce the ops around `ops`, or the whole program if that is what it takes."""
     whole.refuse_dispatch_level(program, level)
-    if sliced := failing_slice(program, {op.id for op in ops}, shrinker.oracle, or_whole=True):
+    if sliced := failing_slice(
+        program, {op.id for op in ops}, shrinker.oracle, shrinker.jobs, or_whole=True
+    ):
         shrinker.shrink(sliced)

@@ -10,26 +10,29 @@ from triage.ir.structure import function_of, functions
 from triage.reducers.edit import apply_edits, edit
 from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost_in_function
 from triage.reducers.rewrites.draft import Draft
+from triage.system.pool import local_pool
 
 # How many computations before and after the located ones a slice keeps.
 _DEPTHS = ((0, 0), (1, 1), (3, 2))
 
 
 def failing_slice(
-    program: ReductionState, located: set[int], oracle: Oracle, *, or_whole: bool
+    program: ReductionState, located: set[int], oracle: Oracle, jobs: int, *, or_whole: bool
 ) -> ReductionState | None:
     """The first of ever wider slices around the ops with those ids that still fails."""
-    module, seen = program.best.module, {program.best.digest}
+    module = program.best.module
     inside = ((op, function_of(op)) for op in module.walk() if op.id in located)
     tops = [top for op, f in inside if f and (top := outermost_in_function(op, f))]
+    slices: dict[bytes, ReductionState] = {}
     for depths in _DEPTHS if tops else ():
         kept = frozenset(op.id for op in neighbourhood(tops, *depths))
         edits = [edit(_keep, function, kept) for function in functions(module)]
         sliced = Candidate(apply_edits(module, edits))
-        if sliced.digest in seen:
-            continue
-        seen.add(sliced.digest)
-        if failing := probe(replace(program, best=sliced), oracle, insist=False):
+        if sliced.digest != program.best.digest:
+            slices.setdefault(sliced.digest, replace(program, best=sliced))
+    with local_pool(jobs) as pool:
+        probes = pool.map(lambda state: probe(state, oracle, insist=False), slices.values())
+        if failing := next(filter(None, probes), None):
             return failing
     return probe(program, oracle) if or_whole else None
 
