@@ -112,6 +112,7 @@ def import_ahead(folder: Path) -> None:
 
 def _import(packages: str, model: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):
+        warnings.simplefilter("ignore")
         ir = Path(scratch, "ir")
         if import_script.main(packages, model, 0, ir) == 0:
             model.with_suffix(".mlir").write_bytes(ir.read_bytes())

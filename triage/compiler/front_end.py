@@ -15,6 +15,7 @@ from triage.system.process import Limits
 
 FRONT_END = "--compile-to=input"
 OPSET = "torch.onnx_meta.opset_version"
+_LONE_BYTES, _LONE_SECONDS = 256 << 20, 5.0
 _ERROR_PLACE = re.compile(r"^.*\berror: ", re.MULTILINE)
 
 
@@ -68,7 +69,7 @@ def failing_alone(
         """One compile names all the functions that fail in one pass. A crash takes halving."""
         functions = [_function(op, f"op{op.id}", changes) for op in ops]
         text = print_module(_program(module, functions), traced=True)
-        outcome = run_case(case.with_ir(text), limits) if ops else None
+        outcome = run_case(case.with_ir(text), _for_lone_ops(limits, text)) if ops else None
         if outcome is None or outcome.succeeded:
             return []
         if len(ops) == 1:
@@ -78,8 +79,16 @@ def failing_alone(
             return named + failing([op for op in ops if op.id not in ids])
         return failing(ops[: len(ops) // 2]) + failing(ops[len(ops) // 2 :])
 
-    found = failing([equal[0] for equal in twins.values()])
+    # Ops of one name tend to die alike, and halving is quickest when those are together.
+    found = failing(sorted((equal[0] for equal in twins.values()), key=label))
     return [op for equal in twins.values() if equal[0] in found for op in equal]
+
+
+def _for_lone_ops(limits: Limits, text: str) -> Limits:
+    """A lowering that meets an invented rank can loop until the machine's memory is gone."""
+    memory = _LONE_BYTES + 200 * len(text)
+    seconds = _LONE_SECONDS + len(text) / 10_000
+    return Limits(min(limits.seconds, seconds), min(limits.memory or memory, memory))
 
 
 def _identity(module: Module, op: Op) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from triage.compiler.blame import SourceMap
 from triage.compiler.case import OUTPUT_NAME, Case, run_case
 from triage.compiler.front_end import (
     FRONT_END,
@@ -14,6 +15,7 @@ from triage.compiler.loading import load
 from triage.compiler.models.importing import CannotRaise, Import, import_model
 from triage.compiler.source import Source
 from triage.dialects import label
+from triage.formats.inputs.import_faults import invented_values
 from triage.formats.inputs.opsets import NEWEST_OPSET, USUAL_OPSET, curing_opset
 from triage.ir.model import Module, Op
 from triage.properties.trial import run_trial
@@ -94,10 +96,14 @@ def _best_import(own: Import, like: Case, limits: Limits) -> Import:
 
 
 def _failing_ops(imported: Import, like: Case, limits: Limits) -> tuple[Module | None, list[Op]]:
-    module = load(imported.case(like, weights=False)) if imported.ir else None
+    case = imported.case(like, weights=False)
+    module = load(case) if imported.ir else None
     if module is None:
         return None, []
-    return module, failing_alone(onnx_lowering(like), module, onnx_ops(module), limits)
+    # No opset helps an op that is given an invented rank, and many crash on one.
+    invented = invented_values(SourceMap(case, module))
+    ops = [op for op in onnx_ops(module) if not any(each in invented for each in op.operands)]
+    return module, failing_alone(onnx_lowering(like), module, ops, limits)
 
 
 def _lowered(imported: Import, like: Case, limits: Limits) -> str | None:
