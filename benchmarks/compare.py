@@ -6,7 +6,7 @@ import json
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import click
@@ -46,7 +46,11 @@ class Contest:
             size = None
         history = _new_lows([(at, ops) for at, ops, _ in report["history"]])
         note = "" if size else "rejected by the judge"
-        return Run(size, history, reduced.seconds, report["compiles"], self.cap, self.machine, note)
+        run = Run(size, history, reduced.seconds, report["compiles"], self.cap, self.machine, note)
+        smallest = reduced.repro.with_name("smallest.mlir")
+        if size and smallest.exists() and self.judge.fails(case, smallest, report["flags"]):
+            return replace(run, smallest=self.judge.size(smallest))
+        return run
 
     def run_peer(
         self, name: str, program: list[str], case: BenchmarkCase, folder: Path, kept: Path
@@ -81,9 +85,11 @@ def _measure_input(case: BenchmarkCase, judge: Judge, path: Path, *, time_it: bo
         return False
     # Timed only beside triage's own run, so that the ratio is of one machine at one time.
     plain = measure.load(path)["plain_seconds"] if path.exists() else None
-    if time_it and case.is_dispatch and not case.is_hang:
+    if time_it and not case.is_hang:
         plain = measure.plain_compile_seconds(case.input, case.flags, repeats=3)
-    measure.save(path, {"size": asdict(size), "plain_seconds": plain})
+    measure.save(
+        path, {"size": asdict(size), "plain_seconds": plain, "is_dispatch": case.is_dispatch}
+    )
     return True
 
 
@@ -92,9 +98,17 @@ def _saved_row(folder: Path, reference: Size | None) -> Row:
     for tool in TOOLS:
         if (path := folder / f"{tool}.json").exists():
             fields = measure.load(path)
-            runs[tool] = Run(**{**fields, "size": fields["size"] and Size(**fields["size"])})
+            sizes = {key: Size(**fields[key]) for key in ("size", "smallest") if fields.get(key)}
+            runs[tool] = Run(**{**fields, **sizes})
     measured = measure.load(folder / "input.json")
-    return Row(folder.name, Size(**measured["size"]), reference, measured["plain_seconds"], runs)
+    return Row(
+        folder.name,
+        Size(**measured["size"]),
+        reference,
+        measured["plain_seconds"],
+        runs,
+        measured["is_dispatch"],
+    )
 
 
 def _report(cases: list[BenchmarkCase], references: dict[str, Size], output: Path) -> None:

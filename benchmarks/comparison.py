@@ -12,7 +12,8 @@ from measure import markdown_table, met
 class Run:
     """One tool on one case. `size` is `None` where the judge accepted no result of it.
 
-    `history` holds `(seconds, ops)` for each new smallest candidate.
+    `history` holds `(seconds, ops)` for each new smallest candidate. `smallest` is that of
+    triage's `smallest.mlir`, where `size` is that of its `repro.mlir`.
     """
 
     size: Size | None
@@ -22,6 +23,7 @@ class Run:
     cap: float
     machine: str
     note: str = ""
+    smallest: Size | None = None
 
     def time_to(self, ops: int) -> float | None:
         return next((at for at, reached in self.history if reached <= ops), None)
@@ -29,13 +31,14 @@ class Run:
 
 @dataclass(frozen=True)
 class Row:
-    """One case. `plain_seconds` is a failing compile through pip's launcher, for a dispatch."""
+    """One case. `plain_seconds` is a failing compile through pip's launcher."""
 
     name: str
     input: Size
     reference: Size | None
     plain_seconds: float | None
     runs: dict[str, Run]
+    is_dispatch: bool = True
 
     @property
     def ours(self) -> Run:
@@ -44,7 +47,7 @@ class Row:
     @property
     def our_size(self) -> Size:
         """A run with no valid result has reduced nothing."""
-        return self.ours.size or self.input
+        return self.ours.smallest or self.ours.size or self.input
 
     @property
     def peers(self) -> dict[str, Run]:
@@ -87,7 +90,8 @@ def _result(run: Run | None) -> str:
         return "not run"
     if run.size is None:
         return run.note
-    return f"{_size(run.size)}, {run.seconds:.1f} s" + (f" ({run.note})" if run.note else "")
+    sizes = " or ".join(_size(size) for size in (run.size, run.smallest) if size)
+    return f"{sizes}, {run.seconds:.1f} s" + (f" ({run.note})" if run.note else "")
 
 
 def _size_targets(rows: Sequence[Row]) -> list[list[str]]:
@@ -135,13 +139,17 @@ def _speed_targets(rows: Sequence[Row]) -> list[list[str]]:
                 [measure, f"{ratio:.1f}{never}", "at least 20", met(ratio >= 20 and not lost)]
             )
     # A run that gave no result, or that the cap cut short, has no time to its name.
-    if costs := [
-        row.ours.seconds / row.plain_seconds
+    costs = {
+        row.name: row.ours.seconds / row.plain_seconds
         if row.ours.size and row.ours.seconds < row.ours.cap
         else float("inf")
         for row in rows
         if row.plain_seconds
-    ]:
-        measure = f"Time for a dispatch over one plain failing compile, median of {len(costs)}"
-        targets.append([measure, f"{median(costs):.1f}", "at most 25", met(median(costs) <= 25)])
+    }
+    if dispatches := [costs[row.name] for row in rows if row.is_dispatch and row.name in costs]:
+        usual, worst = median(dispatches), max(costs, key=costs.get)
+        measure = f"Time for a dispatch over one plain failing compile, median of {len(dispatches)}"
+        targets.append([measure, f"{usual:.1f}", "at most 12", met(usual <= 12)])
+        measure = f"The same for the worst of {len(costs)} cases, `{worst}`"
+        targets.append([measure, f"{costs[worst]:.1f}", "at most 60", met(costs[worst] <= 60)])
     return targets

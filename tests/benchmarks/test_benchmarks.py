@@ -78,11 +78,12 @@ def test_the_ratios():
         ("none", "met"),
         ("60.0", "met"),
         ("15.0", "**missed**"),
-        ("17.5", "met"),
+        ("17.5", "**missed**"),
+        ("30.0", "met"),
     ]
 
 
 def test_a_result_that_the_judge_rejects_meets_no_target():
     runs = {"triage": run(None, [(1, 5)], 2), "cvise": run(60, [(30, 60)], 120)}
     verdicts = results(Row("a", Size(100, 10_000), Size(10, 1000), 1.0, runs))
-    assert [verdict for _, verdict in verdicts] == ["**missed**"] * 6
+    assert [verdict for _, verdict in verdicts] == ["**missed**"] * 7
