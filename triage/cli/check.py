@@ -1,13 +1,12 @@
 """`triage check`."""
 
 import dataclasses
-import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from triage.cli import options, symptoms
-from triage.cli.repeating import RepeatingCommand, typed_options
+from triage.cli.repeating import RepeatingCommand, shown_command, typed_again
 from triage.cli.run_options import RunOptions, run_options
 from triage.errors import TriageError
 
@@ -149,9 +148,10 @@ def command(
         from triage.properties.running.runs import report_of
 
         if report := report_of(trial):
-            show_run(report, failure, as_json)
-            if failure and not as_json:
-                terminal.show_next(_next_command(trial))
+            following = _next_command(trial) if failure else None
+            show_run(report, failure, following, as_json)
+            if following and not as_json:
+                terminal.show_next(following)
             raise SystemExit(1 if failure else 0)
     matches = None if match is None else symptom.judge(trial) is Verdict.SAME
     provenance = trace(case, failure, limits)
@@ -196,11 +196,6 @@ def _show(
 
 def _next_command(trial: "Trial") -> str:
     """`reduce` takes every argument that `check` does, and `profile` those that name the case."""
-    ctx = click.get_current_context()
-    name, args = "reduce", ctx.meta["args"]
     if trial.is_moving:
-        source, flags = ctx.params["source"], ctx.params["flags"]
-        name, args = "profile", [*filter(None, [source]), *typed_options(_NOT_FOR_PROFILE)]
-        args += ["--", *flags] if flags else []
-    words = ("…" if "\n" in word and len(word) > 1000 else word for word in args)  # a whole log
-    return shlex.join(["triage", name, *words])
+        return typed_again("profile", _NOT_FOR_PROFILE)
+    return shown_command("reduce", click.get_current_context().meta["args"])

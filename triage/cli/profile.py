@@ -3,9 +3,10 @@
 import click
 
 from triage.cli import options
+from triage.cli.repeating import RepeatingCommand, typed_again
 
 
-@click.command("profile", cls=options.CompilerCommand)
+@click.command("profile", cls=RepeatingCommand)
 @options.source
 @options.command
 @options.target
@@ -46,4 +47,6 @@ def command(
         terminal.show_json(found.to_json())
     else:
         show_profile(found)
+        if found.failure:
+            terminal.show_next(typed_again("reduce"))
     raise SystemExit(1 if found.failure else 0)

@@ -1,6 +1,7 @@
 """Repeats the user's options in the next command, so that it works as printed."""
 
-from collections.abc import Collection
+import shlex
+from collections.abc import Collection, Iterable
 
 import click
 
@@ -26,3 +27,17 @@ def typed_options(leave_out: Collection[str]) -> list[str]:
             values = typed[option.name] if option.multiple else [typed[option.name]]
             words += [option.opts[-1] + ("" if option.is_flag else f"={v}") for v in values]
     return words
+
+
+def typed_again(name: str, leave_out: Collection[str] = ()) -> str:
+    """Another command, for the same input, options and flags."""
+    given = click.get_current_context().params
+    flags = ["--", *given["flags"]] if given["flags"] else []
+    return shown_command(
+        name, [*filter(None, [given["source"]]), *typed_options(leave_out), *flags]
+    )
+
+
+def shown_command(name: str, words: Iterable[str]) -> str:
+    short = ("…" if "\n" in word and len(word) > 1000 else word for word in words)  # a whole log
+    return shlex.join(["triage", name, *short])

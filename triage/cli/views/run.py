@@ -13,12 +13,14 @@ from triage.system.inert import one_line
 _MOST_LISTED = 4
 
 
-def show_run(report: RunReport, failure: Failure | None, as_json: bool) -> None:
+def show_run(
+    report: RunReport, failure: Failure | None, following: str | None, as_json: bool
+) -> None:
     if as_json:
         first = report.first_wrong
         provenance = Provenance(report.program.case.model, [first.source] if first else [])
         fields = {"failure": failure and failure.to_json(), "run": report.to_json()}
-        terminal.show_json({**fields, **provenance.to_json()})
+        terminal.show_json({**fields, **provenance.to_json(), "next": following})
         return
     if failure:
         terminal.show_failure(failure)
