@@ -31,11 +31,12 @@ func.func @f(%table: tensor<3xf32>, %at: tensor<?xi32>, %out: tensor<?xf32>) -> 
   return %0 : tensor<?xf32>
 }"""
 ASSERTS = """
-func.func @f(%n: i32) -> i32 {
+func.func @f(%n: i32, %x: tensor<4xf32>) -> (i32, tensor<4xf32>) {
+  %e = math.exp %x : tensor<4xf32>
   %limit = arith.constant 5 : i32
   %fits = arith.cmpi slt, %n, %limit : i32
   cf.assert %fits, "too many"
-  return %n : i32
+  return %n, %e : i32, tensor<4xf32>
 }"""
 
 
@@ -107,6 +108,8 @@ def test_made_up_indices_are_in_range_and_given_ones_may_not_be(check):
 
 
 def test_a_run_that_stops_is_a_runtime_error(check):
-    found = check(ASSERTS, "--input=9", status=1)
+    """vmvx, the first reference, deadlocks on it, and O2 would strip the assertion."""
+    found = check(ASSERTS, "--input=9", "--input=4xf32=1", status=1)
+    assert found["run"]["reference"] is None
     assert (found["run"]["verdict"], found["failure"]["kind"]) == ("fails", "runtime-error")
     assert "too many" in found["failure"]["message"]

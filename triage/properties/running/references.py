@@ -82,7 +82,9 @@ def panels(tested: Build, program: Program) -> list[list[Side]]:
         own = tested.flags.value(_CPU) or "generic"
         found.append([_on_cpu(tested, chip) for chip in chips if chip != own])
     if plain == tested.flags:
-        found.append([tested.like(plain.adding("--iree-opt-level=O2"), label="O2")])
+        # Without its assertions, a program would run to the end on inputs that it must refuse.
+        optimized = plain.adding("--iree-opt-level=O2", "--iree-opt-strip-assertions=false")
+        found.append([tested.like(optimized, label="O2")])
     return found
 
 

@@ -28,6 +28,8 @@ from triage.system.process import Limits
 
 # A run costs about a hundredth of a compile, and a race may show only now and then.
 RUNS = 10
+# A reference gets this many times as long as the build under test: vmvx is slow, and can deadlock.
+_PATIENCE, _LEAST_SECONDS = 200, 5.0
 
 
 @dataclass(frozen=True)
@@ -145,9 +147,12 @@ class Runs(RunProperty):
         if settings.good_flags is not None or settings.good_compiler:
             good = good_build(tested, settings.good_flags, settings.good_compiler)
         found: list[list[Side]] = [[good]] if good else panels(tested, program)
+        bench, own = examination.bench, examination.executions[-1].outcome
+        seconds = max(_LEAST_SECONDS, _PATIENCE * own.seconds)
+        bench.run_limits = replace(bench.limits, seconds=min(seconds, bench.limits.seconds))
         if examination.has_failed:
             # Nothing could stop a reference in this process, if the program itself never ends.
-            may_not_end = examination.executions[-1].outcome.exceeded
+            may_not_end = own.exceeded
             sides = (s for s in itertools.chain(*found) if isinstance(s, Build) or not may_not_end)
             return examination.explain_failure(sides)
         if expected:
