@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,16 @@ def test_a_full_output_is_said(options, status):
 def test_with_json_a_mistake_is_json_too(arguments, status):
     done = run(*arguments.split())
     assert done.returncode == status and json.loads(done.stdout)["error"] in done.stderr
+
+
+def test_a_slow_reader_gets_all_of_unbuffered_json():
+    argv = [*TRIAGE, "classify", "--json", *[SAMPLES / "logs/crash.log"] * 200]
+    with subprocess.Popen(
+        argv, stdout=subprocess.PIPE, env={**os.environ, "PYTHONUNBUFFERED": "1"}
+    ) as running:
+        start = running.stdout.read(1)
+        time.sleep(0.5)  # the pipe is full, and our own signals break into the write
+        assert len(json.loads(start + running.stdout.read())["logs"]) == 200
 
 
 def test_a_signal_that_another_thread_gets_still_ends_a_wait():

@@ -3,8 +3,10 @@
 import contextlib
 import errno
 import importlib
+import io
 import itertools
 import os
+import sys
 
 import click
 
@@ -84,5 +86,10 @@ def cli() -> None:
 
 
 def run() -> None:
+    # Under PYTHONUNBUFFERED, Python drops the rest of a write that a signal cuts short.
+    if isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
+        text = sys.stdout
+        raw = io.FileIO(text.fileno(), "w", closefd=False)
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), text.encoding, text.errors)
     with interrupt_on_signals():
         cli(prog_name="triage")
