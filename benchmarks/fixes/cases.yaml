@@ -25,7 +25,6 @@ tuning:
       - {input: torch-dynamic-kv-append, flags: avx512-O3, fails_on: 3.6.0}
       - {input: linalg-long-row-norm, flags: zen4-O3, fails_on: 3.6.0}
       - {input: torch-dynamic-mean-pool, flags: avx512-O3, fails_on: 3.4.0}
-      - {input: torch-dynamic-mean-pool, flags: zen4-O3, fails_on: 3.5.0}
   cpu-experts-distribution:
     match: "restricted to workgroup distributed contexts"
     fixed_in: 3.7.0
@@ -39,10 +38,6 @@ tuning:
       - {input: hlo-group-norm-silu, flags: avx512-O3, fails_on: 3.4.0}
       - {input: hlo-rms-norm-quantize, flags: avx512-O3, fails_on: 3.4.0}
       - {input: hlo-sinkhorn-loop, flags: avx512-O3, fails_on: 3.4.0}
-      - {input: hlo-pairwise-forces, flags: avx512-O3, fails_on: 3.4.0}
-      - {input: hlo-pairwise-forces, flags: zen4-O3, fails_on: 3.7.0}
-      - {input: hlo-viterbi, flags: avx512-O3, fails_on: 3.4.0}
-      - {input: hlo-viterbi, flags: zen4-O3, fails_on: 3.5.0}
   cuda-attention-no-config:
     match: "failed to run translation"
     fixed_in: 3.11.0
@@ -100,12 +95,14 @@ tuning:
     fixed_in: 3.12.0
     cases:
       - {input: hlo-softmax-loss-grad, flags: avx2, fails_on: 3.0.0}
+      - {input: hlo-softmax-loss-grad, flags: cuda, fails_on: 3.6.0}
       - {input: hlo-softmax-loss-grad, flags: vulkan, fails_on: 3.11.0}
   scatter-window-indices-rank:
     match: "expected indices to be equal to batch rank"
     fixed_in: 3.12.0
     cases:
       - {input: hlo-stencil-steps, flags: avx512-O3, fails_on: 3.4.0}
+      - {input: hlo-stencil-steps, flags: cuda, fails_on: 3.9.0}
       - {input: hlo-stencil-steps, flags: vulkan, fails_on: 3.2.0}
   spirv-float-to-int64:
     match: "failed to legalize operation 'arith.fptosi'"
@@ -154,6 +151,7 @@ tuning:
     fixed_in: 3.12.0
     cases:
       - {input: torch-resnet-stem, flags: avx2, fails_on: 3.0.0}
+      - {input: torch-resnet-stem, flags: vulkan, fails_on: 3.2.0}
   torch-chunk-list-unpack:
     match: "failed to legalize operation"
     fixed_in: 3.9.0
@@ -161,6 +159,7 @@ tuning:
       - {input: torch-gru-cell, flags: avx2, fails_on: 3.0.0}
       - {input: torch-gru-cell, flags: vulkan, fails_on: 3.8.0}
       - {input: torch-rotary-scores, flags: avx2, fails_on: 3.0.0}
+      - {input: torch-rotary-scores, flags: vulkan, fails_on: 3.2.0}
 
 held-out:
   chlo-square-no-lowering:
@@ -220,6 +219,7 @@ held-out:
     fixed_in: 3.7.0
     cases:
       - {input: torch-replicate-conv1d, flags: avx2, fails_on: 3.0.0}
+      - {input: torch-replicate-conv1d, flags: cuda, fails_on: 3.2.0}
       - {input: torch-replicate-conv1d, flags: vulkan, fails_on: 3.6.0}
   vmvx-int64-abs:
     match: "failed to legalize operation 'math.absi'"
