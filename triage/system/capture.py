@@ -30,6 +30,10 @@ class Capture:
         self._tail_size = 0
         self._last_dropped = b""
 
+    @property
+    def is_watched(self) -> bool:
+        return self._watch is not None
+
     def add(self, chunk: bytes) -> None:
         if self._watch:
             self._watch(chunk)

@@ -22,6 +22,9 @@ from triage.system.watchdog import MARKER
 
 _STACK_DUMP_GRACE = 1.0
 _READS_AFTER_EXIT = 20
+# LLVM writes IR a word at a time. Waking for each word slows the compiler down, and us too.
+_TRICKLE = 1 << 14
+_GATHER_MILLISECONDS = 3
 _OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT}
 # How a shell, and pip's launcher, report that one of those ended the program that they ran.
 _RELAYED = {status for number in _OUTSIDE_SIGNALS for status in (128 + number, 256 - number)}
@@ -158,6 +161,8 @@ def _follow(process: _Child, capture: Capture, meter: Meter, stop: Cancellation)
     pipe = process.stdout.fileno()
     poller = select.poll()
     poller.register(pipe, select.POLLIN)
+    closing = select.poll()
+    closing.register(pipe, select.POLLHUP)
     exceeded: Limit | None = None
     give_up = float("inf")
     closed = False
@@ -173,6 +178,8 @@ def _follow(process: _Child, capture: Capture, meter: Meter, stop: Cancellation)
             chunk = os.read(pipe, 1 << 16)
             capture.add(chunk)
             closed = not chunk
+            if len(chunk) < _TRICKLE and not capture.is_watched:
+                closing.poll(_GATHER_MILLISECONDS)
         elif process.has_ended() and not poller.poll(0):
             break  # a child that it left behind holds the pipe open
         if process.has_ended():
