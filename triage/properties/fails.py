@@ -14,6 +14,7 @@ from triage.properties.trial import Trial, diagnose, run_trial
 from triage.system.process import Limits
 
 _VAGUE_KINDS = (Kind.DISTRIBUTION, Kind.LEGALIZATION, Kind.VERIFIER, Kind.UNKNOWN)
+_PRECISE_KINDS = (Kind.CRASH, Kind.ASSERTION, Kind.LLVM_BACKEND, Kind.LINK)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Fails(Property):
             size_sensitive=kind in SIZE_KINDS,
             waits_out_limit=kind in STOPPED_KINDS,
             vague=kind in _VAGUE_KINDS,
+            precise=kind in _PRECISE_KINDS,
         )
 
     def _is_rejection(self, trial: Trial) -> bool:
@@ -66,7 +68,7 @@ class Matches(Fails):
 
     @property
     def traits(self) -> Traits:
-        return replace(super().traits, vague=False)
+        return replace(super().traits, vague=False, precise=False)
 
     def spec(self) -> dict[str, Any]:
         return {"match": self.pattern}

@@ -34,6 +34,7 @@ class Traits:
     size_sensitive: bool = False  # sizes alone make or unmake it
     waits_out_limit: bool = False  # each trial that shows it takes a whole limit
     vague: bool = False  # many causes are worded alike
+    precise: bool = False  # a stack, or LLVM's own words, say where it arises
     vouches_for_rewrites: bool = False  # it pins the bug so well that any edit will do
     cacheable: bool = True  # the same case always gives the same answer
 

@@ -48,10 +48,13 @@ STRUCTURAL_REDUCERS = (
 # is all risk.
 FAITHFUL_REDUCERS = (
     *STRUCTURAL_REDUCERS,
+    replace(shapes.MAKE_STATIC, must_save_ops=True),
     replace(linalg_ops.BODIES, must_save_ops=True),
     replace(linalg_ops.OPERANDS, must_save_ops=True),
     replace(forward_operands.REDUCER, must_save_ops=True),
+    replace(bindings.MERGE, must_save_ops=True),
     replace(compiler_passes.REDUCER, must_save_ops=True),
+    replace(merge_values.REDUCER, must_save_ops=True),
     names.REDUCER,
 )
 REDUCERS = (

@@ -55,7 +55,7 @@ def _drop_offset(draft: Draft, subspan: Op) -> None:
 
 
 def _propose_merges(module: Module, context: Context) -> Iterator[Edit]:
-    for function in functions(module):
+    for function in functions(module) if context.may_rewire else ():
         subspans = ops_named(function, SUBSPAN)
         yield from (edit(merge_binding, function, op) for op in reversed(subspans[1:]))
         if len({op.get("binding") for op in subspans}) > 1:

@@ -15,4 +15,4 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
             yield from (edit(cut_out, op, context.may_rewrite) for op in reversed(ops))
 
 
-REDUCER = Reducer("cut-ops", _propose, Batch.HALF)
+REDUCER = Reducer("cut-ops", _propose, Batch.HALF, removes=True)

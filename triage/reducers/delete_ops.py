@@ -38,4 +38,4 @@ def _delete(draft: Draft, op: Op) -> None:
     op.erase()
 
 
-REDUCER = Reducer("delete-ops", _propose, Batch.HALF)
+REDUCER = Reducer("delete-ops", _propose, Batch.HALF, removes=True)

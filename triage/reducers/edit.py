@@ -57,7 +57,8 @@ class Context:
     A failure that `depends_on_size` is made or unmade by sizes alone, like a limit or a hang.
     One that `is_vague` is worded alike for many causes, as most diagnostics are.
     Unless they `may_rewrite`, the cutting reducers leave each op that stays as the user wrote it,
-    with its initial value and its constants.
+    with its initial value and its constants. A failure that `is_precise` says where it arises, so
+    the same one is still the user's after a change to what feeds those ops.
     """
 
     focus: frozenset[int] = frozenset()
@@ -65,13 +66,19 @@ class Context:
     is_slow: bool = False
     is_vague: bool = False
     may_rewrite: bool = False
+    is_precise: bool = False
+
+    @property
+    def may_rewire(self) -> bool:
+        return self.may_rewrite or self.is_precise
 
 
 @dataclass(frozen=True)
 class Reducer:
     """One kind of edit. With `must_save_ops`, a result that only has fewer bytes is not tried.
 
-    One that `is_cosmetic` changes nothing that another edit's answer could depend on.
+    One that `is_cosmetic` changes nothing that another edit's answer could depend on. One that
+    `removes` does little else, so a failure that it loses is taken to need the ops that went.
     """
 
     name: str
@@ -79,6 +86,7 @@ class Reducer:
     batch: Batch = Batch.ONE
     must_save_ops: bool = False
     is_cosmetic: bool = False
+    removes: bool = False
 
 
 def apply_edits(module: Module, edits: Sequence[Edit], spared: AlreadyDead | None = None) -> Module:

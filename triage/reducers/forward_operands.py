@@ -25,4 +25,4 @@ def _forward(draft: Draft, result: Value, operand: Value) -> None:
         result.replace_uses(operand)
 
 
-REDUCER = Reducer("forward-operands", _propose, Batch.ONE)
+REDUCER = Reducer("forward-operands", _propose, Batch.ONE, removes=True)

@@ -101,5 +101,5 @@ def _generalize(op: Op) -> None:
     op.set("iterator_types", f"[{', '.join(f'#linalg.iterator_type<{k}>' for k in kinds)}]")
 
 
-BODIES = Reducer("linalg-bodies", _propose_bodies, Batch.ONE)
-OPERANDS = Reducer("linalg-operands", _propose_operands, Batch.ONE)
+BODIES = Reducer("linalg-bodies", _propose_bodies, Batch.ONE, removes=True)
+OPERANDS = Reducer("linalg-operands", _propose_operands, Batch.ONE, removes=True)

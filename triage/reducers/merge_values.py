@@ -15,12 +15,16 @@ _CHOICES = 2
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    if not context.may_rewire:
+        return
     ops = editable_ops(module.root)
     values = [each for function in functions(module) for each in function.body.arguments]
     values += [result for op in ops for result in op.results]
     types = Counter(value.type for value in values)
     types.update(each.type for op in ops for block in op.blocks() for each in block.arguments)
-    for choice in range(_CHOICES):
+    if not context.may_rewrite:  # a constant is part of the op that takes it
+        values = [value for value in values if not is_constant(value)]
+    for choice in range(_CHOICES if context.may_rewrite else 1):
         for value in reversed(values):
             if value.users and types[value.type] > choice + 1:
                 yield edit(merge_with_earlier, value, choice)
@@ -52,4 +56,4 @@ def _stand_in(value: Value, user: Op, choice: int) -> Value:
     return chosen
 
 
-REDUCER = Reducer("merge-values", _propose, Batch.ONE)
+REDUCER = Reducer("merge-values", _propose, Batch.ONE, removes=True)

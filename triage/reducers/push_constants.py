@@ -19,7 +19,7 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
     for function in functions(module):
         if not layout_of(function):
             continue
-        for keep_ordinals in (False, True) if context.may_rewrite else ():
+        for keep_ordinals in (False, True) if context.may_rewire else ():
             for merged in (True, False):
                 yield edit(_load_directly, function, _WITH_ASSUMPTIONS, merged, keep_ordinals)
         # Code generation depends on which sizes are equal, and on their ranges and divisors.

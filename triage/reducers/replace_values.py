@@ -61,5 +61,5 @@ def _use_constant(draft: Draft, op: Op, result: Value) -> None:
     result.replace_uses(constant_before(op, result.type, 0 if is_position else 1))
 
 
-WITH_INPUTS = Reducer("replace-with-inputs", _propose_inputs, Batch.ONE)
-WITH_CONSTANTS = Reducer("replace-with-constants", _propose_constants, Batch.ONE)
+WITH_INPUTS = Reducer("replace-with-inputs", _propose_inputs, Batch.ONE, removes=True)
+WITH_CONSTANTS = Reducer("replace-with-constants", _propose_constants, Batch.ONE, removes=True)

@@ -12,11 +12,13 @@ from triage.ir.types import is_tensor
 from triage.reducers.bindings import merge_binding
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.merge_values import merge_with_earlier
+from triage.reducers.rewrites.dispatch_io import is_dispatch
 from triage.reducers.rewrites.draft import Draft
 from triage.reducers.rewrites.layout import ops_named
 
 # What a `?` may become: a unit, a tile, a size that no tile divides, and one past 32-bit indices.
-_STATIC_SIZES = (1, 16, 1021, 1 << 32)
+_TILE = 16
+_STATIC_SIZES = (1, _TILE, 1021, 1 << 32)
 # Above this, the exact threshold tells a reader no more than a round number near it.
 _FINE_STEPS_UP_TO = 1 << 16
 
@@ -45,7 +47,13 @@ def _propose_drops(module: Module, context: Context) -> Iterator[Edit]:
 def _propose_static(module: Module, context: Context) -> Iterator[Edit]:
     # A large size would manufacture an exceeded limit, and a huge one many a diagnostic.
     sizes = _STATIC_SIZES[: 2 if context.depends_on_size else 3 if context.is_vague else 4]
+    if not context.may_rewire:
+        return
     dynamic = [(function, axis) for function, axis in _resizable(module) if axis.size is None]
+    if not context.may_rewrite:  # a unit axis is folded away, which changes an op's rank
+        for function in filter(is_dispatch, dict.fromkeys(function for function, _ in dynamic)):
+            yield edit(_resize_all, function, _TILE, True)
+        return
     for size in sizes:
         for function in dict.fromkeys(function for function, _ in dynamic):
             yield edit(_resize_all, function, size, True)

@@ -25,4 +25,4 @@ def _slice(draft: Draft, function: Op, op: Op, depth: int, may_rewrite: bool) ->
     keep_only(draft, function, neighbourhood([op], depth), may_rewrite)
 
 
-REDUCER = Reducer("slice-back", _propose, Batch.ALTERNATIVES)
+REDUCER = Reducer("slice-back", _propose, Batch.ALTERNATIVES, removes=True)

@@ -71,10 +71,12 @@ def with_confirmations(
     state: ReductionState, oracle: Oracle, jobs: int
 ) -> tuple[ReductionState, Oracle] | None:
     """The latest version that is steady and a stricter oracle, or `None` if it was always flaky."""
-    careful = replace(oracle, confirmations=max(_RUNS_FOR_A_CRASH, 2 * oracle.confirmations))
+    confirmations = max(_RUNS_FOR_A_CRASH, 2 * oracle.confirmations)
+    careful = replace(oracle, confirmations=confirmations, confirming_jobs=jobs)
     if careful.confirmations > _MOST_CONFIRMATIONS:
         return None
-    for text in state.earlier_texts():
+    # Steadiness comes and goes, and a miss is seen far sooner than a step is made again.
+    for text in reversed(state.texts()[:-1]):
         if _always_fails(plain_case(state, text), oracle, 2 * careful.confirmations, jobs):
             return state.rewound_to(Candidate(parse(text))), careful
     return None

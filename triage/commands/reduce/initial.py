@@ -38,7 +38,7 @@ _RETRY_SECONDS = 2.0
 _MOST_RETRIES = 15
 # Repeats of the first failure get about this long on each core.
 _REPEAT_SECONDS = 0.5
-_REPEATS, _MOST_REPEATS = 2, 6
+_MOST_REPEATS = 6
 _OF_RUNS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR)
 
 
@@ -119,16 +119,21 @@ def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
     oracle = Oracle(symptom, limits, progress.count_compiles, controls=controls)
     looks = _can_look_inside(case, settings) and not controls
     initial = InitialRun(case, module, first, oracle, settings.limits, looks, dumped, releases)
-    runs = _REPEATS if first.outcome.seconds < _RETRY_SECONDS and not first.outcome.exceeded else 0
-    if first.outcome.status != 1:  # a death is far likelier to be flaky than a diagnostic
-        runs = max(runs, int(settings.jobs * _REPEAT_SECONDS / first.outcome.seconds))
-    runs = min(runs, _MOST_REPEATS)
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
-        if symptom.traits.in_compiler and (
-            missed or count_failures(case, oracle, runs, settings.jobs) < runs
-        ):
+        if symptom.traits.in_compiler and missed:
             return with_flakiness(initial, settings.jobs, progress)
     return initial
+
+
+def fails_again(initial: InitialRun, jobs: int) -> bool:
+    """Whether a few repeats of the first compile all fail. It is trusted where they cost much."""
+    first = initial.first.outcome
+    if initial.flakiness or not initial.oracle.traits.in_compiler:
+        return True
+    runs = int(first.seconds < _RETRY_SECONDS and not first.exceeded)
+    if first.status != 1:  # a death is far likelier to be flaky than a diagnostic
+        runs = min(max(2 * runs, int(jobs * _REPEAT_SECONDS / first.seconds)), _MOST_REPEATS)
+    return count_failures(initial.case, initial.oracle, runs, jobs) == runs
 
 
 def with_flakiness(initial: InitialRun, jobs: int, progress: Progress) -> InitialRun:

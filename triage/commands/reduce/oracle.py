@@ -13,6 +13,7 @@ from triage.properties.pipeline import InPipeline
 from triage.properties.property import Property, Traits, Verdict
 from triage.properties.repeated import Repeated, runs_to_see
 from triage.properties.trial import Trial
+from triage.system.pool import local_pool
 from triage.system.process import Limits
 
 # A flaky failure is given enough runs that this share of its misses are wrong.
@@ -36,6 +37,7 @@ class Oracle:
     count_compiles: Callable[[int], None] = lambda count: None
     rate: float | None = None
     confirmations: int = 0
+    confirming_jobs: int = 1
     controls: tuple[Control, ...] = ()
     pipeline: str | None = None
     takes_marginal: bool = False
@@ -87,13 +89,16 @@ class Oracle:
         if trial.is_marginal and not self.takes_marginal:  # a search would end on the very edge
             return Verdict.OTHER, trial
         # The compiler verifies its input before it runs any pass.
-        a_pass_ran = trial.failure is not None and trial.failure.pass_name is not None
+        seen = trial.failure
+        a_pass_ran = seen is not None and (bool(seen.pass_name) or seen.kind is Kind.LLVM_BACKEND)
         is_sound = (a_pass_ran or verify(case).succeeded) and self._is_confirmed(case)
         return Verdict.SAME if is_sound else Verdict.OTHER, trial
 
     def _is_confirmed(self, case: Case) -> bool:
-        posted = as_posted(case) if self.confirmations else None
-        return all(self.reproduces(posted or case) for _ in range(self.confirmations))
+        if not self.confirmations:
+            return True
+        with local_pool(self.confirming_jobs) as pool:
+            return all(pool.map(self.reproduces, [as_posted(case) or case] * self.confirmations))
 
     def _ask(
         self, wanted: Property, case: Case, limits: Limits, workdir: Path | None

@@ -11,7 +11,7 @@ from triage.commands.reduce.checkpoint import Checkpoint, identity
 from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.finishing import finish, unconfirmed
 from triage.commands.reduce.flakiness import count_failures
-from triage.commands.reduce.initial import InitialRun, establish, with_flakiness
+from triage.commands.reduce.initial import InitialRun, establish, fails_again, with_flakiness
 from triage.commands.reduce.progress import OutOfTime, Progress
 from triage.commands.reduce.routes import find_plans
 from triage.commands.reduce.routes.route import Plan
@@ -27,6 +27,7 @@ from triage.formats.bundle.files import RESUME
 from triage.formats.bundle.folder import BundleFolder, claim, default_folder
 from triage.formats.bundle.writing import write_texts, write_zip
 from triage.system.cancellation import Cancellation
+from triage.system.pool import local_pool
 
 # A confirmed hang is given no longer in the extras, each of whose runs takes the whole limit.
 _HANG_SECONDS = 5.0
@@ -100,9 +101,13 @@ def _plan(
     asked = (settings.level, settings.all_failures, settings.jobs, progress)
     try:
         with progress.until_the_limit():
-            plans = find_plans(initial, *asked)
-            is_steady = plans or initial.flakiness or not initial.oracle.traits.in_compiler
-            if not is_steady and count_failures(initial.case, initial.oracle, 4, settings.jobs) < 4:
+            with local_pool(1) as aside:
+                repeating = aside.submit(fails_again, initial, settings.jobs)
+                plans = find_plans(initial, *asked)
+                is_steady = repeating.result()
+            if is_steady and not (plans or initial.flakiness) and initial.oracle.traits.in_compiler:
+                is_steady = count_failures(initial.case, initial.oracle, 4, settings.jobs) == 4
+            if not is_steady:
                 initial = with_flakiness(initial, settings.jobs, progress)
                 plans = find_plans(initial, *asked)
     except (OutOfTime, KeyboardInterrupt) as stop:

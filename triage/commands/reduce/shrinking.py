@@ -2,7 +2,7 @@
 
 import bisect
 import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from triage.classifiers import Failure
@@ -21,10 +21,11 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.search.driver import Search
-from triage.commands.reduce.search.policy import Policy, Step
+from triage.commands.reduce.search.policy import Lessons, Policy, Step
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
 from triage.compiler.loading import run_pass
+from triage.ir.model import Module
 from triage.ir.parser import parse
 from triage.properties.controls import Control
 from triage.properties.property import Verdict
@@ -78,24 +79,24 @@ class Shrinker:
         oracle = self.oracle.with_pass(state.pass_name)
         start, state = state, self.resumed(state, oracle)
         self.offer(state)
-        with local_pool(1) as aside:
+        with local_pool(2) as aside:
             looking = aside.submit(self._find_controls, start, oracle)
-            state = self._search(state, oracle)
+            searched = self._search(state, oracle)
             self.progress.begin("check the result", quietly=True)
+            settling = aside.submit(self._settled, searched, oracle)  # a result seldom has drifted
             found = looking.result()
-        if found:
-            state, oracle = self._held_to(found, start, state, oracle)
+            state, oracle = self._held_to(found, start, searched, oracle)
+            state, steady = settling.result() if state is searched else self._settled(state, oracle)
         while True:
-            state = drop_flags(state, oracle, self.jobs)
             self.offer(state)
-            if is_steady(state, oracle, self.jobs):
+            if steady:
                 return state
             note("the result does not fail every time", "unsteady")
             oracle = replace(oracle, controls=(*self.oracle.controls, *found))
             careful = with_confirmations(state, oracle, self.jobs)
             state, oracle = careful or (state, self._as_flaky(state, oracle))
             self.offer(state)
-            state = self._search(state, oracle)
+            state, steady = self._settled(self._search(state, oracle), oracle)
 
     def narrow(self, state: ReductionState) -> ReductionState:
         """Only cut ops away, which is enough to learn where in the input the failure is."""
@@ -124,6 +125,11 @@ class Shrinker:
         asked = (oracle, self.jobs, self.progress, reducers, self.offer)
         return search(state, *asked, rewrite=rewrite, on_other=None if rewrite else on_other)
 
+    def _settled(self, state: ReductionState, oracle: Oracle) -> tuple[ReductionState, bool]:
+        """Without the flags that it does not need, and whether it then fails every time."""
+        state = drop_flags(state, oracle, self.jobs)
+        return state, is_steady(state, oracle, self.jobs)
+
     def _find_controls(self, start: ReductionState, oracle: Oracle) -> list[Control]:
         """A dump has the failing flags built in, so only the user's own IR can have controls."""
         is_plain = oracle.traits.in_compiler and not oracle.traits.waits_out_limit
@@ -142,6 +148,8 @@ class Shrinker:
         def passing(text: str, tried: list[Control]) -> list[Control]:
             return passed(state.case.with_ir(text), tried, oracle, self.jobs)
 
+        if not controls:
+            return state, oracle
         kept = passing(state.best.text, controls)
         broken = [each for each in controls if each not in kept]
         # A slice of the input may have lost the control already, and nothing earlier is at hand.
@@ -201,7 +209,7 @@ def search(
     pipeline that the dispatch was given."""
     latest = state
     others: dict[bytes, Failure] = {}
-    missed: set[Hashable] = set()
+    lessons = Lessons()
     held = oracle if rewrite else replace(oracle, pipeline=state.pipeline)
 
     def judge(candidate: Candidate) -> bool:
@@ -212,22 +220,31 @@ def search(
         return verdict is Verdict.SAME
 
     def on_answer(step: Step, accepted: bool) -> None:
-        nonlocal latest
+        nonlocal latest, lessons
         if accepted:
             latest = latest.advanced_to(step.candidate)
             on_progress(latest)
             return
-        if len(step.edits) == 1:
-            missed.add(step.edits[0].key)
+        missed = {step.edits[0].key} if len(step.edits) == 1 else set()
+        lessons = Lessons(lessons.missed | missed, step.if_rejected.needed)
         if on_other and (failure := others.get(step.candidate.digest)):
             on_other(step.reducer, failure, step.candidate.text)
 
+    @functools.lru_cache(8)  # the search asks again after each wrong guess
+    def run(candidate: Candidate, flag: str) -> Module | None:
+        return run_pass(state.case, oracle.limits, candidate.module, flag)
+
     traits = oracle.traits
     context = Context(
-        state.focus, traits.size_sensitive, traits.waits_out_limit, traits.vague, rewrite
+        state.focus,
+        traits.size_sensitive,
+        traits.waits_out_limit,
+        traits.vague,
+        rewrite,
+        traits.precise,
     )
-    run = functools.partial(run_pass, state.case, oracle.limits)
-    known_bad = state.missed if patience else frozenset()
-    policy = Policy(reducers, context, run, progress.count_error, patience, known_bad)
-    Search(policy, judge, jobs, progress).run(state.best, on_answer)
-    return replace(latest, missed=frozenset(missed))
+    learned = state.lessons if patience else Lessons()
+    policy = Policy(reducers, context, run, progress.count_error, patience, learned)
+    guesses = 1 if oracle.confirmations else jobs  # confirming is a surer use of the cores
+    Search(policy, judge, guesses, progress).run(state.best, on_answer)
+    return replace(latest, lessons=lessons)

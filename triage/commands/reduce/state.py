@@ -1,13 +1,14 @@
 """A piece of IR under reduction: the input, a slice of it, a later phase or one dispatch."""
 
 import zlib
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from triage.classifiers import Failure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.search.candidate import Candidate
+from triage.commands.reduce.search.policy import Lessons
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.loading import with_blobs
@@ -30,8 +31,8 @@ class ReductionState:
     `origin` tells a reader where the IR came from. `shortcuts` are flags that make trials cheaper
     or more telling, and `prefilter` rejects a candidate more cheaply than a trial can. `focus` has
     the ids of the ops that the error names, and `seconds` is what a failing compile took. IR that
-    the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `missed` the
-    edits that the last search tried in vain.
+    the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `lessons`
+    are those of the last search.
     """
 
     stage: str
@@ -48,7 +49,7 @@ class ReductionState:
     is_dump: bool = False
     prefilter: Callable[[Case, Oracle], bool] | None = None
     history: tuple[bytes, ...] = ()
-    missed: frozenset[Hashable] = frozenset()
+    lessons: Lessons = field(default_factory=Lessons)
 
     def holding(self, text: str, folder: Path) -> Case:
         return self.case.with_ir(with_blobs(text, self.blobs, folder))

@@ -13,6 +13,9 @@ _NAME = "smallest.mlir"
 _DESCRIPTION = "A smaller, rewritten input with the same signature. It may have another cause"
 # Misses after which a reducer rests. This file is a courtesy, and must not double the wait.
 _PATIENCE = 3
+# A rewrite that makes a compile this many times slower is no improvement.
+_SLOWEST = 5
+_LEAST_SECONDS = 1.0
 
 
 def _rewrite(reduced: Reduced) -> Part | None:
@@ -22,9 +25,13 @@ def _rewrite(reduced: Reduced) -> Part | None:
     if not settings.smallest or traits.vouches_for_rewrites or is_dear:
         return None
     oracle = oracle.with_pass(start.pass_name)
+    seconds = min(oracle.limits.seconds, max(_LEAST_SECONDS, _SLOWEST * start.seconds))
+    hurried = (
+        replace(oracle, limits=replace(oracle.limits, seconds=seconds)) if start.seconds else oracle
+    )
     versions = [start]
     with contextlib.suppress(OutOfTime):
-        asked = (oracle, settings.jobs, reduced.progress, choose(REDUCERS, settings.reducers))
+        asked = (hurried, settings.jobs, reduced.progress, choose(REDUCERS, settings.reducers))
         search(replace(start, history=()), *asked, versions.append, patience=_PATIENCE)
     best = versions[-1].best
     case = None if best is start.best else next(start.forms(best.text))

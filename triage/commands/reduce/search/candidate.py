@@ -39,6 +39,10 @@ class Candidate:
         return self.module.count_ops()
 
     @cached_property
+    def ids(self) -> frozenset[int]:
+        return frozenset(op.id for op in self.module.walk())
+
+    @cached_property
     def size(self) -> Size:
         text = self.text
         return Size(self.ops, len(text), len(_UNUSUAL_ELEMENT.findall(text)), text)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from triage.commands.reduce.search.candidate import Candidate
 from triage.errors import TriageError
@@ -14,12 +14,21 @@ _FEW = 4
 
 
 @dataclass(frozen=True)
+class Lessons:
+    """The edits that a search tried in vain, and the ops that it found to be needed."""
+
+    missed: frozenset[Hashable] = frozenset()
+    needed: frozenset[frozenset[int]] = frozenset()
+
+
+@dataclass(frozen=True)
 class State:
     """`rejected` edits are not tried again in this round, and `settled` ones not in the next:
     nothing that matters has changed since. Rounds repeat until all are settled.
 
     `edits` are those that the current reducer has left, of which the next `batch` are tried.
     `misses` has the reducer of each compile that was in vain since an edit last saved ops.
+    `needed` has sets of ops, by id, with which the failure was seen to go.
     """
 
     best: Candidate
@@ -32,6 +41,10 @@ class State:
     may_grow: bool = True
     progressed: bool = False
     misses: tuple[int, ...] = ()
+    needed: frozenset[frozenset[int]] = frozenset()
+
+    def needs_part_of(self, ops: frozenset[int]) -> bool:
+        return any(frozenset() < each & self.best.ids < ops for each in self.needed)
 
 
 @dataclass(frozen=True)
@@ -53,19 +66,21 @@ class Step:
 class Policy:
     """Walks the reducers in order, until no single edit makes the program smaller.
 
+    An edit that removes needed ops and more all but always misses, so it waits for the next round.
+
     With `patience` it gives up sooner: it makes one round, in which a reducer rests after so many
-    misses, and never tries the edits in `known_bad`.
+    misses, and starts from the `lessons` of an earlier search.
     """
 
     reducers: Sequence[Reducer]
     context: Context
-    run_pass: Callable[[Module, str], Module | None]
+    run_pass: Callable[[Candidate, str], Module | None]
     on_error: Callable[[str, Exception], None]
     patience: int | None = None
-    known_bad: frozenset[Hashable] = frozenset()
+    lessons: Lessons = field(default_factory=Lessons)
 
     def start(self, candidate: Candidate) -> State:
-        return State(candidate, self.known_bad)
+        return State(candidate, self.lessons.missed, needed=self.lessons.needed)
 
     def next_step(self, state: State, check_in: Callable[[], None]) -> Step | None:
         """`None` at a fixed point. `check_in` may raise to stop a long hunt for a candidate."""
@@ -79,15 +94,20 @@ class Policy:
                     return None
                 state = following
                 continue
-            batch = state.edits[: state.batch]
-            candidate = self._apply(self.reducers[state.reducer], state.best, batch)
+            reducer, batch = self.reducers[state.reducer], state.edits[: state.batch]
+            candidate = self._apply(reducer, state.best, batch)
             rejected = self._after_rejection(state, batch)
-            if candidate:
-                accepted = self._after_acceptance(state, candidate)
-                reducer = self.reducers[state.reducer]
-                missed = self._after_miss(rejected)
-                return Step(candidate, reducer, batch, state.round, accepted, missed)
-            state = rejected
+            if candidate is None:
+                state = rejected
+                continue
+            lost = state.best.ids - candidate.ids if reducer.removes else frozenset()
+            may_wait = state.round == 0 or len(batch) > 1
+            if may_wait and state.needs_part_of(lost):
+                state = replace(rejected, settled=state.settled)
+                continue
+            accepted = self._after_acceptance(state, candidate)
+            missed = self._after_miss(replace(rejected, needed=state.needed | {lost}))
+            return Step(candidate, reducer, batch, state.round, accepted, missed)
 
     def _next_reducer(self, state: State) -> State | None:
         """After progress, earlier reducers may have new edits, and they come first."""
@@ -100,7 +120,7 @@ class Policy:
                 )
         if self.patience or state.rejected == state.settled:
             return None
-        return State(state.best, state.settled, state.settled, state.round + 1)
+        return State(state.best, state.settled, state.settled, state.round + 1, needed=state.needed)
 
     def _untried(self, state: State, reducer: int) -> tuple[Edit | CompilerPass, ...]:
         if state.misses.count(reducer) == self.patience:
@@ -116,14 +136,15 @@ class Policy:
         """The result of the edits, if it is worth a compile."""
         with self._reporting(reducer):
             if isinstance(batch[0], CompilerPass):
-                module = self.run_pass(best.module, batch[0].flag)
+                module = self.run_pass(best, batch[0].flag)
             else:
                 edits = [each for each in batch if isinstance(each, Edit)]
                 module = apply_edits(best.module, edits, best.already_dead)
             if module and (candidate := Candidate(module)).improves_on(best):
                 is_all_risk = reducer.must_save_ops and candidate.ops == best.ops
                 # What computes nothing all but always compiles, and else is another bug.
-                is_hollow = not self.context.may_rewrite and best.computes > candidate.computes
+                is_wary = not self.context.may_rewrite or (self.patience and reducer.removes)
+                is_hollow = is_wary and best.computes > candidate.computes
                 return None if is_all_risk or is_hollow else candidate
         return None
 
