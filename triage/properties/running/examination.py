@@ -90,15 +90,19 @@ class Examination:
         report = self.report(RunVerdict.FAILS, message)
         if is_defined:
             return report
-        reason = self._undefined_without_reference()
+        reason = self._undefined_on(self.tested)
         if not reason and (found := self._pinned(self.tested)):
             reason = found.reason
-        for side in () if reason else sides:
+        for side in sides:
             results, remark = self.results_of(side)
             verdict = RunVerdict.NO_REFERENCE if results is None else RunVerdict.DIFFERS
             opinion = Opinion(side.label, verdict, remark or "it runs to the end", side)
             report = replace(report, opinions=(*report.opinions, opinion))
             if results is not None:
+                # A bad index may be the very thing that the build under test got wrong.
+                asked = (side, self.program, self.inputs, self.bench, self.is_made_up)
+                if reason and not undefined.is_cleared_by(*asked):
+                    break
                 allowed = Allowance(results, results, self.precision).allowed
                 return replace(report, reference=side, expected=results, allowed=tuple(allowed))
             if self._doubts:
@@ -173,7 +177,7 @@ class Examination:
             if are_equal(got, expected):
                 return RunVerdict.AGREES, "every element is equal", None
             return RunVerdict.ROUNDING, allowance.describe(), None
-        if reason := self._undefined_without_reference() or next(iter(self._doubts), None):
+        if reason := self._undefined_on(side or self.tested) or next(iter(self._doubts), None):
             return RunVerdict.UNDEFINED, f"it {reason}", None
         if self.is_made_up or not trusted:
             allowance.ignore([np.isnan(widened(tensor)) for tensor in expected])
@@ -222,7 +226,7 @@ class Examination:
         known = arguments_of(self.program, self.inputs)
         return undefined.by_its_values(self.program, known, self.is_made_up)
 
-    def _undefined_without_reference(self) -> str | None:
+    def _undefined_on(self, side: Side) -> str | None:
         if reason := undefined.by_its_ops(self.program, self.is_made_up):
             return reason
         known = arguments_of(self.program, self.inputs)
@@ -231,7 +235,7 @@ class Examination:
         # Where the whole is recorded on a reference, the values are looked at then.
         if self.has_failed or not self.is_thorough:
             watched = undefined.watched_values(self.program)
-            known = record(self.program, self.inputs, self.tested, self.bench, watched)
+            known = record(self.program, self.inputs, side, self.bench, watched)
         return undefined.by_its_values(self.program, known, self.is_made_up)
 
     def _pinned(self, side: Side) -> undefined.Undefined | None:

@@ -18,7 +18,7 @@ from triage.ir.structure import numbers, segments
 from triage.ir.types import DYNAMIC
 from triage.properties.running.builds import Bench, Side
 from triage.properties.running.comparison import distance, has_nan
-from triage.properties.running.recording import Recording
+from triage.properties.running.recording import Recording, record
 from triage.reducers.rewrites.observing import values_of
 from triage.reducers.rewrites.pinning import pin, risks
 
@@ -54,9 +54,28 @@ def by_pinning(
 ) -> Undefined | None:
     """The elements that change with the value given to all that MLIR leaves undefined."""
     found = risks(program.module)
-    if not found:
-        return None
-    ids = {op.id for ops in found.values() for op in ops}
+    masks = _moved_by_pinning(program, inputs, side, bench) if found else None
+    return Undefined(", or ".join(found), masks) if masks and _any(masks) else None
+
+
+def is_cleared_by(
+    side: Side, program: Program, inputs: Sequence[Tensor], bench: Bench, is_made_up: bool
+) -> bool:
+    """Whether that side can be asked every question, and shows nothing that is undefined."""
+    watched = watched_values(program)
+    known = record(program, inputs, side, bench, watched)
+    if any(value.id not in known for value in watched):
+        return False
+    if by_its_ops(program, is_made_up) or by_its_values(program, known, is_made_up):
+        return False
+    masks = _moved_by_pinning(program, inputs, side, bench) if risks(program.module) else ()
+    return masks is not None and not _any(masks)
+
+
+def _moved_by_pinning(
+    program: Program, inputs: Sequence[Tensor], side: Side, bench: Bench
+) -> tuple[Tensor, ...] | None:
+    ids = {op.id for ops in risks(program.module).values() for op in ops}
 
     def results_with(filler: int) -> tuple[Tensor, ...] | None:
         pinned = program.edited(lambda function: None)
@@ -67,11 +86,14 @@ def by_pinning(
     other = one and results_with(_FILLERS[1])
     if not one or not other:
         return None
-    masks = tuple(
+    return tuple(
         np.asarray(distance(a, b) > 0) if a.shape == b.shape else np.ones(a.shape, bool)
         for a, b in zip(one, other, strict=True)
     )
-    return Undefined(", or ".join(found), masks) if any(mask.any() for mask in masks) else None
+
+
+def _any(masks: Sequence[Tensor]) -> bool:
+    return any(mask.any() for mask in masks)
 
 
 def by_its_ops(program: Program, is_made_up: bool) -> str | None:
