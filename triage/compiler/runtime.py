@@ -19,6 +19,8 @@ from triage.system.scratch import scratch_dir
 
 # How the runtime starts a line about a result that is not the expected one.
 MISMATCH = "[FAILED]"
+THREADED, UNTHREADED = "local-task", "local-sync"
+_DEADLOCK_SECONDS = 0.5
 _NAME = "iree-run-module"
 _IN_WHEEL = f"_runtime_libs/{_NAME}"
 _IN_FOLDER = (
@@ -154,8 +156,26 @@ class Executable:
             return Execution(outcome, tuple(_read(folder / f, slot, types) for f, slot in pairs))
 
     def _start(self, folder: Path, flags: list[str]) -> Outcome:
-        outcome = run_process([*self._command, *flags], folder, self._limits)
+        argv = [*self._command, *flags]
+        # A script may be waiting for another machine, and a GPU's driver for the GPU.
+        has_threads = f"--device={THREADED}" in argv and _is_native(Path(argv[0]))
+        limits = replace(self._limits, idle=_DEADLOCK_SECONDS) if has_threads else self._limits
+        outcome = run_process(argv, folder, limits)
+        if (
+            has_threads
+            and outcome.exceeded == "time"
+            and outcome.processor_seconds < limits.seconds / 2
+        ):
+            # The threads can deadlock once a call has failed, before the error is printed.
+            argv = [f"--device={UNTHREADED}" if w == f"--device={THREADED}" else w for w in argv]
+            alone = run_process(argv, folder, limits)
+            outcome = alone if alone.status == 1 else outcome
         return replace(outcome, output=re.sub(r"\AEXEC @.*\n|EXEC @.*\n\Z", "", outcome.output))
+
+
+def _is_native(program: Path) -> bool:
+    with program.open("rb") as file:
+        return file.read(2) != b"#!"
 
 
 def _read(path: Path, slot: Slot, types: dict[str, str]) -> Tensor:

@@ -23,9 +23,12 @@ Limit = Literal["time", "memory"]
 class Meter:
     """Samples a process tree. No `memory` means most of what the machine has free."""
 
-    def __init__(self, pid: int, seconds: float, memory: int | None) -> None:
+    def __init__(
+        self, pid: int, seconds: float, memory: int | None, idle: float | None = None
+    ) -> None:
         self.peak_memory = 0
         self._pid, self._seconds, self._memory_limit = pid, seconds, memory
+        self._idle_limit, self._idle = idle, 0.0
         self._sampled_at = time.monotonic()
         self.processor_seconds = self._charged = self._stalled = 0.0
         self._tree: list[psutil.Process] = []
@@ -47,6 +50,11 @@ class Meter:
             self._charged += min(elapsed, progress)
         else:
             self._charged += min(elapsed, _LONGEST_SLEEP)
+        if self._idle_limit:
+            is_awake = progress or any(map(_wants_to_run, self._tree))
+            self._idle = 0.0 if is_awake else self._idle + TICK
+            if self._idle > self._idle_limit:
+                return "time"
         self.peak_memory = max(self.peak_memory, memory)
         if self._memory_limit is None:
             self._memory_limit = memory + int(psutil.virtual_memory().available * 0.8)

@@ -33,11 +33,15 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Limits:
-    """What one process tree may use. No `memory` means most of what the machine has free."""
+    """What one process tree may use. No `memory` means most of what the machine has free.
+
+    Its time is also up once all its threads have slept for `idle` seconds on end.
+    """
 
     seconds: float = 600.0
     memory: int | None = None
     output: int = 1 << 20
+    idle: float | None = None
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,7 @@ def _run_once(
     started = time.monotonic()
     process = start()
     assert process.stdout is not None
-    meter = Meter(process.pid, limits.seconds, limits.memory)
+    meter = Meter(process.pid, limits.seconds, limits.memory, limits.idle)
     cancellation.groups.add(process.pid)
     try:
         exceeded = _follow(process, capture, meter, cancellation)

@@ -11,7 +11,7 @@ from typing import Protocol
 from triage.compiler.case import OUTPUT_NAME
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name, flag_value
 from triage.compiler.program import Program
-from triage.compiler.runtime import Executable, Execution, find_runtime
+from triage.compiler.runtime import THREADED, Executable, Execution, find_runtime
 from triage.compiler.tensors import Tensor
 from triage.compiler.toolchain import Toolchain
 from triage.properties.trial import Trial, run_trial
@@ -154,4 +154,4 @@ def target_of(flags: Flags) -> str:
 def implied_device(flags: Flags) -> str:
     target = target_of(flags)
     drivers = (driver for pattern, driver in _DRIVERS.items() if re.search(pattern, target))
-    return next(drivers, "local-task")
+    return next(drivers, THREADED)

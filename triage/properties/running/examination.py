@@ -195,14 +195,14 @@ class Examination:
         can_probe = side or len(self.executions) == 1  # a race would pass for sensitivity
         if runnable and can_probe:
             allowance.probe_inputs(self.inputs, runnable, self.executable if side else None)
-        found = self._pinned(prober) if allowance.exceeded() else None
-        if found:
-            allowance.ignore(found.masks)
-            if not allowance.exceeded():
-                return RunVerdict.UNDEFINED, f"it {found.reason}", None
         recorded = None
         if allowance.exceeded() and (self.is_thorough or self._hides_rounding()):
             recorded = record(self.program, self.inputs, prober, self.bench)
+        if allowance.exceeded() and (found := self._pinned(prober, recorded)):
+            allowance.ignore(found.masks)
+            if not allowance.exceeded():
+                return RunVerdict.UNDEFINED, f"it {found.reason}", None
+        if recorded is not None:
             if reason := undefined.by_its_values(self.program, recorded, self.is_made_up):
                 return RunVerdict.UNDEFINED, f"it {reason}", None
             if can_probe:
@@ -238,8 +238,10 @@ class Examination:
             known = record(self.program, self.inputs, side, self.bench, watched)
         return undefined.by_its_values(self.program, known, self.is_made_up)
 
-    def _pinned(self, side: Side) -> undefined.Undefined | None:
+    def _pinned(self, side: Side, recorded: Recording | None = None) -> undefined.Undefined | None:
         build = side if isinstance(side, Build) else self.tested
+        if recorded and undefined.is_cleared_op_by_op(self.program, recorded, build, self.bench):
+            return None
         return undefined.by_pinning(self.program, self.inputs, build, self.bench)
 
     def _is_unsteady(self, side: Side, results: Sequence[Tensor]) -> bool:

@@ -19,7 +19,8 @@ from triage.ir.types import DYNAMIC
 from triage.properties.running.builds import Bench, Side
 from triage.properties.running.comparison import distance, has_nan
 from triage.properties.running.recording import Recording, record
-from triage.reducers.rewrites.observing import values_of
+from triage.reducers.rewrites.cutting import outermost_in_function
+from triage.reducers.rewrites.observing import is_pure, keep_slice, values_of
 from triage.reducers.rewrites.pinning import pin, risks
 
 _FILLERS = (0, 77)
@@ -56,6 +57,20 @@ def by_pinning(
     found = risks(program.module)
     masks = _moved_by_pinning(program, inputs, side, bench) if found else None
     return Undefined(", or ".join(found), masks) if masks and _any(masks) else None
+
+
+def is_cleared_op_by_op(program: Program, recorded: Recording, side: Side, bench: Bench) -> bool:
+    """Pins the risky ops alone, on their recorded operands, which is quick for a large program."""
+    function = program.function
+    risky = (op for ops in risks(program.module).values() for op in ops)
+    tops = {outermost_in_function(op, function) for op in risky}
+    ids = {op.id for op in tops if op and op.results and all(r.id in recorded for r in op.results)}
+    if not tops or len(ids) < len(tops) or not is_pure(function):
+        return not tops
+    cut = program.edited(lambda copy: keep_slice(copy, ids, recorded))
+    inputs = [recorded[argument.id] for argument in cut.function.body.arguments]
+    masks = _moved_by_pinning(cut, inputs, side, bench)
+    return masks is not None and not _any(masks)
 
 
 def is_cleared_by(

@@ -16,6 +16,7 @@ from triage.properties.running.references import VMVX, Unfused
 from triage.properties.running.report import Opinion, RunReport, RunVerdict
 from triage.properties.running.rounding import Allowance
 from triage.system.events import Status, emit
+from triage.system.pool import local_pool
 from triage.system.scratch import scratch_dir
 
 # Once a fault is certain, this many more references say where else it shows.
@@ -30,9 +31,10 @@ def against_panels(examination: Examination, panels: list[list[Side]]) -> RunRep
         return report
     for number, panel in enumerate(panels):
         heard = []
+        others = [later[0] for later in panels[number + 1 :]][:_SECOND_OPINIONS]
         for side in panel:
             emit(Status(f"compare with {side.label}"))
-            heard.append(_discounted(examination, examination.compare(side)))
+            heard.append(_heard(examination, side, others))
             opinions.append(_opinion(side, heard[-1]))
             if heard[-1].verdict not in (RunVerdict.NO_REFERENCE, RunVerdict.DIFFERS):
                 break
@@ -41,7 +43,6 @@ def against_panels(examination: Examination, panels: list[list[Side]]) -> RunRep
             continue
         report = usable[0] if usable[-1].verdict is RunVerdict.DIFFERS else usable[-1]
         if report.verdict is RunVerdict.DIFFERS:
-            others = [later[0] for later in panels[number + 1 :]][:_SECOND_OPINIONS]
             opinions += [_second_opinion(examination, side, report) for side in others]
         if not (
             report.verdict.is_sound and _only_drops_flags(report.reference, examination.tested)
@@ -92,6 +93,18 @@ def against_expected(
         )
     opinions.insert(0, Opinion("the expected outputs", report.verdict))
     return replace(with_first_wrong(examination, report), opinions=tuple(opinions), allowed=allowed)
+
+
+def _heard(examination: Examination, side: Side, next_asked: Sequence[Side]) -> RunReport:
+    """After a dissent more references are asked, so they compile while it is looked into."""
+    report = examination.compare(side)
+    wanted = next_asked if report.verdict is RunVerdict.DIFFERS else ()
+    with local_pool(1) as aside:
+        ahead = [aside.submit(examination.bench.prepared, s, examination.program) for s in wanted]
+        report = _discounted(examination, report)
+        for each in ahead:
+            each.result()
+    return report
 
 
 def _discounted(examination: Examination, report: RunReport) -> RunReport:

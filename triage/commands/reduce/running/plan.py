@@ -7,7 +7,7 @@ from triage.commands.reduce.flags import drop_flags
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.routes.route import Plan, Start
-from triage.commands.reduce.running.starting import starting_point
+from triage.commands.reduce.running.starting import starting_point, without_threads
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker, choose, search
 from triage.commands.reduce.state import ReductionState
@@ -49,6 +49,8 @@ def plan(start: Start) -> Plan:
 def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     symptom = initial.oracle.symptom
     assert isinstance(symptom, RunProperty)
+    bench = symptom.bench_for(initial.limits)
+    first = without_threads(first, bench)
     store: dict[str, Tensor] = {}
     recorded = Recorded(symptom.settings, first, store, failure=symptom.failure)
     shrinker.oracle = replace(shrinker.oracle, symptom=recorded)
@@ -56,7 +58,6 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
         shrinker.offer(_state(first.program, initial))
         return
     shrinker.progress.begin("record its values")
-    bench = symptom.bench_for(initial.limits)
     program, values = starting_point(first, bench)
     shrinker.progress.count_compiles(bench.compiles)
     tags = {id: digest(values[id]) for id in values_of(program.function) if id in values}

@@ -1,14 +1,31 @@
 """Chooses the program that a reduction starts from, and the values that feed its cuts."""
 
 import bisect
+from dataclasses import replace
 
 from triage.compiler.program import Program
+from triage.compiler.runtime import THREADED, UNTHREADED
 from triage.dialects import is_computation, is_setting
 from triage.ir.types import is_tensor
 from triage.properties.running.builds import Bench
 from triage.properties.running.recording import Recording, arguments_of, record, recordable
 from triage.properties.running.report import RunReport, RunVerdict
+from triage.properties.running.runs import failure_of
 from triage.reducers.rewrites.observing import is_pure, keep_slice
+
+
+def without_threads(first: RunReport, bench: Bench) -> RunReport:
+    """An error that needs no threads is shown without: with them, the runtime may deadlock."""
+    if first.verdict is not RunVerdict.FAILS or first.outcome.status != 1:
+        return first
+    if first.tested.device != THREADED or not first.is_steady:
+        return first
+    tested = replace(first.tested, device=UNTHREADED)
+    executable = tested.prepare(first.program, bench)
+    alone = executable and replace(
+        first, tested=tested, outcome=executable.run(first.inputs).outcome
+    )
+    return alone if alone and failure_of(alone) == failure_of(first) else first
 
 
 def starting_point(first: RunReport, bench: Bench) -> tuple[Program, Recording]:
