@@ -164,3 +164,9 @@ def test_any_run_of_edits_keeps_the_ir_valid_and_the_layout_whole(name, toolchai
                 )
 
     walk()
+
+
+def test_only_a_precise_failure_lets_sizes_become_static_and_never_one(candidates):
+    assert candidates(shapes.MAKE_STATIC, ROW_SUM) == []
+    (text,) = candidates(shapes.MAKE_STATIC, ROW_SUM, is_precise=True)
+    assert "tensor<?" in ROW_SUM and "tensor<?" not in text and "tensor<16x" in text

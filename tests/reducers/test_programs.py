@@ -119,6 +119,7 @@ def test_arguments_of_one_type_merge(gives):
         merge_values.REDUCER,
         before,
         func(f"%a: {T}", f"%0 = arith.subf %a, %a : {T} return %0 : {T}"),
+        may_rewrite=True,
     )
 
 

@@ -2,7 +2,14 @@
 
 import pytest
 
-from triage.reducers import attributes, cut_ops, delete_ops, slice_back, splat_constants
+from triage.reducers import (
+    attributes,
+    cut_ops,
+    delete_ops,
+    merge_values,
+    slice_back,
+    splat_constants,
+)
 
 T = "tensor<4x4xf32>"
 INITIAL_VALUES = {
@@ -75,3 +82,16 @@ def test_an_argument_keeps_the_tag_that_names_its_data(candidates):
     assert f'(%arg0: {T}, %arg1: {T} {{triage.input = "b"}})' in bare
     (cut,) = candidates(slice_back.REDUCER, ir, focus="arith.addf")
     assert f'(%arg0: {T} {{triage.input = "b", x.note}}, %arg1: {T})' in cut
+
+
+def test_only_a_precise_failure_lets_inputs_merge_and_never_constants(candidates):
+    ir = f"""func.func @f(%a: {T}, %b: {T}) -> {T} {{
+        %two = arith.constant dense<2.0> : {T}
+        %three = arith.constant dense<3.0> : {T}
+        %0 = math.fma %a, %two, %three : {T}
+        %1 = math.fma %0, %a, %b : {T}
+        return %1 : {T} }}"""
+    assert candidates(merge_values.REDUCER, ir) == []
+    merged = candidates(merge_values.REDUCER, ir, is_precise=True)
+    assert any("%arg1" not in text for text in merged)
+    assert all(("dense<2.0" in text) == ("dense<3.0" in text) for text in merged)

@@ -108,7 +108,7 @@ DYNAMIC = """func.func @f(%a: tensor<?xf32>, %x: f32) -> tensor<?xf32> {
 def test_dynamic_sizes_become_static_but_never_so_large_as_to_make_the_failure(
     candidates, context, largest
 ):
-    texts = candidates(shapes.MAKE_STATIC, DYNAMIC, **context)
+    texts = candidates(shapes.MAKE_STATIC, DYNAMIC, may_rewrite=True, **context)
     assert all("?" not in text and "tensor.dim" not in text for text in texts)
     assert f"tensor.empty() : {tensor(largest)}" in texts[-1]
 

@@ -256,3 +256,9 @@ def test_an_error_inside_a_huge_dump_is_kept(tmp_path):
     assert "\nx.mlir:1:2: error: the one that matters\n" in output
     assert output.endswith("last words")
     assert len(output) < 4 * Limits().output
+
+
+def test_an_idle_limit_ends_a_sleeper_but_no_worker(tmp_path):
+    work = "import time\nwhile time.process_time() < 0.8: pass"
+    for code, exceeded in (("import time; time.sleep(600)", "time"), (work, None)):
+        assert run_process(python(code), tmp_path, Limits(idle=0.3)).exceeded == exceeded

@@ -96,3 +96,19 @@ os.execv({str(find_runtime(toolchain))!r}, sys.argv)
     %number = arith.sitofp %key : i64 to f32
     %value = arith.mulf %number, %scale : f32"""
     reduce_spoiled(body, "12345.125", "54321.125", runtime=runtime)
+
+
+def test_an_error_that_needs_no_threads_is_shipped_without_them(tmp_path):
+    """With them, the real runtime deadlocks after the error in about one run of four."""
+    source, bundle = tmp_path / "input.mlir", tmp_path / "bundle"
+    source.write_text("""func.func @main(%n: i32, %x: tensor<4xf32>) -> (i32, tensor<4xf32>) {
+      %e = math.exp %x : tensor<4xf32>
+      %limit = arith.constant 5 : i32
+      %fits = arith.cmpi slt, %n, %limit : i32
+      cf.assert %fits, "too many"
+      return %n, %e : i32, tensor<4xf32>
+    }""")
+    inputs = ("--input=9", "--input=4xf32=1")
+    done = triage("reduce", source, "--run", "-o", bundle, *inputs, "--", *FLAGS)
+    assert "(confirmed)" in done.stdout and "too many" in done.stdout, done.stderr
+    assert "--device=local-sync" in (bundle / "run.flags").read_text()

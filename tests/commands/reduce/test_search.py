@@ -12,7 +12,7 @@ from triage.commands.reduce.search.driver import Search
 from triage.commands.reduce.search.policy import Policy
 from triage.ir.parser import parse
 from triage.reducers import REDUCERS
-from triage.reducers.edit import Context, Reducer, edit
+from triage.reducers.edit import Batch, Context, Reducer, edit
 from triage.system.events import listening
 
 T = "tensor<8x100xf32>"
@@ -114,3 +114,23 @@ def test_an_edit_that_meets_an_unexpected_form_is_skipped_and_counted(monkeypatc
         )
     assert list(progress.errors) == ["broken"] and progress.errors["broken"] > 1
     assert sum("the reducer broken failed" in str(note) for note in notes) == 1
+
+
+def test_an_edit_that_loses_a_needed_op_waits_but_is_tried_in_the_end():
+    def delete(draft, *ops):
+        for op in ops:
+            op.erase()
+
+    def propose(module, context):
+        ops = {op.name: op for op in module.walk()}
+        groups = (["x.open"], ["x.open", "x.close"], ["x.spare"])
+        return [edit(delete, *map(ops.get, names)) for names in groups if names[0] in ops]
+
+    def is_balanced(text):
+        return ("open" in text) == ("close" in text)
+
+    body = "".join(f'"x.{name}"() : () -> ()\n' for name in ("open", "close", "spare"))
+    start = Candidate(parse(f'"builtin.module"() ({{\n{body}}}) : () -> ()'))
+    reducer = Reducer("groups", propose, Batch.ALTERNATIVES, removes=True)
+    accepted = reduce(start, is_balanced, reducers=[reducer])[2]
+    assert [re.findall(r"x\.(\w+)", each.text) for each in accepted] == [["open", "close"], []]

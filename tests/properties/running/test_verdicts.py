@@ -108,8 +108,9 @@ def test_made_up_indices_are_in_range_and_given_ones_may_not_be(check):
 
 
 def test_a_run_that_stops_is_a_runtime_error(check):
-    """vmvx, the first reference, deadlocks on it, and O2 would strip the assertion."""
+    """The runtime's threads often deadlock on it, and O2 would strip the assertion."""
     found = check(ASSERTS, "--input=9", "--input=4xf32=1", status=1)
+    assert not any("time limit" in str(each) for each in found["run"]["references"])
     assert {each["verdict"] for each in found["run"]["references"]} == {"no-reference"}
     assert (found["run"]["verdict"], found["failure"]["kind"]) == ("fails", "runtime-error")
     assert "too many" in found["failure"]["message"]
