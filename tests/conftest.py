@@ -8,9 +8,8 @@ import psutil
 import pytest
 from support import SAMPLES
 
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 from triage.compiler.toolchain import find_toolchain
 
 # The samples fail on the pinned release, whatever other compiler is on PATH.

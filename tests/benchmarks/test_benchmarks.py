@@ -6,9 +6,8 @@ import sys
 import pytest
 from support import ROOT, SAMPLES
 
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 from triage.properties.trial import diagnose
 from triage.system.process import Limits
 

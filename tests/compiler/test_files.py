@@ -5,9 +5,8 @@ from dataclasses import replace
 import pytest
 from support import CPU, write_script
 
-from triage.compiler.case import OUTPUT_NAME, Case, run_case
+from triage.compiler.case import OUTPUT_NAME, Case, Source, run_case
 from triage.compiler.flags import Flags, confine_outputs, side_files
-from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.process import Limits

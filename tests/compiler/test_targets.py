@@ -2,9 +2,8 @@ import pytest
 from support import CPU, HIP, write_script
 
 import triage
-from triage.compiler.case import Case, run_case
+from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 from triage.compiler.targets import retargeted, target_flags
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError

@@ -1,10 +1,9 @@
 import pytest
 
 from triage.commands.reduce.search.candidate import Candidate
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.loading import load
-from triage.compiler.source import Source
 
 
 @pytest.fixture(scope="session")

@@ -9,9 +9,8 @@ from dialects import front_end_ops
 from dialects.editing import after_many_edits, after_one_edit
 
 from triage.commands.reduce.search.candidate import Candidate
-from triage.compiler.case import OUTPUT_NAME, Case, run_case
+from triage.compiler.case import OUTPUT_NAME, Case, Source, run_case
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 from triage.ir.model import erase_ops
 from triage.ir.printer import print_module
 from triage.ir.structure import functions, symbol_name

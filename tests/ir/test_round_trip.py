@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 from support import SAMPLES, needs_shared, shared_cases
 
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.printing import reprint
-from triage.compiler.source import Source
 from triage.ir.parser import parse
 from triage.ir.printer import print_module
 from triage.ir.text_edits import expand_aliases

@@ -1,11 +1,10 @@
 import pytest
 
 from triage.commands.reduce.search.candidate import Candidate
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.loading import load, run_pass
 from triage.compiler.printing import reprint
-from triage.compiler.source import Source
 from triage.reducers.edit import CompilerPass, Context, apply_edits
 from triage.system.process import Limits
 

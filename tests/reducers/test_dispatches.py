@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 from support import SAMPLES
 
 from triage.commands.reduce.search.candidate import Candidate
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.loading import load
 from triage.compiler.printing import verify
-from triage.compiler.source import Source
 from triage.dialects.iree import PUSH_CONSTANT, SUBSPAN
 from triage.ir.structure import functions
 from triage.reducers import (
@@ -28,7 +27,7 @@ from triage.reducers import (
     target,
 )
 from triage.reducers.edit import Context, Edit, apply_edits
-from triage.reducers.rewrites.layout import export_of, layout_of, number, ops_named
+from triage.reducers.rewrites.dispatch_io import export_of, layout_of, number, ops_named
 
 ROW_SUM = (SAMPLES / "amdgpu-backend.mlir").read_text()
 MATMUL = (SAMPLES / "distribution.mlir").read_text()

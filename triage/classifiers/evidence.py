@@ -1,15 +1,16 @@
 """What a scan of the output has found, and the failure that follows from it."""
 
+import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from triage.classifiers import frames, kinds
-from triage.classifiers.cause import DEATHS, Cause, Form
-from triage.classifiers.describe import describe
-from triage.classifiers.exits import cause_of_exit
+from triage.classifiers.cause import DEATHS, Cause, Form, cause_of_exit, signal_name
 from triage.classifiers.failure import Failure, Kind
-from triage.classifiers.leftovers import LAST_TORCH_PASS
+from triage.classifiers.forms import parse_location
+from triage.classifiers.leftovers import LAST_TORCH_PASS, UNNAMED, blames_bystander
 from triage.classifiers.passes import FailedPass, pass_behind, pass_on_stack
+from triage.classifiers.quoting import is_sentence
 from triage.classifiers.scanner import Clue, LlvmPass, Note, TorchOp
 from triage.classifiers.stack import Frame
 
@@ -17,6 +18,9 @@ _MOST_FRAMES = 256
 _MOST_DETAILS = 32
 _MOST_PASSES = 32
 _STILL_THERE = "illegal op still exists"
+_LONGEST_MESSAGE = 4000
+# Code raises these on purpose, often after it has said why.
+_DELIBERATE = r"SIG(?:TRAP|ILL|ABRT)|0x80000003"
 
 
 @dataclass
@@ -197,3 +201,50 @@ def _comes_first(later: Cause, first: Cause | None) -> bool:
         return False
     are_listed = _STILL_THERE in first.text and _STILL_THERE in later.text
     return are_listed and later.location.line < first.location.line
+
+
+def describe(cause: Cause, pass_name: str | None) -> Failure:
+    kind, identity = kinds.identify(cause)
+    signature = f"{kind.value}: {identity}"
+    aliases = {kinds.former_signature(_as_formerly_read(cause))}
+    if identity.startswith("failed to legalize operation 'torch."):
+        aliases.add(f"{kind.value}: {UNNAMED}")
+    location = cause.location
+    if cause.leftover and blames_bystander(cause):
+        location = parse_location(cause.leftover.partition(" loc(")[2])
+    return Failure(
+        kind,
+        signature,
+        _shortened(_message(cause), cause.text),
+        pass_name,
+        location,
+        tuple(frames.meaningful(cause.stack)),
+        tuple(sorted(aliases - {signature})),
+        tentative=identity == UNNAMED,
+    )
+
+
+def _as_formerly_read(cause: Cause) -> Cause:
+    return replace(cause, form=cause.former.form, text=cause.former.text) if cause.former else cause
+
+
+def _message(cause: Cause) -> str:
+    """A crash prints no line of its own, unless the code says why just before it stops."""
+    if cause.form is not Form.SIGNAL or cause.earlier_error:
+        return cause.line or cause.text
+    signal = signal_name(cause.text)
+    last_words = next(filter(is_sentence, cause.details), "")
+    if last_words and re.search(_DELIBERATE, signal):
+        return last_words
+    in_words = f"{signal or 'fatal signal'} {frames.in_words(cause.stack)}".strip()
+    return cause.line or (
+        f"{in_words}, after: {last_words}" if last_words and not signal else in_words
+    )
+
+
+def _shortened(line: str, text: str) -> str:
+    """The part of a very long line around what it says."""
+    if len(line) <= _LONGEST_MESSAGE:
+        return line
+    start = max(line.find(text[:100]) - 120, 0)
+    return line[start : start + _LONGEST_MESSAGE]

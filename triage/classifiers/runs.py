@@ -2,17 +2,20 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 
-from triage.classifiers import boundaries
-from triage.classifiers.cause import Cause, Form
-from triage.classifiers.evidence import Evidence
+from triage.classifiers import kinds
+from triage.classifiers.cause import DEATHS, Cause, Form
+from triage.classifiers.evidence import Evidence, is_error
 from triage.classifiers.failure import Kind
 from triage.classifiers.leftovers import LAST_TORCH_PASS
 from triage.classifiers.lines import Line, Window
+from triage.classifiers.passes import FailedPass
 from triage.classifiers.quoting import foreign_lines_before, is_source_line
 from triage.classifiers.scanner import FAILURE_MARKERS, NOTE_MARKERS, TORCH_MARKERS, Clue, clue_in
+from triage.classifiers.stack import Frame
 
 _PROGRAMS = ("iree-compile", "iree-opt")
 _COMMAND = r"iree-(?:compile|opt)(?:\.exe)?[\"']?(?:,? +(?:\S+ +)*?[\"']?(?:-|@|\S+\.mlir)| *\\$)"
@@ -23,6 +26,9 @@ _REPORT = rf"{'|'.join(_REPORT_MARKERS)}|Command ['\"]?\["
 _HEADING = r"^FAILED\b|^Error code:|Error invoking"
 _PARALLEL_COMMANDS = 16
 _MOST_WATCHED = 32
+# A stack has lines of no known form, as has a Python traceback.
+_LINES_AROUND_A_DEATH = 10
+_ABOUT_ENCLOSING_OP = r"^'(?:\w+\.func|builtin\.module|hal\.executable[\w.]*)' op |illegal op still"
 
 
 @dataclass
@@ -156,7 +162,7 @@ class _Splitter:
         if "Program arguments:" in line.text and not self._alone:
             if run.reported or run.latest.stack:
                 self.end_run()
-            elif boundaries.is_about_another_file(run.latest, command):
+            elif is_about_another_file(run.latest, command):
                 death = run.latest.take_death()
                 self.end_run()
                 self._run = Run([death])
@@ -180,14 +186,14 @@ class _Splitter:
             return
         if isinstance(clue, Cause) and clue.text == "UNREACHABLE":
             line = next(line.preceding(0), line)
-        if boundaries.starts_run(
+        if starts_run(
             seen,
             clue,
             lambda: foreign_lines_before(line, self._read_up_to),
             has_command=bool(self._run.reported),
         ):
             self.end_run()
-        elif boundaries.starts_cause(seen, clue):
+        elif starts_cause(seen, clue):
             self._run.causes.append(Evidence(passes_before=seen.passes_before))
 
     def _add(self, clue: Clue, line: Line) -> None:
@@ -197,7 +203,7 @@ class _Splitter:
         if clue is run.latest.error:
             # In a parallel build, other commands may have started since this one.
             commands = (run.typed, *reversed(self._commands))
-            fitting = (text for text in commands if boundaries.names_file_of(run.latest, text))
+            fitting = (text for text in commands if names_file_of(run.latest, text))
             run.typed = run.typed if run.blamed else next(fitting, run.typed)
 
     def _is_last_word(self, clue: Clue | None, text: str) -> bool:
@@ -208,3 +214,80 @@ class _Splitter:
         if clue.form is Form.EXIT and run.typed:
             run.blamed = True
         return clue.from_shell or (clue.form is Form.EXIT and run.failed)
+
+
+def starts_run(seen: Evidence, clue: Clue, foreign: Callable[[], int], has_command: bool) -> bool:
+    """`foreign` counts other programs' lines since the last one of this run."""
+    has_died = bool(seen.death or not seen.error)
+    if isinstance(clue, FailedPass):
+        return has_died or foreign() > 0
+    if isinstance(clue, Frame):
+        return not has_died and not seen.stack and foreign() > 0
+    if not isinstance(clue, Cause):
+        return False
+    if is_error(clue):
+        return has_died or _is_in_another_input(seen, clue) or _is_set_apart(seen, clue, foreign)
+    if clue.form is Form.EXIT or clue.from_shell:
+        return foreign() > (_LINES_AROUND_A_DEATH if has_died else 0)
+    if clue.form not in DEATHS:
+        return False
+    return _is_another_death(seen, clue, foreign, has_command) if has_died else foreign() > 0
+
+
+def starts_cause(seen: Evidence, clue: Clue) -> bool:
+    """One compile can fail in several functions or dispatches, and prints each one's errors."""
+    if not (isinstance(clue, Cause) and is_error(clue) and seen.error):
+        return False
+    first, later = seen.error.location, clue.location
+    if seen.followed_up:
+        return True
+    if first is None or later is None:
+        return kinds.identify(clue)[0] is not kinds.identify(seen.error)[0] and not seen.passed_up
+    return first != later and not re.search(_ABOUT_ENCLOSING_OP, clue.text)
+
+
+def names_file_of(seen: Evidence, command: str) -> bool:
+    name = _input_name(seen.error)
+    return bool(name and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.])", command))
+
+
+def is_about_another_file(seen: Evidence, command: str) -> bool:
+    """The command that crashed has an input, and it is not the one that the error is in."""
+    has_both = bool(seen.death and _input_name(seen.error))
+    return has_both and ".mlir" in command and not names_file_of(seen, command)
+
+
+def _input_name(error: Cause | None) -> str | None:
+    """None where the location is in the program that the IR was made from."""
+    file = error.location.file if error and error.location else ""
+    return PureWindowsPath(file).name if file.endswith((".mlir", ".mlirbc")) else None
+
+
+def _is_in_another_input(seen: Evidence, error: Cause) -> bool:
+    first, later = seen.error and seen.error.location, error.location
+    are_inputs = _input_name(seen.error) and _input_name(error)
+    return bool(are_inputs and first and later and first.file != later.file)
+
+
+def _is_set_apart(seen: Evidence, error: Cause, foreign: Callable[[], int]) -> bool:
+    """A linker's errors have many lines of their own between them."""
+    is_linking = kinds.identify(error)[0] is Kind.LINK and not starts_cause(seen, error)
+    return not is_linking and foreign() > 0
+
+
+def _is_another_death(
+    seen: Evidence, later: Cause, foreign: Callable[[], int], has_command: bool
+) -> bool:
+    """Threads die together, and a debugger or a sanitizer tells of one death more than once."""
+    first = seen.death
+    if later.line.startswith("SUMMARY: "):
+        return False
+    if first is None or seen.stack:
+        return True
+    if later.form is Form.SIGNAL:
+        return has_command and later.is_banner and foreign() > 0
+    if first.form is Form.SIGNAL:
+        return has_command and not first.text
+    if first.text.startswith("Bad machine code"):
+        return "machine code" not in later.text
+    return has_command or kinds.identify(first) != kinds.identify(later) or foreign() > 0

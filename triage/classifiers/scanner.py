@@ -10,15 +10,18 @@ from triage.classifiers.lines import Line, Marker
 from triage.classifiers.passes import FailedPass, announced_pass
 from triage.classifiers.quoting import is_quoted, is_source_line
 from triage.classifiers.stack import FRAME_MARKERS, Frame, parse_frame
-from triage.classifiers.tracebacks import IMPORTER_MARKERS, importer_crash
 
 # Text that holds none of these has no failure in it.
 FAILURE_MARKERS: tuple[Marker, ...] = (
     *{marker for row in FORMS for marker in row.markers},
-    *(" Failed", "Running pass", *FRAME_MARKERS, *IMPORTER_MARKERS),
+    *(" Failed", "Running pass", *FRAME_MARKERS, "onnx_importer.py", "import_onnx"),
 )
 NOTE_MARKERS = ("note: ", "warning: ", "remark: ")
 TORCH_MARKERS = (" torch.", '"torch.')
+
+_IMPORTER_FRAME = r'File ".*(?:onnx_importer\.py|import_onnx[/\\]\w+\.py)", line \d+, in (\S+)'
+_EXCEPTION = r"(?:\w+\.)*(\w*(?:Error|Exception|Iteration)(?:: .*)?)"
+_CHAINED = ("During handling of the above", "The above exception was")
 
 
 @dataclass(frozen=True)
@@ -71,3 +74,20 @@ def _completed(cause: Cause, line: Line) -> Cause:
     if cause.is_banner:
         return replace(cause, details=(line.before,))
     return replace(cause, details=(line.after,)) if cause.form in ERRORS else cause
+
+
+def importer_crash(line: Line) -> Cause | None:
+    """The exception, if this line is the importer's innermost frame in its traceback."""
+    frame = re.match(_IMPORTER_FRAME, line.text)
+    if not frame:
+        return None
+    raised = None
+    for later in line.following():
+        if later.text.startswith(_CHAINED) or (
+            not raised and re.match(_IMPORTER_FRAME, later.text)
+        ):
+            return None
+        if raised and not later.text and not later.after.startswith(_CHAINED):
+            break
+        raised = raised or re.fullmatch(_EXCEPTION, later.text)
+    return raised and Cause(Form.EXCEPTION, raised[0], raised[1], function=frame[1])

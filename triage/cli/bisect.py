@@ -82,11 +82,11 @@ def command(
     from triage.cli import terminal
     from triage.cli.display import showing_progress
     from triage.cli.views import bisect as display
-    from triage.commands.bisect.catalogue import load_catalogues
     from triage.commands.bisect.flag_search import FlagReport, bisect_flags
     from triage.commands.bisect.searched import parse_searched
     from triage.commands.bisect.trials import TrialCache
     from triage.commands.bisect.version_search import VersionReport, bisect_versions
+    from triage.commands.bisect.workarounds import load_catalogues
     from triage.compiler.flags import Flags
     from triage.compiler.releases.cache import WheelCache
     from triage.compiler.releases.versions import parse_builds

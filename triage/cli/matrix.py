@@ -92,7 +92,7 @@ def command(
     from triage.commands.matrix.baseline import compare, load_baseline
     from triage.commands.matrix.flag_sets import FlagSets, load_flag_sets
     from triage.commands.matrix.plan import make_plan
-    from triage.commands.matrix.reports import files
+    from triage.commands.matrix.reports import check_destinations, write_reports
     from triage.commands.matrix.reports.report import Report
     from triage.compiler.targets import target_flags
     from triage.compiler.toolchain import find_toolchain
@@ -119,15 +119,15 @@ def command(
     earlier = load_baseline(baseline, plan) if baseline else None
     destinations = {name: path for name, path in reports.items() if path}
     if destinations:
-        files.check_destinations(destinations, [*plan.files, *filter(None, [flag_sets, baseline])])
+        check_destinations(destinations, [*plan.files, *filter(None, [flag_sets, baseline])])
 
     matrix = _sweep(plan, limits, jobs, scheduler, use_cache=not no_cache)
     report = Report(matrix, compare(matrix, earlier) if earlier else None)
-    files.write(report, destinations)
+    write_reports(report, destinations)
     interrupted = matrix.interrupted
     if reduce and not interrupted:
         interrupted = _reduce(report, output or Path(), jobs, limits, time_limit)
-        files.write(report, destinations)
+        write_reports(report, destinations)
     if as_json:
         terminal.show_json(report.to_json())
     else:

@@ -68,8 +68,7 @@ class RunOptions:
         from triage.compiler.toolchain import find_toolchain
         from triage.formats.inputs.data import read_onnx_test, read_values
         from triage.formats.inputs.run_command import RunCommand, absolute_file, read_run_command
-        from triage.properties.running.runs import Runs
-        from triage.properties.running.settings import RunSettings
+        from triage.properties.running.runs import Runs, RunSettings
 
         here = Path.cwd()
         pasted = RunCommand(NO_FLAGS, here)

@@ -11,12 +11,11 @@ from pathlib import Path
 
 import psutil
 
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags, flag_name, map_side_files, side_files
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.versions import Version
-from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.formats.bundle.files import IR, MODEL, RUN_FLAGS
@@ -29,9 +28,9 @@ from triage.formats.inputs.ir_file import prepare
 from triage.formats.inputs.rejection import reject
 from triage.properties.fails import Fails, Matches
 from triage.properties.property import Property, Verdict
-from triage.properties.repeated import runs_to_see
 from triage.properties.slower import Slower
 from triage.properties.trial import Trial
+from triage.properties.wrappers import runs_to_see
 from triage.system.events import Status, emit, note
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir

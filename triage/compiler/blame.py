@@ -7,12 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from triage.classifiers import Failure, Location
-from triage.compiler.case import Case
+from triage.compiler.case import INPUT_NAME, Case
 from triage.compiler.front_end import alone
 from triage.compiler.loading import load_locations
 from triage.compiler.models.model import NODE_FILE, Model
 from triage.compiler.printing import reprint
-from triage.compiler.source import INPUT_NAME
 from triage.dialects import is_computation, label
 from triage.ir.model import Module, Op
 from triage.ir.printer import print_module, traced_ids

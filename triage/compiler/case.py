@@ -1,8 +1,10 @@
 """A case is everything that one compile needs."""
 
+import hashlib
 import os
 import re
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -17,7 +19,6 @@ from triage.compiler.flags import (
     side_files,
 )
 from triage.compiler.models.model import Model, import_command, importer_files
-from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
@@ -26,6 +27,8 @@ from triage.system.confinement import Confinement
 from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import scratch_dir, scratch_root
 
+INPUT_NAME = "input.mlir"
+_CHUNK = 1 << 20
 Tool = Literal["iree-compile", "iree-opt", "iree-import-onnx"]
 
 OUTPUT_NAME = "triage-output"
@@ -36,6 +39,52 @@ _SPLIT_MARKER = "// -----"
 _WITHIN_SPLIT = re.compile(r"within split at ([^\n]+?):(\d+) offset :(\d+)")
 # Linux refuses a longer word, and other systems a command that is not much longer.
 _COMMAND_BYTES = 120_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """Lets callers ignore whether IR is text in memory or a file, which is only ever read."""
+
+    content: str | Path
+
+    @property
+    def path(self) -> Path | None:
+        return self.content if isinstance(self.content, Path) else None
+
+    @property
+    def size(self) -> int:
+        return self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
+
+    def chunks(self) -> Iterator[bytes]:
+        """The bytes, a piece at a time: a file may be larger than the memory."""
+        if isinstance(self.content, str):
+            yield self.content.encode(errors="surrogateescape")
+            return
+        with self.content.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                yield chunk
+
+    def start(self) -> bytes:
+        """The first megabyte."""
+        return next(self.chunks(), b"")[:_CHUNK]
+
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return self.content.read_text("utf-8", errors="surrogateescape")
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for chunk in self.chunks():
+            digest.update(chunk)
+        return digest.hexdigest()
+
+    def file_in(self, folder: Path) -> Path:
+        """The file itself, or the text written into `folder`."""
+        if isinstance(self.content, Path):
+            return self.content.absolute()
+        (folder / INPUT_NAME).write_bytes(self.content.encode(errors="surrogateescape"))
+        return folder / INPUT_NAME
 
 
 @dataclass(frozen=True)

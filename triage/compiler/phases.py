@@ -1,8 +1,12 @@
-"""The compiler's phases: in which one a case fails, and the IR that goes into it."""
+"""The compiler's phases: in which one a case fails, and the IR and dispatches that it dumps."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags, flag_value
+from triage.ir.model import Module
+from triage.ir.printer import print_module
 
 PHASES = (
     "start",
@@ -22,6 +26,11 @@ PHASES = (
 )
 BEFORE_CODEGEN = "executable-sources"
 DUMP_PHASES = "--dump-compilation-phases-to=triage-phases"
+_FOLDER = "triage-sources"
+DUMP_SOURCES = (
+    f"--compile-to={BEFORE_CODEGEN}",
+    f"--iree-hal-dump-executable-sources-to={_FOLDER}",
+)
 
 
 def first_phase(flags: Flags) -> int:
@@ -50,3 +59,19 @@ def failing_phase(flags: Flags, workdir: Path) -> str:
 
 def _number(phase: str | None, default: int) -> int:
     return PHASES.index(phase) if phase in PHASES else default
+
+
+def traced_up_to_codegen(case: Case, module: Module) -> Case:
+    """A compile that dumps the module's dispatches, with locations that lead back to its ops."""
+    traced = case.with_ir(print_module(module, traced=True))
+    return traced.adding(*DUMP_SOURCES, "--mlir-print-debuginfo")
+
+
+def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
+    """A case for each executable that a run with `DUMP_SOURCES` wrote, smallest first."""
+    files = (workdir / _FOLDER).glob("*.mlir")
+    flags = program.flags.adding(f"--compile-from={BEFORE_CODEGEN}")
+    return [
+        replace(program, ir=Source(file), flags=flags, name=file.stem.removeprefix("module_"))
+        for file in sorted(files, key=lambda file: (file.stat().st_size, file.name))
+    ]

@@ -1,17 +1,20 @@
 """What ops mean: one file for each family of dialects, and the questions that reducers ask."""
 
 from triage.dialects.dialect import Role
-from triage.dialects.editable import editable_ops, is_retypable, optional_attributes
 from triage.dialects.flaws import count_flaws
-from triage.dialects.parts import initializes_buffer, is_part_of
 from triage.dialects.registry import label
 from triage.dialects.roles import (
+    editable_ops,
     has_side_effects,
     holds_no_data,
+    initializes_buffer,
     is_computation,
     is_constant,
     is_divisor,
+    is_part_of,
+    is_retypable,
     is_setting,
+    optional_attributes,
     role,
 )
 from triage.dialects.shapes import ties_of

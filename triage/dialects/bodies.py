@@ -1,8 +1,8 @@
-"""Checks on the scalar bodies of reductions and sorts."""
+"""Checks on the bodies of reductions, sorts and loops, which an edit can hollow out."""
 
 from collections.abc import Sequence
 
-from triage.ir.model import Op, Value
+from triage.ir.model import Module, Op, Value
 from triage.ir.structure import sources_of
 
 
@@ -18,3 +18,18 @@ def hollow_reductions(op: Op, accumulators: Sequence[Value]) -> int:
 def blind_comparator(op: Op) -> int:
     """A sort must compare two elements."""
     return sum(len(sources_of(value, op.body)) < 2 for value in op.body.ops[-1].operands)
+
+
+def count_endless_loops(module: Module) -> int:
+    return sum(op.name.endswith(".while") and not _makes_progress(op) for op in module.walk())
+
+
+def _makes_progress(loop: Op) -> bool:
+    """Whether its condition looks at something that the body computes from its last value."""
+    condition, body = (region.blocks[0] for region in loop.regions)
+    watched = sources_of(condition.ops[-1].operands[0], condition)
+    carried = zip(condition.arguments, body.arguments, body.ops[-1].operands, strict=False)
+    return any(
+        seen in watched and new is not old and old in sources_of(new, body)
+        for seen, old, new in carried
+    )

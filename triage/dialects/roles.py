@@ -1,9 +1,9 @@
-"""What part an op or a value plays in a program."""
+"""What part an op or a value plays in a program, and so what an edit may touch."""
 
 from triage.dialects.dialect import Role
-from triage.dialects.registry import meaning
+from triage.dialects.registry import DIALECTS, UNKNOWN, meaning
 from triage.ir.model import Op, Value
-from triage.ir.structure import inputs_of, is_terminator
+from triage.ir.structure import inputs_of, is_terminator, symbol_name
 from triage.ir.types import is_tensor, shaped
 
 # A constant with more elements than this holds weights, whichever op takes it.
@@ -13,6 +13,8 @@ LONGEST_SETTING = 16
 # Enough for a constant that is converted, reshaped and broadcast. Without a limit, nothing could be
 # cut from a test whose inputs are all constants.
 _LONGEST_PREPARATION = 3
+_HINTS = frozenset(name for dialect in DIALECTS for name in dialect.hints)
+_ESSENTIAL = ("triage.", *(start for dialect in DIALECTS for start in dialect.essential))
 
 
 def role(op: Op) -> Role:
@@ -104,3 +106,63 @@ def has_side_effects(op: Op) -> bool:
     return not op.results or any(
         has_side_effects(inner) for block in op.blocks() for inner in block.ops
     )
+
+
+def is_part_of(value: Value, user: Op) -> bool:
+    """Its initial value or a constant, which the compiler fuses or folds into the op.
+
+    With an input in that place, it is another op.
+    """
+    if value in meaning(user).destinations(user) and _is_spread(value):
+        return True
+    return is_made_of_constants(value)
+
+
+def initializes_buffer(op: Op) -> bool:
+    """Whether it fills a buffer into which another op accumulates."""
+    buffers = op.operands[-1:] if op.name == "linalg.fill" and not op.results else []
+    return any(
+        user is not op and buffer in meaning(user).destinations(user)
+        for buffer in buffers
+        for user in buffer.users
+    )
+
+
+def _is_spread(value: Value) -> bool:
+    """Whether it only repeats other data, as a bias does that a convolution starts from."""
+    op = value.producer
+    if op is None:
+        return False
+    only_yields = op.name.startswith("linalg.") and bool(op.regions) and len(op.body.ops) == 1
+    return only_yields or meaning(op).repeats_operand
+
+
+def editable_ops(root: Op) -> list[Op]:
+    """The ops that compute something and may be changed or replaced, in order."""
+    found: list[Op] = []
+    for block in root.blocks():
+        for op in block.ops:
+            if "workgroup_count_from" in op.name:
+                continue
+            is_structure = symbol_name(op) or op.name == "builtin.module" or is_terminator(op)
+            if not is_structure and not any(map(is_setting, op.results)):
+                found.append(op)
+            if op.regions and not meaning(op).has_fixed_body(op):
+                found += editable_ops(op)
+    return found
+
+
+def optional_attributes(op: Op) -> list[str]:
+    """The names of those without which the op is valid and computes the same."""
+    if meaning(op) is UNKNOWN:
+        return []
+    # By MLIR's convention, an attribute with a dialect's prefix is not the op's own.
+    return [
+        name
+        for name, _ in op.entries()
+        if name in _HINTS or ("." in name and not name.startswith(_ESSENTIAL))
+    ]
+
+
+def is_retypable(op: Op) -> bool:
+    return meaning(op).retypable

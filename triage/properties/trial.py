@@ -1,6 +1,7 @@
 """One compile and its classification."""
 
 import re
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from triage.classifiers import Failure, Kind, classify
 from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.case import Case, run_case
 from triage.compiler.printing import elide_larger_than, verify
+from triage.compiler.timeline import Timeline
 from triage.compiler.toolchain import Toolchain
-from triage.properties.hangs import stuck_in
+from triage.system.events import note
+from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome
 
 # Makes MLIR name the pass that failed, without printing weights along with it.
@@ -20,6 +23,9 @@ _WHOLE_DUMP = 64 << 20
 _RUNS_BACK_ENDS = "iree-hal-serialize-target-executables"
 # MLIR's diagnostics and IREE's own complaints, but no line of IR that one of them quotes.
 _ERROR_LINE = re.compile(r"^(?![\s#!%]|//)(?:(?:.*?: )?error|(?:LLVM )?ERROR): .*", re.MULTILINE)
+# A compile is stuck once no pass has begun or ended for this share of its time, or this long.
+_STUCK_SHARE = 1 / 3
+_STUCK_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -148,3 +154,18 @@ def command_line_name(name: str, toolchain: Toolchain) -> str:
     exact = [known for known, letters in squashed.items() if letters == stem.lower()]
     fitting = exact or [k for k, letters in squashed.items() if letters.endswith(stem.lower())]
     return fitting[0] if len(fitting) == 1 else name
+
+
+def stuck_in(case: Case, limits: Limits) -> list[str] | None:
+    """The passes that it does not come back from, or `None` if it moves on from pass to pass."""
+    note("compiling again, to see whether it is stuck or slow", "timed out")
+    timeline = Timeline()
+    with local_pool(1) as pool:
+        compiling = pool.submit(run_case, Timeline.of(case), limits, None, timeline.feed)
+        while not wait([compiling], timeout=1).done:
+            if timeline.quiet_seconds > _STUCK_SECONDS:
+                return timeline.running
+        outcome = compiling.result()
+    if not outcome.exceeded:  # a failure with these flags says nothing of the plain compile
+        return None if outcome.succeeded else []
+    return timeline.running if timeline.quiet_seconds > _STUCK_SHARE * outcome.seconds else None

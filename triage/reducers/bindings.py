@@ -7,8 +7,7 @@ from triage.ir.model import Module, Op, Value
 from triage.ir.structure import functions, remove_operands, segments, visible_at
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.boundary import drop_arguments
-from triage.reducers.rewrites.draft import Draft
-from triage.reducers.rewrites.layout import (
+from triage.reducers.rewrites.dispatch_io import (
     PLAIN_BINDING,
     Layout,
     drop_spare_entries,
@@ -17,6 +16,7 @@ from triage.reducers.rewrites.layout import (
     ops_named,
     set_layout,
 )
+from triage.reducers.rewrites.draft import Draft
 
 
 def _propose_tidying(module: Module, context: Context) -> Iterator[Edit]:

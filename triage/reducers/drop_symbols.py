@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from triage.ir.model import Module, Op
 from triage.ir.structure import is_function, symbol_name
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.reducers.rewrites.dispatch_io import export_of
 from triage.reducers.rewrites.draft import Draft
-from triage.reducers.rewrites.layout import export_of
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:

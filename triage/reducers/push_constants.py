@@ -8,8 +8,8 @@ from triage.dialects.iree import ORDINAL, PUSH_CONSTANT
 from triage.ir.model import Inapplicable, Module, Op, Value
 from triage.ir.structure import follow_dialect, functions
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
+from triage.reducers.rewrites.dispatch_io import layout_of, set_layout
 from triage.reducers.rewrites.draft import Draft
-from triage.reducers.rewrites.layout import layout_of, set_layout
 
 _ARITHMETIC = ("arith.",)
 _WITH_ASSUMPTIONS = (*_ARITHMETIC, "util.assume.int")

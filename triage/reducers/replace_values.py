@@ -11,9 +11,8 @@ from triage.ir.types import is_tensor
 from triage.reducers.bindings import merge_binding
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.boundary import new_input
-from triage.reducers.rewrites.dispatch_io import is_dispatch, load_before
+from triage.reducers.rewrites.dispatch_io import is_dispatch, load_before, ops_named
 from triage.reducers.rewrites.draft import Draft
-from triage.reducers.rewrites.layout import ops_named
 
 
 def _results(module: Module) -> Iterator[tuple[Op, Value]]:

@@ -12,9 +12,8 @@ from triage.ir.types import is_tensor
 from triage.reducers.bindings import merge_binding
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.merge_values import merge_with_earlier
-from triage.reducers.rewrites.dispatch_io import is_dispatch
+from triage.reducers.rewrites.dispatch_io import is_dispatch, ops_named
 from triage.reducers.rewrites.draft import Draft
-from triage.reducers.rewrites.layout import ops_named
 
 # What a `?` may become: a unit, a tile, a size that no tile divides, and one past 32-bit indices.
 _TILE = 16

@@ -1,7 +1,7 @@
 import pytest
 from support import HIP
 
-from triage.compiler.case import Case, run_case
+from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flag_names import (
     explain_rejected_flag,
     known_flags,
@@ -10,7 +10,6 @@ from triage.compiler.flag_names import (
     unknown_flags,
 )
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 from triage.system.process import Limits
 
 

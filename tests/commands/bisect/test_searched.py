@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from triage.commands.bisect.culprits import implied_flags
 from triage.commands.bisect.searched import parse_searched
-from triage.commands.bisect.umbrellas import implied_flags
 from triage.compiler.flag_names import known_flags
 from triage.errors import TriageError
 

@@ -17,12 +17,11 @@ from hypothesis import strategies as st
 from support import HIP, SAMPLES, TRIAGE, triage, write_script
 
 from triage.commands.bisect.releases import check_releases
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.installer import InstallError, find_installer
 from triage.compiler.releases.versions import PACKAGE, Version, parse_builds
-from triage.compiler.source import Source
 from triage.errors import TriageError
 from triage.properties.fails import Fails
 from triage.properties.trial import run_trial

@@ -5,11 +5,14 @@ import pytest
 from support import CPU, HIP, SAMPLES, SHARED, needs_shared, triage
 
 from triage.classifiers import Failure, Kind
-from triage.commands.bisect.catalogue import BUILT_IN, load_catalogues
-from triage.commands.bisect.workarounds import candidates, find_workarounds
-from triage.compiler.case import Case, run_case
+from triage.commands.bisect.workarounds import (
+    BUILT_IN,
+    candidates,
+    find_workarounds,
+    load_catalogues,
+)
+from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 from triage.errors import TriageError
 from triage.formats.inputs import load_case
 from triage.properties.fails import Fails

@@ -9,18 +9,16 @@ from support import TRIAGE
 
 from triage.classifiers import Failure, Kind
 from triage.commands.matrix.cache import CellCache
-from triage.commands.matrix.fingerprints import Fingerprints
+from triage.commands.matrix.fingerprints import Fingerprints, surroundings_of
 from triage.commands.matrix.flag_sets import FlagSets
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, make_plan
-from triage.commands.matrix.surroundings import surroundings_of
 from triage.commands.matrix.sweep import Sweep, local_runner
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 from triage.compiler.toolchain import find_toolchain
 from triage.properties.fails import Fails, Matches
-from triage.properties.repeated import Repeated
+from triage.properties.wrappers import Repeated
 from triage.system.process import Limits
 from triage.system.storage import cache_dir
 

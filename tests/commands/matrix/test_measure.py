@@ -3,9 +3,8 @@ from support import HIP, SAMPLES
 
 from triage.classifiers import Kind
 from triage.commands.matrix.measure import ANY_INPUT, measure
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 from triage.compiler.toolchain import find_toolchain
 from triage.formats.inputs import load_case
 from triage.properties.fails import Fails

@@ -18,9 +18,8 @@ from triage.commands.matrix.plan import Cell, Plan
 from triage.commands.matrix.reports import grid, junit, markdown
 from triage.commands.matrix.reports.report import Report
 from triage.commands.matrix.results import CellResult, Matrix
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
-from triage.compiler.source import Source
 
 PIECES = ["<img src=x>", '"><b id=x>', "`", "```", "|", "\\", "\n", "\r", "[link=x]y", "[a](b)", "]]>", "&amp;", "\x1b]0;x\x07", "\x1b[31m", "\x01", "\uffff", "\u202e", "$(x)"]  # fmt: skip
 HOSTILE = "".join(PIECES)

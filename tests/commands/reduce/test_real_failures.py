@@ -10,10 +10,9 @@ import zipfile
 import pytest
 from support import CPU, HIP, SAMPLES, needs_shared, shared_cases, triage, write_script
 
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.loading import load
-from triage.compiler.source import Source
 
 # The others add several minutes; set TRIAGE_ALL_CASES to run them.
 QUICK_CASES = ("sigfpe", "negative-pad", "wrong-generation")

@@ -16,8 +16,8 @@ from triage.errors import NothingToDo, TriageError
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.inputs import load_case
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.repeated import Repeated
 from triage.properties.trial import Trial
+from triage.properties.wrappers import Repeated
 from triage.reducers import named_reducers
 from triage.system.process import Limits, Outcome
 

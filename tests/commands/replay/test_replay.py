@@ -12,8 +12,8 @@ from triage.formats.bundle.reading import read_bundle
 from triage.formats.bundle.report import Report
 from triage.formats.inputs import load_case
 from triage.properties.property import Verdict
-from triage.properties.repeated import runs_to_see
 from triage.properties.trial import diagnose
+from triage.properties.wrappers import runs_to_see
 from triage.system.process import Limits
 
 PASSING = "func.func @f(%a: tensor<8xf32>) -> tensor<8xf32> {\n  return %a : tensor<8xf32>\n}\n"

@@ -3,8 +3,7 @@
 import re
 
 from triage.classifiers import frames
-from triage.classifiers.cause import Cause, Form
-from triage.classifiers.exits import signal_name
+from triage.classifiers.cause import Cause, Form, signal_name
 from triage.classifiers.failure import Kind
 from triage.classifiers.generalize import generalize
 from triage.classifiers.rule import ANYTHING, Classifier, Rule

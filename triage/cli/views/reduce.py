@@ -7,8 +7,8 @@ from rich.table import Table
 from triage.cli import terminal
 from triage.commands.reduce.progress import Progress
 from triage.formats.bundle.contents import ReductionResult
-from triage.formats.bundle.limits import ATTACHMENT_BYTES
-from triage.formats.bundle.posting import gist_command, issue_link
+from triage.formats.bundle.files import ATTACHMENT_BYTES
+from triage.formats.bundle.readme import gist_command, issue_link
 from triage.system.inert import one_line, printable
 
 

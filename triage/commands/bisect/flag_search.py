@@ -5,7 +5,6 @@ from typing import Any
 
 from triage.classifiers import Failure
 from triage.classifiers.failure import group_by_bug
-from triage.commands.bisect.catalogue import Workaround
 from triage.commands.bisect.culprits import (
     FlagSpace,
     find_culprits,
@@ -16,7 +15,13 @@ from triage.commands.bisect.culprits import (
 from triage.commands.bisect.searched import Searched, Values
 from triage.commands.bisect.trials import TrialCache
 from triage.commands.bisect.values import ValueResult, search_values
-from triage.commands.bisect.workarounds import Catalogues, candidates, try_each, with_label
+from triage.commands.bisect.workarounds import (
+    Catalogues,
+    Workaround,
+    candidates,
+    try_each,
+    with_label,
+)
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_name
 from triage.formats.inputs.rejection import reject

@@ -5,18 +5,21 @@ import hashlib
 import importlib.metadata
 import json
 import os
+import platform
 import re
-from collections.abc import Iterator
+import resource
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from triage import __version__
 from triage.commands.matrix.plan import Cell
-from triage.commands.matrix.surroundings import Surroundings, host_processor, surroundings_of
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags, confine_outputs, flag_value, map_side_files
+from triage.compiler.installation import installation_of
 from triage.compiler.models.model import is_model_name
-from triage.compiler.source import Source
+from triage.compiler.toolchain import Toolchain
 from triage.formats.inputs.paths import exists
 from triage.system.storage import cache_dir, write_whole
 
@@ -27,6 +30,7 @@ _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x1f])
 _LONGEST_ENTRY = 1 << 13
 
 _Stamp = tuple[Path, int, int, int, int]
+_LIMITS = ("RLIMIT_AS", "RLIMIT_DATA", "RLIMIT_STACK", "RLIMIT_FSIZE", "RLIMIT_CPU")
 
 
 class Fingerprints:
@@ -149,3 +153,32 @@ def _remembered(stamp: _Stamp) -> str:
 
 def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """`files` count by their content, and `settings` as they are."""
+
+    files: tuple[Path, ...]
+    settings: tuple[object, ...]
+
+
+def surroundings_of(toolchain: Toolchain, env: Mapping[str, str]) -> Surroundings:
+    """`env` holds the variables that the user's command sets."""
+    own = [toolchain.compile, *filter(None, [toolchain.opt, toolchain.library])]
+    installation = installation_of(own, toolchain.limits, env)
+    settings = (
+        toolchain.version_text,
+        platform.machine(),
+        installation.variables,
+        [resource.getrlimit(getattr(resource, name))[0] for name in _LIMITS],
+    )
+    return Surroundings(tuple(dict.fromkeys(map(Path.resolve, installation.files))), settings)
+
+
+def host_processor() -> list[str]:
+    """What a target of `host` stands for here."""
+    with suppress(OSError):
+        first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+        return re.findall(r"(?im)^(?:model|flags|features|cpu (?:family|part)|isa)\b.*", first)
+    return [platform.node()]

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from triage.commands.matrix.flag_sets import Expectation, FlagSets
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.flags import NO_FLAGS, Flags, map_side_files, side_files
 from triage.compiler.models.model import has_onnx, is_model_name
-from triage.compiler.source import Source
 from triage.compiler.targets import retargeted
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError

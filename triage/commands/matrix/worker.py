@@ -10,10 +10,9 @@ from triage import __version__
 from triage.commands.matrix.fingerprints import files_in, named_files
 from triage.commands.matrix.measure import Measurement, measure
 from triage.commands.matrix.plan import Cell
-from triage.compiler.case import Case, Tool
+from triage.compiler.case import INPUT_NAME, Case, Source, Tool
 from triage.compiler.flags import Flags, confine_outputs, map_side_files
 from triage.compiler.models.model import is_model_name
-from triage.compiler.source import INPUT_NAME, Source
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
 from triage.properties.property import Property

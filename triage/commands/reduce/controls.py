@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from triage.classifiers import Failure
-from triage.commands.bisect.catalogue import load_catalogues
 from triage.commands.bisect.searched import is_setup
-from triage.commands.bisect.workarounds import candidates
+from triage.commands.bisect.workarounds import candidates, load_catalogues
 from triage.commands.reduce.flags import is_needed_by_ir
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
@@ -15,7 +14,7 @@ from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_program
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.properties.controls import Control
+from triage.properties.wrappers import Control
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 

@@ -18,8 +18,8 @@ from triage.commands.reduce.settings import Settings
 from triage.compiler.blame import crashed_node
 from triage.compiler.case import Case
 from triage.compiler.flags import NO_FLAGS
-from triage.compiler.models.cutting import positions_of, text_of_nodes
 from triage.compiler.models.model import importing_build
+from triage.compiler.models.text import positions_of, text_of_nodes
 from triage.errors import TriageError
 from triage.formats.bundle.contents import Part, ReductionResult
 from triage.formats.bundle.files import MODEL, SCRIPT

@@ -17,17 +17,16 @@ from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.shrinking import SMALL_PROGRAM
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
-from triage.compiler.dumps import traced_up_to_codegen
 from triage.compiler.loading import load
-from triage.compiler.phases import reaches_codegen_from_a_program
+from triage.compiler.phases import reaches_codegen_from_a_program, traced_up_to_codegen
 from triage.errors import NothingToDo, TriageError
 from triage.formats.inputs.load import ZERO_FILL
 from triage.formats.inputs.rejection import reject
 from triage.ir.model import Module
-from triage.properties.controls import Control
 from triage.properties.fails import Fails
 from triage.properties.property import Property, Verdict
 from triage.properties.trial import NO_THREADS, Trial, tell_hang_from_slow, tell_input_from_bug
+from triage.properties.wrappers import Control
 from triage.system.events import Note, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits

@@ -8,11 +8,9 @@ from pathlib import Path
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.printing import as_posted, verify
-from triage.properties.controls import Control, WithControls
-from triage.properties.pipeline import InPipeline
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.repeated import Repeated, runs_to_see
 from triage.properties.trial import Trial
+from triage.properties.wrappers import Control, InPipeline, Repeated, WithControls, runs_to_see
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 

@@ -27,8 +27,8 @@ from triage.compiler.case import Case
 from triage.compiler.loading import run_pass
 from triage.ir.model import Module
 from triage.ir.parser import parse
-from triage.properties.controls import Control
 from triage.properties.property import Verdict
+from triage.properties.wrappers import Control
 from triage.reducers import CUTTING_REDUCERS, FAITHFUL_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
 from triage.system.events import note

@@ -6,9 +6,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.compiler.case import Case
+from triage.compiler.case import Case, Source
 from triage.compiler.models.model import Model, Node, has_onnx, import_command, importing_build
-from triage.compiler.source import Source
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.ir.constants import literal

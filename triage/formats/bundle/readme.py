@@ -1,13 +1,23 @@
-"""The issue text, under the headings of IREE's bug template."""
+"""The issue text, under the headings of IREE's bug template, and the ways to post it."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterator
+from pathlib import Path
+from urllib.parse import urlencode
 
 from triage import __version__
 from triage.classifiers import TRACKERS, Failure, Kind, component, meaning
 from triage.formats.bundle.contents import ReductionResult
-from triage.formats.bundle.files import DESCRIPTIONS, IR, README, RUN_FLAGS, repro_name
-from triage.formats.bundle.limits import ISSUE_CHARACTERS
+from triage.formats.bundle.files import (
+    DESCRIPTIONS,
+    IR,
+    ISSUE_CHARACTERS,
+    README,
+    RUN_FLAGS,
+    URL_CHARACTERS,
+    repro_name,
+)
 from triage.formats.bundle.privacy import private_name, without_weights
 from triage.formats.bundle.scripts import MODULE, RUNTIME, command_line
 from triage.system.inert import code_block, code_span, one_line
@@ -167,3 +177,26 @@ def _no_gist(too_big: list[str], binary: list[str]) -> Iterator[str]:
         yield f"This bundle is too big for a gist, because of {listed}. Use the zip."
     elif binary:
         yield f"A gist takes no binary file, such as {listed}. Use the zip."
+
+
+def gist_command(bundle: Path) -> str:
+    folder = f"./{bundle}" if str(bundle).startswith("-") else str(bundle)
+    return f"gh gist create {shlex.quote(folder)}/*"
+
+
+def issue_link(result: ReductionResult) -> str:
+    """The keys are the ids of the fields in IREE's bug report form."""
+    failure = result.failure
+    fields = {
+        "template": "bug_report.yml",
+        "title": title(result),
+        "version": result.repro.toolchain.version,
+        "what-happened": code_block(one_line(without_weights(failure.message))) if failure else "",
+        "reproducing": code_block(commands(result)),
+    }
+    while True:
+        query = urlencode({key: result.scrub(text) for key, text in fields.items()})
+        link = f"{TRACKERS['IREE']}/new?{query}"
+        if len(link) <= URL_CHARACTERS:
+            return link
+        fields.popitem()

@@ -7,7 +7,7 @@ import numpy as np
 
 from triage.compiler import tensors
 from triage.compiler.tensors import Slot, Tensor
-from triage.formats.bundle.limits import GIST_FILE_BYTES
+from triage.formats.bundle.files import GIST_FILE_BYTES
 from triage.formats.inputs.data import IGNORED
 
 # A number takes about this many characters.

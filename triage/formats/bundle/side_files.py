@@ -9,8 +9,7 @@ from pathlib import Path
 
 from triage.compiler.case import Case
 from triage.compiler.flags import confine_outputs, map_side_files
-from triage.formats.bundle.files import is_reserved
-from triage.formats.bundle.limits import GIST_FILE_BYTES, GIST_FILES
+from triage.formats.bundle.files import GIST_FILE_BYTES, GIST_FILES, is_reserved
 from triage.formats.bundle.privacy import private_name, scrub
 
 # In a packed flag, this stands for the folder of the side files and a slash.

@@ -12,12 +12,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from triage.compiler.case import Case
-from triage.compiler.source import Source
+from triage.compiler.case import Case, Source
 from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.files import IR, OUTPUT, README, REPORT, RESUME, SCRIPT, repro_name
+from triage.formats.bundle.files import (
+    GIST_FILE_BYTES,
+    GIST_FILES,
+    IR,
+    OUTPUT,
+    README,
+    REPORT,
+    RESUME,
+    SCRIPT,
+    repro_name,
+)
 from triage.formats.bundle.folder import BundleFolder
-from triage.formats.bundle.limits import GIST_FILE_BYTES, GIST_FILES
 from triage.formats.bundle.privacy import holds_weights, is_tensor_file, without_weights
 from triage.formats.bundle.readme import readme
 from triage.formats.bundle.scripts import script, with_run_line

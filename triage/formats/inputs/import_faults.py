@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from triage.compiler.blame import SourceMap
+from triage.compiler.case import Case
 from triage.compiler.front_end import (
+    OPSET,
     alone,
     failing_alone,
     front_end_failure,
@@ -16,8 +18,7 @@ from triage.compiler.models.importing import import_model
 from triage.compiler.models.model import has_onnx
 from triage.dialects import label
 from triage.errors import TriageError
-from triage.formats.inputs.opsets import USUAL_OPSET, curing_opset
-from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.model import Inapplicable, Module, Op, Value
 from triage.ir.structure import inputs_of
 from triage.ir.types import shaped
 from triage.system.process import Limits
@@ -34,6 +35,10 @@ _KEEPS_AXES = re.compile(
 )
 # The operand whose length is the result's rank.
 _SHAPE_OPERAND = {"onnx.Reshape": 1, "onnx.Expand": 1, "onnx.ConstantOfShape": 0}
+# IREE's guide to ONNX asks for this one at least.
+USUAL_OPSET = 17
+# No lowering asks for more.
+NEWEST_OPSET = 23
 
 
 def import_advice(source: SourceMap, blamed: Sequence[Op], limits: Limits) -> list[str]:
@@ -124,3 +129,23 @@ def _converter_cures(source: SourceMap, op: Op, limits: Limits) -> bool:
     except (Inapplicable, TriageError):
         return False
     return front_end_failure(raised.case(case, weights=False), limits) is None
+
+
+def curing_opset(case: Case, module: Module, failing: Sequence[Op], limits: Limits) -> int | None:
+    """The oldest usual opset in which as many of the `failing` ops as can be have a lowering.
+
+    Only the number is changed, so this needs no model, and no converter.
+    """
+
+    def count_failing(opset: int) -> int:
+        changes = {OPSET: f"{opset} : si64"}
+        return len(failing_alone(onnx_lowering(case), module, failing, limits, changes))
+
+    own = opset_of(module)
+    if not failing or own is None or own >= NEWEST_OPSET:
+        return None
+    fewest = count_failing(NEWEST_OPSET)
+    if fewest == len(failing):
+        return None
+    older = range(max(own + 1, USUAL_OPSET), NEWEST_OPSET)
+    return next((opset for opset in older if count_failing(opset) <= fewest), NEWEST_OPSET)

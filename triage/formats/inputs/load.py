@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.compiler.case import Case, Tool
+from triage.compiler.case import Case, Source, Tool
 from triage.compiler.confining import compiler_confinement
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name
 from triage.compiler.models.model import is_model_name
 from triage.compiler.printing import verify
-from triage.compiler.source import Source
 from triage.compiler.targets import retargeted
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.formats.inputs.command import find_commands
-from triage.formats.inputs.command_text import read_pasted, read_saved
+from triage.formats.inputs.command_text import read_pasted, read_saved, run_command
 from triage.formats.inputs.flag_files import read_flags
 from triage.formats.inputs.invocation import (
     Invocation,
@@ -30,7 +29,6 @@ from triage.formats.inputs.ir_file import IrFile, prepare
 from triage.formats.inputs.onnx import load_model
 from triage.formats.inputs.paths import base_name, locate
 from triage.formats.inputs.reproducer import TRAILER
-from triage.formats.inputs.run_line import run_command
 from triage.formats.inputs.safety import refuse_odd_names
 from triage.formats.inputs.sources import FoundInput, find_source
 from triage.system.events import note

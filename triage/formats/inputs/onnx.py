@@ -3,7 +3,7 @@
 from collections import Counter
 
 from triage.compiler.blame import SourceMap
-from triage.compiler.case import OUTPUT_NAME, Case, run_case
+from triage.compiler.case import OUTPUT_NAME, Case, Source, run_case
 from triage.compiler.front_end import (
     FRONT_END,
     failing_alone,
@@ -13,10 +13,13 @@ from triage.compiler.front_end import (
 )
 from triage.compiler.loading import load
 from triage.compiler.models.importing import CannotRaise, Import, import_model
-from triage.compiler.source import Source
 from triage.dialects import label
-from triage.formats.inputs.import_faults import invented_values
-from triage.formats.inputs.opsets import NEWEST_OPSET, USUAL_OPSET, curing_opset
+from triage.formats.inputs.import_faults import (
+    NEWEST_OPSET,
+    USUAL_OPSET,
+    curing_opset,
+    invented_values,
+)
 from triage.ir.model import Module, Op
 from triage.properties.trial import run_trial
 from triage.system.events import Status, emit, note

@@ -1,5 +1,6 @@
-"""Checks the user's inputs against a function, or makes some up."""
+"""Fits inputs to a function: the user's, recorded ones, or ones that are made up."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from triage.compiler import tensors
 from triage.compiler.program import Program
-from triage.compiler.tensors import DType, Slot, Tensor
+from triage.compiler.tensors import DType, Slot, Tensor, converted
 from triage.dialects.indexing import lookups
 from triage.errors import TriageError
 from triage.ir.model import Module
+from triage.properties.running.comparison import Difference
 
 # Every `?` gets the same size, which suits ops that need two to be equal. The later ones are for
 # programs that the first does not suit: those with windows, and those that broadcast.
@@ -18,6 +20,7 @@ DYNAMIC_SIZE = 4
 _DYNAMIC_SIZES = (DYNAMIC_SIZE, 32, 1)
 _LARGEST_INTEGER = 100
 _MOST_ELEMENTS = 1 << 28
+Shape = tuple[int, ...]
 
 
 class UnfitData(TriageError):
@@ -128,3 +131,74 @@ def _require_fit(name: str, tensor: Tensor, slot: Slot, is_right_type: bool) -> 
             f"{name} is {found}, which does not fit {slot.type}",
             "give values of the function's shapes and element types, in its order",
         )
+
+
+def fits(program: Program, inputs: Sequence[Tensor | None]) -> bool:
+    """Whether its arguments take these as they are."""
+    return len(inputs) == len(program.arguments) and all(
+        tensor is not None and slot.has_room_for(tensor.shape) and slot.dtype == tensor.dtype
+        for slot, tensor in zip(program.arguments, inputs, strict=True)
+    )
+
+
+def feeds(
+    program: Program, recorded: Sequence[Tensor | None], wrong: Difference | None
+) -> Iterator[tuple[Tensor, ...]]:
+    """Endless choices of inputs, since a fault may need particular elements.
+
+    A smaller argument takes a window on its recording: at the element that was most `wrong`, then
+    at others that were, or anywhere. One with no recording is made up.
+    """
+    bound = index_bound(program.module)
+    for number in itertools.count():
+        random = np.random.default_rng(number)
+        anchor = _anchor(wrong, number, random)
+        inputs = []
+        for at, (slot, tensor) in enumerate(zip(program.arguments, recorded, strict=True)):
+            if tensor is None or not tensor.size or slot.sizes is None or slot.dtype is None:
+                inputs.append(make_up(slot, at + 99 * number, DYNAMIC_SIZE, bound, number % 2 == 1))
+                continue
+            fitted = converted(_window(tensor, slot, anchor, random), slot.dtype)
+            may_be_indices = slot.dtype.kind in "iu" and number % 2 == 1
+            inputs.append(converted(fitted % bound, slot.dtype) if may_be_indices else fitted)
+        yield tuple(inputs)
+
+
+def window_at(tensor: Tensor, shape: Shape, starts: Sequence[int]) -> Tensor:
+    """It wraps around at the ends."""
+    for axis, (size, start) in enumerate(zip(shape, starts, strict=True)):
+        if size != tensor.shape[axis]:
+            tensor = tensor.take(range(start, start + size), axis, mode="wrap")
+    return tensor
+
+
+def _anchor(wrong: Difference | None, number: int, random: np.random.Generator) -> Shape | None:
+    if wrong is None or wrong.is_of_shape or number % 4 == 3:
+        return None
+    if number == 0:
+        return wrong.worst
+    chosen = random.choice(np.flatnonzero(wrong.wrong))
+    return tuple(map(int, np.unravel_index(chosen, wrong.wrong.shape)))
+
+
+def _window(
+    tensor: Tensor, slot: Slot, anchor: Shape | None, random: np.random.Generator
+) -> Tensor:
+    sizes = slot.sizes or ()
+    if len(sizes) > tensor.ndim:
+        tensor = tensor.reshape((1,) * (len(sizes) - tensor.ndim) + tensor.shape)
+    # Nothing says which axes were dropped, so any that leave room will do.
+    choices = list(itertools.combinations(range(tensor.ndim), len(sizes)))
+    roomy = [
+        kept
+        for kept in choices
+        if all(tensor.shape[axis] >= (size or 1) for axis, size in zip(kept, sizes, strict=True))
+    ]
+    kept = (roomy or choices)[random.integers(len(roomy or choices))]
+    shape = [1] * tensor.ndim
+    for axis, size in zip(kept, sizes, strict=True):
+        shape[axis] = tensor.shape[axis] if size is None else size
+    starts = [int(random.integers(size)) for size in tensor.shape]
+    for back in range(1, min(len(anchor or ()), tensor.ndim) + 1):  # aligned as in broadcasting
+        starts[-back] = (anchor or ())[-back]
+    return window_at(tensor, tuple(shape), starts).reshape([shape[axis] for axis in kept])

@@ -14,13 +14,12 @@ from triage.compiler.loading import Loaded, load_whole, parse_printed
 from triage.compiler.program import Program, entry_name, entry_names
 from triage.compiler.runtime import Executable
 from triage.compiler.tensors import Tensor, widened
-from triage.dialects.loops import count_endless_loops
+from triage.dialects.bodies import count_endless_loops
 from triage.properties.property import Traits
 from triage.properties.running.builds import Bench, Build, Compiled, Side
 from triage.properties.running.comparison import Difference, are_equal, has_nan
 from triage.properties.running.examination import CannotRun, Examination
-from triage.properties.running.feeding import feeds, fits
-from triage.properties.running.inputs import UnfitData
+from triage.properties.running.inputs import UnfitData, feeds, fits
 from triage.properties.running.references import Unfused
 from triage.properties.running.report import RunReport, RunTrial, RunVerdict
 from triage.properties.running.runs import RunProperty

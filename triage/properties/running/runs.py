@@ -10,9 +10,11 @@ from triage.classifiers import Failure, Kind
 from triage.classifiers.kinds.runtime_error import HANGS, run_failure
 from triage.classifiers.kinds.wrong_result import wrong_result
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags
 from triage.compiler.program import Program, load_program
 from triage.compiler.runtime import Executable, find_runtime
 from triage.compiler.tensors import Tensor
+from triage.compiler.toolchain import Toolchain
 from triage.errors import NothingToDo, TriageError
 from triage.properties.property import Property, Traits, Verdict
 from triage.properties.running.builds import Bench, Build, Side, implied_device
@@ -21,7 +23,6 @@ from triage.properties.running.examination import CannotRun, Examination
 from triage.properties.running.inputs import fit_expected, fit_inputs, made_up_inputs
 from triage.properties.running.references import good_build, panels
 from triage.properties.running.report import RunReport, RunTrial, RunVerdict
-from triage.properties.running.settings import RunSettings
 from triage.properties.running.weighing import against_build, against_expected, against_panels
 from triage.properties.trial import Trial, diagnose, run_trial
 from triage.system.process import Limits
@@ -30,6 +31,25 @@ from triage.system.process import Limits
 RUNS = 10
 # A reference gets this many times as long as the build under test: vmvx is slow, and can deadlock.
 _PATIENCE, _LEAST_SECONDS = 200, 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class RunSettings:
+    """`None` leaves the choice to triage. Among `expected` it marks a result to be ignored.
+
+    `runtime_flags` are further flags of `iree-run-module`, such as `--parameters`.
+    `tolerance` is relative, then absolute.
+    """
+
+    inputs: tuple[Tensor, ...] | None = None
+    expected: tuple[Tensor | None, ...] | None = None
+    function: str | None = None
+    device: str | None = None
+    runtime: Path | None = None
+    runtime_flags: tuple[str, ...] = ()
+    good_flags: Flags | None = None
+    good_compiler: Toolchain | None = None
+    tolerance: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from triage.compiler.tensors import Slot, Tensor, converted, is_inexact, widened
-from triage.properties.running.feeding import window_at
+from triage.properties.running.inputs import window_at
 
 Inputs = tuple[Tensor, ...]
 

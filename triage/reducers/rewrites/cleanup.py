@@ -6,8 +6,8 @@ from triage.dialects import has_side_effects
 from triage.ir.model import Module, Op, erase_ops
 from triage.ir.structure import functions, is_terminator
 from triage.reducers.rewrites.boundary import drop_arguments, update_signature
+from triage.reducers.rewrites.dispatch_io import drop_spare_entries, has_spare_entries
 from triage.reducers.rewrites.draft import Draft
-from triage.reducers.rewrites.layout import drop_spare_entries, has_spare_entries
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.formats.bundle.contents import Part, ReductionResult
-from triage.properties.controls import Control
+from triage.properties.wrappers import Control
 
 
 @dataclass(frozen=True)

@@ -2,29 +2,62 @@
 
 import contextlib
 import re
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from triage.classifiers import TRACKERS, component
+from triage.classifiers import TRACKERS, Kind, component
 from triage.classifiers.failure import SIZE_KINDS
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.commands.reduce.isolation import FailingPass, isolate_pass
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import search
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
+from triage.compiler.flags import Flags, flag_name
 from triage.compiler.loading import load
+from triage.compiler.pass_dumps import PassDump, read_dumps
 from triage.compiler.printing import reprint
 from triage.formats.bundle.contents import BundleFile, Part, ReductionResult
-from triage.formats.bundle.limits import GIST_FILE_BYTES
+from triage.formats.bundle.files import GIST_FILE_BYTES
 from triage.formats.bundle.scripts import command_line, script
-from triage.properties.trial import pass_of
+from triage.ir.model import Module
+from triage.ir.structure import symbol_name
+from triage.properties.property import Verdict
+from triage.properties.trial import NO_THREADS, pass_of
 from triage.reducers import STRUCTURAL_REDUCERS
 from triage.system.inert import code_block
 
 # Any IR that breaks the rule fails a pass that only checks, so reducing against it tells nothing.
 _ONLY_CHECKS = re.compile("verify|check|validate|serialize")
 _BEFORE = "before-pass.mlir"
+_DUMP_FLAGS = (
+    NO_THREADS,
+    "--mlir-print-ir-after-failure",
+    "--mlir-print-ir-module-scope",
+)
+_DUMP_BYTES = 24 << 20
+_LENGTHS = (1, 2, 4, 8)
+# Printed in a pass's options, but not something that `iree-opt` can read back.
+_UNREADABLE_OPTION = re.compile(r" ?\btarget-registry=\S*?(?=[ }])")
+_NOT_FOR_OPT = re.compile(r"compile-(from|to)|pass-pipeline|mlir-print|.*dump")
+_CHOOSES_FRONT_END = "iree-auto-input-conversion"
+# In `iree-opt`, that pass knows no front end. These are what it runs in the compiler.
+_FRONT_ENDS = {
+    "tosa.": "iree-tosa-input-transformation-pipeline",
+    "stablehlo.": "iree-stablehlo-input-transformation-pipeline",
+    "torch.": "torch-to-iree",
+}
+
+
+@dataclass(frozen=True)
+class FailingPass:
+    """`repro` has been seen to fail the same way; without one, `reason` says why."""
+
+    name: str | None = None
+    repro: Case | None = None
+    reason: str | None = None
+    ir_after: str | None = None
 
 
 def _find(reduced: Reduced) -> Part:
@@ -78,6 +111,126 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     best = search(state, *asked, lambda version: None).best
     smaller = case.with_ir(reprint(case.with_ir(best.text)) or case.ir.text())
     return smaller if oracle.reproduces(smaller) else None
+
+
+def isolate_pass(case: Case, oracle: Oracle, suspect: str | None) -> FailingPass:
+    """`case` should be small by now, as its module may be printed before every pass."""
+    if suspect and suspect.islower():
+        found = _isolate(case, oracle, f"--mlir-print-ir-before={suspect}", _LENGTHS[:1])
+        if found.repro:
+            return found
+    return _isolate(case, oracle, "--mlir-print-ir-before-all", _LENGTHS)
+
+
+def _isolate(case: Case, oracle: Oracle, printing: str, lengths: Sequence[int]) -> FailingPass:
+    watching = replace(oracle, limits=replace(oracle.limits, output=_DUMP_BYTES))
+    quiet = case.flags.without("mlir-print-ir-after-all", "mlir-print-ir-tree-dir")
+    verdict, trial = watching.run(replace(case, flags=quiet).adding(printing, *_DUMP_FLAGS))
+    if verdict is Verdict.PASSES:
+        return FailingPass(reason="the failure goes away when IR is printed without threads")
+    if verdict is Verdict.OTHER:
+        seen = f": {trial.failure.signature}" if trial.failure else ""
+        return FailingPass(
+            reason=f"it fails in another way when IR is printed without threads{seen}"
+        )
+    dumps = read_dumps(trial.outcome.output)
+    first_failed = next((at for at, dump in enumerate(dumps) if dump.failed), len(dumps))
+    before, failed = dumps[:first_failed], [dump for dump in dumps if dump.failed]
+    if not before or (trial.outcome.status == 1 and not failed and not _is_fatal(oracle)):
+        return FailingPass(reason="the failure is not inside a pass")
+    from_stack = trial.failure.pass_name if trial.failure else None
+    culprit = _last_of(before, failed[0].cls if failed else from_stack)
+    name = before[culprit].name
+    is_invalid_after = bool(failed) and oracle.kind in (Kind.VERIFIER, Kind.DOMINANCE)
+    found = FailingPass(name, ir_after=failed[0].ir if is_invalid_after else None)
+    if case.toolchain.opt is None:
+        return replace(found, reason="there is no iree-opt beside the compiler")
+    enclosing = [_last_of(before, dump.cls) for dump in failed[1:]]
+    known = set(case.toolchain.pass_names())
+    for passes in _pipelines(before, culprit, enclosing, lengths):
+        if all(dump.name in known for dump in passes):
+            for repro in _commands(case, passes):
+                if oracle.reproduces(repro):
+                    return replace(found, repro=repro)
+    return replace(found, reason=_why_not(case, before[culprit], known, lengths[-1]))
+
+
+def _why_not(case: Case, culprit: PassDump, known: set[str], longest: int) -> str:
+    name = culprit.name
+    if name is None:
+        return f"the pass {culprit.cls} has no name on the command line"
+    if name not in known:
+        return f"iree-opt does not register the pass {name}"
+    if not culprit.ir or load(_before(case, culprit)) is None:
+        return f"iree-opt cannot read the IR as it was printed before {name}"
+    return (
+        f"iree-opt does not fail that way on the IR before {name}, "
+        f"with that pass alone or with up to {longest - 1} before it"
+    )
+
+
+def _is_fatal(oracle: Oracle) -> bool:
+    """`LLVM ERROR` can exit 1 at once, with no word from the pass manager."""
+    return oracle.kind in (Kind.LLVM_BACKEND, Kind.ASSERTION, Kind.RESOURCE_LIMIT)
+
+
+def _last_of(dumps: list[PassDump], cls: str | None) -> int:
+    """The latest run of that pass, which may have run others inside it; else the latest of all."""
+    fitting = (at for at, dump in enumerate(dumps) if cls and dump.cls.endswith(cls))
+    return max(fitting, default=len(dumps) - 1)
+
+
+def _pipelines(
+    dumps: list[PassDump], culprit: int, enclosing: list[int], lengths: Sequence[int]
+) -> Iterator[Sequence[PassDump]]:
+    """Shortest first: the pass, then with those before it, then each pass that runs it."""
+    usable = [d for d in dumps[: culprit + 1] if d.name and "adaptor" not in d.name]
+    for length in dict.fromkeys(min(length, len(usable)) for length in lengths if usable):
+        yield usable[-length:]
+    for dump in (dumps[at] for at in enclosing if at != culprit and dumps[at] in usable):
+        if dump.name != _CHOOSES_FRONT_END:
+            yield [dump]
+        elif front_end := next((name for op, name in _FRONT_ENDS.items() if op in dump.ir), None):
+            yield [replace(dump, name=front_end, options="")]
+
+
+def _before(case: Case, dump: PassDump) -> Case:
+    return replace(case.with_ir(dump.ir), tool="iree-opt", name="before-pass.mlir")
+
+
+def _commands(case: Case, passes: Sequence[PassDump]) -> Iterator[Case]:
+    repro = _before(case, passes[0])
+    module = load(repro) if passes[0].ir else None
+    if module is None:
+        return
+    # Only the top-level module and the one in an executable share a name.
+    for nested in dict.fromkeys(_nests(module, passes, innermost) for innermost in (True, False)):
+        repro = replace(repro, flags=Flags([f"--pass-pipeline=builtin.module({nested})"]))
+        yield repro
+        if carried := _flags_for_opt(case):
+            yield repro.adding(*carried)
+
+
+def _flags_for_opt(case: Case) -> list[str]:
+    """The compile's flags that `iree-opt` knows too, as passes read some of them."""
+    known = case.toolchain.opt_flag_names()
+    names = {flag: flag_name(flag) for flag in case.flags}
+    return [flag for flag, name in names.items() if name in known and not _NOT_FOR_OPT.match(name)]
+
+
+def _nests(module: Module, passes: Sequence[PassDump], innermost: bool) -> str:
+    """Each pass, wrapped in the names of the ops that lead to the one that it runs on."""
+    nested = []
+    for dump in passes:
+        anchors = [op for op in module.walk() if op.name == dump.anchor]
+        named = [op for op in anchors if symbol_name(op) == (dump.symbol or "").strip('"')]
+        paths = [[outer.name for outer in op.ancestors()][:-1] for op in named or anchors]
+        path = (max if innermost else min)(paths, key=len, default=[dump.anchor])
+        text = f"{dump.name}{_UNREADABLE_OPTION.sub('', dump.options)}".removesuffix("{}")
+        for name in path:
+            text = f"{name}({text})"
+        nested.append(text)
+    return ",".join(nested)
 
 
 EXTRA = Extra("isolate the pass", _find)

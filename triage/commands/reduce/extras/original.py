@@ -8,8 +8,7 @@ from triage.compiler.flags import Flags, side_files
 from triage.compiler.loading import load
 from triage.compiler.printing import as_posted, reprint
 from triage.formats.bundle.contents import BundleFile, Part
-from triage.formats.bundle.files import ORIGINAL
-from triage.formats.bundle.limits import GIST_FILE_BYTES
+from triage.formats.bundle.files import GIST_FILE_BYTES, ORIGINAL
 from triage.formats.bundle.privacy import MOST_PLAIN_VALUES, holds_weights, is_tensor_file
 from triage.formats.inputs.ir_file import BYTECODE_MAGIC
 from triage.ir.printer import print_module

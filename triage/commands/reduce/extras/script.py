@@ -2,7 +2,7 @@
 
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.formats.bundle.contents import BundleFile, Part
-from triage.formats.bundle.limits import GIST_FILE_BYTES
+from triage.formats.bundle.files import GIST_FILE_BYTES
 from triage.formats.bundle.privacy import private_name, without_weights
 from triage.formats.bundle.side_files import is_text
 from triage.properties.script import Script

@@ -11,8 +11,8 @@ from triage.commands.reduce.routes import dispatch, located
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case, run_case
-from triage.compiler.dumps import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
 from triage.compiler.front_end import FRONT_END
+from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
 from triage.formats.bundle.contents import Part
 from triage.ir.model import Module, Op
 from triage.ir.printer import traced_ids

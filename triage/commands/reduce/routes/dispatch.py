@@ -8,16 +8,16 @@ from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS, group_by_bug
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
+from triage.commands.reduce.routes.located import failing_slice
 from triage.commands.reduce.routes.prefilter import prefilter
 from triage.commands.reduce.routes.route import Plan, Start
-from triage.commands.reduce.routes.slices import failing_slice
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.settings import Level
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
-from triage.compiler.dumps import dumped_dispatches, traced_up_to_codegen
 from triage.compiler.loading import load_traced
+from triage.compiler.phases import dumped_dispatches, traced_up_to_codegen
 from triage.formats.bundle.contents import Part
 from triage.properties.property import Verdict
 from triage.properties.trial import NO_THREADS

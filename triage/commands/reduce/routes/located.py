@@ -1,22 +1,31 @@
-"""For a model whose error names an op: go straight to the ops around that one."""
+"""For a failure that is traced to some ops: go straight to those and their neighbours."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from triage.commands.reduce.blockers import is_model
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.routes import whole
 from triage.commands.reduce.routes.route import Plan, Start
-from triage.commands.reduce.routes.slices import failing_slice
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.settings import Level
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
-from triage.commands.reduce.state import ReductionState
+from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.loading import with_splats
 from triage.ir.model import Op
+from triage.ir.structure import function_of, functions
+from triage.reducers.edit import apply_edits, edit
+from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost_in_function
+from triage.reducers.rewrites.draft import Draft
+from triage.system.pool import local_pool
+
+# How many computations before and after the located ones a slice keeps.
+_DEPTHS = ((0, 0), (1, 1), (3, 2))
 
 
 def plans(start: Start) -> list[Plan]:
+    """The route for a model whose error names an op."""
     initial, program = start.initial, start.program
     failure = initial.oracle.failure
     is_large = program.best.module is initial.module and program.best.ops >= SMALL_PROGRAM
@@ -37,3 +46,30 @@ def follow(program: ReductionState, ops: Sequence[Op], level: Level, shrinker: S
         program, {op.id for op in ops}, shrinker.oracle, shrinker.jobs, or_whole=True
     ):
         shrinker.shrink(sliced)
+
+
+def failing_slice(
+    program: ReductionState, located: set[int], oracle: Oracle, jobs: int, *, or_whole: bool
+) -> ReductionState | None:
+    """The first of ever wider slices around the ops with those ids that still fails."""
+    module = program.best.module
+    inside = ((op, function_of(op)) for op in module.walk() if op.id in located)
+    tops = [top for op, f in inside if f and (top := outermost_in_function(op, f))]
+    slices: dict[bytes, ReductionState] = {}
+    for depths in _DEPTHS if tops else ():
+        kept = frozenset(op.id for op in neighbourhood(tops, *depths))
+        edits = [edit(_keep, function, kept) for function in functions(module)]
+        sliced = Candidate(apply_edits(module, edits))
+        if sliced.digest != program.best.digest:
+            slices.setdefault(sliced.digest, replace(program, best=sliced))
+    with local_pool(jobs) as pool:
+        probes = pool.map(lambda state: probe(state, oracle, insist=False), slices.values())
+        if failing := next(filter(None, probes), None):
+            return failing
+    return probe(program, oracle) if or_whole else None
+
+
+def _keep(draft: Draft, function: Op, kept: frozenset[int]) -> None:
+    ops = function.body.ops
+    # A call leads to located ops in another function, so it stays.
+    keep_only(draft, function, {op for op in ops if op.id in kept or op.name.endswith(".call")})

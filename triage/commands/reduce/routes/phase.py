@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from triage.commands.reduce.routes.located import failing_slice
 from triage.commands.reduce.routes.route import Plan, Start
-from triage.commands.reduce.routes.slices import failing_slice
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState, probe

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
-from triage.compiler.dumps import DUMP_SOURCES, dumped_dispatches
 from triage.compiler.flags import NO_FLAGS
+from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches
 from triage.properties.property import Verdict
 from triage.properties.trial import NO_THREADS
 from triage.system.scratch import scratch_dir

@@ -12,8 +12,7 @@ from triage.commands.reduce.settings import Level
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
-from triage.compiler.dumps import traced_up_to_codegen
-from triage.compiler.phases import DUMP_PHASES
+from triage.compiler.phases import DUMP_PHASES, traced_up_to_codegen
 from triage.formats.bundle.contents import Part
 from triage.properties.property import Verdict
 from triage.system.scratch import new_scratch_dir

@@ -1,5 +1,6 @@
 """Reduces a program that goes wrong when it is run: its ops, its shapes, its flags, its data."""
 
+import bisect
 from dataclasses import replace
 from functools import partial
 
@@ -7,22 +8,26 @@ from triage.commands.reduce.flags import drop_flags
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.routes.route import Plan, Start
-from triage.commands.reduce.running.starting import starting_point, without_threads
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker, choose, search
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.loading import points_to_blobs
 from triage.compiler.program import Program
+from triage.compiler.runtime import THREADED, UNTHREADED
 from triage.compiler.tensors import Tensor, digest
+from triage.dialects import is_computation, is_setting
 from triage.errors import TriageError
 from triage.ir.structure import functions, symbol_name
+from triage.ir.types import is_tensor
 from triage.properties.property import Verdict
+from triage.properties.running.builds import Bench
 from triage.properties.running.recorded import Recorded
+from triage.properties.running.recording import Recording, arguments_of, record, recordable
 from triage.properties.running.report import RunReport, RunVerdict
-from triage.properties.running.runs import RunProperty, report_of
+from triage.properties.running.runs import RunProperty, failure_of, report_of
 from triage.properties.running.simplifying import simplify
 from triage.reducers import RUN_REDUCERS, names
-from triage.reducers.rewrites.observing import values_of
+from triage.reducers.rewrites.observing import is_pure, keep_slice, values_of
 from triage.reducers.rewrites.tags import add_tags, remove_tags
 from triage.system.events import note
 from triage.system.scratch import scratch_dir
@@ -133,3 +138,57 @@ def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
             simple = simplify(report.inputs, report.program.arguments, shows)
             shrinker.oracle = replace(shrinker.oracle, symptom=replace(recorded, inputs=simple))
         progress.count_compiles(bench.compiles)
+
+
+def without_threads(first: RunReport, bench: Bench) -> RunReport:
+    """An error that needs no threads is shown without: with them, the runtime may deadlock."""
+    if first.verdict is not RunVerdict.FAILS or first.outcome.status != 1:
+        return first
+    if first.tested.device != THREADED or not first.is_steady:
+        return first
+    tested = replace(first.tested, device=UNTHREADED)
+    executable = tested.prepare(first.program, bench)
+    alone = executable and replace(
+        first, tested=tested, outcome=executable.run(first.inputs).outcome
+    )
+    return alone if alone and failure_of(alone) == failure_of(first) else first
+
+
+def starting_point(first: RunReport, bench: Bench) -> tuple[Program, Recording]:
+    """Values come from the reference, as returning them changes what the faulty build fuses."""
+    program, recorded = first.program, first.recorded
+    if first.verdict is RunVerdict.FAILS and first.reference:
+        recorded = record(program, first.inputs, first.reference, bench)
+    elif first.verdict is RunVerdict.FAILS:
+        recorded = _recorded_up_to_failure(first, bench)
+    recorded = recorded or arguments_of(program, first.inputs)
+    if first.first_wrong and first.reference:
+        program = first.first_wrong.cut
+        inputs = [recorded[argument.id] for argument in program.function.body.arguments]
+        weights = [
+            value
+            for op in program.function.body.ops
+            for value in ([] if is_computation(op) else op.results)
+            if value.id not in recorded and is_tensor(value.type) and not is_setting(value)
+        ]
+        recorded = {**recorded, **record(program, inputs, first.reference, bench, weights)}
+    return program, recorded
+
+
+def _recorded_up_to_failure(first: RunReport, bench: Bench) -> Recording:
+    """The values of the longest start of the program that the faulty build gets through."""
+    program, found = first.program, arguments_of(first.program, first.inputs)
+    values = recordable(program) if is_pure(program.function) else []
+
+    def fails(count: int) -> bool:
+        ids = {value.id for value in values[:count]}
+        ops = {value.producer.id for value in values[:count] if value.producer}
+        start = program.edited(lambda function: keep_slice(function, ops, ids))
+        inputs = [found[argument.id] for argument in start.function.body.arguments]
+        wanted = [value for value in recordable(start) if value.id in ids]
+        recorded = record(start, inputs, first.tested, bench, wanted)
+        found.update(recorded)
+        return len(recorded) == len(inputs)
+
+    bisect.bisect_left(range(1, len(values)), True, key=fails)
+    return found

@@ -1,17 +1,18 @@
 """Makes the bundle's part for a run, and tries its `run.flags` on both sides."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from triage.classifiers.kinds.runtime_error import run_failure
 from triage.commands.reduce.extras.extra import Reduced
-from triage.commands.reduce.running.telling import tell
 from triage.compiler.flags import flag_name, flag_value
 from triage.compiler.runtime import MISMATCH, Executable
-from triage.compiler.tensors import Tensor, converted, is_inexact, spell_type
+from triage.compiler.tensors import Tensor, converted, is_inexact, spell_number, spell_type
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.files import RUN_FLAGS
 from triage.formats.bundle.run_flags import Call, write_call
@@ -21,7 +22,8 @@ from triage.properties.running.comparison import distance
 from triage.properties.running.recorded import FLAKY_RUNS, Recorded
 from triage.properties.running.report import RunReport, RunVerdict
 from triage.properties.running.runs import report_of
-from triage.system.inert import code_block
+from triage.properties.running.simplifying import count_real_numbers
+from triage.system.inert import code_block, code_span
 from triage.system.process import Outcome
 from triage.system.scratch import scratch_dir
 
@@ -30,6 +32,11 @@ _THRESHOLDS = {"f16": 1e-3, "f32": 1e-4, "f64": 1e-4, "bf16": 1e-2}
 _QUOTED_CHARACTERS = 3000
 
 Files = Mapping[str, str | bytes | Path]
+_SHOWN_NUMBERS, _SHOWN_INPUTS = 12, 4
+_BLIND = (
+    "This release's `iree-run-module` takes the wrong result for the expected one, as the older "
+    f"ones do with NaN. Delete the expected outputs from `{RUN_FLAGS}` to see the result."
+)
 
 
 def ship(reduced: Reduced) -> Part | None:
@@ -158,3 +165,66 @@ def _run(executable: Executable, files: Files) -> Outcome:
                     content.encode() if isinstance(content, str) else content
                 )
         return executable.run_flag_file(folder / RUN_FLAGS)
+
+
+def tell(
+    reduced: Reduced, first: RunReport, last: RunReport, rate: float | None, *, is_telling: bool
+) -> Part:
+    """`first` is the report on the input, and `last` that on the repro."""
+    lines = list(_values(last))
+    happened = [code_block("\n".join(f"{label:9}{text}" for label, text in lines), "text")]
+    run = {**first.to_json(), "repro": last.to_json()}
+    fields: dict[str, Any] = {"run": run, "failure_rate": rate}
+    context, steps = [], [] if is_telling else [_BLIND]
+    if reference := last.reference:
+        right = reference.label
+        if isinstance(reference, Build):
+            right = _describe(reference, last.tested)
+            packed = reduced.result.pack(replace(reduced.result.repro, flags=reference.flags))
+            flags = list(packed.flags_in(""))
+            control = {"flags": flags, "compiler": reference.toolchain.version, "label": right}
+            fields["controls"] = [control]
+        steps.append(f"The expected outputs are from {code_span(right, 2000)}.")
+        lines.append(("right", right))
+    if first.opinions:
+        rows = [f"- {code_span(opinion.describe(), 400)}" for opinion in first.opinions]
+        context += ["The original input was compared with:", "\n".join(rows)]
+    if first.first_wrong and first.first_wrong.dispatch:
+        dispatch = first.first_wrong.dispatch
+        context.append(f"There the first wrong value is made in {code_span(dispatch)}.")
+        lines.append(("dispatch", dispatch))
+    if rate is not None:
+        happened.append(f"The fault is flaky: it showed in {rate:.0%} of the runs.")
+        lines.append(("flaky", f"it shows in {rate:.0%} of the runs"))
+    if count := count_real_numbers(last.inputs):
+        said = f"{count} input number{'s' * (count > 1)} in {RUN_FLAGS} came from the model's own"
+        context.append(f"{said} inputs and weights.")
+        lines.append(("warning", f"{said} inputs and weights: post only what may be public"))
+        fields["real_values"] = [RUN_FLAGS]
+    return Part(
+        fields=fields,
+        happened=tuple(happened if last.inputs or last.differences else happened[1:]),
+        steps=tuple(steps),
+        context=tuple(context),
+        summary=tuple(lines),
+    )
+
+
+def _values(report: RunReport) -> Iterator[tuple[str, str]]:
+    for at, tensor in enumerate(report.inputs[:_SHOWN_INPUTS]):
+        yield f"input {at}", _spell(tensor)
+    for difference in report.differences[:1]:
+        yield "expected", _spell(difference.expected)
+        yield "got", _spell(difference.got)
+
+
+def _spell(tensor: Tensor) -> str:
+    numbers = [spell_number(number) for number in tensor.reshape(-1)[:_SHOWN_NUMBERS]]
+    return f"{spell_type(tensor)}={','.join(numbers)}{',…' * (tensor.size > _SHOWN_NUMBERS)}"
+
+
+def _describe(reference: Build, tested: Build) -> str:
+    flags = shlex.join(reference.flags) if reference.flags != tested.flags else ""
+    is_other = reference.toolchain != tested.toolchain
+    version = f"version {reference.toolchain.version}" if is_other else ""
+    return " with ".join(filter(None, (version, flags)))
