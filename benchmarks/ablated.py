@@ -11,19 +11,19 @@ from unittest.mock import patch
 from triage.__main__ import main
 from triage.commands.reduce import shrinking, state
 
-_search = shrinking.search
+_search = shrinking.Shrinker.search
 
 
-def _search_with_every_edit(start, oracle, jobs, progress, reducers, *rest, **options):
+def _search_with_every_edit(shrinker, start, oracle, reducers, *rest, **options):
     held = replace(oracle, pipeline=start.pipeline)
     rewriting = {**options, "rewrite": True}
-    return _search(start, held, jobs, progress, shrinking.REDUCERS, *rest, **rewriting)
+    return _search(shrinker, start, held, shrinking.REDUCERS, *rest, **rewriting)
 
 
 _PATCHES = {
     "controls": patch.object(shrinking, "find_controls", lambda *asked: []),
     "fingerprint": patch.object(state, "pipeline_of", lambda trial: None),
-    "edits": patch.object(shrinking, "search", _search_with_every_edit),
+    "edits": patch.object(shrinking.Shrinker, "search", _search_with_every_edit),
 }
 
 if __name__ == "__main__":

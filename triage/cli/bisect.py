@@ -6,19 +6,19 @@ from pathlib import Path
 import click
 
 from triage.cli import options, symptoms
-from triage.cli.repeating import RepeatingCommand, typed_options
-from triage.cli.run_options import RunOptions, run_options
+from triage.cli.options import CaseOptions, CompilerCommand, typed_options
+from triage.cli.symptoms import SymptomOptions
 from triage.errors import INTERRUPTED, TriageError
 
 # The options that `triage reduce` does not take, or that the flags after `--` stand for.
-_NOT_FOR_REDUCE = ("given", "workarounds", "catalogues", "versions", "pasted", "target", "jobs")
+_NOT_FOR_REDUCE = ("suspects", "workarounds", "catalogues", "versions", "pasted", "target", "jobs")
 
 
-@click.command("bisect", cls=RepeatingCommand)
-@options.source
+@click.command("bisect", cls=CompilerCommand)
+@options.case
 @click.option(
     "--flag",
-    "given",
+    "suspects",
     metavar="FLAG",
     multiple=True,
     help="A flag to search. Its value may be a range, 1..64, or a list, {a,b}.",
@@ -35,36 +35,17 @@ _NOT_FOR_REDUCE = ("given", "workarounds", "catalogues", "versions", "pasted", "
 @click.option(
     "--versions", metavar="A..B", help="Search releases and local builds in place of flags."
 )
-@options.command
-@options.target
-@options.compiler
-@options.opset
-@options.match
-@run_options
-@symptoms.slower
-@click.option("--good-flags", metavar="FLAGS", help="The reference is compiled with these.")
-@click.option("--good-compiler", type=click.Path(), help="The reference is compiled with this.")
+@symptoms.all_options
 @options.jobs
-@options.timeout
-@options.memory_limit
 @options.as_json
 def command(
-    source: str | None,
-    flags: tuple[str, ...],
-    given: tuple[str, ...],
+    given: CaseOptions,
+    wanted: SymptomOptions,
+    suspects: tuple[str, ...],
     workarounds: bool,
     catalogues: tuple[Path, ...],
     versions: str | None,
-    pasted: str | None,
-    compiler: str | None,
-    match: str | None,
-    run: RunOptions | None,
-    slower: float | None,
-    good_flags: str | None,
-    good_compiler: str | None,
     jobs: int | None,
-    timeout: float | None,
-    memory_limit: int | None,
     as_json: bool,
 ) -> None:
     """Find the flags or the release behind a failure, or a workaround.
@@ -94,29 +75,27 @@ def command(
     from triage.system.pool import default_jobs, local_pool
 
     workarounds = workarounds or bool(catalogues)
-    if versions is not None and (given or workarounds):
+    if versions is not None and (suspects or workarounds):
         raise TriageError(
             "--versions cannot be combined with --flag or --workarounds",
             "run one search at a time, and put the compiler's flags after `--`",
         )
-    symptoms.refuse_idle_reference(bool(run or slower), good_flags, good_compiler)
+    wanted.refuse_idle_reference()
     builds = None if versions is None else parse_builds(versions, WheelCache().versions)
-    if slower and builds and good_flags is None and not good_compiler:
+    if wanted.slower and builds and not wanted.names_good:
         with showing_progress():
-            good_compiler = str(WheelCache().toolchain(builds[0]).compile)
-    symptom = symptoms.chosen_symptom(
-        source, good_flags, good_compiler, match=match, run=run, slower=slower
-    )
-    searched = parse_searched(expand_flag_files(given, Path.cwd())) if given else None
-    limits = options.limits(timeout, memory_limit)
-    case = options.load(source, flags, pasted, compiler, limits)
-    if searched and not flags:  # a RUN line or a pasted command holds the suspects too
+            wanted = replace(wanted, good_compiler=str(WheelCache().toolchain(builds[0]).compile))
+    symptom = wanted.symptom(given.source)
+    searched = parse_searched(expand_flag_files(suspects, Path.cwd())) if suspects else None
+    case = given.load()
+    if searched and not given.flags:  # a RUN line or a pasted command holds the suspects too
         case = replace(case, flags=Flags(f for f in case.flags if f not in searched.flags))
 
     report: FlagReport | VersionReport
-    adapt = timeout is None and versions is None  # one release's time says little of another's
+    # One release's time says little of another's.
+    adapt = given.timeout is None and versions is None
     with local_pool(jobs or default_jobs()) as pool, showing_progress():
-        trials = TrialCache(pool, symptom, limits, adapt=adapt)
+        trials = TrialCache(pool, symptom, given.limits, adapt=adapt)
         if builds is None:
             known = load_catalogues(case.toolchain, catalogues)
             report = bisect_flags(case, searched, trials, known, workarounds)

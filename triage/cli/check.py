@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage.cli import options, symptoms
-from triage.cli.repeating import RepeatingCommand, shown_command, typed_again
-from triage.cli.run_options import RunOptions, run_options
+from triage.cli.options import CaseOptions, CompilerCommand, shown_command, typed_again
+from triage.cli.symptoms import SymptomOptions
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ GOOD, BAD, SKIP = 0, 1, 125
 _BISECT_USAGE = "write `triage check --git-bisect BUNDLE --compiler BUILD_DIR`"
 _SLOW = "It is slow, but not stuck: the compiler was still moving from pass to pass."
 _NOT_FOR_PROFILE = (
-    *(field.name for field in dataclasses.fields(RunOptions)),
-    *("run", "slower", "good_flags", "good_compiler", "match", "jobs", "timeout", "as_json"),
+    *(field.name for field in dataclasses.fields(SymptomOptions)),
+    *("jobs", "timeout", "as_json"),
 )
 
 
@@ -27,7 +27,7 @@ class _Skipped(click.UsageError):
     exit_code = SKIP
 
 
-class _CheckCommand(RepeatingCommand):
+class _CheckCommand(CompilerCommand):
     """Under --git-bisect, no mistake of ours or the user's may mark a commit as bad."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -54,19 +54,9 @@ class _CheckCommand(RepeatingCommand):
 
 
 @click.command("check", cls=_CheckCommand)
-@options.source
-@options.command
-@options.target
-@options.compiler
-@options.opset
-@options.timeout
-@options.memory_limit
-@options.match
+@options.case
 @options.jobs
-@run_options
-@symptoms.slower
-@click.option("--good-flags", metavar="FLAGS", help="The reference is compiled with these.")
-@click.option("--good-compiler", type=click.Path(), help="The reference is compiled with this.")
+@symptoms.all_options
 @click.option(
     "--git-bisect",
     "bundle",
@@ -78,20 +68,7 @@ class _CheckCommand(RepeatingCommand):
 )
 @options.as_json
 def command(
-    source: str | None,
-    flags: tuple[str, ...],
-    pasted: str | None,
-    compiler: str | None,
-    timeout: float | None,
-    memory_limit: int | None,
-    match: str | None,
-    jobs: int | None,
-    run: RunOptions | None,
-    slower: float | None,
-    good_flags: str | None,
-    good_compiler: str | None,
-    bundle: str | None,
-    as_json: bool,
+    given: CaseOptions, wanted: SymptomOptions, jobs: int | None, bundle: str | None, as_json: bool
 ) -> None:
     """Compile INPUT once and name the failure.
 
@@ -105,27 +82,8 @@ def command(
       git bisect run sh -c 'ninja -C ../build iree-compile iree-opt || exit 125
         triage check --git-bisect ../model-repro --compiler ../build'
     """
-    limits = options.limits(timeout, memory_limit)
     if bundle is not None:
-        from triage.cli.replay import replay_and_show, with_run
-        from triage.commands.replay import Choices
-        from triage.compiler.toolchain import find_toolchain
-        from triage.properties.property import Verdict
-
-        target = click.get_current_context().meta["target"]
-        if pasted is not None or target or bool(bundle) == bool(source):
-            raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
-        choices = Choices(
-            find_toolchain(compiler, limits),
-            flags,
-            timeout=timeout,
-            memory_limit=memory_limit,
-            match=match,
-        )
-        if run:
-            choices = with_run(choices, True, run.device, run.runtime)
-        verdict = replay_and_show(bundle or source or "", choices, as_json)
-        raise SystemExit({Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP))
+        raise SystemExit(_judge_commit(bundle, given, wanted, as_json))
 
     from triage.cli import terminal
     from triage.cli.display import showing_progress
@@ -134,16 +92,14 @@ def command(
     from triage.properties.property import Verdict
     from triage.properties.slower import TimedTrial
 
-    symptoms.refuse_idle_reference(bool(run or slower), good_flags, good_compiler)
-    symptom = symptoms.chosen_symptom(
-        source, good_flags, good_compiler, match=match, run=run, slower=slower
-    )
-    case = options.load(source, flags, pasted, compiler, limits)
+    wanted.refuse_idle_reference()
+    symptom, limits = wanted.symptom(given.source), given.limits
+    case = given.load()
     with showing_progress():
         trial = symptom.diagnose(case, limits)
     reject(trial, case)
     failure = trial.failure
-    if run:
+    if wanted.runs:
         from triage.cli.views.run import show_run
         from triage.properties.running.runs import report_of
 
@@ -153,15 +109,15 @@ def command(
             if following and not as_json:
                 terminal.show_next(following)
             raise SystemExit(1 if failure else 0)
-    matches = None if match is None else symptom.judge(trial) is Verdict.SAME
+    matches = None if wanted.match is None else symptom.judge(trial) is Verdict.SAME
     provenance = trace(case, failure, limits)
     following = _next_command(trial) if matches or (failure and matches is None) else None
     timed = trial if isinstance(trial, TimedTrial) else None
     if as_json:
-        fields: dict[str, Any] = {"matches": matches} if match is not None else {}
-        if run:
+        fields: dict[str, Any] = {"matches": matches} if matches is not None else {}
+        if wanted.runs:
             fields["run"] = None
-        if slower:
+        if wanted.slower:
             fields["timing"] = timed and timed.to_json()
         if failure is None and trial.printed_error:
             fields["printed_error"] = trial.printed_error
@@ -176,6 +132,21 @@ def command(
     raise SystemExit(1 if failure or matches else 0)
 
 
+def _judge_commit(bundle: str, given: CaseOptions, wanted: SymptomOptions, as_json: bool) -> int:
+    from triage.cli.replay import replay_and_show, with_run
+    from triage.commands.replay import Choices
+    from triage.compiler.toolchain import find_toolchain
+    from triage.properties.property import Verdict
+
+    if given.pasted is not None or given.target or bool(bundle) == bool(given.source):
+        raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
+    toolchain = find_toolchain(given.compiler, given.limits)
+    choices = Choices(toolchain, given.flags, given.timeout, given.memory_limit, wanted.match)
+    choices = with_run(choices, wanted.runs, wanted.device, wanted.runtime)
+    verdict = replay_and_show(bundle or given.source or "", choices, as_json)
+    return {Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP)
+
+
 def _show(
     name: str, trial: "Trial", lines: list[tuple[str, str]], is_advised: bool, following: str | None
 ) -> None:
@@ -183,13 +154,13 @@ def _show(
     from triage.cli import terminal
 
     if trial.failure is None:
-        terminal.out.print(terminal.labelled("ok", f"{name} compiles", "bold green"))
+        terminal.line("ok", f"{name} compiles", "bold green")
     else:
         terminal.show_failure(trial.failure)
         if not is_advised:
             lines = [*lines, ("meaning", _SLOW if trial.is_moving else meaning(trial.failure))]
     for label, text in lines:
-        terminal.out.print(terminal.labelled(label, text.replace("\n", " ")))
+        terminal.line(label, text.replace("\n", " "))
     if following:
         terminal.show_next(following)
 

@@ -123,7 +123,7 @@ def _show(logs: dict[str, list["Finding"]], known: Sequence["KnownBug"]) -> None
         for path, times in Counter(finding.path for finding in group if several).items():
             rows.append(("log", f"{path} ({times} times)" if times > 1 else path))
         for label, text in rows:
-            terminal.out.print(terminal.labelled(label, one_line(text, 1000)))
+            terminal.line(label, one_line(text, 1000))
         terminal.show_next(facts["next"], "next" if is_first else "then")
         if several:
             terminal.out.print()

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from triage.cli import options
-from triage.cli.repeating import RepeatingCommand, typed_options
-from triage.cli.run_options import RunOptions, run_options
+from triage.cli import options, symptoms
+from triage.cli.options import CompilerCommand, typed_options
+from triage.cli.symptoms import SymptomOptions
 from triage.errors import INTERRUPTED, TriageError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _NOT_FOR_A_CELL = (
 )
 
 
-@click.command("matrix", cls=RepeatingCommand)
+@click.command("matrix", cls=CompilerCommand)
 @click.argument(
     "sources", metavar="INPUT|DIR...", nargs=-1, required=True, type=click.Path(readable=False)
 )
@@ -47,10 +47,9 @@ _NOT_FOR_A_CELL = (
 @click.option("--no-cache", is_flag=True, help="Compile every cell again.")
 @click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask scheduler's workers.")
 @options.compiler
-@options.opset
-@run_options
-@click.option("--good-flags", metavar="FLAGS", help="The reference is compiled with these.")
-@click.option("--good-compiler", type=click.Path(), help="The reference is compiled with this.")
+@options.opset_version
+@options.no_raise_opset
+@symptoms.run_options
 @options.jobs
 @options.timeout
 @options.memory_limit
@@ -67,9 +66,9 @@ def command(
     no_cache: bool,
     scheduler: str | None,
     compiler: str | None,
-    run: RunOptions | None,
-    good_flags: str | None,
-    good_compiler: str | None,
+    opset_version: int | None,
+    no_raise_opset: bool,
+    wanted: SymptomOptions,
     jobs: int | None,
     timeout: float | None,
     memory_limit: int | None,
@@ -96,18 +95,17 @@ def command(
     from triage.commands.matrix.reports.report import Report
     from triage.compiler.targets import target_flags
     from triage.compiler.toolchain import find_toolchain
-    from triage.properties.fails import Fails
 
     if (output or time_limit) and not reduce:
         raise click.UsageError("-o and --time-limit go with --reduce. For results, see --json.")
-    if not run and (good_flags is not None or good_compiler):
-        raise TriageError("there is nothing to compare with a reference", "add --run")
-    if scheduler and run and (run.runtime or run.parameters or run.run_command or good_compiler):
+    wanted.refuse_idle_reference("add --run")
+    names_files = wanted.runtime or wanted.parameters or wanted.run_command or wanted.good_compiler
+    if scheduler and names_files:
         raise TriageError(
             "workers cannot use --runtime, --parameters, --run-command or --good-compiler",
             "leave those out, or --scheduler",
         )
-    symptom = run.symptom(None, good_flags, good_compiler) if run else Fails()
+    symptom, opset = wanted.symptom(None), options.chosen_opset(opset_version, no_raise_opset)
     limits = options.limits(timeout, memory_limit)
     toolchain = find_toolchain(compiler, limits)
     terminal.show_toolchain(toolchain)
@@ -115,7 +113,7 @@ def command(
     for name in names:
         terminal.progress("target", f"{name}: {shlex.join(target_flags(name, toolchain))}")
     columns = (load_flag_sets(flag_sets) if flag_sets else FlagSets()).for_targets(names)
-    plan = make_plan(sources, columns, flags, toolchain).asking(symptom, options.chosen_opset())
+    plan = make_plan(sources, columns, flags, toolchain).asking(symptom, opset)
     earlier = load_baseline(baseline, plan) if baseline else None
     destinations = {name: path for name, path in reports.items() if path}
     if destinations:

@@ -1,23 +1,26 @@
-"""Arguments and options that several commands share."""
+"""Options that several commands share, and how to repeat them in the next command."""
 
+import functools
 import re
 import shlex
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from triage.system.inert import one_line
+
 if TYPE_CHECKING:
     from triage.compiler.case import Case
-    from triage.compiler.flags import Flags
     from triage.system.process import Limits
 
-F = TypeVar("F", bound=Callable[..., Any])
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 
 class CompilerCommand(click.Command):
-    """A command whose words after `--` arrive as the `flags` parameter."""
+    """A command whose words after `--` arrive as `flags`. It remembers its options as typed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
@@ -30,6 +33,7 @@ class CompilerCommand(click.Command):
                 ) from error
             raise
         ctx.params["flags"] = tuple(args[cut + 1 :])
+        ctx.meta["typed"] = self.make_parser(ctx).parse_args(args[:cut])[0]
         return rest
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
@@ -54,13 +58,6 @@ def _pattern(ctx: click.Context, param: click.Parameter, text: str | None) -> st
 
 SECONDS = click.FloatRange(min=0, min_open=True)
 
-source = click.argument("source", metavar="INPUT", required=False, type=click.Path(readable=False))
-command = click.option(
-    "--command",
-    "pasted",
-    metavar="TEXT",
-    help="A pasted command, or a log that holds one, in place of INPUT. @FILE reads it.",
-)
 compiler = click.option(
     "--compiler", type=click.Path(), help="An iree-compile, or the folder of a build."
 )
@@ -85,74 +82,102 @@ match = click.option(
 )
 
 
-def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
-    ctx.meta[str(param.name)] = value
-
-
-target = click.option(
-    "--target",
-    metavar="NAME",
-    expose_value=False,
-    callback=_remember,
-    help="Stands for the flags of a target: cpu, gfx942, sm_80, vulkan, metal, vmvx…",
+opset_version = click.option(
+    "--opset-version",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Raise an ONNX model to this opset [only if that removes a failure].",
+)
+no_raise_opset = click.option(
+    "--no-raise-opset", is_flag=True, help="Import an ONNX model in its own opset."
 )
 
 
-def opset(function: F) -> F:
-    """The options that `chosen_opset` reads."""
-    version = click.option(
-        "--opset-version",
-        type=click.IntRange(min=1),
-        metavar="N",
-        expose_value=False,
-        callback=_remember,
-        help="Raise an ONNX model to this opset [only if that removes a failure].",
-    )
-    keep = click.option(
-        "--no-raise-opset",
-        is_flag=True,
-        expose_value=False,
-        callback=_remember,
-        help="Import an ONNX model in its own opset.",
-    )
-    return version(keep(function))
+def gathered(name: str, group: type[Any], *declared: Decorator) -> Decorator:
+    """Adds the `declared` options to a command, which gets them as one `group` called `name`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_group(**given: Any) -> None:
+            own = {each.name: given.pop(each.name) for each in fields(group) if each.name in given}
+            command(**{name: group(**own)}, **given)
+
+        decorated: Command = with_group
+        for option in reversed(declared):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
 
 
-def chosen_opset() -> int | None:
+@dataclass(frozen=True)
+class CaseOptions:
+    """What says which input is compiled, and how, as it was typed."""
+
+    source: str | None
+    flags: tuple[str, ...]
+    pasted: str | None
+    target: str | None
+    compiler: str | None
+    opset_version: int | None
+    no_raise_opset: bool
+    timeout: float | None
+    memory_limit: int | None
+
+    @property
+    def limits(self) -> "Limits":
+        return limits(self.timeout, self.memory_limit)
+
+    def load(self) -> "Case":
+        """Shows the case's compiler too, and its flags unless they are those that were typed."""
+        from triage.cli import terminal
+        from triage.formats.inputs import load_case
+
+        case = load_case(
+            self.source,
+            self.flags,
+            command=self.pasted,
+            compiler=self.compiler,
+            target=self.target,
+            opset=chosen_opset(self.opset_version, self.no_raise_opset),
+            limits=self.limits,
+        )
+        terminal.show_toolchain(case.toolchain)
+        if case.flags != self.flags:
+            terminal.progress("flags", one_line(shlex.join(case.flags), 1000) or "none")
+        return case
+
+
+case = gathered(
+    "given",
+    CaseOptions,
+    click.argument("source", metavar="INPUT", required=False, type=click.Path(readable=False)),
+    click.option(
+        "--command",
+        "pasted",
+        metavar="TEXT",
+        help="A pasted command, or a log that holds one, in place of INPUT. @FILE reads it.",
+    ),
+    click.option(
+        "--target",
+        metavar="NAME",
+        help="Stands for the flags of a target: cpu, gfx942, sm_80, vulkan, metal, vmvx…",
+    ),
+    compiler,
+    opset_version,
+    no_raise_opset,
+    timeout,
+    memory_limit,
+)
+
+
+def chosen_opset(version: int | None, keeps_own: bool) -> int | None:
     """The `opset` for `load_case`."""
     from triage.formats.inputs.onnx import OWN_OPSET
 
-    given = click.get_current_context().meta
-    if given["no_raise_opset"] and given["opset_version"]:
+    if keeps_own and version:
         raise click.UsageError("Give --opset-version or --no-raise-opset, not both.")
-    return OWN_OPSET if given["no_raise_opset"] else given["opset_version"]
-
-
-def load(
-    source: str | None,
-    flags: tuple[str, ...],
-    pasted: str | None,
-    compiler: str | None,
-    limits: "Limits",
-) -> "Case":
-    """The case of a command with `target` and `opset`. Shows its compiler and any new flags."""
-    from triage.cli import terminal
-    from triage.formats.inputs import load_case
-    from triage.system.inert import one_line
-
-    case = load_case(
-        source,
-        flags,
-        command=pasted,
-        compiler=compiler,
-        target=click.get_current_context().meta["target"],
-        opset=chosen_opset(),
-        limits=limits,
-    )
-    terminal.show_toolchain(case.toolchain)
-    if case.flags != flags:
-        terminal.progress("flags", one_line(shlex.join(case.flags), 1000) or "none")
-    return case
+    return OWN_OPSET if keeps_own else version
 
 
 def limits(seconds: float | None, memory: int | None) -> "Limits":
@@ -161,15 +186,26 @@ def limits(seconds: float | None, memory: int | None) -> "Limits":
     return Limits(seconds or Limits.seconds, memory)
 
 
-def typed_flags(text: str | None, option: str) -> "Flags | None":
-    """The flags in one option's value, with each `@file` read."""
-    from triage.compiler.flags import Flags
-    from triage.errors import TriageError
-    from triage.formats.inputs.flag_files import expand_flag_files
+def typed_options(leave_out: Collection[str]) -> list[str]:
+    """One word for each option that was given. `leave_out` has the names of parameters."""
+    ctx, words = click.get_current_context(), []
+    typed = ctx.meta["typed"]
+    for option in ctx.command.params:
+        if isinstance(option, click.Option) and option.name in typed.keys() - leave_out:
+            values = typed[option.name] if option.multiple else [typed[option.name]]
+            words += [option.opts[-1] + ("" if option.is_flag else f"={v}") for v in values]
+    return words
 
-    if text is None:
-        return None
-    try:
-        return Flags.parse(expand_flag_files(shlex.split(text), Path.cwd()))
-    except ValueError as error:
-        raise TriageError(f"cannot read {option}: {error}", "close the quotes") from error
+
+def typed_again(name: str, leave_out: Collection[str] = ()) -> str:
+    """Another command, for the same input, options and flags."""
+    given = click.get_current_context().params
+    flags = ["--", *given["flags"]] if given["flags"] else []
+    return shown_command(
+        name, [*filter(None, [given["source"]]), *typed_options(leave_out), *flags]
+    )
+
+
+def shown_command(name: str, words: Iterable[str]) -> str:
+    short = ("…" if "\n" in word and len(word) > 1000 else word for word in words)  # a whole log
+    return shlex.join(["triage", name, *short])

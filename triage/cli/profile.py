@@ -3,27 +3,13 @@
 import click
 
 from triage.cli import options
-from triage.cli.repeating import RepeatingCommand, typed_again
+from triage.cli.options import CaseOptions, CompilerCommand, typed_again
 
 
-@click.command("profile", cls=RepeatingCommand)
-@options.source
-@options.command
-@options.target
-@options.compiler
-@options.opset
-@options.timeout
-@options.memory_limit
+@click.command("profile", cls=CompilerCommand)
+@options.case
 @options.as_json
-def command(
-    source: str | None,
-    flags: tuple[str, ...],
-    pasted: str | None,
-    compiler: str | None,
-    timeout: float | None,
-    memory_limit: int | None,
-    as_json: bool,
-) -> None:
+def command(given: CaseOptions, as_json: bool) -> None:
     """Say where the time of a compile goes: by phase, pass and dispatch.
 
     A compile that fails or passes --timeout is shown as far as it got, and the status is 1.
@@ -38,10 +24,9 @@ def command(
     from triage.commands.profile import profile
     from triage.formats.inputs.rejection import reject
 
-    limits = options.limits(timeout, memory_limit)
-    case = options.load(source, flags, pasted, compiler, limits)
+    case = given.load()
     with showing_progress():
-        found = profile(case, limits)
+        found = profile(case, given.limits)
     reject(found.trial, case)
     if as_json:
         terminal.show_json(found.to_json())

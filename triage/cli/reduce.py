@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage.cli import options, symptoms
-from triage.cli.run_options import RunOptions, run_options
+from triage.cli.options import CaseOptions
+from triage.cli.symptoms import SymptomOptions
 
 if TYPE_CHECKING:
     from triage.commands.reduce import Reduction
 
 
 @click.command("reduce", cls=options.CompilerCommand)
-@options.source
+@options.case
 @click.option(
     "-o",
     "--output",
@@ -22,10 +23,6 @@ if TYPE_CHECKING:
     help="The bundle [INPUT-repro].",
 )
 @click.option("--force", is_flag=True, help="Replace a bundle that is already there.")
-@options.command
-@options.target
-@options.compiler
-@options.opset
 @click.option(
     "--level",
     type=click.Choice(["auto", "program", "dispatch"]),
@@ -34,17 +31,11 @@ if TYPE_CHECKING:
 )
 @click.option("--all", "all_failures", is_flag=True, help="Write a bundle for each bug in a model.")
 @click.option(
-    "--good-flags", metavar="FLAGS", help="Flags with which it passes: a control, or the reference."
-)
-@click.option("--good-compiler", type=click.Path(), help="A build on which it passes, likewise.")
-@click.option(
     "--check-releases",
     is_flag=True,
     help="Install other releases, to see whether the bug is fixed or is a regression.",
 )
-@options.match
-@run_options
-@symptoms.slower
+@symptoms.all_options
 @click.option(
     "--test",
     metavar="SCRIPT",
@@ -72,28 +63,19 @@ if TYPE_CHECKING:
     help="Compile up to N times to see a flaky failure [as many as fit in 2 s].",
 )
 @options.jobs
-@options.timeout
-@options.memory_limit
 @click.option(
     "--time-limit", type=options.SECONDS, metavar="SECONDS", help="Then bundle the best so far."
 )
 @click.option("--stats", is_flag=True, help="Show where compiles and time went.")
 @options.as_json
 def command(
-    source: str | None,
-    flags: tuple[str, ...],
-    pasted: str | None,
-    compiler: str | None,
-    good_flags: str | None,
-    good_compiler: str | None,
-    match: str | None,
-    run: RunOptions | None,
-    slower: float | None,
+    given: CaseOptions,
+    wanted: SymptomOptions,
     test: Path | None,
     jobs: int | None,
-    timeout: float | None,
-    memory_limit: int | None,
     reducers: str | None,
+    workarounds: bool,
+    ir_dump: bool,
     no_smallest: bool,
     stats: bool,
     as_json: bool,
@@ -114,27 +96,21 @@ def command(
     from triage.cli.views import reduce as summary
     from triage.commands.reduce import Interrupted, Settings, reduce_case
     from triage.commands.reduce.progress import Progress
-    from triage.compiler.toolchain import find_toolchain
     from triage.errors import INTERRUPTED
     from triage.reducers import named_reducers
     from triage.system.pool import default_jobs
 
-    limits = options.limits(timeout, memory_limit)
-    symptom = symptoms.chosen_symptom(
-        source, good_flags, good_compiler, match=match, run=run, slower=slower, test=test
-    )
-    if run or slower:  # the good build is then the reference, which is more than a control
-        good_flags = good_compiler = None
-    case = options.load(source, flags, pasted, compiler, limits)
-    named = (source, test, pasted[1:] if pasted and pasted.startswith("@") else None)
+    symptom, case, pasted = wanted.symptom(given.source, test), given.load(), given.pasted or ""
+    named = (given.source, test, pasted[1:] if pasted.startswith("@") else None)
+    extras = {"workarounds": workarounds, "ir-dump": ir_dump, "smallest": not no_smallest}
     settings = Settings(
         jobs=jobs or default_jobs(),
-        limits=limits,
+        limits=given.limits,
         symptom=symptom,
-        good_flags=options.typed_flags(good_flags, "--good-flags"),
-        good_compiler=find_toolchain(good_compiler, limits) if good_compiler else None,
+        good_flags=None if wanted.compares else wanted.parsed_good_flags(),
+        good_compiler=None if wanted.compares else wanted.good_build(given.limits),
         protected=tuple(Path(path) for path in named if path),
-        smallest=not no_smallest,
+        extras=[name for name, is_wanted in extras.items() if is_wanted],
         reducers=None if reducers is None else named_reducers(reducers),
         **as_given,
     )
@@ -153,7 +129,6 @@ def command(
 def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> None:
     from triage.cli import terminal
     from triage.cli.views import reduce as summary
-    from triage.cli.views.blockers import show_blockers
 
     if as_json:
         documents = [reduction.to_json() for reduction in reductions]
@@ -162,6 +137,6 @@ def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> N
     for reduction in reductions:
         summary.show_result(reduction.result, reduction.bundle, reduction.fits_a_gist)
     if all_failures:
-        show_blockers([reduction.to_json() for reduction in reductions])
+        summary.show_blockers([reduction.to_json() for reduction in reductions])
     else:
         summary.show_other_bugs(reductions[0].result)

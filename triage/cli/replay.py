@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from triage.cli import options
-from triage.cli.run_options import require_run_extra
+from triage.cli.symptoms import require_run_extra
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -65,14 +65,8 @@ def command(
     from triage.properties.property import Verdict
 
     limits = options.limits(timeout, memory_limit)
-    choices = Choices(
-        find_toolchain(compiler, limits),
-        flags,
-        good_toolchain=find_toolchain(good_compiler, limits) if good_compiler else None,
-        timeout=timeout,
-        memory_limit=memory_limit,
-        match=match,
-    )
+    good = find_toolchain(good_compiler, limits) if good_compiler else None
+    choices = Choices(find_toolchain(compiler, limits), flags, timeout, memory_limit, match, good)
     choices = with_run(choices, run, device, runtime)
     raise SystemExit(0 if replay_and_show(bundle, choices, as_json) is Verdict.SAME else 1)
 
@@ -128,7 +122,7 @@ def _show(bundle: "Bundle", result: "Replay") -> None:
     from triage.system.inert import one_line
 
     def say(label: str, text: str, style: str = "bold") -> None:
-        terminal.out.print(terminal.labelled(label, one_line(text), style))
+        terminal.line(label, one_line(text), style)
 
     name, report = bundle.name, bundle.report
     times = f" ({result.attempts} compiles)" if result.attempts > 1 else ""

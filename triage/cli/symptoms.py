@@ -1,20 +1,59 @@
 """Turns the options that say what to look for into one property."""
 
+import importlib.util
+import math
 import os
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from triage.cli import options
-from triage.cli.run_options import RunOptions
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
+    from triage.compiler.flags import Flags
+    from triage.compiler.toolchain import Toolchain
     from triage.properties.property import Property
+    from triage.system.process import Limits
 
-slower = click.option(
+_TOLERANCE = click.FloatRange(min=0, max=math.inf, max_open=True)
+_FOR_RUNS = (
+    click.option("--run", "run", is_flag=True, help="Run the program too, and judge its results."),
+    click.option(
+        "--input", "inputs", multiple=True, metavar="VALUE", help="As @x.npy or 4xf32=1 [made up]."
+    ),
+    click.option(
+        "--expected-output", "expected", multiple=True, metavar="VALUE", help="One for each result."
+    ),
+    click.option("--function", metavar="NAME", help="What to run [the only public function]."),
+    click.option("--device", metavar="URI", help="Where to run [what the target implies]."),
+    click.option(
+        "--parameters",
+        multiple=True,
+        metavar="[SCOPE=]FILE",
+        help="Weights, such as an .irpa file.",
+    ),
+    click.option(
+        "--run-command",
+        metavar="TEXT",
+        help="A pasted iree-run-module command, in place of those. @FILE reads it.",
+    ),
+    click.option("--runtime", type=click.Path(), help="An iree-run-module [the compiler's own]."),
+    click.option("--rtol", type=_TOLERANCE, metavar="X", help="Relative tolerance [measured]."),
+    click.option("--atol", type=_TOLERANCE, metavar="X", help="Absolute tolerance [measured]."),
+    click.option(
+        "--good-flags",
+        metavar="FLAGS",
+        help="Flags with which it passes: a reference or a control.",
+    ),
+    click.option(
+        "--good-compiler", type=click.Path(), help="A build on which it passes, likewise."
+    ),
+)
+_SLOWER = click.option(
     "--slower",
     metavar="RATIO",
     type=click.FloatRange(min=1, min_open=True, max=1e6),
@@ -22,44 +61,135 @@ slower = click.option(
 )
 
 
-def chosen_symptom(
-    source: str | None,
-    good_flags: str | None,
-    good_compiler: str | None,
-    *,
-    match: str | None,
-    run: RunOptions | None,
-    slower: float | None,
-    test: Path | None = None,
-) -> "Property":
-    """`--run` and `--slower` take the good build as their reference. The others leave it."""
-    from triage.compiler.toolchain import find_toolchain
-    from triage.properties.fails import compile_property
-    from triage.properties.script import Script
-    from triage.properties.slower import Slower
+@dataclass(frozen=True)
+class SymptomOptions:
+    """What says which symptom is looked for, as it was typed."""
 
-    given = {"--test": test, "--match": match, "--run": run, "--slower": slower}
-    if len(names := [name for name, value in given.items() if value is not None]) > 1:
-        raise TriageError(
-            f"{names[0]} and {names[1]} both say what to look for", "give one of them"
-        )
-    if run:
-        return run.symptom(source, good_flags, good_compiler)
-    if slower is not None:
-        if good_flags is None and not good_compiler:
+    run: bool
+    inputs: tuple[str, ...]
+    expected: tuple[str, ...]
+    function: str | None
+    device: str | None
+    parameters: tuple[str, ...]
+    run_command: str | None
+    runtime: str | None
+    rtol: float | None
+    atol: float | None
+    good_flags: str | None
+    good_compiler: str | None
+    match: str | None = None
+    slower: float | None = None
+
+    def __post_init__(self) -> None:
+        single = (self.function, self.device, self.runtime, self.rtol, self.atol)
+        is_said = self.inputs or self.expected or self.parameters or set(single) != {None}
+        if is_said and not self.runs:
+            raise TriageError("that option is for running the program", "add --run")
+
+    @property
+    def runs(self) -> bool:
+        return self.run or self.run_command is not None
+
+    @property
+    def names_good(self) -> bool:
+        return self.good_flags is not None or bool(self.good_compiler)
+
+    @property
+    def compares(self) -> bool:
+        """Whether the good flags or build are the symptom's reference, and not just a control."""
+        return self.runs or self.slower is not None
+
+    def parsed_good_flags(self) -> "Flags | None":
+        from triage.compiler.flags import Flags
+        from triage.formats.inputs.flag_files import expand_flag_files
+
+        if self.good_flags is None:
+            return None
+        try:
+            return Flags.parse(expand_flag_files(shlex.split(self.good_flags), Path.cwd()))
+        except ValueError as error:
+            raise TriageError(f"cannot read --good-flags: {error}", "close the quotes") from error
+
+    def good_build(self, limits: "Limits | None" = None) -> "Toolchain | None":
+        from triage.compiler.toolchain import find_toolchain
+
+        return find_toolchain(self.good_compiler, limits) if self.good_compiler else None
+
+    def refuse_idle_reference(self, hint: str = "add --run or --slower") -> None:
+        if self.names_good and not self.compares:
+            raise TriageError("there is nothing to compare with a reference", hint)
+
+    def symptom(self, source: str | None, test: Path | None = None) -> "Property":
+        from triage.properties.fails import compile_property
+        from triage.properties.script import Script
+        from triage.properties.slower import Slower
+
+        run = self.runs or None
+        given = {"--test": test, "--match": self.match, "--run": run, "--slower": self.slower}
+        if len(names := [name for name, value in given.items() if value is not None]) > 1:
             raise TriageError(
-                "--slower needs a quicker compile to compare with",
-                "add --good-flags or --good-compiler",
+                f"{names[0]} and {names[1]} both say what to look for", "give one of them"
             )
-        build = find_toolchain(good_compiler) if good_compiler else None
-        return Slower(slower, options.typed_flags(good_flags, "--good-flags"), build)
-    if test is None:
-        return compile_property(match)
-    if not os.access(test, os.X_OK):
-        raise TriageError(f"{test} is not executable", f"run `chmod +x {shlex.quote(str(test))}`")
-    return Script(test.absolute())
+        if self.runs:
+            return self._runs(source)
+        if self.slower is not None:
+            if not self.names_good:
+                raise TriageError(
+                    "--slower needs a quicker compile to compare with",
+                    "add --good-flags or --good-compiler",
+                )
+            return Slower(self.slower, self.parsed_good_flags(), self.good_build())
+        if test is None:
+            return compile_property(self.match)
+        if not os.access(test, os.X_OK):
+            hint = f"run `chmod +x {shlex.quote(str(test))}`"
+            raise TriageError(f"{test} is not executable", hint)
+        return Script(test.absolute())
+
+    def _runs(self, source: str | None) -> "Property":
+        """If `source` is the model of an ONNX test, that test has the inputs and the outputs."""
+        require_run_extra()
+        from triage.compiler.flags import NO_FLAGS
+        from triage.compiler.runtime import named_runtime
+        from triage.formats.inputs.data import read_onnx_test, read_values
+        from triage.formats.inputs.run_command import RunCommand, absolute_file, read_run_command
+        from triage.properties.running.runs import Runs, RunSettings
+
+        here = Path.cwd()
+        pasted = RunCommand(NO_FLAGS, here)
+        if self.run_command is not None:
+            pasted = read_run_command(self.run_command)
+
+        def values(own: tuple[str, ...], name: str) -> tuple[Any, ...]:
+            return read_values(own, here) or read_values(pasted.values(name), pasted.folder)
+
+        inputs, expected = values(self.inputs, "input"), values(self.expected, "expected_output")
+        if any(value is None for value in inputs):
+            raise TriageError("an input cannot be ignored", "give a value for each argument")
+        if source and not inputs and (test := read_onnx_test(Path(source))):
+            inputs, expected = test[0], expected or test[1]
+        weights = [f"--parameters={absolute_file(each, here)}" for each in self.parameters]
+        has_tolerance = self.rtol is not None or self.atol is not None
+        settings = RunSettings(
+            inputs=inputs or None,
+            expected=expected or None,
+            function=self.function or pasted.flags.value("function"),
+            device=self.device or pasted.flags.value("device"),
+            runtime=named_runtime(self.runtime) if self.runtime else None,
+            runtime_flags=(*pasted.runtime_flags(), *weights),
+            good_flags=self.parsed_good_flags(),
+            good_compiler=self.good_build(),
+            tolerance=(self.rtol or 0.0, self.atol or 0.0) if has_tolerance else None,
+        )
+        return Runs(settings)
 
 
-def refuse_idle_reference(is_used: bool, *good: str | None) -> None:
-    if not is_used and any(value is not None for value in good):
-        raise TriageError("there is nothing to compare with a reference", "add --run or --slower")
+run_options = options.gathered("wanted", SymptomOptions, *_FOR_RUNS)
+all_options = options.gathered("wanted", SymptomOptions, options.match, *_FOR_RUNS, _SLOWER)
+
+
+def require_run_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("numpy", "ml_dtypes"))):
+        raise TriageError(
+            "running programs needs the extra `[run]`", "run `pip install 'iree-triage[run]'`"
+        )

@@ -42,6 +42,10 @@ def labelled(label: str, text: str, style: str = "bold") -> Text:
     return Text.assemble((f"{printable(label):>10} ", style), printable(text))
 
 
+def line(label: str, text: str, style: str = "bold") -> None:
+    out.print(labelled(label, text, style))
+
+
 def progress(label: str, text: str) -> None:
     err.print(labelled(label, text, "dim"))
 
@@ -52,19 +56,16 @@ def show_toolchain(toolchain: Toolchain) -> None:
 
 def show_failure(failure: Failure, *, briefly: bool = False) -> None:
     out.print(Text.assemble((f"{failure.kind.value}: ", "bold red"), one_line(failure.message)))
-    details = {
-        "at": str(failure.location or ""),
-        "pass": failure.pass_name,
-    }
+    details = {"at": str(failure.location or ""), "pass": failure.pass_name}
     if not briefly:
         details.update(stack=" < ".join(failure.frames[:3]), signature=failure.signature)
     for label, text in details.items():
         if text:
-            out.print(labelled(label, one_line(text)))
+            line(label, one_line(text))
 
 
 def show_next(command: str, label: str = "next") -> None:
-    out.print(labelled(label, command, "bold green"))
+    line(label, command, "bold green")
 
 
 def show_error(message: str, hint: str = "") -> None:

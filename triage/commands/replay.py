@@ -48,10 +48,10 @@ class Choices:
 
     toolchain: Toolchain
     flags: Sequence[str] = ()
-    good_toolchain: Toolchain | None = None
     timeout: float | None = None
     memory_limit: int | None = None
     match: str | None = None
+    good_toolchain: Toolchain | None = None
     run: bool = False
     device: str | None = None
     runtime: Path | None = None

@@ -30,7 +30,7 @@ class Script(Property):
             return Trial(run_process(argv, folder, limits), None)
 
     def judge(self, trial: Trial) -> Verdict:
-        if trial is _INVALID:
+        if trial == _INVALID:
             return Verdict.OTHER
         return Verdict.SAME if trial.outcome.succeeded else Verdict.PASSES
 

@@ -43,6 +43,9 @@ class Limits:
     output: int = 1 << 20
     idle: float | None = None
 
+    def within(self, seconds: float) -> "Limits":
+        return replace(self, seconds=min(self.seconds, seconds))
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -45,7 +45,7 @@ def test_the_status_says_what_was_checked(failing, tmp_path, llc, reproduces, st
         version = "if '--version' in sys.argv: sys.exit(print('LLVM version 14.0.6'))"
         message = oracle.failure.message
         write_script(tmp_path / "llc", f"import sys\nMESSAGE = {message!r}\n{version}\n{llc}")
-    repro = extract_llvm_repro(case, oracle, tmp_path, jobs=1)
+    repro = extract_llvm_repro(case, oracle, tmp_path)
     assert repro.reproduces == reproduces and status in repro.status
     assert "llvm.amdgcn.mfma" in repro.module and "-mcpu=gfx942" in repro.llc_flags
 
@@ -54,6 +54,6 @@ def test_the_status_says_what_was_checked(failing, tmp_path, llc, reproduces, st
     not os.environ.get("LLVM_BIN"), reason="LLVM_BIN names no recent llc and llvm-reduce"
 )
 def test_the_real_tools_reduce_it(failing):
-    repro = extract_llvm_repro(*failing, Path(os.environ["LLVM_BIN"]), jobs=2)
+    repro = extract_llvm_repro(*failing, Path(os.environ["LLVM_BIN"]))
     assert repro.reproduces and "llvm.amdgcn.mfma" in repro.module
     assert len(repro.module) < len(repro.unreduced) / 4

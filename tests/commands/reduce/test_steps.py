@@ -7,7 +7,7 @@ import pytest
 from support import CPU
 
 from triage.classifiers import Failure, Kind
-from triage.commands.reduce import Settings, finishing, reduce_case, routes
+from triage.commands.reduce import Settings, reduce_case, routes
 from triage.commands.reduce.controls import nearby
 from triage.commands.reduce.extras.extra import Extra
 from triage.commands.reduce.oracle import Oracle
@@ -109,7 +109,7 @@ def test_an_extra_that_goes_wrong_costs_only_those_after_it(reduced, monkeypatch
         raise TriageError("no luck")
 
     extras = (writing("first.txt"), Extra("break", broken), writing("last.txt"))
-    monkeypatch.setattr(finishing, "EXTRAS", extras)
+    monkeypatch.setattr("triage.commands.reduce.run.EXTRAS", extras)
     reduction = reduced(Contains("math.tanh"))
     assert reduction.result.confirmed and [f.name for f in reduction.bundle.glob("*st.txt")] == [
         "first.txt"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from triage.classifiers import Failure
 from triage.cli import terminal
+from triage.cli.terminal import line
 from triage.commands.bisect.flag_search import FlagReport
 from triage.commands.bisect.searched import is_setup
 from triage.commands.bisect.trials import TrialCache
@@ -30,12 +31,12 @@ def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
     elif len(report.searched) == 1 and report.without and report.with_all:
         for side, trial in (("without", report.without), ("with", report.with_all)):
             verdict = report.trials.judge(trial)
-            _line(side, f"{report.searched[0]}: {_outcome(trial.failure, verdict, report.trials)}")
+            line(side, f"{report.searched[0]}: {_outcome(trial.failure, verdict, report.trials)}")
     if report.failing:
         _show_culprits(report)
         _show_workarounds(report)
     _show_others(report)
-    _line("compiles", str(report.trials.compiles))
+    line("compiles", str(report.trials.compiles))
     if report.failing and not report.interrupted and Path(report.failing.name).is_file():
         terminal.show_next(_reduce_command(report, report.failing, options))
 
@@ -43,10 +44,10 @@ def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
 def show_version_report(report: VersionReport, case: Case) -> None:
     if failure := report.trials.symptom.failure:
         terminal.show_failure(failure)
-        _line("seen on", str(report.source))
+        line("seen on", str(report.source))
     for tried in report.in_order:
         outcome = _outcome(tried.failure, tried.verdict, report.trials)
-        _line(tried.name, outcome, _STYLES[tried.verdict])
+        line(tried.name, outcome, _STYLES[tried.verdict])
     _show_renames(report, case)
     broke, fixed = report.broke, report.fixed
     if broke:
@@ -55,10 +56,10 @@ def show_version_report(report: VersionReport, case: Case) -> None:
         _show_change(fixed, "last bad", "fixed in")
     failing = [tried.name for tried in report.in_order if tried.verdict is Verdict.SAME]
     if report.found_failure and not failing and not report.interrupted:
-        _line("no change", "none of these shows that failure")
+        line("no change", "none of these shows that failure")
     elif failing and not (broke or fixed or report.interrupted):
-        _line("no change", f"none of these passes, and it fails this way as early as {failing[0]}")
-    _line("compiles", str(report.trials.compiles))
+        line("no change", f"none of these passes, and it fails this way as early as {failing[0]}")
+    line("compiles", str(report.trials.compiles))
     if broke and broke.commits and not fixed:
         terminal.show_next(f"git bisect start {broke.newer.commit} {broke.older.commit}")
 
@@ -70,16 +71,16 @@ def _show_renames(report: VersionReport, case: Case) -> None:
             if given != used:
                 renames.setdefault((flag_name(given), flag_name(used)), []).append(tried.name)
     for (given, used), names in renames.items():
-        _line("renamed", f"--{given} is --{used} in {', '.join(names)}")
+        line("renamed", f"--{given} is --{used} in {', '.join(names)}")
 
 
 def _show_change(change: VersionBoundary, older: str, newer: str) -> None:
-    _line(older, change.older.name)
-    _line(newer, change.newer.name)
+    line(older, change.older.name)
+    line(newer, change.newer.name)
     if change.unknown:
-        _line("unknown", f"{', '.join(change.unknown)}: the change may be in any of these")
+        line("unknown", f"{', '.join(change.unknown)}: the change may be in any of these")
     if change.url:
-        _line("commits", change.url)
+        line("commits", change.url)
 
 
 def _show_values(result: ValueResult, trials: TrialCache) -> None:
@@ -89,43 +90,43 @@ def _show_values(result: ValueResult, trials: TrialCache) -> None:
         inside = any(at in change.between for change in changes)
         if values.choices or not edges or at in edges or inside:
             text = values.spelled(at) + _why(trial, verdict)
-            _line(trials.word_for(verdict), text, _STYLES[verdict])
+            line(trials.word_for(verdict), text, _STYLES[verdict])
 
 
 def _show_culprits(report: FlagReport) -> None:
     causes = [flag for flag in report.culprits if flag not in report.needed]
     if report.interrupted and report.culprits:
-        _line("so far", shlex.join(report.culprits))
+        line("so far", shlex.join(report.culprits))
     elif causes:
-        _line("culprit" + "s" * (len(causes) > 1), shlex.join(causes), "bold red")
+        line("culprit" + "s" * (len(causes) > 1), shlex.join(causes), "bold red")
     elif report.needed:
-        _line("culprits", "none: it fails with only the flags that it needs")
+        line("culprits", "none: it fails with only the flags that it needs")
     elif not report.fixes and not report.interrupted:
-        _line("culprits", "none: it fails without any of the searched flags")
+        line("culprits", "none: it fails without any of the searched flags")
     if report.narrowed != report.culprits:
-        _line("narrowed", shlex.join(f for f in report.narrowed if f not in report.needed))
+        line("narrowed", shlex.join(f for f in report.narrowed if f not in report.needed))
     if report.needed:
-        _line("needs", shlex.join(report.needed))
+        line("needs", shlex.join(report.needed))
     for flags in report.also:
-        _line("also fails", shlex.join(flags))
+        line("also fails", shlex.join(flags))
     if report.flaky:
-        _line("flaky", "these flags did not fail a second time, so do not trust them", "bold red")
+        line("flaky", "these flags did not fail a second time, so do not trust them", "bold red")
 
 
 def _show_workarounds(report: FlagReport) -> None:
     if report.fixes and not any(w.disables_check for w in report.workarounds[:1]):
-        _line("fixed by", shlex.join(report.fixes), "bold green")
+        line("fixed by", shlex.join(report.fixes), "bold green")
     for found in sorted(report.workarounds, key=lambda found: found.disables_check):
         if found.disables_check:
-            _line("check off", shlex.join(found.flags), "bold yellow")
-            _line("", one_line(f"No workaround: it only turns a check off. {found.note}"))
+            line("check off", shlex.join(found.flags), "bold yellow")
+            line("", one_line(f"No workaround: it only turns a check off. {found.note}"))
         elif found.flags != report.fixes:
-            _line("workaround", shlex.join(found.flags), "bold green")
+            line("workaround", shlex.join(found.flags), "bold green")
             if found.note:
-                _line("", one_line(found.note))
+                line("", one_line(found.note))
     none_found = all(found.disables_check for found in report.workarounds)
     if report.workarounds_tried is not None and none_found and not report.interrupted:
-        _line("workaround", f"none of the {report.workarounds_tried} that were tried")
+        line("workaround", f"none of the {report.workarounds_tried} that were tried")
 
 
 def _show_others(report: FlagReport) -> None:
@@ -133,10 +134,10 @@ def _show_others(report: FlagReport) -> None:
     setup = set(filter(is_setup, report.searched))
     others = [(case, found) for case, found in report.other_failures if setup <= set(case.flags)]
     for case, failure in others[:_MOST_OTHERS]:
-        _line("other", one_line(report.trials.labels[case]), _STYLES[Verdict.OTHER])
-        _line("", _summary(failure))
+        line("other", one_line(report.trials.labels[case]), _STYLES[Verdict.OTHER])
+        line("", _summary(failure))
     if len(others) > _MOST_OTHERS:
-        _line("other", f"and {len(others) - _MOST_OTHERS} more, which --json lists")
+        line("other", f"and {len(others) - _MOST_OTHERS} more, which --json lists")
 
 
 def _reduce_command(report: FlagReport, case: Case, options: Sequence[str]) -> str:
@@ -158,7 +159,3 @@ def _why(trial: Trial, verdict: Verdict) -> str:
 
 def _summary(failure: Failure) -> str:
     return one_line(f"{failure.kind.value}: {failure.message}", 200)
-
-
-def _line(label: str, text: str, style: str = "bold") -> None:
-    terminal.out.print(terminal.labelled(label, text, style))

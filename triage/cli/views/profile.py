@@ -20,13 +20,13 @@ def show_profile(profile: Profile) -> None:
     answer = f"{total:.1f} s on one thread"
     if passes:
         answer += f", {passes[0][1] / total:.0%} of it in {passes[0][0]}"
-    terminal.out.print(terminal.labelled("time", one_line(answer), "bold green"))
+    terminal.line("time", one_line(answer), "bold green")
     _show_times("phase", slowest_first(profile.phases), total)
     _show_times("pass", passes, total)
     _show_times("dispatch", slowest_first(profile.dispatches), total)
     if profile.growth:
         terminal.out.print()
-        terminal.out.print(terminal.labelled("growth", one_line(f"lines of IR in {profile.grown}")))
+        terminal.line("growth", one_line(f"lines of IR in {profile.grown}"))
         most = max(step.after - step.before for step in profile.growth)
         for step in profile.growth:
             added = step.after - step.before

@@ -1,6 +1,8 @@
 """What `triage reduce` prints at its end: the answer, and then what to do next."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from rich.table import Table
 
@@ -60,15 +62,53 @@ def show_stats(progress: Progress) -> None:
 def _show_posting(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> None:
     archive = Path(f"{bundle}.zip")
     if fits_a_gist:
-        terminal.out.print(terminal.labelled("gist", gist_command(bundle), "bold green"))
+        terminal.line("gist", gist_command(bundle), "bold green")
     elif archive.exists() and archive.stat().st_size > ATTACHMENT_BYTES:
         _line(
             "attach", f"{archive} is too big for a gist or an attachment: host it, and link to it"
         )
     else:
         _line("attach", f"{archive}; the bundle is too big for a gist")
-    terminal.out.print(terminal.labelled("issue", printable(issue_link(result)), "bold green"))
+    terminal.line("issue", printable(issue_link(result)), "bold green")
 
 
 def _line(label: str, text: str) -> None:
-    terminal.out.print(terminal.labelled(label, one_line(text, 400)))
+    terminal.line(label, one_line(text, 400))
+
+
+def show_blockers(documents: Sequence[dict[str, Any]]) -> None:
+    """`documents` are the reductions' JSON. Nothing is shown for an input that is no model."""
+    coverage = documents[0].get("coverage")
+    if coverage is None:
+        return
+    rows: list[tuple[str, ...]] = [("op", "nodes", "first", "failure", "bundle")]
+    for document in documents:
+        nodes = document["source"]
+        op, place = (nodes[0]["op"], _place(nodes[0])) if nodes else ("?", "?")
+        cells = (op, str(len(nodes)), place, _why(document), document["bundle"])
+        rows.append(tuple(one_line(cell, 200) for cell in cells))
+    # Not a table of rich's, which would fold a node's name to fit the screen.
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    terminal.out.print()
+    for row in rows:
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        terminal.out.print(line.rstrip(), style="bold" if row is rows[0] else None)
+    terminal.line("coverage", _coverage(**coverage))
+
+
+def _place(node: dict[str, Any]) -> str:
+    return node["name"] or (f"{node['file']}:{node['line']}" if node["line"] else "unnamed")
+
+
+def _why(document: dict[str, Any]) -> str:
+    if document.get("advice"):
+        return "the import: see the advice"
+    names = [name.rpartition(".")[2] for name in document["compiles_without"]]
+    kind = document["failure"]["kind"]
+    return f"{kind}, through {' or '.join(names)}" if names else str(kind)
+
+
+def _coverage(nodes: int, compile: int, blocked: int) -> str:
+    text = f"{compile} of {nodes} nodes are known to compile, and {blocked} to fail"
+    unknown = nodes - compile - blocked
+    return f"{text}; {unknown} cannot be tried without those" if unknown else text

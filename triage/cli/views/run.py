@@ -4,6 +4,7 @@ from rich.text import Text
 
 from triage.classifiers import Failure
 from triage.cli import terminal
+from triage.cli.terminal import line
 from triage.compiler.tensors import spell_type
 from triage.formats.inputs.provenance import Provenance
 from triage.properties.running.comparison import Difference
@@ -31,19 +32,19 @@ def show_run(
     types = ", ".join(map(spell_type, report.inputs[:_MOST_LISTED]))
     types += ", …" if len(report.inputs) > _MOST_LISTED else ""
     inputs = f"{'made-up ' * report.is_made_up}{types or 'no inputs'}"
-    _line("ran", f"{report.program.name} on {report.tested.device}, with {inputs}")
+    line("ran", f"{report.program.name} on {report.tested.device}, with {inputs}")
     if not report.is_steady:
-        _line("flaky", "its results change from run to run")
+        line("flaky", "its results change from run to run")
     for at, opinion in enumerate(report.opinions):
-        _line("" if at else "compared", opinion.describe())
+        line("" if at else "compared", opinion.describe())
     for difference in report.differences[1:_MOST_LISTED]:
-        _line(f"result {difference.result}", difference.describe())
+        line(f"result {difference.result}", difference.describe())
     if first := report.first_wrong:
         inside = f" ({', '.join(first.inside)})" if first.inside else ""
-        _line("first op", f"{first.source.op}{inside}, {first.source.place}")
+        line("first op", f"{first.source.op}{inside}, {first.source.place}")
         if first.dispatch:
-            _line("dispatch", first.dispatch)
-        _line("by itself", first.difference.describe())
+            line("dispatch", first.dispatch)
+        line("by itself", first.difference.describe())
         _show_map(first.difference)
     elif report.verdict is RunVerdict.DIFFERS:
         _show_map(report.differences[0])
@@ -52,8 +53,4 @@ def show_run(
 def _show_map(difference: Difference) -> None:
     for at, row in enumerate(difference.map()):
         legend = f"  {spell_type(difference.got)}: # wrong, + partly, . right"
-        _line("" if at else "map", row if at else row + legend)
-
-
-def _line(label: str, text: str) -> None:
-    terminal.out.print(terminal.labelled(label, text))
+        line("" if at else "map", row if at else row + legend)

@@ -37,7 +37,8 @@ def bundle_group(
         if is_model_name(case.name):
             case = load_model(case, cell.opset, settings.limits)
         # This finds the cell's unfinished bundle, or else the next free number.
-        with claim(folder / f"{name}-repro", identity(case, settings), False, False, []) as free:
+        run_id = identity(case, settings.symptom, settings.level)
+        with claim(folder / f"{name}-repro", run_id, False, False, []) as free:
             output = free.path
         reduction = reduce_case(case, replace(settings, output=output), progress)[0]
     except Interrupted as stop:

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterable
 
-from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
@@ -17,17 +16,13 @@ from triage.formats.bundle.scripts import with_run_line
 from triage.formats.bundle.side_files import SideFiles
 from triage.ir.model import Module
 from triage.ir.parser import parse
+from triage.properties.property import Property
 
 
-def identity(case: Case, settings: Settings) -> str:
+def identity(case: Case, symptom: Property, level: str) -> str:
     """Equal for runs of one command on one input."""
-    asked = (
-        case.flags,
-        case.tool,
-        settings.symptom.spec().get("match"),
-        settings.level,
-        settings.symptom.spec().get("script"),
-    )
+    spec = symptom.spec()
+    asked = (case.flags, case.tool, spec.get("match"), level, spec.get("script"))
     digest = hashlib.sha256(json.dumps(asked).encode())
     for chunk in case.ir.chunks():
         digest.update(chunk)

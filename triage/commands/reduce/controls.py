@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from triage.classifiers import Failure
 from triage.commands.bisect.searched import is_setup
@@ -15,7 +14,6 @@ from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_pr
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.properties.wrappers import Control
-from triage.system.pool import local_pool
 from triage.system.process import Limits
 
 # A compile that passes is dear, so the search ends with the first pair that holds a control.
@@ -53,22 +51,20 @@ def given_control(
 
 
 def find_controls(
-    case: Case, phase: str | None, failing_seconds: float, oracle: Oracle, jobs: int
+    case: Case, phase: str | None, failing_seconds: float, oracle: Oracle
 ) -> list[Control]:
     """Those of the nearest few commands under which `case`, which fails in `phase`, compiles."""
-    seconds = min(oracle.limits.seconds, max(_LEAST_SECONDS, _PATIENCE * failing_seconds))
-    oracle = replace(oracle, limits=replace(oracle.limits, seconds=seconds))
+    oracle = oracle.within(max(_LEAST_SECONDS, _PATIENCE * failing_seconds))
     untried = list(nearby(case, phase, oracle.failure))[:_MOST_TRIES]
     for at in range(0, len(untried), _AT_ONCE):
-        if passing := passed(case, untried[at : at + _AT_ONCE], oracle, jobs):
+        if passing := passed(case, untried[at : at + _AT_ONCE], oracle):
             return passing
     return []
 
 
-def passed(case: Case, controls: Sequence[Control], oracle: Oracle, jobs: int) -> list[Control]:
+def passed(case: Case, controls: Sequence[Control], oracle: Oracle) -> list[Control]:
     oracle.count_compiles(len(controls))
-    with local_pool(jobs) as pool:
-        answers = list(pool.map(lambda control: control.passes(case, oracle.limits), controls))
+    answers = oracle.map(lambda control: control.passes(case, oracle.limits), controls)
     return [control for control, passes in zip(controls, answers, strict=True) if passes]
 
 
@@ -107,7 +103,3 @@ def _other_targets(flags: Flags) -> Iterator[tuple[Flags, str]]:
     is_cpu = any("llvm-cpu" in flag for flag in naming)
     rest = Flags(flag for flag in flags if flag not in naming)
     yield (rest.adding(*_VMVX), "for vmvx") if is_cpu else (rest.adding(*_CPU), "for the CPU")
-
-
-def with_flag(controls: Sequence[Control], flag: str) -> tuple[Control, ...]:
-    return tuple(replace(each, flags=each.flags.adding(flag)) for each in controls)

@@ -2,13 +2,13 @@
 
 import contextlib
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from triage.classifiers import Failure, classify
-from triage.commands.reduce.extras import EXTRAS, add_extras, original
-from triage.commands.reduce.extras.extra import Reduced
+from triage.commands.reduce.extras import add_extras, original
+from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
@@ -58,7 +58,7 @@ def unconfirmed(initial: InitialRun, shrinker: Shrinker, folder: BundleFolder) -
     )
 
 
-def finish(reduced: Reduced, folder: BundleFolder) -> ReductionResult:
+def finish(reduced: Reduced, extras: Sequence[Extra], folder: BundleFolder) -> ReductionResult:
     """Write the folder, however this ends. All is in it but the last word on its confirmation.
 
     If a short cut misled the search, this falls back to the latest version that really fails.
@@ -71,7 +71,7 @@ def finish(reduced: Reduced, folder: BundleFolder) -> ReductionResult:
         latest = result
 
     def shipped(result: ReductionResult) -> ReductionResult:
-        _add_extras(replace(reduced, result=result), keep)
+        _add_extras(replace(reduced, result=result), extras, keep)
         return _confirm(write_files(folder, latest), folder, oracle, reduced)
 
     try:
@@ -90,15 +90,17 @@ def finish(reduced: Reduced, folder: BundleFolder) -> ReductionResult:
     return write_files(folder, _explained(stopped, _NOT_REACHED["interrupted"]))
 
 
-def _add_extras(reduced: Reduced, keep: Callable[[ReductionResult], None]) -> None:
+def _add_extras(
+    reduced: Reduced, extras: Sequence[Extra], keep: Callable[[ReductionResult], None]
+) -> None:
     """`keep` gets ever fuller results. An extra that goes wrong costs only those after it."""
-    result, progress = reduced.result, reduced.progress
+    result, progress = reduced.result, reduced.shrinker.progress
     reason = _NOT_REACHED["time-limit"]
     try:
-        for result in add_extras(reduced, [extra for extra in EXTRAS if extra.always]):
+        for result in add_extras(reduced, [extra for extra in extras if extra.always]):
             keep(result)
         if not result.stopped:
-            optional = [extra for extra in EXTRAS if not extra.always]
+            optional = [extra for extra in extras if not extra.always]
             more = add_extras(replace(reduced, result=result), optional)
             with progress.until_the_limit(), contextlib.closing(more):
                 for result in more:
@@ -127,7 +129,7 @@ def _confirm(
     result: ReductionResult, folder: BundleFolder, oracle: Oracle, reduced: Reduced
 ) -> ReductionResult:
     """Do as a reader would: take the files elsewhere, and run `repro.sh` from a third place."""
-    reduced.progress.begin("confirm with repro.sh")
+    reduced.shrinker.progress.begin("confirm with repro.sh")
     with scratch_dir() as copy:
         for name in folder.written:
             shutil.copyfile(folder.file(name), copy / name)

@@ -10,7 +10,6 @@ from triage.compiler.flags import Flags, flag_name, writes_files
 from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
 from triage.formats.inputs.load import ZERO_FILL
 from triage.properties.trial import NO_THREADS
-from triage.system.pool import local_pool
 
 # These choose the chip. Without them the command could not succeed once the bug is fixed.
 _TARGET = re.compile(r"-target(-device|-backends|-cpu|-chip|-triple|-abi|-features)*$")
@@ -20,7 +19,7 @@ _CONVERTS = re.compile(r"(?:demote|promote)-(\w+)-to-")
 _KEPT = ("compile-from", "pass-pipeline")
 
 
-def drop_flags(state: ReductionState, oracle: Oracle, jobs: int) -> ReductionState:
+def drop_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
     """This comes last, so that the result fails with the user's own flags too."""
     if not oracle.traits.uses_flags:
         return state
@@ -47,7 +46,7 @@ def drop_flags(state: ReductionState, oracle: Oracle, jobs: int) -> ReductionSta
 
     optional = [at for at, flag in enumerate(flags) if _is_optional(flag, state)]
     optional += range(len(flags), len(flags) + len(env))
-    return without(_droppable(optional, still_fails, jobs))
+    return without(_droppable(optional, still_fails, oracle))
 
 
 def _is_optional(flag: str, state: ReductionState) -> bool:
@@ -71,16 +70,15 @@ def is_needed_by_ir(flag: str, ir: str) -> bool:
 
 
 def _droppable(
-    optional: list[int], still_fails: Callable[[frozenset[int]], bool], jobs: int
+    optional: list[int], still_fails: Callable[[frozenset[int]], bool], oracle: Oracle
 ) -> frozenset[int]:
     """All at once; else those that can go alone, together; else those one at a time."""
     dropped: frozenset[int] = frozenset()
     if not optional or still_fails(frozenset(optional)):
         return frozenset(optional)
     while len(optional) > 1:
-        with local_pool(jobs) as pool:
-            answers = pool.map(still_fails, [dropped | {at} for at in optional])
-            spare = [at for at, fails in zip(optional, answers, strict=True) if fails]
+        answers = oracle.map(still_fails, [dropped | {at} for at in optional])
+        spare = [at for at, fails in zip(optional, answers, strict=True) if fails]
         if not spare:
             break
         together = len(spare) == 1 or still_fails(dropped.union(spare))

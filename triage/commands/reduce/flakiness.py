@@ -16,7 +16,6 @@ from triage.compiler.printing import reprint
 from triage.formats.bundle.contents import Part
 from triage.ir.parser import parse
 from triage.properties.trial import NO_THREADS
-from triage.system.pool import local_pool
 
 _RUNS_TO_MEASURE = 24
 _RUNS = 2
@@ -45,39 +44,38 @@ class Flakiness:
         return Part(fields={"failure_rate": None if is_tamed else self.rate}, happened=(said,))
 
 
-def count_failures(case: Case, oracle: Oracle, runs: int, jobs: int) -> int:
-    with local_pool(jobs) as pool:
-        return sum(pool.map(replace(oracle, rate=None).reproduces, [case] * runs))
+def count_failures(case: Case, oracle: Oracle, runs: int) -> int:
+    return sum(oracle.map(replace(oracle, rate=None).reproduces, [case] * runs))
 
 
-def measure(case: Case, oracle: Oracle, jobs: int) -> Flakiness:
+def measure(case: Case, oracle: Oracle) -> Flakiness:
     """Call this after the failure was seen once and missed once. Those two runs count."""
     runs = _RUNS_TO_MEASURE
-    seen = 1 + count_failures(case, oracle, runs - 2, jobs)
-    without_threads = count_failures(case.adding(NO_THREADS), oracle, runs, jobs)
+    seen = 1 + count_failures(case, oracle, runs - 2)
+    without_threads = count_failures(case.adding(NO_THREADS), oracle, runs)
     return Flakiness(seen / runs, without_threads / runs)
 
 
-def is_steady(state: ReductionState, oracle: Oracle, jobs: int) -> bool:
+def is_steady(state: ReductionState, oracle: Oracle) -> bool:
     """Also true where repeats would tell nothing new, or would each wait out a limit."""
     is_exempt = oracle.kind in (None, Kind.SLOW_COMPILE, *STOPPED_KINDS) or oracle.rate is not None
     if is_exempt or state.blobs:
         return True
     runs = max(_RUNS_FOR_A_CRASH if oracle.kind is Kind.CRASH else _RUNS, oracle.confirmations)
-    return _always_fails(plain_case(state, state.best.text), oracle, runs, jobs)
+    return _always_fails(plain_case(state, state.best.text), oracle, runs)
 
 
 def with_confirmations(
-    state: ReductionState, oracle: Oracle, jobs: int
+    state: ReductionState, oracle: Oracle
 ) -> tuple[ReductionState, Oracle] | None:
     """The latest version that is steady and a stricter oracle, or `None` if it was always flaky."""
     confirmations = max(_RUNS_FOR_A_CRASH, 2 * oracle.confirmations)
-    careful = replace(oracle, confirmations=confirmations, confirming_jobs=jobs)
+    careful = replace(oracle, confirmations=confirmations)
     if careful.confirmations > _MOST_CONFIRMATIONS:
         return None
     # Steadiness comes and goes, and a miss is seen far sooner than a step is made again.
     for text in reversed(state.texts()[:-1]):
-        if _always_fails(plain_case(state, text), oracle, 2 * careful.confirmations, jobs):
+        if _always_fails(plain_case(state, text), oracle, 2 * careful.confirmations):
             return state.rewound_to(Candidate(parse(text))), careful
     return None
 
@@ -87,6 +85,6 @@ def plain_case(state: ReductionState, text: str) -> Case:
     return state.case.with_ir(reprint(state.case.with_ir(text)) or text)
 
 
-def _always_fails(case: Case, oracle: Oracle, runs: int, jobs: int) -> bool:
-    rounds = (min(jobs, runs - done) for done in range(0, runs, jobs))
-    return all(count_failures(case, oracle, count, jobs) == count for count in rounds)
+def _always_fails(case: Case, oracle: Oracle, runs: int) -> bool:
+    rounds = (min(oracle.jobs, runs - done) for done in range(0, runs, oracle.jobs))
+    return all(count_failures(case, oracle, count) == count for count in rounds)

@@ -14,7 +14,6 @@ from triage.classifiers import classify
 from triage.commands.bisect.subsets import Subset, smallest_subset
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime, Progress
-from triage.commands.reduce.settings import Settings
 from triage.compiler.blame import crashed_node
 from triage.compiler.case import Case
 from triage.compiler.flags import NO_FLAGS
@@ -30,19 +29,19 @@ from triage.properties.fails import Fails
 from triage.properties.property import Verdict
 from triage.properties.trial import Trial, run_trial
 from triage.system.inert import code_span
-from triage.system.process import run_process
+from triage.system.process import Limits, run_process
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 
 def reduce_importer_crash(
-    case: Case, folder: BundleFolder, settings: Settings, progress: Progress
+    case: Case, folder: BundleFolder, limits: Limits, progress: Progress
 ) -> ReductionResult:
     """Its ops are counted in nodes."""
     model = case.model
     assert model is not None
     progress.begin("reduce the graph")
-    failure = run_trial(case, settings.limits).failure
-    oracle = Oracle(Fails(failure=failure), settings.limits, progress.count_compiles)
+    failure = run_trial(case, limits).failure
+    oracle = Oracle(Fails(failure=failure), limits, progress.count_compiles)
     skeleton, names = onnx.load_model(model.skeleton), [node.name for node in model.nodes]
     failing: list[tuple[int, Case]] = []
 
@@ -72,8 +71,10 @@ def reduce_importer_crash(
         stopped = None
     count, repro = min(failing, key=lambda each: each[0])
     origin = "Reduced from the model's graph, without its weights."
-    found = (oracle.symptom, failure, repro, "", origin, case, len(everything), count)
-    result = ReductionResult(*found, settings.limits, stopped=stopped).adding(_provenance(case))
+    result = ReductionResult(
+        oracle.symptom, failure, repro, "", origin, case, len(everything), count, limits
+    )
+    result = replace(result, stopped=stopped).adding(_provenance(case))
     return _confirm(write_files(folder, result), folder, oracle)
 
 

@@ -9,11 +9,9 @@ from pathlib import Path
 from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import STOPPED_KINDS
 from triage.commands.bisect.releases import ReleaseCheck, check_releases
-from triage.commands.reduce.controls import given_control, with_flag
 from triage.commands.reduce.flakiness import Flakiness, count_failures, measure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime, Progress
-from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.shrinking import SMALL_PROGRAM
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
@@ -24,12 +22,12 @@ from triage.formats.inputs.load import ZERO_FILL
 from triage.formats.inputs.rejection import reject
 from triage.ir.model import Module
 from triage.properties.fails import Fails
-from triage.properties.property import Property, Verdict
+from triage.properties.property import Verdict
 from triage.properties.trial import NO_THREADS, Trial, tell_hang_from_slow, tell_input_from_bug
 from triage.properties.wrappers import Control
-from triage.system.events import Note, emit
+from triage.system.events import note
 from triage.system.pool import local_pool
-from triage.system.process import Limits
+from triage.system.process import Limits, Outcome
 from triage.system.scratch import new_scratch_dir
 
 # An input that compiles is tried again for this long, in case its failure is flaky.
@@ -47,6 +45,7 @@ class InitialRun:
 
     `module` is the input without its weights. `limits` are those that the user gave.
     `dumped` is a folder with the dispatches of `module`, if those have been made already.
+    An input that `has_passed` once is flaky.
     """
 
     case: Case
@@ -54,6 +53,7 @@ class InitialRun:
     first: Trial
     oracle: Oracle
     limits: Limits
+    has_passed: bool = False
     can_look_inside: bool = False
     dumped: Path | None = None
     releases: ReleaseCheck | None = None
@@ -63,6 +63,10 @@ class InitialRun:
     def source(self) -> SourceMap:
         return SourceMap(self.case, self.module)
 
+    def held_to(self, *controls: Control) -> "InitialRun":
+        oracle = replace(self.oracle, controls=(*self.oracle.controls, *controls))
+        return replace(self, oracle=oracle, can_look_inside=self.can_look_inside and not controls)
+
     def aimed_at(self, failure: Failure) -> "InitialRun":
         """For another bug of the same input, of which none of this was measured."""
         oracle = replace(self.oracle, symptom=Fails(failure=failure), rate=None, controls=())
@@ -71,80 +75,87 @@ class InitialRun:
         return replace(self, oracle=oracle, releases=None, flakiness=None)
 
 
-def establish(case: Case, settings: Settings, progress: Progress) -> InitialRun:
+def first_run(
+    case: Case, asked: Oracle, progress: Progress, attempts: int | None, *, has_control: bool
+) -> InitialRun:
+    """Raises unless the input is valid and shows the symptom that is `asked` for."""
     progress.begin("compile the input")
-    case = _failing_part(case, settings, progress)
+    case, symptom = _failing_part(case, asked), asked.symptom
+    # A dump has the failing flags built in, so a control could not be tried on it.
+    can_look_inside = symptom.traits.in_compiler and not has_control and _has_dispatches(case)
     # Most of a model's compile uses one core, which leaves another for the next steps.
-    with local_pool(min(settings.jobs, 2)) as pool:
-        compiling = pool.submit(_first_failure, case, settings, progress)
-        reading = pool.submit(_read, case, settings, progress)
-        first, missed = compiling.result()
+    with local_pool(min(asked.jobs, 2)) as pool:
+        compiling = pool.submit(_first_failure, case, asked, attempts)
+        reading = pool.submit(_read, case, asked, can_look_inside)
+        first, has_passed = compiling.result()
         if first.failure and first.failure.kind is Kind.USAGE:
             reject(first, case)
-        is_wanted = settings.symptom.judge(first) is not Verdict.PASSES
+        is_wanted = symptom.judge(first) is not Verdict.PASSES
         module, dumped = reading.result() if is_wanted else (None, None)
     first = tell_input_from_bug(case, first, known_valid=module is not None)
     reject(first, case)
-    if settings.symptom.traits.in_compiler and not settings.symptom.spec():
-        first = _unless_slow(case, first, settings.limits, progress)
-    if (
-        settings.symptom.traits.runs_program
-        and first.failure
-        and first.failure.kind not in _OF_RUNS
-    ):
-        emit(Note("not run", "it does not compile, so that failure is reduced"))
-        return establish(case, replace(settings, symptom=Fails()), progress)
-    symptom = settings.symptom.aimed_at(first.failure)
-    if symptom.judge(first) is not Verdict.SAME:
-        raise symptom.absent(case.name)
+    if symptom.traits.in_compiler and not symptom.spec():
+        first = _unless_slow(case, first, asked.limits, progress)
+    if symptom.traits.runs_program and first.failure and first.failure.kind not in _OF_RUNS:
+        note("it does not compile, so that failure is reduced", "not run")
+        asked = replace(asked, symptom=Fails())
+        return first_run(case, asked, progress, attempts, has_control=has_control)
+    oracle = asked.aimed_at(first.failure)
+    if oracle.symptom.judge(first) is not Verdict.SAME:
+        raise oracle.symptom.absent(case.name)
     if module is None:
         raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
-    controls: tuple[Control, ...] = ()
-    if _has_control(settings):
-        progress.count_compiles(1)
-        good = (settings.good_flags, settings.good_compiler)
-        controls = (given_control(case, *good, settings.limits),)
-    releases = None
-    if settings.check_releases and symptom.traits.uses_flags:
-        progress.begin("try other releases")
-        with contextlib.suppress(OutOfTime), progress.until_the_limit():
-            releases = check_releases(case, symptom, settings.limits)
-            progress.count_compiles(releases.compiles)
-            controls += releases.controls
-    if symptom.traits.in_compiler and _names_weights(module):
-        # Without its weights, the IR needs this to compile to the end once the bug is fixed.
-        case, controls = case.adding(ZERO_FILL), with_flag(controls, ZERO_FILL)
-    limits = settings.limits if controls else _trial_limits(first, settings.limits, symptom)
-    oracle = Oracle(symptom, limits, progress.count_compiles, controls=controls)
-    looks = _can_look_inside(case, settings) and not controls
-    initial = InitialRun(case, module, first, oracle, settings.limits, looks, dumped, releases)
+    return InitialRun(
+        case, module, first, oracle, asked.limits, has_passed, can_look_inside, dumped
+    )
+
+
+def with_releases(initial: InitialRun, progress: Progress) -> InitialRun:
+    """A release on which the input passes becomes a control."""
+    progress.begin("try other releases")
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
-        if symptom.traits.in_compiler and missed:
-            return with_flakiness(initial, settings.jobs, progress)
+        releases = check_releases(initial.case, initial.oracle.symptom, initial.limits)
+        progress.count_compiles(releases.compiles)
+        return replace(initial.held_to(*releases.controls), releases=releases)
     return initial
 
 
-def fails_again(initial: InitialRun, jobs: int) -> bool:
+def ready_for_trials(initial: InitialRun, progress: Progress) -> InitialRun:
+    """With the flags, limits and repeats under which candidates are tried."""
+    case, oracle = initial.case, initial.oracle
+    if not oracle.traits.in_compiler:
+        return initial
+    if _names_weights(initial.module):
+        # Without its weights, the IR needs this to compile to the end once the bug is fixed.
+        controls = (replace(each, flags=each.flags.adding(ZERO_FILL)) for each in oracle.controls)
+        case, oracle = case.adding(ZERO_FILL), replace(oracle, controls=tuple(controls))
+    if not oracle.controls and not initial.first.outcome.exceeded:
+        oracle = replace(oracle, limits=_trial_limits(initial.first.outcome, initial.limits))
+    initial = replace(initial, case=case, oracle=oracle)
+    with contextlib.suppress(OutOfTime), progress.until_the_limit():
+        if initial.has_passed:
+            return with_flakiness(initial, progress)
+    return initial
+
+
+def fails_again(initial: InitialRun) -> bool:
     """Whether a few repeats of the first compile all fail. It is trusted where they cost much."""
     first = initial.first.outcome
     if initial.flakiness or not initial.oracle.traits.in_compiler:
         return True
     runs = int(first.seconds < _RETRY_SECONDS and not first.exceeded)
     if first.status != 1:  # a death is far likelier to be flaky than a diagnostic
-        runs = min(max(2 * runs, int(jobs * _REPEAT_SECONDS / first.seconds)), _MOST_REPEATS)
-    return count_failures(initial.case, initial.oracle, runs, jobs) == runs
-
-
-def with_flakiness(initial: InitialRun, jobs: int, progress: Progress) -> InitialRun:
-    progress.begin("measure how often it fails")
-    flakiness = measure(initial.case, initial.oracle, jobs)
-    emit(
-        Note(
-            "flaky",
-            f"it fails in {flakiness.rate:.0%} of {flakiness.runs} runs, "
-            f"and in {flakiness.rate_without_threads:.0%} without threads",
+        runs = min(
+            max(2 * runs, int(initial.oracle.jobs * _REPEAT_SECONDS / first.seconds)), _MOST_REPEATS
         )
-    )
+    return count_failures(initial.case, initial.oracle, runs) == runs
+
+
+def with_flakiness(initial: InitialRun, progress: Progress) -> InitialRun:
+    progress.begin("measure how often it fails")
+    flakiness = measure(initial.case, initial.oracle)
+    said = f"it fails in {flakiness.rate:.0%} of {flakiness.runs} runs"
+    note(f"{said}, and in {flakiness.rate_without_threads:.0%} without threads", "flaky")
     initial = replace(initial, flakiness=flakiness)
     if flakiness.is_steady_without_threads:
         return replace(initial, case=initial.case.adding(NO_THREADS))
@@ -166,64 +177,44 @@ def _unless_slow(case: Case, first: Trial, limits: Limits, progress: Progress) -
     return watched
 
 
-def _failing_part(case: Case, settings: Settings, progress: Progress) -> Case:
-    """Of a lit test with `--split-input-file`, the first part that fails."""
-    parts = case.parts()
-    wanted = settings.symptom
-    for part in parts[:-1]:
-        progress.count_compiles(1)
-        if wanted.judge(wanted.observe(part, settings.limits)) is not Verdict.PASSES:
-            return part
-    return parts[-1]
-
-
-def _read(case: Case, settings: Settings, progress: Progress) -> tuple[Module | None, Path | None]:
-    module = load(case)
-    is_model = module is not None and module.count_ops() >= SMALL_PROGRAM
-    if module is None or not is_model or not _can_look_inside(case, settings):
-        return module, None
-    progress.count_compiles(1)
-    folder = new_scratch_dir()
-    outcome = run_case(traced_up_to_codegen(case, module), settings.limits, folder)
-    return module, folder if outcome.succeeded and not settings.symptom.spec() else None
-
-
-def _can_look_inside(case: Case, settings: Settings) -> bool:
-    """A dump has the failing flags built in, so a control could not be tried on it."""
-    is_judged_by_output = settings.symptom.traits.in_compiler and not _has_control(settings)
-    is_compile = case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags)
-    return is_judged_by_output and is_compile
-
-
-def _first_failure(case: Case, settings: Settings, progress: Progress) -> tuple[Trial, bool]:
-    """The first run that fails, or else the last; and whether any passed before it."""
-    deadline = time.monotonic() + _RETRY_SECONDS
-    wanted = settings.symptom
-    runs = 0
-    for _ in range(settings.attempts or _MOST_RETRIES):
-        trial, runs = wanted.observe(case, settings.limits), runs + 1
-        progress.count_compiles(trial.compiles)
-        if wanted.judge(trial) is not Verdict.PASSES:
-            break
-        if settings.attempts is None and time.monotonic() + trial.outcome.seconds > deadline:
-            break
-    return trial, runs > 1
-
-
 def _names_weights(module: Module) -> bool:
     return any("dense_resource<" in text for op in module.walk() for _, text in op.entries())
 
 
-def _has_control(settings: Settings) -> bool:
-    return settings.good_flags is not None or settings.good_compiler is not None
+def _failing_part(case: Case, asked: Oracle) -> Case:
+    """Of a lit test with `--split-input-file`, the first part that fails."""
+    *earlier, last = case.parts()
+    return next((part for part in earlier if asked.run(part)[0] is not Verdict.PASSES), last)
 
 
-def _trial_limits(first: Trial, limits: Limits, symptom: Property) -> Limits:
+def _read(case: Case, asked: Oracle, can_look_inside: bool) -> tuple[Module | None, Path | None]:
+    module = load(case)
+    if module is None or module.count_ops() < SMALL_PROGRAM or not can_look_inside:
+        return module, None
+    asked.count_compiles(1)
+    folder = new_scratch_dir()
+    outcome = run_case(traced_up_to_codegen(case, module), asked.limits, folder)
+    return module, folder if outcome.succeeded and not asked.symptom.spec() else None
+
+
+def _has_dispatches(case: Case) -> bool:
+    return case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags)
+
+
+def _first_failure(case: Case, asked: Oracle, attempts: int | None) -> tuple[Trial, bool]:
+    """The first run that fails, or else the last; and whether any passed before it."""
+    deadline = time.monotonic() + _RETRY_SECONDS
+    runs = 0
+    while runs < (attempts or _MOST_RETRIES):
+        verdict, trial = asked.run(case)
+        runs += 1
+        is_late = attempts is None and time.monotonic() + trial.outcome.seconds > deadline
+        if verdict is not Verdict.PASSES or is_late:
+            break
+    return trial, runs > 1
+
+
+def _trial_limits(first: Outcome, limits: Limits) -> Limits:
     """A candidate is smaller than the input, so one that needs far more is not this failure."""
-    seen = first.outcome
-    if seen.exceeded or not symptom.traits.in_compiler:
-        return limits
-    seconds = min(limits.seconds, max(10.0, 10 * seen.seconds))
-    return replace(
-        limits, seconds=seconds, memory=limits.memory or max(2 << 30, 4 * seen.peak_memory)
-    )
+    memory = limits.memory or max(2 << 30, 4 * first.peak_memory)
+    return replace(limits.within(max(10.0, 10 * first.seconds)), memory=memory)

@@ -1,9 +1,10 @@
 """Puts a reduction's questions to its property."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
@@ -13,6 +14,8 @@ from triage.properties.trial import Trial
 from triage.properties.wrappers import Control, InPipeline, Repeated, WithControls, runs_to_see
 from triage.system.pool import local_pool
 from triage.system.process import Limits
+
+T = TypeVar("T")
 
 # A flaky failure is given enough runs that this share of its misses are wrong.
 _MISSED = 0.02
@@ -33,9 +36,9 @@ class Oracle:
     symptom: Property
     limits: Limits
     count_compiles: Callable[[int], None] = lambda count: None
+    jobs: int = 1
     rate: float | None = None
     confirmations: int = 0
-    confirming_jobs: int = 1
     controls: tuple[Control, ...] = ()
     pipeline: str | None = None
     takes_marginal: bool = False
@@ -68,6 +71,14 @@ class Oracle:
             return self
         return self.aimed_at(replace(self.failure, pass_name=pass_name))
 
+    def within(self, seconds: float) -> "Oracle":
+        return replace(self, limits=self.limits.within(seconds))
+
+    def map(self, ask: Callable[[T], bool], questions: Iterable[T]) -> list[bool]:
+        """The answers, with `jobs` questions asked at once."""
+        with local_pool(self.jobs) as pool:
+            return list(pool.map(ask, questions))
+
     def run(self, case: Case, workdir: Path | None = None) -> tuple[Verdict, Trial]:
         """Look for the symptom alone."""
         return self._ask(Repeated(self.symptom, self.repeats), case, self.limits, workdir)
@@ -95,7 +106,7 @@ class Oracle:
     def _is_confirmed(self, case: Case) -> bool:
         if not self.confirmations:
             return True
-        with local_pool(self.confirming_jobs) as pool:
+        with local_pool(self.jobs) as pool:
             return all(pool.map(self.reproduces, [as_posted(case) or case] * self.confirmations))
 
     def _ask(
@@ -109,5 +120,4 @@ class Oracle:
         passing = list(self.passing_seconds)
         if self.kind is not Kind.HANG or not passing:
             return self.limits
-        seconds = min(max(_PATIENCE * max(passing), _LEAST_PATIENCE), self.limits.seconds)
-        return replace(self.limits, seconds=seconds)
+        return self.limits.within(max(_PATIENCE * max(passing), _LEAST_PATIENCE))

@@ -1,36 +1,74 @@
 """A whole reduction: compile, find a route, reduce, confirm, add the extras, write the bundle."""
 
 import contextlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from triage.classifiers import Failure, Kind
 from triage.commands.reduce.checkpoint import Checkpoint, identity
+from triage.commands.reduce.controls import given_control
+from triage.commands.reduce.extras import EXTRAS
 from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.finishing import finish, unconfirmed
 from triage.commands.reduce.flakiness import count_failures
-from triage.commands.reduce.initial import InitialRun, establish, fails_again, with_flakiness
+from triage.commands.reduce.initial import (
+    InitialRun,
+    fails_again,
+    first_run,
+    ready_for_trials,
+    with_flakiness,
+    with_releases,
+)
+from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime, Progress
 from triage.commands.reduce.routes import find_plans
-from triage.commands.reduce.routes.route import Plan
+from triage.commands.reduce.routes.route import Level, Plan
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.settings import Settings
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
-from triage.compiler.flags import side_files
+from triage.compiler.flags import Flags, side_files
+from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.formats.bundle.contents import Part, ReductionResult
 from triage.formats.bundle.files import RESUME
 from triage.formats.bundle.folder import BundleFolder, claim, default_folder
 from triage.formats.bundle.writing import write_texts, write_zip
+from triage.properties.fails import Fails
+from triage.properties.property import Property
 from triage.system.cancellation import Cancellation
-from triage.system.pool import local_pool
+from triage.system.pool import default_jobs, local_pool
+from triage.system.process import Limits
 
 # A confirmed hang is given no longer in the extras, each of whose runs takes the whole limit.
 _HANG_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `triage reduce`, of which each step is given only those that it uses.
+
+    `extras` names the optional ones to make. `protected` are files that no bundle may replace.
+    """
+
+    output: Path | None = None
+    jobs: int = field(default_factory=default_jobs)
+    limits: Limits = field(default_factory=Limits)
+    time_limit: float | None = None
+    force: bool = False
+    level: Level = "auto"
+    all_failures: bool = False
+    symptom: Property = field(default_factory=Fails)
+    good_flags: Flags | None = None
+    good_compiler: Toolchain | None = None
+    attempts: int | None = None
+    check_releases: bool = False
+    extras: Collection[str] = ("smallest",)
+    reducers: frozenset[str] | None = None
+    llvm_bin: Path | None = None
+    protected: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,7 +103,7 @@ def reduce_case(
     """A bundle for the case's failure; with `all_failures`, one for each of its bugs."""
     progress = progress or Progress()
     progress.time_limit = settings.time_limit
-    run_id = identity(case, settings)
+    run_id = identity(case, settings.symptom, settings.level)
     path, chosen = settings.output or default_folder(case.name), settings.output is not None
     keep = [Path(case.name), *settings.protected, *side_files(case.flags, case.folder)]
     reductions: list[Reduction] = []
@@ -77,9 +115,11 @@ def reduce_case(
         if case.tool == "iree-import-onnx":
             from triage.commands.reduce.importer_crash import reduce_importer_crash  # needs onnx
 
-            result = reduce_importer_crash(case, folder, settings, progress)
+            result = reduce_importer_crash(case, folder, settings.limits, progress)
             return [_written(result, folder, progress, ())]
-        initial, plans = _plan(establish(case, settings, progress), settings, progress)
+        initial, plans = _plan(
+            _start(case, settings, progress), settings.level, settings.all_failures, progress
+        )
         for number, plan in enumerate(plans if settings.all_failures else plans[:1], 1):
             if number > 1:
                 path = first.sibling(f"-bug{number}")
@@ -94,22 +134,34 @@ def reduce_case(
     return reductions
 
 
+def _start(case: Case, settings: Settings, progress: Progress) -> InitialRun:
+    asked = Oracle(settings.symptom, settings.limits, progress.count_compiles, settings.jobs)
+    good_flags, good_build = settings.good_flags, settings.good_compiler
+    has_control = good_flags is not None or good_build is not None
+    initial = first_run(case, asked, progress, settings.attempts, has_control=has_control)
+    if has_control:
+        progress.count_compiles(1)
+        initial = initial.held_to(given_control(initial.case, good_flags, good_build, asked.limits))
+    if settings.check_releases and initial.oracle.traits.uses_flags:
+        initial = with_releases(initial, progress)
+    return ready_for_trials(initial, progress)
+
+
 def _plan(
-    initial: InitialRun, settings: Settings, progress: Progress
+    initial: InitialRun, level: Level, all_failures: bool, progress: Progress
 ) -> tuple[InitialRun, list[Plan]]:
     """If the search for a route is stopped, the one plan is to stop with the input as it is."""
-    asked = (settings.level, settings.all_failures, settings.jobs, progress)
     try:
         with progress.until_the_limit():
             with local_pool(1) as aside:
-                repeating = aside.submit(fails_again, initial, settings.jobs)
-                plans = find_plans(initial, *asked)
+                repeating = aside.submit(fails_again, initial)
+                plans = find_plans(initial, level, all_failures, progress)
                 is_steady = repeating.result()
             if is_steady and not (plans or initial.flakiness) and initial.oracle.traits.in_compiler:
-                is_steady = count_failures(initial.case, initial.oracle, 4, settings.jobs) == 4
+                is_steady = count_failures(initial.case, initial.oracle, 4) == 4
             if not is_steady:
-                initial = with_flakiness(initial, settings.jobs, progress)
-                plans = find_plans(initial, *asked)
+                initial = with_flakiness(initial, progress)
+                plans = find_plans(initial, level, all_failures, progress)
     except (OutOfTime, KeyboardInterrupt) as stop:
 
         def stop_again(shrinker: Shrinker, stop: BaseException = stop) -> None:
@@ -132,15 +184,17 @@ def _bundle(
     """Reduce one failure, and write its bundle however that ends."""
     checkpoint = Checkpoint(folder, initial.case.flags)
     small = initial.case if initial.module.count_ops() < SMALL_PROGRAM else None
-    shrinker = Shrinker(
-        initial.oracle, settings.jobs, progress, checkpoint, small, settings.reducers
-    )
+    shrinker = Shrinker(initial.oracle, progress, checkpoint, small, settings.reducers)
     stopped = _follow(plan, shrinker)
     result = replace(unconfirmed(initial, shrinker, folder), stopped=stopped).adding(plan.part)
     if flakiness := initial.flakiness or shrinker.flakiness:
         result = result.adding(flakiness.part(result.repro))
-    result = finish(_reduced(result, plan, initial, shrinker, settings), folder)
-    return _written(result, folder, progress, shrinker.history)
+    oracle = replace(shrinker.oracle, controls=())
+    if oracle.kind is Kind.HANG:
+        oracle = oracle.within(_HANG_SECONDS)
+    reduced = Reduced(result, initial, shrinker, oracle, plan.original, settings.llvm_bin)
+    extras = [extra for extra in EXTRAS if extra.option in (None, *settings.extras)]
+    return _written(finish(reduced, extras, folder), folder, progress, shrinker.history)
 
 
 def _written(
@@ -169,15 +223,3 @@ def _follow(plan: Plan, shrinker: Shrinker) -> str | None:
     if not shrinker.states:
         shrinker.offer(plan.program)
     return stopped
-
-
-def _reduced(
-    result: ReductionResult, plan: Plan, initial: InitialRun, shrinker: Shrinker, settings: Settings
-) -> Reduced:
-    oracle = replace(shrinker.oracle, controls=())
-    if oracle.kind is Kind.HANG:
-        seconds = min(oracle.limits.seconds, _HANG_SECONDS)
-        oracle = replace(oracle, limits=replace(oracle.limits, seconds=seconds))
-    controls = (*shrinker.oracle.controls, *shrinker.controls)
-    found = (shrinker.best, shrinker.states, controls, list(shrinker.other_failures.values()))
-    return Reduced(result, *found, initial, oracle, settings, shrinker.progress, plan.original)

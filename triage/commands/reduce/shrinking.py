@@ -27,7 +27,7 @@ from triage.compiler.case import Case
 from triage.compiler.loading import run_pass
 from triage.ir.model import Module
 from triage.ir.parser import parse
-from triage.properties.property import Verdict
+from triage.properties.property import Traits, Verdict
 from triage.properties.wrappers import Control
 from triage.reducers import CUTTING_REDUCERS, FAITHFUL_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
@@ -48,7 +48,6 @@ class Shrinker:
     """
 
     oracle: Oracle
-    jobs: int
     progress: Progress
     checkpoint: Checkpoint
     small_input: Case | None = None
@@ -81,7 +80,7 @@ class Shrinker:
         self.offer(state)
         with local_pool(2) as aside:
             looking = aside.submit(self._find_controls, start, oracle)
-            searched = self._search(state, oracle)
+            searched = self._reduce(state, oracle)
             self.progress.begin("check the result", quietly=True)
             settling = aside.submit(self._settled, searched, oracle)  # a result seldom has drifted
             found = looking.result()
@@ -93,10 +92,10 @@ class Shrinker:
                 return state
             note("the result does not fail every time", "unsteady")
             oracle = replace(oracle, controls=(*self.oracle.controls, *found))
-            careful = with_confirmations(state, oracle, self.jobs)
+            careful = with_confirmations(state, oracle)
             state, oracle = careful or (state, self._as_flaky(state, oracle))
             self.offer(state)
-            state, steady = self._settled(self._search(state, oracle), oracle)
+            state, steady = self._settled(self._reduce(state, oracle), oracle)
 
     def narrow(self, state: ReductionState) -> ReductionState:
         """Only cut ops away, which is enough to learn where in the input the failure is."""
@@ -104,8 +103,7 @@ class Shrinker:
         oracle = self.oracle.with_pass(state.pass_name)
         state = self.resumed(state, oracle)
         self.offer(state)
-        reducers = choose(CUTTING_REDUCERS, self.chosen)
-        return search(state, oracle, self.jobs, self.progress, reducers, self.offer, rewrite=True)
+        return self.search(state, oracle, self.choose(CUTTING_REDUCERS), self.offer)
 
     def recall(self, start: ReductionState) -> None:
         """After an early stop, take up what an earlier run reached, although it is unchecked."""
@@ -114,21 +112,21 @@ class Shrinker:
             if saved and (not self.states or saved.best.ops < self.best.best.ops):
                 self.offer(saved)
 
-    def _search(self, state: ReductionState, oracle: Oracle) -> ReductionState:
+    def _reduce(self, state: ReductionState, oracle: Oracle) -> ReductionState:
         def on_other(reducer: Reducer, failure: Failure, text: str) -> None:
             # Whatever else a rewrite brings about is no fault of the user's program.
             if reducer in CUTTING_REDUCERS and state.stage == "program" and not state.blobs:
                 self.other_failures[failure.signature] = failure, state.case.with_ir(text)
 
-        rewrite = oracle.traits.vouches_for_rewrites
-        reducers = choose(REDUCERS if rewrite else FAITHFUL_REDUCERS, self.chosen)
-        asked = (oracle, self.jobs, self.progress, reducers, self.offer)
-        return search(state, *asked, rewrite=rewrite, on_other=None if rewrite else on_other)
+        if oracle.traits.vouches_for_rewrites:
+            return self.search(state, oracle, self.choose(REDUCERS), self.offer)
+        reducers = self.choose(FAITHFUL_REDUCERS)
+        return self.search(state, oracle, reducers, self.offer, rewrite=False, on_other=on_other)
 
     def _settled(self, state: ReductionState, oracle: Oracle) -> tuple[ReductionState, bool]:
         """Without the flags that it does not need, and whether it then fails every time."""
-        state = drop_flags(state, oracle, self.jobs)
-        return state, is_steady(state, oracle, self.jobs)
+        state = drop_flags(state, oracle)
+        return state, is_steady(state, oracle)
 
     def _find_controls(self, start: ReductionState, oracle: Oracle) -> list[Control]:
         """A dump has the failing flags built in, so only the user's own IR can have controls."""
@@ -138,7 +136,7 @@ class Shrinker:
         if self.small_input is None and start.best.ops >= SMALL_PROGRAM:
             return []
         case = self.small_input or start.case.with_ir(start.best.text)
-        return find_controls(case, start.phase, start.seconds, oracle, self.jobs)
+        return find_controls(case, start.phase, start.seconds, oracle)
 
     def _held_to(
         self, controls: list[Control], start: ReductionState, state: ReductionState, oracle: Oracle
@@ -146,7 +144,7 @@ class Shrinker:
         """If the result fails a control, go on from the last version that passes them all."""
 
         def passing(text: str, tried: list[Control]) -> list[Control]:
-            return passed(state.case.with_ir(text), tried, oracle, self.jobs)
+            return passed(state.case.with_ir(text), tried, oracle)
 
         if not controls:
             return state, oracle
@@ -163,14 +161,14 @@ class Shrinker:
             state = state.rewound_to(Candidate(parse(texts[at - 1])))
             self.checkpoint.forget(state.stage)
             self.offer(state)
-            state = self._search(state, oracle)
+            state = self._reduce(state, oracle)
             kept = passing(state.best.text, kept) + broken
         self.controls = tuple(kept) if self.small_input else ()
         return state, oracle
 
     def _as_flaky(self, state: ReductionState, oracle: Oracle) -> Oracle:
         """The failure was flaky all along, and the first few compiles hid that."""
-        self.flakiness = measure(plain_case(state, state.best.text), self.oracle, self.jobs)
+        self.flakiness = measure(plain_case(state, state.best.text), self.oracle)
         self.oracle = replace(self.oracle, rate=self.flakiness.rate)
         return replace(oracle, rate=self.flakiness.rate, confirmations=0)
 
@@ -188,63 +186,72 @@ class Shrinker:
             return checked
         return state
 
+    def choose(self, reducers: Sequence[Reducer]) -> list[Reducer]:
+        return [each for each in reducers if self.chosen is None or each.name in self.chosen]
 
-def choose(reducers: Sequence[Reducer], names: frozenset[str] | None) -> list[Reducer]:
-    return [each for each in reducers if names is None or each.name in names]
+    def search(
+        self,
+        state: ReductionState,
+        oracle: Oracle,
+        reducers: Sequence[Reducer],
+        on_progress: Callable[[ReductionState], None],
+        *,
+        rewrite: bool = True,
+        patience: int | None = None,
+        on_other: Callable[[Reducer, Failure, str], None] | None = None,
+    ) -> ReductionState:
+        """The smallest version that those reducers reach.
+
+        Unless it may `rewrite`, it also keeps the pipeline that the dispatch was given.
+        """
+        latest = state
+        others: dict[bytes, Failure] = {}
+        lessons = Lessons()
+        held = oracle if rewrite else replace(oracle, pipeline=state.pipeline)
+
+        def judge(candidate: Candidate) -> bool:
+            verdict, failure = state.examine(candidate.text, held)
+            is_bug = failure and failure.kind not in (*REJECTED_KINDS, *STOPPED_KINDS)
+            if (
+                failure
+                and is_bug
+                and oracle.failure
+                and failure.signature != oracle.failure.signature
+            ):
+                others[candidate.digest] = failure
+            return verdict is Verdict.SAME
+
+        def on_answer(step: Step, accepted: bool) -> None:
+            nonlocal latest, lessons
+            if accepted:
+                latest = latest.advanced_to(step.candidate)
+                on_progress(latest)
+                return
+            missed = {step.edits[0].key} if len(step.edits) == 1 else set()
+            lessons = Lessons(lessons.missed | missed, step.if_rejected.needed)
+            if on_other and (failure := others.get(step.candidate.digest)):
+                on_other(step.reducer, failure, step.candidate.text)
+
+        @functools.lru_cache(8)  # the search asks again after each wrong guess
+        def run(candidate: Candidate, flag: str) -> Module | None:
+            return run_pass(state.case, oracle.limits, candidate.module, flag)
+
+        context = _context(state, oracle.traits, rewrite)
+        learned = state.lessons if patience else Lessons()
+        policy = Policy(reducers, context, run, self.progress.count_error, patience, learned)
+        guesses = (
+            1 if oracle.confirmations else oracle.jobs
+        )  # confirming is a surer use of the cores
+        Search(policy, judge, guesses, self.progress).run(state.best, on_answer)
+        return replace(latest, lessons=lessons)
 
 
-def search(
-    state: ReductionState,
-    oracle: Oracle,
-    jobs: int,
-    progress: Progress,
-    reducers: Sequence[Reducer],
-    on_progress: Callable[[ReductionState], None],
-    *,
-    rewrite: bool = True,
-    patience: int | None = None,
-    on_other: Callable[[Reducer, Failure, str], None] | None = None,
-) -> ReductionState:
-    """The smallest version that those reducers reach. Unless it may `rewrite`, it also keeps the
-    pipeline that the dispatch was given."""
-    latest = state
-    others: dict[bytes, Failure] = {}
-    lessons = Lessons()
-    held = oracle if rewrite else replace(oracle, pipeline=state.pipeline)
-
-    def judge(candidate: Candidate) -> bool:
-        verdict, failure = state.examine(candidate.text, held)
-        is_bug = failure and failure.kind not in (*REJECTED_KINDS, *STOPPED_KINDS)
-        if failure and is_bug and oracle.failure and failure.signature != oracle.failure.signature:
-            others[candidate.digest] = failure
-        return verdict is Verdict.SAME
-
-    def on_answer(step: Step, accepted: bool) -> None:
-        nonlocal latest, lessons
-        if accepted:
-            latest = latest.advanced_to(step.candidate)
-            on_progress(latest)
-            return
-        missed = {step.edits[0].key} if len(step.edits) == 1 else set()
-        lessons = Lessons(lessons.missed | missed, step.if_rejected.needed)
-        if on_other and (failure := others.get(step.candidate.digest)):
-            on_other(step.reducer, failure, step.candidate.text)
-
-    @functools.lru_cache(8)  # the search asks again after each wrong guess
-    def run(candidate: Candidate, flag: str) -> Module | None:
-        return run_pass(state.case, oracle.limits, candidate.module, flag)
-
-    traits = oracle.traits
-    context = Context(
+def _context(state: ReductionState, traits: Traits, may_rewrite: bool) -> Context:
+    return Context(
         state.focus,
-        traits.size_sensitive,
-        traits.waits_out_limit,
-        traits.vague,
-        rewrite,
-        traits.precise,
+        depends_on_size=traits.size_sensitive,
+        is_slow=traits.waits_out_limit,
+        is_vague=traits.vague,
+        may_rewrite=may_rewrite,
+        is_precise=traits.precise,
     )
-    learned = state.lessons if patience else Lessons()
-    policy = Policy(reducers, context, run, progress.count_error, patience, learned)
-    guesses = 1 if oracle.confirmations else jobs  # confirming is a surer use of the cores
-    Search(policy, judge, guesses, progress).run(state.best, on_answer)
-    return replace(latest, lessons=lessons)

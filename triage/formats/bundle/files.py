@@ -17,7 +17,7 @@ DESCRIPTIONS = {
     IR: "The reduced input",
     SCRIPT: "Runs the failing command from any directory",
     OUTPUT: "What that printed",
-    "smallest.mlir": "A smaller, rewritten input with the same signature, maybe of another cause",
+    "smallest.mlir": "A smaller, rewritten input with the same signature. Its cause may differ",
     MODEL: "The reduced input as an ONNX model, in text syntax",
     RUN_FLAGS: "The flags of `iree-run-module`",
     ORIGINAL: "The input before reduction, to check a fix against",

@@ -11,8 +11,7 @@ from triage.commands.reduce.extras import (
     llvm,
     onnx_text,
     original,
-    other_failures,
-    other_repros,
+    other_cases,
     run_flags,
     script,
     smallest,
@@ -35,8 +34,8 @@ EXTRAS = (
     controls.RELEASES,
     controls.EXTRA,
     failing_pass.EXTRA,
-    other_repros.EXTRA,
-    other_failures.EXTRA,
+    other_cases.LEVELS,
+    other_cases.FAILURES,
     llvm.EXTRA,
     smallest.EXTRA,
     ir_dump.EXTRA,
@@ -44,9 +43,7 @@ EXTRAS = (
 )
 
 
-def add_extras(
-    reduced: Reduced, extras: Sequence[Extra] = EXTRAS
-) -> Generator[ReductionResult, None, None]:
+def add_extras(reduced: Reduced, extras: Sequence[Extra]) -> Generator[ReductionResult, None, None]:
     """Ever fuller results, so that those made before an interruption are kept."""
     for alone, neighbours in itertools.groupby(extras, lambda extra: extra.alone):
         batch = list(neighbours)
@@ -54,7 +51,7 @@ def add_extras(
             started = [] if alone else [pool.submit(extra.make, reduced) for extra in batch]
             for at, extra in enumerate(batch):
                 if alone or not started[at].done():
-                    reduced.progress.begin(extra.stage, quietly=True)
+                    reduced.shrinker.progress.begin(extra.stage, quietly=True)
                 part = extra.make(reduced) if alone else started[at].result()
                 reduced = replace(reduced, result=reduced.result.adding(part))
                 yield reduced.result

@@ -6,7 +6,8 @@ from triage.system.inert import code_span
 
 
 def _describe(reduced: Reduced) -> Part | None:
-    if not reduced.controls:
+    controls = (*reduced.shrinker.oracle.controls, *reduced.shrinker.controls)
+    if not controls:
         return None
     repro = reduced.result.repro
     listed = [
@@ -15,13 +16,13 @@ def _describe(reduced: Reduced) -> Part | None:
             "compiler": each.toolchain.version,
             "label": each.label,
         }
-        for each in reduced.controls
+        for each in controls
     ]
-    rows = [f"- {code_span(each.label, 2000)}" for each in reduced.controls]
+    rows = [f"- {code_span(each.label, 2000)}" for each in controls]
     return Part(
         fields={"controls": listed},
         steps=("Both this and the original input compile:", "\n".join(rows)),
-        summary=tuple(("compiles", each.label) for each in reduced.controls),
+        summary=tuple(("compiles", each.label) for each in controls),
     )
 
 

@@ -11,7 +11,6 @@ from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.shrinking import search
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_name
@@ -107,8 +106,7 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     state = probe(ReductionState("pass", "", case, Candidate(module)), oracle, insist=False)
     if state is None:
         return None
-    asked = (oracle, reduced.settings.jobs, reduced.progress, STRUCTURAL_REDUCERS)
-    best = search(state, *asked, lambda version: None).best
+    best = reduced.shrinker.search(state, oracle, STRUCTURAL_REDUCERS, lambda version: None).best
     smaller = case.with_ir(reprint(case.with_ir(best.text)) or case.ir.text())
     return smaller if oracle.reproduces(smaller) else None
 

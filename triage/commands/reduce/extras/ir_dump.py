@@ -11,13 +11,11 @@ _DUMP_BYTES = 8 << 20
 
 
 def _dump(reduced: Reduced) -> Part | None:
-    if not reduced.settings.ir_dump:
-        return None
     dumping = reduced.result.repro.adding("--mlir-print-ir-after-all", NO_THREADS)
     output = run_trial(dumping, replace(reduced.oracle.limits, output=_DUMP_BYTES)).outcome.output
     if not output:
         return None
-    return Part((BundleFile("ir-dump.txt", printable(output), "The IR after every pass"),))
+    return Part((BundleFile("ir-dump.txt", printable(output)),))
 
 
-EXTRA = Extra("dump the IR", _dump)
+EXTRA = Extra("dump the IR", _dump, option="ir-dump")

@@ -43,10 +43,10 @@ class LLVMRepro:
 
 
 def _hand_over(reduced: Reduced) -> Part | None:
-    failure, settings = reduced.result.failure, reduced.settings
+    failure = reduced.result.failure
     if failure is None or not _is_in_llvm(failure):
         return None
-    repro = extract_llvm_repro(reduced.quickest, reduced.oracle, settings.llvm_bin, settings.jobs)
+    repro = extract_llvm_repro(reduced.quickest, reduced.oracle, reduced.llvm_bin)
     if repro is None:
         return None
     run_line = " ".join(["llc", *repro.llc_flags, "%s", "-o", "/dev/null"])
@@ -77,9 +77,7 @@ def _is_in_llvm(failure: Failure) -> bool:
     return failure.kind is Kind.LLVM_BACKEND or (is_stuck and in_back_end)
 
 
-def extract_llvm_repro(
-    case: Case, oracle: Oracle, llvm_bin: Path | None, jobs: int
-) -> LLVMRepro | None:
+def extract_llvm_repro(case: Case, oracle: Oracle, llvm_bin: Path | None) -> LLVMRepro | None:
     """`None` if the compiler fails before it writes an LLVM module."""
     module = _dump_module(case, oracle)
     if module is None:
@@ -98,7 +96,7 @@ def extract_llvm_repro(
         seen, output = _run_llc(llc, attempt, oracle.limits)
         if seen and seen.signature == oracle.failure.signature:
             attempt = replace(attempt, reproduces=True, status=f"It reproduces with {name}.")
-            return _reduce(attempt, llc, seen, jobs, oracle.limits)
+            return _reduce(attempt, llc, seen, oracle.jobs, oracle.limits)
     if seen is None:
         return replace(repro, status=f"It does not reproduce with {name}, which compiles it.")
     if re.search(_UNREADABLE, output):

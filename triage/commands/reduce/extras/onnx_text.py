@@ -14,7 +14,7 @@ _WITHOUT_ONNX = "it needs the onnx package: `pip install 'iree-triage[onnx]'`"
 
 
 def _export(reduced: Reduced) -> Part | None:
-    program = reduced.states.get("program")
+    program = reduced.shrinker.states.get("program")
     if program is None or program.blobs or opset_of(program.best.module) is None:
         return None
     if not has_onnx():

@@ -10,11 +10,11 @@ from triage.system.inert import code_span
 _LISTED = 10
 
 
-def _try_workarounds(reduced: Reduced) -> Part | None:
-    initial, settings = reduced.initial, reduced.settings
-    if not settings.workarounds:
-        return None
-    found = find_workarounds(initial.case, initial.oracle.symptom, settings.limits, settings.jobs)
+def _try_workarounds(reduced: Reduced) -> Part:
+    initial = reduced.initial
+    found = find_workarounds(
+        initial.case, initial.oracle.symptom, initial.limits, initial.oracle.jobs
+    )
     usable = [list(each.flags) for each in found if not each.disables_check]
     rows = [
         f"- {code_span(shlex.join(each.flags))}"
@@ -31,4 +31,4 @@ def _try_workarounds(reduced: Reduced) -> Part | None:
     return Part(fields={"workarounds": usable}, context=tuple(context), summary=summary)
 
 
-EXTRA = Extra("try workarounds", _try_workarounds, alone=True)
+EXTRA = Extra("try workarounds", _try_workarounds, alone=True, option="workarounds")

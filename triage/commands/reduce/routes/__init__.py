@@ -5,9 +5,8 @@ from dataclasses import replace
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.routes import blockers, dispatch, located, phase, recorded, whole
-from triage.commands.reduce.routes.route import Plan, Route, Start
+from triage.commands.reduce.routes.route import Level, Plan, Route, Start
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.settings import Level
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.loading import ways_to_load
 from triage.ir.model import Module
@@ -24,7 +23,7 @@ ROUTES: tuple[Route, ...] = (
 
 
 def find_plans(
-    initial: InitialRun, level: Level, all_failures: bool, jobs: int, progress: Progress
+    initial: InitialRun, level: Level, all_failures: bool, progress: Progress
 ) -> list[Plan]:
     """Those of the first route that applies to the lightest version of the input that fails."""
     progress.begin("find where it fails")
@@ -34,7 +33,7 @@ def find_plans(
         program = ReductionState("program", origin, initial.case, best, loaded.blobs)
         if _is_executable(loaded.module):
             program = replace(program, stage="dispatch")
-        start = Start(program, initial, level, all_failures, jobs, progress)
+        start = Start(program, initial, level, all_failures, progress)
         for route in ROUTES:
             if plans := route(start):
                 return plans

@@ -10,9 +10,8 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.routes.located import failing_slice
 from triage.commands.reduce.routes.prefilter import prefilter
-from triage.commands.reduce.routes.route import Plan, Start
+from triage.commands.reduce.routes.route import Level, Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.settings import Level
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
@@ -85,7 +84,7 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     same: list[tuple[Case, Failure | None]] = []
     others: list[tuple[Case, Failure]] = []
     try:
-        with local_pool(start.jobs) as pool:
+        with local_pool(oracle.jobs) as pool:
             answers = pool.map(oracle.run, quick)
             for dispatch, (verdict, trial) in zip(dispatches, answers, strict=True):
                 if verdict is Verdict.SAME:
@@ -123,7 +122,7 @@ def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrink
         is_small = level == "program" or dispatch is None or program.best.ops < SMALL_PROGRAM
         located = {id for ids in origins.values() for id in ids}
         held = oracle.with_pass(dispatch.pass_name if dispatch else None)
-        if sliced := failing_slice(program, located, held, shrinker.jobs, or_whole=is_small):
+        if sliced := failing_slice(program, located, held, or_whole=is_small):
             whole = sliced.case.with_ir(sliced.best.text)
             program = shrinker.shrink(replace(sliced, prefilter=prefilter(whole, dumped, held)))
             if dispatch := _dispatch_of(program, held):

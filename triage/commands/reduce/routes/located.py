@@ -7,9 +7,8 @@ from functools import partial
 from triage.commands.reduce.blockers import is_model
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.routes import whole
-from triage.commands.reduce.routes.route import Plan, Start
+from triage.commands.reduce.routes.route import Level, Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.settings import Level
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.loading import with_splats
@@ -35,21 +34,19 @@ def plans(start: Start) -> list[Plan]:
         return []
     ids = {op.id for op in initial.source.blamed_for(failure)}
     light = replace(program, best=Candidate(with_splats(initial.module)))
-    sliced = failing_slice(light, ids, initial.oracle, start.jobs, or_whole=False)
+    sliced = failing_slice(light, ids, initial.oracle, or_whole=False)
     return [Plan(sliced, partial(Shrinker.shrink, state=sliced))] if sliced else []
 
 
 def follow(program: ReductionState, ops: Sequence[Op], level: Level, shrinker: Shrinker) -> None:
     """Reduce the ops around `ops`, or the whole program if that is what it takes."""
     whole.refuse_dispatch_level(program, level)
-    if sliced := failing_slice(
-        program, {op.id for op in ops}, shrinker.oracle, shrinker.jobs, or_whole=True
-    ):
+    if sliced := failing_slice(program, {op.id for op in ops}, shrinker.oracle, or_whole=True):
         shrinker.shrink(sliced)
 
 
 def failing_slice(
-    program: ReductionState, located: set[int], oracle: Oracle, jobs: int, *, or_whole: bool
+    program: ReductionState, located: set[int], oracle: Oracle, *, or_whole: bool
 ) -> ReductionState | None:
     """The first of ever wider slices around the ops with those ids that still fails."""
     module = program.best.module
@@ -62,7 +59,7 @@ def failing_slice(
         sliced = Candidate(apply_edits(module, edits))
         if sliced.digest != program.best.digest:
             slices.setdefault(sliced.digest, replace(program, best=sliced))
-    with local_pool(jobs) as pool:
+    with local_pool(oracle.jobs) as pool:
         probes = pool.map(lambda state: probe(state, oracle, insist=False), slices.values())
         if failing := next(filter(None, probes), None):
             return failing

@@ -39,7 +39,7 @@ def _follow(program: ReductionState, phase: str, dump: Path, shrinker: Shrinker)
         oracle = oracle.with_pass(later.pass_name)
         later = shrinker.narrow(later)
         located = {id for op in later.best.module.walk() for id in loaded[1].get(op.id, ())}
-    if sliced := failing_slice(program, located, oracle, shrinker.jobs, or_whole=later is None):
+    if sliced := failing_slice(program, located, oracle, or_whole=later is None):
         shrinker.shrink(sliced)
     elif later:
         shrinker.shrink(later)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from triage.classifiers import Failure
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import Progress
-from triage.commands.reduce.settings import Level
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
@@ -16,6 +16,8 @@ from triage.compiler.phases import DUMP_PHASES, traced_up_to_codegen
 from triage.formats.bundle.contents import Part
 from triage.properties.property import Verdict
 from triage.system.scratch import new_scratch_dir
+
+Level = Literal["auto", "program", "dispatch"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,6 @@ class Start:
     initial: InitialRun
     level: Level
     all_failures: bool
-    jobs: int
     progress: Progress
 
     @cached_property

@@ -1,7 +1,6 @@
 """The route that always applies: reduce the input as it is."""
 
-from triage.commands.reduce.routes.route import Plan, Start
-from triage.commands.reduce.settings import Level
+from triage.commands.reduce.routes.route import Level, Plan, Start
 from triage.commands.reduce.state import ReductionState, probe
 from triage.errors import TriageError
 

@@ -9,7 +9,7 @@ from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.shrinking import Shrinker, choose, search
+from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.loading import points_to_blobs
 from triage.compiler.program import Program
@@ -101,12 +101,11 @@ def _state(program: Program, initial: InitialRun) -> ReductionState:
 
 
 def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
-    oracle, jobs, progress = shrinker.oracle, shrinker.jobs, shrinker.progress
-    progress.begin("reduce the program")
+    shrinker.progress.begin("reduce the program")
     has_names = any(symbol_name(op) not in (None, "main") for op in state.best.module.walk())
-    reducers = choose([*RUN_REDUCERS, names.REDUCER][: None if has_names else -1], shrinker.chosen)
-    state = search(state, oracle, jobs, progress, reducers, shrinker.offer, patience=_PATIENCE)
-    shrinker.offer(drop_flags(state, oracle, jobs))
+    reducers = shrinker.choose((*RUN_REDUCERS, names.REDUCER) if has_names else RUN_REDUCERS)
+    state = shrinker.search(state, shrinker.oracle, reducers, shrinker.offer, patience=_PATIENCE)
+    shrinker.offer(drop_flags(state, shrinker.oracle))
 
 
 def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
@@ -123,8 +122,10 @@ def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
         assert executable is not None
 
         def shows(inputs: tuple[Tensor, ...]) -> bool:
-            asked = (report.program, report.tested, executable, bench, inputs)
-            return not progress.is_late() and recorded.attempt(*asked).verdict.is_fault
+            if progress.is_late():
+                return False
+            again = recorded.attempt(report.program, report.tested, executable, bench, inputs)
+            return again.verdict.is_fault
 
         module = state.best.module.copy()[0]
         for function in functions(module):

@@ -50,7 +50,7 @@ def ship(reduced: Reduced) -> Part | None:
     bad = report.tested.prepare(report.program, bench)
     reference = report.reference
     good = reference.prepare(report.program, bench) if isinstance(reference, Build) else None
-    reduced.progress.count_compiles(bench.compiles)
+    reduced.shrinker.progress.count_compiles(bench.compiles)
     assert bad is not None
     runs = 1 if symptom.first.is_steady else FLAKY_RUNS
     rate = None

@@ -1,4 +1,4 @@
-"""Other failures of the user's program, which showed once ops were cut away."""
+"""Further cases that the search came by: its failure at the other level, and other failures."""
 
 from dataclasses import replace
 
@@ -11,10 +11,25 @@ from triage.system.inert import code_span
 _MOST = 3
 
 
-def _confirm_others(reduced: Reduced) -> Part:
+def _confirm_levels(reduced: Reduced) -> Part:
+    files = []
+    for stage in ("program", "dispatch"):
+        state = reduced.shrinker.states.get(stage)
+        if state is None or state is reduced.best:
+            continue
+        case = as_posted(state.case.with_ir(state.best.text))
+        if case and reduced.oracle.reproduces(case):
+            files.append(BundleFile(f"{stage}.mlir", case))
+    return Part(tuple(files))
+
+
+LEVELS = Extra("confirm the other files", _confirm_levels)
+
+
+def _confirm_failures(reduced: Reduced) -> Part:
     files: list[BundleFile] = []
     listed, summary = [], []
-    for failure, seen in reduced.other_failures[:_MOST]:
+    for failure, seen in list(reduced.shrinker.other_failures.values())[:_MOST]:
         oracle = replace(reduced.oracle, symptom=Fails(failure=failure), rate=None)
         case = as_posted(seen)
         if case is None or not oracle.reproduces(case):
@@ -27,4 +42,4 @@ def _confirm_others(reduced: Reduced) -> Part:
     return Part(tuple(files), {"other_failures": listed}, summary=tuple(summary))
 
 
-EXTRA = Extra("confirm the other failures", _confirm_others)
+FAILURES = Extra("confirm the other failures", _confirm_failures)
