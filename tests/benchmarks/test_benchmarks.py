@@ -32,7 +32,7 @@ def test_a_generated_program_has_its_size_and_its_bug(bug, kind, toolchain, tmp_
         Flags((*programs.BUGS[bug].flags, "--compile-to=executable-targets")),
         toolchain,
     )
-    assert diagnose(case, Limits(), name_pass=False).failure.kind.value == kind
+    assert diagnose(case, Limits()).failure.kind.value == kind
 
 
 @pytest.mark.parametrize(

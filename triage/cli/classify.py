@@ -10,7 +10,7 @@ import click
 from triage.cli import options
 
 if TYPE_CHECKING:
-    from triage.commands.classify.known import KnownBug
+    from triage.commands.classify.advice import KnownBug
     from triage.commands.classify.reading import Finding
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -44,7 +44,7 @@ def command(
       ninja 2>&1 | triage classify -
     """
     from triage.cli import terminal
-    from triage.commands.classify.known import load_known
+    from triage.commands.classify.advice import load_known
     from triage.commands.classify.reading import read_log
     from triage.commands.classify.rules import load_rules
 

@@ -92,11 +92,12 @@ def profile(case: Case, limits: Limits) -> Profile:
         _show_until(timing, timeline, folder)
         so_far = _phases(case, folder, began, time.time())
         in_codegen = sum(so_far.get(phase, 0) for phase in _CODEGEN) > sum(so_far.values()) / 3
-        slowest = [name for name, _ in slowest_first(_dispatch_times(timeline))][:in_codegen]
+        dispatches = slowest_first(_dispatch_times(timeline)) if in_codegen else []
+        slowest = [name for name, _ in dispatches[:1]]
         named = (d for name in slowest for d in dumping.result() if d.name.endswith(name))
         part = next(named, case)
-        seconds = min(max(time.time() - began, _LEAST_PRINTING_SECONDS), limits.seconds)
-        growing = pool.submit(_growth, part, in_codegen, replace(limits, seconds=seconds))
+        seconds = max(time.time() - began, _LEAST_PRINTING_SECONDS)
+        growing = pool.submit(_growth, part, in_codegen, limits.within(seconds))
         _show_until(timing, timeline, None)
         outcome, ended = timing.result()
         emit(Status("follow the size of the IR"))

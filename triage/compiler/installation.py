@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits, is_program, run_process
 from triage.system.scratch import scratch_dir
 
 # What IREE, LLVM and the loader read. Of PATH, only the programs that it leads to count.
@@ -36,7 +36,7 @@ def installation_of(own: Sequence[Path], limits: Limits, env: Mapping[str, str])
     scripts = _scripts_behind(own[0])
     text = " ".join(scripts.values())
     in_scripts = map(Path, _PATH_IN_SCRIPT.findall(text))
-    started = [*own, *scripts, *_loaded(own[0], limits, env), *filter(_is_program, in_scripts)]
+    started = [*own, *scripts, *_loaded(own[0], limits, env), *filter(is_program, in_scripts)]
     programs = [path.resolve() for path in started]
     folders = dict.fromkeys(path.parent for path in programs)
     helpers = [folder / name for folder in folders for name in _HELPERS]
@@ -44,14 +44,10 @@ def installation_of(own: Sequence[Path], limits: Limits, env: Mapping[str, str])
 
     words = set(re.findall(r"\w+", text))
     names = sorted(name for name in variables if name in words or _VARIABLES.fullmatch(name))
-    named = filter(_is_program, (Path(variables[name]) for name in names))
+    named = filter(is_program, (Path(variables[name]) for name in names))
     files = dict.fromkeys([*programs, *started, *named, *helpers])
     used = {name: variables[name] for name in names}
     return Installation(tuple(filter(os.path.exists, files)), tuple(scripts), used)
-
-
-def _is_program(path: Path) -> bool:
-    return os.access(path, os.X_OK) and path.is_file()
 
 
 def _loaded(program: Path, limits: Limits, env: Mapping[str, str]) -> list[Path]:

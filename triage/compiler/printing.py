@@ -56,10 +56,10 @@ def as_posted(case: Case) -> Case | None:
     return None if text is None else case.with_ir(text)
 
 
-def verify(case: Case, limits: Limits | None = None) -> Outcome:
+def verify(case: Case) -> Outcome:
     """Parse and verify alone. Weights are not printed, so this is quick for a large model."""
     with scratch_dir() as folder:
-        return print_to(case, folder, *elide_larger_than(16), limits=limits)
+        return print_to(case, folder, *elide_larger_than(16))
 
 
 def elide_larger_than(elements: int) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from triage.compiler import tensors
 from triage.compiler.tensors import DType, Slot, Tensor
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.system.process import Limits, Outcome, run_process
+from triage.system.process import Limits, Outcome, is_program, run_process
 from triage.system.scratch import scratch_dir
 
 # How the runtime starts a line about a result that is not the expected one.
@@ -60,7 +60,7 @@ def named_runtime(given: str) -> Path:
 
 
 def _first_program(paths: Sequence[Path]) -> Path | None:
-    programs = (path for path in paths if path.is_file() and os.access(path, os.X_OK))
+    programs = filter(is_program, paths)
     return next((_behind_launcher(program.absolute()) for program in programs), None)
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from triage.errors import TriageError
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits, is_program, run_process
 from triage.system.scratch import scratch_dir
 
 _IN_WHEEL = "iree/compiler/_mlir_libs/iree-compile"
@@ -92,7 +92,7 @@ def find_toolchain(
     program = _named_program(named) if named else _default_program(env)
     native = (_behind_launcher(program.resolve(), limits, env) or program).absolute()
     beside = (path.with_name("iree-opt") for path in (native, native.resolve()))
-    return Toolchain(native, next((path for path in beside if _is_program(path)), None), limits)
+    return Toolchain(native, next((path for path in beside if is_program(path)), None), limits)
 
 
 def _named_program(given: Path) -> Path:
@@ -101,7 +101,7 @@ def _named_program(given: Path) -> Path:
     else:
         options = [given, *map(Path, filter(None, [shutil.which(given)]))]
     for option in options:
-        if _is_program(option):
+        if is_program(option):
             return option
     raise TriageError(
         f"no iree-compile that can be run at {given}",
@@ -127,7 +127,7 @@ def _installed() -> Path | None:
     """The binary in the wheel that this Python imports."""
     package = importlib.util.find_spec("iree")
     for folder in (package and package.submodule_search_locations) or []:
-        if _is_program(installed := Path(folder).parent / _IN_WHEEL):
+        if is_program(installed := Path(folder).parent / _IN_WHEEL):
             return installed
     return None
 
@@ -157,11 +157,7 @@ def _behind_launcher(program: Path, limits: Limits, env: Mapping[str, str]) -> P
         argv = [str(program), "--where-is-the-binary"]
         rejection = run_process(argv, Path.cwd(), limits, {**env, "TMPDIR": str(folder)})
     named = re.search(r"Try: '(.+) --help'", rejection.output)
-    return Path(named[1]).resolve() if named and _is_program(Path(named[1])) else None
-
-
-def _is_program(path: Path) -> bool:
-    return path.is_file() and os.access(path, os.X_OK)
+    return Path(named[1]).resolve() if named and is_program(Path(named[1])) else None
 
 
 @functools.cache

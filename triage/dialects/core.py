@@ -7,7 +7,7 @@ from triage.dialects import tensor
 from triage.dialects.dialect import Dialect, Meaning, Role, operands, second_operand
 from triage.dialects.shape_rules import carried_values, elementwise, literal
 from triage.ir.model import Op, Value
-from triage.ir.structure import segments
+from triage.ir.structure import initial_values, segments
 
 _DIVIDES_BY_SYMBOL = re.compile(r"(?:floordiv|ceildiv|mod) s(\d+)")
 _SYMBOLS = re.compile(r"\[([^\]]*)\] ->")
@@ -23,10 +23,6 @@ def _affine_divisors(op: Op) -> list[Value]:
     declared = _SYMBOLS.search(text)
     symbols = op.operands[-len(declared[1].split(",")) :] if declared else []
     return [symbols[int(number)] for number in _DIVIDES_BY_SYMBOL.findall(text)]
-
-
-def _initial_values(op: Op) -> list[Value]:
-    return op.operands[len(op.operands) - len(op.results) :]
 
 
 DIALECT = Dialect(
@@ -46,19 +42,19 @@ DIALECT = Dialect(
         r"(arith|math|index)\.\w+": Meaning(elementwise, retypable=True),
         r"complex\.\w+": Meaning(),
         r"scf\.for": Meaning(
-            carried_values, nonzero=operands(2, 3), unread=_initial_values, retypable=True
+            carried_values, nonzero=operands(2, 3), unread=initial_values, retypable=True
         ),
         r"scf\.(forall|parallel)": Meaning(
             carried_values,
             nonzero=_steps,
-            destinations=_initial_values,
-            unread=_initial_values,
+            destinations=initial_values,
+            unread=initial_values,
             retypable=True,
         ),
         r"scf\.(if|while|execute_region|index_switch)": Meaning(carried_values, retypable=True),
         r"affine\.(apply|min|max)": Meaning(nonzero=_affine_divisors),
         r"affine\.delinearize_index": Meaning(nonzero=operands(1)),
-        r"affine\.(for|if|linearize_index)": Meaning(unread=_initial_values),
+        r"affine\.(for|if|linearize_index)": Meaning(unread=initial_values),
         r"memref\.alloca?": Meaning(tensor.allocation, Role.SOURCE, retypable=True),
         r"memref\.dim": tensor.MEASURE,
         r"memref\.load": tensor.ELEMENT_ACCESS,

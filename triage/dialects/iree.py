@@ -12,7 +12,7 @@ from triage.dialects.linalg import is_configured as is_configured
 from triage.dialects.shape_rules import axes_of, carried_values, pairwise, require
 from triage.ir.followers import dynamic_sizes
 from triage.ir.model import Inapplicable, Op, Value
-from triage.ir.structure import numbers, segments
+from triage.ir.structure import initial_values, numbers, segments
 from triage.ir.syntax import entries_of, items_of
 from triage.ir.ties import Ties, axes
 
@@ -126,17 +126,13 @@ def _scan(ties: Ties, op: Op) -> None:
     pairwise(ties, [axis for axis in source if axis.number not in numbers(op, "dimension")], total)
 
 
-def _outputs(op: Op) -> list[Value]:
-    return op.operands[len(op.operands) - len(op.results) :]
-
-
 def _apart_from_inputs(op: Op) -> list[Value]:
     """Older releases sort in place."""
-    return _outputs(op) if len(op.operands) > len(op.results) else []
+    return initial_values(op) if len(op.operands) > len(op.results) else []
 
 
 def _overwriting(tie: ShapeRule | None) -> Meaning:
-    return Meaning(tie, destinations=_outputs, unread=_outputs, retypable=True)
+    return Meaning(tie, destinations=initial_values, unread=initial_values, retypable=True)
 
 
 DIALECT = Dialect(
@@ -187,7 +183,7 @@ DIALECT = Dialect(
         r"iree_linalg_ext\.index": Meaning(),
         r"iree_linalg_ext\.sort": Meaning(
             linalg.along_one_axis,
-            destinations=_outputs,
+            destinations=initial_values,
             unread=_apart_from_inputs,
             retypable=True,
             flaws=blind_comparator,
@@ -197,12 +193,12 @@ DIALECT = Dialect(
         ),
         r"iree_linalg_ext\.(topk|arg_compare)": Meaning(
             constant_settings=operands(0),
-            destinations=_outputs,
-            unread=_outputs,
+            destinations=initial_values,
+            unread=initial_values,
             flaws=blind_comparator,
         ),
         r"iree_linalg_ext\.(fft|im2col|winograd\.\w+|(un)?pack|map_\w+)": Meaning(
-            constant_settings=operands(0), destinations=_outputs, unread=_outputs
+            constant_settings=operands(0), destinations=initial_values, unread=initial_values
         ),
     },
     hints=("decomposition_config", "inlining_policy", "root_op", "tied_operands", "upper_bound"),

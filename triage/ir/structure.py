@@ -84,6 +84,11 @@ def segments(op: Op) -> list[list[Value]]:
     return [[next(operands) for _ in range(size)] for size in sizes]
 
 
+def initial_values(op: Op) -> list[Value]:
+    """Its last operands, one for each result: what a loop starts from, or an op writes over."""
+    return op.operands[len(op.operands) - len(op.results) :]
+
+
 def segment_start(op: Op, segment: int) -> int:
     return sum(len(group) for group in segments(op)[:segment])
 

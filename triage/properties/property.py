@@ -29,7 +29,6 @@ class Traits:
 
     in_compiler: bool = False  # it arises in a pass: phases, dumps and lone dispatches show it
     uses_flags: bool = True  # the case's flags decide it, so spare ones can be found
-    needs_values: bool = False  # weights must stay
     runs_program: bool = False  # another release needs its runtime too
     size_sensitive: bool = False  # sizes alone make or unmake it
     waits_out_limit: bool = False  # each trial that shows it takes a whole limit

@@ -63,10 +63,10 @@ def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
     return Trial(outcome, failure, compiles=2)
 
 
-def diagnose(case: Case, limits: Limits, *, name_pass: bool = True) -> Trial:
+def diagnose(case: Case, limits: Limits) -> Trial:
     """Compile as the case says; on failure, tell bad input from a bug and find the pass."""
     trial = tell_input_from_bug(case, run_trial(case, limits))
-    if trial.failure is None or trial.failure.kind in REJECTED_KINDS or not name_pass:
+    if trial.failure is None or trial.failure.kind in REJECTED_KINDS:
         return trial
     if trial.outcome.exceeded == "time":
         return tell_hang_from_slow(case, limits, trial)

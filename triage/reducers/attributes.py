@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from triage.dialects import label, optional_attributes
-from triage.ir.model import Module, Op
-from triage.ir.syntax import entries_of, items_of, join_entries
+from triage.ir.model import Module
 from triage.ir.text_edits import values_in
 from triage.ir.types import shaped
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.draft import Draft
-from triage.reducers.rewrites.tags import INPUT_TAG
+from triage.reducers.rewrites.tags import keep_only_input_tags
 
 # These describe each other, so they go together or not at all.
 _CONFIGURATION = ("lowering_config", "translation_info", "compilation_info")
@@ -41,18 +40,9 @@ def _drop_attribute(draft: Draft, op_label: str, name: str) -> None:
         is_declaration = bool(op.regions) and not op.regions[0].blocks
         if label(op) == op_label and not (is_declaration and name == "sym_visibility"):
             if name == "arg_attrs":
-                _keep_only_input_tags(op)
+                keep_only_input_tags(op)
             else:
                 op.unset(name)
-
-
-def _keep_only_input_tags(function: Op) -> None:
-    tables = (entries_of(items_of(table)) for table in items_of(function.get("arg_attrs") or "[]"))
-    tags = [join_entries(e for e in table.items() if e[0] == INPUT_TAG) for table in tables]
-    if any(tags):
-        function.set("arg_attrs", f"[{', '.join(f'{{{tag}}}' for tag in tags)}]")
-    else:
-        function.unset("arg_attrs")
 
 
 def drop_locations(draft: Draft) -> None:

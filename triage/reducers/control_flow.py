@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from triage.dialects import editable_ops
 from triage.ir.constants import constant_before
 from triage.ir.model import Block, Inapplicable, Module, Op, Value, erase_ops
-from triage.ir.structure import remove_operands, segments
+from triage.ir.structure import initial_values, remove_operands, segments
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.draft import Draft
 
@@ -32,16 +32,12 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
             yield from (edit(_always_branch, op, side) for side in (0, 1))
 
 
-def _initial_values(loop: Op) -> list[Value]:
-    return loop.operands[len(loop.operands) - len(loop.results) :]
-
-
 def _skip_loop(draft: Draft, loop: Op) -> None:
-    _replace(loop, _initial_values(loop))
+    _replace(loop, initial_values(loop))
 
 
 def _run_once(draft: Draft, loop: Op) -> None:
-    block, initial = loop.body, _initial_values(loop)
+    block, initial = loop.body, initial_values(loop)
     counters = len(block.arguments) - len(initial)
     starts = [
         loop.operands[0] if loop.name == "scf.for" else constant_before(loop, "index", 0)

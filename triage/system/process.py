@@ -199,3 +199,7 @@ def _follow(process: _Child, capture: Capture, meter: Meter, stop: Cancellation)
                 os.kill(meter.culprit(exceeded), signal.SIGABRT)
             give_up = time.monotonic() + _STACK_DUMP_GRACE
     return exceeded
+
+
+def is_program(path: Path) -> bool:
+    return os.access(path, os.X_OK) and path.is_file()

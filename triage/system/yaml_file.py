@@ -85,11 +85,11 @@ class Entry:
             raise self._expected("true or false")
         return _BOOLEANS[self.value.lower()]
 
-    def require_version(self, newest: int, key: str = "version") -> None:
+    def require_version(self, newest: int) -> None:
         """Refuse a file in a newer format. With no such key, the version is 1."""
-        entry = self.mapping().get(key)
+        entry = self.mapping().get("version")
         if entry and entry.integer() > newest:
-            raise entry.error(f"this triage reads up to {key} {newest}", "upgrade triage")
+            raise entry.error(f"this triage reads up to version {newest}", "upgrade triage")
 
     def _expected(self, wanted: str) -> TriageError:
         names = {list: "a list", dict: "a mapping", type(None): "nothing"}

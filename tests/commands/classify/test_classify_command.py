@@ -11,8 +11,7 @@ from support import SAMPLES, triage
 
 from triage.classifiers import Kind, classify
 from triage.cli.main import cli
-from triage.commands.classify.advice import next_command
-from triage.commands.classify.known import load_known
+from triage.commands.classify.advice import load_known, next_command
 from triage.commands.classify.reading import read_log
 from triage.commands.classify.rules import load_rules
 from triage.errors import TriageError

@@ -40,7 +40,7 @@ def here(tmp_path, monkeypatch):
 
 def check(*args, **kwargs):
     case = load_case(*args, **kwargs)
-    trial = diagnose(case, kwargs.get("limits", Limits()), name_pass=False)
+    trial = diagnose(case, kwargs.get("limits", Limits()))
     reject(trial, case)
     return trial.failure
 
@@ -105,7 +105,7 @@ def test_a_file_that_the_compiler_reads_is_not_cut(here, text):
 def test_a_split_file_keeps_its_line_numbers():
     Path("m.mlir").write_text(f"{GOOD}// ----- \n{GOOD}// -----\n{BAD}")
     case = load_case("m.mlir", [*QUICK, "--split-input-file=true"])
-    assert diagnose(case, Limits(), name_pass=False).failure.location.line == 10
+    assert diagnose(case, Limits()).failure.location.line == 10
     *_, last = parts = case.parts()
     assert (len(parts), last.flags) == (3, QUICK)
     assert "onnx.Absent" in last.ir.text().split("\n")[9]
@@ -145,7 +145,7 @@ def test_an_iree_opt_that_cannot_verify_does_not_blame_the_input(here, toolchain
     write_script(here / "build/iree-opt", fault)
     Path("build/iree-compile").symlink_to(toolchain.compile)
     case = load_case("bad.mlir", QUICK, compiler="build", limits=Limits(1))
-    assert diagnose(case, Limits(), name_pass=False).failure.kind is Kind.LEGALIZATION
+    assert diagnose(case, Limits()).failure.kind is Kind.LEGALIZATION
 
 
 @pytest.mark.skipif(not LAUNCHER.exists(), reason="pip's launcher is elsewhere")

@@ -4,9 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.formats.inputs.command import find_command, find_commands
+from triage.formats.inputs.command import find_commands
 
 PLAIN = ["a.mlir", "--x=1", "--y"]
+
+
+def find_command(text):
+    return next((list(command.argv) for command in find_commands(text)), None)
 
 
 @pytest.mark.parametrize(

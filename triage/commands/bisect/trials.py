@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future
-from dataclasses import replace
 
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS
@@ -113,8 +112,7 @@ class TrialCache:
         needs_full_limit = not self.symptom.failure or traits.waits_out_limit
         if not (self._adapt and self._slowest_pass and traits.in_compiler) or needs_full_limit:
             return self._limits
-        seconds = max(_SHORTEST_TIMEOUT, _TIMES_SLOWER * self._slowest_pass)
-        return replace(self._limits, seconds=min(self._limits.seconds, seconds))
+        return self._limits.within(max(_SHORTEST_TIMEOUT, _TIMES_SLOWER * self._slowest_pass))
 
 
 def is_rejection(failure: Failure | None) -> bool:

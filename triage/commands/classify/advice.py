@@ -1,12 +1,16 @@
-"""The command to run next."""
+"""What to do next about a failure in a log, which an earlier bundle may have reduced already."""
 
 import itertools
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from triage.classifiers import Kind
+from triage.classifiers import Failure, Kind
 from triage.compiler.flags import flag_name, is_bare
+from triage.errors import TriageError
+from triage.formats.bundle.files import REPORT
+from triage.formats.bundle.reading import read_report
 
 _STEPS = {
     Kind.USAGE: "triage check",  # which knows the new names of renamed flags
@@ -16,6 +20,35 @@ _STEPS = {
     Kind.OUT_OF_MEMORY: "triage reduce --memory-limit 4G",
     Kind.RESOURCE_LIMIT: "triage reduce --workarounds",
 }
+
+
+@dataclass(frozen=True)
+class KnownBug:
+    bundle: Path
+    failure: Failure
+
+    def matches(self, failure: Failure) -> bool:
+        return self.failure.bug.matches(failure.bug)
+
+
+def load_known(path: Path, warn: Callable[[str], None]) -> list[KnownBug]:
+    """The bundles, as folders or zips, at or below `path`. A damaged one is only a warning."""
+    if not path.exists():
+        raise TriageError(f"no such folder: {path}", "give --known a folder of bundles")
+    folders = [report.parent for report in path.rglob(REPORT)]
+    zips = [path] if path.is_file() else path.rglob("*.zip")
+    known = []
+    for bundle in sorted([*folders, *(z for z in zips if z.with_suffix("") not in folders)]):
+        try:
+            report = read_report(bundle)
+        except (TriageError, OSError) as error:
+            warn(f"{bundle} is skipped: {error}")
+            continue
+        if report and report.failure:
+            known.append(KnownBug(bundle, report.failure.to_failure()))
+    if not known:
+        warn(f"{path} holds no bundle with a failure")
+    return known
 
 
 def next_command(kind: Kind, command: Sequence[str] | None, known: Sequence[Path] = ()) -> str:

@@ -14,6 +14,7 @@ from triage.classifiers import Failure
 from triage.commands.matrix.plan import Plan
 from triage.commands.matrix.results import CellResult, Matrix
 from triage.errors import TriageError
+from triage.formats.bundle.report import FailureRecord
 from triage.system.text import read_text
 
 SCHEMA = 1
@@ -38,7 +39,7 @@ class BaselineCell:
 class _StoredCell(msgspec.Struct):
     input: str
     flag_set: str
-    failure: dict[str, Any] | None
+    failure: FailureRecord | None
     dispatches: int | None
 
 
@@ -153,12 +154,12 @@ def _read_cells(path: str | Path) -> dict[Place, BaselineCell]:
             raise TriageError(f"{path} is from an interrupted sweep", "run that sweep to its end")
         cells = {}
         for cell in msgspec.convert(document, _Document).cells:
-            failure = None if cell.failure is None else Failure.from_json(cell.failure)
+            failure = cell.failure.to_failure() if cell.failure else None
             cells[cell.input, cell.flag_set] = BaselineCell(failure, cell.dispatches)
         return cells
     except json.JSONDecodeError as error:
         raise TriageError(f"{path}:{error.lineno}: not valid JSON: {error.msg}", _REMAKE) from None
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise TriageError(f"{path} is not the result of a matrix: {error}", _REMAKE) from None
 
 

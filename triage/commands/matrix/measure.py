@@ -15,6 +15,7 @@ from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.models.model import is_model_name
 from triage.errors import TriageError
+from triage.formats import map_strings
 from triage.formats.inputs.onnx import load_model
 from triage.properties.property import Property
 from triage.properties.trial import (
@@ -75,15 +76,8 @@ class Measurement:
 
     def respelled(self, old: str, new: str) -> "Measurement":
         """The same with another name for a file."""
-
-        def within(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: within(each) for key, each in value.items()}
-            if isinstance(value, list | tuple):
-                return [within(each) for each in value]
-            return value.replace(old, new) if isinstance(value, str) else value
-
-        return msgspec.convert(within(msgspec.to_builtins(self)), Measurement)
+        fields = map_strings(lambda text: text.replace(old, new), msgspec.to_builtins(self))
+        return msgspec.convert(fields, Measurement)
 
 
 def not_loaded(reason: str) -> Measurement:

@@ -1,8 +1,12 @@
 """The state from which an unfinished reduction resumes, kept in its bundle."""
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Iterable
+from typing import Annotated
+
+import msgspec
 
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
@@ -29,32 +33,34 @@ def identity(case: Case, symptom: Property, level: str) -> str:
     return digest.hexdigest()
 
 
+class _Saved(msgspec.Struct):
+    """The input's own flags are stored by position, so that no local path is in the bundle."""
+
+    ir: str
+    flags: list[int | Annotated[str, msgspec.Meta(pattern="^--compile-from=")]]
+
+
 class Checkpoint:
     """What is read back is only a suggestion: it is compiled again before it is used."""
 
     def __init__(self, folder: BundleFolder, flags: Flags) -> None:
         self._folder, self._flags = folder, flags
-        self._stages = folder.saved_stages()
+        self._stages: dict[str, _Saved] = {}
+        for stage, saved in folder.saved_stages().items():
+            with contextlib.suppress(msgspec.ValidationError):
+                self._stages[stage] = msgspec.convert(saved, _Saved)
         self._was_resumed = bool(self._stages)
 
     def stages(self) -> list[str]:
         return list(self._stages)
 
     def saved(self, stage: str, has_blobs: bool) -> tuple[Module, Flags] | None:
-        try:
-            entry = self._stages[stage]
-            if points_to_blobs(entry["ir"]) and not has_blobs:
-                return None
-            # Flags are stored by position, so that no path of this machine is in the bundle.
-            flags = [self._flags[at] if isinstance(at, int) else at for at in entry["flags"]]
-            if any(
-                isinstance(at, str) and not at.startswith("--compile-from=")
-                for at in entry["flags"]
-            ):
-                return None
-            return parse(entry["ir"]), Flags(flags)
-        except (LookupError, TypeError, ValueError, TriageError):
-            return None
+        with contextlib.suppress(LookupError, ValueError, TriageError):
+            saved = self._stages[stage]
+            flags = Flags(self._flags[at] if isinstance(at, int) else at for at in saved.flags)
+            if has_blobs or not points_to_blobs(saved.ir):
+                return parse(saved.ir), flags
+        return None
 
     def forget(self, stage: str) -> None:
         self._stages.pop(stage, None)
@@ -62,13 +68,13 @@ class Checkpoint:
     def save(self, states: Iterable[ReductionState], best: ReductionState) -> None:
         """Weights that were set aside are not saved: the IR points into the input's print."""
         for state in states:
-            flags = [self._flags.index(f) if f in self._flags else f for f in state.case.flags]
             known = self._stages.get(state.stage)
-            if not isinstance(known, dict) or len(state.best.text) <= len(known.get("ir", "")):
-                self._stages[state.stage] = {"ir": scrub(state.best.text), "flags": flags}
-        self._folder.save_stages(self._stages)
+            if known is None or len(state.best.text) <= len(known.ir):
+                flags = [self._flags.index(f) if f in self._flags else f for f in state.case.flags]
+                self._stages[state.stage] = _Saved(scrub(state.best.text), flags)
+        self._folder.save_stages(msgspec.to_builtins(self._stages))
         # A resumed run starts larger than it had got.
-        sizes = [len(e.get("ir", "")) for e in self._stages.values() if isinstance(e, dict)]
-        if not best.blobs and (len(best.best.text) <= min(sizes) or not self._was_resumed):
+        least = min(len(saved.ir) for saved in self._stages.values())
+        if not best.blobs and (len(best.best.text) <= least or not self._was_resumed):
             packed = SideFiles().pack(best.case)
             self._folder.write(IR, scrub(with_run_line(best.best.text, packed)))

@@ -46,9 +46,8 @@ class WheelCache:
         if isinstance(build, LocalBuild):
             return build.toolchain
         folder = self.folder / str(build)
-        for site in filter(None, [folder, _site_of(build)]):
-            if (found := _toolchain_in(site)) and (not with_runtime or (site / _RUNTIME).is_dir()):
-                return found
+        if found := self.at_hand(build, with_runtime=with_runtime):
+            return found
         with self._locked(build):
             if not _toolchain_in(folder):
                 with self._unpacked(build.package, build, _COMPILER) as wheel:
@@ -63,10 +62,12 @@ class WheelCache:
             return found
         raise InstallError(f"the wheel of {build} holds no iree-compile", "leave that release out")
 
-    def at_hand(self, version: Version) -> Toolchain | None:
+    def at_hand(self, version: Version, *, with_runtime: bool = False) -> Toolchain | None:
         """The release's compiler, if it needs no installing."""
-        sites = filter(None, [self.folder / str(version), _site_of(version)])
-        return next(filter(None, map(_toolchain_in, sites)), None)
+        for site in filter(None, [self.folder / str(version), _site_of(version)]):
+            if (found := _toolchain_in(site)) and (not with_runtime or (site / _RUNTIME).is_dir()):
+                return found
+        return None
 
     def _locked(self, version: Version) -> AbstractContextManager[object]:
         lock = FileLock(self.folder / f".{version}.lock")

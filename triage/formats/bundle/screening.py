@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from triage.compiler.case import OUTPUT_NAME, Case
-from triage.compiler.flags import flag_name, writes_files
+from triage.compiler.flags import flag_name, flag_value, writes_files
 from triage.compiler.printing import GENERIC, elide_larger_than, print_to
 from triage.errors import TriageError
 from triage.formats.inputs import safety
@@ -44,7 +44,7 @@ def screen_flags(flags: Iterable[str], name: str) -> None:
         reason = safety.hazard(flag)
         if flag.startswith("@"):
             reason = "reads more flags from a file"
-        elif not reason and safety.leads_outside(flag.partition("=")[2]):
+        elif not reason and safety.leads_outside(flag_value(flag)):
             writes = writes_files(flag) or flag_name(flag) == "o"
             reason = "writes outside the scratch folder" if writes else "reads outside the bundle"
         if reason:

@@ -10,9 +10,9 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from triage.compiler.case import Case, Source
+from triage.formats import map_strings
 from triage.formats.bundle.contents import Part, ReductionResult
 from triage.formats.bundle.files import (
     GIST_FILE_BYTES,
@@ -158,14 +158,8 @@ def _with_warning(result: ReductionResult, holders: list[str]) -> ReductionResul
 
 
 def _write_report(folder: BundleFolder, result: ReductionResult, names: set[str]) -> None:
-    def scrubbed(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: scrubbed(each) for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return [scrubbed(each) for each in value]
-        return without_weights(result.scrub(value)) if isinstance(value, str) else value
-
-    report = {**scrubbed(result.to_json()), "bundle": ".", "files": sorted(names)}
+    fields = map_strings(lambda text: without_weights(result.scrub(text)), result.to_json())
+    report = {**fields, "bundle": ".", "files": sorted(names)}
     folder.write(REPORT, json.dumps(report, indent=2) + "\n")
 
 

@@ -56,12 +56,6 @@ class Command:
     failed: bool = False
 
 
-def find_command(text: str) -> list[str] | None:
-    """The words of the command in `text` that most likely failed."""
-    commands = find_commands(text)
-    return list(commands[0].argv) if commands else None
-
-
 def find_commands(text: str) -> list[Command]:
     """The different commands in `text`; only those marked as failed, if there are any."""
     text = _without_prefixes(click.unstyle(text).replace("\r\n", "\n"))

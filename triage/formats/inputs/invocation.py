@@ -16,7 +16,7 @@ from triage.formats.inputs.command import Command
 from triage.formats.inputs.flag_files import expand_flag_files, values_needed
 from triage.formats.inputs.paths import base_name, exists, is_ir_name, locate
 from triage.system.events import note
-from triage.system.process import Limits
+from triage.system.process import Limits, is_program
 from triage.system.text import STDIN
 
 _NEEDS_SHELL = re.compile(r"\$[\w{(]|`|%\w+%$")
@@ -80,7 +80,7 @@ def toolchain_of(
     program = locate(spelled, folder)
     if spelled == base_name(spelled):
         return find_toolchain(None, limits, env)
-    if program is None or not program.is_file() or not os.access(program, os.X_OK):
+    if program is None or not is_program(program):
         note(f"the command's compiler, {spelled}, is not on this machine")
         return find_toolchain(None, limits)
     if shunned and program.resolve().is_relative_to(shunned.resolve()):

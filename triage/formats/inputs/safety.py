@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from triage.compiler.flags import flag_name, writes_files
+from triage.compiler.flags import flag_name, flag_value, writes_files
 from triage.errors import TriageError
 from triage.ir.syntax import unescape
 
@@ -44,7 +44,7 @@ _PLAIN_PATH = re.compile(r"(?!-)[\w.+/-]+")
 
 def hazard(flag: str) -> str | None:
     """Why a stranger's flag must not be used. Dump flags pass: `run_case` confines them."""
-    name, value = flag_name(flag), flag.partition("=")[2]
+    name, value = flag_name(flag), flag_value(flag)
     if not _FLAG.match(flag) or "\0" in flag:
         return "is not a flag"
     if _LOADS_CODE.search(name):

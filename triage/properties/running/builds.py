@@ -46,7 +46,7 @@ class Side(Protocol):
     @property
     def label(self) -> str: ...
 
-    def prepare(self, program: Program, bench: "Bench") -> Runnable | None:
+    def prepare(self, program: Program, scope: "RunScope") -> Runnable | None:
         """`None` if it cannot compile the program."""
 
 
@@ -70,14 +70,14 @@ class Compiled:
 
 
 @dataclass
-class Bench:
+class RunScope:
     """What the builds of one trial share, and the count of their compiles."""
 
     limits: Limits
     run_limits: Limits
     runtime_flags: tuple[str, ...] = ()
-    compiles: int = 0
     compiled: Compiled | None = None
+    compiles: int = 0
     _prepared: dict[tuple[Side, Program], Runnable | None] = field(default_factory=dict)
 
     def prepared(self, side: Side, program: Program) -> Runnable | None:
@@ -111,29 +111,29 @@ class Build:
         device = self.device if is_alike else implied_device(flags)
         return Build(label or self.label, flags, toolchain, runtime, device)
 
-    def prepare(self, program: Program, bench: Bench) -> Executable | None:
-        return self.compile(program, bench)[1]
+    def prepare(self, program: Program, scope: RunScope) -> Executable | None:
+        return self.compile(program, scope)[1]
 
-    def compile(self, program: Program, bench: Bench) -> tuple[Trial, Executable | None]:
-        if bench.compiled is None or not program.is_edited:
-            return self._compile(program, bench)
+    def compile(self, program: Program, scope: RunScope) -> tuple[Trial, Executable | None]:
+        if scope.compiled is None or not program.is_edited:
+            return self._compile(program, scope)
         key = (self, program.text, program.blobs, program.case.env)
-        return bench.compiled.get(key, lambda: self._compile(program, bench))
+        return scope.compiled.get(key, lambda: self._compile(program, scope))
 
-    def _compile(self, program: Program, bench: Bench) -> tuple[Trial, Executable | None]:
+    def _compile(self, program: Program, scope: RunScope) -> tuple[Trial, Executable | None]:
         folder = new_scratch_dir()
         with scratch_dir() as weights:
             case = program.case_in(weights)
             case = replace(case, flags=self.flags, toolchain=self.toolchain, shortcuts=NO_FLAGS)
-            trial = run_trial(case, bench.limits, folder)
-        bench.compiles += trial.compiles
+            trial = run_trial(case, scope.limits, folder)
+        scope.compiles += trial.compiles
         if not trial.outcome.succeeded:
             shutil.rmtree(folder, ignore_errors=True)
             return trial, None
         command = [str(self.runtime), f"--device={self.device}", f"--function={program.name}"]
-        command += [*bench.runtime_flags, *self._exported_parameters(folder)]
+        command += [*scope.runtime_flags, *self._exported_parameters(folder)]
         slots = program.arguments, program.results
-        return trial, Executable(folder / OUTPUT_NAME, command, *slots, bench.run_limits)
+        return trial, Executable(folder / OUTPUT_NAME, command, *slots, scope.run_limits)
 
     def _exported_parameters(self, folder: Path) -> list[str]:
         """The weights that the compile has just moved out of the module."""

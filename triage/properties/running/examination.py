@@ -12,7 +12,7 @@ from triage.compiler.runtime import Executable, Execution
 from triage.compiler.tensors import Tensor, is_inexact, widened
 from triage.errors import TriageError
 from triage.properties.running import undefined
-from triage.properties.running.builds import REJECTS_INPUTS, Bench, Build, Side
+from triage.properties.running.builds import REJECTS_INPUTS, Build, RunScope, Side
 from triage.properties.running.comparison import are_equal, has_nan
 from triage.properties.running.precision import Precision
 from triage.properties.running.recording import Recording, arguments_of, record
@@ -37,7 +37,7 @@ class Examination:
     program: Program
     tested: Build
     executable: Executable
-    bench: Bench
+    scope: RunScope
     inputs: tuple[Tensor, ...]
     is_made_up: bool = False
     tolerance: tuple[float, float] | None = None
@@ -100,8 +100,9 @@ class Examination:
             report = replace(report, opinions=(*report.opinions, opinion))
             if results is not None:
                 # A bad index may be the very thing that the build under test got wrong.
-                asked = (side, self.program, self.inputs, self.bench, self.is_made_up)
-                if reason and not undefined.is_cleared_by(*asked):
+                if reason and not undefined.is_cleared_by(
+                    side, self.program, self.inputs, self.scope, self.is_made_up
+                ):
                     break
                 allowed = Allowance(results, results, self.precision).allowed
                 return replace(report, reference=side, expected=results, allowed=tuple(allowed))
@@ -118,7 +119,7 @@ class Examination:
 
     def results_of(self, side: Side) -> tuple[tuple[Tensor, ...] | None, str]:
         """Or else why there are none."""
-        runnable = self.bench.prepared(side, self.program)
+        runnable = self.scope.prepared(side, self.program)
         if runnable is None:
             return None, "it cannot take this program"
         execution = runnable.run(self.inputs)
@@ -191,13 +192,13 @@ class Examination:
                 )
 
         prober = side or self.tested
-        runnable = self.bench.prepared(side, self.program) if side else self.executable
+        runnable = self.scope.prepared(side, self.program) if side else self.executable
         can_probe = side or len(self.executions) == 1  # a race would pass for sensitivity
         if runnable and can_probe:
             allowance.probe_inputs(self.inputs, runnable, self.executable if side else None)
         recorded = None
         if allowance.exceeded() and (self.is_thorough or self._hides_rounding()):
-            recorded = record(self.program, self.inputs, prober, self.bench)
+            recorded = record(self.program, self.inputs, prober, self.scope)
         if allowance.exceeded() and (found := self._pinned(prober, recorded)):
             allowance.ignore(found.masks)
             if not allowance.exceeded():
@@ -206,7 +207,7 @@ class Examination:
             if reason := undefined.by_its_values(self.program, recorded, self.is_made_up):
                 return RunVerdict.UNDEFINED, f"it {reason}", None
             if can_probe:
-                allowance.probe_values(self.program, recorded, prober, self.bench)
+                allowance.probe_values(self.program, recorded, prober, self.scope)
         if wrong := allowance.exceeded():
             return RunVerdict.DIFFERS, f"result {wrong[0].result}: {wrong[0].describe()}", recorded
         return RunVerdict.ROUNDING, allowance.describe(), None
@@ -235,14 +236,14 @@ class Examination:
         # Where the whole is recorded on a reference, the values are looked at then.
         if self.has_failed or not self.is_thorough:
             watched = undefined.watched_values(self.program)
-            known = record(self.program, self.inputs, side, self.bench, watched)
+            known = record(self.program, self.inputs, side, self.scope, watched)
         return undefined.by_its_values(self.program, known, self.is_made_up)
 
     def _pinned(self, side: Side, recorded: Recording | None = None) -> undefined.Undefined | None:
         build = side if isinstance(side, Build) else self.tested
-        if recorded and undefined.is_cleared_op_by_op(self.program, recorded, build, self.bench):
+        if recorded and undefined.is_cleared_op_by_op(self.program, recorded, build, self.scope):
             return None
-        return undefined.by_pinning(self.program, self.inputs, build, self.bench)
+        return undefined.by_pinning(self.program, self.inputs, build, self.scope)
 
     def _is_unsteady(self, side: Side, results: Sequence[Tensor]) -> bool:
         if are_equal(self._furthest_from(results), results) or not isinstance(side, Build):

@@ -18,7 +18,7 @@ from triage.dialects import is_computation, label
 from triage.ir.model import Op
 from triage.ir.printer import print_module
 from triage.ir.structure import symbol_name
-from triage.properties.running.builds import Bench
+from triage.properties.running.builds import RunScope
 from triage.properties.running.examination import Examination
 from triage.properties.running.recording import Recording
 from triage.properties.running.report import RunReport, RunVerdict, WrongValue
@@ -65,10 +65,10 @@ def _showing_cut(
     cut = whole.program.edited(lambda f: keep_slice(f, {op.id for op in ops}, recorded))
     inputs = tuple(recorded[argument.id] for argument in cut.function.body.arguments)
     expected = [recorded[value.id] for value in cut.function.body.ops[-1].operands]
-    executable = whole.tested.prepare(cut, whole.bench) if expected else None
+    executable = whole.tested.prepare(cut, whole.scope) if expected else None
     if executable is None:
         return None
-    part = Examination(cut, whole.tested, executable, whole.bench, inputs, whole.is_made_up)
+    part = Examination(cut, whole.tested, executable, whole.scope, inputs, whole.is_made_up)
     part.runs, part.is_thorough = whole.runs if len(whole.executions) > 1 else 1, False
     return part if not part.has_failed and _differs(part, executable, expected) else None
 
@@ -88,19 +88,19 @@ def _name(op: Op, confirmed: RunReport, whole: Examination) -> WrongValue:
     source = SourceMap(program.case, program.module).describe(op)
     body = [label(inner) for block in op.blocks() for inner in block.ops if inner.results]
     inside = tuple(dict.fromkeys(body)) if op.name in ("linalg.generic", "linalg.map") else ()
-    dispatch = _dispatch_of(op, program, whole.bench)
+    dispatch = _dispatch_of(op, program, whole.scope)
     return WrongValue(op.id, source, inside, dispatch, confirmed.program, confirmed.differences[0])
 
 
-def _dispatch_of(op: Op, program: Program, bench: Bench) -> str | None:
+def _dispatch_of(op: Op, program: Program, scope: RunScope) -> str | None:
     """The one dispatch of the whole program that the op went into, if there is just one."""
     ids = {inner.id for inner in op.walk()}
     flags = ("--compile-to=flow", "--mlir-print-debuginfo", *elide_larger_than(16))
     with scratch_dir() as folder:
         traced = with_blobs(print_module(program.module, traced=True), program.blobs, folder)
         case = program.case.with_ir(traced).adding(*flags)
-        bench.compiles += 1
-        has_formed = run_case(case, bench.limits, folder).succeeded
+        scope.compiles += 1
+        has_formed = run_case(case, scope.limits, folder).succeeded
         loaded = load_traced(case.with_ir(folder / OUTPUT_NAME)) if has_formed else None
     if loaded is None:
         return None

@@ -37,7 +37,7 @@ class RunsFlagFile(Fails):
 
     @property
     def traits(self) -> Traits:
-        return Traits(needs_values=True, runs_program=True, cacheable=False)
+        return Traits(runs_program=True, cacheable=False)
 
     def diagnose(self, case: Case, limits: Limits) -> Trial:
         trial = self.observe(case, limits)

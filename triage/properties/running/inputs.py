@@ -66,7 +66,7 @@ def made_up_inputs(program: Program) -> Iterator[list[tuple[Tensor, ...]]]:
     for size in _DYNAMIC_SIZES if is_dynamic else _DYNAMIC_SIZES[:1]:
         yield [
             tuple(make_up(slot, at, size, bound, positive) for at, slot in enumerate(slots))
-            for positive in (False, True)[: 2 if slots else 1]
+            for positive in ((False, True) if slots else (False,))
         ]
 
 

@@ -13,7 +13,7 @@ from triage.compiler.program import Program
 from triage.compiler.runtime import Execution
 from triage.compiler.tensors import Slot, Tensor, converted
 from triage.ir.model import Inapplicable
-from triage.properties.running.builds import REJECTS_INPUTS, Bench, Runnable
+from triage.properties.running.builds import REJECTS_INPUTS, Runnable, RunScope
 from triage.system.process import Outcome
 from triage.system.scratch import scratch_dir
 
@@ -22,7 +22,7 @@ from triage.system.scratch import scratch_dir
 class OnnxReference:
     label: str = "ONNX's reference runtime"
 
-    def prepare(self, program: Program, bench: Bench) -> Runnable | None:
+    def prepare(self, program: Program, scope: RunScope) -> Runnable | None:
         module = program.module
         if program.blobs:
             with scratch_dir() as folder:

@@ -16,7 +16,7 @@ from triage.compiler.runtime import Executable
 from triage.compiler.tensors import Tensor, widened
 from triage.dialects.bodies import count_endless_loops
 from triage.properties.property import Traits
-from triage.properties.running.builds import Bench, Build, Compiled, Side
+from triage.properties.running.builds import Build, Compiled, RunScope, Side
 from triage.properties.running.comparison import Difference, are_equal, has_nan
 from triage.properties.running.examination import CannotRun, Examination
 from triage.properties.running.inputs import UnfitData, feeds, fits
@@ -32,6 +32,7 @@ _FEEDS, _DEAR_FEEDS = 8, 2
 _STEADY_RUNS, FLAKY_RUNS = 3, 50
 # A candidate is given this many times as long as the input took, since an edit can break a loop.
 _PATIENCE, _LEAST_SECONDS = 20, 5.0
+_NOT_RUN = Outcome(1, "", 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class Recorded(RunProperty):
         program = self.program_of(case)
         endless = count_endless_loops(self.first.program.module)
         if program is None or count_endless_loops(program.module) > endless:
-            return RunTrial(Outcome(1, "", 0.0), None, compiles=0)
+            return RunTrial(_NOT_RUN, None, compiles=0)
         return self.try_program(program, limits)
 
     def program_of(self, case: Case) -> Program | None:
@@ -77,14 +78,13 @@ class Recorded(RunProperty):
     def build_of(self, case: Case) -> Build:
         return self.first.tested.like(case.flags, case.toolchain)
 
-    def bench_for(self, limits: Limits) -> Bench:
+    def scope_for(self, limits: Limits) -> RunScope:
         outcome, seconds = self.first.outcome, limits.seconds
         if not outcome.exceeded:
             seconds = max(_PATIENCE * outcome.seconds, _LEAST_SECONDS)
         elif self.first.reference:  # which has to finish in that time
             seconds = _LEAST_SECONDS
-        run_limits = replace(limits, seconds=min(seconds, limits.seconds))
-        return Bench(limits, run_limits, self.settings.runtime_flags, compiled=self.compiled)
+        return RunScope(limits, limits.within(seconds), self.settings.runtime_flags, self.compiled)
 
     def reference_for(self, tested: Build) -> Side | None:
         """It loses the flags that the build under test has lost, so that both mean the same."""
@@ -98,20 +98,19 @@ class Recorded(RunProperty):
         return replace(reference, flags=reference.flags.without(*shared))
 
     def examine(
-        self, program: Program, tested: Build, executable: Executable, bench: Bench
+        self, program: Program, tested: Build, executable: Executable, scope: RunScope
     ) -> RunReport:
         choices, is_exact = self._choices(program)
         report, dear = None, 0
         try:
             for inputs in choices:
-                compiles = bench.compiles
-                report = self.attempt(program, tested, executable, bench, inputs, is_exact)
-                dear += bench.compiles > compiles + 1
+                compiles = scope.compiles
+                report = self.attempt(program, tested, executable, scope, inputs, is_exact)
+                dear += scope.compiles > compiles + 1
                 if report.verdict.is_fault or dear >= _DEAR_FEEDS or report.outcome.exceeded:
                     break
         except UnfitData as error:
-            nothing = (program, tested, (), True, Outcome(1, "", 0.0), True)
-            return RunReport(RunVerdict.UNDEFINED, str(error), *nothing)
+            return RunReport(RunVerdict.UNDEFINED, str(error), program, tested, (), True, _NOT_RUN)
         assert report is not None
         return report
 
@@ -120,7 +119,7 @@ class Recorded(RunProperty):
         program: Program,
         tested: Build,
         executable: Executable,
-        bench: Bench,
+        scope: RunScope,
         inputs: tuple[Tensor, ...],
         is_exact: bool = False,
     ) -> RunReport:
@@ -128,9 +127,9 @@ class Recorded(RunProperty):
         first, reference = self.first, self.reference_for(tested)
         expects_nan = any(map(has_nan, first.expected))
         is_made_up = first.is_made_up or not (is_exact or expects_nan)
-        runs = 1 if first.is_steady else FLAKY_RUNS
-        asked = (program, tested, executable, bench, inputs, is_made_up, self.settings.tolerance)
-        examination = Examination(*asked, runs=runs, is_thorough=False)
+        examination = Examination(program, tested, executable, scope, inputs, is_made_up)
+        examination.tolerance, examination.is_thorough = self.settings.tolerance, False
+        examination.runs = 1 if first.is_steady else FLAKY_RUNS
         if examination.has_failed:
             report = self._of_failure(examination, reference)
         elif first.verdict is RunVerdict.FAILS:

@@ -7,7 +7,7 @@ from triage.compiler.program import Program
 from triage.compiler.tensors import Slot, Tensor, converted
 from triage.dialects import holds_no_data, is_computation, is_constant, is_setting
 from triage.ir.model import Value
-from triage.properties.running.builds import Bench, Side
+from triage.properties.running.builds import RunScope, Side
 from triage.reducers.rewrites.observing import return_values, values_of
 
 _BYTES = 1 << 30
@@ -25,7 +25,7 @@ def record(
     program: Program,
     inputs: Sequence[Tensor],
     side: Side,
-    bench: Bench,
+    scope: RunScope,
     only: Collection[Value] | None = None,
 ) -> Recording:
     """The inputs, and as many other values as fit in memory. Just the inputs if it will not run."""
@@ -36,7 +36,7 @@ def record(
     values = [value for value in wanted if value.producer and _is_data(value)]
     ids = [value.id for value in values]
     showing = program.edited(lambda function: return_values(function, ids))
-    results = bench.results(side, showing, inputs) if ids else None
+    results = scope.results(side, showing, inputs) if ids else None
     for value, slot, tensor in zip(values, showing.results, results or (), strict=False):
         assert slot.dtype is not None
         recording[value.id] = converted(tensor, slot.dtype)
@@ -46,7 +46,8 @@ def record(
 def recordable(program: Program) -> list[Value]:
     """The values worth recording, thinned out evenly if there are too many for the memory."""
     values = [v for v in values_of(program.function).values() if _is_data(v) and _is_telling(v)]
-    return values[:: -(sum(map(_size, values)) // _BYTES + 1)][::-1]
+    stride = sum(map(_size, values)) // _BYTES + 1
+    return values[(len(values) - 1) % stride :: stride]  # which keeps the last
 
 
 def _is_data(value: Value) -> bool:

@@ -14,9 +14,9 @@ from triage.compiler.toolchain import Toolchain
 from triage.dialects import label
 from triage.properties.running.builds import (
     TARGET_FLAGS,
-    Bench,
     Build,
     Runnable,
+    RunScope,
     Side,
     target_of,
 )
@@ -40,11 +40,11 @@ class Unfused:
     build: Build
     label: str = "the same build with every value returned"
 
-    def prepare(self, program: Program, bench: Bench) -> Runnable | None:
+    def prepare(self, program: Program, scope: RunScope) -> Runnable | None:
         returned = [value.id for value in program.function.body.ops[-1].operands]
         ids = returned + [value.id for value in recordable(program) if value.id not in returned]
         showing = program.edited(lambda function: return_values(function, ids))
-        executable = self.build.prepare(showing, bench)
+        executable = self.build.prepare(showing, scope)
         return executable and _FirstResults(executable, len(returned))
 
 

@@ -94,7 +94,7 @@ class RunReport:
     inputs: tuple[Tensor, ...]
     is_made_up: bool
     outcome: Outcome
-    is_steady: bool
+    is_steady: bool = True
     opinions: tuple[Opinion, ...] = ()
     reference: Side | None = None
     expected: tuple[Tensor, ...] = ()

@@ -14,7 +14,7 @@ from triage.compiler import tensors
 from triage.compiler.program import Program
 from triage.compiler.tensors import Tensor, epsilon, is_inexact, widened
 from triage.dialects import is_computation
-from triage.properties.running.builds import Bench, Runnable, Side
+from triage.properties.running.builds import Runnable, RunScope, Side
 from triage.properties.running.comparison import Difference, differences, distance
 from triage.properties.running.precision import SINGLE_SLACK, Precision, summing_error
 from triage.reducers.rewrites.observing import add_noise, values_of
@@ -97,14 +97,14 @@ class Allowance:
             self._widen(probes(floats, tested))
 
     def probe_values(
-        self, program: Program, recorded: Mapping[int, Tensor], side: Side, bench: Bench
+        self, program: Program, recorded: Mapping[int, Tensor], side: Side, scope: RunScope
     ) -> None:
         """Disturb what the ops compute, which reaches where the inputs do not: past an embedding,
         a saturation or a normalization, and into long sums.
         """
         errors = _noisy_values(program, recorded) if self._could_widen() else {}
         noisy = program.edited(lambda function: add_noise(function, list(errors)))
-        runnable = side.prepare(noisy, bench) if errors else None
+        runnable = side.prepare(noisy, scope) if errors else None
         inputs = [recorded[argument.id] for argument in program.function.body.arguments]
         silence = [np.zeros_like(recorded[id]) for id in errors]
         before = runnable and runnable.run([*inputs, *silence]).results

@@ -17,7 +17,7 @@ from triage.compiler.tensors import Tensor
 from triage.compiler.toolchain import Toolchain
 from triage.errors import NothingToDo, TriageError
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.running.builds import Bench, Build, Side, implied_device
+from triage.properties.running.builds import Build, RunScope, Side, implied_device
 from triage.properties.running.comparison import differences
 from triage.properties.running.examination import CannotRun, Examination
 from triage.properties.running.inputs import fit_expected, fit_inputs, made_up_inputs
@@ -60,7 +60,7 @@ class RunProperty(Property):
 
     @abstractmethod
     def examine(
-        self, program: Program, tested: Build, executable: Executable, bench: Bench
+        self, program: Program, tested: Build, executable: Executable, scope: RunScope
     ) -> RunReport: ...
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial:
@@ -75,12 +75,12 @@ class RunProperty(Property):
         return self.try_program(program, limits)
 
     def try_program(self, program: Program, limits: Limits) -> RunTrial:
-        tested, bench = self.build_of(program.case), self.bench_for(limits)
-        trial, executable = tested.compile(program, bench)
+        tested, scope = self.build_of(program.case), self.scope_for(limits)
+        trial, executable = tested.compile(program, scope)
         if executable is None:
-            return RunTrial(trial.outcome, trial.failure, bench.compiles)
-        report = self.examine(program, tested, executable, bench)
-        return RunTrial(report.outcome, failure_of(report), bench.compiles, run=report)
+            return RunTrial(trial.outcome, trial.failure, scope.compiles)
+        report = self.examine(program, tested, executable, scope)
+        return RunTrial(report.outcome, failure_of(report), scope.compiles, run=report)
 
     def diagnose(self, case: Case, limits: Limits) -> Trial:
         trial = self.observe(case, limits)
@@ -100,7 +100,7 @@ class RunProperty(Property):
     @property
     def traits(self) -> Traits:
         hangs = self.failure is not None and self.failure.signature == HANGS
-        return Traits(needs_values=True, runs_program=True, waits_out_limit=hangs, cacheable=False)
+        return Traits(runs_program=True, waits_out_limit=hangs, cacheable=False)
 
     def spec(self) -> dict[str, Any]:
         return {"format": 2}
@@ -119,8 +119,8 @@ class RunProperty(Property):
         device = self.settings.device or implied_device(case.flags)
         return Build("the build under test", case.flags, case.toolchain, runtime, device)
 
-    def bench_for(self, limits: Limits) -> Bench:
-        return Bench(limits, limits, self.settings.runtime_flags)
+    def scope_for(self, limits: Limits) -> RunScope:
+        return RunScope(limits, limits, self.settings.runtime_flags)
 
 
 @dataclass(frozen=True)
@@ -128,14 +128,14 @@ class Runs(RunProperty):
     """Finds inputs and references where the user gave none, and gives one of the six verdicts."""
 
     def examine(
-        self, program: Program, tested: Build, executable: Executable, bench: Bench
+        self, program: Program, tested: Build, executable: Executable, scope: RunScope
     ) -> RunReport:
         settings = self.settings
 
         def judged(inputs: tuple[Tensor, ...], is_made_up: bool) -> RunReport:
             return self._judged(
                 Examination(
-                    program, tested, executable, bench, inputs, is_made_up, settings.tolerance, RUNS
+                    program, tested, executable, scope, inputs, is_made_up, settings.tolerance, RUNS
                 )
             )
 
@@ -167,9 +167,8 @@ class Runs(RunProperty):
         if settings.good_flags is not None or settings.good_compiler:
             good = good_build(tested, settings.good_flags, settings.good_compiler)
         found: list[list[Side]] = [[good]] if good else panels(tested, program)
-        bench, own = examination.bench, examination.executions[-1].outcome
-        seconds = max(_LEAST_SECONDS, _PATIENCE * own.seconds)
-        bench.run_limits = replace(bench.limits, seconds=min(seconds, bench.limits.seconds))
+        scope, own = examination.scope, examination.executions[-1].outcome
+        scope.run_limits = scope.limits.within(max(_LEAST_SECONDS, _PATIENCE * own.seconds))
         if examination.has_failed:
             # Nothing could stop a reference in this process, if the program itself never ends.
             may_not_end = own.exceeded
@@ -187,11 +186,11 @@ class StillRuns(RunProperty):
     first: RunReport
 
     def examine(
-        self, program: Program, tested: Build, executable: Executable, bench: Bench
+        self, program: Program, tested: Build, executable: Executable, scope: RunScope
     ) -> RunReport:
         first = self.first
         examination = Examination(
-            program, tested, executable, bench, first.inputs, first.is_made_up, runs=RUNS
+            program, tested, executable, scope, first.inputs, first.is_made_up, runs=RUNS
         )
         if examination.has_failed:
             try:

@@ -16,7 +16,7 @@ from triage.dialects.registry import meaning
 from triage.ir.model import Op, Value
 from triage.ir.structure import numbers, segments
 from triage.ir.types import DYNAMIC
-from triage.properties.running.builds import Bench, Side
+from triage.properties.running.builds import RunScope, Side
 from triage.properties.running.comparison import distance, has_nan
 from triage.properties.running.recording import Recording, record
 from triage.reducers.rewrites.cutting import outermost_in_function
@@ -51,15 +51,15 @@ def reads_empty_tensor(program: Program) -> bool:
 
 
 def by_pinning(
-    program: Program, inputs: Sequence[Tensor], side: Side, bench: Bench
+    program: Program, inputs: Sequence[Tensor], side: Side, scope: RunScope
 ) -> Undefined | None:
     """The elements that change with the value given to all that MLIR leaves undefined."""
     found = risks(program.module)
-    masks = _moved_by_pinning(program, inputs, side, bench) if found else None
+    masks = _moved_by_pinning(program, inputs, side, scope) if found else None
     return Undefined(", or ".join(found), masks) if masks and _any(masks) else None
 
 
-def is_cleared_op_by_op(program: Program, recorded: Recording, side: Side, bench: Bench) -> bool:
+def is_cleared_op_by_op(program: Program, recorded: Recording, side: Side, scope: RunScope) -> bool:
     """Pins the risky ops alone, on their recorded operands, which is quick for a large program."""
     function = program.function
     risky = (op for ops in risks(program.module).values() for op in ops)
@@ -69,33 +69,33 @@ def is_cleared_op_by_op(program: Program, recorded: Recording, side: Side, bench
         return not tops
     cut = program.edited(lambda copy: keep_slice(copy, ids, recorded))
     inputs = [recorded[argument.id] for argument in cut.function.body.arguments]
-    masks = _moved_by_pinning(cut, inputs, side, bench)
+    masks = _moved_by_pinning(cut, inputs, side, scope)
     return masks is not None and not _any(masks)
 
 
 def is_cleared_by(
-    side: Side, program: Program, inputs: Sequence[Tensor], bench: Bench, is_made_up: bool
+    side: Side, program: Program, inputs: Sequence[Tensor], scope: RunScope, is_made_up: bool
 ) -> bool:
     """Whether that side can be asked every question, and shows nothing that is undefined."""
     watched = watched_values(program)
-    known = record(program, inputs, side, bench, watched)
+    known = record(program, inputs, side, scope, watched)
     if any(value.id not in known for value in watched):
         return False
     if by_its_ops(program, is_made_up) or by_its_values(program, known, is_made_up):
         return False
-    masks = _moved_by_pinning(program, inputs, side, bench) if risks(program.module) else ()
+    masks = _moved_by_pinning(program, inputs, side, scope) if risks(program.module) else ()
     return masks is not None and not _any(masks)
 
 
 def _moved_by_pinning(
-    program: Program, inputs: Sequence[Tensor], side: Side, bench: Bench
+    program: Program, inputs: Sequence[Tensor], side: Side, scope: RunScope
 ) -> tuple[Tensor, ...] | None:
     ids = {op.id for ops in risks(program.module).values() for op in ops}
 
     def results_with(filler: int) -> tuple[Tensor, ...] | None:
         pinned = program.edited(lambda function: None)
         pin([op for op in pinned.module.walk() if op.id in ids], filler)
-        return bench.results(side, pinned, inputs)
+        return scope.results(side, pinned, inputs)
 
     one = results_with(_FILLERS[0])
     other = one and results_with(_FILLERS[1])

@@ -100,7 +100,7 @@ def _heard(examination: Examination, side: Side, next_asked: Sequence[Side]) -> 
     report = examination.compare(side)
     wanted = next_asked if report.verdict is RunVerdict.DIFFERS else ()
     with local_pool(1) as aside:
-        ahead = [aside.submit(examination.bench.prepared, s, examination.program) for s in wanted]
+        ahead = [aside.submit(examination.scope.prepared, s, examination.program) for s in wanted]
         report = _discounted(examination, report)
         for each in ahead:
             each.result()
@@ -133,8 +133,8 @@ def _truncates(examination: Examination, program: Program) -> bool:
     """Whether any of its ops is lowered to a conversion from floating point to an integer."""
     with scratch_dir() as folder:
         case = program.case_in(folder).adding("--compile-to=input", *elide_larger_than(16))
-        examination.bench.compiles += 1
-        if not run_case(case, examination.bench.limits, folder).succeeded:
+        examination.scope.compiles += 1
+        if not run_case(case, examination.scope.limits, folder).succeeded:
             return False
         lowered = load(case.with_ir(folder / OUTPUT_NAME))
     return lowered is not None and any(op.name.startswith("arith.fpto") for op in lowered.walk())

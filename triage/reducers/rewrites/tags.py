@@ -35,6 +35,12 @@ def remove_tags(function: Op) -> None:
         op.unset(_RESULTS_TAG)
 
 
+def keep_only_input_tags(function: Op) -> None:
+    tables = _argument_tables(function) if function.get("arg_attrs") else []
+    kept = ({INPUT_TAG: table[INPUT_TAG]} if INPUT_TAG in table else {} for table in tables)
+    _set_argument_tables(function, kept)
+
+
 def argument_tags(function: Op) -> list[str]:
     """Empty for an argument that has none."""
     return [table.get(INPUT_TAG, "").strip('"') for table in _argument_tables(function)]

@@ -20,7 +20,7 @@ from triage.errors import TriageError
 from triage.ir.structure import functions, symbol_name
 from triage.ir.types import is_tensor
 from triage.properties.property import Verdict
-from triage.properties.running.builds import Bench
+from triage.properties.running.builds import RunScope
 from triage.properties.running.recorded import Recorded
 from triage.properties.running.recording import Recording, arguments_of, record, recordable
 from triage.properties.running.report import RunReport, RunVerdict
@@ -54,8 +54,8 @@ def plan(start: Start) -> Plan:
 def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     symptom = initial.oracle.symptom
     assert isinstance(symptom, RunProperty)
-    bench = symptom.bench_for(initial.limits)
-    first = without_threads(first, bench)
+    scope = symptom.scope_for(initial.limits)
+    first = without_threads(first, scope)
     store: dict[str, Tensor] = {}
     recorded = Recorded(symptom.settings, first, store, failure=symptom.failure)
     shrinker.oracle = replace(shrinker.oracle, symptom=recorded)
@@ -63,8 +63,8 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
         shrinker.offer(_state(first.program, initial))
         return
     shrinker.progress.begin("record its values")
-    program, values = starting_point(first, bench)
-    shrinker.progress.count_compiles(bench.compiles)
+    program, values = starting_point(first, scope)
+    shrinker.progress.count_compiles(scope.compiles)
     tags = {id: digest(values[id]) for id in values_of(program.function) if id in values}
     store.update({tag: values[id] for id, tag in tags.items()})
     state = _state(program.edited(lambda function: add_tags(function, tags)), initial)
@@ -117,14 +117,14 @@ def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
         report = report_of(trial)
         if verdict is not Verdict.SAME or report is None:
             return
-        bench = recorded.bench_for(limits)
-        executable = report.tested.prepare(report.program, bench)
+        scope = recorded.scope_for(limits)
+        executable = report.tested.prepare(report.program, scope)
         assert executable is not None
 
         def shows(inputs: tuple[Tensor, ...]) -> bool:
             if progress.is_late():
                 return False
-            again = recorded.attempt(report.program, report.tested, executable, bench, inputs)
+            again = recorded.attempt(report.program, report.tested, executable, scope, inputs)
             return again.verdict.is_fault
 
         module = state.best.module.copy()[0]
@@ -138,30 +138,30 @@ def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
         if not report.outcome.exceeded:
             simple = simplify(report.inputs, report.program.arguments, shows)
             shrinker.oracle = replace(shrinker.oracle, symptom=replace(recorded, inputs=simple))
-        progress.count_compiles(bench.compiles)
+        progress.count_compiles(scope.compiles)
 
 
-def without_threads(first: RunReport, bench: Bench) -> RunReport:
+def without_threads(first: RunReport, scope: RunScope) -> RunReport:
     """An error that needs no threads is shown without: with them, the runtime may deadlock."""
     if first.verdict is not RunVerdict.FAILS or first.outcome.status != 1:
         return first
     if first.tested.device != THREADED or not first.is_steady:
         return first
     tested = replace(first.tested, device=UNTHREADED)
-    executable = tested.prepare(first.program, bench)
+    executable = tested.prepare(first.program, scope)
     alone = executable and replace(
         first, tested=tested, outcome=executable.run(first.inputs).outcome
     )
     return alone if alone and failure_of(alone) == failure_of(first) else first
 
 
-def starting_point(first: RunReport, bench: Bench) -> tuple[Program, Recording]:
+def starting_point(first: RunReport, scope: RunScope) -> tuple[Program, Recording]:
     """Values come from the reference, as returning them changes what the faulty build fuses."""
     program, recorded = first.program, first.recorded
     if first.verdict is RunVerdict.FAILS and first.reference:
-        recorded = record(program, first.inputs, first.reference, bench)
+        recorded = record(program, first.inputs, first.reference, scope)
     elif first.verdict is RunVerdict.FAILS:
-        recorded = _recorded_up_to_failure(first, bench)
+        recorded = _recorded_up_to_failure(first, scope)
     recorded = recorded or arguments_of(program, first.inputs)
     if first.first_wrong and first.reference:
         program = first.first_wrong.cut
@@ -172,11 +172,11 @@ def starting_point(first: RunReport, bench: Bench) -> tuple[Program, Recording]:
             for value in ([] if is_computation(op) else op.results)
             if value.id not in recorded and is_tensor(value.type) and not is_setting(value)
         ]
-        recorded = {**recorded, **record(program, inputs, first.reference, bench, weights)}
+        recorded = {**recorded, **record(program, inputs, first.reference, scope, weights)}
     return program, recorded
 
 
-def _recorded_up_to_failure(first: RunReport, bench: Bench) -> Recording:
+def _recorded_up_to_failure(first: RunReport, scope: RunScope) -> Recording:
     """The values of the longest start of the program that the faulty build gets through."""
     program, found = first.program, arguments_of(first.program, first.inputs)
     values = recordable(program) if is_pure(program.function) else []
@@ -187,7 +187,7 @@ def _recorded_up_to_failure(first: RunReport, bench: Bench) -> Recording:
         start = program.edited(lambda function: keep_slice(function, ops, ids))
         inputs = [found[argument.id] for argument in start.function.body.arguments]
         wanted = [value for value in recordable(start) if value.id in ids]
-        recorded = record(start, inputs, first.tested, bench, wanted)
+        recorded = record(start, inputs, first.tested, scope, wanted)
         found.update(recorded)
         return len(recorded) == len(inputs)
 

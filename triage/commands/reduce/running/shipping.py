@@ -46,11 +46,11 @@ def ship(reduced: Reduced) -> Part | None:
     report = report_of(trial)
     if verdict is not Verdict.SAME or report is None or not isinstance(symptom, Recorded):
         return None
-    bench = symptom.bench_for(reduced.oracle.limits)
-    bad = report.tested.prepare(report.program, bench)
+    scope = symptom.scope_for(reduced.oracle.limits)
+    bad = report.tested.prepare(report.program, scope)
     reference = report.reference
-    good = reference.prepare(report.program, bench) if isinstance(reference, Build) else None
-    reduced.shrinker.progress.count_compiles(bench.compiles)
+    good = reference.prepare(report.program, scope) if isinstance(reference, Build) else None
+    reduced.shrinker.progress.count_compiles(scope.compiles)
     assert bad is not None
     runs = 1 if symptom.first.is_steady else FLAKY_RUNS
     rate = None
@@ -92,7 +92,7 @@ def _choices(
     call = replace(call, results=program.results, expected=checked, result_types=types)
     older = {name: limit for name, limit in thresholds.items() if name != "bf16"}
     for as_text in (True, False):
-        for limits in [thresholds, older][: 1 + (older != thresholds)]:
+        for limits in [thresholds] if older == thresholds else [thresholds, older]:
             text, raw = write_call(replace(call, thresholds=limits), as_text=as_text)
             yield {RUN_FLAGS: text, **raw, **weights}
 
