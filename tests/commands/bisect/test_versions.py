@@ -33,6 +33,7 @@ BUG = "x.mlir:1:1: error: 'func.func' op failed to distribute"
 BEHAVIOURS = {
     "ok": "pass",
     "bug": f"sys.exit({BUG!r})",
+    "unreadable": f"sys.exit({BUG!r})",
     "noisy": "print('x.mlir:1:1: error: ignored')",
     "other": "sys.exit('x.mlir:1:1: error: failed to bufferize op')",
     "no-flag": "sys.exit(\"iree-compile: Unknown command line argument '--iree-x'.\")",
@@ -49,7 +50,7 @@ elif "--help-hidden" in sys.argv:
     print("  --iree-hip-target=<string> - chip")
 elif "--iree-rocm-target=gfx942" in sys.argv:
     sys.exit("iree-compile: Unknown command line argument '--iree-rocm-target=gfx942'.")
-elif "--iree-hip-target=gfx942" in sys.argv:
+elif "--iree-hip-target=gfx942" in sys.argv or {behaviour == "unreadable"}:
     {BEHAVIOURS[behaviour]}
 """
 
@@ -163,6 +164,7 @@ def test_local_builds(build, line, expected):
         (5, "no-flag ok bug bug bug bug", "regression", "1.1.0", 4),
         (2, "bug bug bug bug bug bug", "neither", None, 3),
         (0, "bug bug noisy noisy", "unknown", None, 3),
+        (0, "bug unreadable", "unknown", None, 1),  # its verifier rejects the input in those words
     ],
 )
 def test_already_fixed_or_a_regression(own, line, status, release, tried, monkeypatch):

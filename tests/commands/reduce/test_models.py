@@ -88,9 +88,11 @@ def test_matrix_ranks_blockers_by_the_models_that_they_stop(tmp_path):
     assert ranked == [("(onnx.ScatterElements)", 2), ("(onnx.Resize)", 1)]
 
 
-@pytest.mark.parametrize(("factor", "verdict"), [(2, "agrees"), (3, "differs")])
-def test_a_test_folder_brings_its_inputs_and_outputs(tmp_path, factor, verdict):
-    model, data = save(DOUBLE, tmp_path / "model.onnx"), tmp_path / "test_data_set_0"
+@pytest.mark.parametrize(
+    ("name", "factor", "verdict"), [("model.onnx", 2, "agrees"), ("MODEL.ONNX", 3, "differs")]
+)
+def test_a_test_folder_brings_its_inputs_and_outputs(tmp_path, name, factor, verdict):
+    model, data = save(DOUBLE, tmp_path / name), tmp_path / "test_data_set_0"
     data.mkdir()
     x = np.array([1, 2, 3], np.float32)
     onnx.save_tensor(numpy_helper.from_array(x), data / "input_0.pb")

@@ -117,6 +117,15 @@ def test_an_extra_that_goes_wrong_costs_only_those_after_it(reduced, monkeypatch
     assert "See first.txt." in (reduction.bundle / "README.md").read_text()
 
 
+def test_an_optional_extra_is_made_only_on_request(reduced, monkeypatch):
+    def optional(name):
+        return Extra(name, lambda reduced: Part((BundleFile(f"{name}.txt", "text"),)), option=name)
+
+    monkeypatch.setattr("triage.commands.reduce.run.EXTRAS", (optional("one"), optional("two")))
+    bundle = reduced(Contains("math.tanh"), extras=["two"]).bundle
+    assert (bundle / "two.txt").exists() and not (bundle / "one.txt").exists()
+
+
 def test_repeats_stop_at_the_first_sighting(case):
     flaky = Repeated(Answers("", trials=iter([MISSED, MISSED, SEEN])), 9)
     trial = flaky.observe(case, Limits())

@@ -10,6 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from triage.compiler import tensors
+from triage.compiler.models.model import has_onnx
 from triage.compiler.tensors import DType, Tensor
 from triage.errors import TriageError
 from triage.formats.inputs.paths import locate
@@ -53,8 +54,8 @@ def read_values(texts: Iterable[str], folder: Path) -> tuple[Tensor | None, ...]
 
 def read_onnx_test(model: Path) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]] | None:
     """The inputs and outputs in the first `test_data_set_N` beside a model, if it has one."""
-    folders = sorted(model.parent.glob("test_data_set_*")) if model.suffix == ".onnx" else []
-    if not folders:
+    folders = sorted(model.parent.glob("test_data_set_*"))
+    if not folders or model.suffix.lower() != ".onnx" or not has_onnx():
         return None
     from google.protobuf.message import DecodeError
     from onnx import load_tensor, numpy_helper
