@@ -33,6 +33,9 @@ class Wrapper(Property):
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         return self.inner.observe(case, limits, workdir)
 
+    def diagnose(self, case: Case, limits: Limits) -> Trial:
+        return self.inner.diagnose(case, limits)
+
     def judge(self, trial: Trial) -> Verdict:
         return self.inner.judge(trial)
 

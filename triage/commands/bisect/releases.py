@@ -41,9 +41,6 @@ class ReleaseCheck:
 class _WithoutErrors(Wrapper):
     """A release that prints an error and exits 0 has fixed nothing."""
 
-    def diagnose(self, case: Case, limits: Limits) -> Trial:
-        return self.inner.diagnose(case, limits)
-
     def judge(self, trial: Trial) -> Verdict:
         verdict = self.inner.judge(trial)
         is_false_pass = verdict is Verdict.PASSES and trial.printed_error
