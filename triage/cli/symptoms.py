@@ -116,7 +116,8 @@ class SymptomOptions:
         return find_toolchain(self.good_compiler, limits) if self.good_compiler else None
 
     def refuse_idle_reference(self, hint: str = "add --run or --slower") -> None:
-        if self.names_good and not self.compares:
+        is_named = self.good_flags is not None or self.good_compiler is not None
+        if is_named and not self.compares:
             raise TriageError("there is nothing to compare with a reference", hint)
 
     def symptom(self, source: str | None, test: Path | None = None) -> "Property":

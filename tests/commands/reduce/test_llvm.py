@@ -1,6 +1,7 @@
 """The hand-off to LLVM. The module is real; `llc` is scripted, as few machines have a new one."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,7 @@ def test_the_status_says_what_was_checked(failing, tmp_path, llc, reproduces, st
     not os.environ.get("LLVM_BIN"), reason="LLVM_BIN names no recent llc and llvm-reduce"
 )
 def test_the_real_tools_reduce_it(failing):
-    repro = extract_llvm_repro(*failing, Path(os.environ["LLVM_BIN"]))
+    case, oracle = failing
+    repro = extract_llvm_repro(case, replace(oracle, jobs=2), Path(os.environ["LLVM_BIN"]))
     assert repro.reproduces and "llvm.amdgcn.mfma" in repro.module
     assert len(repro.module) < len(repro.unreduced) / 4

@@ -89,7 +89,8 @@ def test_matrix_ranks_blockers_by_the_models_that_they_stop(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "factor", "verdict"), [("model.onnx", 2, "agrees"), ("MODEL.ONNX", 3, "differs")]
+    ("name", "factor", "verdict"),
+    [("model.onnx", 2, "agrees"), ("model.onnx", 3, "differs"), ("MODEL.ONNX", 3, "differs")],
 )
 def test_a_test_folder_brings_its_inputs_and_outputs(tmp_path, name, factor, verdict):
     model, data = save(DOUBLE, tmp_path / name), tmp_path / "test_data_set_0"
