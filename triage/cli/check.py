@@ -31,7 +31,6 @@ class _CheckCommand(CompilerCommand):
     """Under --git-bisect, no mistake of ours or the user's may mark a commit as bad."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["args"] = tuple(args)
         try:
             return super().parse_args(ctx, args)
         except click.ClickException as error:

@@ -24,6 +24,7 @@ class CompilerCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["args"], ctx.meta["own_args"] = tuple(args), tuple(args[:cut])
         try:
             rest = super().parse_args(ctx, args[:cut])
         except click.NoSuchOption as error:
@@ -33,7 +34,6 @@ class CompilerCommand(click.Command):
                 ) from error
             raise
         ctx.params["flags"] = tuple(args[cut + 1 :])
-        ctx.meta["typed"] = self.make_parser(ctx).parse_args(args[:cut])[0]
         return rest
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
@@ -189,7 +189,7 @@ def limits(seconds: float | None, memory: int | None) -> "Limits":
 def typed_options(leave_out: Collection[str]) -> list[str]:
     """One word for each option that was given. `leave_out` has the names of parameters."""
     ctx, words = click.get_current_context(), []
-    typed = ctx.meta["typed"]
+    typed = ctx.command.make_parser(ctx).parse_args(list(ctx.meta["own_args"]))[0]
     for option in ctx.command.params:
         if isinstance(option, click.Option) and option.name in typed.keys() - leave_out:
             values = typed[option.name] if option.multiple else [typed[option.name]]

@@ -54,8 +54,9 @@ def read_values(texts: Iterable[str], folder: Path) -> tuple[Tensor | None, ...]
 
 def read_onnx_test(model: Path) -> tuple[tuple[Tensor, ...], tuple[Tensor, ...]] | None:
     """The inputs and outputs in the first `test_data_set_N` beside a model, if it has one."""
-    folders = sorted(model.parent.glob("test_data_set_*"))
-    if not folders or model.suffix.lower() != ".onnx" or not has_onnx():
+    is_readable = model.suffix.lower() == ".onnx" and has_onnx()
+    folders = sorted(model.parent.glob("test_data_set_*")) if is_readable else []
+    if not folders:
         return None
     from google.protobuf.message import DecodeError
     from onnx import load_tensor, numpy_helper
