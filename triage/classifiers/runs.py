@@ -162,7 +162,7 @@ class _Splitter:
         if "Program arguments:" in line.text and not self._alone:
             if run.reported or run.latest.stack:
                 self.end_run()
-            elif is_about_another_file(run.latest, command):
+            elif _is_about_another_file(run.latest, command):
                 death = run.latest.take_death()
                 self.end_run()
                 self._run = Run([death])
@@ -186,14 +186,14 @@ class _Splitter:
             return
         if isinstance(clue, Cause) and clue.text == "UNREACHABLE":
             line = next(line.preceding(0), line)
-        if starts_run(
+        if _starts_run(
             seen,
             clue,
             lambda: foreign_lines_before(line, self._read_up_to),
             has_command=bool(self._run.reported),
         ):
             self.end_run()
-        elif starts_cause(seen, clue):
+        elif _starts_cause(seen, clue):
             self._run.causes.append(Evidence(passes_before=seen.passes_before))
 
     def _add(self, clue: Clue, line: Line) -> None:
@@ -203,7 +203,7 @@ class _Splitter:
         if clue is run.latest.error:
             # In a parallel build, other commands may have started since this one.
             commands = (run.typed, *reversed(self._commands))
-            fitting = (text for text in commands if names_file_of(run.latest, text))
+            fitting = (text for text in commands if _names_file_of(run.latest, text))
             run.typed = run.typed if run.blamed else next(fitting, run.typed)
 
     def _is_last_word(self, clue: Clue | None, text: str) -> bool:
@@ -216,7 +216,7 @@ class _Splitter:
         return clue.from_shell or (clue.form is Form.EXIT and run.failed)
 
 
-def starts_run(seen: Evidence, clue: Clue, foreign: Callable[[], int], has_command: bool) -> bool:
+def _starts_run(seen: Evidence, clue: Clue, foreign: Callable[[], int], has_command: bool) -> bool:
     """`foreign` counts other programs' lines since the last one of this run."""
     has_died = bool(seen.death or not seen.error)
     if isinstance(clue, FailedPass):
@@ -234,7 +234,7 @@ def starts_run(seen: Evidence, clue: Clue, foreign: Callable[[], int], has_comma
     return _is_another_death(seen, clue, foreign, has_command) if has_died else foreign() > 0
 
 
-def starts_cause(seen: Evidence, clue: Clue) -> bool:
+def _starts_cause(seen: Evidence, clue: Clue) -> bool:
     """One compile can fail in several functions or dispatches, and prints each one's errors."""
     if not (isinstance(clue, Cause) and is_error(clue) and seen.error):
         return False
@@ -246,15 +246,15 @@ def starts_cause(seen: Evidence, clue: Clue) -> bool:
     return first != later and not re.search(_ABOUT_ENCLOSING_OP, clue.text)
 
 
-def names_file_of(seen: Evidence, command: str) -> bool:
+def _names_file_of(seen: Evidence, command: str) -> bool:
     name = _input_name(seen.error)
     return bool(name and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.])", command))
 
 
-def is_about_another_file(seen: Evidence, command: str) -> bool:
+def _is_about_another_file(seen: Evidence, command: str) -> bool:
     """The command that crashed has an input, and it is not the one that the error is in."""
     has_both = bool(seen.death and _input_name(seen.error))
-    return has_both and ".mlir" in command and not names_file_of(seen, command)
+    return has_both and ".mlir" in command and not _names_file_of(seen, command)
 
 
 def _input_name(error: Cause | None) -> str | None:
@@ -271,7 +271,7 @@ def _is_in_another_input(seen: Evidence, error: Cause) -> bool:
 
 def _is_set_apart(seen: Evidence, error: Cause, foreign: Callable[[], int]) -> bool:
     """A linker's errors have many lines of their own between them."""
-    is_linking = kinds.identify(error)[0] is Kind.LINK and not starts_cause(seen, error)
+    is_linking = kinds.identify(error)[0] is Kind.LINK and not _starts_cause(seen, error)
     return not is_linking and foreign() > 0
 
 

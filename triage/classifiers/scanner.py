@@ -11,10 +11,11 @@ from triage.classifiers.passes import FailedPass, announced_pass
 from triage.classifiers.quoting import is_quoted, is_source_line
 from triage.classifiers.stack import FRAME_MARKERS, Frame, parse_frame
 
+_IMPORTER_MARKERS = ("onnx_importer.py", "import_onnx")
 # Text that holds none of these has no failure in it.
 FAILURE_MARKERS: tuple[Marker, ...] = (
     *{marker for row in FORMS for marker in row.markers},
-    *(" Failed", "Running pass", *FRAME_MARKERS, "onnx_importer.py", "import_onnx"),
+    *(" Failed", "Running pass", *FRAME_MARKERS, *_IMPORTER_MARKERS),
 )
 NOTE_MARKERS = ("note: ", "warning: ", "remark: ")
 TORCH_MARKERS = (" torch.", '"torch.')

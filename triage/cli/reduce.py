@@ -100,7 +100,9 @@ def command(
     from triage.reducers import named_reducers
     from triage.system.pool import default_jobs
 
-    symptom, case, pasted = wanted.symptom(given.source, test), given.load(), given.pasted or ""
+    symptom = wanted.symptom(given.source, test)
+    case = given.load()
+    pasted = given.pasted or ""
     named = (given.source, test, pasted[1:] if pasted.startswith("@") else None)
     extras = {"workarounds": workarounds, "ir-dump": ir_dump, "smallest": not no_smallest}
     settings = Settings(

@@ -16,7 +16,7 @@ from triage.compiler.phases import (
     dumped_dispatches,
     failing_phase,
     finished_phases,
-    reaches_codegen_from_a_program,
+    has_dispatches,
 )
 from triage.compiler.timeline import Sizes, Step, Timeline
 from triage.properties.trial import NO_THREADS, Trial, tell_input_from_bug
@@ -126,7 +126,7 @@ def _dispatch_times(timeline: Timeline) -> dict[str, float]:
 
 
 def _dispatches_of(case: Case, limits: Limits, folder: Path) -> list[Case]:
-    if case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags):
+    if has_dispatches(case):
         run_case(case.adding(*DUMP_SOURCES, NO_THREADS), limits, folder)
     return dumped_dispatches(case, folder)
 

@@ -45,6 +45,11 @@ def reaches_codegen_from_a_program(flags: Flags) -> bool:
     return first_phase(flags) < PHASES.index(BEFORE_CODEGEN) < last_phase(flags)
 
 
+def has_dispatches(case: Case) -> bool:
+    """Whether its compile makes dispatches, which `DUMP_SOURCES` can write out."""
+    return case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags)
+
+
 def finished_phases(workdir: Path) -> dict[str, Path]:
     """The dump of each phase that a run with `DUMP_PHASES` got through, in order."""
     folder = workdir / flag_value(DUMP_PHASES)

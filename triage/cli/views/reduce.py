@@ -11,7 +11,7 @@ from triage.commands.reduce.progress import Progress
 from triage.formats.bundle.contents import ReductionResult
 from triage.formats.bundle.files import ATTACHMENT_BYTES
 from triage.formats.bundle.readme import gist_command, issue_link
-from triage.system.inert import one_line, printable
+from triage.system.inert import one_line
 
 
 def show_result(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> None:
@@ -69,7 +69,7 @@ def _show_posting(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> N
         )
     else:
         _line("attach", f"{archive}; the bundle is too big for a gist")
-    terminal.line("issue", printable(issue_link(result)), "bold green")
+    terminal.line("issue", issue_link(result), "bold green")
 
 
 def _line(label: str, text: str) -> None:

@@ -39,9 +39,9 @@ class Fingerprints:
     def __init__(self) -> None:
         self._digests: dict[Path, tuple[list[_Stamp], str]] = {}
         self._files: dict[str, list[Path]] = {}
-        self._surroundings: dict[object, Surroundings] = {}
+        self._surroundings: dict[object, _Surroundings] = {}
         self._flags = functools.cache(_flags_and_side_files)
-        self._host = functools.cache(host_processor)
+        self._host = functools.cache(_host_processor)
 
     def key(self, cell: Cell) -> str:
         """The same for two cells exactly when they put one question to one build."""
@@ -156,14 +156,14 @@ def _hash(content: bytes) -> str:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class _Surroundings:
     """`files` count by their content, and `settings` as they are."""
 
     files: tuple[Path, ...]
     settings: tuple[object, ...]
 
 
-def surroundings_of(toolchain: Toolchain, env: Mapping[str, str]) -> Surroundings:
+def surroundings_of(toolchain: Toolchain, env: Mapping[str, str]) -> _Surroundings:
     """`env` holds the variables that the user's command sets."""
     own = [toolchain.compile, *filter(None, [toolchain.opt, toolchain.library])]
     installation = installation_of(own, toolchain.limits, env)
@@ -173,10 +173,10 @@ def surroundings_of(toolchain: Toolchain, env: Mapping[str, str]) -> Surrounding
         installation.variables,
         [resource.getrlimit(getattr(resource, name))[0] for name in _LIMITS],
     )
-    return Surroundings(tuple(dict.fromkeys(map(Path.resolve, installation.files))), settings)
+    return _Surroundings(tuple(dict.fromkeys(map(Path.resolve, installation.files))), settings)
 
 
-def host_processor() -> list[str]:
+def _host_processor() -> list[str]:
     """What a target of `host` stands for here."""
     with suppress(OSError):
         first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]

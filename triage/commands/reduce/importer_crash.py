@@ -72,9 +72,18 @@ def reduce_importer_crash(
     count, repro = min(failing, key=lambda each: each[0])
     origin = "Reduced from the model's graph, without its weights."
     result = ReductionResult(
-        oracle.symptom, failure, repro, "", origin, case, len(everything), count, limits
+        oracle.symptom,
+        failure,
+        repro,
+        "",
+        origin,
+        case,
+        len(everything),
+        count,
+        limits,
+        stopped=stopped,
     )
-    result = replace(result, stopped=stopped).adding(_provenance(case))
+    result = result.adding(_provenance(case))
     return _confirm(write_files(folder, result), folder, oracle)
 
 

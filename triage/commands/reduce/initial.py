@@ -16,7 +16,10 @@ from triage.commands.reduce.shrinking import SMALL_PROGRAM
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
 from triage.compiler.loading import load
-from triage.compiler.phases import reaches_codegen_from_a_program, traced_up_to_codegen
+from triage.compiler.phases import (
+    has_dispatches,
+    traced_up_to_codegen,
+)
 from triage.errors import NothingToDo, TriageError
 from triage.formats.inputs.load import ZERO_FILL
 from triage.formats.inputs.rejection import reject
@@ -82,7 +85,7 @@ def first_run(
     progress.begin("compile the input")
     case, symptom = _failing_part(case, asked), asked.symptom
     # A dump has the failing flags built in, so a control could not be tried on it.
-    can_look_inside = symptom.traits.in_compiler and not has_control and _has_dispatches(case)
+    can_look_inside = symptom.traits.in_compiler and not has_control and has_dispatches(case)
     # Most of a model's compile uses one core, which leaves another for the next steps.
     with local_pool(min(asked.jobs, 2)) as pool:
         compiling = pool.submit(_first_failure, case, asked, attempts)
@@ -145,9 +148,8 @@ def fails_again(initial: InitialRun) -> bool:
         return True
     runs = int(first.seconds < _RETRY_SECONDS and not first.exceeded)
     if first.status != 1:  # a death is far likelier to be flaky than a diagnostic
-        runs = min(
-            max(2 * runs, int(initial.oracle.jobs * _REPEAT_SECONDS / first.seconds)), _MOST_REPEATS
-        )
+        affordable = int(initial.oracle.jobs * _REPEAT_SECONDS / first.seconds)
+        runs = min(max(2 * runs, affordable), _MOST_REPEATS)
     return count_failures(initial.case, initial.oracle, runs) == runs
 
 
@@ -195,10 +197,6 @@ def _read(case: Case, asked: Oracle, can_look_inside: bool) -> tuple[Module | No
     folder = new_scratch_dir()
     outcome = run_case(traced_up_to_codegen(case, module), asked.limits, folder)
     return module, folder if outcome.succeeded and not asked.symptom.spec() else None
-
-
-def _has_dispatches(case: Case) -> bool:
-    return case.tool == "iree-compile" and reaches_codegen_from_a_program(case.flags)
 
 
 def _first_failure(case: Case, asked: Oracle, attempts: int | None) -> tuple[Trial, bool]:

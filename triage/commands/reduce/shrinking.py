@@ -239,9 +239,8 @@ class Shrinker:
         context = _context(state, oracle.traits, rewrite)
         learned = state.lessons if patience else Lessons()
         policy = Policy(reducers, context, run, self.progress.count_error, patience, learned)
-        guesses = (
-            1 if oracle.confirmations else oracle.jobs
-        )  # confirming is a surer use of the cores
+        # Confirming is a surer use of the cores than guessing.
+        guesses = 1 if oracle.confirmations else oracle.jobs
         Search(policy, judge, guesses, self.progress).run(state.best, on_answer)
         return replace(latest, lessons=lessons)
 

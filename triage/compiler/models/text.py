@@ -44,13 +44,13 @@ def texts_of(module: Module, node_names: Mapping[int, str]) -> Iterator[str]:
             _write_out_constants(model.graph, elements)
             if not has_types:
                 del model.graph.value_info[:]
-            text = checked_text(model) or checked_text(_without_output_ranks(model))
+            text = _checked_text(model) or _checked_text(_without_output_ranks(model))
             if text and text not in seen:
                 seen.add(text)
                 yield text
 
 
-def checked_text(model: onnx.ModelProto) -> str | None:
+def _checked_text(model: onnx.ModelProto) -> str | None:
     """The model's text, if what that parses to passes the full check."""
     text = onnx.printer.to_text(model).strip() + "\n"
     errors = (onnx.parser.ParseError, onnx.checker.ValidationError)
@@ -69,19 +69,19 @@ def _write_out_constants(graph: onnx.GraphProto, most_elements: float) -> None:
         if math.prod(tensor.dims) > most_elements:
             graph.input.append(helper.make_tensor_value_info(name, type, tensor.dims))
         elif TensorProto.DataType.Name(type) in _READABLE:
-            graph.initializer.append(as_numbers(tensor, name, type))
+            graph.initializer.append(_as_numbers(tensor, name, type))
         else:
-            graph.initializer.append(as_numbers(tensor, f"{name}_wide", TensorProto.FLOAT))
+            graph.initializer.append(_as_numbers(tensor, f"{name}_wide", TensorProto.FLOAT))
             graph.node.insert(0, helper.make_node("Cast", [f"{name}_wide"], [name], to=type))
     for node in graph.node:
         for attribute in node.attribute:
             if attribute.HasField("g"):
                 _write_out_constants(attribute.g, math.inf)
             elif attribute.HasField("t"):
-                attribute.t.CopyFrom(as_numbers(attribute.t, "", attribute.t.data_type))
+                attribute.t.CopyFrom(_as_numbers(attribute.t, "", attribute.t.data_type))
 
 
-def as_numbers(tensor: TensorProto, name: str, type: int) -> TensorProto:
+def _as_numbers(tensor: TensorProto, name: str, type: int) -> TensorProto:
     values = numpy_helper.to_array(tensor).astype(helper.tensor_dtype_to_np_dtype(type))
     return helper.make_tensor(name, type, tensor.dims, values.flatten())
 
@@ -125,7 +125,7 @@ def text_of_nodes(skeleton: onnx.ModelProto, kept: Collection[int], names: list[
     functions = [function for function in skeleton.functions if function.domain in used]
     model = helper.make_model(graph, opset_imports=skeleton.opset_import, functions=functions)
     model.ir_version = skeleton.ir_version
-    return checked_text(model)
+    return _checked_text(model)
 
 
 def positions_of(skeleton: onnx.ModelProto, number: int | None) -> frozenset[int]:
@@ -158,4 +158,4 @@ def _spell_out(tensor: TensorProto) -> None:
         zeros = np.zeros(tensor.dims, helper.tensor_dtype_to_np_dtype(tensor.data_type))
         tensor.CopyFrom(onnx.numpy_helper.from_array(zeros, tensor.name))
     if tensor.HasField("raw_data"):
-        tensor.CopyFrom(as_numbers(tensor, tensor.name, tensor.data_type))
+        tensor.CopyFrom(_as_numbers(tensor, tensor.name, tensor.data_type))

@@ -127,9 +127,17 @@ class Recorded(RunProperty):
         first, reference = self.first, self.reference_for(tested)
         expects_nan = any(map(has_nan, first.expected))
         is_made_up = first.is_made_up or not (is_exact or expects_nan)
-        examination = Examination(program, tested, executable, scope, inputs, is_made_up)
-        examination.tolerance, examination.is_thorough = self.settings.tolerance, False
-        examination.runs = 1 if first.is_steady else FLAKY_RUNS
+        examination = Examination(
+            program,
+            tested,
+            executable,
+            scope,
+            inputs,
+            is_made_up,
+            tolerance=self.settings.tolerance,
+            runs=1 if first.is_steady else FLAKY_RUNS,
+            is_thorough=False,
+        )
         if examination.has_failed:
             report = self._of_failure(examination, reference)
         elif first.verdict is RunVerdict.FAILS:
