@@ -5,10 +5,10 @@ from pathlib import Path
 
 from triage.classifiers import Failure
 from triage.commands.reduce import Reduction, Settings, reduce_case
+from triage.compiler.trial import diagnose
 from triage.formats.inputs import load_case
 from triage.formats.inputs.rejection import reject
 from triage.properties.fails import compile_property
-from triage.properties.trial import diagnose
 from triage.system.pool import default_jobs
 from triage.system.process import Limits
 

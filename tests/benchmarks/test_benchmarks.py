@@ -8,7 +8,7 @@ from support import ROOT, SAMPLES
 
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
-from triage.properties.trial import diagnose
+from triage.compiler.trial import diagnose
 from triage.system.process import Limits
 
 sys.path.append(str(ROOT / "benchmarks"))  # they are scripts, not a package

@@ -4,8 +4,8 @@ import pytest
 from support import CPU
 
 from triage.classifiers import Failure, classify
+from triage.compiler.trial import NAME_FAILING_PASS, run_trial
 from triage.formats.inputs import load_case
-from triage.properties.trial import NAME_FAILING_PASS, run_trial
 from triage.system.process import Limits
 
 TORCH = """\

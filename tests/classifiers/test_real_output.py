@@ -9,8 +9,8 @@ from support import CPU, HIP, SAMPLES, SHARED, needs_shared, shared_cases
 from triage.classifiers import Kind, classify
 from triage.commands.classify.reading import read_log
 from triage.compiler.printing import reprint
+from triage.compiler.trial import NAME_FAILING_PASS, run_trial
 from triage.formats.inputs import load_case
-from triage.properties.trial import NAME_FAILING_PASS, run_trial
 from triage.system.process import Limits
 
 VALID = "func.func @f(%a: tensor<4xf32>) -> tensor<4xf32> {\n  %0 = arith.addf %a, %a : tensor<4xf32>\n  return %0 : tensor<4xf32>\n}\n"

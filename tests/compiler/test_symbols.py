@@ -9,7 +9,7 @@ import pytest
 from triage.compiler.case import run_case
 from triage.compiler.symbols import name_frames
 from triage.compiler.toolchain import Toolchain
-from triage.properties.trial import run_trial
+from triage.compiler.trial import run_trial
 from triage.system.process import Limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="frames are named from ELF")

@@ -11,7 +11,7 @@ from triage.cli.symptoms import SymptomOptions
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
-    from triage.properties.trial import Trial
+    from triage.compiler.trial import Trial
 
 # What `git bisect run` takes for good, bad, and a commit that cannot be judged.
 GOOD, BAD, SKIP = 0, 1, 125

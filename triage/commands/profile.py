@@ -19,7 +19,7 @@ from triage.compiler.phases import (
     has_dispatches,
 )
 from triage.compiler.timeline import Sizes, Step, Timeline
-from triage.properties.trial import NO_THREADS, Trial, tell_input_from_bug
+from triage.compiler.trial import NO_THREADS, Trial, tell_input_from_bug
 from triage.system.events import Status, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome

@@ -17,6 +17,7 @@ from triage.compiler.flags import Flags, flag_name, map_side_files, side_files
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.versions import Version
 from triage.compiler.toolchain import Toolchain
+from triage.compiler.trial import Trial
 from triage.errors import TriageError
 from triage.formats.bundle.files import IR, MODEL, RUN_FLAGS
 from triage.formats.bundle.reading import Bundle
@@ -29,7 +30,6 @@ from triage.formats.inputs.rejection import reject
 from triage.properties.fails import Fails, Matches
 from triage.properties.property import Property, Verdict
 from triage.properties.slower import Slower
-from triage.properties.trial import Trial
 from triage.properties.wrappers import runs_to_see
 from triage.system.events import Status, emit, note
 from triage.system.process import Limits

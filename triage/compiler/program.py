@@ -7,11 +7,11 @@ from pathlib import Path
 
 from triage.compiler.case import Case
 from triage.compiler.loading import load_whole, with_blobs
-from triage.compiler.tensors import Slot
 from triage.errors import TriageError
 from triage.ir.model import Module, Op
 from triage.ir.printer import print_module
 from triage.ir.structure import functions, symbol_name
+from triage.numerics.tensors import ValueType
 from triage.reducers.rewrites.boundary import update_signature
 
 
@@ -30,14 +30,14 @@ class Program:
         return next(op for op in _public_functions(self.module) if symbol_name(op) == self.name)
 
     @cached_property
-    def arguments(self) -> list[Slot]:
-        return [Slot.of(value.type) for value in self.function.body.arguments]
+    def arguments(self) -> list[ValueType]:
+        return [ValueType.of(value.type) for value in self.function.body.arguments]
 
     @cached_property
-    def results(self) -> list[Slot]:
+    def results(self) -> list[ValueType]:
         ends = (block.ops[-1] for block in self.function.blocks())
         end = next((op for op in ends if op.name.endswith(".return")), None)
-        return [Slot.of(value.type) for value in end.operands] if end else []
+        return [ValueType.of(value.type) for value in end.operands] if end else []
 
     @cached_property
     def text(self) -> str:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from triage.compiler import tensors
-from triage.compiler.tensors import DType, Slot, Tensor
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
+from triage.numerics import tensors
+from triage.numerics.tensors import DType, Tensor, ValueType
 from triage.system.process import Limits, Outcome, is_program, run_process
 from triage.system.scratch import scratch_dir
 
@@ -90,8 +90,8 @@ class Executable:
         self,
         module: Path,
         command: Sequence[str],
-        arguments: Sequence[Slot],
-        results: Sequence[Slot],
+        arguments: Sequence[ValueType],
+        results: Sequence[ValueType],
         limits: Limits,
     ) -> None:
         self._command = [*command, f"--module={module}"]
@@ -178,7 +178,7 @@ def _is_native(program: Path) -> bool:
         return file.read(2) != b"#!"
 
 
-def _read(path: Path, slot: Slot, types: dict[str, str]) -> Tensor:
+def _read(path: Path, slot: ValueType, types: dict[str, str]) -> Tensor:
     if path.suffix == ".npy":
         tensor: Tensor = np.load(path)
     elif listed := tensors.read_type(types.get(path.stem, "")):

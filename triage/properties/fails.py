@@ -8,9 +8,9 @@ from typing import Any
 from triage.classifiers import Kind
 from triage.classifiers.failure import REJECTED_KINDS, SIZE_KINDS, STOPPED_KINDS
 from triage.compiler.case import Case
+from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import NothingToDo
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.trial import Trial, diagnose, run_trial
 from triage.system.process import Limits
 
 _VAGUE_KINDS = (Kind.DISTRIBUTION, Kind.LEGALIZATION, Kind.VERIFIER, Kind.UNKNOWN)

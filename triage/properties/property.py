@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from triage.classifiers import Failure
 from triage.compiler.case import Case
+from triage.compiler.trial import Trial
 from triage.errors import NothingToDo
-from triage.properties.trial import Trial
 from triage.system.process import Limits
 
 P = TypeVar("P", bound="Property")

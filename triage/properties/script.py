@@ -6,9 +6,9 @@ from typing import Any
 
 from triage.compiler.case import Case
 from triage.compiler.printing import as_posted
+from triage.compiler.trial import Trial
 from triage.errors import NothingToDo
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.trial import Trial
 from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import scratch_dir
 

@@ -10,9 +10,9 @@ from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.printing import as_posted
 from triage.compiler.toolchain import Toolchain
+from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import NothingToDo, TriageError
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.trial import Trial, diagnose, run_trial
 from triage.system.process import Limits
 
 # A smaller difference is within the noise of starting a process.

@@ -11,9 +11,9 @@ from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.printing import as_posted
 from triage.compiler.toolchain import Toolchain
+from triage.compiler.trial import Trial, run_trial
 from triage.errors import NothingToDo
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.trial import Trial, run_trial
 from triage.system.process import Limits
 
 W = TypeVar("W", bound="Wrapper")

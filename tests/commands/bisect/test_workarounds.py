@@ -13,10 +13,10 @@ from triage.commands.bisect.workarounds import (
 )
 from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flags import Flags
+from triage.compiler.trial import run_trial
 from triage.errors import TriageError
 from triage.formats.inputs import load_case
 from triage.properties.fails import Fails
-from triage.properties.trial import run_trial
 from triage.system.process import Limits
 
 NO_VECTORS = "--iree-codegen-llvmgpu-use-vector-distribution=false"

@@ -6,9 +6,9 @@ from triage.commands.matrix.measure import ANY_INPUT, measure
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.toolchain import find_toolchain
+from triage.compiler.trial import diagnose
 from triage.formats.inputs import load_case
 from triage.properties.fails import Fails
-from triage.properties.trial import diagnose
 from triage.system.process import Limits
 
 LIMITS = Limits(seconds=60)

@@ -9,9 +9,9 @@ from support import SAMPLES, write_script
 
 from triage.commands.reduce.extras.llvm import extract_llvm_repro
 from triage.commands.reduce.oracle import Oracle
+from triage.compiler.trial import run_trial
 from triage.formats.inputs import load_case
 from triage.properties.fails import Fails
-from triage.properties.trial import run_trial
 from triage.system.process import Limits
 
 

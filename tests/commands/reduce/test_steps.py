@@ -12,11 +12,11 @@ from triage.commands.reduce.controls import nearby
 from triage.commands.reduce.extras.extra import Extra
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.routes.route import Plan
+from triage.compiler.trial import Trial
 from triage.errors import NothingToDo, TriageError
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.inputs import load_case
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.trial import Trial
 from triage.properties.wrappers import Repeated
 from triage.reducers import named_reducers
 from triage.system.process import Limits, Outcome

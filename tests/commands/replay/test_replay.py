@@ -7,12 +7,12 @@ from support import HIP, SAMPLES, triage, write_script
 
 from triage.commands import replay as run
 from triage.compiler.toolchain import find_toolchain
+from triage.compiler.trial import diagnose
 from triage.errors import TriageError
 from triage.formats.bundle.reading import read_bundle
 from triage.formats.bundle.report import Report
 from triage.formats.inputs import load_case
 from triage.properties.property import Verdict
-from triage.properties.trial import diagnose
 from triage.properties.wrappers import runs_to_see
 from triage.system.process import Limits
 

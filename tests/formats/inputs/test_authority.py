@@ -13,9 +13,9 @@ from triage.classifiers import Kind
 from triage.cli.main import cli
 from triage.compiler.case import run_case
 from triage.compiler.toolchain import find_toolchain
+from triage.compiler.trial import diagnose
 from triage.formats.inputs import load_case
 from triage.formats.inputs.rejection import RejectedInput, reject
-from triage.properties.trial import diagnose
 from triage.system.events import listening
 from triage.system.process import Limits
 

@@ -3,9 +3,9 @@ import json
 import pytest
 from support import HIP, SAMPLES, triage
 
+from triage.compiler.trial import diagnose
 from triage.formats.inputs import load_case
 from triage.formats.inputs.rejection import RejectedInput, reject
-from triage.properties.trial import diagnose
 from triage.system.process import Limits
 
 DOMINANCE = SAMPLES / "dominance.mlir"

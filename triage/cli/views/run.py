@@ -5,9 +5,9 @@ from rich.text import Text
 from triage.classifiers import Failure
 from triage.cli import terminal
 from triage.cli.terminal import line
-from triage.compiler.tensors import spell_type
 from triage.formats.inputs.provenance import Provenance
-from triage.properties.running.comparison import Difference
+from triage.numerics.comparison import Difference
+from triage.numerics.tensors import spell_type
 from triage.properties.running.report import RunReport, RunVerdict
 from triage.system.inert import one_line
 
@@ -31,7 +31,7 @@ def show_run(
         terminal.out.print(Text.assemble(heading, one_line(report.reason)))
     types = ", ".join(map(spell_type, report.inputs[:_MOST_LISTED]))
     types += ", …" if len(report.inputs) > _MOST_LISTED else ""
-    inputs = f"{'made-up ' * report.is_made_up}{types or 'no inputs'}"
+    inputs = f"{'made-up ' * report.has_generated_inputs}{types or 'no inputs'}"
     line("ran", f"{report.program.name} on {report.tested.device}, with {inputs}")
     if not report.is_steady:
         line("flaky", "its results change from run to run")

@@ -11,8 +11,8 @@ from triage.compiler.flags import NO_FLAGS
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.installer import InstallError
 from triage.compiler.releases.versions import PACKAGE, Build, LocalBuild, Version, release_of
+from triage.compiler.trial import Trial
 from triage.properties.property import Property, Verdict
-from triage.properties.trial import Trial
 from triage.properties.wrappers import Control, Wrapper
 from triage.system.pool import local_pool
 from triage.system.process import Limits

@@ -7,8 +7,8 @@ from concurrent.futures import Executor, Future
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.case import Case
+from triage.compiler.trial import Trial
 from triage.properties.property import Property, Verdict
-from triage.properties.trial import Trial
 from triage.system.events import note
 from triage.system.process import Limits
 

@@ -9,10 +9,10 @@ from triage.commands.bisect.searched import Values
 from triage.commands.bisect.trials import TrialCache, is_rejection
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
+from triage.compiler.trial import Trial
 from triage.errors import TriageError
 from triage.formats.inputs.rejection import reject
 from triage.properties.property import Verdict
-from triage.properties.trial import Trial
 
 _PATIENCE = 8
 

@@ -13,11 +13,11 @@ from triage.compiler.flag_names import translate_flags
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.versions import Build
 from triage.compiler.toolchain import Toolchain
+from triage.compiler.trial import Trial
 from triage.errors import TriageError
 from triage.formats.inputs.onnx import reimported
 from triage.formats.inputs.rejection import reject
 from triage.properties.property import Verdict
-from triage.properties.trial import Trial
 
 _COMPARE = "https://github.com/iree-org/iree/compare"
 # Each trial can be a download. With no failure seen anywhere, a few are enough to look for one.

@@ -14,17 +14,17 @@ from triage.commands.matrix.blockers import Blocker, blockers_of_model
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.models.model import is_model_name
-from triage.errors import TriageError
-from triage.formats import map_strings
-from triage.formats.inputs.onnx import load_model
-from triage.properties.property import Property
-from triage.properties.trial import (
+from triage.compiler.trial import (
     NAME_FAILING_PASS,
     Trial,
     pass_of,
     run_trial,
     tell_input_from_bug,
 )
+from triage.errors import TriageError
+from triage.formats import map_strings
+from triage.formats.inputs.onnx import load_model
+from triage.properties.property import Property
 from triage.system.events import muted
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir, scratch_scope

@@ -16,9 +16,9 @@ from triage.commands.matrix.measure import ANY_INPUT, Measurement, measure, not_
 from triage.commands.matrix.plan import Cell, Plan
 from triage.commands.matrix.results import CellResult, Matrix, group_results
 from triage.compiler.flag_names import explain_rejected_flag
+from triage.compiler.trial import run_trial
 from triage.errors import TriageError
 from triage.formats.inputs.rejection import RejectedInput
-from triage.properties.trial import run_trial
 from triage.system.events import Status, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits

@@ -14,6 +14,7 @@ from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case
 from triage.compiler.front_end import FRONT_END, alone, failing_alone
 from triage.compiler.loading import with_splats
+from triage.compiler.trial import NO_THREADS, run_trial
 from triage.dialects import Role, is_constant, label, role
 from triage.dialects.roles import WEIGHT_ELEMENTS
 from triage.formats.inputs.import_faults import invented_values
@@ -21,7 +22,6 @@ from triage.ir.model import Module, Op, Value
 from triage.ir.printer import print_module, traced_ids
 from triage.ir.structure import function_of, functions, inputs_of
 from triage.ir.types import shaped
-from triage.properties.trial import NO_THREADS, run_trial
 from triage.reducers.edit import apply_edits, edit
 from triage.reducers.rewrites.cutting import cut_out, outermost_in_function
 from triage.system.process import Limits

@@ -17,6 +17,7 @@ from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.confining import confinement_for
 from triage.compiler.symbols import can_name_frames, name_frames
+from triage.compiler.trial import Trial, pass_of
 from triage.dialects import is_computation, label
 from triage.errors import TriageError
 from triage.formats.bundle.contents import Part, ReductionResult
@@ -27,7 +28,6 @@ from triage.formats.bundle.side_files import SideFiles
 from triage.formats.bundle.writing import write_files
 from triage.ir.parser import parse
 from triage.properties.property import Verdict
-from triage.properties.trial import Trial, pass_of
 from triage.system.events import note
 from triage.system.process import Limits, run_process
 from triage.system.scratch import scratch_dir

@@ -13,9 +13,9 @@ from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.printing import reprint
+from triage.compiler.trial import NO_THREADS
 from triage.formats.bundle.contents import Part
 from triage.ir.parser import parse
-from triage.properties.trial import NO_THREADS
 
 _RUNS_TO_MEASURE = 24
 _RUNS = 2

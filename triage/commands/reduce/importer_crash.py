@@ -19,6 +19,7 @@ from triage.compiler.case import Case
 from triage.compiler.flags import NO_FLAGS
 from triage.compiler.models.model import importing_build
 from triage.compiler.models.text import positions_of, text_of_nodes
+from triage.compiler.trial import Trial, run_trial
 from triage.errors import TriageError
 from triage.formats.bundle.contents import Part, ReductionResult
 from triage.formats.bundle.files import MODEL, SCRIPT
@@ -27,7 +28,6 @@ from triage.formats.bundle.writing import write_files
 from triage.formats.inputs.provenance import Provenance
 from triage.properties.fails import Fails
 from triage.properties.property import Verdict
-from triage.properties.trial import Trial, run_trial
 from triage.system.inert import code_span
 from triage.system.process import Limits, run_process
 from triage.system.scratch import new_scratch_dir, scratch_dir

@@ -20,13 +20,13 @@ from triage.compiler.phases import (
     has_dispatches,
     traced_up_to_codegen,
 )
+from triage.compiler.trial import NO_THREADS, Trial, tell_hang_from_slow, tell_input_from_bug
 from triage.errors import NothingToDo, TriageError
 from triage.formats.inputs.load import ZERO_FILL
 from triage.formats.inputs.rejection import reject
 from triage.ir.model import Module
 from triage.properties.fails import Fails
 from triage.properties.property import Verdict
-from triage.properties.trial import NO_THREADS, Trial, tell_hang_from_slow, tell_input_from_bug
 from triage.properties.wrappers import Control
 from triage.system.events import note
 from triage.system.pool import local_pool

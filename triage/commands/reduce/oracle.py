@@ -9,8 +9,8 @@ from typing import TypeVar
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.printing import as_posted, verify
+from triage.compiler.trial import Trial
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.trial import Trial
 from triage.properties.wrappers import Control, InPipeline, Repeated, WithControls, runs_to_see
 from triage.system.pool import local_pool
 from triage.system.process import Limits

@@ -14,9 +14,9 @@ from triage.compiler.flags import Flags
 from triage.compiler.loading import with_blobs
 from triage.compiler.phases import DUMP_PHASES, PHASES, failing_phase, finished_phases, last_phase
 from triage.compiler.printing import reprint
+from triage.compiler.trial import NAME_FAILING_PASS, NO_THREADS
 from triage.ir.printer import print_module, traced_ids
 from triage.properties.property import Verdict
-from triage.properties.trial import NAME_FAILING_PASS, NO_THREADS
 from triage.properties.wrappers import pipeline_of
 from triage.system.scratch import new_scratch_dir, scratch_dir
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from triage.compiler import tensors
-from triage.compiler.tensors import Slot, Tensor
 from triage.formats.bundle.files import GIST_FILE_BYTES
 from triage.formats.inputs.data import IGNORED
+from triage.numerics import tensors
+from triage.numerics.tensors import Tensor, ValueType
 
 # A number takes about this many characters.
 _MOST_SPELLED = GIST_FILE_BYTES // 14
@@ -24,9 +24,9 @@ class Call:
 
     device: str
     function: str
-    arguments: Sequence[Slot]
+    arguments: Sequence[ValueType]
     inputs: Sequence[Tensor]
-    results: Sequence[Slot] = ()
+    results: Sequence[ValueType] = ()
     expected: Sequence[Tensor | None] = ()
     result_types: Mapping[int, str] = field(default_factory=dict)
     thresholds: Mapping[str, float] = field(default_factory=dict)
@@ -39,7 +39,7 @@ def write_call(call: Call, *, as_text: bool) -> tuple[str, dict[str, bytes]]:
     values = [tensor for tensor in (*call.inputs, *call.expected) if tensor is not None]
     is_short = sum(tensor.size for tensor in values if _varies(tensor)) <= _MOST_SPELLED
 
-    def spell(name: str, slot: Slot, tensor: Tensor, type: str) -> str:
+    def spell(name: str, slot: ValueType, tensor: Tensor, type: str) -> str:
         if slot.is_scalar:
             return tensors.spell_number(tensor[()])
         if as_text and (is_short or not _varies(tensor)):

@@ -9,11 +9,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from triage.compiler import tensors
 from triage.compiler.models.model import has_onnx
-from triage.compiler.tensors import DType, Tensor
 from triage.errors import TriageError
 from triage.formats.inputs.paths import locate
+from triage.numerics import tensors
+from triage.numerics.tensors import DType, Tensor
 
 IGNORED = "(ignored)"
 _FORMS = "write @x.npy, 2x3xf32=@x.bin, 2xf32=1,2 or, for a scalar, 7"

@@ -13,6 +13,7 @@ from triage.compiler.front_end import (
 )
 from triage.compiler.loading import load
 from triage.compiler.models.importing import CannotRaise, Import, import_model
+from triage.compiler.trial import run_trial
 from triage.dialects import label
 from triage.formats.inputs.import_faults import (
     NEWEST_OPSET,
@@ -21,7 +22,6 @@ from triage.formats.inputs.import_faults import (
     invented_values,
 )
 from triage.ir.model import Module, Op
-from triage.properties.trial import run_trial
 from triage.system.events import Status, emit, note
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir

@@ -6,11 +6,11 @@ from dataclasses import replace
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.flag_names import explain_rejected_flag
+from triage.compiler.trial import Trial
 from triage.errors import TriageError
 from triage.formats.inputs.ir_file import BYTECODE_MAGIC
 from triage.formats.inputs.reproducer import TRAILER
 from triage.formats.inputs.sections import pieces
-from triage.properties.trial import Trial
 from triage.system.events import note
 from triage.system.text import open_text
 

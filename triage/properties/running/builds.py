@@ -12,9 +12,9 @@ from triage.compiler.case import OUTPUT_NAME
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name, flag_value
 from triage.compiler.program import Program
 from triage.compiler.runtime import THREADED, Executable, Execution, find_runtime
-from triage.compiler.tensors import Tensor
 from triage.compiler.toolchain import Toolchain
-from triage.properties.trial import Trial, run_trial
+from triage.compiler.trial import Trial, run_trial
+from triage.numerics.tensors import Tensor
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir, scratch_dir
 

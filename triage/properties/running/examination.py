@@ -9,11 +9,11 @@ import numpy as np
 from triage.classifiers.kinds.runtime_error import misuse_hint, run_failure
 from triage.compiler.program import Program
 from triage.compiler.runtime import Executable, Execution
-from triage.compiler.tensors import Tensor, is_inexact, widened
 from triage.errors import TriageError
+from triage.numerics.comparison import are_equal, has_nan
+from triage.numerics.tensors import Tensor, is_inexact, widened
 from triage.properties.running import undefined
 from triage.properties.running.builds import REJECTS_INPUTS, Build, RunScope, Side
-from triage.properties.running.comparison import are_equal, has_nan
 from triage.properties.running.precision import Precision
 from triage.properties.running.recording import Recording, arguments_of, record
 from triage.properties.running.report import Opinion, RunReport, RunVerdict
@@ -39,7 +39,7 @@ class Examination:
     executable: Executable
     scope: RunScope
     inputs: tuple[Tensor, ...]
-    is_made_up: bool = False
+    has_generated_inputs: bool = False
     tolerance: tuple[float, float] | None = None
     runs: int = 1
     is_thorough: bool = True
@@ -73,7 +73,7 @@ class Examination:
             self.program,
             self.tested,
             self.inputs,
-            self.is_made_up,
+            self.has_generated_inputs,
             outcome,
             is_steady,
         )
@@ -101,14 +101,14 @@ class Examination:
             if results is not None:
                 # A bad index may be the very thing that the build under test got wrong.
                 if reason and not undefined.is_cleared_by(
-                    side, self.program, self.inputs, self.scope, self.is_made_up
+                    side, self.program, self.inputs, self.scope, self.has_generated_inputs
                 ):
                     break
                 allowed = Allowance(results, results, self.precision).allowed
                 return replace(report, reference=side, expected=results, allowed=tuple(allowed))
             if self._doubts:
                 break
-        if self.is_made_up and "FAILED_PRECONDITION" in message:
+        if self.has_generated_inputs and "FAILED_PRECONDITION" in message:
             self._doubts.append(f"refuses the made-up inputs: {message}")
         reason = reason or next(iter(self._doubts), None)
         return (
@@ -127,8 +127,10 @@ class Examination:
             return execution.results, ""
         outcome = execution.outcome
         message = run_failure(outcome.output, outcome.status, outcome.exceeded).message
-        is_rejection = outcome.status == REJECTS_INPUTS and (self.is_made_up or self.has_failed)
-        if is_rejection or (self.is_made_up and "out-of-bounds access" in message):
+        is_rejection = outcome.status == REJECTS_INPUTS and (
+            self.has_generated_inputs or self.has_failed
+        )
+        if is_rejection or (self.has_generated_inputs and "out-of-bounds access" in message):
             self._doubts.append(f"has inputs that {side.label} rejects: {message}")
         return None, f"it fails: {message}"
 
@@ -180,9 +182,9 @@ class Examination:
             return RunVerdict.ROUNDING, allowance.describe(), None
         if reason := self._undefined_on(side or self.tested) or next(iter(self._doubts), None):
             return RunVerdict.UNDEFINED, f"it {reason}", None
-        if self.is_made_up or not trusted:
+        if self.has_generated_inputs or not trusted:
             allowance.ignore([np.isnan(widened(tensor)) for tensor in expected])
-            if not allowance.exceeded() and self.is_made_up:
+            if not allowance.exceeded() and self.has_generated_inputs:
                 return RunVerdict.UNDEFINED, "it makes NaN from made-up inputs", None
             if not allowance.exceeded():
                 return (
@@ -204,7 +206,7 @@ class Examination:
             if not allowance.exceeded():
                 return RunVerdict.UNDEFINED, f"it {found.reason}", None
         if recorded is not None:
-            if reason := undefined.by_its_values(self.program, recorded, self.is_made_up):
+            if reason := undefined.by_its_values(self.program, recorded, self.has_generated_inputs):
                 return RunVerdict.UNDEFINED, f"it {reason}", None
             if can_probe:
                 allowance.probe_values(self.program, recorded, prober, self.scope)
@@ -219,25 +221,25 @@ class Examination:
 
     def _undefined_anyway(self, results: Sequence[Tensor]) -> str | None:
         """Two sides can agree on what is undefined, by chance."""
-        if self.is_made_up and any(map(has_nan, results)):
+        if self.has_generated_inputs and any(map(has_nan, results)):
             return "makes NaN from made-up inputs"
         if self.is_thorough and undefined.reads_empty_tensor(self.program):
             found = self._pinned(self.tested)
             return found.reason if found else None
         known = arguments_of(self.program, self.inputs)
-        return undefined.by_its_values(self.program, known, self.is_made_up)
+        return undefined.by_its_values(self.program, known, self.has_generated_inputs)
 
     def _undefined_on(self, side: Side) -> str | None:
-        if reason := undefined.by_its_ops(self.program, self.is_made_up):
+        if reason := undefined.by_its_ops(self.program, self.has_generated_inputs):
             return reason
         known = arguments_of(self.program, self.inputs)
-        if reason := undefined.by_its_values(self.program, known, self.is_made_up):
+        if reason := undefined.by_its_values(self.program, known, self.has_generated_inputs):
             return reason
         # Where the whole is recorded on a reference, the values are looked at then.
         if self.has_failed or not self.is_thorough:
             watched = undefined.watched_values(self.program)
             known = record(self.program, self.inputs, side, self.scope, watched)
-        return undefined.by_its_values(self.program, known, self.is_made_up)
+        return undefined.by_its_values(self.program, known, self.has_generated_inputs)
 
     def _pinned(self, side: Side, recorded: Recording | None = None) -> undefined.Undefined | None:
         build = side if isinstance(side, Build) else self.tested

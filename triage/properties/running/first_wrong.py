@@ -13,11 +13,11 @@ from triage.compiler.loading import load_traced, with_blobs
 from triage.compiler.printing import elide_larger_than
 from triage.compiler.program import Program
 from triage.compiler.runtime import Executable
-from triage.compiler.tensors import Tensor
 from triage.dialects import is_computation, label
 from triage.ir.model import Op
 from triage.ir.printer import print_module
 from triage.ir.structure import symbol_name
+from triage.numerics.tensors import Tensor
 from triage.properties.running.builds import RunScope
 from triage.properties.running.examination import Examination
 from triage.properties.running.recording import Recording
@@ -68,7 +68,9 @@ def _showing_cut(
     executable = whole.tested.prepare(cut, whole.scope) if expected else None
     if executable is None:
         return None
-    part = Examination(cut, whole.tested, executable, whole.scope, inputs, whole.is_made_up)
+    part = Examination(
+        cut, whole.tested, executable, whole.scope, inputs, whole.has_generated_inputs
+    )
     part.runs, part.is_thorough = whole.runs if len(whole.executions) > 1 else 1, False
     return part if not part.has_failed and _differs(part, executable, expected) else None
 

@@ -11,11 +11,11 @@ from triage.compiler.case import OUTPUT_NAME, Case
 from triage.compiler.confining import confinement_for
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.runtime import MISMATCH, find_runtime
+from triage.compiler.trial import Trial, run_trial
 from triage.errors import TriageError
 from triage.properties.fails import Fails
 from triage.properties.property import Traits, Verdict
 from triage.properties.running.builds import implied_device
-from triage.properties.trial import Trial, run_trial
 from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import scratch_dir
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from triage.compiler import tensors
 from triage.compiler.program import Program
-from triage.compiler.tensors import DType, Slot, Tensor, converted
 from triage.dialects.indexing import lookups
 from triage.errors import TriageError
 from triage.ir.model import Module
-from triage.properties.running.comparison import Difference
+from triage.numerics import tensors
+from triage.numerics.comparison import Difference
+from triage.numerics.tensors import DType, Tensor, ValueType, converted
 
 # Every `?` gets the same size, which suits ops that need two to be equal. The later ones are for
 # programs that the first does not suit: those with windows, and those that broadcast.
@@ -70,7 +70,7 @@ def made_up_inputs(program: Program) -> Iterator[list[tuple[Tensor, ...]]]:
         ]
 
 
-def make_up(slot: Slot, seed: int, dynamic_size: int, bound: int, positive: bool) -> Tensor:
+def make_up(slot: ValueType, seed: int, dynamic_size: int, bound: int, positive: bool) -> Tensor:
     """Integers are below `bound` and repeat as little as they can, so they serve as indices."""
     if slot.sizes is None or slot.dtype is None:
         raise UnfitData(f"cannot make up an input of type {slot.type}", "give each with --input")
@@ -97,9 +97,11 @@ def index_bound(module: Module) -> int:
     sizes: list[int | None] = [_LARGEST_INTEGER]
     for op in module.walk():
         for lookup in lookups(op):
-            sizes += list(Slot.of(lookup.table.type).sizes or ())[lookup.axis :][:1]
+            sizes += list(ValueType.of(lookup.table.type).sizes or ())[lookup.axis :][:1]
         if op.name == "tensor.extract":
-            pairs = zip(op.operands[1:], Slot.of(op.operands[0].type).sizes or (), strict=False)
+            pairs = zip(
+                op.operands[1:], ValueType.of(op.operands[0].type).sizes or (), strict=False
+            )
             sizes += [n for v, n in pairs if not v.producer or "cast" in v.producer.name]
     return max(min(DYNAMIC_SIZE if size is None else size for size in sizes), 1)
 
@@ -114,7 +116,9 @@ def _reinterpreted(tensor: Tensor, dtype: DType | None) -> Tensor:
     )
 
 
-def _require_count(program: Program, option: str, count: int, slots: list[Slot], verb: str) -> None:
+def _require_count(
+    program: Program, option: str, count: int, slots: list[ValueType], verb: str
+) -> None:
     if count != len(slots):
         types = ", ".join(slot.type for slot in slots[:8]) + (", …" if len(slots) > 8 else "")
         raise UnfitData(
@@ -123,7 +127,7 @@ def _require_count(program: Program, option: str, count: int, slots: list[Slot],
         )
 
 
-def _require_fit(name: str, tensor: Tensor, slot: Slot, is_right_type: bool) -> None:
+def _require_fit(name: str, tensor: Tensor, slot: ValueType, is_right_type: bool) -> None:
     is_known = tensors.is_supported(tensor.dtype)
     if not (is_known and is_right_type and slot.has_room_for(tensor.shape)):
         found = tensors.spell_type(tensor) if is_known else f"an array of {tensor.dtype}"
@@ -182,7 +186,7 @@ def _anchor(wrong: Difference | None, number: int, random: np.random.Generator) 
 
 
 def _window(
-    tensor: Tensor, slot: Slot, anchor: Shape | None, random: np.random.Generator
+    tensor: Tensor, slot: ValueType, anchor: Shape | None, random: np.random.Generator
 ) -> Tensor:
     sizes = slot.sizes or ()
     if len(sizes) > tensor.ndim:

@@ -11,8 +11,8 @@ from triage.compiler.loading import parse_printed
 from triage.compiler.models.export import to_onnx
 from triage.compiler.program import Program
 from triage.compiler.runtime import Execution
-from triage.compiler.tensors import Slot, Tensor, converted
 from triage.ir.model import Inapplicable
+from triage.numerics.tensors import Tensor, ValueType, converted
 from triage.properties.running.builds import REJECTS_INPUTS, Runnable, RunScope
 from triage.system.process import Outcome
 from triage.system.scratch import scratch_dir
@@ -37,7 +37,7 @@ class OnnxReference:
 @dataclass(frozen=True)
 class _Evaluator:
     evaluator: ReferenceEvaluator
-    results: Sequence[Slot]
+    results: Sequence[ValueType]
 
     def run(self, inputs: Sequence[Tensor]) -> Execution:
         feeds = dict(zip(self.evaluator.input_names, inputs, strict=True))

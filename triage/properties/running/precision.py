@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from triage.compiler.tensors import Slot, Tensor, epsilon, widened
 from triage.dialects.numerics import accumulates, calculates, converts
 from triage.dialects.registry import meaning
 from triage.ir.model import Module, Op, Value
+from triage.numerics.tensors import Tensor, ValueType, epsilon, widened
 
 # Nothing is held to more than this: f64 is demoted by default, and its functions are approximate.
 SINGLE = epsilon(np.dtype(np.float32))
@@ -50,7 +50,7 @@ def summing_error(op: Op, known: Mapping[int, Tensor]) -> tuple[float, float]:
         if not step:
             continue
         terms = [v for v in inner.operands if v not in meaning(inner).destinations(inner)]
-        terms = [value for value in terms if Slot.of(value.type).sizes]
+        terms = [value for value in terms if ValueType.of(value.type).sizes]
         count = _count_terms(
             [_shape(value, known) for value in terms], _shape(inner.results[0], known)
         )
@@ -79,9 +79,9 @@ def _one_sidedness(tensor: Tensor) -> float:
 def _shape(value: Value, known: Mapping[int, Tensor]) -> tuple[int, ...]:
     if value.id in known:
         return known[value.id].shape
-    return tuple(_ASSUMED_SIZE if n is None else n for n in Slot.of(value.type).sizes or ())
+    return tuple(_ASSUMED_SIZE if n is None else n for n in ValueType.of(value.type).sizes or ())
 
 
 def _epsilon(value: Value) -> float:
-    dtype = Slot.of(value.type).dtype
+    dtype = ValueType.of(value.type).dtype
     return 0.0 if dtype is None else epsilon(dtype)

@@ -13,11 +13,11 @@ from triage.compiler.flags import flag_name
 from triage.compiler.loading import Loaded, load_whole, parse_printed
 from triage.compiler.program import Program, entry_name, entry_names
 from triage.compiler.runtime import Executable
-from triage.compiler.tensors import Tensor, widened
 from triage.dialects.bodies import count_endless_loops
+from triage.numerics.comparison import Difference, are_equal, has_nan
+from triage.numerics.tensors import Tensor, widened
 from triage.properties.property import Traits
 from triage.properties.running.builds import Build, Compiled, RunScope, Side
-from triage.properties.running.comparison import Difference, are_equal, has_nan
 from triage.properties.running.examination import CannotRun, Examination
 from triage.properties.running.inputs import UnfitData, feeds, fits
 from triage.properties.running.references import Unfused
@@ -126,14 +126,14 @@ class Recorded(RunProperty):
         """Unless they are exactly as recorded, the inputs are doubted as made-up ones are."""
         first, reference = self.first, self.reference_for(tested)
         expects_nan = any(map(has_nan, first.expected))
-        is_made_up = first.is_made_up or not (is_exact or expects_nan)
+        has_generated_inputs = first.has_generated_inputs or not (is_exact or expects_nan)
         examination = Examination(
             program,
             tested,
             executable,
             scope,
             inputs,
-            is_made_up,
+            has_generated_inputs,
             tolerance=self.settings.tolerance,
             runs=1 if first.is_steady else FLAKY_RUNS,
             is_thorough=False,

@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Sequence
 
 from triage.compiler.program import Program
-from triage.compiler.tensors import Slot, Tensor, converted
 from triage.dialects import holds_no_data, is_computation, is_constant, is_setting
 from triage.ir.model import Value
+from triage.numerics.tensors import Tensor, ValueType, converted
 from triage.properties.running.builds import RunScope, Side
 from triage.reducers.rewrites.observing import return_values, values_of
 
@@ -52,19 +52,21 @@ def recordable(program: Program) -> list[Value]:
 
 def _is_data(value: Value) -> bool:
     is_mutable = value.type.startswith("!torch.tensor")
-    return Slot.of(value.type).dtype is not None and not is_mutable and not holds_no_data(value)
+    return (
+        ValueType.of(value.type).dtype is not None and not is_mutable and not holds_no_data(value)
+    )
 
 
 def _is_telling(value: Value) -> bool:
     if value.producer is None or value.producer.name == "linalg.fill":
         return False
-    if Slot.of(value.type).is_scalar:
+    if ValueType.of(value.type).is_scalar:
         return not is_constant(value) and not value.type.startswith("!torch")
     is_small = _size(value) <= _LARGEST_CONSTANT
     return is_computation(value.producer) or (is_small and not is_setting(value))
 
 
 def _size(value: Value) -> int:
-    slot = Slot.of(value.type)
+    slot = ValueType.of(value.type)
     assert slot.dtype is not None
     return math.prod(size or 1 for size in slot.sizes or ()) * slot.dtype.itemsize

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.program import Program
 from triage.compiler.runtime import Execution
-from triage.compiler.tensors import Tensor
 from triage.compiler.toolchain import Toolchain
 from triage.dialects import label
+from triage.numerics.tensors import Tensor
 from triage.properties.running.builds import (
     TARGET_FLAGS,
     Build,

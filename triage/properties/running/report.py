@@ -7,11 +7,11 @@ from typing import Any
 from triage.compiler.blame import SourceOp
 from triage.compiler.program import Program
 from triage.compiler.runtime import Execution
-from triage.compiler.tensors import Tensor, spell_type
+from triage.compiler.trial import Trial
+from triage.numerics.comparison import Difference, differences
+from triage.numerics.tensors import Tensor, spell_type
 from triage.properties.running.builds import Build, Side
-from triage.properties.running.comparison import Difference, differences
 from triage.properties.running.recording import Recording
-from triage.properties.trial import Trial
 from triage.system.process import Outcome
 
 
@@ -92,7 +92,7 @@ class RunReport:
     program: Program
     tested: Build
     inputs: tuple[Tensor, ...]
-    is_made_up: bool
+    has_generated_inputs: bool
     outcome: Outcome
     is_steady: bool = True
     opinions: tuple[Opinion, ...] = ()
@@ -116,7 +116,7 @@ class RunReport:
             "function": self.program.name,
             "device": self.tested.device,
             "inputs": [spell_type(tensor) for tensor in self.inputs],
-            "made_up": self.is_made_up,
+            "made_up": self.has_generated_inputs,
             "steady": self.is_steady,
             "references": [opinion.to_json() for opinion in self.opinions],
             "differences": [difference.to_json() for difference in self.differences],

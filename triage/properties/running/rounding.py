@@ -10,12 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import ml_dtypes
 import numpy as np
 
-from triage.compiler import tensors
 from triage.compiler.program import Program
-from triage.compiler.tensors import Tensor, epsilon, is_inexact, widened
 from triage.dialects import is_computation
+from triage.numerics import tensors
+from triage.numerics.comparison import Difference, differences, distance
+from triage.numerics.tensors import Tensor, epsilon, is_inexact, widened
 from triage.properties.running.builds import Runnable, RunScope, Side
-from triage.properties.running.comparison import Difference, differences, distance
 from triage.properties.running.precision import SINGLE_SLACK, Precision, summing_error
 from triage.reducers.rewrites.observing import add_noise, values_of
 
@@ -197,7 +197,7 @@ def _noisy_values(
 def _takes_noise(type: str, tensor: Tensor) -> bool:
     """Back ends can add these."""
     is_real = is_inexact(tensor.dtype) and tensor.dtype.kind != "c" and tensor.dtype.itemsize > 1
-    return is_real and bool(tensor.size) and not tensors.Slot.of(type).is_scalar
+    return is_real and bool(tensor.size) and not tensors.ValueType.of(type).is_scalar
 
 
 def _least_allowance(expected: Tensor, precision: Precision) -> Tensor:

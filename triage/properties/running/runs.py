@@ -13,18 +13,18 @@ from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.program import Program, load_program
 from triage.compiler.runtime import Executable, find_runtime
-from triage.compiler.tensors import Tensor
 from triage.compiler.toolchain import Toolchain
+from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import NothingToDo, TriageError
+from triage.numerics.comparison import differences
+from triage.numerics.tensors import Tensor
 from triage.properties.property import Property, Traits, Verdict
 from triage.properties.running.builds import Build, RunScope, Side, implied_device
-from triage.properties.running.comparison import differences
 from triage.properties.running.examination import CannotRun, Examination
 from triage.properties.running.inputs import fit_expected, fit_inputs, made_up_inputs
 from triage.properties.running.references import good_build, panels
 from triage.properties.running.report import RunReport, RunTrial, RunVerdict
 from triage.properties.running.weighing import against_build, against_expected, against_panels
-from triage.properties.trial import Trial, diagnose, run_trial
 from triage.system.process import Limits
 
 # A run costs about a hundredth of a compile, and a race may show only now and then.
@@ -132,21 +132,28 @@ class Runs(RunProperty):
     ) -> RunReport:
         settings = self.settings
 
-        def judged(inputs: tuple[Tensor, ...], is_made_up: bool) -> RunReport:
+        def judged(inputs: tuple[Tensor, ...], has_generated_inputs: bool) -> RunReport:
             return self._judged(
                 Examination(
-                    program, tested, executable, scope, inputs, is_made_up, settings.tolerance, RUNS
+                    program,
+                    tested,
+                    executable,
+                    scope,
+                    inputs,
+                    has_generated_inputs,
+                    settings.tolerance,
+                    RUNS,
                 )
             )
 
         if settings.inputs is not None or not program.arguments:
-            return judged(fit_inputs(program, settings.inputs or ()), is_made_up=False)
+            return judged(fit_inputs(program, settings.inputs or ()), has_generated_inputs=False)
         if settings.expected is not None:
             raise TriageError("expected outputs say nothing without their inputs", "add --input")
         reports = []
         for choices in made_up_inputs(program):
             for inputs in choices:
-                reports.append(judged(inputs, is_made_up=True))
+                reports.append(judged(inputs, has_generated_inputs=True))
                 if reports[-1].verdict.is_fault:
                     return reports[-1]
             if defined := [each for each in reports if each.verdict is not RunVerdict.UNDEFINED]:
@@ -190,7 +197,7 @@ class StillRuns(RunProperty):
     ) -> RunReport:
         first = self.first
         examination = Examination(
-            program, tested, executable, scope, first.inputs, first.is_made_up, runs=RUNS
+            program, tested, executable, scope, first.inputs, first.has_generated_inputs, runs=RUNS
         )
         if examination.has_failed:
             try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from triage.compiler.tensors import Slot, Tensor, converted, is_inexact, widened
+from triage.numerics.tensors import Tensor, ValueType, converted, is_inexact, widened
 from triage.properties.running.inputs import window_at
 
 Inputs = tuple[Tensor, ...]
@@ -37,7 +37,7 @@ class _Search:
         return self.accepts((*self.best[:at], tensor, *self.best[at + 1 :]))
 
 
-def simplify(inputs: Inputs, slots: Sequence[Slot], shows: Callable[[Inputs], bool]) -> Inputs:
+def simplify(inputs: Inputs, slots: Sequence[ValueType], shows: Callable[[Inputs], bool]) -> Inputs:
     """The simplest that were found for which the fault still `shows`."""
     search = _Search(inputs, shows)
     _shrink_dynamic_sizes(search, slots)
@@ -60,7 +60,7 @@ def count_real_numbers(inputs: Inputs) -> int:
     return sum(int((~np.isin(widened(tensor), _PLAIN_NUMBERS)).sum()) for tensor in real)
 
 
-def _shrink_dynamic_sizes(search: _Search, slots: Sequence[Slot]) -> None:
+def _shrink_dynamic_sizes(search: _Search, slots: Sequence[ValueType]) -> None:
     """Axes of one size shrink together, as the program may need them to be equal."""
     axes: dict[int, list[tuple[int, int]]] = {}
     for at, slot in enumerate(slots):

@@ -8,7 +8,6 @@ import ml_dtypes
 import numpy as np
 
 from triage.compiler.program import Program
-from triage.compiler.tensors import Slot, Tensor, is_inexact, widened
 from triage.dialects import holds_no_data, is_setting, label
 from triage.dialects.indexing import Lookup, lookups
 from triage.dialects.numerics import converts, is_random
@@ -16,8 +15,9 @@ from triage.dialects.registry import meaning
 from triage.ir.model import Op, Value
 from triage.ir.structure import numbers, segments
 from triage.ir.types import DYNAMIC
+from triage.numerics.comparison import distance, has_nan
+from triage.numerics.tensors import Tensor, ValueType, is_inexact, widened
 from triage.properties.running.builds import RunScope, Side
-from triage.properties.running.comparison import distance, has_nan
 from triage.properties.running.recording import Recording, record
 from triage.reducers.rewrites.cutting import outermost_in_function
 from triage.reducers.rewrites.observing import is_pure, keep_slice, values_of
@@ -74,14 +74,20 @@ def is_cleared_op_by_op(program: Program, recorded: Recording, side: Side, scope
 
 
 def is_cleared_by(
-    side: Side, program: Program, inputs: Sequence[Tensor], scope: RunScope, is_made_up: bool
+    side: Side,
+    program: Program,
+    inputs: Sequence[Tensor],
+    scope: RunScope,
+    has_generated_inputs: bool,
 ) -> bool:
     """Whether that side can be asked every question, and shows nothing that is undefined."""
     watched = watched_values(program)
     known = record(program, inputs, side, scope, watched)
     if any(value.id not in known for value in watched):
         return False
-    if by_its_ops(program, is_made_up) or by_its_values(program, known, is_made_up):
+    if by_its_ops(program, has_generated_inputs) or by_its_values(
+        program, known, has_generated_inputs
+    ):
         return False
     masks = _moved_by_pinning(program, inputs, side, scope) if risks(program.module) else ()
     return masks is not None and not _any(masks)
@@ -111,7 +117,7 @@ def _any(masks: Sequence[Tensor]) -> bool:
     return any(mask.any() for mask in masks)
 
 
-def by_its_ops(program: Program, is_made_up: bool) -> str | None:
+def by_its_ops(program: Program, has_generated_inputs: bool) -> str | None:
     """What needs no run to be seen."""
     for op in program.module.walk():
         if is_random(op):
@@ -120,8 +126,8 @@ def by_its_ops(program: Program, is_made_up: bool) -> str | None:
             users = op.results[0].users
             if not all(re.search("fill|copy|_like|size", user.name) for user in users):
                 return f"reads a {op.name} that nothing has filled"
-    for at, argument in enumerate(program.function.body.arguments if is_made_up else ()):
-        dtype = Slot.of(argument.type).dtype
+    for at, argument in enumerate(program.function.body.arguments if has_generated_inputs else ()):
+        dtype = ValueType.of(argument.type).dtype
         if dtype is not None and dtype.kind in "iu" and is_setting(argument):
             return f"takes a size or an axis from argument {at}, which cannot be made up"
     return None
@@ -132,18 +138,18 @@ def watched_values(program: Program) -> list[Value]:
     watched: list[Value] = []
     for op in program.function.body.ops:
         for lookup in lookups(op):
-            is_static = None not in (Slot.of(lookup.table.type).sizes or [None])
+            is_static = None not in (ValueType.of(lookup.table.type).sizes or [None])
             watched += [lookup.indices] if is_static else [lookup.indices, lookup.table]
         watched += [*_divisors(op), *_truncated(op), *_sorted(op), *_offsets(op)]
     return watched
 
 
-def by_its_values(program: Program, recorded: Recording, is_made_up: bool) -> str | None:
+def by_its_values(program: Program, recorded: Recording, has_generated_inputs: bool) -> str | None:
     """What a front end leaves undefined, among the function's outermost ops."""
     for op in program.function.body.ops:
         for problem in _problems(op, recorded):
             return f"{problem} in {label(op)}"
-    for id, value in values_of(program.function).items() if is_made_up else ():
+    for id, value in values_of(program.function).items() if has_generated_inputs else ():
         if value.producer and id in recorded and has_nan(recorded[id]):
             return f"makes NaN from made-up inputs in {label(value.producer)}"
     return None
@@ -159,7 +165,7 @@ def _problems(op: Op, recorded: Recording) -> Iterator[str]:
     if any(not divisor.all() for divisor in known(_divisors(op))):
         yield "divides an integer by zero"
     for tensor in known(_truncated(op)):
-        limits = ml_dtypes.iinfo(Slot.of(op.results[0].type).dtype)
+        limits = ml_dtypes.iinfo(ValueType.of(op.results[0].type).dtype)
         whole = np.trunc(widened(tensor).real)
         if not ((whole >= limits.min) & (whole < limits.max + 1)).all():
             yield "converts a number to an integer type that cannot hold it"
@@ -199,7 +205,9 @@ def _slice_is_outside(op: Op, recorded: Recording) -> bool:
 
 
 def _sizes(value: Value, recorded: Recording) -> Sequence[int | None]:
-    return recorded[value.id].shape if value.id in recorded else Slot.of(value.type).sizes or ()
+    return (
+        recorded[value.id].shape if value.id in recorded else ValueType.of(value.type).sizes or ()
+    )
 
 
 def _divisors(op: Op) -> list[Value]:
@@ -210,7 +218,7 @@ def _divisors(op: Op) -> list[Value]:
 def _truncated(op: Op) -> list[Value]:
     """TOSA's cast saturates."""
     is_cast = converts(op) and not op.name.startswith("tosa.") and _is_integer(op.results[0])
-    dtype = Slot.of(op.operands[0].type).dtype if is_cast else None
+    dtype = ValueType.of(op.operands[0].type).dtype if is_cast else None
     return op.operands[:1] if dtype is not None and is_inexact(dtype) else []
 
 
@@ -227,5 +235,5 @@ def _offsets(op: Op) -> list[Value]:
 
 
 def _is_integer(value: Value) -> bool:
-    dtype = Slot.of(value.type).dtype
+    dtype = ValueType.of(value.type).dtype
     return dtype is not None and dtype.kind in "iu"

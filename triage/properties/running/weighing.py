@@ -7,9 +7,9 @@ from triage.compiler.case import OUTPUT_NAME, run_case
 from triage.compiler.loading import load
 from triage.compiler.printing import elide_larger_than
 from triage.compiler.program import Program
-from triage.compiler.tensors import Tensor
+from triage.numerics.comparison import differences
+from triage.numerics.tensors import Tensor
 from triage.properties.running.builds import Build, Side
-from triage.properties.running.comparison import differences
 from triage.properties.running.examination import Examination
 from triage.properties.running.first_wrong import with_first_wrong
 from triage.properties.running.references import VMVX, Unfused

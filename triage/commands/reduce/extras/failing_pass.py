@@ -17,13 +17,13 @@ from triage.compiler.flags import Flags, flag_name
 from triage.compiler.loading import load
 from triage.compiler.pass_dumps import PassDump, read_dumps
 from triage.compiler.printing import reprint
+from triage.compiler.trial import NO_THREADS, pass_of
 from triage.formats.bundle.contents import BundleFile, Part, ReductionResult
 from triage.formats.bundle.files import GIST_FILE_BYTES
 from triage.formats.bundle.scripts import command_line, script
 from triage.ir.model import Module
 from triage.ir.structure import symbol_name
 from triage.properties.property import Verdict
-from triage.properties.trial import NO_THREADS, pass_of
 from triage.reducers import STRUCTURAL_REDUCERS
 from triage.system.inert import code_block
 

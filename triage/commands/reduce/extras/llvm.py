@@ -12,11 +12,11 @@ from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.flags import flag_name
+from triage.compiler.trial import NO_THREADS
 from triage.errors import TriageError
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.scripts import script
 from triage.formats.bundle.side_files import Packed
-from triage.properties.trial import NO_THREADS
 from triage.system.inert import code_block
 from triage.system.process import Limits, run_process
 from triage.system.scratch import scratch_dir

@@ -13,11 +13,11 @@ from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case, run_case
 from triage.compiler.front_end import FRONT_END
 from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
+from triage.compiler.trial import NO_THREADS, run_trial
 from triage.formats.bundle.contents import Part
 from triage.ir.model import Module, Op
 from triage.ir.printer import traced_ids
 from triage.ir.structure import functions
-from triage.properties.trial import NO_THREADS, run_trial
 from triage.system.events import Status, emit
 from triage.system.pool import local_pool
 from triage.system.scratch import new_scratch_dir

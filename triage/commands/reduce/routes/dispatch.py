@@ -17,9 +17,9 @@ from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
 from triage.compiler.loading import load_traced
 from triage.compiler.phases import dumped_dispatches, traced_up_to_codegen
+from triage.compiler.trial import NO_THREADS
 from triage.formats.bundle.contents import Part
 from triage.properties.property import Verdict
-from triage.properties.trial import NO_THREADS
 from triage.system.events import note
 from triage.system.inert import code_span
 from triage.system.pool import local_pool

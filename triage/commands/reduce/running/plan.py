@@ -14,11 +14,11 @@ from triage.commands.reduce.state import ReductionState
 from triage.compiler.loading import points_to_blobs
 from triage.compiler.program import Program
 from triage.compiler.runtime import THREADED, UNTHREADED
-from triage.compiler.tensors import Tensor, digest
 from triage.dialects import is_computation, is_setting
 from triage.errors import TriageError
 from triage.ir.structure import functions, symbol_name
 from triage.ir.types import is_tensor
+from triage.numerics.tensors import Tensor, digest
 from triage.properties.property import Verdict
 from triage.properties.running.builds import RunScope
 from triage.properties.running.recorded import Recorded

@@ -12,13 +12,13 @@ from triage.classifiers.kinds.runtime_error import run_failure
 from triage.commands.reduce.extras.extra import Reduced
 from triage.compiler.flags import flag_name, flag_value
 from triage.compiler.runtime import MISMATCH, Executable
-from triage.compiler.tensors import Tensor, converted, is_inexact, spell_number, spell_type
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.files import RUN_FLAGS
 from triage.formats.bundle.run_flags import Call, write_call
+from triage.numerics.comparison import distance
+from triage.numerics.tensors import Tensor, converted, is_inexact, spell_number, spell_type
 from triage.properties.property import Verdict
 from triage.properties.running.builds import Build
-from triage.properties.running.comparison import distance
 from triage.properties.running.recorded import FLAKY_RUNS, Recorded
 from triage.properties.running.report import RunReport, RunVerdict
 from triage.properties.running.runs import report_of

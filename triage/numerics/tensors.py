@@ -46,7 +46,7 @@ _SPELLED = re.compile(r"((?:\d+x)*)([a-z]\w*)")
 
 
 @dataclass(frozen=True)
-class Slot:
+class ValueType:
     """What an argument or a result can hold. `None` is what its type leaves open."""
 
     type: str
@@ -55,7 +55,7 @@ class Slot:
     is_scalar: bool = False
 
     @classmethod
-    def of(cls, type: str) -> "Slot":
+    def of(cls, type: str) -> "ValueType":
         shape = shaped(type)
         if shape and shape.is_tensor:
             return cls(type, shape.sizes, element_type(shape.element))

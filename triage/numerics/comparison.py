@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from triage.compiler.tensors import Tensor, is_inexact, spell_number, spell_type, widened
+from triage.numerics.tensors import Tensor, is_inexact, spell_number, spell_type, widened
 
 _MAP_ROWS, _MAP_COLUMNS = 8, 48
 
