@@ -1,14 +1,20 @@
 import os
 import shutil
-from pathlib import Path
 
 import pytest
+from released.pinned import DATA
 
 
 @pytest.fixture
-def stored(tmp_path, monkeypatch, private_cache):
+def data():
+    """The folder of the release under test. A module overrides this for a later one."""
+    return DATA
+
+
+@pytest.fixture
+def stored(data, tmp_path, monkeypatch, private_cache):
     """The working folder: a copy of the data, whose caches are the only ones in reach."""
-    folder = shutil.copytree(Path(__file__).with_name("data"), tmp_path / "data")
+    folder = shutil.copytree(data, tmp_path / "data")
     monkeypatch.chdir(folder)
     monkeypatch.setenv("TRIAGE_CACHE_DIR", str(folder / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / "config"))

@@ -1,4 +1,4 @@
-"""Reads what the release stored, and compares it with what is printed today."""
+"""Reads what the releases stored, and compares it with what is printed today."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from support import triage
 
 DATA = Path(__file__).with_name("data")
+DATA_4B516EF = Path(__file__).with_name("data-4b516ef")
+RELEASES = (DATA, DATA_4B516EF)
 
 # Fields whose type is promised, but not their value: wording, costs and the reduced IR.
 FREE = {
@@ -17,8 +19,8 @@ FREE = {
 MAY_BE_NULL = {"location", "no_pass_repro", "llvm"}
 
 
-def load(name):
-    return json.loads((DATA / name).read_text())
+def load(name, data=DATA):
+    return json.loads((data / name).read_text())
 
 
 def run_json(*args, status=0, **options):

@@ -5,21 +5,22 @@ import signal
 import subprocess
 
 import pytest
-from released.pinned import load, run_json
+from released.pinned import RELEASES, load, run_json
 from support import HIP, TRIAGE, triage
 
-OPTIONS = load("options.json")
+OPTIONS = [load("options.json", data) for data in RELEASES]
+COMMANDS = sorted(set().union(*OPTIONS))
 CONVOLUTION = "samples/matrix/padded_conv_3x3.mlir"
 QUICK = ("--", *HIP, "--compile-to=input")
 
 
-@pytest.mark.parametrize("command", OPTIONS)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_options_keep_their_names_and_whether_they_take_a_value(command):
     done = triage(command, "-h")
     assert done.returncode == 0
     rows = re.findall(r"^  (-[\w-]+(?:, -[\w-]+)*)( \S)?", done.stdout, re.MULTILINE)
     listed = [(set(names.split(", ")), bool(value)) for names, value in rows]
-    for option in OPTIONS[command]:
+    for option in (option for release in OPTIONS for option in release.get(command, ())):
         names, takes_value = set(option.removesuffix(" VALUE").split(", ")), "VALUE" in option
         assert any(names <= now and takes_value == value for now, value in listed), option
     if command == "reduce":
@@ -82,4 +83,4 @@ def test_no_color(stored):
 
 def test_shell_completion():
     env = {"_TRIAGE_COMPLETE": "bash_complete", "COMP_WORDS": "triage ", "COMP_CWORD": "1"}
-    assert {f"plain,{command}" for command in OPTIONS} <= set(triage(env=env).stdout.split())
+    assert {f"plain,{command}" for command in COMMANDS} <= set(triage(env=env).stdout.split())

@@ -5,31 +5,35 @@ import json
 from pathlib import Path
 
 import pytest
-from released.pinned import DATA, differences, load
+from released.pinned import DATA, RELEASES, differences, load
 from support import HIP
 
 import triage
 
-API = load("python.json")
 CONVOLUTION = DATA / "samples/matrix/padded_conv_3x3.mlir"
 
 
-def test_names():
-    assert set(API["names"]) <= set(triage.__all__)
-    assert all(callable(getattr(triage, name)) for name in API["names"])
+@pytest.fixture(params=RELEASES, ids=lambda data: data.name)
+def api(request):
+    return load("python.json", request.param)
+
+
+def test_names(api):
+    assert set(api["names"]) <= set(triage.__all__)
+    assert all(callable(getattr(triage, name)) for name in api["names"])
     assert isinstance(triage.__version__, str)
     assert Path(triage.__file__).with_name("py.typed").exists()
 
 
-def test_kinds_are_the_same_strings():
-    assert {name: triage.Kind[name] for name in API["kinds"]} == API["kinds"]
+def test_kinds_are_the_same_strings(api):
+    assert {name: triage.Kind[name] for name in api["kinds"]} == api["kinds"]
 
 
-@pytest.mark.parametrize("name", API["signatures"])
-def test_every_call_still_binds(name):
+@pytest.mark.parametrize("name", ["check", "reduce", "classify", "Failure", "TriageError"])
+def test_every_call_still_binds(api, name):
     now = dict(inspect.signature(getattr(triage, name)).parameters)
     order = list(now)
-    for position, old in enumerate(API["signatures"][name]):
+    for position, old in enumerate(api["signatures"][name]):
         new = now.pop(old["name"])
         if old["kind"] == "POSITIONAL_OR_KEYWORD":
             assert (new.kind.name, order.index(new.name)) == (old["kind"], position)
