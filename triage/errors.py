@@ -13,6 +13,16 @@ class TriageError(Exception):
         self.hint = hint
 
 
+class BadUsage(TriageError):
+    """An option is wrong for every input, so a command that has many need not go on."""
+
+
+class Inconclusive(TriageError):
+    """It could not be told whether the program's results are right."""
+
+    status = 3
+
+
 class NothingToDo(TriageError):
     """There is no failure to work on."""
 

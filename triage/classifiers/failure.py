@@ -33,6 +33,7 @@ class Kind(str, Enum):
 # The flags or the IR are at fault, which is never a finding.
 REJECTED_KINDS = (Kind.USAGE, Kind.INVALID_INPUT)
 # A limit on time or memory ended the compile.
+RUN_KINDS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR)
 STOPPED_KINDS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 # Sizes alone can make or unmake these.
 SIZE_KINDS = (*STOPPED_KINDS, Kind.RESOURCE_LIMIT, Kind.SLOW_COMPILE)

@@ -112,6 +112,8 @@ def command(
         terminal.show_error("interrupted", "the result above is as far as the search got")
         raise SystemExit(INTERRUPTED)
     if not report.found_failure:
-        absent = symptom.absent(case.name)
-        terminal.show_error(f"no trial of {case.name} showed a failure to work on", absent.hint)
+        doubt = next((trial.doubt for trial in trials.seen.values() if trial.doubt), None)
+        absent = doubt or symptom.absent(case.name)
+        said = doubt or f"no trial of {case.name} showed a failure to work on"
+        terminal.show_error(str(said), absent.hint)
         raise SystemExit(absent.status)

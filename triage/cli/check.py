@@ -103,11 +103,13 @@ def command(
         from triage.properties.running.runs import report_of
 
         if report := report_of(trial):
-            following = _next_command(trial) if failure else None
+            following = _next_command(trial) if failure else report.remedy or None
             show_run(report, failure, following, as_json)
             if following and not as_json:
                 terminal.show_next(following)
-            raise SystemExit(1 if failure else 0)
+            raise SystemExit(1 if failure else trial.doubt.status if trial.doubt else 0)
+    if trial.doubt:
+        raise trial.doubt
     matches = None if wanted.match is None else symptom.judge(trial) is Verdict.SAME
     provenance = trace(case, failure, limits)
     following = _next_command(trial) if matches or (failure and matches is None) else None

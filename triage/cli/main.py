@@ -50,6 +50,9 @@ class _Commands(click.Group):
             hint = "free some disk space" if error.errno == errno.ENOSPC else "correct that"
             cause = f"{where}{error.strerror or error}"
             _fail(ctx, TriageError(cause, f"{hint}, and run the command again"), 2)
+        except MemoryError:
+            hint = "use smaller inputs, or give triage more memory"
+            _fail(ctx, TriageError("there is not enough memory for this", hint), 2)
         except click.ClickException as error:
             _show_as_json(ctx, TriageError(error.format_message()))
             raise

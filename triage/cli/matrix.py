@@ -78,6 +78,7 @@ def command(
     """Compile each INPUT under each flag set, and compare.
 
     Exits 1 if a cell fails or misses an expectation; with --baseline, only if one got worse.
+    Otherwise it exits 3 if the verdict of a run is inconclusive.
     Without --run, a stopped sweep resumes when the same command is run again.
 
     \b
@@ -130,7 +131,7 @@ def command(
         terminal.show_json(report.to_json())
     else:
         console.show(report, typed_options(_NOT_FOR_A_CELL))
-    raise SystemExit(INTERRUPTED if interrupted else 0 if report.passed else 1)
+    raise SystemExit(INTERRUPTED if interrupted else report.status)
 
 
 def _sweep(

@@ -23,7 +23,11 @@ _TOLERANCE = click.FloatRange(min=0, max=math.inf, max_open=True)
 _FOR_RUNS = (
     click.option("--run", "run", is_flag=True, help="Run the program too, and judge its results."),
     click.option(
-        "--input", "inputs", multiple=True, metavar="VALUE", help="As @x.npy or 4xf32=1 [made up]."
+        "--input",
+        "inputs",
+        multiple=True,
+        metavar="VALUE",
+        help="As @x.npy or 4xf32=1 [generated].",
     ),
     click.option(
         "--expected-output", "expected", multiple=True, metavar="VALUE", help="One for each result."
@@ -152,9 +156,11 @@ class SymptomOptions:
         require_run_extra()
         from triage.compiler.flags import NO_FLAGS
         from triage.compiler.runtime import named_runtime
-        from triage.formats.inputs.data import read_onnx_test, read_values
+        from triage.formats.inputs.data import read_values, with_onnx_tests
         from triage.formats.inputs.run_command import RunCommand, absolute_file, read_run_command
-        from triage.properties.running.runs import Runs, RunSettings
+        from triage.numerics.tolerance import Tolerance
+        from triage.properties.running.runs import Runs
+        from triage.properties.running.settings import DataSet, RunSettings
 
         here = Path.cwd()
         pasted = RunCommand(NO_FLAGS, here)
@@ -167,22 +173,21 @@ class SymptomOptions:
         inputs, expected = values(self.inputs, "input"), values(self.expected, "expected_output")
         if any(value is None for value in inputs):
             raise TriageError("an input cannot be ignored", "give a value for each argument")
-        if source and not inputs and (test := read_onnx_test(Path(source))):
-            inputs, expected = test[0], expected or test[1]
+        data = (DataSet(inputs, expected),) if inputs or expected else ()
         weights = [f"--parameters={absolute_file(each, here)}" for each in self.parameters]
         has_tolerance = self.rtol is not None or self.atol is not None
         settings = RunSettings(
-            inputs=inputs or None,
-            expected=expected or None,
+            data=data,
             function=self.function or pasted.flags.value("function"),
-            device=self.device or pasted.flags.value("device"),
+            device=self.device or next(iter(pasted.values("device")), None),
             runtime=named_runtime(self.runtime) if self.runtime else None,
             runtime_flags=(*pasted.runtime_flags(), *weights),
             good_flags=self.parsed_good_flags(),
             good_compiler=self.good_build(),
-            tolerance=(self.rtol or 0.0, self.atol or 0.0) if has_tolerance else None,
+            tolerance=Tolerance(self.rtol or 0.0, self.atol or 0.0) if has_tolerance else None,
+            thresholds=pasted.thresholds(),
         )
-        return Runs(settings)
+        return Runs(with_onnx_tests(settings, Path(source)) if source else settings)
 
 
 run_options = options.gathered("wanted", SymptomOptions, *_FOR_RUNS)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from triage.classifiers.failure import RUN_KINDS
 from triage.compiler.case import Case, Source
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags, flag_name, map_side_files, side_files
@@ -18,7 +19,7 @@ from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.versions import Version
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial
-from triage.errors import TriageError
+from triage.errors import Inconclusive, TriageError
 from triage.formats.bundle.files import IR, MODEL, RUN_FLAGS
 from triage.formats.bundle.reading import Bundle
 from triage.formats.bundle.report import ControlRecord, Report
@@ -83,6 +84,11 @@ class Replay:
 def _runs(staged: Staged, choices: Choices) -> Property | None:
     bundle = staged.bundle
     if bundle.report.run is None:
+        if bundle.failure and bundle.failure.kind in RUN_KINDS:
+            raise Inconclusive(
+                f"{bundle.name} is unfinished, and lacks the {RUN_FLAGS} that would show its fault",
+                "run the `triage reduce` command again, which resumes it",
+            )
         return None
     if not choices.run:
         raise TriageError(

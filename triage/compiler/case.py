@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -180,8 +181,10 @@ def run_case(
     if case.tool == "iree-import-onnx":
         opset = case.model.raised_to if case.model else None
         argv = import_command(case.toolchain, source, opset, result)
+    # IREE hands its linker the paths of temporary files through a shell, without quotes.
+    temporary = "." if cwd == workdir and shlex.quote(str(cwd)) != str(cwd) else str(workdir)
     quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}
-    env, confinement = {**dict(case.env), **quick, "TMPDIR": str(workdir)}, case.confinement()
+    env, confinement = {**dict(case.env), **quick, "TMPDIR": temporary}, case.confinement()
     outcome = run_process(argv, cwd, limits, env, confinement=confinement, watch=watch)
     if confinement:
         refuse_if_denied(outcome, case.name)

@@ -1,5 +1,6 @@
 """Brings a case's IR into the model, with its weights set aside."""
 
+import binascii
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ _RESOURCE = re.compile(r"dense_resource<(.*?)> :")
 _BLOB_START = re.compile(rb'"0x[0-9A-Fa-f]{4096}')
 _BLOB = re.compile(r'"triage-blob:(\d+):(\d+)"')
 _CHUNK = 1 << 20
+RESOURCE_HEADER_BYTES = 4  # a resource starts with its alignment
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,16 @@ def ways_to_load(case: Case, light: Module) -> Iterator[Loaded]:
 
 def points_to_blobs(text: str) -> bool:
     return _BLOB.search(text) is not None
+
+
+def read_blob(text: str, blobs: Path | None) -> bytes:
+    """The bytes of a hexadecimal string, or of the one in `blobs` that the text points to."""
+    found = _BLOB.fullmatch(text)
+    if found is None or blobs is None:
+        return bytes.fromhex(text[3:-1])
+    with blobs.open("rb") as file:
+        file.seek(int(found[1]) + len('"0x'))
+        return binascii.unhexlify(file.read(int(found[2]) - len('"0x"')))
 
 
 def with_blobs(text: str, blobs: Path | None, folder: Path) -> str | Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 from triage.compiler.case import Case
 from triage.compiler.loading import load_whole, with_blobs
 from triage.errors import TriageError
-from triage.ir.model import Module, Op
+from triage.ir.model import Module, Op, Value
 from triage.ir.printer import print_module
 from triage.ir.structure import functions, symbol_name
 from triage.numerics.tensors import ValueType
@@ -17,13 +17,20 @@ from triage.reducers.rewrites.boundary import update_signature
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Until it `is_edited`, what gets compiled is the case's own IR. `blobs` holds its weights."""
+    """Until it is edited, what gets compiled is the case's own IR. `blobs` holds its weights.
+
+    After an edit, `unedited` is the module as it was loaded.
+    """
 
     case: Case
     module: Module
     name: str
     blobs: Path | None = None
-    is_edited: bool = False
+    unedited: Module | None = None
+
+    @property
+    def is_edited(self) -> bool:
+        return self.unedited is not None
 
     @cached_property
     def function(self) -> Op:
@@ -31,13 +38,17 @@ class Program:
 
     @cached_property
     def arguments(self) -> list[ValueType]:
-        return [ValueType.of(value.type) for value in self.function.body.arguments]
+        return [self._type_of(value) for value in self.function.body.arguments]
 
     @cached_property
     def results(self) -> list[ValueType]:
-        ends = (block.ops[-1] for block in self.function.blocks())
-        end = next((op for op in ends if op.name.endswith(".return")), None)
-        return [ValueType.of(value.type) for value in end.operands] if end else []
+        return [self._type_of(value) for value in _returned_by(self.function)]
+
+    @cached_property
+    def names_its_device(self) -> bool:
+        """Whether it is a dump from after the device was chosen, which flags no longer change."""
+        ops = (self.module.root, *self.module.root.body.ops)
+        return any("#hal.device.target" in text for op in ops for _, text in op.entries())
 
     @cached_property
     def text(self) -> str:
@@ -45,7 +56,7 @@ class Program:
 
     def edited(self, change: Callable[[Op], object]) -> "Program":
         """A copy, on whose function `change` has been called. Ops and values keep their ids."""
-        copy = replace(self, module=self.module.copy()[0], is_edited=True)
+        copy = replace(self, module=self.module.copy()[0], unedited=self.unedited or self.module)
         change(copy.function)
         update_signature(copy.function)
         return copy
@@ -56,13 +67,39 @@ class Program:
             return self.case
         return self.case.with_ir(with_blobs(self.text, self.blobs, folder))
 
+    def _type_of(self, value: Value) -> ValueType:
+        """In a dump, a tensor is a buffer view. The op that imports or exports it has its type."""
+        if value.type != "!hal.buffer_view":
+            return ValueType.of(value.type)
+        for op in [value.producer] if value.producer else value.users:
+            encodings = (text for name, text in op.entries() if name.endswith("_encoding"))
+            if encoding := next(encodings, None):
+                return ValueType.of(encoding)
+            callee = (f for f in functions(self.module) if op.get("callee") == f"@{symbol_name(f)}")
+            if function := next(callee, None):
+                if value.producer:
+                    return self._type_of(_returned_by(function)[op.results.index(value)])
+                return self._type_of(function.body.arguments[op.operands.index(value)])
+        return ValueType.of(value.type)
 
-def load_program(case: Case, name: str | None) -> Program | None:
-    """`None` if the IR is not valid. With no `name`, it must have one public function."""
+
+def _returned_by(function: Op) -> list[Value]:
+    ends = (block.ops[-1] for block in function.blocks())
+    return next((op.operands for op in ends if op.name.endswith(".return")), [])
+
+
+def load_programs(case: Case, name: str | None, *, needs_one: bool) -> list[Program] | None:
+    """That function, or else every public one, unless the caller `needs_one`.
+
+    `None` if the IR is not valid.
+    """
     loaded = load_whole(case)
     if loaded is None:
         return None
-    return Program(case, loaded.module, entry_name(loaded.module, name, case.name), loaded.blobs)
+    names = entry_names(loaded.module)
+    if name or needs_one or not names:
+        names = [entry_name(loaded.module, name, case.name)]
+    return [Program(case, loaded.module, each, loaded.blobs) for each in names]
 
 
 def entry_names(module: Module) -> list[str]:

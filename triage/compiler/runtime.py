@@ -1,5 +1,7 @@
 """Finds the `iree-run-module` that belongs to a compiler, and runs a compiled module with it."""
 
+import filecmp
+import functools
 import os
 import re
 import shutil
@@ -19,6 +21,7 @@ from triage.system.scratch import scratch_dir
 
 # How the runtime starts a line about a result that is not the expected one.
 MISMATCH = "[FAILED]"
+COMPARISON_FLAG = r"expected_\w+_threshold|expected_rtol|equality_mode"
 THREADED, UNTHREADED = "local-task", "local-sync"
 _DEADLOCK_SECONDS = 0.5
 _NAME = "iree-run-module"
@@ -36,7 +39,7 @@ _LISTED_RESULT = re.compile(r"^result\[(\d+)\]: (?:hal\.buffer_view\n)?(\w+)=", 
 
 
 def find_runtime(toolchain: Toolchain) -> Path:
-    """The one beside the compiler, since no runtime loads another release's modules."""
+    """The one beside the compiler, since a runtime often refuses another release's modules."""
     folder = toolchain.compile.resolve().parent
     beside = (folder.parent.parent / _IN_WHEEL, folder / _NAME, toolchain.compile.with_name(_NAME))
     if found := _first_program(beside):
@@ -57,6 +60,14 @@ def named_runtime(given: str) -> Path:
         f"no {_NAME} that can be run at {given}",
         f"give --runtime an {_NAME} or the folder of an IREE build",
     )
+
+
+@functools.cache
+def comparison_defaults(runtime: Path) -> dict[str, str]:
+    """The flags with which that runtime compares results, and their defaults, by name."""
+    with scratch_dir() as folder:
+        printed = run_process([str(runtime), "--help"], folder, Limits()).output
+    return dict(re.findall(rf'^--({COMPARISON_FLAG})="?([^"\n]*)', printed, re.MULTILINE))
 
 
 def _first_program(paths: Sequence[Path]) -> Path | None:
@@ -80,24 +91,36 @@ class Execution:
     results: tuple[Tensor, ...] | None = None
 
 
+class ModuleFile:
+    """A file that owns its scratch folder, which lasts as long as it does."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        weakref.finalize(self, shutil.rmtree, path.parent, ignore_errors=True)
+
+
 class Executable:
-    """A compiled function. It owns the folder of its module, which lasts as long as it does.
+    """A function of a compiled module.
 
     `command` is the runtime with every flag but those for the module, the inputs and the outputs.
     """
 
     def __init__(
         self,
-        module: Path,
+        module: ModuleFile,
         command: Sequence[str],
         arguments: Sequence[ValueType],
         results: Sequence[ValueType],
         limits: Limits,
     ) -> None:
-        self._command = [*command, f"--module={module}"]
+        self._module, self._command = module, [*command, f"--module={module.path}"]
         self._arguments, self._results, self._limits = arguments, results, limits
         self._retyped: dict[DType, DType] = {}
-        weakref.finalize(self, shutil.rmtree, module.parent, ignore_errors=True)
+
+    def is_same_as(self, other: "Executable") -> bool:
+        """Whether both run the very same code in the same way."""
+        is_same_module = filecmp.cmp(self._module.path, other._module.path, shallow=False)
+        return is_same_module and self._command[:2] == other._command[:2]
 
     def run(self, inputs: Sequence[Tensor]) -> Execution:
         execution = self._call(inputs)
@@ -132,6 +155,8 @@ class Executable:
         for at, tensor in enumerate(self.as_passed(inputs)):
             if self._arguments[at].is_scalar:
                 flags.append(f"--input={tensors.spell_number(tensor[()])}")
+            elif self._arguments[at].is_storage:
+                flags.append(f"--input=&{tensors.spell_type(tensor)}")
             else:
                 (folder / f"in{at}.bin").write_bytes(tensors.to_bytes(tensor))
                 flags.append(f"--input={tensors.spell_type(tensor)}=@in{at}.bin")

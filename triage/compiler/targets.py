@@ -3,10 +3,15 @@
 import re
 
 from triage.compiler.flag_names import translate_flags
-from triage.compiler.flags import Flags, flag_name
+from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 
+TARGET_FLAGS = (
+    "iree-hal-target-device",
+    "iree-hal-target-backends",
+    "iree-hal-local-target-device-backends",
+)
 _DEVICE = "--iree-hal-target-device"
 _BACKEND = "--iree-hal-local-target-device-backends"
 # For each family: the flags that select it, and the flag that names its chip.
@@ -66,6 +71,17 @@ def target_flags(name: str, toolchain: Toolchain) -> Flags:
     flags = Flags((*selection, f"{chip_flag}={chip}") if chip else selection)
     # Only AMD's flag has changed its name, and asking the build takes a process.
     return translate_flags(flags, toolchain) if family == "hip" else flags
+
+
+def target_of(flags: Flags) -> str:
+    """The words that name the device and its back end."""
+    return " ".join(flag_value(flag) for flag in flags if flag_name(flag) in TARGET_FLAGS)
+
+
+def with_good_flags(flags: Flags, good: Flags) -> Flags:
+    """Good flags that name a target, or are empty, are the whole list. Others join `flags`."""
+    names_target = any(flag_name(flag) in TARGET_FLAGS[:2] for flag in good)
+    return good if names_target or not good else flags.adding(*good)
 
 
 def retargeted(flags: Flags, name: str, toolchain: Toolchain) -> Flags:

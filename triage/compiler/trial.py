@@ -11,6 +11,7 @@ from triage.compiler.case import Case, run_case
 from triage.compiler.printing import elide_larger_than, verify
 from triage.compiler.timeline import Timeline
 from triage.compiler.toolchain import Toolchain
+from triage.errors import Inconclusive
 from triage.system.events import note
 from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome
@@ -33,6 +34,7 @@ class Trial:
     """What a property saw when it tried a case once.
 
     It `is_marginal` if noise could undo it, and `is_moving` if it timed out without being stuck.
+    A `doubt` says why it could neither show the symptom nor rule it out.
     """
 
     outcome: Outcome
@@ -41,6 +43,7 @@ class Trial:
     fails_control: bool = False
     is_marginal: bool = False
     is_moving: bool = False
+    doubt: Inconclusive | None = None
 
     @property
     def printed_error(self) -> str | None:

@@ -1,7 +1,4 @@
-"""Ops that take indices as data, and leave it undefined what one out of range does.
-
-StableHLO's are not among them: it clamps the index of a read, and skips such a write.
-"""
+"""The integers that an op takes as indices or as shifts, and the range in which those are valid."""
 
 import re
 from dataclasses import dataclass
@@ -9,44 +6,65 @@ from dataclasses import dataclass
 from triage.dialects.registry import label
 from triage.ir.model import Op, Value
 from triage.ir.structure import numbers
+from triage.ir.syntax import integers
+from triage.ir.types import Size, shaped
+
+_SHIFTS = re.compile(r"arith\.sh(l|rs|ru)i|onnx\.BitShift|.*(_shift|shift_|[lr]shift__).*")
 
 
 @dataclass(frozen=True)
-class Lookup:
-    """`indices` choose along one `axis` of `table`. If they `wrap`, -1 is the last position.
+class Limit:
+    """Every element of `value` must be below `size`, which is `None` if that is dynamic."""
 
-    Where it `overwrites`, the order of two writes to one element is undefined too.
-    """
-
-    table: Value
-    axis: int
-    indices: Value
-    wraps: bool = False
-    overwrites: bool = False
+    value: Value
+    size: Size
 
 
-def lookups(op: Op) -> list[Lookup]:
+def limits_of(op: Op) -> list[Limit]:
+    if _SHIFTS.fullmatch(label(op)) and len(op.operands) == 2:
+        shape = shaped(op.operands[0].type)
+        widths = re.findall(r"\d+", shape.element if shape else op.operands[0].type)
+        return [Limit(op.operands[1], int(width)) for width in widths]
+    limits = []
+    for table, axes, indices in _lookups(op):
+        sizes = shape.sizes if (shape := shaped(table.type)) else ()
+        limits += [Limit(indices, sizes[a]) for a in axes if -len(sizes) <= a < len(sizes)]
+    return limits
+
+
+def _lookups(op: Op) -> list[tuple[Value, list[int], Value]]:
+    """Each table, the axes along which it is indexed, and the indices."""
     name, operands = label(op), op.operands
     if re.fullmatch(r"onnx\.(Gather(Elements)?|Scatter(Elements)?)", name):
-        axis = (numbers(op, "torch.onnx.axis") or [0])[0]
-        overwrites = "Scatter" in name and op.get("torch.onnx.reduction") in (None, '"none"')
-        return [Lookup(operands[0], axis, operands[1], True, overwrites)]
+        return [(operands[0], numbers(op, "torch.onnx.axis") or [0], operands[1])]
+    if name in ("onnx.GatherND", "onnx.ScatterND"):
+        (first,), shape = numbers(op, "torch.onnx.batch_dims") or [0], shaped(operands[1].type)
+        depth = (shape.sizes[-1] if shape and shape.sizes else None) or 1
+        return [(operands[0], list(range(first, first + depth)), operands[1])]
+    if re.fullmatch(
+        r"onnx\.\w+(Likelihood|Entropy)Loss|torch\.aten\.(nll|cross_entropy)_loss.*", name
+    ):
+        at = 1 if "backward" in name else 0
+        shape = shaped(operands[at].type)
+        return [(operands[at], [1 if shape and len(shape.sizes) > 1 else 0], operands[at + 1])]
     if name == "torch.aten.embedding":
-        return [Lookup(operands[0], 0, operands[1])]
+        return [(operands[0], [0], operands[1])]
     if re.fullmatch(r"torch\.aten\.(index_select|gather|scatter[\w.]*)", name):
-        axes = numbers(operands[1].producer, "value") if operands[1].producer else []
-        overwrites = name.endswith((".src", ".value"))
-        return [Lookup(operands[0], axis, operands[2], False, overwrites) for axis in axes]
+        axis = operands[1].producer
+        return [(operands[0], numbers(axis, "value") if axis else [], operands[2])]
     if re.fullmatch(r"torch\.aten\.(index\.Tensor\w*|_?index_put[\w.]*)", name):
         listed = operands[1].producer.operands if operands[1].producer else []
-        return [Lookup(operands[0], axis, each, True) for axis, each in enumerate(listed)]
+        return [(operands[0], [axis], each) for axis, each in enumerate(listed)]
     if name in ("tosa.gather", "tosa.scatter"):
-        return [Lookup(operands[0], 1, operands[1], overwrites=name == "tosa.scatter")]
-    axes = numbers(op, "dimension_map")
-    if name == "iree_linalg_ext.scatter" and len(axes) == 1:
-        return [
-            Lookup(operands[-1], axes[0], operands[1], False, op.get("unique_indices") == "true")
-        ]
-    if name == "iree_linalg_ext.gather" and len(axes) == 1:
-        return [Lookup(operands[0], axes[0], operands[1])]
+        return [(operands[0], [1], operands[1])]
+    if name in ("stablehlo.gather", "stablehlo.scatter"):
+        text = op.get("dimension_numbers") or op.get("scatter_dimension_numbers") or ""
+        found = re.search(r"(start_index_map|to_operand_dims) = (\[.*?\])", text)
+        return [(operands[0], integers(found[2]) if found else [], operands[len(op.results)])]
+    if name == "iree_linalg_ext.scatter":
+        return [(operands[-1], numbers(op, "dimension_map"), operands[1])]
+    if name == "iree_linalg_ext.gather":
+        return [(operands[0], numbers(op, "dimension_map"), operands[1])]
+    if name == "tensor.extract":
+        return [(operands[0], [axis], index) for axis, index in enumerate(operands[1:])]
     return []

@@ -1,7 +1,8 @@
-"""Compares results element by element, within an allowance for each."""
+"""How far two tensors are apart, and where."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from triage.numerics.tensors import Tensor, is_inexact, spell_number, spell_type, widened
 
 _MAP_ROWS, _MAP_COLUMNS = 8, 48
+# Large tensors are worked on in pieces of this many elements, so that no copy in float64 is made.
+_PIECE_ELEMENTS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,24 +23,31 @@ class Difference:
     expected: Tensor
     wrong: Tensor
 
-    @property
+    @cached_property
     def count(self) -> int:
-        return max(int(self.wrong.sum()), 1)
+        return max(int(np.count_nonzero(self.wrong)), 1)
 
     @property
     def is_of_shape(self) -> bool:
         return self.got.shape != self.expected.shape
 
-    @property
+    @cached_property
     def worst(self) -> tuple[int, ...]:
-        errors = np.where(self.wrong, distance(self.got, self.expected), -1)
-        return tuple(map(int, np.unravel_index(np.argmax(errors), errors.shape)))
+        largest, at = -1.0, 0
+        for piece, (got, expected, wrong) in pieces(self.got, self.expected, self.wrong):
+            errors = np.where(wrong, distance(got, expected), -1)
+            if errors.max() > largest:
+                largest, at = errors.max(), piece.start + int(errors.argmax())
+        return tuple(map(int, np.unravel_index(at, self.got.shape)))
+
+    @property
+    def largest_error(self) -> float:
+        return float(distance(self.got[self.worst], self.expected[self.worst]))
 
     def describe(self) -> str:
         if self.is_of_shape:
             return f"it is {spell_type(self.got)}, not {spell_type(self.expected)}"
-        at = self.worst
-        error = distance(self.got[at], self.expected[at])
+        at, error = self.worst, self.largest_error
         how_much = f", by up to {error:.3g}" if np.isfinite(error) else ""
         return (
             f"{self.count} of {self.got.size} elements differ{how_much}: at {list(at)}, "
@@ -65,6 +75,15 @@ class Difference:
         return {**fields, "wrong": self.count, "worst": list(self.worst), "map": self.map()}
 
 
+def pieces(*tensors: Tensor) -> Iterator[tuple[slice, list[Tensor]]]:
+    """Flat pieces of tensors that broadcast to the first. Those of a contiguous one are views."""
+    shape = tensors[0].shape
+    flat = [(t if t.shape == shape else np.broadcast_to(t, shape)).reshape(-1) for t in tensors]
+    for start in range(0, tensors[0].size, _PIECE_ELEMENTS):
+        piece = slice(start, start + _PIECE_ELEMENTS)
+        yield piece, [each[piece] for each in flat]
+
+
 def distance(one: Tensor, other: Tensor) -> Tensor:
     """Zero where both are NaN or the same infinity, and infinite where only one is."""
     left, right = widened(np.asarray(one)), widened(np.asarray(other))
@@ -72,25 +91,35 @@ def distance(one: Tensor, other: Tensor) -> Tensor:
         gap = np.abs(left - right)
     if not is_inexact(one.dtype) and not is_inexact(other.dtype):
         return np.where(one == other, 0.0, np.maximum(gap, 1))  # a double cannot hold every i64
+    if np.isfinite(gap).all():
+        return np.asarray(gap)
     is_same = (left == right) | (np.isnan(left) & np.isnan(right))
     return np.where(is_same, 0.0, np.where(np.isnan(gap), np.inf, gap))
 
 
+def exceeding(got: Tensor, expected: Tensor, allowed: Tensor) -> Tensor:
+    """Which elements are further apart than is `allowed`."""
+    wrong = np.empty(got.shape, bool)
+    for _, (found, ours, theirs, most) in pieces(wrong, got, expected, allowed):
+        found[:] = distance(ours, theirs) > most
+    return wrong
+
+
 def differences(
-    got: Sequence[Tensor], expected: Sequence[Tensor], allowances: Sequence[Tensor | float]
+    got: Sequence[Tensor], expected: Sequence[Tensor], allowed: Sequence[Tensor]
 ) -> list[Difference]:
     found = []
-    for at, (ours, theirs, allowed) in enumerate(zip(got, expected, allowances, strict=True)):
+    for at, (ours, theirs, most) in enumerate(zip(got, expected, allowed, strict=True)):
         if ours.shape != theirs.shape:
             found.append(Difference(at, ours, theirs, np.ones(ours.shape, bool)))
-        elif (wrong := np.asarray(distance(ours, theirs) > allowed)).any():
+        elif (wrong := exceeding(ours, theirs, most)).any():
             found.append(Difference(at, ours, theirs, wrong))
     return found
 
 
 def are_equal(got: Sequence[Tensor], expected: Sequence[Tensor]) -> bool:
-    return not differences(got, expected, [0.0] * len(got))
+    return not differences(got, expected, [np.zeros(())] * len(got))
 
 
 def has_nan(tensor: Tensor) -> bool:
-    return is_inexact(tensor.dtype) and bool(np.isnan(widened(tensor)).any())
+    return is_inexact(tensor.dtype) and bool(np.isnan(tensor).any())

@@ -62,6 +62,11 @@ class ValueType:
         dtype = element_type(type)
         return cls(type, None, None) if dtype is None else cls(type, (), dtype, is_scalar=True)
 
+    @property
+    def is_storage(self) -> bool:
+        """Whether it is a buffer for a result, whose contents do not matter."""
+        return self.type == "!hal.buffer"
+
     def has_room_for(self, shape: tuple[int, ...]) -> bool:
         if self.sizes is None:
             return True
@@ -88,21 +93,21 @@ def is_native(dtype: DType) -> bool:
     return dtype.type.__module__ == "numpy"
 
 
-def epsilon(dtype: DType) -> float:
-    """The relative distance between neighbouring numbers, or 0 for integers."""
-    return float(ml_dtypes.finfo(dtype).eps) if is_inexact(dtype) else 0.0
-
-
 def widened(tensor: Tensor) -> Tensor:
     """In a type that numpy can calculate with."""
     with np.errstate(all="ignore"):
-        return tensor.astype(np.complex128 if tensor.dtype.kind == "c" else np.float64)
+        return tensor.astype(np.complex128 if tensor.dtype.kind == "c" else np.float64, copy=False)
 
 
 def converted(tensor: Any, dtype: DType) -> Tensor:
     """Numbers that `dtype` cannot hold overflow in silence, as they do in a program."""
     with np.errstate(all="ignore"):
-        return np.asarray(tensor).astype(dtype)
+        return np.asarray(tensor).astype(dtype, order="C", copy=False)
+
+
+def element_name(dtype: DType) -> str:
+    """As the runtime spells it."""
+    return _NAMES[dtype]
 
 
 def spell_type(tensor: Tensor) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
-from triage.compiler.flags import Flags, flag_name
+from triage.compiler.flags import Flags
 from triage.compiler.printing import as_posted
+from triage.compiler.targets import with_good_flags
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import NothingToDo, TriageError
@@ -67,8 +68,7 @@ class Slower(Property):
     def control_for(self, case: Case) -> Case:
         flags, build = case.flags, self.good_compiler or case.toolchain
         if self.good_flags is not None:
-            is_whole = not self.good_flags or any(map(_names_target, self.good_flags))
-            flags = self.good_flags if is_whole else flags.adding(*self.good_flags)
+            flags = with_good_flags(flags, self.good_flags)
         if build != case.toolchain:
             flags = Flags(translate_flags(flags, build))
         return replace(case, flags=flags, toolchain=build)
@@ -125,7 +125,3 @@ class Slower(Property):
 def _is_slower(trial: TimedTrial, ratio: float, floor: float = _FLOOR_SECONDS) -> bool:
     own, control = trial.seconds or (0.0, 0.0)
     return own >= ratio * control and own - control >= floor
-
-
-def _names_target(flag: str) -> bool:
-    return flag_name(flag) in ("iree-hal-target-device", "iree-hal-target-backends")

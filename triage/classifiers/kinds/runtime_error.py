@@ -26,6 +26,9 @@ _MISUSE = {
     r"no driver|creating (?:driver|device)|HAL device .* not found|no executable loader": (
         "give --device one that this machine has, and compile for it"
     ),
+    r"NoBinaryForGpu|NO_BINARY_FOR_GPU|UNSUPPORTED_PTX_VERSION": (
+        "compile for the chip that the device has, or choose another --device"
+    ),
     r"hal\.buffer_view\.assert|parsing function inputs|input list and function mismatch": (
         "give inputs of the function's shapes and element types"
     ),

@@ -22,6 +22,7 @@ _STYLES = {
     "rounding": "green",
     "undefined": "yellow",
     "no-reference": "yellow",
+    "inconclusive": "yellow",
     "unmet": "yellow",
     "warning": "bold yellow",
     "worse": "bold red",
@@ -41,6 +42,8 @@ def show(report: Report, options: Sequence[str] = ()) -> None:
             lines += [Text(), *_group(group, report)]
     listed = [("unmet", r, "; ".join(r.unmet)) for r in matrix.unmet if not report.change(r)]
     for result in matrix.results:
+        if result.doubt and not report.change(result):
+            listed.append(("unsure", result, one_line(result.doubt)))
         if printed := result.measurement.printed_error:
             listed.append(("warning", result, f"compiles, but prints: {one_line(printed)}"))
     for direction in DIRECTIONS:

@@ -8,7 +8,8 @@ from triage.cli.terminal import line
 from triage.formats.inputs.provenance import Provenance
 from triage.numerics.comparison import Difference
 from triage.numerics.tensors import spell_type
-from triage.properties.running.report import RunReport, RunVerdict
+from triage.numerics.verdict import RunVerdict
+from triage.properties.running.report import RunReport
 from triage.system.inert import one_line
 
 _MOST_LISTED = 4
@@ -31,12 +32,15 @@ def show_run(
         terminal.out.print(Text.assemble(heading, one_line(report.reason)))
     types = ", ".join(map(spell_type, report.inputs[:_MOST_LISTED]))
     types += ", …" if len(report.inputs) > _MOST_LISTED else ""
-    inputs = f"{'made-up ' * report.has_generated_inputs}{types or 'no inputs'}"
-    line("ran", f"{report.program.name} on {report.tested.device}, with {inputs}")
+    inputs = f"generated {types}" if report.has_generated_inputs and types else types or "no inputs"
+    others = f"; this is the worst of {report.calls} calls" if report.calls > 1 else ""
+    line("ran", f"{report.program.name} on {report.tested.device}, with {inputs}{others}")
     if not report.is_steady:
         line("flaky", "its results change from run to run")
-    for at, opinion in enumerate(report.opinions):
-        line("" if at else "compared", opinion.describe())
+    for at, asked in enumerate(report.asked):
+        line("" if at else "compared", asked.describe())
+    if report.total and not failure:
+        line("elements", _coverage(report))
     for difference in report.differences[1:_MOST_LISTED]:
         line(f"result {difference.result}", difference.describe())
     if first := report.first_wrong:
@@ -48,6 +52,15 @@ def show_run(
         _show_map(first.difference)
     elif report.verdict is RunVerdict.DIFFERS:
         _show_map(report.differences[0])
+
+
+def _coverage(report: RunReport) -> str:
+    text = f"{report.compared:,} of {report.total:,} were compared"
+    if report.allowance is None:
+        return text
+    if not report.allowance:
+        return f"{text}, and had to be equal"
+    return f"{text}; an error of up to {100 * report.allowance:.2g}% of their size could pass"
 
 
 def _show_map(difference: Difference) -> None:

@@ -12,7 +12,7 @@ import msgspec
 
 from triage.classifiers import Failure
 from triage.commands.matrix.plan import Plan
-from triage.commands.matrix.results import CellResult, Matrix
+from triage.commands.matrix.results import INCONCLUSIVE, CellResult, Matrix
 from triage.errors import TriageError
 from triage.formats.bundle.report import FailureRecord
 from triage.system.text import read_text
@@ -31,6 +31,7 @@ class BaselineCell:
 
     failure: Failure | None
     dispatches: int | None
+    is_inconclusive: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return {"failure": self.failure and self.failure.to_json(), "dispatches": self.dispatches}
@@ -41,6 +42,7 @@ class _StoredCell(msgspec.Struct):
     flag_set: str
     failure: FailureRecord | None
     dispatches: int | None
+    inconclusive: str | None = None
 
 
 class _Header(msgspec.Struct):
@@ -117,6 +119,10 @@ def _change(result: CellResult, before: BaselineCell | None) -> CellChange | Non
         return CellChange(direction, reason, detail, result, before)
 
     failure, count = result.failure, result.measurement.dispatches
+    if result.outcome == INCONCLUSIVE and not (before and before.is_inconclusive):
+        is_worse = before and not before.failure and _more_dispatches(before, count)
+        if not is_worse:
+            return change("different", INCONCLUSIVE, f"cannot be judged: {result.doubt}")
     if before is None:
         if failure:
             return change("worse", "new-failure", f"new cell, which fails: {failure.kind.value}")
@@ -131,7 +137,7 @@ def _change(result: CellResult, before: BaselineCell | None) -> CellChange | Non
     if before.failure:
         return change("better", "fixed", f"failed ({before.failure.kind.value}), and now compiles")
     counted = f"{before.dispatches} -> {count} dispatches"
-    if count is not None and before.dispatches is not None and count > before.dispatches:
+    if _more_dispatches(before, count):
         return change("worse", "more-dispatches", counted)
     for wanted in result.expectations:
         if (problem := wanted.unmet_by(count)) and not wanted.unmet_by(before.dispatches):
@@ -139,6 +145,10 @@ def _change(result: CellResult, before: BaselineCell | None) -> CellChange | Non
     if count is not None and before.dispatches is not None and count < before.dispatches:
         return change("better", "fewer-dispatches", counted)
     return None
+
+
+def _more_dispatches(before: BaselineCell, count: int | None) -> bool:
+    return count is not None and before.dispatches is not None and count > before.dispatches
 
 
 def _read_cells(path: str | Path) -> dict[Place, BaselineCell]:
@@ -155,7 +165,9 @@ def _read_cells(path: str | Path) -> dict[Place, BaselineCell]:
         cells = {}
         for cell in msgspec.convert(document, _Document).cells:
             failure = cell.failure.to_failure() if cell.failure else None
-            cells[cell.input, cell.flag_set] = BaselineCell(failure, cell.dispatches)
+            cells[cell.input, cell.flag_set] = BaselineCell(
+                failure, cell.dispatches, bool(cell.inconclusive)
+            )
         return cells
     except json.JSONDecodeError as error:
         raise TriageError(f"{path}:{error.lineno}: not valid JSON: {error.msg}", _REMAKE) from None

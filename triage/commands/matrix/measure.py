@@ -21,7 +21,7 @@ from triage.compiler.trial import (
     run_trial,
     tell_input_from_bug,
 )
-from triage.errors import TriageError
+from triage.errors import BadUsage, TriageError
 from triage.formats import map_strings
 from triage.formats.inputs.onnx import load_model
 from triage.properties.property import Property
@@ -60,7 +60,7 @@ class Measurement:
     `excerpt` is the output from the root cause on. `peak_memory` is 0 for a quick compile.
     `printed_error` is that of a compile that still succeeded. `by_machine` marks a failure that
     may not be the compiler's own verdict. `blockers` are given where more is known than `failure`,
-    and `run` is the JSON of a program that was run.
+    and `run` is the JSON of a program that was run. A `doubt` says why its verdict is inconclusive.
     """
 
     failure: Failure | None
@@ -73,6 +73,7 @@ class Measurement:
     raised_to: int | None = None  # the opset of a model
     blockers: tuple[Blocker, ...] = ()
     run: dict[str, Any] | None = None
+    doubt: str | None = None
 
     def respelled(self, old: str, new: str) -> "Measurement":
         """The same with another name for a file."""
@@ -113,11 +114,15 @@ def _with_run(
 
     try:
         trial = with_test_data(symptom, file).observe(case, limits)
+    except BadUsage:
+        raise
     except TriageError as error:  # such as a missing device, which must not end the sweep
         refusal = _unusable("the program cannot be run", f"{error}; {error.hint}")
         return replace(compiled, failure=refusal, blockers=(Blocker(refusal),))
     failure, report = trial.failure, trial.run
     ran = replace(compiled, failure=failure, run=report.to_json() if report else None)
+    if trial.doubt:
+        return replace(ran, doubt=f"{report.reason if report else trial.doubt}; {trial.doubt.hint}")
     if failure and report and report.first_wrong:
         return replace(ran, blockers=(Blocker.at(failure, [report.first_wrong.source]),))
     if failure and failure.kind is not Kind.WRONG_RESULT:

@@ -15,6 +15,7 @@ from triage.commands.matrix.flag_sets import Expectation
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
 
+INCONCLUSIVE = "inconclusive"
 _OPS_IN_TITLE = 3
 
 
@@ -38,9 +39,15 @@ class CellResult:
         return self.measurement.failure
 
     @property
+    def doubt(self) -> str | None:
+        return self.measurement.doubt
+
+    @property
     def outcome(self) -> str:
-        """`ok`, `unmet`, or the kind of failure."""
-        return self.failure.kind.value if self.failure else "unmet" if self.unmet else "ok"
+        """`ok`, `inconclusive`, `unmet`, or the kind of failure."""
+        if self.failure:
+            return self.failure.kind.value
+        return "unmet" if self.unmet else INCONCLUSIVE if self.doubt else "ok"
 
     @property
     def word(self) -> str:
@@ -72,6 +79,7 @@ class CellResult:
             "printed_error": self.measurement.printed_error,
             "blockers": [blocker.to_json() for blocker in self.blockers],
             "run": self.measurement.run,
+            "inconclusive": self.doubt,
         }
 
 

@@ -185,6 +185,8 @@ def _op_to_name(state: ReductionState) -> str | None:
     """The computation that the error points into, or else the last one that is left."""
     ops = list(state.best.module.walk())
     blamed = [outer for op in ops if op.id in state.focus for outer in op.ancestors()]
+    if state.keeps_innocent_ops:
+        ops = []
     others = [op for op in ops if op.operands and op.results]
     for candidates in (filter(is_computation, blamed), filter(is_computation, ops[::-1]), others):
         if op := next(iter(candidates), None):

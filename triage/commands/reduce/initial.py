@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind
-from triage.classifiers.failure import STOPPED_KINDS
+from triage.classifiers.failure import RUN_KINDS, STOPPED_KINDS
 from triage.commands.bisect.releases import ReleaseCheck, check_releases
 from triage.commands.reduce.flakiness import Flakiness, count_failures, measure
 from triage.commands.reduce.oracle import Oracle
@@ -39,7 +39,6 @@ _MOST_RETRIES = 15
 # Repeats of the first failure get about this long on each core.
 _REPEAT_SECONDS = 0.5
 _MOST_REPEATS = 6
-_OF_RUNS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR)
 
 
 @dataclass(frozen=True)
@@ -99,13 +98,13 @@ def first_run(
     reject(first, case)
     if symptom.traits.in_compiler and not symptom.spec():
         first = _unless_slow(case, first, asked.limits, progress)
-    if symptom.traits.runs_program and first.failure and first.failure.kind not in _OF_RUNS:
+    if symptom.traits.runs_program and first.failure and first.failure.kind not in RUN_KINDS:
         note("it does not compile, so that failure is reduced", "not run")
         asked = replace(asked, symptom=Fails())
         return first_run(case, asked, progress, attempts, has_control=has_control)
     oracle = asked.aimed_at(first.failure)
     if oracle.symptom.judge(first) is not Verdict.SAME:
-        raise oracle.symptom.absent(case.name)
+        raise first.doubt or oracle.symptom.absent(case.name)
     if module is None:
         raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
     return InitialRun(

@@ -32,7 +32,8 @@ class ReductionState:
     or more telling, and `prefilter` rejects a candidate more cheaply than a trial can. `focus` has
     the ids of the ops that the error names, and `seconds` is what a failing compile took. IR that
     the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `lessons`
-    are those of the last search.
+    are those of the last search. Where it `keeps_innocent_ops`, no search has shown that the ops
+    outside the `focus` have a part in the failure.
     """
 
     stage: str
@@ -49,6 +50,7 @@ class ReductionState:
     is_dump: bool = False
     prefilter: Callable[[Case, Oracle], bool] | None = None
     history: tuple[bytes, ...] = ()
+    keeps_innocent_ops: bool = False
     lessons: Lessons = field(default_factory=Lessons)
 
     def holding(self, text: str, folder: Path) -> Case:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from triage.compiler.front_end import OPSET
+from triage.compiler.loading import RESOURCE_HEADER_BYTES, read_blob
 from triage.dialects import label
 from triage.ir.model import Attributes, Block, Inapplicable, Module, Op, Value
 from triage.ir.structure import functions
@@ -30,11 +33,19 @@ _ELEMENTS = {
 }
 _ATTRIBUTE = "torch.onnx."
 _NONE = "!torch.none"
-# A resource starts with its alignment.
-_RESOURCE_HEADER = len('"0x08000000')
 
 
-def to_onnx(module: Module, node_names: Mapping[int, str] | None = None) -> onnx.ModelProto:
+@dataclass(frozen=True)
+class _Weights:
+    """A module's resources, and the file that holds the long ones."""
+
+    resources: Attributes
+    blobs: Path | None
+
+
+def to_onnx(
+    module: Module, node_names: Mapping[int, str] | None = None, blobs: Path | None = None
+) -> onnx.ModelProto:
     """The model whose import is `module`, with the same inputs and outputs in the same order.
 
     `node_names` are by op id. Raises `Inapplicable` unless the IR is ONNX ops with their weights.
@@ -45,8 +56,8 @@ def to_onnx(module: Module, node_names: Mapping[int, str] | None = None) -> onnx
     function = found[0]
     others = entries_of(items_of(function.get(f"{OPSET}s") or "{}"))
     opsets = {"": _integer(opset), **{unquote(k): _integer(v) for k, v in others.items()}}
-    blobs = module.resources.get("dialect_resources", {}).get("builtin", {})
-    graph = _Exporter(opsets, blobs, node_names or {}).graph(function.body, "main")
+    weights = _Weights(module.resources.get("dialect_resources", {}).get("builtin", {}), blobs)
+    graph = _Exporter(opsets, weights, node_names or {}).graph(function.body, "main")
     imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
     # Before version 4, an initializer had to be an input too.
     version = max(helper.find_min_ir_version_for(imports, ignore_unknown=True), 4)
@@ -54,8 +65,8 @@ def to_onnx(module: Module, node_names: Mapping[int, str] | None = None) -> onnx
 
 
 class _Exporter:
-    def __init__(self, opsets: dict[str, int], blobs: Attributes, nodes: Mapping[int, str]) -> None:
-        self._opsets, self._blobs, self._nodes = opsets, blobs, nodes
+    def __init__(self, opsets: dict[str, int], weights: _Weights, nodes: Mapping[int, str]) -> None:
+        self._opsets, self._weights, self._nodes = opsets, weights, nodes
         self._names: dict[Value, str] = {}
 
     def graph(self, block: Block, name: str) -> onnx.GraphProto:
@@ -67,7 +78,7 @@ class _Exporter:
             if op.name == "torch.constant.none":
                 self._names[op.results[0]] = ""
             elif label(op) == "onnx.Constant" and (value := op.get(f"{_ATTRIBUTE}value")):
-                graph.initializer.append(_tensor(value, self._blobs))
+                graph.initializer.append(_tensor(value, self._weights))
                 graph.initializer[-1].name = self._name(op.results[0])
             else:
                 graph.node.append(self._node(op))
@@ -109,7 +120,7 @@ class _Exporter:
             declared = onnx.defs.get_schema(op_type, self._opsets[domain], domain).attributes
         for key, text in op.entries():
             if (name := key.removeprefix(_ATTRIBUTE)) != key:
-                value = _attribute(text, self._blobs)
+                value = _attribute(text, self._weights)
                 kind = int(declared[name].type) if name in declared else AttributeProto.INTS
                 empty_kind = kind if isinstance(value, list) and not value else None
                 node.attribute.append(helper.make_attribute(name, value, attr_type=empty_kind))
@@ -132,13 +143,13 @@ def _type(text: str) -> onnx.TypeProto:
     return helper.make_tensor_type_proto(element, shape.sizes)
 
 
-def _attribute(text: str, blobs: Attributes) -> object:
+def _attribute(text: str, weights: _Weights) -> object:
     if text.startswith("["):
-        return [_attribute(item, blobs) for item in items_of(text)]
+        return [_attribute(item, weights) for item in items_of(text)]
     if text.startswith('"'):
         return unquote(text)
     if text.startswith("dense"):
-        return _tensor(text, blobs)
+        return _tensor(text, weights)
     number, _, type = text.partition(" : ")
     return _element(number, np.dtype(np.float32)).item() if type == "f32" else _integer(text)
 
@@ -149,22 +160,22 @@ def _integer(text: str) -> int:
     return int(found[1])
 
 
-def _tensor(text: str, blobs: Attributes) -> TensorProto:
+def _tensor(text: str, weights: _Weights) -> TensorProto:
     """From `dense<…> : tensor<…>` or `dense_resource<…> : tensor<…>`."""
     literal, _, type = text.rpartition(" : ")
     kind, _, content = literal.removesuffix(">").partition("<")
     tensor_type = _type(type).tensor_type
     sizes = [dim.dim_value for dim in tensor_type.shape.dim]
     if kind == "dense_resource":
-        if content not in blobs:
+        if content not in weights.resources:
             raise Inapplicable
-        data = bytes.fromhex(blobs[content][_RESOURCE_HEADER:-1])
+        data = read_blob(weights.resources[content], weights.blobs)[RESOURCE_HEADER_BYTES:]
         return TensorProto(data_type=tensor_type.elem_type, dims=sizes, raw_data=data)
     dtype = helper.tensor_dtype_to_np_dtype(tensor_type.elem_type)
     if dtype.kind in "cO":
         raise Inapplicable
     if content.startswith('"'):
-        values = np.frombuffer(bytes.fromhex(content[3:-1]), dtype)
+        values = np.frombuffer(read_blob(content, weights.blobs), dtype)
         if dtype.kind == "b" and values.size < np.prod(sizes):  # older releases pack the bits
             values = np.unpackbits(values.view(np.uint8), bitorder="little").astype(bool)
             values = values[: np.prod(sizes)]

@@ -19,7 +19,7 @@ class Call:
     """One call of a function, with its values in the types that the compiled function has.
 
     `result_types` are the runtime's own names, since it takes `si32` and `i32` for different.
-    `thresholds` are absolute, by element type. `None` is a result to be ignored.
+    `thresholds` are by the names of their flags. `None` is a result to be ignored.
     """
 
     device: str
@@ -42,6 +42,8 @@ def write_call(call: Call, *, as_text: bool) -> tuple[str, dict[str, bytes]]:
     def spell(name: str, slot: ValueType, tensor: Tensor, type: str) -> str:
         if slot.is_scalar:
             return tensors.spell_number(tensor[()])
+        if slot.is_storage:
+            return f"&{type}"
         if as_text and (is_short or not _varies(tensor)):
             dtype = (tensors.read_type(type) or ((), tensor.dtype))[1]
             return f"{type}={_spell_elements(tensors.converted(tensor, dtype))}"
@@ -59,7 +61,7 @@ def write_call(call: Call, *, as_text: bool) -> tuple[str, dict[str, bytes]]:
             type = call.result_types.get(at) or tensors.spell_type(result)
             spelled = spell(f"expected-{at}.bin", slot, result, type)
         lines.append(f"--expected_output={spelled}")
-    lines += [f"--expected_{name}_threshold={limit:.3g}" for name, limit in call.thresholds.items()]
+    lines += [f"--{name}={limit:.3g}" for name, limit in call.thresholds.items()]
     return "\n".join([*lines, ""]), files
 
 

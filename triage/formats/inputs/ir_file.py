@@ -76,6 +76,11 @@ class IrFile:
         """Whether it is past the phases that choose a target, and names its own."""
         return bool(_VARIANT.search(self.sample)) and not _EARLY_DISPATCH.search(self.sample)
 
+    @property
+    def names_its_device(self) -> bool:
+        """Whether it is a whole program that was dumped after its device had been chosen."""
+        return "#hal.device.target" in self.sample
+
     def resuming_flags(self, name: str) -> Flags:
         """The flag that has the compiler go on from where this IR was dumped."""
         if phase := _PHASE_DUMP.search(name):

@@ -79,7 +79,7 @@ def load_case(
     ir = _read_ir(found, toolchain, invocation, own_flags)
     invocation = invocation or _from_file(ir, found, toolchain)
     if target is not None:
-        if ir.is_executable:
+        if ir.is_executable or ir.names_its_device:
             note(f"{found.name} names its own target, which --target does not change")
         invocation = replace(invocation, flags=retargeted(invocation.flags, target, toolchain))
     case = _assemble(ir, found, invocation, toolchain, own_flags)

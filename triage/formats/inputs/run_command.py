@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from triage.compiler.flags import Flags, flag_name, flag_value
+from triage.compiler.runtime import COMPARISON_FLAG
 from triage.errors import TriageError
 from triage.formats.inputs.paths import locate
 from triage.formats.inputs.shell import split_step
@@ -18,7 +19,9 @@ _PASSED_ON = re.compile(
     r"parameter(s|_mode)|module_mode|device_allocator|executable_plugin"
     r"|(task|hip|cuda|amdgpu|vulkan|metal)_\w+"
 )
-_REPLACED = re.compile(r"module|function|device|input|output\w*|expected_\w+|benchmark_\w+")
+_REPLACED = re.compile(
+    r"module|function|device|input|output\w*|expected_\w+|equality_mode|benchmark_\w+"
+)
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,14 @@ class RunCommand:
     def values(self, name: str) -> list[str]:
         return [flag_value(flag) for flag in self.flags if flag_name(flag) == name]
 
+    def thresholds(self) -> dict[str, str]:
+        """The flags that say how results are compared, by name."""
+        names = (name for name in self.flags.names if re.fullmatch(COMPARISON_FLAG, name))
+        return {name: self.flags.value(name) or "" for name in names}
+
     def runtime_flags(self) -> tuple[str, ...]:
         """Those that triage does not write itself, ready to be used from any folder."""
-        kept = []
+        kept = [f"--device={device}" for device in self.values("device")[1:]]
         for flag in self.flags:
             name = flag_name(flag)
             if name in ("parameters", "executable_plugin"):
@@ -53,7 +61,7 @@ def read_run_command(given: str) -> RunCommand:
     if program:
         words = list(split_step(text, program.end()).words)
     else:
-        words = _lines(text) if path else list(split_step(text.strip()).words)
+        words = _lines(text, path.name) if path else list(split_step(text.strip()).words)
     if not words or not words[0].startswith("-"):
         raise TriageError(
             "--run-command holds no iree-run-module command",
@@ -76,14 +84,27 @@ def _with_flag_files(flags: Flags, folder: Path) -> Flags:
         at = next((at for at, flag in enumerate(flags) if flag_name(flag) == "flagfile"), None)
         if at is None:
             return flags
-        inside = _lines(read_text(_file(flag_value(flags[at]), folder)))
+        name = flag_value(flags[at])
+        inside = _lines(read_text(_file(name, folder)), name)
         flags = Flags((*flags[:at], *inside, *flags[at + 1 :]))
     raise TriageError(f"the command names more than {FLAG_FILES} flag files", "check for a loop")
 
 
-def _lines(text: str) -> list[str]:
-    """A flag file has one flag to a line, and needs no quotes."""
-    return [line.strip() for line in text.splitlines() if line.strip().startswith("-")]
+def _lines(text: str, name: str) -> list[str]:
+    """As the runtime reads a flag file: one flag to a line, whose value may be in quotes."""
+    flags = []
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if not line or line.startswith(("#", "//")):
+            continue
+        if not line.startswith("-"):
+            raise TriageError(
+                f"{name}:{number}: {line[:40]!r} is no flag",
+                "put each flag on one line with all of its value, as iree-run-module needs",
+            )
+        flag, equals, value = map(str.strip, line.partition("="))
+        is_quoted = len(value) > 1 and value[0] == value[-1] == '"'
+        flags.append(flag + equals + (value[1:-1] if is_quoted else value))
+    return flags
 
 
 def _file(name: str, folder: Path) -> Path:

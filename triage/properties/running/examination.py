@@ -1,49 +1,77 @@
-"""Judges one build of a program, on one set of inputs, against one reference at a time."""
+"""Runs one build of a program on one set of inputs, and compares it with one reference at a time.
 
-from collections.abc import Iterable, Sequence
+It gathers the tensors. The arithmetic of a verdict is in `triage.numerics`.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from triage.classifiers.kinds.runtime_error import misuse_hint, run_failure
+from triage.classifiers.kinds.runtime_error import run_failure
 from triage.compiler.program import Program
 from triage.compiler.runtime import Executable, Execution
-from triage.errors import TriageError
+from triage.dialects.undefined import Hazard, random_results
+from triage.numerics.bounds import ErrorBounds, coarse_bounds
 from triage.numerics.comparison import are_equal, has_nan
-from triage.numerics.tensors import Tensor, is_inexact, widened
-from triage.properties.running import undefined
-from triage.properties.running.builds import REJECTS_INPUTS, Build, RunScope, Side
-from triage.properties.running.precision import Precision
-from triage.properties.running.recording import Recording, arguments_of, record
-from triage.properties.running.report import Opinion, RunReport, RunVerdict
-from triage.properties.running.rounding import Allowance, has_long_sums
+from triage.numerics.rounding import FloatFormat
+from triage.numerics.tensors import Tensor, ValueType, is_inexact
+from triage.numerics.tolerance import Tolerance, printing_error
+from triage.numerics.verdict import Judgement, Origin, RunVerdict, Standard, judge, summarize
+from triage.properties.running.report import RunReport
+from triage.references.build import Build
+from triage.references.high_precision import Evaluation, Evaluator, HighPrecision
+from triage.references.reference import REJECTS_INPUTS, Reference, RunScope, Unsupported
 
 _REPEAT_SECONDS = 2.0
-_SIGILL = -4
+_SETTLE_ROUNDING = "give the error that you accept with --rtol and --atol, or use wider floats"
 
 
-class CannotRun(TriageError):
-    """The command, the machine or the data keeps the program from starting."""
+@dataclass(eq=False)
+class BuiltProgram:
+    """A function as the build under test has compiled it, with the means to evaluate it."""
+
+    program: Program
+    tested: Build
+    executable: Executable
+    scope: RunScope
+    high_precision: HighPrecision
+
+    @cached_property
+    def evaluator(self) -> Evaluator | Unsupported:
+        return self.high_precision.prepare(self.program, self.scope)
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the results are compared with. `None` among the `values` is a result to be ignored.
+
+    Only the NaN of a `trusted` one counts as the right answer.
+    """
+
+    values: Sequence[Tensor | None]
+    origin: Origin
+    trusted: bool = False
+    reference: Reference | None = None
+    tolerances: Sequence[Tolerance | None] = ()
+    places: Sequence[str] = ()
 
 
 @dataclass(eq=False)
 class Examination:
     """`runs` is how often to run the build, since a fault need not show every time.
 
-    Unless it `is_thorough`, it compiles more only where nothing cheaper can tell rounding apart.
+    Unless it `is_thorough`, results that are equal are not looked into.
     """
 
-    program: Program
-    tested: Build
-    executable: Executable
-    scope: RunScope
+    built: BuiltProgram
     inputs: tuple[Tensor, ...]
     has_generated_inputs: bool = False
-    tolerance: tuple[float, float] | None = None
+    tolerance: Tolerance | None = None
     runs: int = 1
     is_thorough: bool = True
-    _doubts: list[str] = field(default_factory=list)
+    _answers: dict[Reference, Execution] = field(default_factory=dict)
 
     @cached_property
     def executions(self) -> list[Execution]:
@@ -52,12 +80,13 @@ class Examination:
         failed: list[Execution] = []
         seconds = 0.0
         for _ in range(self.runs):
-            execution = self.executable.run(self.inputs)
+            execution = self.built.executable.run(self.inputs)
             if execution.results is None:
                 failed = failed or [execution]
             elif not any(are_equal(execution.results, seen.results or ()) for seen in found):
                 found.append(execution)
-            if (seconds := seconds + execution.outcome.seconds) > _REPEAT_SECONDS:
+            seconds += execution.outcome.seconds
+            if seconds > _REPEAT_SECONDS:
                 break
         return found + failed
 
@@ -65,201 +94,214 @@ class Examination:
     def has_failed(self) -> bool:
         return self.executions[-1].results is None
 
+    @cached_property
+    def evaluation(self) -> Evaluation | Unsupported:
+        evaluator = self.built.evaluator
+        return (
+            evaluator if isinstance(evaluator, Unsupported) else Evaluation(evaluator, self.inputs)
+        )
+
+    @property
+    def evaluated(self) -> Evaluation | None:
+        """The evaluation, if it came to an end."""
+        evaluation = self.evaluation
+        return (
+            evaluation
+            if isinstance(evaluation, Evaluation) and evaluation.exact is not None
+            else None
+        )
+
     def report(self, verdict: RunVerdict, reason: str) -> RunReport:
-        outcome, is_steady = self.executions[-1].outcome, len(self.executions) == 1
+        """One that has compared nothing."""
+        last, built = self.executions[-1], self.built
         return RunReport(
             verdict,
             reason,
-            self.program,
-            self.tested,
+            built.program,
+            built.tested,
             self.inputs,
             self.has_generated_inputs,
-            outcome,
-            is_steady,
+            last.outcome,
+            is_steady=len(self.executions) == 1,
+            total=sum(result.size for result in last.results or ()),
         )
 
-    def explain_failure(self, sides: Iterable[Side], *, is_defined: bool = False) -> RunReport:
-        """A failed run needs no reference, but one that succeeds vouches for the inputs."""
-        outcome = self.executions[-1].outcome
+    def results_of(self, reference: Reference) -> tuple[Tensor, ...] | Unsupported:
+        answer = self._answer_of(reference)
+        if isinstance(answer, Unsupported):
+            return answer
+        if answer.results is not None:
+            return answer.results
+        outcome = answer.outcome
         message = run_failure(outcome.output, outcome.status, outcome.exceeded).message
-        if hint := misuse_hint(outcome.output):
-            raise CannotRun(f"cannot run {self.program.case.name}: {message}", hint)
-        if outcome.status == _SIGILL and self._is_for_another_chip():
-            hint = "run it where that chip is, or compile with --iree-llvmcpu-target-cpu=host"
-            raise CannotRun("this machine lacks an instruction of the target chip", hint)
-        report = self.report(RunVerdict.FAILS, message)
-        if is_defined:
-            return report
-        reason = self._undefined_on(self.tested)
-        if not reason and (found := self._pinned(self.tested)):
-            reason = found.reason
-        for side in sides:
-            results, remark = self.results_of(side)
-            verdict = RunVerdict.NO_REFERENCE if results is None else RunVerdict.DIFFERS
-            opinion = Opinion(side.label, verdict, remark or "it runs to the end", side)
-            report = replace(report, opinions=(*report.opinions, opinion))
-            if results is not None:
-                # A bad index may be the very thing that the build under test got wrong.
-                if reason and not undefined.is_cleared_by(
-                    side, self.program, self.inputs, self.scope, self.has_generated_inputs
-                ):
-                    break
-                allowed = Allowance(results, results, self.precision).allowed
-                return replace(report, reference=side, expected=results, allowed=tuple(allowed))
-            if self._doubts:
-                break
-        if self.has_generated_inputs and "FAILED_PRECONDITION" in message:
-            self._doubts.append(f"refuses the made-up inputs: {message}")
-        reason = reason or next(iter(self._doubts), None)
-        return (
-            replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {reason}")
-            if reason
-            else report
-        )
+        return Unsupported(message if message.startswith("it ") else f"it fails: {message}")
 
-    def results_of(self, side: Side) -> tuple[tuple[Tensor, ...] | None, str]:
-        """Or else why there are none."""
-        runnable = self.scope.prepared(side, self.program)
-        if runnable is None:
-            return None, "it cannot take this program"
-        execution = runnable.run(self.inputs)
-        if execution.results is not None:
-            return execution.results, ""
-        outcome = execution.outcome
-        message = run_failure(outcome.output, outcome.status, outcome.exceeded).message
-        is_rejection = outcome.status == REJECTS_INPUTS and (
-            self.has_generated_inputs or self.has_failed
-        )
-        if is_rejection or (self.has_generated_inputs and "out-of-bounds access" in message):
-            self._doubts.append(f"has inputs that {side.label} rejects: {message}")
-        return None, f"it fails: {message}"
+    def rejects_inputs(self, reference: Reference) -> bool:
+        """Whether it says that the inputs break the rules of some op."""
+        answer = self._answer_of(reference)
+        return isinstance(answer, Execution) and answer.outcome.status == REJECTS_INPUTS
 
-    def compare(
-        self, side: Side | None, expected: Sequence[Tensor] | None = None, *, trusted: bool = False
-    ) -> RunReport:
-        """With `expected`, or else with what `side` gives. Only a `trusted` NaN is right."""
-        if expected is None:
-            assert side is not None
-            expected, remark = self.results_of(side)
-            if expected is None:
-                return self.report(RunVerdict.NO_REFERENCE, remark)
-            if self._is_unsteady(side, expected):
+    def compare(self, reference: Reference, *, trusted: bool = False) -> RunReport:
+        expected = self.results_of(reference)
+        if isinstance(expected, Unsupported):
+            return self.report(RunVerdict.NO_REFERENCE, expected.reason)
+        target = Target(expected, reference.origin, trusted, reference)
+        report = self.judge_runs([target] * len(self.executions))
+        if report.verdict is RunVerdict.DIFFERS and isinstance(reference, Build):
+            again = self.built.scope.results(reference, self.built.program, self.inputs)
+            if again is None or self.judge(again, target).verdict is RunVerdict.DIFFERS:
                 return self.report(RunVerdict.NO_REFERENCE, "its results change from run to run")
-        got = self._furthest_from(expected)
-        allowance = Allowance(got, expected, self.precision)
-        verdict, reason, recorded = self._decide(allowance, side, trusted)
-        return replace(
-            self.report(verdict, reason),
-            reference=side,
-            expected=tuple(expected),
-            allowed=tuple(allowance.allowed),
-            differences=tuple(allowance.exceeded()) if verdict is RunVerdict.DIFFERS else (),
-            recorded=recorded,
+        return report
+
+    def judge_runs(self, targets: Sequence[Target]) -> RunReport:
+        """The worst of the build's executions, each against its own target."""
+        pairs = zip(self.executions, targets, strict=True)
+        reports = (self.judge(execution.results or (), target) for execution, target in pairs)
+        return max(reports, key=lambda r: (r.verdict.rank, sum(d.count for d in r.differences)))
+
+    def judge(self, got: Sequence[Tensor], target: Target) -> RunReport:
+        """The verdict on these results, which need not be the build's own."""
+        if len(got) != len(target.values):  # the compiler may add results, as for a mutated input
+            reason = f"it gives {len(target.values)} results, where the build gives {len(got)}"
+            return self.report(RunVerdict.NO_REFERENCE, reason)
+        judgements = self._by_tolerance(got, target)
+        undefined = None
+        if judgements is None:
+            masks, undefined = self._undefined(target)
+            judgements = self._by_bounds(got, target, masks)
+            if self._is_close_call(judgements) and self.evaluated and self.evaluated.refine():
+                judgements = self._by_bounds(got, target, masks)
+        is_tolerated = bool(self.tolerance or any(target.tolerances))
+        verdict, reason = summarize(judgements, is_tolerated, target.places)
+        judged = [each for each in judgements if each]
+        pairs = list(zip(got, target.values, strict=True))
+        report = replace(
+            self.report(verdict, f"it {undefined}" if verdict is RunVerdict.UNDEFINED else reason),
+            reference=target.reference,
+            expected=tuple(ours if theirs is None else theirs for ours, theirs in pairs),
+            allowed=tuple(each.allowed if each else np.asarray(np.inf) for each in judgements),
+            differences=tuple(each.difference for each in judged if each.difference),
+            compared=sum(each.compared for each in judged),
+            total=sum(each.total for each in judged),
+            allowance=max((each.allowance for each in judged if each.compared), default=None),
         )
+        if verdict is not RunVerdict.INCONCLUSIVE:
+            return report
+        if self.evaluated is None or self.evaluated.bounds is None:
+            evaluation = self.evaluation
+            obstacle = (
+                evaluation.reason if isinstance(evaluation, Unsupported) else evaluation.obstacle
+            )
+            reason = f"{reason}, since {obstacle.replace('it ', 'triage ', 1)}"
+        return report.inconclusive(reason, _SETTLE_ROUNDING)
 
-    def without_reference(self) -> RunReport:
-        results = self.executions[0].results or ()
-        if reason := self._undefined_anyway(results):
-            return self.report(RunVerdict.UNDEFINED, f"it {reason}")
-        return self.report(RunVerdict.NO_REFERENCE, "it ran, and there is nothing to compare with")
+    def allowed_around(self, results: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        """How far a right build may be from these right results."""
+        target = Target(results, Origin.BUILD, trusted=True)
+        judgements = self._by_bounds(results, target, self._undefined(target)[0])
+        return tuple(each.allowed for each in judgements if each)
 
-    @cached_property
-    def precision(self) -> Precision:
-        return Precision.of(self.program.module)
+    def _answer_of(self, reference: Reference) -> Execution | Unsupported:
+        if reference == self.built.high_precision:
+            evaluation = self.evaluation
+            return evaluation if isinstance(evaluation, Unsupported) else evaluation.execution
+        if reference not in self._answers:
+            runnable = reference.prepare(self.built.program, self.built.scope)
+            if isinstance(runnable, Unsupported):
+                return runnable
+            self._answers[reference] = runnable.run(self.inputs)
+        return self._answers[reference]
 
-    def _decide(
-        self, allowance: Allowance, side: Side | None, trusted: bool
-    ) -> tuple[RunVerdict, str, Recording | None]:
-        """Goes from the cheapest explanation of a difference to the dearest."""
-        got, expected = allowance.got, allowance.expected
-        if self.tolerance:
-            allowance.tolerate(*self.tolerance)
-        if not allowance.exceeded():
-            if reason := self._undefined_anyway(expected):
-                return RunVerdict.UNDEFINED, f"it {reason}", None
-            if are_equal(got, expected):
-                return RunVerdict.AGREES, "every element is equal", None
-            return RunVerdict.ROUNDING, allowance.describe(), None
-        if reason := self._undefined_on(side or self.tested) or next(iter(self._doubts), None):
-            return RunVerdict.UNDEFINED, f"it {reason}", None
-        if self.has_generated_inputs or not trusted:
-            allowance.ignore([np.isnan(widened(tensor)) for tensor in expected])
-            if not allowance.exceeded() and self.has_generated_inputs:
-                return RunVerdict.UNDEFINED, "it makes NaN from made-up inputs", None
-            if not allowance.exceeded():
-                return (
-                    RunVerdict.NO_REFERENCE,
-                    "it gives NaN where the build under test does not",
-                    None,
-                )
+    def _tolerance_of(self, at: int, target: Target) -> Tolerance | None:
+        return (target.tolerances[at] if target.tolerances else None) or self.tolerance
 
-        prober = side or self.tested
-        runnable = self.scope.prepared(side, self.program) if side else self.executable
-        can_probe = side or len(self.executions) == 1  # a race would pass for sensitivity
-        if runnable and can_probe:
-            allowance.probe_inputs(self.inputs, runnable, self.executable if side else None)
-        recorded = None
-        if allowance.exceeded() and (self.is_thorough or self._hides_rounding()):
-            recorded = record(self.program, self.inputs, prober, self.scope)
-        if allowance.exceeded() and (found := self._pinned(prober, recorded)):
-            allowance.ignore(found.masks)
-            if not allowance.exceeded():
-                return RunVerdict.UNDEFINED, f"it {found.reason}", None
-        if recorded is not None:
-            if reason := undefined.by_its_values(self.program, recorded, self.has_generated_inputs):
-                return RunVerdict.UNDEFINED, f"it {reason}", None
-            if can_probe:
-                allowance.probe_values(self.program, recorded, prober, self.scope)
-        if wrong := allowance.exceeded():
-            return RunVerdict.DIFFERS, f"result {wrong[0].result}: {wrong[0].describe()}", recorded
-        return RunVerdict.ROUNDING, allowance.describe(), None
+    def _by_tolerance(self, got: Sequence[Tensor], target: Target) -> list[Judgement | None] | None:
+        """The judgements if every result is within a given tolerance, which takes no evaluation."""
+        judgements: list[Judgement | None] = []
+        for at, (ours, theirs) in enumerate(zip(got, target.values, strict=True)):
+            tolerance = self._tolerance_of(at, target) or (
+                None if self.is_thorough else Tolerance()
+            )
+            if theirs is None:
+                judgements.append(None)
+            elif tolerance is None or (has_nan(theirs) and not target.trusted):
+                return None
+            else:
+                judgements.append(judge(at, ours, Standard(theirs, target.origin, None, tolerance)))
+        is_settled = all(each.verdict.is_sound for each in judgements if each)
+        return judgements if is_settled else None
 
-    def _hides_rounding(self) -> bool:
-        """Whether disturbing the inputs can fall short."""
-        has_handle = any(is_inexact(tensor.dtype) for tensor in self.inputs)
-        return not has_handle or has_long_sums(self.program)
+    def _by_bounds(
+        self, got: Sequence[Tensor], target: Target, undefined: Sequence[Tensor]
+    ) -> list[Judgement | None]:
+        judgements: list[Judgement | None] = []
+        for at, (ours, theirs) in enumerate(zip(got, target.values, strict=True)):
+            if theirs is None:
+                judgements.append(None)
+                continue
+            standard = Standard(theirs, target.origin, undefined=undefined[at])
+            tolerance = self._tolerance_of(at, target)
+            if tolerance and (tolerance.is_strict or is_inexact(theirs.dtype)):
+                standard = replace(standard, tolerance=tolerance)
+            else:
+                slack = printing_error(theirs)
+                if tolerance:
+                    slack = tolerance.allowed(theirs)
+                elif target.reference:
+                    slack = target.reference.slack(self.built.program, theirs)
+                standard = replace(standard, bounds=self._bounds_of(at, theirs), slack=slack)
+            judgements.append(judge(at, ours, standard))
+        return judgements
 
-    def _undefined_anyway(self, results: Sequence[Tensor]) -> str | None:
-        """Two sides can agree on what is undefined, by chance."""
-        if self.has_generated_inputs and any(map(has_nan, results)):
-            return "makes NaN from made-up inputs"
-        if self.is_thorough and undefined.reads_empty_tensor(self.program):
-            found = self._pinned(self.tested)
-            return found.reason if found else None
-        known = arguments_of(self.program, self.inputs)
-        return undefined.by_its_values(self.program, known, self.has_generated_inputs)
+    def _bounds_of(self, at: int, expected: Tensor) -> ErrorBounds:
+        bounds = self.evaluated and self.evaluated.bounds
+        if bounds and (
+            bounds[at].allowed.shape == expected.shape or not bounds[at].has_steady_shape
+        ):
+            return bounds[at]
+        types = {value.type for op in self.built.program.module.walk() for value in op.results}
+        dtypes = [ValueType.of(type).dtype for type in types] + [expected.dtype]
+        formats = [
+            FloatFormat.of(d) for d in dtypes if d is not None and is_inexact(d) and d.itemsize > 1
+        ]
+        return coarse_bounds(expected, max(formats, key=lambda each: each.unit, default=None))
 
-    def _undefined_on(self, side: Side) -> str | None:
-        if reason := undefined.by_its_ops(self.program, self.has_generated_inputs):
-            return reason
-        known = arguments_of(self.program, self.inputs)
-        if reason := undefined.by_its_values(self.program, known, self.has_generated_inputs):
-            return reason
-        # Where the whole is recorded on a reference, the values are looked at then.
-        if self.has_failed or not self.is_thorough:
-            watched = undefined.watched_values(self.program)
-            known = record(self.program, self.inputs, side, self.scope, watched)
-        return undefined.by_its_values(self.program, known, self.has_generated_inputs)
+    def _is_close_call(self, judgements: Sequence[Judgement | None]) -> bool:
+        """Whether the bounds of more samples could change the verdict."""
+        judged = [
+            each
+            for each in judgements
+            if each and each.verdict.rank >= RunVerdict.INCONCLUSIVE.rank
+        ]
+        has_thresholds = self.evaluated is not None and self.evaluated.has_thresholds
+        for each in judged:
+            # A tie that no sample has flipped yet can spoil many elements, but hardly most.
+            wrong = each.difference.count if each.difference else 0
+            if each.is_clear and (not has_thresholds or 2 * wrong > each.total > 64):
+                return False
+        return bool(judged)
 
-    def _pinned(self, side: Side, recorded: Recording | None = None) -> undefined.Undefined | None:
-        build = side if isinstance(side, Build) else self.tested
-        if recorded and undefined.is_cleared_op_by_op(self.program, recorded, build, self.scope):
-            return None
-        return undefined.by_pinning(self.program, self.inputs, build, self.scope)
-
-    def _is_unsteady(self, side: Side, results: Sequence[Tensor]) -> bool:
-        if are_equal(self._furthest_from(results), results) or not isinstance(side, Build):
-            return False
-        again = self.results_of(side)[0]
-        return again is None or bool(Allowance(again, results, self.precision).exceeded())
-
-    def _furthest_from(self, expected: Sequence[Tensor]) -> Sequence[Tensor]:
-        def count_wrong(results: Sequence[Tensor]) -> int:
-            return sum(d.count for d in Allowance(results, expected, self.precision).exceeded())
-
-        return max((execution.results or () for execution in self.executions), key=count_wrong)
-
-    def _is_for_another_chip(self) -> bool:
-        chip = self.tested.flags.value("iree-llvmcpu-target-cpu") or "generic"
-        features = self.tested.flags.value("iree-llvmcpu-target-cpu-features") or "host"
-        return chip not in ("generic", "host") or features != "host"
+    def _undefined(self, target: Target) -> tuple[list[Tensor], str | None]:
+        """The elements of each result that the program leaves open, and words for why: "It …"."""
+        masks = [np.zeros((), bool) for _ in target.values]
+        reasons: list[str] = []
+        doubts_nan = self.has_generated_inputs or not target.trusted
+        if evaluation := self.evaluated:
+            hazards = evaluation.hazards()
+            if not doubts_nan:
+                hazards.pop(Hazard.DOMAIN, None)
+            for at, (mask, values) in enumerate(
+                zip(evaluation.undefined(hazards), target.values, strict=False)
+            ):
+                if values is not None and mask.any():
+                    masks[at] = mask if mask.shape == values.shape else np.ones((), bool)
+                    reasons += hazards.values()
+        for at, values in enumerate(target.values):
+            if doubts_nan and values is not None and has_nan(values):
+                masks[at] = masks[at] | np.isnan(values)
+                reasons += [] if reasons else [Hazard.DOMAIN.value]
+        for at, name in random_results(self.built.program.function).items():
+            masks[at] = np.ones((), bool)
+            reasons.append(f"draws random numbers in {name}")
+        reason = ", or ".join(dict.fromkeys(reasons))
+        return masks, f"{reason}, on generated inputs" if self.has_generated_inputs else reason

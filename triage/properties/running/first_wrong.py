@@ -12,19 +12,17 @@ from triage.compiler.case import OUTPUT_NAME, run_case
 from triage.compiler.loading import load_traced, with_blobs
 from triage.compiler.printing import elide_larger_than
 from triage.compiler.program import Program
-from triage.compiler.runtime import Executable
 from triage.dialects import is_computation, label
 from triage.ir.model import Op
 from triage.ir.printer import print_module
 from triage.ir.structure import symbol_name
-from triage.numerics.tensors import Tensor
-from triage.properties.running.builds import RunScope
-from triage.properties.running.examination import Examination
-from triage.properties.running.recording import Recording
-from triage.properties.running.report import RunReport, RunVerdict, WrongValue
-from triage.properties.running.rounding import Allowance
+from triage.numerics.verdict import RunVerdict
+from triage.properties.running.examination import BuiltProgram, Examination
+from triage.properties.running.report import RunReport, WrongValue
 from triage.reducers.rewrites.cutting import neighbourhood
 from triage.reducers.rewrites.observing import is_pure, keep_slice
+from triage.references.recording import Recording, arguments_of, record
+from triage.references.reference import Reference, RunScope, Unsupported
 from triage.system.events import Status, emit
 from triage.system.scratch import scratch_dir
 
@@ -36,58 +34,65 @@ _DEPTHS = (0, 1, 2, 4, 8)
 
 def with_first_wrong(examination: Examination, report: RunReport) -> RunReport:
     """Unchanged unless a cut that ends at the op is seen to differ from the reference too."""
-    recorded, function = report.recorded, examination.program.function
-    if not (recorded and report.reference and report.differences and is_pure(function)):
+    reference, built = report.reference, examination.built
+    program = built.program
+    if report.verdict is not RunVerdict.DIFFERS or reference is None:
         return report
     emit(Status("find the first wrong value"))
-    ops = [op for op in function.body.ops if any(r.id in recorded for r in op.results)]
-    ops = list(filter(is_computation, ops))
+    ops = [op for op in program.function.body.ops if is_computation(op)]
+    if len(ops) == 1 and is_pure(program.function):
+        report = replace(report, recorded=arguments_of(program, report.inputs))
+        return replace(report, first_wrong=_name(ops[0], report, built))
+    reference = _quickest_like(reference, examination)
+    recorded = record(program, report.inputs, reference, built.scope)
+    report = replace(report, recorded=recorded)
+    ops = [op for op in ops if any(result.id in recorded for result in op.results)]
+    if not ops or not is_pure(program.function):
+        return report
     start, right, wrong = 0, 0, len(ops)
     while wrong - right > 1:
         middle = (right + wrong) // 2
-        if _showing_cut(examination, recorded, ops[start:middle]):
+        if _fault_of_cut(examination, reference, recorded, ops[start:middle]):
             wrong = middle
         else:
             start, right = max(middle - _OVERLAP, 0), middle
     cuts = (frozenset(neighbourhood(ops[wrong - 1 : wrong], depth)) for depth in _DEPTHS)
-    for kept in dict.fromkeys(cuts) if ops else ():
-        cut = _showing_cut(examination, recorded, kept)
-        confirmed = cut and cut.compare(report.reference, trusted=True)
-        if confirmed and confirmed.verdict is RunVerdict.DIFFERS:
-            return replace(report, first_wrong=_name(ops[wrong - 1], confirmed, examination))
+    for kept in dict.fromkeys(cuts):
+        if confirmed := _fault_of_cut(examination, reference, recorded, kept):
+            return replace(report, first_wrong=_name(ops[wrong - 1], confirmed, built))
     return report
 
 
-def _showing_cut(
-    whole: Examination, recorded: Recording, ops: Collection[Op]
-) -> Examination | None:
-    """These ops alone, if what they give is not what was recorded."""
-    cut = whole.program.edited(lambda f: keep_slice(f, {op.id for op in ops}, recorded))
-    inputs = tuple(recorded[argument.id] for argument in cut.function.body.arguments)
-    expected = [recorded[value.id] for value in cut.function.body.ops[-1].operands]
-    executable = whole.tested.prepare(cut, whole.scope) if expected else None
-    if executable is None:
+def _quickest_like(reference: Reference, examination: Examination) -> Reference:
+    """The evaluation needs no code generation, so it stands in wherever it sees the fault too."""
+    exact = examination.built.high_precision
+    is_seen = reference == exact or examination.compare(exact).verdict is RunVerdict.DIFFERS
+    return exact if is_seen else reference
+
+
+def _fault_of_cut(
+    whole: Examination, reference: Reference, recorded: Recording, ops: Collection[Op]
+) -> RunReport | None:
+    """The report on these ops alone, if they give a wrong result."""
+    built = whole.built
+    cut = built.program.edited(lambda f: keep_slice(f, {op.id for op in ops}, recorded))
+    executable = built.tested.prepare(cut, built.scope) if cut.results else None
+    if executable is None or isinstance(executable, Unsupported):
         return None
     part = Examination(
-        cut, whole.tested, executable, whole.scope, inputs, whole.has_generated_inputs
+        replace(built, program=cut, executable=executable),
+        tuple(recorded[argument.id] for argument in cut.function.body.arguments),
+        whole.has_generated_inputs,
+        runs=whole.runs if len(whole.executions) > 1 else 1,
+        is_thorough=False,
     )
-    part.runs, part.is_thorough = whole.runs if len(whole.executions) > 1 else 1, False
-    return part if not part.has_failed and _differs(part, executable, expected) else None
+    report = None if part.has_failed else part.compare(reference, trusted=True)
+    return report if report and report.verdict is RunVerdict.DIFFERS else None
 
 
-def _differs(part: Examination, executable: Executable, expected: list[Tensor]) -> bool:
-    for execution in part.executions:
-        allowance = Allowance(execution.results or (), expected, part.precision)
-        if len(part.executions) == 1:
-            allowance.probe_inputs(part.inputs, executable, executable)
-        if allowance.exceeded():
-            return True
-    return False
-
-
-def _name(op: Op, confirmed: RunReport, whole: Examination) -> WrongValue:
+def _name(op: Op, confirmed: RunReport, whole: BuiltProgram) -> WrongValue:
     program = whole.program
-    source = SourceMap(program.case, program.module).describe(op)
+    source = SourceMap(program.case, program.unedited or program.module).describe(op)
     body = [label(inner) for block in op.blocks() for inner in block.ops if inner.results]
     inside = tuple(dict.fromkeys(body)) if op.name in ("linalg.generic", "linalg.map") else ()
     dispatch = _dispatch_of(op, program, whole.scope)

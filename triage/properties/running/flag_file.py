@@ -15,7 +15,7 @@ from triage.compiler.trial import Trial, run_trial
 from triage.errors import TriageError
 from triage.properties.fails import Fails
 from triage.properties.property import Traits, Verdict
-from triage.properties.running.builds import implied_device
+from triage.references.build import implied_device
 from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import scratch_dir
 

@@ -16,22 +16,28 @@ from triage.compiler.runtime import Executable
 from triage.dialects.bodies import count_endless_loops
 from triage.numerics.comparison import Difference, are_equal, has_nan
 from triage.numerics.tensors import Tensor, widened
+from triage.numerics.verdict import RunVerdict
 from triage.properties.property import Traits
-from triage.properties.running.builds import Build, Compiled, RunScope, Side
-from triage.properties.running.examination import CannotRun, Examination
-from triage.properties.running.inputs import UnfitData, feeds, fits
-from triage.properties.running.references import Unfused
-from triage.properties.running.report import RunReport, RunTrial, RunVerdict
-from triage.properties.running.runs import RunProperty
+from triage.properties.running.examination import BuiltProgram, Examination
+from triage.properties.running.failed_runs import CannotRun, explain_failure
+from triage.properties.running.feeds import feeds
+from triage.properties.running.inputs import UnfitData, fits
+from triage.properties.running.report import RunReport, RunTrial
+from triage.properties.running.runs import RunProperty, trial_of
 from triage.reducers.rewrites.tags import argument_tags, remove_tags
+from triage.references.build import Build
+from triage.references.high_precision import HighPrecision
+from triage.references.other_builds import Unfused
+from triage.references.reference import RecentCompiles, Reference, RunScope
 from triage.system.process import Limits, Outcome
 
-# How many choices of inputs a candidate gets, and how many of them may take compiles to refute.
-_FEEDS, _DEAR_FEEDS = 8, 2
+# How many choices of inputs a candidate gets, and how many if each takes many runs.
+_FEEDS, _FLAKY_FEEDS = 8, 2
 # A fault that came every time must do so this often. One that did not gets this many chances.
 _STEADY_RUNS, FLAKY_RUNS = 3, 50
 # A candidate is given this many times as long as the input took, since an edit can break a loop.
-_PATIENCE, _LEAST_SECONDS = 20, 5.0
+_TIMEOUT_FACTOR, _LEAST_SECONDS = 20, 5.0
+_EVALUATION_SECONDS = 20.0
 _NOT_RUN = Outcome(1, "", 0.0)
 
 
@@ -52,7 +58,7 @@ class Recorded(RunProperty):
     first: RunReport
     store: Mapping[str, Tensor]
     inputs: tuple[Tensor, ...] = ()
-    compiled: Compiled = field(default_factory=Compiled)
+    recent: RecentCompiles = field(default_factory=RecentCompiles)
 
     @property
     def traits(self) -> Traits:
@@ -63,7 +69,21 @@ class Recorded(RunProperty):
         endless = count_endless_loops(self.first.program.module)
         if program is None or count_endless_loops(program.module) > endless:
             return RunTrial(_NOT_RUN, None, compiles=0)
-        return self.try_program(program, limits)
+        scope = self.scope_for(limits)
+        tested = self.first.tested.like(case.flags, case.toolchain)
+        trial, executable = tested.compile(program, scope)
+        if executable is None:
+            return RunTrial(trial.outcome, trial.failure, scope.compiles)
+        return trial_of(self._examine(self.built(program, tested, executable, scope)), scope)
+
+    def built(
+        self, program: Program, tested: Build, executable: Executable, scope: RunScope
+    ) -> BuiltProgram:
+        reference = self.reference_for(tested)
+        trusted = reference if isinstance(reference, Build) else tested
+        seconds = max(scope.run_limits.seconds, _EVALUATION_SECONDS)
+        exact = HighPrecision(trusted.flags, trusted.toolchain, seconds)
+        return BuiltProgram(program, tested, executable, scope, exact)
 
     def program_of(self, case: Case) -> Program | None:
         is_generic = case.ir.path is None and case.ir.text().startswith('"')
@@ -75,18 +95,15 @@ class Recorded(RunProperty):
         tagged = _Tagged(case, loaded.module, entry_name(loaded.module, name, ""), loaded.blobs)
         return replace(tagged, tags=argument_tags(tagged.function)).edited(remove_tags)
 
-    def build_of(self, case: Case) -> Build:
-        return self.first.tested.like(case.flags, case.toolchain)
-
     def scope_for(self, limits: Limits) -> RunScope:
         outcome, seconds = self.first.outcome, limits.seconds
         if not outcome.exceeded:
-            seconds = max(_PATIENCE * outcome.seconds, _LEAST_SECONDS)
+            seconds = max(_TIMEOUT_FACTOR * outcome.seconds, _LEAST_SECONDS)
         elif self.first.reference:  # which has to finish in that time
             seconds = _LEAST_SECONDS
-        return RunScope(limits, limits.within(seconds), self.settings.runtime_flags, self.compiled)
+        return RunScope(limits, limits.within(seconds), self.settings.runtime_flags, self.recent)
 
-    def reference_for(self, tested: Build) -> Side | None:
+    def reference_for(self, tested: Build) -> Reference | None:
         """It loses the flags that the build under test has lost, so that both mean the same."""
         reference = self.first.reference
         if isinstance(reference, Unfused):
@@ -97,43 +114,32 @@ class Recorded(RunProperty):
         shared = [flag_name(flag) for flag in dropped if flag in reference.flags]
         return replace(reference, flags=reference.flags.without(*shared))
 
-    def examine(
-        self, program: Program, tested: Build, executable: Executable, scope: RunScope
-    ) -> RunReport:
-        choices, is_exact = self._choices(program)
-        report, dear = None, 0
+    def _examine(self, built: BuiltProgram) -> RunReport:
+        choices, is_exact = self._choices(built.program)
+        report = None
         try:
             for inputs in choices:
-                compiles = scope.compiles
-                report = self.attempt(program, tested, executable, scope, inputs, is_exact)
-                dear += scope.compiles > compiles + 1
-                if report.verdict.is_fault or dear >= _DEAR_FEEDS or report.outcome.exceeded:
+                report = self.attempt(built, inputs, is_exact)
+                if report.verdict.is_fault or report.outcome.exceeded:
                     break
         except UnfitData as error:
+            program, tested = built.program, built.tested
             return RunReport(RunVerdict.UNDEFINED, str(error), program, tested, (), True, _NOT_RUN)
         assert report is not None
         return report
 
     def attempt(
-        self,
-        program: Program,
-        tested: Build,
-        executable: Executable,
-        scope: RunScope,
-        inputs: tuple[Tensor, ...],
-        is_exact: bool = False,
+        self, built: BuiltProgram, inputs: tuple[Tensor, ...], is_exact: bool = False
     ) -> RunReport:
-        """Unless they are exactly as recorded, the inputs are doubted as made-up ones are."""
-        first, reference = self.first, self.reference_for(tested)
+        """Unless they are exactly as recorded, the inputs are doubted as generated ones are."""
+        first, reference = self.first, self.reference_for(built.tested)
+        if isinstance(reference, HighPrecision):
+            reference = built.high_precision
         expects_nan = any(map(has_nan, first.expected))
-        has_generated_inputs = first.has_generated_inputs or not (is_exact or expects_nan)
         examination = Examination(
-            program,
-            tested,
-            executable,
-            scope,
+            built,
             inputs,
-            has_generated_inputs,
+            has_generated_inputs=first.has_generated_inputs or not (is_exact or expects_nan),
             tolerance=self.settings.tolerance,
             runs=1 if first.is_steady else FLAKY_RUNS,
             is_thorough=False,
@@ -148,7 +154,15 @@ class Recorded(RunProperty):
             report = examination.compare(reference, trusted=expects_nan)
             if report.verdict.is_fault and not self._is_wrong_alike(report.differences):
                 return examination.report(RunVerdict.UNDEFINED, "it is wrong in another way")
-        if report.verdict.is_fault and first.is_steady and not _repeats(report, executable):
+            if (
+                report.verdict.is_fault
+                and report.compared < report.total
+                and first.compared == first.total
+            ):
+                return examination.report(
+                    RunVerdict.UNDEFINED, "an edit has made part of it undefined"
+                )
+        if report.verdict.is_fault and first.is_steady and not _repeats(report, built.executable):
             return examination.report(RunVerdict.UNDEFINED, "the fault no longer comes every time")
         return report
 
@@ -162,16 +176,16 @@ class Recorded(RunProperty):
             return [tuple(tensor for tensor in recorded if tensor is not None)], True
         first_wrong = self.first.first_wrong
         wrong = first_wrong.difference if first_wrong else next(iter(self.first.differences), None)
-        count = _FEEDS if self.first.is_steady else _DEAR_FEEDS
+        count = _FEEDS if self.first.is_steady else _FLAKY_FEEDS
         return itertools.islice(feeds(program, recorded, wrong), count), False
 
-    def _of_failure(self, examination: Examination, reference: Side | None) -> RunReport:
+    def _of_failure(self, examination: Examination, reference: Reference | None) -> RunReport:
         outcome = examination.executions[-1].outcome
         failure = run_failure(outcome.output, outcome.status, outcome.exceeded)
         if self.failure is None or not self.failure.bug.matches(failure.bug):
             return examination.report(RunVerdict.UNDEFINED, failure.message)
         try:
-            report = examination.explain_failure([reference] if reference else [])
+            report = explain_failure(examination, [reference] if reference else [])
         except CannotRun as error:
             return examination.report(RunVerdict.UNDEFINED, str(error))
         if reference and not report.reference:
@@ -187,17 +201,19 @@ class Recorded(RunProperty):
                 are_equal([results[each.result]], [each.got]) for each in first.differences
             )
             if is_same or (not first.is_steady and first.shows_in(execution)):
-                return replace(first, program=examination.program, tested=examination.tested)
+                return replace(
+                    first, program=examination.built.program, tested=examination.built.tested
+                )
         return examination.report(RunVerdict.NO_REFERENCE, "there is nothing to compare with")
 
     def _is_wrong_alike(self, differences: Sequence[Difference]) -> bool:
         """A NaN and a wrong number seldom have one cause."""
         first_wrong = self.first.first_wrong
         known = [first_wrong.difference] if first_wrong else self.first.differences
-        return not self.first.is_steady or bool(_manners(known) & _manners(differences))
+        return not self.first.is_steady or bool(_error_kinds(known) & _error_kinds(differences))
 
 
-def _manners(differences: Sequence[Difference]) -> set[bool]:
+def _error_kinds(differences: Sequence[Difference]) -> set[bool]:
     """For each wrong element, whether it is finite."""
     wrong = (widened(each.got)[each.wrong] for each in differences)
     return {bool(flag) for elements in wrong for flag in np.unique(np.isfinite(elements))} or {True}

@@ -1,7 +1,7 @@
 """What came of running a program."""
 
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from triage.compiler.blame import SourceOp
@@ -10,39 +10,31 @@ from triage.compiler.runtime import Execution
 from triage.compiler.trial import Trial
 from triage.numerics.comparison import Difference, differences
 from triage.numerics.tensors import Tensor, spell_type
-from triage.properties.running.builds import Build, Side
-from triage.properties.running.recording import Recording
+from triage.numerics.verdict import RunVerdict
+from triage.references.build import Build
+from triage.references.recording import Recording
+from triage.references.reference import Reference
 from triage.system.process import Outcome
 
-
-class RunVerdict(str, Enum):
-    AGREES = "agrees"
-    ROUNDING = "rounding"
-    UNDEFINED = "undefined"
-    NO_REFERENCE = "no-reference"
-    DIFFERS = "differs"
-    FAILS = "fails"
-
-    @property
-    def is_fault(self) -> bool:
-        return self in (RunVerdict.DIFFERS, RunVerdict.FAILS)
-
-    @property
-    def is_sound(self) -> bool:
-        return self in (RunVerdict.AGREES, RunVerdict.ROUNDING)
+_VERBS = {
+    RunVerdict.ROUNDING: "agrees but for rounding",
+    RunVerdict.UNDEFINED: "agrees wherever the result is defined",
+    RunVerdict.INCONCLUSIVE: "cannot tell",
+    RunVerdict.NO_REFERENCE: "",
+}
 
 
 @dataclass(frozen=True)
-class Opinion:
-    """How one reference compares with the build under test. Expected outputs have no `side`."""
+class ReferenceResult:
+    """How one reference compares with the build. Expected outputs have no `reference`."""
 
     label: str
     verdict: RunVerdict
     remark: str = ""
-    side: Side | None = None
+    reference: Reference | None = None
 
     def to_json(self) -> dict[str, Any]:
-        build = self.side if isinstance(self.side, Build) else None
+        build = self.reference if isinstance(self.reference, Build) else None
         return {
             "name": self.label,
             "verdict": self.verdict.value,
@@ -51,9 +43,7 @@ class Opinion:
         }
 
     def describe(self) -> str:
-        verbs = {"rounding": "agrees but for rounding", "undefined": "cannot tell"}
-        is_absent = self.verdict is RunVerdict.NO_REFERENCE
-        verb = "" if is_absent else verbs.get(self.verdict.value, self.verdict.value)
+        verb = _VERBS.get(self.verdict, self.verdict.value)
         return f"{self.label}: {', '.join(filter(None, (verb, self.remark)))}"
 
 
@@ -82,9 +72,12 @@ class WrongValue:
 
 @dataclass(frozen=True, eq=False)
 class RunReport:
-    """`reference` can be run, and gives what is `expected`, within what is `allowed`.
+    """The verdict on one call of a function, or the worst of several `calls`.
 
-    `recorded` has the reference's values, where they were needed.
+    `reference` can be run, and gives what is `expected`, within what is `allowed`. `recorded` has
+    its values, where they were needed. `asked` has every reference that was tried. Of the `total`
+    elements, some were `compared`, and `allowance` is as in `Judgement`. `remedy` says what would
+    settle an inconclusive verdict.
     """
 
     verdict: RunVerdict
@@ -95,13 +88,23 @@ class RunReport:
     has_generated_inputs: bool
     outcome: Outcome
     is_steady: bool = True
-    opinions: tuple[Opinion, ...] = ()
-    reference: Side | None = None
+    asked: tuple[ReferenceResult, ...] = ()
+    reference: Reference | None = None
     expected: tuple[Tensor, ...] = ()
     allowed: tuple[Tensor, ...] = ()
     differences: tuple[Difference, ...] = ()
     recorded: Recording | None = None
     first_wrong: WrongValue | None = None
+    compared: int = 0
+    total: int = 0
+    allowance: float | None = None
+    remedy: str = ""
+    calls: int = 1
+
+    def inconclusive(self, reason: str, remedy: str) -> "RunReport":
+        return replace(
+            self, verdict=RunVerdict.INCONCLUSIVE, reason=reason, remedy=remedy, differences=()
+        )
 
     def shows_in(self, execution: Execution) -> bool:
         """Whether another run on the same inputs has the fault too."""
@@ -113,15 +116,33 @@ class RunReport:
         return {
             "verdict": self.verdict.value,
             "reason": self.reason,
+            "next": self.remedy or None,
             "function": self.program.name,
+            "calls": self.calls,
             "device": self.tested.device,
             "inputs": [spell_type(tensor) for tensor in self.inputs],
             "made_up": self.has_generated_inputs,
             "steady": self.is_steady,
-            "references": [opinion.to_json() for opinion in self.opinions],
+            "elements": {"compared": self.compared, "total": self.total},
+            # JSON has no infinity.
+            "allowance": self.allowance and float(f"{min(self.allowance, 1e30):.3g}"),
+            "references": [each.to_json() for each in self.asked],
             "differences": [difference.to_json() for difference in self.differences],
             "first_wrong": self.first_wrong and self.first_wrong.to_json(),
         }
+
+
+def worst_of(reports: Sequence[RunReport]) -> RunReport:
+    """It counts the elements of them all. A call that returns nothing spoils no verdict."""
+    telling = [r for r in reports if r.total or r.verdict is not RunVerdict.NO_REFERENCE]
+    allowances = [report.allowance for report in reports if report.allowance is not None]
+    return replace(
+        max(telling or reports, key=lambda report: report.verdict.rank),
+        compared=sum(report.compared for report in reports),
+        total=sum(report.total for report in reports),
+        allowance=max(allowances, default=None),
+        calls=sum(report.calls for report in reports),
+    )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The program compiles, and then fails or gives a wrong result."""
 
-import itertools
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,46 +10,30 @@ from triage.classifiers import Failure, Kind
 from triage.classifiers.kinds.runtime_error import HANGS, run_failure
 from triage.classifiers.kinds.wrong_result import wrong_result
 from triage.compiler.case import Case
+from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags
-from triage.compiler.program import Program, load_program
-from triage.compiler.runtime import Executable, find_runtime
-from triage.compiler.toolchain import Toolchain
+from triage.compiler.program import load_programs
+from triage.compiler.runtime import find_runtime
+from triage.compiler.targets import with_good_flags
 from triage.compiler.trial import Trial, diagnose, run_trial
-from triage.errors import NothingToDo, TriageError
+from triage.errors import Inconclusive, NothingToDo, TriageError
 from triage.numerics.comparison import differences
-from triage.numerics.tensors import Tensor
+from triage.numerics.verdict import RunVerdict
 from triage.properties.property import Property, Traits, Verdict
-from triage.properties.running.builds import Build, RunScope, Side, implied_device
-from triage.properties.running.examination import CannotRun, Examination
-from triage.properties.running.inputs import fit_expected, fit_inputs, made_up_inputs
-from triage.properties.running.references import good_build, panels
-from triage.properties.running.report import RunReport, RunTrial, RunVerdict
-from triage.properties.running.weighing import against_build, against_expected, against_panels
+from triage.properties.running.calls import RUNS, judge_function
+from triage.properties.running.check_ops import self_tests
+from triage.properties.running.examination import BuiltProgram, Examination
+from triage.properties.running.failed_runs import CannotRun, failure_report
+from triage.properties.running.inputs import UnfitData
+from triage.properties.running.report import RunReport, RunTrial, worst_of
+from triage.properties.running.settings import RunSettings
+from triage.references.build import Build, implied_device
+from triage.references.high_precision import HighPrecision
+from triage.references.reference import RunScope
 from triage.system.process import Limits
 
-# A run costs about a hundredth of a compile, and a race may show only now and then.
-RUNS = 10
-# A reference gets this many times as long as the build under test: vmvx is slow, and can deadlock.
-_PATIENCE, _LEAST_SECONDS = 200, 5.0
-
-
-@dataclass(frozen=True, eq=False)
-class RunSettings:
-    """`None` leaves the choice to triage. Among `expected` it marks a result to be ignored.
-
-    `runtime_flags` are further flags of `iree-run-module`, such as `--parameters`.
-    `tolerance` is relative, then absolute.
-    """
-
-    inputs: tuple[Tensor, ...] | None = None
-    expected: tuple[Tensor | None, ...] | None = None
-    function: str | None = None
-    device: str | None = None
-    runtime: Path | None = None
-    runtime_flags: tuple[str, ...] = ()
-    good_flags: Flags | None = None
-    good_compiler: Toolchain | None = None
-    tolerance: tuple[float, float] | None = None
+# The evaluation of a program may take this many times as long as its compile, or the least.
+_EVALUATION_FACTOR, _LEAST_EVALUATION_SECONDS = 40, 60.0
 
 
 @dataclass(frozen=True)
@@ -59,36 +43,11 @@ class RunProperty(Property):
     settings: RunSettings
 
     @abstractmethod
-    def examine(
-        self, program: Program, tested: Build, executable: Executable, scope: RunScope
-    ) -> RunReport: ...
-
-    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial:
-        if case.tool != "iree-compile" or case.flags.value("compile-to") not in (None, "end"):
-            raise TriageError(
-                "this command makes nothing to run", "compile to the end, with iree-compile"
-            )
-        program = self.program_of(case)
-        if program is None:
-            trial = run_trial(case, limits)
-            return RunTrial(trial.outcome, trial.failure, trial.compiles)
-        return self.try_program(program, limits)
-
-    def try_program(self, program: Program, limits: Limits) -> RunTrial:
-        tested, scope = self.build_of(program.case), self.scope_for(limits)
-        trial, executable = tested.compile(program, scope)
-        if executable is None:
-            return RunTrial(trial.outcome, trial.failure, scope.compiles)
-        report = self.examine(program, tested, executable, scope)
-        return RunTrial(report.outcome, failure_of(report), scope.compiles, run=report)
-
-    def diagnose(self, case: Case, limits: Limits) -> Trial:
-        trial = self.observe(case, limits)
-        return trial if trial.run else diagnose(case, limits)
+    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial: ...
 
     def judge(self, trial: Trial) -> Verdict:
         report = report_of(trial)
-        if report is None or report.verdict is RunVerdict.UNDEFINED:
+        if report is None or report.verdict in (RunVerdict.UNDEFINED, RunVerdict.INCONCLUSIVE):
             return Verdict.OTHER
         if trial.failure:
             is_same = self.failure is None or self.failure.bug.matches(trial.failure.bug)
@@ -96,6 +55,10 @@ class RunProperty(Property):
         needs_reference = self.failure is not None and self.failure.kind is Kind.WRONG_RESULT
         is_open = needs_reference and report.verdict is RunVerdict.NO_REFERENCE
         return Verdict.OTHER if is_open else Verdict.PASSES
+
+    def diagnose(self, case: Case, limits: Limits) -> Trial:
+        trial = self.observe(case, limits)
+        return trial if trial.run or trial.doubt else diagnose(case, limits)
 
     @property
     def traits(self) -> Traits:
@@ -111,54 +74,28 @@ class RunProperty(Property):
             "see why with `triage check --run`",
         )
 
-    def program_of(self, case: Case) -> Program | None:
-        return load_program(case, self.settings.function)
-
-    def build_of(self, case: Case) -> Build:
-        runtime = self.settings.runtime or find_runtime(case.toolchain)
-        device = self.settings.device or implied_device(case.flags)
-        return Build("the build under test", case.flags, case.toolchain, runtime, device)
-
     def scope_for(self, limits: Limits) -> RunScope:
         return RunScope(limits, limits, self.settings.runtime_flags)
 
 
 @dataclass(frozen=True)
 class Runs(RunProperty):
-    """Finds inputs and references where the user gave none, and gives one of the six verdicts."""
+    """Runs each function on each set of inputs, and gives the worst of their verdicts."""
 
-    def examine(
-        self, program: Program, tested: Build, executable: Executable, scope: RunScope
-    ) -> RunReport:
-        settings = self.settings
-
-        def judged(inputs: tuple[Tensor, ...], has_generated_inputs: bool) -> RunReport:
-            return self._judged(
-                Examination(
-                    program,
-                    tested,
-                    executable,
-                    scope,
-                    inputs,
-                    has_generated_inputs,
-                    settings.tolerance,
-                    RUNS,
-                )
+    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial:
+        if case.tool != "iree-compile" or case.flags.value("compile-to") not in (None, "end"):
+            raise TriageError(
+                "this command makes nothing to run", "compile to the end, with iree-compile"
             )
-
-        if settings.inputs is not None or not program.arguments:
-            return judged(fit_inputs(program, settings.inputs or ()), has_generated_inputs=False)
-        if settings.expected is not None:
-            raise TriageError("expected outputs say nothing without their inputs", "add --input")
-        reports = []
-        for choices in made_up_inputs(program):
-            for inputs in choices:
-                reports.append(judged(inputs, has_generated_inputs=True))
-                if reports[-1].verdict.is_fault:
-                    return reports[-1]
-            if defined := [each for each in reports if each.verdict is not RunVerdict.UNDEFINED]:
-                return defined[0]
-        return reports[0]
+        scope, reports = self.scope_for(limits), []
+        for part in case.parts():
+            for report in self._reports(part, scope):
+                if not isinstance(report, RunReport):
+                    return _not_run(part, report, scope)
+                reports.append(report)
+                if report.verdict.is_fault:
+                    return trial_of(worst_of(reports), scope)
+        return trial_of(worst_of(reports), scope)
 
     def settled(self, trial: Trial) -> RunProperty:
         """For trying other flags and releases on the same program, at one compile each."""
@@ -167,41 +104,79 @@ class Runs(RunProperty):
             return self
         return StillRuns(self.settings, report, failure=trial.failure)
 
-    def _judged(self, examination: Examination) -> RunReport:
-        settings, program, tested = self.settings, examination.program, examination.tested
-        expected = settings.expected and fit_expected(program, settings.expected)
-        good = None
-        if settings.good_flags is not None or settings.good_compiler:
-            good = good_build(tested, settings.good_flags, settings.good_compiler)
-        found: list[list[Side]] = [[good]] if good else panels(tested, program)
-        scope, own = examination.scope, examination.executions[-1].outcome
-        scope.run_limits = scope.limits.within(max(_LEAST_SECONDS, _PATIENCE * own.seconds))
-        if examination.has_failed:
-            # Nothing could stop a reference in this process, if the program itself never ends.
-            may_not_end = own.exceeded
-            sides = (s for s in itertools.chain(*found) if isinstance(s, Build) or not may_not_end)
-            return examination.explain_failure(sides)
-        if expected:
-            return against_expected(examination, expected, list(itertools.chain(*found)))
-        return against_build(examination, good) if good else against_panels(examination, found)
+    def _reports(self, case: Case, scope: RunScope) -> Iterator[RunReport | Trial | None]:
+        """One for each call. If nothing can be run, it gives the compile that failed, if any."""
+        settings = self.settings
+        programs = load_programs(case, settings.function, needs_one=bool(settings.data))
+        if programs is None:
+            yield None
+            return
+        runtime = settings.runtime or find_runtime(case.toolchain)
+        device = settings.device or implied_device(case.flags)
+        tested = Build("the build under test", case.flags, case.toolchain, runtime, device)
+        good = self._good_build(tested)
+        for test in self_tests(programs):
+            trial, executable = tested.compile(test.program, scope)
+            if executable is None:
+                yield None if test.program.is_edited else trial
+                return
+            exact = high_precision_for(good or tested, trial, scope.limits)
+            built = BuiltProgram(test.program, tested, executable, scope, exact)
+            try:
+                yield from judge_function(built, test, settings, good)
+            except UnfitData as error:
+                if len(programs) == 1:
+                    raise
+                blank = RunReport(
+                    RunVerdict.AGREES, "", test.program, tested, (), True, trial.outcome
+                )
+                reason = f"{test.program.name} was not run: {error}"
+                yield blank.inconclusive(
+                    reason, "choose a function with --function, and give its inputs"
+                )
+
+    def _good_build(self, tested: Build) -> Build | None:
+        """The one that the user named. What they leave out is as in the build under test."""
+        named, toolchain = self.settings.good_flags, self.settings.good_compiler
+        if named is None and toolchain is None:
+            return None
+        flags = tested.flags if named is None else with_good_flags(tested.flags, named)
+        if toolchain and toolchain != tested.toolchain:
+            flags = Flags(translate_flags(flags, toolchain))
+        return tested.like(flags, toolchain, "--good-compiler" if toolchain else "--good-flags")
 
 
 @dataclass(frozen=True)
 class StillRuns(RunProperty):
-    """Holds another build to the inputs, the outputs and the allowance of the `first` report."""
+    """Holds another build to the inputs, the outputs and the bounds of the `first` report."""
 
     first: RunReport
 
-    def examine(
-        self, program: Program, tested: Build, executable: Executable, scope: RunScope
-    ) -> RunReport:
-        first = self.first
-        examination = Examination(
-            program, tested, executable, scope, first.inputs, first.has_generated_inputs, runs=RUNS
+    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial:
+        first, scope = self.first, self.scope_for(limits)
+        # It is the same program, so it need not be read again.
+        is_whole = len(parts := case.parts()) == 1
+        case = parts[0] if is_whole else replace(parts[0], ir=first.program.case.ir)
+        program, tested = (
+            replace(first.program, case=case),
+            first.tested.like(case.flags, case.toolchain),
         )
+        trial, executable = tested.compile(program, scope)
+        if executable is None:
+            return RunTrial(trial.outcome, trial.failure, scope.compiles)
+        built = BuiltProgram(
+            program, tested, executable, scope, high_precision_for(tested, trial, limits)
+        )
+        return trial_of(
+            self._examine(Examination(built, first.inputs, first.has_generated_inputs, runs=RUNS)),
+            scope,
+        )
+
+    def _examine(self, examination: Examination) -> RunReport:
+        first = self.first
         if examination.has_failed:
             try:
-                return examination.explain_failure((), is_defined=True)
+                return failure_report(examination)
             except CannotRun as error:  # which is no news about the fault
                 return examination.report(RunVerdict.UNDEFINED, str(error))
         for execution in examination.executions if first.verdict is RunVerdict.DIFFERS else ():
@@ -212,12 +187,19 @@ class StillRuns(RunProperty):
                 )
         return examination.report(RunVerdict.AGREES, "the fault does not show")
 
-    def program_of(self, case: Case) -> Program | None:
-        """It is the same program, so it need not be read again."""
-        return replace(self.first.program, case=case)
 
-    def build_of(self, case: Case) -> Build:
-        return self.first.tested.like(case.flags, case.toolchain)
+def high_precision_for(build: Build, compiled: Trial, limits: Limits) -> HighPrecision:
+    """The evaluation with that build's front end, for a program that took so long to compile."""
+    seconds = max(_EVALUATION_FACTOR * compiled.outcome.seconds, _LEAST_EVALUATION_SECONDS)
+    return HighPrecision(build.flags, build.toolchain, min(seconds, limits.seconds))
+
+
+def trial_of(report: RunReport, scope: RunScope) -> RunTrial:
+    doubt = None
+    if report.verdict is RunVerdict.INCONCLUSIVE:
+        name = report.program.case.name
+        doubt = Inconclusive(f"cannot tell whether {name} is right: {report.reason}", report.remedy)
+    return RunTrial(report.outcome, failure_of(report), scope.compiles, doubt=doubt, run=report)
 
 
 def report_of(trial: Trial) -> RunReport | None:
@@ -231,3 +213,14 @@ def failure_of(report: RunReport) -> Failure | None:
     if report.verdict is not RunVerdict.DIFFERS:
         return None
     return wrong_result(report.reason, report.differences[0].is_of_shape)
+
+
+def _not_run(case: Case, compiled: Trial | None, scope: RunScope) -> RunTrial:
+    """If the input compiles as it is, then only our own copy of it does not, which is no pass."""
+    trial = compiled or run_trial(case, scope.limits)
+    doubt = Inconclusive(
+        f"{case.name} compiles, but not once it has been printed again with its checks as results",
+        "run it with iree-run-module or iree-check-module",
+    )
+    compiles = scope.compiles + (0 if compiled else trial.compiles)
+    return RunTrial(trial.outcome, trial.failure, compiles, doubt=None if trial.failure else doubt)

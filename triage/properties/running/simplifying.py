@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from triage.numerics.tensors import Tensor, ValueType, converted, is_inexact, widened
-from triage.properties.running.inputs import window_at
+from triage.properties.running.feeds import window_at
 
 Inputs = tuple[Tensor, ...]
 

@@ -1,170 +1,248 @@
-"""Decides between references that disagree. Any of them can be the wrong side."""
+"""Chooses the references for one call, and decides between those that disagree.
 
-from collections.abc import Sequence
+What the user gave comes first: expected outputs or checks, and a good build. With neither, an ONNX
+model goes to ONNX Runtime, and any program to the float64 evaluation. Other builds share more with
+the one under test, so they decide only where the program cannot be evaluated.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from triage.compiler.case import OUTPUT_NAME, run_case
-from triage.compiler.loading import load
-from triage.compiler.printing import elide_larger_than
-from triage.compiler.program import Program
-from triage.numerics.comparison import differences
+from triage.classifiers import Kind
+from triage.errors import BadUsage
 from triage.numerics.tensors import Tensor
-from triage.properties.running.builds import Build, Side
-from triage.properties.running.examination import Examination
+from triage.numerics.verdict import Origin, RunVerdict
+from triage.properties.running.examination import Examination, Target
+from triage.properties.running.expectations import Expectation
+from triage.properties.running.failed_runs import explain_failure
 from triage.properties.running.first_wrong import with_first_wrong
-from triage.properties.running.references import VMVX, Unfused
-from triage.properties.running.report import Opinion, RunReport, RunVerdict
-from triage.properties.running.rounding import Allowance
+from triage.properties.running.report import ReferenceResult, RunReport
+from triage.references.build import Build
+from triage.references.onnx_runtime import OnnxRuntime, is_onnx
+from triage.references.other_builds import Unfused, build_groups
+from triage.references.reference import Reference, Unsupported
 from triage.system.events import Status, emit
-from triage.system.pool import local_pool
-from triage.system.scratch import scratch_dir
 
-# Once a fault is certain, this many more references say where else it shows.
-_SECOND_OPINIONS = 2
+_OWN_CODE = "it makes the very same code, so it says nothing"
 
 
-def against_panels(examination: Examination, panels: list[list[Side]]) -> RunReport:
-    """The first panel with an opinion decides, and blames the build only if none in it agrees."""
-    opinions: list[Opinion] = []
-    report = examination.without_reference()
-    if report.verdict is RunVerdict.UNDEFINED:
-        return report
-    for number, panel in enumerate(panels):
-        heard = []
-        others = [later[0] for later in panels[number + 1 :]][:_SECOND_OPINIONS]
-        for side in panel:
-            emit(Status(f"compare with {side.label}"))
-            heard.append(_heard(examination, side, others))
-            opinions.append(_opinion(side, heard[-1]))
-            if heard[-1].verdict not in (RunVerdict.NO_REFERENCE, RunVerdict.DIFFERS):
-                break
-        usable = [each for each in heard if each.verdict is not RunVerdict.NO_REFERENCE]
-        if not usable:
-            continue
-        report = usable[0] if usable[-1].verdict is RunVerdict.DIFFERS else usable[-1]
-        if report.verdict is RunVerdict.DIFFERS:
-            opinions += [_second_opinion(examination, side, report) for side in others]
-        if not (
-            report.verdict.is_sound and _only_drops_flags(report.reference, examination.tested)
-        ):
-            break
-    return replace(report, opinions=tuple(opinions))
-
-
-def against_build(examination: Examination, good: Build) -> RunReport:
-    """The user vouches for `good`."""
-    report = with_first_wrong(examination, examination.compare(good, trusted=True))
-    opinion = _opinion(good, report)
-    if report.verdict is RunVerdict.NO_REFERENCE:
-        report = examination.without_reference()
-    return replace(report, opinions=(opinion,))
-
-
-def against_expected(
-    examination: Examination, given: Sequence[Tensor | None], sides: Sequence[Side]
+def weigh(
+    examination: Examination, expectation: Expectation | None, good: Build | None
 ) -> RunReport:
-    """The outputs decide. The first of `sides` that gives them too becomes the reference."""
-    got = examination.executions[-1].results or ()
-    expected = [ours if theirs is None else theirs for ours, theirs in zip(got, given, strict=True)]
+    """The verdict on one call."""
+    if good:
+        _require_usable_flags(examination, good)
+    if examination.has_failed:
+        return explain_failure(examination, _references(examination, good))
+    if expectation:
+        report = _against_expectation(examination, expectation, good)
+    else:
+        report = _against_good_build(examination, good) if good else _against_any(examination)
+    if report.verdict is RunVerdict.DIFFERS and (expectation or not good):
+        report = _unless_opset_changed(examination, report)
+    return with_first_wrong(examination, report)
 
-    def count_wrong(results: Sequence[Tensor]) -> int:
-        exceeded = Allowance(results, expected, examination.precision).exceeded()
-        return sum(each.count for each in exceeded if given[each.result] is not None)
 
-    reference, opinions, ours = None, [], count_wrong(got)
-    for side in [*sides, Unfused(examination.tested)] if ours else ():
-        emit(Status(f"compare with {side.label}"))
-        results, remark = examination.results_of(side)
-        if results is None:
-            opinions.append(Opinion(side.label, RunVerdict.NO_REFERENCE, remark, side))
-        elif 10 * count_wrong(results) < ours:  # it may have its own share of ties
-            reference = side
-            break
-        else:
-            opinions.append(
-                _side_taken(side, results, examination, "nor does it give the expected")
-            )
-    report = examination.compare(reference, expected, trusted=True)
-    ignored = [at for at, tensor in enumerate(given) if tensor is None]
-    allowed = tuple(a + float("inf") if at in ignored else a for at, a in enumerate(report.allowed))
-    if reference:
-        opinions.append(
-            Opinion(reference.label, report.verdict, "it gives the expected", reference)
+def _independent(examination: Examination) -> list[Reference]:
+    """The references that share no back end with the build."""
+    built = examination.built
+    return (
+        [OnnxRuntime(), built.high_precision] if is_onnx(built.program) else [built.high_precision]
+    )
+
+
+def _references(examination: Examination, good: Build | None) -> Iterator[Reference]:
+    """All of them. Other builds are left out if the evaluation speaks for them."""
+    yield from filter(None, [good])
+    yield from _independent(examination)
+    if examination.evaluated is None:
+        yield from itertools.chain(
+            *build_groups(examination.built.tested, examination.built.program)
         )
-    opinions.insert(0, Opinion("the expected outputs", report.verdict))
-    return replace(with_first_wrong(examination, report), opinions=tuple(opinions), allowed=allowed)
 
 
-def _heard(examination: Examination, side: Side, next_asked: Sequence[Side]) -> RunReport:
-    """After a dissent more references are asked, so they compile while it is looked into."""
-    report = examination.compare(side)
-    wanted = next_asked if report.verdict is RunVerdict.DIFFERS else ()
-    with local_pool(1) as aside:
-        ahead = [aside.submit(examination.scope.prepared, s, examination.program) for s in wanted]
-        report = _discounted(examination, report)
-        for each in ahead:
-            each.result()
-    return report
-
-
-def _discounted(examination: Examination, report: RunReport) -> RunReport:
-    """A dissent counts for nothing if there is evidence that the reference is at fault."""
-    if report.verdict is not RunVerdict.DIFFERS or not isinstance(report.reference, Build):
-        return with_first_wrong(examination, report)
-    recorded = report.recorded or {}
-    returned = examination.program.function.body.ops[-1].operands
-    if all(
-        (tensor := recorded.get(returned[each.result].id)) is not None
-        and not differences([each.got], [tensor], [report.allowed[each.result]])
-        for each in report.differences
+def _ask(examination: Examination, reference: Reference, *, trusted: bool = False) -> RunReport:
+    emit(Status(f"compare with {reference.label}"))
+    runnable = (
+        reference.prepare(examination.built.program, examination.built.scope)
+        if isinstance(reference, Build)
+        else None
+    )
+    if (
+        runnable
+        and not isinstance(runnable, Unsupported)
+        and runnable.is_same_as(examination.built.executable)
     ):
-        reason = "it differs, but is the wrong side: it agrees once its ops are kept apart"
-        return examination.report(RunVerdict.NO_REFERENCE, reason)
-    report = with_first_wrong(examination, report)
-    suspect = report.first_wrong.cut if report.first_wrong else report.program
-    is_vmvx = report.reference is not None and report.reference.label == VMVX
-    if is_vmvx and _truncates(examination, suspect):
-        reason = "it differs, but is the wrong side: it rounds where arith.fptosi must truncate"
-        return examination.report(RunVerdict.NO_REFERENCE, reason)
+        report = examination.report(RunVerdict.NO_REFERENCE, _OWN_CODE)
+    else:
+        report = examination.compare(reference, trusted=trusted)
+    remark = report.reason if report.verdict is RunVerdict.NO_REFERENCE else ""
+    return replace(
+        report, asked=(ReferenceResult(reference.label, report.verdict, remark, reference),)
+    )
+
+
+def _after(earlier: Sequence[ReferenceResult], report: RunReport) -> RunReport:
+    return replace(report, asked=(*earlier, *report.asked))
+
+
+def _against_any(examination: Examination) -> RunReport:
+    """The first reference with an answer decides. In a group of builds, one that agrees does."""
+    built = examination.built
+    report = examination.report(
+        RunVerdict.NO_REFERENCE, "it ran, and there is nothing to compare with"
+    )
+    if not report.total:
+        return replace(report, reason="it ran, and returns no element to compare")
+    asked: list[ReferenceResult] = []
+    groups: list[Sequence[Reference]] = [[each] for each in _independent(examination)]
+    for group in (*groups, *build_groups(built.tested, built.program)):
+        answers = []
+        for reference in group:
+            answer = _ignore_faulty_reference(examination, _ask(examination, reference))
+            asked += answer.asked
+            if examination.has_generated_inputs and examination.rejects_inputs(reference):
+                reason = f"{reference.label} rejects the generated inputs: {answer.reason}"
+                return replace(
+                    report, verdict=RunVerdict.UNDEFINED, reason=reason, asked=tuple(asked)
+                )
+            if answer.verdict is not RunVerdict.NO_REFERENCE:
+                answers.append(answer)
+                if answer.verdict is not RunVerdict.DIFFERS:
+                    break
+        if answers:
+            report = min(answers, key=lambda each: each.verdict.rank)
+            if not _leaves_room_for_more(report):
+                break
+    return replace(report, asked=tuple(asked))
+
+
+def _leaves_room_for_more(report: RunReport) -> bool:
+    """Whether the next reference could say more than this one has."""
+    reference = report.reference
+    if isinstance(reference, OnnxRuntime):  # which may be the less accurate side
+        return report.verdict is RunVerdict.INCONCLUSIVE
+    # A build with fewer flags clears those flags, but not the back end.
+    only_drops_flags = isinstance(reference, Build) and set(reference.flags) < set(
+        report.tested.flags
+    )
+    return report.verdict.is_sound and only_drops_flags
+
+
+def _ignore_faulty_reference(examination: Examination, report: RunReport) -> RunReport:
+    """A dissent counts for nothing if the reference is known to get such programs wrong."""
+    reference, built = report.reference, examination.built
+    if report.verdict is not RunVerdict.DIFFERS or reference is None:
+        return report
+    fault = reference.known_fault(built.program, built.scope)
+    if fault is None:
+        return report
+    remark = f"it differs, but may be the wrong side: {fault}"
+    asked = ReferenceResult(reference.label, RunVerdict.NO_REFERENCE, remark, reference)
+    return replace(examination.report(RunVerdict.NO_REFERENCE, remark), asked=(asked,))
+
+
+def _require_usable_flags(examination: Examination, good: Build) -> None:
+    failure = good.compile(examination.built.program, examination.built.scope)[0].failure
+    if failure and failure.kind is Kind.USAGE:
+        raise BadUsage(
+            f"the compiler rejects the flags of {good.label}: {failure.message}",
+            "correct --good-flags; each is written in full, as in --iree-opt-level=O0",
+        )
+
+
+def _against_good_build(examination: Examination, good: Build) -> RunReport:
+    """The user vouches for it, but two builds can share a fault, and it can be the wrong one."""
+    report = _ask(examination, good, trusted=True)
+    if report.verdict is RunVerdict.NO_REFERENCE:
+        other = _after(report.asked, _against_any(examination))
+        is_settled = report.reason == _OWN_CODE and other.verdict is not RunVerdict.NO_REFERENCE
+        return (
+            other if is_settled or other.verdict.is_fault else _without(good, report.reason, other)
+        )
+    second = _ask(examination, examination.built.high_precision)
+    if report.verdict is not RunVerdict.DIFFERS:
+        if second.verdict is RunVerdict.DIFFERS:
+            return _after(report.asked, second)
+        return replace(report, asked=(*report.asked, *second.asked))
+    report = replace(report, asked=(*report.asked, *second.asked))
+    if second.verdict.is_sound and examination.evaluated:
+        exact = Target(examination.evaluated.exact or (), Origin.EXACT)
+        if examination.judge(report.expected, exact).verdict is RunVerdict.DIFFERS:
+            return report.inconclusive(
+                f"the build differs from that of {good.label}, but a float64 evaluation shows "
+                "that one to be the wrong side",
+                f"leave out {good.label}, or swap the two builds",
+            )
     return report
 
 
-def _truncates(examination: Examination, program: Program) -> bool:
-    """Whether any of its ops is lowered to a conversion from floating point to an integer."""
-    with scratch_dir() as folder:
-        case = program.case_in(folder).adding("--compile-to=input", *elide_larger_than(16))
-        examination.scope.compiles += 1
-        if not run_case(case, examination.scope.limits, folder).succeeded:
-            return False
-        lowered = load(case.with_ir(folder / OUTPUT_NAME))
-    return lowered is not None and any(op.name.startswith("arith.fpto") for op in lowered.walk())
+def _without(good: Build, reason: str, report: RunReport) -> RunReport:
+    return report.inconclusive(
+        f"the build of {good.label} could not be used: {reason}",
+        f"name another build that compiles and runs this program, or leave out {good.label}",
+    )
 
 
-def _opinion(side: Side, report: RunReport) -> Opinion:
-    remark = report.reason if report.verdict is RunVerdict.NO_REFERENCE else ""
-    return Opinion(side.label, report.verdict, remark, side)
+def _against_expectation(
+    examination: Examination, expectation: Expectation, good: Build | None
+) -> RunReport:
+    """The expected values decide. A reference that gives them too lets a fault be reduced."""
+
+    def target(results: Sequence[Tensor]) -> Target:
+        values, tolerances = expectation.values(results), expectation.tolerances
+        return Target(values, Origin.FRAMEWORK, True, None, tolerances, expectation.places)
+
+    def gives_expected(results: Sequence[Tensor]) -> bool:
+        targets = target(results), replace(target(results), tolerances=())
+        verdicts = (examination.judge(results, each).verdict for each in targets)
+        return any(verdict.rank <= RunVerdict.UNDEFINED.rank for verdict in verdicts)
+
+    report = examination.judge_runs([target(run.results or ()) for run in examination.executions])
+    asked = [ReferenceResult(expectation.label, report.verdict)]
+    if report.verdict is not RunVerdict.DIFFERS:
+        second = _ask(examination, good, trusted=True) if good else None
+        report = replace(report, asked=(*asked, *(second.asked if second else ())))
+        is_unusable = (
+            second and second.verdict is RunVerdict.NO_REFERENCE and second.reason != _OWN_CODE
+        )
+        return _without(good, second.reason, report) if good and second and is_unusable else report
+    references = _references(examination, good)
+    if examination.evaluated is None:
+        references = itertools.chain(references, [Unfused(examination.built.tested)])
+    for reference in references:
+        answer = _ask(examination, reference, trusted=True)
+        if answer.verdict is RunVerdict.DIFFERS and gives_expected(answer.expected):
+            asked.append(replace(answer.asked[0], remark="it gives the expected values"))
+            if expectation.places:  # either side of a check may be the wrong one
+                report = replace(answer, reason=report.reason)
+            return replace(report, reference=reference, asked=tuple(asked))
+        remark = answer.asked[0].remark or "it does not give the expected values either"
+        asked.append(replace(answer.asked[0], remark=remark))
+    return replace(report, asked=tuple(asked))
 
 
-def _second_opinion(examination: Examination, side: Side, report: RunReport) -> Opinion:
-    emit(Status(f"compare with {side.label}"))
-    results, remark = examination.results_of(side)
-    if results is None:
-        return Opinion(side.label, RunVerdict.NO_REFERENCE, remark, side)
-    if not differences(results, report.expected, report.allowed):
-        return Opinion(side.label, RunVerdict.DIFFERS, "it sides with the first", side)
-    return _side_taken(side, results, examination, "in a way of its own")
-
-
-def _side_taken(
-    side: Side, results: Sequence[Tensor], examination: Examination, remark: str
-) -> Opinion:
-    """Of a reference that is known not to be right."""
-    got = examination.executions[-1].results or ()
-    if Allowance(results, got, examination.precision).exceeded():
-        return Opinion(side.label, RunVerdict.DIFFERS, remark, side)
-    return Opinion(side.label, RunVerdict.AGREES, "", side)
-
-
-def _only_drops_flags(side: Side | None, tested: Build) -> bool:
-    """Then its agreement clears those flags, but not the back end."""
-    return isinstance(side, Build) and set(side.flags) < set(tested.flags)
+def _unless_opset_changed(examination: Examination, report: RunReport) -> RunReport:
+    """ONNX's version converter can change what a model computes, which is no fault of IREE."""
+    model = examination.built.program.case.model
+    if (
+        model is None
+        or model.raised_to is None
+        or report.reference == examination.built.high_precision
+    ):
+        return report
+    raised = OnnxRuntime(f"ONNX Runtime, in opset {model.raised_to}", as_imported=True)
+    answer = _ask(examination, raised)
+    report = replace(report, asked=(*report.asked, *answer.asked))
+    if answer.verdict is RunVerdict.DIFFERS:
+        return report
+    raising = f"raising the model from opset {model.opset} to {model.raised_to}"
+    remedy = f"add --no-raise-opset, or export the model again with opset {model.raised_to}"
+    if answer.verdict is RunVerdict.NO_REFERENCE:
+        return report.inconclusive(f"{report.reason}, but {raising} may be the cause", remedy)
+    own = examination.results_of(OnnxRuntime())
+    after = Target(answer.expected, Origin.BUILD)
+    if not isinstance(own, Unsupported) and examination.judge(own, after).verdict.is_sound:
+        return report
+    return report.inconclusive(f"{raising} has changed its results", remedy)

@@ -1,11 +1,11 @@
-"""Rewrites of a function that show its values, disturb them, or keep only some of its ops.
+"""Rewrites of a function that show its values, or keep only some of its ops.
 
 Values are named by their ids, which every copy of a module shares.
 """
 
 from collections.abc import Collection, Sequence
 
-from triage.dialects import has_side_effects, is_part_of, label
+from triage.dialects import has_side_effects, is_part_of
 from triage.ir.model import Op, Value, erase_ops
 from triage.ir.structure import inputs_of
 
@@ -24,28 +24,6 @@ def return_values(function: Op, ids: Sequence[int]) -> None:
     values = values_of(function)
     function.body.ops[-1].set_operands(values[id] for id in ids)
     function.unset(*_POSITIONAL[1:])
-
-
-def add_noise(function: Op, ids: Sequence[int]) -> None:
-    """Add a new argument to each of these tensors, before anything else uses it."""
-    values, block = values_of(function), function.body
-    is_onnx = any(label(op).startswith("onnx.") for op in block.ops)
-    for value in (values[id] for id in ids):
-        assert value.producer is not None
-        operands, ops = [value, block.add_argument(value.type)], []
-        if is_onnx:
-            name, properties = "torch.operator", {"name": '"onnx.Add"'}
-        elif value.type.startswith("!torch."):
-            ops.append(Op("torch.constant.int", (), ["!torch.int"], {"value": "1 : i64"}))
-            operands.append(ops[0].results[0])
-            name, properties = "torch.aten.add.Tensor", {}
-        else:
-            name, properties = "arith.addf", {}
-        ops.append(Op(name, (), [value.type], properties))
-        value.replace_uses(ops[-1].results[0])
-        ops[-1].set_operands(operands)
-        block.insert(block.ops.index(value.producer) + 1, *ops)
-    function.unset(*_POSITIONAL)
 
 
 def keep_slice(function: Op, op_ids: Collection[int], known: Collection[int]) -> None:

@@ -142,6 +142,7 @@ class _Page:
         """Shown while the address names it."""
         change = self._report.change(result)
         notes = [f"{result.word}, {figures(result)}", *result.unmet]
+        notes += filter(None, [result.doubt])
         notes += [f"{change.direction}: {change.detail}"] if change else []
         output = result.failure and (result.measurement.excerpt or result.failure.message)
         return _tag(

@@ -8,7 +8,7 @@ from triage.system.inert import one_line, printable
 
 
 def render(report: Report) -> str:
-    """A test fails exactly when its cell makes the exit status 1."""
+    """A test fails exactly when its cell makes the exit status 1, and errs when it makes it 3."""
     root = ElementTree.Element("testsuites", name="triage matrix")
     for flag_set in report.matrix.plan.flag_sets.sets:
         suite = _add(root, "testsuite", name=flag_set)
@@ -38,7 +38,9 @@ def _describe(test: ElementTree.Element, result: CellResult, report: Report) -> 
         message = "; ".join(filter(None, [change.detail if change else None, problem]))
         failure = _add(test, "failure", type=kind, message=message)
         failure.text = printable(f"{result.cell.command}\n{measurement.excerpt}")
-    elif problem:
+    elif report.is_in_doubt(result):
+        _add(test, "error", type=result.outcome, message=result.doubt)
+    elif problem := problem or result.doubt or "":
         _add(test, "skipped", message=f"no worse than the baseline: {problem}")
 
 
@@ -48,8 +50,12 @@ def _add(parent: ElementTree.Element, tag: str, **attributes: object) -> Element
 
 
 def _add_totals(element: ElementTree.Element) -> None:
-    for total, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
+    for total, tag in (
+        ("tests", "testcase"),
+        ("failures", "failure"),
+        ("skipped", "skipped"),
+        ("errors", "error"),
+    ):
         element.set(total, str(sum(1 for _ in element.iter(tag))))
-    element.set("errors", "0")
     seconds = sum(float(test.attrib["time"]) for test in element.iter("testcase"))
     element.set("time", f"{seconds:.3f}")

@@ -7,7 +7,8 @@ from typing import Any
 
 from triage.classifiers.failure import BugId
 from triage.commands.matrix.baseline import CellChange, Comparison, Direction
-from triage.commands.matrix.results import BundleResult, CellResult, Group, Matrix
+from triage.commands.matrix.results import INCONCLUSIVE, BundleResult, CellResult, Group, Matrix
+from triage.errors import Inconclusive
 
 DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "different": "Different"}
 
@@ -29,13 +30,25 @@ class Report:
     def counts_against(self, result: CellResult) -> bool:
         """Whether this cell makes the exit status 1."""
         if self.comparison is None:
-            return result.outcome != "ok"
+            return result.outcome not in ("ok", INCONCLUSIVE)
         change = self.change(result)
         return change is not None and change.direction == "worse"
 
+    def is_in_doubt(self, result: CellResult) -> bool:
+        """Whether this cell makes the exit status 3: it is inconclusive, and was not before."""
+        change = self.change(result)
+        is_new = self.comparison is None or (change is not None and change.reason == INCONCLUSIVE)
+        return result.outcome == INCONCLUSIVE and is_new
+
+    @property
+    def status(self) -> int:
+        if any(map(self.counts_against, self.matrix.results)):
+            return 1
+        return Inconclusive.status if any(map(self.is_in_doubt, self.matrix.results)) else 0
+
     @property
     def passed(self) -> bool:
-        return not any(map(self.counts_against, self.matrix.results))
+        return not self.status
 
     def is_notable(self, row: dict[str, CellResult | None]) -> bool:
         return any(r and (r.outcome != "ok" or self.change(r)) for r in row.values())
@@ -45,10 +58,13 @@ class Report:
         matrix = self.matrix
         cells, failing = len(matrix.results), sum(bool(r.failure) for r in matrix.results)
         verb = "ran without a fault" if matrix.plan.runs_programs else "compiled"
-        parts = [f"{cells - failing} of {counted(cells, 'cell')} {verb}"]
+        doubtful = sum(bool(result.doubt) for result in matrix.results)
+        parts = [f"{cells - failing - doubtful} of {counted(cells, 'cell')} {verb}"]
         verdicts = Counter(result.word for result in matrix.results)
         if unjudged := verdicts["undefined"] + verdicts["no-reference"]:
             parts[0] += f" ({unjudged} could not be judged)"
+        if doubtful:
+            parts.append(f"{doubtful} inconclusive")
         if failing:
             parts.append(f"{failing} failed in {counted(len(matrix.groups), 'way')}")
         if matrix.unmet:

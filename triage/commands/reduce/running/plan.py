@@ -19,16 +19,17 @@ from triage.errors import TriageError
 from triage.ir.structure import functions, symbol_name
 from triage.ir.types import is_tensor
 from triage.numerics.tensors import Tensor, digest
+from triage.numerics.verdict import RunVerdict
 from triage.properties.property import Verdict
-from triage.properties.running.builds import RunScope
 from triage.properties.running.recorded import Recorded
-from triage.properties.running.recording import Recording, arguments_of, record, recordable
-from triage.properties.running.report import RunReport, RunVerdict
+from triage.properties.running.report import RunReport
 from triage.properties.running.runs import RunProperty, failure_of, report_of
 from triage.properties.running.simplifying import simplify
 from triage.reducers import RUN_REDUCERS, names
 from triage.reducers.rewrites.observing import is_pure, keep_slice, values_of
 from triage.reducers.rewrites.tags import add_tags, remove_tags
+from triage.references.recording import Recording, arguments_of, record, recordable
+from triage.references.reference import RunScope, Unsupported
 from triage.system.events import note
 from triage.system.scratch import scratch_dir
 
@@ -47,7 +48,7 @@ def plan(start: Start) -> Plan:
             "program; name a right build with --good-flags or --good-compiler",
             "not reduced",
         )
-    whole = _state(first.program, start.initial)
+    whole = replace(_state(first.program, start.initial), keeps_innocent_ops=True)
     return Plan(whole, partial(_follow, first, start.initial))
 
 
@@ -60,7 +61,7 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     recorded = Recorded(symptom.settings, first, store, failure=symptom.failure)
     shrinker.oracle = replace(shrinker.oracle, symptom=recorded)
     if first.verdict is RunVerdict.DIFFERS and first.reference is None:
-        shrinker.offer(_state(first.program, initial))
+        shrinker.offer(replace(_state(first.program, initial), keeps_innocent_ops=True))
         return
     shrinker.progress.begin("record its values")
     program, values = starting_point(first, scope)
@@ -68,6 +69,7 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     tags = {id: digest(values[id]) for id in values_of(program.function) if id in values}
     store.update({tag: values[id] for id, tag in tags.items()})
     state = _state(program.edited(lambda function: add_tags(function, tags)), initial)
+    state = replace(state, keeps_innocent_ops=True)
     state = shrinker.resumed(state, shrinker.oracle)
     shrinker.offer(state)
 
@@ -87,7 +89,9 @@ def _state(program: Program, initial: InitialRun) -> ReductionState:
     """Its ops get the ids that they have in the input as the other steps know it."""
     first = report_of(initial.first)
     assert first is not None
-    twins = zip(first.program.module.walk(), initial.module.walk(), strict=False)
+    twins = zip(
+        (first.program.unedited or first.program.module).walk(), initial.module.walk(), strict=False
+    )
     ids = {op.id: twin.id for op, twin in twins}
     module = program.module.copy()[0]
     for op in module.walk():
@@ -105,7 +109,7 @@ def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
     has_names = any(symbol_name(op) not in (None, "main") for op in state.best.module.walk())
     reducers = shrinker.choose((*RUN_REDUCERS, names.REDUCER) if has_names else RUN_REDUCERS)
     state = shrinker.search(state, shrinker.oracle, reducers, shrinker.offer, patience=_PATIENCE)
-    shrinker.offer(drop_flags(state, shrinker.oracle))
+    shrinker.offer(drop_flags(replace(state, keeps_innocent_ops=False), shrinker.oracle))
 
 
 def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
@@ -119,13 +123,13 @@ def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
             return
         scope = recorded.scope_for(limits)
         executable = report.tested.prepare(report.program, scope)
-        assert executable is not None
+        assert not isinstance(executable, Unsupported)
+        built = recorded.built(report.program, report.tested, executable, scope)
 
         def shows(inputs: tuple[Tensor, ...]) -> bool:
             if progress.is_late():
                 return False
-            again = recorded.attempt(report.program, report.tested, executable, scope, inputs)
-            return again.verdict.is_fault
+            return recorded.attempt(built, inputs).verdict.is_fault
 
         module = state.best.module.copy()[0]
         for function in functions(module):
@@ -149,16 +153,17 @@ def without_threads(first: RunReport, scope: RunScope) -> RunReport:
         return first
     tested = replace(first.tested, device=UNTHREADED)
     executable = tested.prepare(first.program, scope)
-    alone = executable and replace(
-        first, tested=tested, outcome=executable.run(first.inputs).outcome
-    )
-    return alone if alone and failure_of(alone) == failure_of(first) else first
+    if isinstance(executable, Unsupported):
+        return first
+    alone = replace(first, tested=tested, outcome=executable.run(first.inputs).outcome)
+    return alone if failure_of(alone) == failure_of(first) else first
 
 
 def starting_point(first: RunReport, scope: RunScope) -> tuple[Program, Recording]:
     """Values come from the reference, as returning them changes what the faulty build fuses."""
     program, recorded = first.program, first.recorded
-    if first.verdict is RunVerdict.FAILS and first.reference:
+    is_recorded = recorded is not None and len(recorded) > len(first.inputs)
+    if first.reference and not is_recorded:
         recorded = record(program, first.inputs, first.reference, scope)
     elif first.verdict is RunVerdict.FAILS:
         recorded = _recorded_up_to_failure(first, scope)

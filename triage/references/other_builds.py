@@ -1,6 +1,5 @@
-"""What a result can be compared with, when the user names nothing."""
+"""The builds that a result can be compared with, when the user names none."""
 
-import importlib.util
 import platform
 import re
 from collections.abc import Sequence
@@ -9,43 +8,37 @@ from dataclasses import dataclass, replace
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.program import Program
 from triage.compiler.runtime import Execution
-from triage.compiler.toolchain import Toolchain
-from triage.dialects import label
+from triage.compiler.targets import TARGET_FLAGS, target_of
 from triage.numerics.tensors import Tensor
-from triage.properties.running.builds import (
-    TARGET_FLAGS,
-    Build,
-    Runnable,
-    RunScope,
-    Side,
-    target_of,
-)
-from triage.properties.running.recording import recordable
+from triage.numerics.verdict import Origin
 from triage.reducers.rewrites.observing import return_values
+from triage.references.build import Build
+from triage.references.lowering import OF_PROGRAM
+from triage.references.recording import recordable
+from triage.references.reference import Reference, Runnable, RunScope, Unsupported
 
-VMVX = "vmvx"
 _CPU = "iree-llvmcpu-target-cpu"
-# These say what the program means or where it starts, so a reference must have them too.
-_OF_PROGRAM = re.compile(
-    r"iree-(input|torch|execution-model|plugin|load-plugin|util-zero-fill)"
-    r"|.*(parameter-import|import-parameter)|compile-from|allow-unregistered"
-)
 _OF_TARGET = re.compile(r"iree-\w+-target(-cpu|-cpu-features|-triple|-abi|-features)?$")
 
 
 @dataclass(frozen=True)
-class Unfused:
+class Unfused(Reference):
     """A build that returns every value too, which keeps each op out of its neighbours' kernels."""
 
     build: Build
     label: str = "the same build with every value returned"
+    origin = Origin.BUILD
 
-    def prepare(self, program: Program, scope: RunScope) -> Runnable | None:
+    def prepare(self, program: Program, scope: RunScope) -> Runnable | Unsupported:
         returned = [value.id for value in program.function.body.ops[-1].operands]
         ids = returned + [value.id for value in recordable(program) if value.id not in returned]
+        if ids == returned or len(program.function.regions[0].blocks) > 1:
+            return Unsupported("it has no other value to return")
         showing = program.edited(lambda function: return_values(function, ids))
         executable = self.build.prepare(showing, scope)
-        return executable and _FirstResults(executable, len(returned))
+        if isinstance(executable, Unsupported):
+            return executable
+        return _FirstResults(executable, len(returned))
 
 
 @dataclass(frozen=True)
@@ -58,26 +51,18 @@ class _FirstResults:
         return replace(execution, results=execution.results and execution.results[: self.count])
 
 
-def good_build(tested: Build, flags: Flags | None, toolchain: Toolchain | None) -> Build:
-    """The one that the user named. What they leave out is as in the build under test."""
-    name = "--good-compiler" if toolchain else "--good-flags"
-    return tested.like(tested.flags if flags is None else flags, toolchain, name)
-
-
-def panels(tested: Build, program: Program) -> list[list[Side]]:
-    """Groups of references that are alike, those that share least with `tested` first.
-
-    Two that share a fault agree, so a dissent outweighs the agreement of any later group.
-    """
+def build_groups(tested: Build, program: Program) -> list[list[Build]]:
+    """Groups of builds that are alike, those that share least with `tested` first."""
     target, found = target_of(tested.flags), []
-    if onnx := onnx_reference(program):
-        found.append([onnx])
-    back_ends: list[Side] = [] if "llvm-cpu" in target else [_on_cpu(tested, "host")]
-    found.append(back_ends if VMVX in target else [*back_ends, _on_back_end(tested, VMVX)])
+    # A dump names its own device, so other target flags would give the same build again.
+    is_portable = not program.names_its_device
+    if is_portable:
+        back_ends = [] if "llvm-cpu" in target else [_on_cpu(tested, "host")]
+        found.append(back_ends if "vmvx" in target else [*back_ends, _on_back_end(tested, "vmvx")])
     plain = Flags(flag for flag in tested.flags if _names_program_or_target(flag))
     if plain != tested.flags:
         found.append([tested.like(plain, label="the same target with no other flags")])
-    if "llvm-cpu" in target:
+    if is_portable and "llvm-cpu" in target:
         chips = ["host", "x86-64-v3", "generic"] if _is_x86() else ["host", "generic"]
         own = tested.flags.value(_CPU) or "generic"
         found.append([_on_cpu(tested, chip) for chip in chips if chip != own])
@@ -88,18 +73,9 @@ def panels(tested: Build, program: Program) -> list[list[Side]]:
     return found
 
 
-def onnx_reference(program: Program) -> Side | None:
-    is_onnx = any(label(op).startswith("onnx.") for op in program.function.body.ops)
-    if not is_onnx or importlib.util.find_spec("onnx") is None:
-        return None
-    from triage.properties.running.onnx_reference import OnnxReference
-
-    return OnnxReference()
-
-
 def _names_program_or_target(flag: str) -> bool:
     name = flag_name(flag)
-    return name in TARGET_FLAGS or bool(_OF_PROGRAM.match(name) or _OF_TARGET.match(name))
+    return name in TARGET_FLAGS or bool(OF_PROGRAM.match(name) or _OF_TARGET.match(name))
 
 
 def _on_cpu(tested: Build, chip: str) -> Build:
@@ -110,7 +86,7 @@ def _on_cpu(tested: Build, chip: str) -> Build:
 
 def _on_back_end(tested: Build, back_end: str, *more: str) -> Build:
     """Named in the one way that every release knows."""
-    kept = [flag for flag in tested.flags if _OF_PROGRAM.match(flag_name(flag))]
+    kept = [flag for flag in tested.flags if OF_PROGRAM.match(flag_name(flag))]
     flags = Flags((f"--iree-hal-target-backends={back_end}", *more, *kept))
     return tested.like(flags, label=back_end)
 

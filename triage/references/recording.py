@@ -7,8 +7,8 @@ from triage.compiler.program import Program
 from triage.dialects import holds_no_data, is_computation, is_constant, is_setting
 from triage.ir.model import Value
 from triage.numerics.tensors import Tensor, ValueType, converted
-from triage.properties.running.builds import RunScope, Side
 from triage.reducers.rewrites.observing import return_values, values_of
+from triage.references.reference import Reference, RunScope
 
 _BYTES = 1 << 30
 # Larger weights stay where they are, and cost nothing to keep there.
@@ -24,7 +24,7 @@ def arguments_of(program: Program, inputs: Sequence[Tensor]) -> Recording:
 def record(
     program: Program,
     inputs: Sequence[Tensor],
-    side: Side,
+    reference: Reference,
     scope: RunScope,
     only: Collection[Value] | None = None,
 ) -> Recording:
@@ -36,7 +36,7 @@ def record(
     values = [value for value in wanted if value.producer and _is_data(value)]
     ids = [value.id for value in values]
     showing = program.edited(lambda function: return_values(function, ids))
-    results = scope.results(side, showing, inputs) if ids else None
+    results = scope.results(reference, showing, inputs) if ids else None
     for value, slot, tensor in zip(values, showing.results, results or (), strict=False):
         assert slot.dtype is not None
         recording[value.id] = converted(tensor, slot.dtype)

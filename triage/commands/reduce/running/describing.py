@@ -1,0 +1,80 @@
+"""What a bundle and the terminal say about a fault that shows when the program runs."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from triage.commands.reduce.extras.extra import Reduced
+from triage.formats.bundle.contents import Part
+from triage.formats.bundle.files import RUN_FLAGS
+from triage.numerics.tensors import Tensor, spell_number, spell_type
+from triage.properties.running.report import RunReport
+from triage.properties.running.simplifying import count_real_numbers
+from triage.references.build import Build
+from triage.system.inert import code_block, code_span
+
+_SHOWN_NUMBERS, _SHOWN_INPUTS = 12, 4
+
+
+def report_part(
+    reduced: Reduced, first: RunReport, last: RunReport, control: Build | None, rate: float | None
+) -> Part:
+    """`first` is the report on the input, and `last` that on the repro, which `control` passes."""
+    lines = list(_values(last))
+    happened = [code_block("\n".join(f"{label:9}{text}" for label, text in lines), "text")]
+    run = {**first.to_json(), "repro": last.to_json()}
+    fields: dict[str, Any] = {"run": run, "failure_rate": rate}
+    context, steps = [], []
+    if last.reference and last.reference != control and last.differences:
+        steps.append(f"The expected outputs are from {last.reference.label}.")
+        lines.append(("right", last.reference.label))
+    if control:
+        right = _describe(control, last.tested)
+        packed = reduced.result.pack(replace(reduced.result.repro, flags=control.flags))
+        flags, version = list(packed.flags_in("")), control.toolchain.version
+        fields["controls"] = [{"flags": flags, "compiler": version, "label": right}]
+        steps.append(f"It gives the expected outputs with {code_span(right, 2000)}.")
+        lines.append(("right", right))
+    if first.asked:
+        rows = [f"- {code_span(opinion.describe(), 400)}" for opinion in first.asked]
+        context += ["The original input was compared with:", "\n".join(rows)]
+    if first.first_wrong and first.first_wrong.dispatch:
+        dispatch = first.first_wrong.dispatch
+        context.append(f"There the first wrong value is made in {code_span(dispatch)}.")
+        lines.append(("dispatch", dispatch))
+    if rate is not None:
+        happened.append(f"The fault is flaky: it showed in {rate:.0%} of the runs.")
+        lines.append(("flaky", f"it shows in {rate:.0%} of the runs"))
+    if count := count_real_numbers(last.inputs):
+        said = f"{count} input number{'s' * (count > 1)} in {RUN_FLAGS} came from the model's own"
+        context.append(f"{said} inputs and weights.")
+        lines.append(("warning", f"{said} inputs and weights: post only what may be public"))
+        fields["real_values"] = [RUN_FLAGS]
+    return Part(
+        fields=fields,
+        happened=tuple(happened if last.inputs or last.differences else happened[1:]),
+        steps=tuple(steps),
+        context=tuple(context),
+        summary=tuple(lines),
+    )
+
+
+def _values(report: RunReport) -> Iterator[tuple[str, str]]:
+    for at, tensor in enumerate(report.inputs[:_SHOWN_INPUTS]):
+        yield f"input {at}", _spell(tensor)
+    for difference in report.differences[:1]:
+        yield "expected", _spell(difference.expected)
+        yield "got", _spell(difference.got)
+
+
+def _spell(tensor: Tensor) -> str:
+    numbers = [spell_number(number) for number in tensor.reshape(-1)[:_SHOWN_NUMBERS]]
+    return f"{spell_type(tensor)}={','.join(numbers)}{',…' * (tensor.size > _SHOWN_NUMBERS)}"
+
+
+def _describe(reference: Build, tested: Build) -> str:
+    flags = shlex.join(reference.flags) if reference.flags != tested.flags else ""
+    is_other = reference.toolchain != tested.toolchain
+    version = f"version {reference.toolchain.version}" if is_other else ""
+    return " with ".join(filter(None, (version, flags)))

@@ -1,0 +1,135 @@
+"""Simulates what an honest build may lose to rounding, on numbers that are held in float64.
+
+An honest build may round after every op or keep more digits, fuse a product into a sum, add in
+any order, and approximate functions. No single evaluation covers all of that, so each sample
+moves every inexact result by a random amount, a few times as large as real rounding. `bounds.py`
+turns the spread of the samples into a bound.
+
+Two properties of real rounding matter, and are kept. A result that its type holds exactly does
+not move, so a wrong rule for halves is no rounding. And equal results of one op move equally, so
+the errors of a splat input add up instead of cancelling.
+"""
+
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+
+from triage.numerics.tensors import DType, Tensor, converted
+
+# The noise is uniform, up to this many times the largest error of one rounding. That makes its
+# standard deviation four times that of real rounding, so that near-ties flip in most samples.
+EXAGGERATION = 3.0
+_FLOAT64_DIGITS = 52
+
+
+@dataclass(frozen=True)
+class FloatFormat:
+    """A floating-point type. `unit` is the largest relative error of one rounding."""
+
+    dtype: DType
+    unit: float
+    largest: float
+    smallest_normal: float
+    unused_bits: int  # the mask of the digits that float64 has and this type lacks
+
+    @staticmethod
+    @functools.cache
+    def of(dtype: DType) -> "FloatFormat":
+        limits = ml_dtypes.finfo(dtype)
+        unused_bits = (1 << (_FLOAT64_DIGITS - int(limits.nmant))) - 1
+        largest, smallest = float(limits.max), float(limits.smallest_normal)
+        return FloatFormat(dtype, float(limits.eps) / 2, largest, smallest, unused_bits)
+
+    @property
+    def is_quantized(self) -> bool:
+        """Whether it is so coarse that rounding to it is part of what a program means."""
+        return self.dtype.itemsize == 1
+
+    @property
+    def underflow(self) -> float:
+        """The largest error in a subnormal number. The runtime flushes those of f32 to zero."""
+        is_kept = self.dtype == np.float16 or self.is_quantized
+        return self.smallest_normal * (self.unit if is_kept else 1)
+
+    def holds(self, numbers: Tensor) -> Tensor:
+        """Which of these float64 numbers have no more digits than this type."""
+        if not self.unused_bits:  # float64 cannot tell whether its own results were rounded
+            return np.asarray(numbers == np.rint(numbers))
+        return np.asarray(numbers.view(np.int64) & self.unused_bits == 0)
+
+
+SINGLE = FloatFormat.of(np.dtype(np.float32))
+
+
+class Rounding:
+    """How one evaluation rounds: not at all, or with a `seed`, as one sample of an honest build.
+
+    `source` stands for the op that made the numbers. Each has noise of its own.
+    """
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.is_sample = seed is not None
+        self.random = np.random.default_rng(seed or 0)
+        self._multipliers: dict[Hashable, np.int64] = {}
+
+    @property
+    def has_disturbed(self) -> bool:
+        """Whether any op has asked for noise. One that only moves or compares numbers does not."""
+        return bool(self._multipliers)
+
+    def noise(self, numbers: Tensor, source: Hashable, size: float) -> Tensor:
+        """Random errors that stand for real ones of up to `size`. Equal numbers get equal ones."""
+        if source not in self._multipliers:
+            self._multipliers[source] = np.int64(self.random.integers(1 << 63) | 1)
+        hashed = numbers.view(np.int64) * self._multipliers[source]
+        return np.asarray(hashed * (size * EXAGGERATION / 2.0**63))
+
+    def rounded(self, numbers: Tensor, format: FloatFormat, source: Hashable) -> Tensor:
+        """The exact result of an op, as a build may have it."""
+        numbers = np.asarray(numbers)
+        if format.is_quantized:
+            return converted(numbers, format.dtype).astype(np.float64)
+        if not self.is_sample or not numbers.size:
+            return numbers
+        moved = self.noise(numbers, source, format.unit)
+        moved *= ~format.holds(numbers)
+        moved += 1
+        moved *= numbers
+        sizes = np.abs(numbers)
+        if not sizes.min() >= format.smallest_normal:
+            self._underflow(moved, numbers, sizes, format, source)
+        if not sizes.max() < format.largest / 2:
+            overflows = sizes >= format.largest * (1 + format.unit / 2)
+            moved = np.where(
+                overflows, numbers * np.inf, moved.clip(-format.largest, format.largest)
+            )
+        return moved
+
+    def approximated(self, numbers: Tensor, error: Tensor, source: Hashable) -> Tensor:
+        """The values of a function that a build computes to within `error`."""
+        numbers = np.asarray(numbers)
+        error = np.nan_to_num(error, nan=0, posinf=0)
+        return np.asarray(numbers + error * self.noise(numbers, (source, "function"), 1))
+
+    def narrowed(self, numbers: Tensor, format: FloatFormat) -> Tensor:
+        """An input or a constant whose type the compiler demotes to `format`."""
+        if not self.is_sample:
+            return numbers
+        error = converted(numbers, format.dtype).astype(np.float64) - numbers
+        # Every build has this very error. Doubling it leaves room for the margin of the bound.
+        return np.asarray(numbers + 2 * np.nan_to_num(error, nan=0, posinf=0, neginf=0))
+
+    def _underflow(
+        self, moved: Tensor, numbers: Tensor, sizes: Tensor, format: FloatFormat, source: Hashable
+    ) -> None:
+        """Below the normal range the error no longer shrinks with the number."""
+        is_small = (sizes < format.smallest_normal) & (sizes > 0)
+        if not is_small.any():
+            return
+        small = sizes[is_small]
+        error = np.minimum(small, format.underflow) * (small % (2 * format.underflow) != 0)
+        small = np.maximum(small + error * self.noise(small, source, 1), 0)
+        moved[is_small] = np.copysign(small, numbers[is_small])

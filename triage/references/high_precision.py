@@ -1,0 +1,239 @@
+"""The program as it would be with float64 throughout, and how far an honest build can be from that.
+
+A build's front end lowers the program, and the interpreter evaluates it: once exactly, a few times
+with other values for whatever turned out to be undefined, and some more times with random rounding.
+"""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import psutil
+
+from triage.compiler.flags import Flags
+from triage.compiler.loading import RESOURCE_HEADER_BYTES, read_blob
+from triage.compiler.program import Program
+from triage.compiler.runtime import Execution
+from triage.compiler.toolchain import Toolchain
+from triage.dialects import label
+from triage.dialects.undefined import Hazard, leaves_open
+from triage.interpreter import VARIANTS, CannotEvaluate, Machine, Script, ShapeMismatch
+from triage.ir.model import Op
+from triage.ir.printer import traced_ids
+from triage.ir.types import shaped
+from triage.numerics.bounds import Envelope, ErrorBounds, typical_size
+from triage.numerics.comparison import exceeding
+from triage.numerics.rounding import Rounding
+from triage.numerics.tensors import DType, Tensor, converted, element_type, is_inexact
+from triage.numerics.verdict import Origin
+from triage.references.lowering import Lowered, demotions, lower
+from triage.references.parameters import Parameters
+from triage.references.reference import REJECTS_INPUTS, Reference, RunScope, Unsupported
+from triage.system.cancellation import Cancellation
+from triage.system.process import Outcome
+
+# The bounds are those of this many samples, after which a tie is missed once in a million times.
+# A large program starts with as few as its work allows, and they settle all but the close calls.
+_SAMPLES, _FEWEST_SAMPLES = 32, 5
+_WORK_OF_FIRST_SAMPLES = 40_000_000  # about half a second
+_LEAST_FREE_BYTES = 256 << 20
+# What numpy raises for a program that is nonsense on these inputs, or too large.
+_NUMPY_ERRORS = (ValueError, LookupError, TypeError, ArithmeticError, MemoryError, RecursionError)
+
+
+@dataclass(frozen=True)
+class HighPrecision(Reference):
+    """The front end of this build, with these flags, says what the program means.
+
+    All evaluations on one set of inputs together get no more than `seconds`.
+    """
+
+    flags: Flags
+    toolchain: Toolchain
+    seconds: float
+    label: str = "a float64 evaluation"
+    origin = Origin.EXACT
+
+    def prepare(self, program: Program, scope: RunScope) -> "Evaluator | Unsupported":
+        lowered = lower(program, self.flags, self.toolchain, scope)
+        if isinstance(lowered, Unsupported):
+            return lowered
+        parameters = Parameters([*self.flags, *scope.runtime_flags], program.case.folder)
+        return Evaluator(program, lowered, parameters, demotions(self.flags), self.seconds)
+
+
+class Evaluator:
+    """A lowered program, ready for any inputs."""
+
+    def __init__(
+        self,
+        program: Program,
+        lowered: Lowered,
+        parameters: Parameters,
+        demoted: dict[str, str],
+        seconds: float,
+    ) -> None:
+        self.program, self.seconds = program, seconds
+        self._lowered = lowered
+        self._ops = {op.id: op for op in program.module.walk()}
+        self.script = Script(
+            lowered.module, self._resource, parameters.read, demoted, self._leaves_open
+        )
+
+    def run(self, inputs: Sequence[Tensor]) -> Execution:
+        return Evaluation(self, inputs).execution
+
+    def sources_of(self, lowered: Op) -> list[Op]:
+        """The program's own ops that a lowered op came from."""
+        ids = next(filter(None, (traced_ids(op.location) for op in lowered.ancestors())), [])
+        return [self._ops[id] for id in ids if id in self._ops]
+
+    def result_dtype(self, at: int, numbers: Tensor) -> DType:
+        """The type in which the build returns that result."""
+        type = self.program.results[at].type
+        element = shape.element if (shape := shaped(type)) else type
+        demoted = element_type(self.script.demoted.get(element, ""))
+        dtypes = demoted, self.program.results[at].dtype, numbers.dtype
+        return next(dtype for dtype in dtypes if dtype is not None)
+
+    def _leaves_open(self, lowered: Op, hazard: Hazard) -> bool:
+        sources = self.sources_of(lowered)
+        return not sources or any(leaves_open(op, hazard) for op in sources)
+
+    def _resource(self, name: str) -> Tensor:
+        inline = self._lowered.module.resources.get("dialect_resources", {}).get("builtin", {})
+        if name not in inline and name not in self._lowered.weights:
+            raise CannotEvaluate("weights that were left out of the file")
+        text, header = self._lowered.weights.get(name) or (inline[name], RESOURCE_HEADER_BYTES)
+        return np.frombuffer(read_blob(text, self.program.blobs), np.uint8)[header:]
+
+
+class Evaluation:
+    """All that the interpreter can say of a program on one set of inputs.
+
+    `exact` is `None` if it could not be evaluated, and `obstacle` then says why. A `refusal` is the
+    program's own: a failed assertion, or sizes that do not fit together.
+    """
+
+    def __init__(self, evaluator: Evaluator, inputs: Sequence[Tensor]) -> None:
+        self._evaluator, self._inputs = evaluator, inputs
+        self._seconds_left = evaluator.seconds
+        self._machine = Machine(evaluator.script, Rounding(), tick=self._tick)
+        self._masks: dict[frozenset[Hazard], list[Tensor]] = {}
+        self._samples = 0
+        self._is_complete = False
+        self.exact: tuple[Tensor, ...] | None = None
+        self.obstacle = ""
+        self.refusal: str | None = None
+        try:
+            self.exact = tuple(self._as_returned(self._evaluate(self._machine)))
+        except CannotEvaluate as error:
+            self.obstacle = f"it cannot evaluate {error}"
+            self.refusal = str(error) if isinstance(error, ShapeMismatch) else None
+        self.refusal = self._machine.refusal or self.refusal
+
+    @property
+    def execution(self) -> Execution:
+        if self.refusal:
+            return Execution(Outcome(REJECTS_INPUTS, self.refusal, 0.0))
+        return Execution(
+            Outcome(0 if self.exact is not None else 1, self.obstacle, 0.0), self.exact
+        )
+
+    @property
+    def has_thresholds(self) -> bool:
+        return self._machine.has_thresholds
+
+    def hazards(self) -> dict[Hazard, str]:
+        """Those that it met, each with the words for the first place: "It …"."""
+        found: dict[Hazard, str] = {}
+        for each in self._machine.undefined:
+            names = [label(op) for op in self._evaluator.sources_of(each.op)]
+            place = f" in {names[0]}" if names and names[0] not in each.hazard.value else ""
+            found.setdefault(each.hazard, each.hazard.value + place)
+        return found
+
+    def undefined(self, hazards: Collection[Hazard]) -> list[Tensor]:
+        """For each result, the elements that change with the values given to these hazards."""
+        assert self.exact is not None
+        met = frozenset(hazards).intersection(self.hazards())
+        if met not in self._masks:
+            masks = [np.zeros((), bool) for _ in self.exact]
+            ignored = set(Hazard) - met
+            for variant in range(1, VARIANTS if met else 0):
+                machine = Machine(self._evaluator.script, Rounding(), variant, ignored, self._tick)
+                try:
+                    results = self._as_returned(self._evaluate(machine))
+                except CannotEvaluate:  # a size depends on what is undefined
+                    masks = [np.ones((), bool) for _ in self.exact]
+                    break
+                for at, (result, exact) in enumerate(zip(results, self.exact, strict=True)):
+                    is_alike = result.shape == exact.shape
+                    masks[at] = masks[at] | (
+                        exceeding(result, exact, np.zeros(())) if is_alike else True
+                    )
+            self._masks[met] = list(map(np.asarray, masks))
+        return self._masks[met]
+
+    @cached_property
+    def bounds(self) -> list[ErrorBounds] | None:
+        """For each result. `None` if there was no time for enough samples."""
+        affordable = _WORK_OF_FIRST_SAMPLES // max(self._machine.work, 1)
+        return self._bounds_of(min(max(affordable, _FEWEST_SAMPLES), _SAMPLES))
+
+    def refine(self) -> bool:
+        """Draw the rest of the samples, which may narrow a bound or widen it. Says if any were."""
+        if self.bounds is None or self._is_complete:
+            return False
+        self.bounds = self._bounds_of(_SAMPLES)
+        self._is_complete = True
+        return True
+
+    @cached_property
+    def _envelopes(self) -> list[Envelope]:
+        return [Envelope(result) for result in self.exact or ()]
+
+    def _bounds_of(self, count: int) -> list[ErrorBounds] | None:
+        while self._samples < count and not self._is_complete:
+            rounding = Rounding(seed=self._samples + 1)
+            try:
+                sample = self._evaluate(
+                    Machine(self._evaluator.script, rounding, 0, set(Hazard), self._tick)
+                )
+            except CannotEvaluate as error:
+                if self._samples < _FEWEST_SAMPLES:
+                    self.obstacle = f"it cannot evaluate {error}"
+                    return None
+                break
+            for envelope, result, exact in zip(
+                self._envelopes, sample, self.exact or (), strict=True
+            ):
+                envelope.add(result if is_inexact(exact.dtype) else converted(result, exact.dtype))
+            del sample
+            self._samples += 1
+            self._is_complete = self._samples == _SAMPLES or not rounding.has_disturbed
+        floats = (t for t in (*self._inputs, *(self.exact or ())) if is_inexact(t.dtype))
+        usual = float(np.median([typical_size(tensor) for tensor in floats] or [0]))
+        return [envelope.bounds(usual) for envelope in self._envelopes]
+
+    def _evaluate(self, machine: Machine) -> list[Tensor]:
+        self._deadline = time.monotonic() + self._seconds_left
+        try:
+            return machine.evaluate(self._evaluator.program.name, self._inputs)
+        except _NUMPY_ERRORS as error:
+            raise CannotEvaluate(f"this program: {type(error).__name__}: {error}") from error
+        finally:
+            self._seconds_left = self._deadline - time.monotonic()
+
+    def _as_returned(self, results: Sequence[Tensor]) -> Iterator[Tensor]:
+        for at, numbers in enumerate(results):
+            yield converted(numbers, self._evaluator.result_dtype(at, numbers))
+
+    def _tick(self) -> None:
+        Cancellation.current().check()
+        if time.monotonic() > self._deadline:
+            raise CannotEvaluate(f"this program in {self._evaluator.seconds:.0f} s")
+        if psutil.virtual_memory().available < _LEAST_FREE_BYTES:
+            raise CannotEvaluate("this program in the memory that is free")

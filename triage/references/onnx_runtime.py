@@ -1,0 +1,98 @@
+"""ONNX Runtime, which shares no code with IREE, not even the front end. This needs `[onnx]`."""
+
+import importlib.util
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from triage.compiler.program import Program
+from triage.compiler.runtime import Execution, ModuleFile
+from triage.dialects import label
+from triage.ir.model import Inapplicable
+from triage.numerics.rounding import SINGLE
+from triage.numerics.tensors import Tensor, converted, is_inexact, is_native
+from triage.numerics.verdict import Origin
+from triage.references.reference import REJECTS_INPUTS, Reference, Runnable, RunScope, Unsupported
+from triage.system.process import Limits, Outcome, run_process
+from triage.system.scratch import new_scratch_dir, scratch_dir
+
+_SCRIPT = Path(__file__).with_name("onnx_runtime_script.py")
+# Its kernels for these are accurate to about one rounding of 1, however small the result.
+_SATURATING = re.compile(r"onnx\.(Sigmoid|Tanh|Erf|Gelu|Mish|Softplus|[CS]?[Ee]lu|LSTM|GRU|RNN)")
+_SATURATING_ERROR = 8 * SINGLE.unit
+
+
+@dataclass(frozen=True)
+class OnnxRuntime(Reference):
+    """It runs the user's own file if there is one, unless it is to run the model `as_imported`."""
+
+    label: str = "ONNX Runtime"
+    as_imported: bool = False
+    origin = Origin.FRAMEWORK
+
+    def prepare(self, program: Program, scope: RunScope) -> Runnable | Unsupported:
+        if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+            return Unsupported("it is not installed; the extra `[onnx]` brings it")
+        for value in (*program.arguments, *program.results):
+            if value.dtype is None or not is_native(value.dtype):
+                return Unsupported(f"it cannot take or return {value.type}")
+        model = program.case.model
+        if model and not program.is_edited and not self.as_imported:
+            return _Session(model.path, program, scope.limits)
+        exported = scope.compiled(program, self.label, lambda: _export(program))
+        if isinstance(exported, Unsupported):
+            return exported
+        return _Session(exported.path, program, scope.limits, exported)
+
+    def slack(self, program: Program, result: Tensor) -> Tensor:
+        saturates = any(_SATURATING.fullmatch(label(op)) for op in program.module.walk())
+        return np.asarray(_SATURATING_ERROR if saturates and is_inexact(result.dtype) else 0.0)
+
+
+def is_onnx(program: Program) -> bool:
+    return any(label(op).startswith("onnx.") for op in program.function.body.ops)
+
+
+def _export(program: Program) -> ModuleFile | Unsupported:
+    from triage.compiler.models.export import to_onnx
+
+    try:
+        content = to_onnx(program.module, blobs=program.blobs).SerializeToString()
+    except (Inapplicable, ValueError):
+        return Unsupported("it cannot take this IR, which is no whole ONNX model")
+    exported = ModuleFile(new_scratch_dir() / "model.onnx")
+    exported.path.write_bytes(content)
+    return exported
+
+
+@dataclass(frozen=True)
+class _Session:
+    model: Path
+    program: Program
+    limits: Limits
+    exported: ModuleFile | None = None  # which keeps the file
+
+    def run(self, inputs: Sequence[Tensor]) -> Execution:
+        with scratch_dir() as folder:
+            for at, tensor in enumerate(inputs):
+                np.save(folder / f"in{at}.npy", tensor)
+            argv = [sys.executable, str(_SCRIPT), str(self.model), str(len(inputs))]
+            outcome = run_process(argv, folder, self.limits)
+            if not outcome.succeeded:
+                return Execution(
+                    replace(outcome, output=outcome.output.strip().rpartition("\n")[2])
+                )
+            results = []
+            for at, type in enumerate(self.program.results):
+                tensor = np.load(folder / f"out{at}.npy")
+                if type.dtype is None or not type.has_room_for(tensor.shape):
+                    text = (
+                        f"a result has the shape {list(tensor.shape)}, and not that of {type.type}"
+                    )
+                    return Execution(Outcome(REJECTS_INPUTS, text, 0.0))
+                results.append(converted(tensor, type.dtype))
+        return Execution(outcome, tuple(results))
