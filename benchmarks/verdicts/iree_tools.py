@@ -13,7 +13,7 @@ import numpy as np
 _TIMEOUT_SECONDS = 600
 _CPU = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
 
-# Honest builds that round differently. `native` stands in for `plain` where that one is wrong.
+# Honest builds that round differently. `native` stands in for one that fails or is wrong.
 BUILDS = {
     "plain": [*_CPU, "--iree-llvmcpu-target-cpu=generic", "--iree-opt-level=O0"],
     "tuned": [*_CPU, "--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O2"],

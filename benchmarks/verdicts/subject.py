@@ -11,7 +11,7 @@ from .cases import stable_hash
 from .faults import Site
 from .front_ends import FrontEnd, load_front_end
 from .programs.definition import Instance, Program
-from .sizes import Results, fault_size, is_grossly_wrong, relative_errors
+from .sizes import Results, fault_size, is_grossly_wrong
 
 # A generic CPU is taken to have flushed subnormals if its error is this many times a native one's.
 _FLUSHED_SIZE = 1.5
@@ -77,20 +77,22 @@ def _right_builds(
             notes.append(f"the {name} build fails: {error}")
             return None
         if is_grossly_wrong(build.results, own, truths):
-            error_share = max(relative_errors(build.results, truths))
-            notes.append(f"the {name} build is really wrong, by {error_share:.0%}")
+            notes.append(f"the {name} build is really wrong")
             return None
         return build
 
-    plain = if_right("plain")
+    plain, tuned = if_right("plain"), if_right("tuned")
     # On a generic CPU, IREE 3.14.0 turns subnormal f16 results into zero. That is no rounding.
-    has_f16 = any(result.dtype == np.float16 for result in own)
-    if plain and has_f16 and (native := if_right("native")):
+    may_flush = any(result.dtype == np.float16 for result in own)
+    native = if_right("native") if may_flush or not (plain and tuned) else None
+    if plain and native and may_flush:
         size = fault_size(plain.results, native.results, truths)
         if size >= _FLUSHED_SIZE:
-            notes.append(f"the native build replaces the plain one, {size:.1f} times as far off")
-            plain = native
-    return [build for build in (plain, if_right("tuned")) if build]
+            notes.append(
+                f"the plain build is left out: it is {size:.1f} times as far off as native"
+            )
+            plain = None
+    return [build for build in (plain, tuned, native) if build][:2]
 
 
 def prepare(

@@ -1,5 +1,6 @@
 """Run a PyTorch program, or export it through iree-turbine, with or without a fault."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -131,6 +132,17 @@ def own_results(instance: Instance, mlir: Path) -> list[np.ndarray]:
     return evaluate(instance)[0]
 
 
+def _inline_small_resources(text: str) -> str:
+    """Spell out the constants of up to 4 KB. IREE 3.14.0 often fails on such resources in bf16."""
+    # A resource's first four bytes are its alignment.
+    small = dict(re.findall(r'^ +([\w.]+): "0x\w{8}(\w{1,8192})"', text, re.MULTILINE))
+    return re.sub(
+        r"dense_resource<([\w.]+)>",
+        lambda match: f'dense<"0x{small[match[1]]}">' if match[1] in small else match[0],
+        text,
+    )
+
+
 def export(instance: Instance, mlir: Path, fault: Fault | None = None) -> None:
     """Write the program in the torch dialect. It is traced first, which spells out gradients.
 
@@ -149,6 +161,6 @@ def export(instance: Instance, mlir: Path, fault: Fault | None = None) -> None:
         importer.import_frozen_program(
             exported.run_decompositions(aot.current_aot_decompositions())
         )
-        mlir.write_text(str(importer.module))
+        mlir.write_text(_inline_small_resources(str(importer.module)))
     else:
         aot.export(traced, args=inputs).save_mlir(mlir)
