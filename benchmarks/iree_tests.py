@@ -38,7 +38,7 @@ def _tests(folder: Path) -> Iterator[tuple[Path, list[str]]]:
                 continue
             flags = ["--iree-hal-target-backends=llvm-cpu", *fields.get("COMPILER_FLAGS", ())]
             flags += [f"--iree-input-type={name}" for name in fields.get("INPUT_TYPE", ())]
-            for file in (lists.with_name(name) for name in fields["SRCS"]):
+            for file in (lists.parent / name for name in fields["SRCS"]):
                 if file.exists() and file not in seen:
                     seen.add(file)
                     yield file, flags

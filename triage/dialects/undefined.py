@@ -19,6 +19,7 @@ class Hazard(Enum):
     CONVERSION = "converts a number to an integer type that cannot hold it"
     WRITE_ORDER = "writes twice to one element"
     SORT_ORDER = "leaves the order of equal elements open"
+    TIE_BREAK = "leaves open which of two equal elements comes first"
     DOMAIN = "makes NaN"
 
 
@@ -40,7 +41,7 @@ _RANDOM_IN_TRAINING = {
     "torch.aten.rrelu_with_noise_functional": (4, None),
     "torch.aten.scaled_dot_product_attention": (4, 4),
 }
-_ZERO = re.compile(r"(dense<)?(false|0(\.0*(e\+00)?)?)\b(?!\.)")
+_ZERO = re.compile(r"(dense<)?(false|0|0\.0+(e\+00)?)(>| :|$)")
 
 
 def leaves_open(op: Op, hazard: Hazard) -> bool:
@@ -53,6 +54,8 @@ def leaves_open(op: Op, hazard: Hazard) -> bool:
         return op.get("unique_indices") != "false"  # which makes it write in order
     if hazard is Hazard.SORT_ORDER:
         return _is_unstable_sort(op)
+    if hazard is Hazard.TIE_BREAK:  # which the lowering has added, and PyTorch does not promise
+        return name.startswith("torch.") and _is_unstable_sort(op)
     if not name.startswith(_FRONT_ENDS):
         return True
     if hazard is Hazard.EMPTY:

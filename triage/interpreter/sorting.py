@@ -17,9 +17,16 @@ from triage.numerics.tensors import Tensor
 def _order(machine: Machine, op: Op, keys: Sequence[Tensor]) -> Tensor:
     """The positions along the last axis, sorted by the op's comparator. Ties keep their order."""
 
-    def compared(left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-        """Whether the elements at `left` come first, and whether the two are tied."""
-        pairs = [[np.take_along_axis(key, at, -1) for at in (left, right)] for key in keys]
+    def compared(left: Tensor, right: Tensor, counted: int = len(keys)) -> tuple[Tensor, Tensor]:
+        """Whether the elements at `left` come first, and whether the two are tied.
+
+        Only the first `counted` keys tell them apart.
+        """
+        sides = [(left, right if number < counted else left) for number in range(len(keys))]
+        pairs = [
+            [np.take_along_axis(key, at, -1) for at in both]
+            for key, both in zip(keys, sides, strict=True)
+        ]
         (forwards,) = machine.run(op.body, [side for pair in pairs for side in pair])
         (backwards,) = machine.run(op.body, [side for pair in pairs for side in pair[::-1]])
         return forwards, np.broadcast_to(forwards == backwards, left.shape)
@@ -35,9 +42,12 @@ def _order(machine: Machine, op: Op, keys: Sequence[Tensor]) -> Tensor:
             np.where(stays, right, left),
         )
         machine.spend(6 * order.size)
-    is_tied = compared(order[..., :-1], order[..., 1:])[1]
-    if machine.meets(op, Hazard.SORT_ORDER, is_tied) and machine.variant:
-        return np.take_along_axis(order, _rotated_ties(is_tied), -1)
+    for hazard, counted in ((Hazard.SORT_ORDER, len(keys)), (Hazard.TIE_BREAK, 1)):
+        is_tied = compared(order[..., :-1], order[..., 1:], counted)[1]
+        if machine.meets(op, hazard, is_tied):
+            return (
+                np.take_along_axis(order, _rotated_ties(is_tied), -1) if machine.variant else order
+            )
     return order
 
 

@@ -104,7 +104,7 @@ class Rounding:
         if not sizes.max() < format.largest / 2:
             overflows = sizes >= format.largest * (1 + format.unit / 2)
             moved = np.where(
-                overflows, numbers * np.inf, moved.clip(-format.largest, format.largest)
+                overflows, np.copysign(np.inf, numbers), moved.clip(-format.largest, format.largest)
             )
         return moved
 

@@ -16,7 +16,7 @@ class Tolerance:
     """An element may differ by `absolute + relative * |expected|`.
 
     One that `is_strict` comes from another judge, such as a check op. Like that judge, it
-    excuses no tie between integers. With `tells_zeros_apart`, -0 is not 0.
+    excuses no tie and nothing undefined. With `tells_zeros_apart`, -0 is not 0.
     """
 
     relative: float = 0.0

@@ -88,7 +88,9 @@ class Evaluator:
     def sources_of(self, lowered: Op) -> list[Op]:
         """The program's own ops that a lowered op came from."""
         ids = next(filter(None, (traced_ids(op.location) for op in lowered.ancestors())), [])
-        return [self._ops[id] for id in ids if id in self._ops]
+        # A location also names the function round the op, and the calls that were inlined.
+        ops = (self._ops[id] for id in ids if id in self._ops)
+        return [op for op in ops if op.results and not op.get("callee")]
 
     def result_dtype(self, at: int, numbers: Tensor) -> DType:
         """The type in which the build returns that result."""

@@ -13,6 +13,7 @@ from triage.compiler.program import Program
 from triage.compiler.runtime import Execution, ModuleFile
 from triage.dialects import label
 from triage.ir.model import Inapplicable
+from triage.ir.structure import numbers
 from triage.numerics.rounding import SINGLE
 from triage.numerics.tensors import Tensor, converted, is_inexact, is_native
 from triage.numerics.verdict import Origin
@@ -47,6 +48,15 @@ class OnnxRuntime(Reference):
         if isinstance(exported, Unsupported):
             return exported
         return _Session(exported.path, program, scope.limits, exported)
+
+    def known_fault(self, program: Program, scope: RunScope) -> str | None:
+        """These are where version 1.32 fails ONNX's own conformance tests."""
+        for op in program.module.walk():
+            if label(op) == "onnx.AveragePool" and set(numbers(op, "torch.onnx.dilations")) - {1}:
+                return "it gets AveragePool wrong with dilations"
+            if label(op) == "onnx.Attention" and len(op.operands) > 4 and len(op.results) > 3:
+                return "it leaves the causal mask out of the scores that Attention returns"
+        return None
 
     def slack(self, program: Program, result: Tensor) -> Tensor:
         saturates = any(_SATURATING.fullmatch(label(op)) for op in program.module.walk())

@@ -241,7 +241,9 @@ class Examination:
                 continue
             standard = Standard(theirs, target.origin, undefined=undefined[at])
             tolerance = self._tolerance_of(at, target)
-            if tolerance and (tolerance.is_strict or is_inexact(theirs.dtype)):
+            if tolerance and tolerance.is_strict:
+                standard = Standard(theirs, target.origin, tolerance=tolerance)
+            elif tolerance and is_inexact(theirs.dtype):
                 standard = replace(standard, tolerance=tolerance)
             else:
                 slack = printing_error(theirs)

@@ -1,0 +1,25 @@
+"""Runs programs with the real compiler and runtime, in the test's own process."""
+
+from pathlib import Path
+
+from triage.compiler.flags import Flags
+from triage.formats.inputs import load_case
+from triage.formats.inputs.data import read_values, with_onnx_tests
+from triage.properties.running.runs import Runs
+from triage.properties.running.settings import DataSet, RunSettings
+from triage.system.process import Limits
+
+CPU = ("--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=generic")
+
+
+def run(path, inputs=(), expected=(), flags=CPU, compiler=None, good=None, opset=None, **settings):
+    """The report on a file. A value is a tensor, or is written as on the command line."""
+
+    def values(given):
+        return tuple(read_values([v], Path.cwd())[0] if isinstance(v, str) else v for v in given)
+
+    data = (DataSet(values(inputs), values(expected)),) if len(inputs) or len(expected) else ()
+    good_flags = None if good is None else Flags(good)
+    wanted = with_onnx_tests(RunSettings(data, good_flags=good_flags, **settings), path)
+    case = load_case(path, flags, compiler=compiler, opset=opset)
+    return Runs(wanted).observe(case, Limits()).run
