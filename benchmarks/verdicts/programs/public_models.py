@@ -105,7 +105,7 @@ def _resnet18(rng: np.random.Generator) -> Instance:
 
 PROGRAMS.extend(
     [
-        Program("model_minilm", "torch", _minilm),
+        Program("model_all_minilm", "torch", _minilm),
         Program("model_distilgpt2", "torch", _distilgpt2),
         Program("model_resnet18", "torch", _resnet18),
     ]
