@@ -117,7 +117,7 @@ def from_bits(raw: Tensor, type: str, count: int) -> Tensor:
         dtype = declared_dtype(type)
         return raw[: count * dtype.itemsize].view(dtype)
     if width == 1:
-        return raw[:count] != 0
+        return np.asarray(raw[:count] != 0)
     if 8 % width:
         raise CannotEvaluate(f"packed elements of type {element_of(type)}")
     fields = raw[:, None] >> np.arange(0, 8, width, dtype=np.uint8)

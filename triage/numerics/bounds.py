@@ -21,15 +21,17 @@ from triage.numerics.tensors import DType, Tensor, is_inexact, widened
 # A difference of more than this share of the typical size is never accepted as rounding. In the
 # benchmark, right results in bf16 stay below it, and it is far above what f32 needs.
 LARGEST_SHARE = 0.25
-# The bound, in standard deviations of the samples. Those are four times real rounding's, so this
-# leaves room for the largest of many errors, on each of the two sides.
-_DEVIATIONS = 2.5
+# The bound, in standard deviations of the samples, which are four times real rounding's. That
+# leaves room for the largest of a thousand errors on each of two sides. The errors of a sum have a
+# heavier tail than the normal distribution's, so ten times the elements need this much more.
+_DEVIATIONS, _DEVIATIONS_PER_DECADE = 2.5, 0.3
 # Peers raise an element's bound at most this many times. Chance explains no more than that.
 _MOST_RAISED = 4.0
 # Attention masks are -10,000 or less, give or take the scores that are added to them.
 _MASK = -9000.0
 _SURVEYED_ELEMENTS = 1 << 16
 _EXPONENTS = 4096  # more than float64 has, of both signs
+_HALF = FloatFormat.of(np.dtype(np.float16))
 _NO = np.zeros((), bool)
 
 
@@ -59,6 +61,7 @@ class Envelope:
         self._furthest = np.zeros(exact.shape, _bound_dtype(exact.dtype))
         self._times_still = np.zeros(exact.shape, np.uint8)
         self._overflows = np.zeros(exact.shape, bool)
+        self._flushed = np.zeros(())
         self._has_steady_shape = True
         self._typical = typical_size(exact)
 
@@ -70,22 +73,37 @@ class Envelope:
         kept = self._exact, self._furthest, self._times_still, self._overflows
         for _, (exact, furthest, times_still, overflows, numbers) in pieces(*kept, sample):
             moved = distance(numbers, exact)
-            times_still += moved <= LARGEST_SHARE / 16 * self._typical
+            times_still += moved <= LARGEST_SHARE / 32 * self._typical
             if not moved.max() < np.inf:
                 overflows |= np.isinf(moved)
                 moved[np.isinf(moved)] = 0
             np.maximum(furthest, moved, out=furthest)
 
+    def add_flushed(self, sample: Tensor) -> None:
+        """Some processors flush subnormal f16 numbers to zero. That passes for rounding only while
+        it costs the result no more than the last digit of its largest element does.
+        """
+        if sample.shape == self._exact.shape and is_inexact(self._exact.dtype):
+            numbers = widened(self._exact)
+            sizes = np.abs(numbers)[np.isfinite(numbers) & (numbers.real > _MASK)]
+            moved = np.minimum(
+                1.5 * distance(sample, numbers), 2 * _HALF.unit * sizes.max(initial=0)
+            )
+            self._flushed = moved.astype(self._furthest.dtype)
+
     def bounds(self, fallback_size: float) -> ErrorBounds:
         """`fallback_size` is the typical size of a result that is all zero but for rounding."""
         exact = self._exact
-        allowed = self._furthest * max(_DEVIATIONS / _expected_largest(self._count), 1.1)
+        decades = math.log10(max(exact.size / 1000, 1)) if is_inexact(exact.dtype) else 0
+        deviations = _DEVIATIONS + _DEVIATIONS_PER_DECADE * decades
+        allowed = np.asarray(self._furthest * max(deviations / _expected_largest(self._count), 1.1))
         if is_inexact(exact.dtype) and exact.dtype.itemsize > 1:
             _raise_to_peers(allowed, exact)
             _add_last_digit(allowed, exact)
+            np.maximum(allowed, self._flushed, out=allowed)
         doubtful = np.where(self._overflows, np.inf, 0) if self._overflows.any() else np.zeros(())
         # A tie leaves some samples where they were. Smooth errors that are as large do not.
-        tied = (self._times_still >= self._count / 5) & (self._furthest > 0)
+        tied = (self._times_still >= max(self._count / 5, 2)) & (self._furthest > 0)
         typical = typical_size(exact, allowed) or fallback_size or self._typical
         return ErrorBounds(allowed, doubtful, typical, exact, tied, self._has_steady_shape)
 

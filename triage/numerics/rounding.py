@@ -67,10 +67,13 @@ SINGLE = FloatFormat.of(np.dtype(np.float32))
 class Rounding:
     """How one evaluation rounds: not at all, or with a `seed`, as one sample of an honest build.
 
-    `source` stands for the op that made the numbers. Each has noise of its own.
+    `source` stands for the op that made the numbers. Each has noise of its own. A sample that
+    `flushes` turns subnormal f16 numbers into zero, and any sample notes that it `has_underflowed`.
     """
 
-    def __init__(self, seed: int | None = None) -> None:
+    def __init__(self, seed: int | None = None, *, flushes: bool = False) -> None:
+        self.has_underflowed = False
+        self._flushes = flushes
         self.is_sample = seed is not None
         self.random = np.random.default_rng(seed or 0)
         self._multipliers: dict[Hashable, np.int64] = {}
@@ -128,6 +131,10 @@ class Rounding:
         """Below the normal range the error no longer shrinks with the number."""
         is_small = (sizes < format.smallest_normal) & (sizes > 0)
         if not is_small.any():
+            return
+        self.has_underflowed |= format.dtype == np.float16
+        if self._flushes:
+            moved[is_small] = 0
             return
         small = sizes[is_small]
         error = np.minimum(small, format.underflow) * (small % (2 * format.underflow) != 0)

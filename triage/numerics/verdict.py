@@ -1,9 +1,11 @@
 """Judges results against a reference's, within bounds that were fixed before.
 
-A difference beyond its bound is a fault. One within it is rounding, but for three cases in which a
-fault could hide there, and the answer is that we cannot tell: the difference is a large share of
-the result itself; it only just exceeds the bound, in a few elements; or one side is many times
-further from the exact result than the other.
+A difference beyond its bound is a fault, and one within it is rounding. We cannot tell where it is
+a large share of the result itself, or where it only just exceeds the bound, in a few elements.
+
+The bound covers the least accurate honest build, and a real one may be far better. So a fault can
+be smaller than the bound. It then shows as one side being many times further from the exact result
+than the other, which is never accepted from a reference that should be the accurate one.
 """
 
 import math
@@ -13,9 +15,10 @@ from enum import Enum
 
 import numpy as np
 
-from triage.numerics.bounds import LARGEST_SHARE, ErrorBounds, typical_size
-from triage.numerics.comparison import Difference, distance, exceeding, pieces
-from triage.numerics.tensors import Tensor, is_inexact, widened
+from triage.numerics.bounds import LARGEST_SHARE, ErrorBounds
+from triage.numerics.comparison import Difference, exceeding
+from triage.numerics.tally import Error, Tally, count, tally_of
+from triage.numerics.tensors import Tensor, is_inexact
 from triage.numerics.tolerance import Tolerance
 
 # No more than this share of the elements, no more than this many times past their bounds, may be
@@ -25,8 +28,8 @@ _FEW, _ONLY_JUST = 0.001, 2.0
 _MOST_TIES = 0.1
 # One side is too far from the exact result if it is this many times as far as the other.
 _LOPSIDED = 7.0
-# An honest build uses up to about half of its bound, however accurate the other side is.
-_HONEST_USE = 0.6
+# In the benchmark, 99 of 100 right results use less than this share of their bounds.
+_HONEST_USE = 0.75
 
 
 class RunVerdict(str, Enum):
@@ -97,124 +100,70 @@ class Judgement:
     is_clear: bool = True
 
 
-@dataclass
-class _Tally:
-    """One pass over the elements. Each `use` is the largest share of its bound that any uses."""
-
-    wrong: int = 0
-    certain: int = 0  # wrong, and beyond doubt
-    large: int = 0  # within the bound, but too large a share to accept
-    ties: int = 0
-    largest_error: float = 0.0
-    allowance: float = 0.0
-    uncapped_allowance: float = 0.0
-    use: float = 0.0
-    own_use: float = 0.0  # by the build, against the exact result
-    reference_use: float = 0.0
-
-
 def judge(at: int, got: Tensor, standard: Standard) -> Judgement:
     """`at` is the result's position."""
     expected, bounds = standard.expected, standard.bounds
     if got.shape != expected.shape:
-        of_shape = Difference(at, got, expected, np.ones(got.shape, bool))
-        wrong = Judgement(RunVerdict.DIFFERS, of_shape.describe(), np.zeros(()), 0, got.size)
-        if standard.undefined.any():
-            return replace(wrong, verdict=RunVerdict.UNDEFINED)
-        if bounds and not bounds.has_steady_shape:
-            reason = f"{wrong.reason}, but rounding alone can change its shape"
-            return replace(wrong, verdict=RunVerdict.INCONCLUSIVE, reason=reason)
-        return replace(wrong, difference=of_shape)
+        return _of_other_shape(at, got, standard)
     if standard.tolerance:
-        allowed = standard.tolerance.allowed(expected)
-        bounds = ErrorBounds(allowed, np.zeros(()), 0.0)
-    else:
-        assert bounds is not None
-        allowed = bounds.allowed + standard.slack if standard.slack.any() else bounds.allowed
-    undefined = _count(np.broadcast_to(standard.undefined, got.shape))
+        bounds = ErrorBounds(standard.tolerance.allowed(expected), np.zeros(()), 0.0)
+    assert bounds is not None
+    allowed = bounds.allowed + standard.slack if standard.slack.any() else bounds.allowed
+    undefined = count(np.broadcast_to(standard.undefined, got.shape))
     if undefined:
         allowed = np.where(standard.undefined, np.inf, allowed)
-    tally = _tally(got, standard, allowed, bounds)
-    compared = got.size - undefined
-    verdict, reason = _decide(tally, compared, standard, is_inexact(got.dtype))
-    difference = None
-    if verdict is RunVerdict.DIFFERS:
-        difference = Difference(at, got, expected, exceeding(got, expected, allowed))
-    elif standard.tolerance and standard.tolerance.tells_zeros_apart and is_inexact(got.dtype):
-        flipped = (np.signbit(got.real) != np.signbit(expected.real)) & (got == 0) & (allowed == 0)
-        difference = Difference(at, got, expected, np.asarray(flipped)) if flipped.any() else None
-    if difference:
-        verdict, reason = RunVerdict.DIFFERS, difference.describe()
-    is_large = verdict is RunVerdict.INCONCLUSIVE and tally.large
-    allowance = tally.uncapped_allowance if is_large else tally.allowance
-    is_clear = verdict.is_sound or (tally.use > 2 * _ONLY_JUST and tally.certain > 0)
-    return Judgement(
+    tally = tally_of(got, expected, allowed, bounds)
+    verdict, reason = _decide(tally, got.size - undefined, standard, is_inexact(got.dtype))
+    is_capped = not standard.tolerance and not (verdict is RunVerdict.INCONCLUSIVE and tally.large)
+    judgement = Judgement(
         verdict,
         reason,
         allowed,
-        compared,
-        got.size,
-        allowance,
-        tally.largest_error,
-        difference,
-        is_clear,
+        compared=got.size - undefined,
+        total=got.size,
+        allowance=min(tally.allowance, LARGEST_SHARE) if is_capped else tally.allowance,
+        largest_error=tally.difference.largest,
+        is_clear=tally.certain > 0 and tally.difference.use > 2 * _ONLY_JUST,
     )
+    if verdict is RunVerdict.DIFFERS:
+        allowed = allowed if tally.wrong else allowed * _HONEST_USE
+        wrong = exceeding(got, expected, allowed)
+    elif standard.tolerance and standard.tolerance.tells_zeros_apart and is_inexact(got.dtype):
+        wrong = np.asarray((np.signbit(got.real) != np.signbit(expected.real)) & (got == 0))
+    else:
+        return judgement
+    if not wrong.any():
+        return judgement
+    difference = Difference(at, got, expected, wrong)
+    judgement = replace(judgement, verdict=RunVerdict.DIFFERS, reason=difference.describe())
+    return replace(judgement, allowed=allowed, difference=difference)
 
 
-def _tally(got: Tensor, standard: Standard, allowed: Tensor, bounds: ErrorBounds) -> _Tally:
-    tally = _Tally()
-    has_exact = bounds.exact is not None and bounds.exact.shape == got.shape
-    exact = bounds.exact if has_exact and bounds.exact is not None else standard.expected
-    typical = bounds.typical or typical_size(standard.expected)
-    columns = got, standard.expected, exact, allowed, bounds.doubtful, bounds.tied
-    with np.errstate(all="ignore"):
-        for _, (ours, theirs, truth, most, doubtful, tied) in pieces(*columns):
-            is_defined = most < np.inf
-            error = np.where(is_defined, distance(ours, theirs), 0)
-            scale = np.maximum(np.nan_to_num(np.abs(widened(theirs)), posinf=0), typical)
-            is_wrong = error > most
-            is_large = ~is_wrong & (error > LARGEST_SHARE * scale)
-            tally.wrong += _count(is_wrong)
-            tally.certain += _count(is_wrong & (error > doubtful))
-            tally.large += _count(is_large & ~tied)
-            tally.ties += _count((is_large if is_inexact(got.dtype) else error > 0) & tied)
-            tally.largest_error = max(tally.largest_error, error.max())
-            tally.use = max(tally.use, _largest(error / most))
-            is_smooth = is_defined & ~(tied & (most > LARGEST_SHARE * scale))
-            share = _largest(np.where(is_smooth & (scale > 0), most / scale, 0))
-            tally.uncapped_allowance = max(tally.uncapped_allowance, share)
-            if has_exact:
-                room = np.where(is_smooth & (doubtful == 0), most, np.inf)
-                tally.own_use = max(tally.own_use, _largest(distance(ours, truth) / room))
-                tally.reference_use = max(
-                    tally.reference_use, _largest(distance(theirs, truth) / room)
-                )
-    tally.allowance = min(
-        tally.uncapped_allowance, math.inf if standard.tolerance else LARGEST_SHARE
-    )
-    return tally
-
-
-def _count(mask: Tensor) -> int:
-    return int(np.count_nonzero(mask))
-
-
-def _largest(ratios: Tensor) -> float:
-    """0 / 0 counts as nothing."""
-    return float(np.fmax.reduce(ratios, initial=0))
+def _of_other_shape(at: int, got: Tensor, standard: Standard) -> Judgement:
+    difference = Difference(at, got, standard.expected, np.ones(got.shape, bool))
+    total = max(got.size, standard.expected.size)
+    wrong = Judgement(RunVerdict.DIFFERS, difference.describe(), np.zeros(()), 0, total)
+    if standard.undefined.any():
+        return replace(wrong, verdict=RunVerdict.UNDEFINED)
+    if standard.bounds and not standard.bounds.has_steady_shape:
+        reason = f"{wrong.reason}, but rounding alone can change its shape"
+        return replace(wrong, verdict=RunVerdict.INCONCLUSIVE, reason=reason)
+    return replace(wrong, difference=difference)
 
 
 def _decide(
-    tally: _Tally, count: int, standard: Standard, is_float: bool
+    tally: Tally, compared: int, standard: Standard, is_float: bool
 ) -> tuple[RunVerdict, str]:
-    by = f"by up to {tally.largest_error:.3g}"
-    if not tally.largest_error:
+    if not tally.difference.largest:
         return RunVerdict.AGREES, ""
     if standard.tolerance or standard.bounds is None:
         return RunVerdict.DIFFERS if tally.wrong else RunVerdict.ROUNDING, ""
     is_measured = standard.bounds.exact is not None
-    is_tail = is_float and tally.wrong <= _FEW * count + 1 and tally.use <= _ONLY_JUST
-    may_be_ties = not is_measured and tally.ties and tally.wrong <= _MOST_TIES * count + 1
+    worse = _worse_side(tally, compared, standard.origin)
+    if worse and min(worse.use, tally.difference.use) > _HONEST_USE:
+        return RunVerdict.DIFFERS, ""
+    is_tail = is_float and tally.wrong <= _FEW * compared + 1 and tally.difference.use <= _ONLY_JUST
+    may_be_ties = not is_measured and tally.ties and tally.wrong <= _MOST_TIES * compared + 1
     if tally.certain and not is_tail and not may_be_ties:
         return RunVerdict.DIFFERS, ""
     if tally.wrong:
@@ -223,27 +172,36 @@ def _decide(
             cause = "it is not known how far rounding can move them"
         elif not tally.certain:
             cause = "rounding alone can make them overflow or become NaN"
-        return RunVerdict.INCONCLUSIVE, f"{tally.wrong} of {count} elements differ, but {cause}"
-    if tally.large > (0 if is_float else _MOST_TIES * count):
-        return RunVerdict.INCONCLUSIVE, (
-            f"elements differ {by}, and rounding alone can move them so far "
-            "that it could hide a fault"
+        return RunVerdict.INCONCLUSIVE, f"{tally.wrong} of {compared} elements differ, but {cause}"
+    differ = f"elements differ by up to {tally.difference.largest:.3g}"
+    if tally.large > (0 if is_float else _MOST_TIES * compared):
+        return (
+            RunVerdict.INCONCLUSIVE,
+            f"{differ}, and rounding is so large that it could hide a fault",
         )
-    if standard.origin is Origin.FRAMEWORK:
-        # A few elements can all be accurate by luck.
-        least = max(_LOPSIDED * tally.own_use, 2 / math.sqrt(count))
-        if is_float and tally.reference_use > least:
-            return RunVerdict.INCONCLUSIVE, (
-                f"elements differ {by}, which rounding could explain, but the expected values are "
-                "much further from the exact result than this build's are"
-            )
-    elif standard.origin is Origin.BUILD and is_float:
-        if tally.own_use > max(_LOPSIDED * tally.reference_use, _HONEST_USE):
-            return RunVerdict.INCONCLUSIVE, (
-                f"elements differ {by}, which rounding could only just explain, and this build is "
-                "much further from the exact result than the reference is"
-            )
+    if worse is tally.of_reference:
+        return RunVerdict.INCONCLUSIVE, (
+            f"{differ}, which rounding could explain, but the expected values are much further "
+            "from the exact result than this build's are"
+        )
     return RunVerdict.ROUNDING, "a tie falls the other way" if tally.ties else ""
+
+
+def _worse_side(tally: Tally, compared: int, origin: Origin) -> Error | None:
+    """The error of the side that is many times further from the exact result, if that is odd.
+
+    It is not odd for a build to be less accurate than a framework, or more so than another build.
+    """
+    if origin is Origin.EXACT:
+        return None
+    worse, better = tally.of_build, tally.of_reference
+    if origin is Origin.FRAMEWORK:
+        worse, better = better, worse
+    # By size, and by use of the bound, which a mask's large errors do not sway.
+    is_lopsided = worse.largest > _LOPSIDED * max(better.largest, tally.last_digit.largest)
+    is_lopsided |= worse.use > _LOPSIDED * max(better.use, tally.last_digit.use)
+    # A few elements can all be accurate by luck.
+    return worse if is_lopsided and worse.use > 2 / math.sqrt(compared) else None
 
 
 def summarize(

@@ -5,7 +5,7 @@ with other values for whatever turned out to be undefined, and some more times w
 """
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -125,7 +125,7 @@ class Evaluation:
         self._machine = Machine(evaluator.script, Rounding(), tick=self._tick)
         self._masks: dict[frozenset[Hazard], list[Tensor]] = {}
         self._samples = 0
-        self._is_complete = False
+        self._is_complete = self._has_flushed = False
         self.exact: tuple[Tensor, ...] | None = None
         self.obstacle = ""
         self.refusal: str | None = None
@@ -198,27 +198,29 @@ class Evaluation:
         return [Envelope(result) for result in self.exact or ()]
 
     def _bounds_of(self, count: int) -> list[ErrorBounds] | None:
-        while self._samples < count and not self._is_complete:
-            rounding = Rounding(seed=self._samples + 1)
-            try:
-                sample = self._evaluate(
-                    Machine(self._evaluator.script, rounding, 0, set(Hazard), self._tick)
-                )
-            except CannotEvaluate as error:
-                if self._samples < _FEWEST_SAMPLES:
-                    self.obstacle = f"it cannot evaluate {error}"
-                    return None
-                break
-            for envelope, result, exact in zip(
-                self._envelopes, sample, self.exact or (), strict=True
-            ):
-                envelope.add(result if is_inexact(exact.dtype) else converted(result, exact.dtype))
-            del sample
-            self._samples += 1
-            self._is_complete = self._samples == _SAMPLES or not rounding.has_disturbed
+        try:
+            while self._samples < count and not self._is_complete:
+                rounding = Rounding(seed=self._samples + 1)
+                self._draw(rounding, Envelope.add)
+                if rounding.has_underflowed and not self._has_flushed:
+                    self._draw(Rounding(seed=0, flushes=True), Envelope.add_flushed)
+                    self._has_flushed = True
+                self._samples += 1
+                self._is_complete = self._samples == _SAMPLES or not rounding.has_disturbed
+        except CannotEvaluate as error:
+            if self._samples < _FEWEST_SAMPLES:
+                self.obstacle = f"it cannot evaluate {error}"
+                return None
         floats = (t for t in (*self._inputs, *(self.exact or ())) if is_inexact(t.dtype))
         usual = float(np.median([typical_size(tensor) for tensor in floats] or [0]))
         return [envelope.bounds(usual) for envelope in self._envelopes]
+
+    def _draw(self, rounding: Rounding, add: Callable[[Envelope, Tensor], None]) -> None:
+        sample = self._evaluate(
+            Machine(self._evaluator.script, rounding, 0, set(Hazard), self._tick)
+        )
+        for envelope, result, exact in zip(self._envelopes, sample, self.exact or (), strict=True):
+            add(envelope, result if is_inexact(exact.dtype) else converted(result, exact.dtype))
 
     def _evaluate(self, machine: Machine) -> list[Tensor]:
         self._deadline = time.monotonic() + self._seconds_left
