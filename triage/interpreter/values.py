@@ -8,18 +8,17 @@ integer is signed and as wide as its type, or sign-extended to the next width th
 import functools
 import re
 
-import ml_dtypes
 import numpy as np
 
 from triage.ir.types import shaped
-from triage.numerics.tensors import DType, Tensor, element_type
+from triage.numerics.tensors import DType, Tensor, dtype_named, element_type
 
 _INTEGER = re.compile(r"[su]?i(\d+)")
 # These occur inside programs, but the runtime neither takes nor returns them.
 _OTHER_FLOATS = {
-    "f4E2M1FN": np.dtype(ml_dtypes.float4_e2m1fn),
-    "f6E2M3FN": np.dtype(ml_dtypes.float6_e2m3fn),
-    "f6E3M2FN": np.dtype(ml_dtypes.float6_e3m2fn),
+    "f4E2M1FN": "float4_e2m1fn",
+    "f6E2M3FN": "float6_e2m3fn",
+    "f6E3M2FN": "float6_e3m2fn",
 }
 # numpy converts f16 one number at a time, and a table is three times as fast.
 _ALL_HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float64)
@@ -55,7 +54,9 @@ def declared_dtype(type: str) -> DType:
         return np.dtype(bool)
     if width and width <= 64:
         return np.dtype(f"int{max(8, 1 << (width - 1).bit_length())}")
-    dtype = _OTHER_FLOATS.get(element) or element_type(element)
+    dtype = (
+        dtype_named(_OTHER_FLOATS[element]) if element in _OTHER_FLOATS else element_type(element)
+    )
     if dtype is None:
         raise CannotEvaluate(f"the type {element}")
     return dtype

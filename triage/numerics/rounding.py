@@ -11,13 +11,14 @@ the errors of a splat input add up instead of cancelling.
 """
 
 import functools
+import importlib
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from triage.numerics.tensors import DType, Tensor, converted
+from triage.numerics.tensors import DType, Tensor, converted, is_native
 
 # The noise is uniform, up to this many times the largest error of one rounding. That makes its
 # standard deviation four times that of real rounding, so that near-ties flip in most samples.
@@ -38,7 +39,9 @@ class FloatFormat:
     @staticmethod
     @functools.cache
     def of(dtype: DType) -> "FloatFormat":
-        limits = ml_dtypes.finfo(dtype)
+        limits: Any = (np if is_native(dtype) else importlib.import_module("ml_dtypes")).finfo(
+            dtype
+        )
         unused_bits = (1 << (_FLOAT64_DIGITS - int(limits.nmant))) - 1
         largest, smallest = float(limits.max), float(limits.smallest_normal)
         return FloatFormat(dtype, float(limits.eps) / 2, largest, smallest, unused_bits)

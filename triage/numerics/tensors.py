@@ -1,12 +1,12 @@
 """The values that a program takes and returns, as numpy holds them and as IREE spells them."""
 
+import functools
 import hashlib
 import math
 import re
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,25 +15,19 @@ from triage.ir.types import Size, shaped
 Tensor = NDArray[Any]
 DType = np.dtype[Any]
 
-# By the runtime's names. Where two name one type, the first is the one that is written.
-_ELEMENTS: dict[str, DType] = {
-    "i1": np.dtype(bool),
-    **{f"{s}{n}": np.dtype(f"int{n}") for s in ("i", "si") for n in (8, 16, 32, 64)},
-    **{f"ui{n}": np.dtype(f"uint{n}") for n in (8, 16, 32, 64)},
-    **{f"f{n}": np.dtype(f"float{n}") for n in (16, 32, 64)},
-    "i4": np.dtype(ml_dtypes.int4),
-    "si4": np.dtype(ml_dtypes.int4),
-    "ui4": np.dtype(ml_dtypes.uint4),
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
-    "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
-    "f8E5M2FNUZ": np.dtype(ml_dtypes.float8_e5m2fnuz),
-    "f8E4M3FNUZ": np.dtype(ml_dtypes.float8_e4m3fnuz),
-    "f8E8M0FNU": np.dtype(ml_dtypes.float8_e8m0fnu),
-    "cf64": np.dtype(np.complex64),
-    "cf128": np.dtype(np.complex128),
+_EIGHT_BIT_FORMS = ("E5M2", "E4M3FN", "E5M2FNUZ", "E4M3FNUZ", "E8M0FNU")
+# numpy's or ml_dtypes' name for each of the runtime's. Of two for one type, the first is written.
+_ELEMENTS = {
+    "i1": "bool",
+    **{f"{s}{n}": f"int{n}" for s in ("i", "si") for n in (4, 8, 16, 32, 64)},
+    **{f"ui{n}": f"uint{n}" for n in (4, 8, 16, 32, 64)},
+    **{f"f{n}": f"float{n}" for n in (16, 32, 64)},
+    "bf16": "bfloat16",
+    **{f"f8{form}": f"float8_{form.lower()}" for form in _EIGHT_BIT_FORMS},
+    "cf64": "complex64",
+    "cf128": "complex128",
 }
-_NAMES = {dtype: name for name, dtype in reversed(_ELEMENTS.items())}
+_NAMES = {numpy_name: name for name, numpy_name in reversed(_ELEMENTS.items())}
 _IR_NAMES = {
     "index": "i64",
     "complex<f32>": "cf64",
@@ -76,16 +70,28 @@ class ValueType:
 
 def element_type(name: str) -> DType | None:
     """By its name in IR or in the runtime."""
-    return _ELEMENTS.get(_IR_NAMES.get(name, name))
+    numpy_name = _ELEMENTS.get(_IR_NAMES.get(name, name))
+    return None if numpy_name is None else dtype_named(numpy_name)
+
+
+@functools.cache
+def dtype_named(name: str) -> DType:
+    """ml_dtypes takes longer to import than a small program to compile, so only its types do."""
+    if name in np.sctypeDict:
+        return np.dtype(name)
+    import ml_dtypes
+
+    dtype: DType = np.dtype(getattr(ml_dtypes, name))
+    return dtype
 
 
 def is_supported(dtype: DType) -> bool:
-    return dtype in _NAMES
+    return dtype.isnative and dtype.name in _NAMES
 
 
 def is_inexact(dtype: DType) -> bool:
     """Floating point, real or complex."""
-    return "f" in _NAMES[dtype]
+    return "f" in element_name(dtype)
 
 
 def is_native(dtype: DType) -> bool:
@@ -105,21 +111,22 @@ def converted(tensor: Any, dtype: DType) -> Tensor:
         return np.asarray(tensor).astype(dtype, order="C", copy=False)
 
 
+@functools.cache
 def element_name(dtype: DType) -> str:
     """As the runtime spells it."""
-    return _NAMES[dtype]
+    return _NAMES[dtype.name]
 
 
 def spell_type(tensor: Tensor) -> str:
     """For example `2x3xf32`."""
-    return "".join(f"{size}x" for size in tensor.shape) + _NAMES[tensor.dtype]
+    return "".join(f"{size}x" for size in tensor.shape) + element_name(tensor.dtype)
 
 
 def read_type(text: str) -> tuple[tuple[int, ...], DType] | None:
     found = _SPELLED.fullmatch(text)
     if not found or found[2] not in _ELEMENTS:
         return None
-    return tuple(map(int, found[1].split("x")[:-1])), _ELEMENTS[found[2]]
+    return tuple(map(int, found[1].split("x")[:-1])), dtype_named(_ELEMENTS[found[2]])
 
 
 def spell_number(number: Any) -> str:
@@ -159,4 +166,4 @@ def digest(tensor: Tensor) -> str:
 
 
 def is_packed(dtype: DType) -> bool:
-    return _NAMES[dtype] in ("i4", "ui4")
+    return element_name(dtype) in ("i4", "ui4")

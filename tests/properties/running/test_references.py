@@ -168,15 +168,30 @@ def test_a_false_check_is_a_wrong_result(file, numbers, name):
     assert report.verdict == "differs" and name in report.reason and report.first_wrong is None
 
 
-def test_a_check_that_cannot_be_judged_is_inconclusive(file):
-    text = """func.func @f() {
+@pytest.mark.parametrize(
+    ("check", "verdict"),
+    [
+        ("check.expect_true(%count) : i32", "differs"),  # which holds only the second time
+        ("check.expect_almost_eq_const(%x, dense<1.0> : tensor<1xf32>) : tensor<1xf32>", "differs"),
+        ("check.expect_eq(%x, %x) : tensor<1xf32>", "agrees"),
+        ("check.expect_eq(%dynamic, %dynamic) : tensor<?xf32>", "inconclusive"),
+    ],
+)
+def test_a_check_in_a_loop_holds_every_time_or_is_inconclusive(file, check, verdict):
+    text = f"""func.func @f() {{
       %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
       %n = util.unfoldable_constant 2 : index
-      %false = util.unfoldable_constant 0 : i32
-      scf.for %i = %c0 to %n step %n { check.expect_true(%false) : i32 }
+      %dynamic = flow.tensor.dynamic_constant dense<1.0> : tensor<2xf32> -> tensor<?xf32>
+      scf.for %i = %c0 to %n step %c1 {{
+        %count = arith.index_cast %i : index to i32
+        %number = arith.sitofp %count : i32 to f32
+        %x = tensor.from_elements %number : tensor<1xf32>
+        {check}
+      }}
       return
-    }"""
-    assert run(file(text)).verdict == "inconclusive"
+    }}"""
+    assert run(file(text)).verdict == verdict
 
 
 def test_a_function_that_returns_nothing_does_not_agree(file):

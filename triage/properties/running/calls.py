@@ -83,7 +83,7 @@ def _judge_call(
     report = replace(worst_of(reports), calls=1)
     if test.unreachable and not report.verdict.is_fault:
         return report.inconclusive(
-            f"{test.program.name} has a check inside a loop or a branch, which was not judged",
+            f"{test.program.name} has a check inside a loop or a branch that could not be judged",
             "move the check after that, or run the test with iree-check-module",
         )
     return report

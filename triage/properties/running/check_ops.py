@@ -17,6 +17,7 @@ from triage.ir.structure import functions, symbol_name
 from triage.numerics.tensors import Tensor
 from triage.numerics.tolerance import Tolerance
 from triage.properties.running.expectations import Expectation
+from triage.properties.running.nested_checks import can_be_stored, through_globals
 from triage.reducers.rewrites.boundary import update_signature
 
 _CHECK = re.compile(r"check\.expect_(true|all_true|false|(almost_)?eq(_const)?)")
@@ -54,7 +55,7 @@ class Check:
 class SelfTest:
     """A function that returns its `own_results`, and then the sides of its `checks`.
 
-    It may also reach `unreachable` ones, inside a loop or a branch, which cannot be returned.
+    It may also reach `unreachable` ones, whose sides cannot be brought out of a loop or a branch.
     """
 
     program: Program
@@ -116,6 +117,10 @@ class _Rewriter:
         for op in list(function.walk()):
             if _CHECK.fullmatch(op.name) and op.block in sure:
                 found = _sides_of(op)
+                checks, sides = [*checks, Check(self._originals[op.id], len(found))], sides + found
+                op.erase()
+            elif _CHECK.fullmatch(op.name) and len(ends) == 1 and can_be_stored(op):
+                found = through_globals(op, _sides_of(op), Check(op, 0).tolerance, ends[0])
                 checks, sides = [*checks, Check(self._originals[op.id], len(found))], sides + found
                 op.erase()
             elif _CHECK.fullmatch(op.name):

@@ -3,6 +3,7 @@
 It gathers the tensors. The arithmetic of a verdict is in `triage.numerics`.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,7 +25,8 @@ from triage.references.build import Build
 from triage.references.high_precision import Evaluation, Evaluator, HighPrecision
 from triage.references.reference import REJECTS_INPUTS, Reference, RunScope, Unsupported
 
-_REPEAT_SECONDS = 2.0
+# Runs that take longer than this each are repeated less often.
+_REPEAT_SECONDS = 0.05
 _SETTLE_ROUNDING = "give the error that you accept with --rtol and --atol, or use wider floats"
 
 
@@ -78,15 +80,14 @@ class Examination:
         """Each different one. If any fails, that one is last."""
         found: list[Execution] = []
         failed: list[Execution] = []
-        seconds = 0.0
+        deadline = time.monotonic() + _REPEAT_SECONDS * self.runs
         for _ in range(self.runs):
             execution = self.built.executable.run(self.inputs)
             if execution.results is None:
                 failed = failed or [execution]
             elif not any(are_equal(execution.results, seen.results or ()) for seen in found):
                 found.append(execution)
-            seconds += execution.outcome.seconds
-            if seconds > _REPEAT_SECONDS:
+            if time.monotonic() > deadline:
                 break
         return found + failed
 

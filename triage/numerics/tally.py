@@ -1,0 +1,83 @@
+"""Goes once over the elements of a result, and counts all that a verdict rests on."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from triage.numerics.bounds import LARGEST_SHARE, ErrorBounds, typical_size
+from triage.numerics.comparison import distance, pieces
+from triage.numerics.rounding import FloatFormat
+from triage.numerics.tensors import Tensor, is_inexact, widened
+
+
+@dataclass
+class Error:
+    """The largest error of any element, and the largest share of its bound that any uses."""
+
+    largest: float = 0.0
+    use: float = 0.0
+
+    def add(self, errors: Tensor, allowed: Tensor) -> None:
+        self.largest = max(self.largest, _largest(errors))
+        self.use = max(self.use, _largest(errors / allowed))
+
+
+@dataclass
+class Tally:
+    """`difference` is between the two sides. The other errors are against the exact result.
+
+    `last_digit` is what rounding the exact result to its type costs, which no side can beat.
+    `allowance` is the largest bound, as a share of its element's size or of the typical size.
+    """
+
+    wrong: int = 0
+    certain: int = 0  # wrong, and beyond doubt
+    large: int = 0  # within the bound, but too large a share of the result to accept
+    ties: int = 0
+    allowance: float = 0.0
+    difference: Error = field(default_factory=Error)
+    of_build: Error = field(default_factory=Error)
+    of_reference: Error = field(default_factory=Error)
+    last_digit: Error = field(default_factory=Error)
+
+
+def tally_of(got: Tensor, expected: Tensor, allowed: Tensor, bounds: ErrorBounds) -> Tally:
+    """An element that is `allowed` any difference is left out."""
+    tally, is_float = Tally(), is_inexact(got.dtype)
+    typical = bounds.typical or typical_size(expected)
+    exact = bounds.exact if bounds.exact is not None and bounds.exact.shape == got.shape else None
+    truths = expected if exact is None else exact
+    columns = got, expected, truths, allowed, bounds.doubtful, bounds.tied
+    with np.errstate(all="ignore"):
+        for _, (ours, theirs, truth, most, doubtful, tied) in pieces(*columns):
+            is_compared = most < np.inf
+            errors = np.where(is_compared, distance(ours, theirs), 0)
+            sizes = np.abs(widened(theirs))
+            sizes[~np.isfinite(sizes)] = 0
+            scales = np.maximum(sizes, typical)
+            is_wrong = errors > most
+            is_large = ~is_wrong & (errors > LARGEST_SHARE * scales)
+            tally.wrong += count(is_wrong)
+            tally.certain += count(is_wrong & (errors > doubtful))
+            tally.large += count(is_large & ~tied)
+            tally.ties += count((is_large if is_float else errors > 0) & tied)
+            tally.difference.add(errors, most)
+            is_smooth = is_compared & ~(tied & (most > LARGEST_SHARE * scales))
+            shares = np.where(is_smooth & (scales > 0), most / scales, 0)
+            tally.allowance = max(tally.allowance, _largest(shares))
+            if exact is not None and is_float:
+                counts = is_smooth & (doubtful == 0) & (most > 0)
+                tally.of_build.add(np.where(counts, distance(ours, truth), 0), most)
+                tally.of_reference.add(np.where(counts, distance(theirs, truth), 0), most)
+                unit = FloatFormat.of(got.real.dtype).unit
+                tally.last_digit.add(sizes * counts * (0.75 * unit), most)
+    return tally
+
+
+def count(mask: Tensor) -> int:
+    return int(np.count_nonzero(mask))
+
+
+def _largest(numbers: Tensor) -> float:
+    """0 / 0 counts as nothing."""
+    return float(np.fmax.reduce(numbers, initial=0))
