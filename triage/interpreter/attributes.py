@@ -98,6 +98,10 @@ class AffineMap:
         # For each result, the position in `names` of the one that it just repeats, if it does.
         self.plain = [self.names.index(t) if t in self.names else None for t in self.texts]
         self.used = {self.names.index(name) for name in re.findall(r"\b[ds]\d+", found[3])}
+        # If it only picks dimensions, the order of its results that puts those in their own.
+        picked = [position for position in self.plain if position is not None]
+        only_picks = len(set(picked)) == len(self.texts)
+        self.order = sorted(range(len(picked)), key=picked.__getitem__) if only_picks else None
         self.is_linear = not re.search(r"div|mod|s\d", found[3])
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:

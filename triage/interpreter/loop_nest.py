@@ -39,6 +39,8 @@ def in_loops(operand: Tensor, map: AffineMap, sizes: Sequence[int]) -> Tensor:
         return operand.reshape(shape)
     if 0 in shape:
         return np.zeros(shape, operand.dtype)
+    if map.order is not None:
+        return operand.transpose(map.order).reshape(shape)
     if None in map.plain:
         if math.prod(shape) > operand.size:
             operand = wide(operand)  # before a window repeats its elements

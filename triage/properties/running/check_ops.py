@@ -17,7 +17,7 @@ from triage.ir.structure import functions, symbol_name
 from triage.numerics.tensors import Tensor
 from triage.numerics.tolerance import Tolerance
 from triage.properties.running.expectations import Expectation
-from triage.properties.running.nested_checks import can_be_stored, through_globals
+from triage.properties.running.nested_checks import brought_out, ops_around
 from triage.reducers.rewrites.boundary import update_signature
 
 _CHECK = re.compile(r"check\.expect_(true|all_true|false|(almost_)?eq(_const)?)")
@@ -115,16 +115,15 @@ class _Rewriter:
         sides: list[Value] = []
         unreachable = 0
         for op in list(function.walk()):
-            if _CHECK.fullmatch(op.name) and op.block in sure:
+            if _CHECK.fullmatch(op.name):
+                around = ops_around(op, sure)
+                if around is None:
+                    unreachable += 1
+                    continue
                 found = _sides_of(op)
-                checks, sides = [*checks, Check(self._originals[op.id], len(found))], sides + found
+                checks.append(Check(self._originals[op.id], len(found)))
+                sides += brought_out(op, found, checks[-1].tolerance, around)
                 op.erase()
-            elif _CHECK.fullmatch(op.name) and len(ends) == 1 and can_be_stored(op):
-                found = through_globals(op, _sides_of(op), Check(op, 0).tolerance, ends[0])
-                checks, sides = [*checks, Check(self._originals[op.id], len(found))], sides + found
-                op.erase()
-            elif _CHECK.fullmatch(op.name):
-                unreachable += 1
             elif callee := (op.get("callee") or "").removeprefix("@"):
                 inner, deeper = self.rewrite(callee)
                 found = [Value(type, op) for type in self._added.get(callee, ())]

@@ -1,77 +1,95 @@
-"""Brings the sides of a check out of the loop or the branch that it is in."""
+"""Brings the sides of a check out of the branches and loops that it is in, as their results.
+
+A branch that is not taken gives values that pass. A loop carries the sides round, and an element
+that has failed is kept. Globals would be simpler, but IREE 3.14 miscompiles stores in loops.
+"""
 
 import re
+from collections.abc import Collection
 
-from triage.ir.model import Op, Value
-from triage.ir.parser import parse
+from triage.ir.model import Block, Op, Value
 from triage.ir.types import is_float, shaped
 from triage.numerics.tensors import ValueType
 from triage.numerics.tolerance import Tolerance
 
+_BRANCHES, _LOOP = ("scf.if", "tosa.cond_if", "stablehlo.if", "stablehlo.case"), "scf.for"
 # For integers and for floats, the op and its predicate. The last two are true for NaN.
 _EQUAL = ("arith.cmpi", 0), ("arith.cmpf", 1)
 _NOT_EQUAL = ("arith.cmpi", 1), ("arith.cmpf", 13)
 _GREATER = ("arith.cmpi", 4), ("arith.cmpf", 9)
 
 
-def can_be_stored(check: Op) -> bool:
-    types = [ValueType.of(v.type) for v in check.operands if v.type != "!hal.device"]
-    is_known = all(t.dtype is not None and None not in (t.sizes or ()) for t in types)
-    return is_known and not re.search(r"complex|[su]i\d", types[0].type)
+def ops_around(check: Op, outermost: Collection[Block | None]) -> list[Op] | None:
+    """Those up to one of the `outermost` blocks. `None` if the sides cannot be brought there."""
+    around = []
+    for op in check.ancestors():
+        around.append(op)
+        if op.block in outermost:
+            break
+    type = ValueType.of(check.operands[-1].type)
+    is_plain = type.dtype is not None and not re.search(r"complex|[su]i\d", type.type)
+    can_carry = is_plain and None not in (type.sizes or ())
+    is_known = all(op.name in (*_BRANCHES, _LOOP) for op in around[1:])
+    return around[1:] if len(around) == 1 or (can_carry and is_known) else None
 
 
-def through_globals(check: Op, sides: list[Value], tolerance: Tolerance, end: Op) -> list[Value]:
-    """The values that stand for its `sides` at the `end` of its function.
+def brought_out(
+    check: Op, sides: list[Value], tolerance: Tolerance, around: list[Op]
+) -> list[Value]:
+    """The results of the last op `around` the check that stand for its `sides`."""
+    if around and not shaped(sides[0].type):  # some branches give only tensors
+        sides = [_make(check, "tensor.from_elements", f"tensor<{sides[0].type}>", sides[0])]
+    block, type = check.block, sides[0].type
+    passing = 0 if check.name.endswith("false") else 1
+    for op in around:
+        assert block is not None
+        start = [_constant(op, type, passing)] * len(sides)
+        if op.name == _LOOP:
+            op.set_operands([*op.operands, *start])
+            end, earlier = block.ops[-1], [block.add_argument(type) for _ in sides]
+            has_failed = _fails(end, check.name, earlier, tolerance)
+            pairs = zip(earlier, sides, strict=True)
+            sides = [_make(end, "arith.select", type, has_failed, old, new) for old, new in pairs]
+        for region in op.regions:
+            if not region.blocks:  # an scf.if with no else
+                region.blocks.append(Block(region))
+                region.blocks[0].insert(0, Op("scf.yield"))
+            end = region.blocks[0].ops[-1]
+            end.set_operands([*end.operands, *(sides if region is block.region else start)])
+        block, sides = op.block, [Value(type, op) for _ in sides]
+        op.results += sides
+    return sides
 
-    Each is kept in a global, which starts with a value that passes. An element is overwritten each
-    time round, until it has failed.
-    """
-    *_, root = check.ancestors()
-    type, passing = sides[0].type, 0 if check.name.endswith("false") else 1
+
+def _fails(before: Op, check: str, sides: list[Value], tolerance: Tolerance) -> Value:
+    """Which elements fail the check."""
+    type, shape = sides[0].type, shaped(sides[0].type)
+    assert shape is not None
+    left, right = sides if len(sides) == 2 else (sides[0], _constant(before, type, 0))
+    predicates = _EQUAL if check.endswith("true") else _NOT_EQUAL
+    if "almost" in check:
+        size = _make(before, "math.absf", type, right)
+        scaled = _make(
+            before, "arith.mulf", type, size, _constant(before, type, tolerance.relative)
+        )
+        left = _make(before, "math.absf", type, _make(before, "arith.subf", type, left, right))
+        right = _make(
+            before, "arith.addf", type, scaled, _constant(before, type, tolerance.absolute)
+        )
+        predicates = _GREATER
+    name, code = predicates[is_float(shape.element)]
+    return _make(
+        before, name, str(shape.with_element("i1")), left, right, predicate=f"{code} : i64"
+    )
+
+
+def _constant(before: Op, type: str, number: float) -> Value:
     shape = shaped(type)
-    truth = str(shape.with_element("i1")) if shape else "i1"
-
-    def make(name: str, *operands: Value, result: str = type, **properties: str) -> Value:
-        check.insert_before(op := Op(name, operands, [result], properties))
-        return op.results[0]
-
-    def number(value: float) -> str:
-        text = f"{value:e}" if is_float(shape.element if shape else type) else str(int(value))
-        return f"dense<{text}> : {type}" if shape else f"{text} : {type}"
-
-    def constant(value: float) -> Value:
-        return make("arith.constant", value=number(value))
-
-    names = [f"triage_check_{len(root.body.ops)}_{at}" for at in range(len(sides))]
-    for name in names:
-        root.body.insert(0, *_global_with_getter(name, type, number(passing)))
-    old = [make("util.global.load", **{"global": f"@{name}"}) for name in names]
-    left, right = old if len(old) == 2 else (old[0], constant(0))
-    if "almost" in check.name:
-        scaled = make("arith.mulf", make("math.absf", right), constant(tolerance.relative))
-        left = make("math.absf", make("arith.subf", left, right))
-        right, predicate = make("arith.addf", scaled, constant(tolerance.absolute)), _GREATER
-    else:
-        predicate = _EQUAL if check.name.endswith("true") else _NOT_EQUAL
-    name, code = predicate[is_float(shape.element if shape else type)]
-    has_failed = make(name, left, right, result=truth, predicate=f"{code} : i64")
-    for name, earlier, side in zip(names, old, sides, strict=True):
-        kept = make("arith.select", has_failed, earlier, side)
-        check.insert_before(Op("util.global.store", [kept], properties={"global": f"@{name}"}))
-    calls = [Op("util.call", (), [type], {"callee": f"@{name}_value"}) for name in names]
-    end.insert_before(*calls)
-    return [call.results[0] for call in calls]
+    text = f"{number:e}" if shape and is_float(shape.element) else str(int(number))
+    return _make(before, "arith.constant", type, value=f"dense<{text}> : {type}")
 
 
-def _global_with_getter(name: str, type: str, initial: str) -> list[Op]:
-    """IREE 3.14 moves a plain load above a loop that stores to its global, but not a call."""
-    text = f""""builtin.module"() ({{
-      "util.global"() <{{sym_name = "{name}", sym_visibility = "private", is_mutable,
-          type = {type}, initial_value = {initial}}}> : () -> ()
-      "util.func"() <{{sym_name = "{name}_value", sym_visibility = "private",
-          function_type = () -> {type}, inlining_policy = #util.inline.never}}> ({{
-        %0 = "util.global.load"() <{{global = @{name}}}> : () -> {type}
-        "util.return"(%0) : ({type}) -> ()
-      }}) : () -> ()
-    }}) : () -> ()"""
-    return parse(text).root.body.ops
+def _make(before: Op, name: str, type: str, *operands: Value, **properties: str) -> Value:
+    op = Op(name, operands, [type], properties)
+    before.insert_before(op)
+    return op.results[0]
