@@ -76,7 +76,7 @@ def sweep(folder: Path, args: argparse.Namespace, *options: str) -> dict:
     command = [sys.executable, "-m", "triage", "matrix", str(folder), "--json", "--timeout=60"]
     command += ["--target", args.target, "-j", args.jobs, *options]
     swept = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    if swept.returncode not in (0, 1):
+    if swept.returncode not in (0, 1, 3):
         sys.exit(swept.returncode)
     (folder / "result.json").write_bytes(swept.stdout)
     return json.loads(swept.stdout)

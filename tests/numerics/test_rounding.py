@@ -93,3 +93,8 @@ def test_a_products_bound_holds_and_is_not_slack(dtype, kind, samples):
     assert not exceeding(got, exact, bound).any()
     if kind != "a splat":  # whose one error may be small by luck
         assert np.median(bound) < 5 * np.abs(got.astype(float) - exact.astype(float)).max()
+
+
+def test_a_sum_that_one_order_gets_exactly_by_luck_is_not_exact():
+    terms = np.array([[1000, -1000, 0.125]])
+    assert allowed(lambda rounding: add_up(terms, ZERO, HALF, rounding, "op"), HALF.dtype)[1] > 0

@@ -5,7 +5,7 @@ from enum import Enum
 
 from triage.dialects.registry import label, meaning
 from triage.ir.model import Op, Value
-from triage.ir.structure import inputs_of
+from triage.ir.structure import function_of, inputs_of, numbers
 from triage.ir.types import shaped
 
 
@@ -25,6 +25,11 @@ class Hazard(Enum):
 
 _FRONT_ENDS = ("onnx.", "torch.", "stablehlo.", "chlo.", "vhlo.", "tosa.")
 _HLO = ("stablehlo.", "chlo.", "vhlo.")
+_DEFINES_SHIFTS = 28  # the first opset of ONNX that says what a shift past the width gives
+# Any other op of ONNX, such as LpNormalization, may say what becomes of 0 / 0.
+_PARTIAL_FUNCTIONS = re.compile(
+    r"onnx\.(Log|Sqrt|Pow|Div|Mod|A(sin|cos|cosh|tanh)|ReduceLogSum|BatchNormalization)"
+)
 _SATURATING = re.compile(r"tosa\.|quantize(?<!dequantize)|qlinear", re.IGNORECASE)
 _ALWAYS_RANDOM = re.compile(
     r"onnx\.(Random\w+|Bernoulli|Multinomial)|stablehlo\.rng"
@@ -58,11 +63,17 @@ def leaves_open(op: Op, hazard: Hazard) -> bool:
         return name.startswith("torch.") and _is_unstable_sort(op)
     if not name.startswith(_FRONT_ENDS):
         return True
+    if hazard is Hazard.DOMAIN and name.startswith("onnx."):
+        return _PARTIAL_FUNCTIONS.fullmatch(name) is not None
     if hazard is Hazard.EMPTY:
         return name.startswith("torch.") and "empty" in name
     if hazard is Hazard.INDEX:
         # StableHLO clamps the index of a read, and skips such a write.
         return not name.startswith(_HLO) and any(map(_may_hold_indices, op.operands))
+    if hazard is Hazard.SHIFT and name == "onnx.BitShift":
+        function = function_of(op)
+        opset = numbers(function, "torch.onnx_meta.opset_version") if function else []
+        return max(opset, default=0) < _DEFINES_SHIFTS
     if hazard is Hazard.SHIFT:
         return not name.startswith(_HLO)
     return hazard is not Hazard.CONVERSION or not _SATURATING.search(name)

@@ -11,6 +11,7 @@ from triage.interpreter import (  # noqa: F401 - importing them registers their 
     functions,
     linalg,
     linalg_ext,
+    quantization,
     sorting,
     tensor_ops,
 )

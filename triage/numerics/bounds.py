@@ -84,11 +84,8 @@ class Envelope:
         it costs the result no more than the last digit of its largest element does.
         """
         if sample.shape == self._exact.shape and is_inexact(self._exact.dtype):
-            numbers = widened(self._exact)
-            sizes = np.abs(numbers)[np.isfinite(numbers) & (numbers.real > _MASK)]
-            moved = np.minimum(
-                1.5 * distance(sample, numbers), 2 * _HALF.unit * sizes.max(initial=0)
-            )
+            most = 2 * _HALF.unit * largest_size(self._exact)
+            moved = np.minimum(1.5 * distance(sample, self._exact), most)
             self._flushed = moved.astype(self._furthest.dtype)
 
     def bounds(self, fallback_size: float) -> ErrorBounds:
@@ -132,6 +129,16 @@ def typical_size(tensor: Tensor, noise: Tensor = _NO) -> float:
     if (unmasked := counts & (numbers.real > _MASK)).any():
         counts = unmasked
     return float(np.median(sizes[counts])) if counts.any() else 0.0
+
+
+def largest_size(tensor: Tensor) -> float:
+    """That of the largest element that is finite, and no mask."""
+    largest = 0.0
+    for _, (piece,) in pieces(tensor):
+        numbers = widened(piece)
+        counts = np.isfinite(numbers) & (numbers.real > _MASK)
+        largest = max(largest, np.abs(numbers).max(initial=0, where=counts))
+    return float(largest)
 
 
 def _survey(size: int) -> Tensor:

@@ -31,7 +31,7 @@ def add_up(
     if not rounding.is_sample or not terms.size:
         return total
     drift = _in_order(terms, start, format)[..., -1] - total
-    if not drift.any() and format.holds(total).all():
+    if not drift.any() and _is_exact(terms, start, format):
         return total
     count = np.count_nonzero(terms, axis=-1)
     squares = np.einsum("...i,...i->...", terms, terms)
@@ -47,7 +47,7 @@ def running_sums(
     if not rounding.is_sample or not terms.size:
         return totals
     drift = _in_order(terms, np.zeros(()), format) - totals
-    if not drift.any() and format.holds(totals).all():
+    if not drift.any() and _is_exact(terms, np.zeros(()), format):
         return totals
     spread = np.sqrt(np.cumsum(np.where(terms != 0, totals**2, 0), axis=-1))
     return _disturbed(totals, spread, drift, format, rounding, source)
@@ -108,6 +108,13 @@ def _mean_square(start: Tensor, total: Tensor) -> Tensor:
     return np.asarray((start * start + start * total + total * total) / 3)
 
 
+def _is_exact(terms: Tensor, start: Tensor, format: FloatFormat) -> bool:
+    """Whether no order of additions rounds: the last digit of the largest sum divides each term."""
+    largest = np.abs(terms).sum(axis=-1) + np.abs(start)
+    digit = np.ldexp(format.unit, np.frexp(largest * (1 - format.unit / 2))[1])
+    return not (terms % digit[..., None]).any() and not (start % digit).any()
+
+
 def _in_order(terms: Tensor, start: Tensor, format: FloatFormat) -> Tensor:
     """The partial sums as an accumulator of that type really has them."""
     narrow = terms.astype(format.dtype)
@@ -131,7 +138,7 @@ def _relative_drift(
     errors = _in_order(terms, starts, formats[1])[:, -1] - totals
     is_finite = np.isfinite(errors)
     errors, totals = errors[is_finite], totals[is_finite]
-    is_exact = not errors.any() and bool(formats[0].holds(terms).all())
+    is_exact = not errors.any() and all(_is_exact(terms, starts, each) for each in formats)
     return float(errors @ totals / (totals @ totals or 1)), is_exact
 
 

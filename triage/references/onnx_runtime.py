@@ -14,6 +14,7 @@ from triage.compiler.runtime import Execution, ModuleFile
 from triage.dialects import label
 from triage.ir.model import Inapplicable
 from triage.ir.structure import numbers
+from triage.numerics.bounds import largest_size
 from triage.numerics.rounding import SINGLE
 from triage.numerics.tensors import Tensor, converted, is_inexact, is_native
 from triage.numerics.verdict import Origin
@@ -22,9 +23,11 @@ from triage.system.process import Limits, Outcome, run_process
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 _SCRIPT = Path(__file__).with_name("onnx_runtime_script.py")
-# Its kernels for these are accurate to about one rounding of 1, however small the result.
+# It computes an op by formulas of its own, whose rounding the bounds know nothing of. This much of
+# the largest element covers ONNX's conformance models.
+_OWN_ERROR = 32 * SINGLE.unit
+# Its kernels for these err by a share of 1, however small the result is.
 _SATURATING = re.compile(r"onnx\.(Sigmoid|Tanh|Erf|Gelu|Mish|Softplus|[CS]?[Ee]lu|LSTM|GRU|RNN)")
-_SATURATING_ERROR = 8 * SINGLE.unit
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,10 @@ class OnnxRuntime(Reference):
         return None
 
     def slack(self, program: Program, result: Tensor) -> Tensor:
+        if not is_inexact(result.dtype):
+            return np.zeros(())
         saturates = any(_SATURATING.fullmatch(label(op)) for op in program.module.walk())
-        return np.asarray(_SATURATING_ERROR if saturates and is_inexact(result.dtype) else 0.0)
+        return np.asarray(_OWN_ERROR * max(largest_size(result), 1 if saturates else 0))
 
 
 def is_onnx(program: Program) -> bool:

@@ -223,3 +223,13 @@ def test_a_change_that_raising_the_opset_made_is_not_blamed_on_iree(model):
 def test_generated_indices_are_valid_for_every_axis_that_they_choose_along(model):
     report = run(model(17, "(float[3,9] x, int64[8,2] i) => (float[8] y) { y = GatherND(x, i) }"))
     assert report.verdict == "agrees" and report.inputs[1].max() == 2
+
+
+def test_the_evaluation_quantizes_as_onnx_runtime_does(model):
+    graph = """(float[2,40] x) => (float[2,40] y) {
+      scale = Constant<value=float[2]{0.011, 0.02}>()
+      zero = Constant<value=uint8[2]{200, 3}>()
+      q = QuantizeLinear<axis=0>(x, scale, zero)
+      y = DequantizeLinear<axis=0>(q, scale, zero) }"""
+    report = run(model(17, graph), good=["--iree-llvmcpu-target-cpu=x86-64-v3"])
+    assert [each.verdict for each in report.asked] == ["agrees", "agrees"]

@@ -11,6 +11,7 @@ from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_program
+from triage.compiler.targets import with_good_flags
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.properties.wrappers import Control
@@ -37,13 +38,13 @@ _VMVX = ("--iree-hal-target-backends=vmvx",)
 def given_control(
     case: Case, good: Flags | None, build: Toolchain | None, limits: Limits
 ) -> Control:
-    """Good flags are a whole command's; failing that, they replace those of the same names."""
+    """The control that the user named. Raises unless the input compiles with it."""
     label = "" if good is None else f"with {shlex.join(good) or 'no flags'} instead"
     label += f" on version {build.version}" if build else ""
-    for flags in dict.fromkeys([case.flags] if good is None else [good, case.flags.adding(*good)]):
-        control = Control(flags, build or case.toolchain, label.strip())
-        if control.passes(case, limits):
-            return control
+    flags = case.flags if good is None else with_good_flags(case.flags, good)
+    control = Control(flags, build or case.toolchain, label.strip())
+    if control.passes(case, limits):
+        return control
     raise TriageError(
         f"{case.name} does not compile with the good flags or the good compiler either",
         "find a control that passes with `triage check`",

@@ -27,6 +27,7 @@ from triage.references.reference import REJECTS_INPUTS, Reference, RunScope, Uns
 
 # Runs that take longer than this each are repeated less often.
 _REPEAT_SECONDS = 0.05
+FAILS = "it fails: "
 _SETTLE_ROUNDING = "give the error that you accept with --rtol and --atol, or use wider floats"
 
 
@@ -135,7 +136,7 @@ class Examination:
             return answer.results
         outcome = answer.outcome
         message = run_failure(outcome.output, outcome.status, outcome.exceeded).message
-        return Unsupported(message if message.startswith("it ") else f"it fails: {message}")
+        return Unsupported(message if message.startswith("it ") else FAILS + message)
 
     def rejects_inputs(self, reference: Reference) -> bool:
         """Whether it says that the inputs break the rules of some op."""

@@ -9,7 +9,7 @@ from triage.dialects.undefined import Hazard
 from triage.errors import TriageError
 from triage.numerics.tensors import ValueType
 from triage.numerics.verdict import RunVerdict
-from triage.properties.running.examination import Examination
+from triage.properties.running.examination import FAILS, Examination
 from triage.properties.running.report import ReferenceResult, RunReport
 from triage.references.build import Build
 from triage.references.high_precision import Evaluation
@@ -53,7 +53,7 @@ def explain_failure(examination: Examination, references: Iterable[Reference]) -
         asked = ReferenceResult(reference.label, RunVerdict.NO_REFERENCE, results.reason, reference)
         report = replace(report, asked=(*report.asked, asked))
         if isinstance(reference, OnnxRuntime) and examination.rejects_inputs(reference):
-            reason = f"it has inputs that {reference.label} rejects: {results.reason}"
+            reason = f"{reference.label} rejects the inputs: {results.reason.removeprefix(FAILS)}"
             return replace(report, verdict=RunVerdict.UNDEFINED, reason=reason)
     if examination.has_generated_inputs and (excuse := _refusal(examination, report.reason)):
         return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")

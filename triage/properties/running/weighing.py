@@ -1,7 +1,7 @@
 """Chooses the references for one call, and decides between those that disagree.
 
-What the user gave comes first: expected outputs or checks, and a good build. With neither, an ONNX
-model goes to ONNX Runtime, and any program to the float64 evaluation. Other builds share more with
+What the user gave comes first: expected outputs or checks, and a good build. With neither, any
+program goes to the float64 evaluation, and an ONNX model to ONNX Runtime too. Other builds share more with
 the one under test, so they decide only where the program cannot be evaluated.
 """
 
@@ -13,7 +13,7 @@ from triage.classifiers import Kind
 from triage.errors import BadUsage
 from triage.numerics.tensors import Tensor
 from triage.numerics.verdict import Origin, RunVerdict
-from triage.properties.running.examination import Examination, Target
+from triage.properties.running.examination import FAILS, Examination, Target
 from triage.properties.running.expectations import Expectation
 from triage.properties.running.failed_runs import explain_failure
 from triage.properties.running.first_wrong import with_first_wrong
@@ -88,46 +88,50 @@ def _after(earlier: Sequence[ReferenceResult], report: RunReport) -> RunReport:
 
 
 def _against_any(examination: Examination) -> RunReport:
-    """The first reference with an answer decides. In a group of builds, one that agrees does."""
-    built = examination.built
+    """With no reference from the user."""
     report = examination.report(
         RunVerdict.NO_REFERENCE, "it ran, and there is nothing to compare with"
     )
     if not report.total:
         return replace(report, reason="it ran, and returns no element to compare")
     asked: list[ReferenceResult] = []
-    groups: list[Sequence[Reference]] = [[each] for each in _independent(examination)]
-    for group in (*groups, *build_groups(built.tested, built.program)):
+    answers: list[RunReport] = []
+    for reference in _independent(examination):
+        answer = _ignore_faulty_reference(examination, _ask(examination, reference))
+        asked += answer.asked
+        if examination.has_generated_inputs and examination.rejects_inputs(reference):
+            said = answer.reason.removeprefix(FAILS)
+            reason = f"{reference.label} rejects the generated inputs: {said}"
+            return replace(report, verdict=RunVerdict.UNDEFINED, reason=reason, asked=tuple(asked))
+        if answer.verdict is not RunVerdict.NO_REFERENCE:
+            answers.append(answer)
+        if answer.verdict is RunVerdict.DIFFERS:
+            return replace(answer, asked=tuple(asked))
+    if not answers:
+        return _after(asked, _against_other_builds(examination, report))
+    # ONNX Runtime has then cleared the front end, unless it could not tell either.
+    return replace(min(answers, key=lambda each: each.verdict.rank), asked=tuple(asked))
+
+
+def _against_other_builds(examination: Examination, report: RunReport) -> RunReport:
+    """The first group with an answer decides, and blames the build only if none in it agrees."""
+    built = examination.built
+    asked: list[ReferenceResult] = []
+    for group in build_groups(built.tested, built.program):
         answers = []
-        for reference in group:
-            answer = _ignore_faulty_reference(examination, _ask(examination, reference))
+        for build in group:
+            answer = _ignore_faulty_reference(examination, _ask(examination, build))
             asked += answer.asked
-            if examination.has_generated_inputs and examination.rejects_inputs(reference):
-                reason = f"{reference.label} rejects the generated inputs: {answer.reason}"
-                return replace(
-                    report, verdict=RunVerdict.UNDEFINED, reason=reason, asked=tuple(asked)
-                )
             if answer.verdict is not RunVerdict.NO_REFERENCE:
                 answers.append(answer)
                 if answer.verdict is not RunVerdict.DIFFERS:
                     break
         if answers:
             report = min(answers, key=lambda each: each.verdict.rank)
-            if not _leaves_room_for_more(report):
+            # A build with fewer flags clears those flags, but not the back end.
+            if not (report.verdict.is_sound and set(group[0].flags) < set(built.tested.flags)):
                 break
     return replace(report, asked=tuple(asked))
-
-
-def _leaves_room_for_more(report: RunReport) -> bool:
-    """Whether the next reference could say more than this one has."""
-    reference = report.reference
-    if isinstance(reference, OnnxRuntime):  # which may be the less accurate side
-        return report.verdict is RunVerdict.INCONCLUSIVE
-    # A build with fewer flags clears those flags, but not the back end.
-    only_drops_flags = isinstance(reference, Build) and set(reference.flags) < set(
-        report.tested.flags
-    )
-    return report.verdict.is_sound and only_drops_flags
 
 
 def _ignore_faulty_reference(examination: Examination, report: RunReport) -> RunReport:
