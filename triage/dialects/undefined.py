@@ -21,6 +21,9 @@ class Hazard(Enum):
     SORT_ORDER = "leaves the order of equal elements open"
     TIE_BREAK = "leaves open which of two equal elements comes first"
     DOMAIN = "makes NaN"
+    # An index or an empty tensor that is not the program's doing. Its result is defined, but
+    # the lowered ops do not say what it is.
+    STRAY_READ = "reads memory that holds no data"
 
 
 _FRONT_ENDS = ("onnx.", "torch.", "stablehlo.", "chlo.", "vhlo.", "tosa.")
@@ -57,6 +60,8 @@ def leaves_open(op: Op, hazard: Hazard) -> bool:
     name = label(op)
     if hazard is Hazard.WRITE_ORDER and name == "iree_linalg_ext.scatter":
         return op.get("unique_indices") != "false"  # which makes it write in order
+    if hazard is Hazard.STRAY_READ:  # the interpreter knows what StableHLO does there
+        return not name.startswith(_HLO)
     if hazard is Hazard.SORT_ORDER:
         return _is_unstable_sort(op)
     if hazard is Hazard.TIE_BREAK:  # which the lowering has added, and PyTorch does not promise

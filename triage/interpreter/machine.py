@@ -13,13 +13,15 @@ from triage.interpreter.values import (
     declared_dtype,
     element_of,
     held,
+    wide,
     width_of,
     wrapped,
 )
 from triage.ir.model import Block, Module, Op, Value
 from triage.ir.structure import inputs_of, symbol_name
 from triage.numerics.rounding import FloatFormat, Rounding
-from triage.numerics.tensors import Tensor
+from triage.numerics.tensors import Tensor, converted
+from triage.numerics.tolerance import as_typed
 
 # Takes the machine, the op and its operands. It returns the op's one result, or a list of them.
 Semantics = Callable[..., Any]
@@ -33,6 +35,7 @@ SEMANTICS: dict[str, Semantics] = {}
 _FLOAT_FILLERS = (0.0, 30011.5, -30011.5, np.nan)
 _INTEGER_FILLERS = (0, 77, -77, 1)
 VARIANTS = len(_FLOAT_FILLERS)
+_MOST_TYPED = 1024  # elements that anyone types
 # Calling numpy for an op takes as long as working on about this many elements.
 _WORK_OF_AN_OP = 1500
 _WORK_BETWEEN_TICKS = 3_000_000
@@ -71,6 +74,7 @@ class Script:
     demoted: Mapping[str, str] = field(default_factory=dict)
     leaves_open: Callable[[Op, Hazard], bool] = lambda op, hazard: True
     _constants: dict[str, Tensor] = field(default_factory=dict)
+    _typed: dict[object, Tensor | None] = field(default_factory=dict)
     _analyses: dict[tuple[Op | Block, object], Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -80,6 +84,12 @@ class Script:
         if text not in self._constants:
             self._constants[text] = read_constant(text, self.resource)
         return self._constants[text]
+
+    def as_typed(self, tensor: Tensor) -> Tensor | None:
+        key = tensor.dtype, tensor.shape, tensor.tobytes()
+        if key not in self._typed:
+            self._typed[key] = as_typed(tensor)
+        return self._typed[key]
 
     def analysis(self, node: Node, analyse: Callable[[Node], T]) -> T:
         """What `analyse` says of an op or a block, which is asked only once."""
@@ -202,20 +212,26 @@ class Machine:
         return self.rounding.rounded(numbers, self.format_of(op.results[0].type), op)
 
     def taken_in(self, tensor: Tensor) -> Tensor:
-        """An input or a constant, which loses digits if the compiler demotes its type."""
-        type = {"float64": "f64", "float32": "f32"}.get(tensor.dtype.name, "")
-        if type not in self.script.demoted or not self.rounding.is_sample:
+        """An input or a constant, which a reference may know with other digits than a build."""
+        if not self.rounding.is_sample:
             return tensor
-        return self.rounding.narrowed(tensor.astype(np.float64), self.format_of(type))
+        type = {"float64": "f64", "float32": "f32"}.get(tensor.dtype.name, "")
+        if type in self.script.demoted:
+            other: Tensor | None = converted(tensor, self.format_of(type).dtype)
+        else:
+            other = self.script.as_typed(tensor) if tensor.size <= _MOST_TYPED else None
+        return tensor if other is None else self.rounding.replaced(wide(tensor), wide(other))
 
     def meets(self, op: Op, hazard: Hazard, where: Tensor) -> bool:
         """Note a hazard if it arises at any point. Says whether the result is then undefined."""
-        if hazard in self._ignored or not (where & self.active).any():
+        if len(self._ignored) == len(Hazard) or not (where & self.active).any():
             return False
-        is_open = self.script.leaves_open(op, hazard)
-        if is_open:
-            self.undefined[Undefined(hazard, op)] = None
-        return is_open
+        if hazard in (Hazard.INDEX, Hazard.EMPTY) and not self.script.leaves_open(op, hazard):
+            hazard = Hazard.STRAY_READ
+        if hazard in self._ignored or not self.script.leaves_open(op, hazard):
+            return False
+        self.undefined[Undefined(hazard, op)] = None
+        return True
 
     def unless(self, op: Op, hazard: Hazard, where: Tensor, result: Tensor) -> Tensor:
         """`result`, with this variant's filler `where` a hazard leaves it undefined."""

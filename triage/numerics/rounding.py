@@ -75,7 +75,7 @@ class Rounding:
     """
 
     def __init__(self, seed: int | None = None, *, flushes: bool = False) -> None:
-        self.has_underflowed = False
+        self.has_underflowed = self._has_replaced = False
         self._flushes = flushes
         self.is_sample = seed is not None
         self.random = np.random.default_rng(seed or 0)
@@ -84,7 +84,7 @@ class Rounding:
     @property
     def has_disturbed(self) -> bool:
         """Whether any op has asked for noise. One that only moves or compares numbers does not."""
-        return bool(self._multipliers)
+        return bool(self._multipliers) or self._has_replaced
 
     def noise(self, numbers: Tensor, source: Hashable, size: float) -> Tensor:
         """Random errors that stand for real ones of up to `size`. Equal numbers get equal ones."""
@@ -120,13 +120,11 @@ class Rounding:
         error = np.nan_to_num(error, nan=0, posinf=0)
         return np.asarray(numbers + error * self.noise(numbers, (source, "function"), 1))
 
-    def narrowed(self, numbers: Tensor, format: FloatFormat) -> Tensor:
-        """An input or a constant whose type the compiler demotes to `format`."""
-        if not self.is_sample:
-            return numbers
-        error = converted(numbers, format.dtype).astype(np.float64) - numbers
-        # Every build has this very error. Doubling it leaves room for the margin of the bound.
-        return np.asarray(numbers + 2 * np.nan_to_num(error, nan=0, posinf=0, neginf=0))
+    def replaced(self, numbers: Tensor, others: Tensor) -> Tensor:
+        """Numbers that one side has as `others`: demoted by the compiler, or as they were typed."""
+        self._has_replaced = True
+        # That error is no estimate. Doubling it leaves room for the margin of the bound.
+        return np.asarray(numbers + 2 * np.nan_to_num(others - numbers, nan=0, posinf=0, neginf=0))
 
     def _underflow(
         self, moved: Tensor, numbers: Tensor, sizes: Tensor, format: FloatFormat, source: Hashable

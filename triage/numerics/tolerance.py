@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from triage.numerics.tensors import Tensor, widened
+from triage.numerics.tensors import Tensor, converted, widened
 
-# `iree-run-module` prints this many digits. Numbers with fewer than the least are meant exactly.
-_PRINTED_DIGITS, _LEAST_DIGITS = 6, 4
+# `iree-run-module` prints this many digits. Other tools print as few as the least decimals.
+_PRINTED_DIGITS, _LEAST_DECIMALS = 6, 4
 _SURVEYED_ELEMENTS = 256
+# With more digits than these, every number of the type would pass for one that was typed.
+_TYPED_DIGITS = {"float32": 6, "float16": 3, "bfloat16": 2}
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,28 @@ def printing_error(expected: Tensor) -> Tensor:
         mantissa, exponent = np.format_float_scientific(abs(number), trim="-").split("e")
         digits.append(len(mantissa.replace(".", "")))
         decimals.append(digits[-1] - 1 - int(exponent))
-    sizes = (
-        np.nan_to_num(np.abs(widened(expected)), posinf=0)
-        if max(digits) <= _PRINTED_DIGITS
-        else None
-    )
-    if sizes is None or max(digits) < _LEAST_DIGITS:
+    if max(digits) > _PRINTED_DIGITS:
         return np.zeros(())
-    error = sizes * (5 * 10.0**-_PRINTED_DIGITS)
-    if _LEAST_DIGITS <= max(decimals) <= _PRINTED_DIGITS and digits.count(max(digits)) > 1:
+    error = np.nan_to_num(np.abs(widened(expected)), posinf=0) * (5 * 10.0**-_PRINTED_DIGITS)
+    if _LEAST_DECIMALS <= max(decimals) <= _PRINTED_DIGITS and digits.count(max(digits)) > 1:
         error = np.maximum(error, 0.5 * 10.0 ** -max(decimals))
     return np.asarray(error)
+
+
+def as_typed(tensor: Tensor) -> Tensor | None:
+    """The short decimals, such as 1.1, that its elements were rounded from, if they all were."""
+    digits = _TYPED_DIGITS.get(tensor.dtype.name)
+    if digits is None:
+        return None
+    for part in (tensor.flat[:16], tensor):  # most tensors fail at once
+        numbers = widened(part)
+        with np.errstate(all="ignore"):
+            scales = 10 ** (digits - 1 - np.floor(np.log10(np.abs(numbers))))
+            typed = np.where(
+                np.isfinite(scales * numbers), np.rint(numbers * scales) / scales, numbers
+            )
+        if not np.array_equal(converted(typed, tensor.dtype), part):
+            return None
+    # A number of few binary digits, such as 1024, is meant as it is.
+    is_round = np.ldexp(np.frexp(numbers)[0], 2 * digits) % 1 == 0
+    return None if is_round.all() else np.where(is_round, numbers, typed)

@@ -36,6 +36,7 @@ func.func @f(%x: tensor<2xi32>, %by: tensor<2xi32>) -> tensor<2xi32> {
   %0 = arith.shli %x, %by : tensor<2xi32>
   return %0 : tensor<2xi32>
 }"""
+SUBTRACTS = SHIFTS.replace("shli", "subf").replace("i32", "f16")
 GATHER = """
 func.func @f(%t: tensor<4xf32>, %i: tensor<1x1xi32>) -> tensor<1xf32> {
   %0 = "stablehlo.gather"(%t, %i) <{dimension_numbers = #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>,
@@ -72,6 +73,8 @@ def test_a_sum_that_its_accumulator_cannot_hold_is_inconclusive(judged):
     [
         (SCALES, ["2xf8E4M3FN=2,3", "2xf32=1.1,2.3"], ["2xf32=2.2,6.9"], "agrees|rounding"),
         (SCALES, ["2xf8E4M3FN=2,3", "2xf32=1.1,2.3"], ["2xf32=2.2,6.9002"], "differs"),
+        (SUBTRACTS, ["2xf16=1.1,2.3", "2xf16=1,2"], ["2xf16=0.1,0.3"], "rounding"),
+        (SUBTRACTS, ["2xf16=1.1,2.3", "2xf16=1,2"], ["2xf16=0.11,0.3"], "differs"),
         (TOP, ["4xf32=9,1,9,2"], ["2xf32=9,9", "2xi64=2,0"], "undefined"),
         (TOP, ["4xf32=9,1,7,1"], ["2xf32=9,7", "2xi64=2,0"], "differs"),
         (SHIFTS, ["2xi32=3", "2xi32=40,2"], ["2xi32=5,12"], "undefined"),
@@ -79,7 +82,17 @@ def test_a_sum_that_its_accumulator_cannot_hold_is_inconclusive(judged):
         # StableHLO clamps the index, which IREE 3.14 forgets.
         (GATHER, ["4xf32=5,6,7,8", "1x1xi32=4"], ["1xf32=8"], "differs"),
     ],
-    ids=["f8", "f8-wrong", "tie", "other-tie", "shift", "beside-shift", "clamped"],
+    ids=[
+        "f8",
+        "f8-wrong",
+        "typed",
+        "typed-wrong",
+        "tie",
+        "other-tie",
+        "shift",
+        "beside-shift",
+        "clamped",
+    ],
 )
 def test_an_excuse_covers_only_its_own_elements(judged, text, inputs, expected, verdict):
     assert judged(text, inputs, expected).verdict.value in verdict.split("|")

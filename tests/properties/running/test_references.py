@@ -233,3 +233,14 @@ def test_the_evaluation_quantizes_as_onnx_runtime_does(model):
       y = DequantizeLinear<axis=0>(q, scale, zero) }"""
     report = run(model(17, graph), good=["--iree-llvmcpu-target-cpu=x86-64-v3"])
     assert [each.verdict for each in report.asked] == ["agrees", "agrees"]
+
+
+def test_the_evaluation_convicts_nobody_where_the_lowering_reads_out_of_range(model):
+    """IREE 3.14 lowers GridSample so that it reads past the image, which ONNX pads with zeros."""
+    graph = "(float[1,1,3,2] x, float[1,1,1,2] at) => (float[1,1,1,1] y) { y = GridSample(x, at) }"
+    report = run(
+        model(20, graph), ["1x1x3x2xf32=1", "1x1x1x2xf32=10"], good=["--iree-opt-level=O2"]
+    )
+    assert (
+        report.asked[-1].label == "a float64 evaluation" and report.asked[-1].verdict != "differs"
+    )

@@ -105,7 +105,9 @@ def _on_generated_inputs(
             return report
         reports.append(report)
         hazards = set(evaluation.hazards()) if isinstance(evaluation, Evaluation) else set()
-        is_final = report.verdict is RunVerdict.NO_REFERENCE or hazards == {Hazard.EMPTY}
+        is_final = report.verdict is RunVerdict.NO_REFERENCE or hazards - {Hazard.STRAY_READ} == {
+            Hazard.EMPTY
+        }
         if is_final or sum(bool(each.total) for each in reports) == _MOST_GENERATED:
             break
     if not reports:

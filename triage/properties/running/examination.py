@@ -149,6 +149,8 @@ class Examination:
             return self.report(RunVerdict.NO_REFERENCE, expected.reason)
         target = Target(expected, reference.origin, trusted, reference)
         report = self.judge_runs([target] * len(self.executions))
+        if report.verdict is RunVerdict.DIFFERS and reference == self.built.high_precision:
+            return self._unless_stray(report)
         if report.verdict is RunVerdict.DIFFERS and isinstance(reference, Build):
             again = self.built.scope.results(reference, self.built.program, self.inputs)
             if again is None or self.judge(again, target).verdict is RunVerdict.DIFFERS:
@@ -202,6 +204,19 @@ class Examination:
         target = Target(results, Origin.BUILD, trusted=True)
         judgements = self._by_bounds(results, target, self._undefined(target)[0])
         return tuple(each.allowed for each in judgements if each)
+
+    def _unless_stray(self, report: RunReport) -> RunReport:
+        """The evaluation has no right answer for what a faulty lowering reads by mistake."""
+        assert self.evaluated is not None
+        masks = self.evaluated.undefined([Hazard.STRAY_READ])
+        if any(
+            each.is_of_shape or (each.wrong & ~masks[each.result]).any()
+            for each in report.differences
+        ):
+            return report
+        place = self.evaluated.hazards()[Hazard.STRAY_READ]
+        reason = f"as IREE's front end has lowered it, it {place}, which may be a fault of IREE"
+        return report.inconclusive(reason, "give the right results with --expected-output")
 
     def _answer_of(self, reference: Reference) -> Execution | Unsupported:
         if reference == self.built.high_precision:
@@ -292,6 +307,7 @@ class Examination:
         doubts_nan = self.has_generated_inputs or not target.trusted
         if evaluation := self.evaluated:
             hazards = evaluation.hazards()
+            hazards.pop(Hazard.STRAY_READ, None)
             if not doubts_nan:
                 hazards.pop(Hazard.DOMAIN, None)
             for at, (mask, values) in enumerate(

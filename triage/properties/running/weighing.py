@@ -1,8 +1,8 @@
 """Chooses the references for one call, and decides between those that disagree.
 
 What the user gave comes first: expected outputs or checks, and a good build. With neither, any
-program goes to the float64 evaluation, and an ONNX model to ONNX Runtime too. Other builds share more with
-the one under test, so they decide only where the program cannot be evaluated.
+program goes to the float64 evaluation, and an ONNX model to ONNX Runtime too. Other builds share
+more with the one under test, so they decide only where the program cannot be evaluated.
 """
 
 import itertools
