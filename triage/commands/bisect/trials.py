@@ -85,11 +85,18 @@ class TrialCache:
                 trial = self.seen[case] = again if again.failure else trial
             if not is_rejection(trial.failure):
                 self.symptom = self.symptom.settled(trial)
+                self._retry_doubtful()
         return self.judge(trial) is Verdict.SAME
 
     def repeats(self, case: Case) -> bool:
         """Whether a case that showed the bug does so again."""
         return self.judge(self._run(case, in_full=False)) is Verdict.SAME
+
+    def _retry_doubtful(self) -> None:
+        """A run that had no reference to be judged by has one now: that of the failing run."""
+        for case, trial in list(self.seen.items()):
+            if trial.doubt:
+                self.seen[case] = self._run(case, in_full=False)
 
     def _submit(self, case: Case, in_full: bool) -> None:
         if case not in self._running:
