@@ -13,11 +13,12 @@ from triage.classifiers import Kind
 from triage.errors import BadUsage
 from triage.numerics.tensors import Tensor
 from triage.numerics.verdict import Origin, RunVerdict
-from triage.properties.running.examination import FAILS, Examination, Target
+from triage.properties.running.examination import FAILS, Examination
 from triage.properties.running.expectations import Expectation
 from triage.properties.running.failed_runs import explain_failure
 from triage.properties.running.first_wrong import with_first_wrong
 from triage.properties.running.report import ReferenceResult, RunReport
+from triage.properties.running.standards import Expected
 from triage.references.build import Build
 from triage.references.onnx_runtime import OnnxRuntime, is_onnx
 from triage.references.other_builds import Unfused, build_groups
@@ -64,16 +65,7 @@ def _references(examination: Examination, good: Build | None) -> Iterator[Refere
 
 def _ask(examination: Examination, reference: Reference, *, trusted: bool = False) -> RunReport:
     emit(Status(f"compare with {reference.label}"))
-    runnable = (
-        reference.prepare(examination.built.program, examination.built.scope)
-        if isinstance(reference, Build)
-        else None
-    )
-    if (
-        runnable
-        and not isinstance(runnable, Unsupported)
-        and runnable.is_same_as(examination.built.executable)
-    ):
+    if examination.is_own_code(reference):
         report = examination.report(RunVerdict.NO_REFERENCE, _OWN_CODE)
     else:
         report = examination.compare(reference, trusted=trusted)
@@ -109,8 +101,8 @@ def _against_any(examination: Examination) -> RunReport:
             return replace(answer, asked=tuple(asked))
     if not answers:
         return _after(asked, _against_other_builds(examination, report))
-    # ONNX Runtime has then cleared the front end, unless it could not tell either.
-    return replace(min(answers, key=lambda each: each.verdict.rank), asked=tuple(asked))
+    # Where ONNX Runtime has an answer it speaks for both, since it sees the front end too.
+    return replace(answers[0], asked=tuple(asked))
 
 
 def _against_other_builds(examination: Examination, report: RunReport) -> RunReport:
@@ -172,7 +164,7 @@ def _against_good_build(examination: Examination, good: Build) -> RunReport:
         return replace(report, asked=(*report.asked, *second.asked))
     report = replace(report, asked=(*report.asked, *second.asked))
     if second.verdict.is_sound and examination.evaluated:
-        exact = Target(examination.evaluated.exact or (), Origin.EXACT)
+        exact = Expected(examination.evaluated.exact or (), Origin.EXACT)
         if examination.judge(report.expected, exact).verdict is RunVerdict.DIFFERS:
             return report.inconclusive(
                 f"the build differs from that of {good.label}, but a float64 evaluation shows "
@@ -194,24 +186,28 @@ def _against_expectation(
 ) -> RunReport:
     """The expected values decide. A reference that gives them too lets a fault be reduced."""
 
-    def target(results: Sequence[Tensor]) -> Target:
+    def expected_of(results: Sequence[Tensor]) -> Expected:
         values, tolerances = expectation.values(results), expectation.tolerances
-        return Target(values, Origin.FRAMEWORK, True, None, tolerances, expectation.places)
+        return Expected(values, Origin.FRAMEWORK, True, None, tolerances, expectation.places)
 
     def gives_expected(results: Sequence[Tensor]) -> bool:
-        targets = target(results), replace(target(results), tolerances=())
-        verdicts = (examination.judge(results, each).verdict for each in targets)
+        strict = expected_of(results)
+        verdicts = (
+            examination.judge(results, e).verdict for e in (strict, replace(strict, tolerances=()))
+        )
         return any(verdict.rank <= RunVerdict.UNDEFINED.rank for verdict in verdicts)
 
-    report = examination.judge_runs([target(run.results or ()) for run in examination.executions])
+    report = examination.judge_runs(
+        [expected_of(run.results or ()) for run in examination.executions]
+    )
     asked = [ReferenceResult(expectation.label, report.verdict)]
     if report.verdict is not RunVerdict.DIFFERS:
-        second = _ask(examination, good, trusted=True) if good else None
-        report = replace(report, asked=(*asked, *(second.asked if second else ())))
-        is_unusable = (
-            second and second.verdict is RunVerdict.NO_REFERENCE and second.reason != _OWN_CODE
-        )
-        return _without(good, second.reason, report) if good and second and is_unusable else report
+        if good is None:
+            return replace(report, asked=tuple(asked))
+        second = _ask(examination, good, trusted=True)
+        report = replace(report, asked=(*asked, *second.asked))
+        is_unusable = second.verdict is RunVerdict.NO_REFERENCE and second.reason != _OWN_CODE
+        return _without(good, second.reason, report) if is_unusable else report
     references = _references(examination, good)
     if examination.evaluated is None:
         references = itertools.chain(references, [Unfused(examination.built.tested)])
@@ -246,7 +242,7 @@ def _unless_opset_changed(examination: Examination, report: RunReport) -> RunRep
     if answer.verdict is RunVerdict.NO_REFERENCE:
         return report.inconclusive(f"{report.reason}, but {raising} may be the cause", remedy)
     own = examination.results_of(OnnxRuntime())
-    after = Target(answer.expected, Origin.BUILD)
+    after = Expected(answer.expected, Origin.BUILD)
     if not isinstance(own, Unsupported) and examination.judge(own, after).verdict.is_sound:
         return report
     return report.inconclusive(f"{raising} has changed its results", remedy)
