@@ -65,7 +65,8 @@ def main(
     click.echo(f"a plain compile and run: {plain.seconds:.1f} s, {plain.megabytes:.0f} MB")
     click.echo(
         f"the verdict: {judging.seconds:.1f} s, {judging.megabytes:.0f} MB, which is "
-        f"{judging.seconds / plain.seconds:.1f} and {judging.megabytes / plain.megabytes:.1f} times that"
+        f"{judging.seconds / plain.seconds:.1f} and "
+        f"{judging.megabytes / plain.megabytes:.1f} times that"
     )
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.dialects.undefined import Hazard
-from triage.interpreter import Machine, Script
+from triage.interpreter import EndlessLoop, Machine, Script
 from triage.interpreter.attributes import AffineMap, read_constant
 from triage.interpreter.values import from_bits, to_bits, wrapped
 from triage.ir.parser import parse
@@ -125,3 +125,16 @@ def test_constants(text, expected):
 def test_bits_round_trip(type, raw):
     elements = from_bits(np.frombuffer(raw, np.uint8), type, 64 // int(type[1:]))
     assert to_bits(elements, type).tobytes() == raw
+
+
+def test_a_while_loop_is_given_up_after_the_most_iterations():
+    module = parse(""""builtin.module"() ({
+      "util.func"() <{sym_name = "f"}> ({
+      ^bb0(%goes_on: i1):
+        "scf.while"() ({ "scf.condition"(%goes_on) : (i1) -> () }, { "scf.yield"() : () -> () }) : () -> ()
+        "util.return"() : () -> ()
+      }) : () -> ()
+    }) : () -> ()""")
+    machine = Machine(Script(module, None, None), Rounding(), most_iterations=10)
+    with pytest.raises(EndlessLoop):
+        machine.evaluate("f", [wrapped(np.array(1), "i1")])

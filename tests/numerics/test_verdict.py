@@ -131,3 +131,22 @@ def test_printed_numbers_stand_for_what_they_were_printed_from(written, true, is
 
 def test_the_typical_size_leaves_out_zeros_infinities_and_masks():
     assert typical_size(np.float32([0, 0, 0, 2, -np.inf, -1e9, -1e9])) == 2
+
+
+@pytest.mark.parametrize("origin", [Origin.FRAMEWORK, Origin.BUILD])
+def test_a_short_result_that_is_far_off_does_not_hide_in_a_wide_bound(origin):
+    exact = EXACT[0, :16]
+    bounds, accurate, scaled = bounds_of(exact, 0.2), noisy(exact, 1e-3), exact * np.float32(0.85)
+    sides = (accurate, scaled) if origin is Origin.FRAMEWORK else (scaled, accurate)
+    assert verdict(*sides, bounds, origin) == "inconclusive"
+    assert verdict(accurate, noisy(exact, 1e-3, 3), bounds, origin) == "rounding"
+
+
+def test_too_many_ties_among_integers_are_not_trusted():
+    exact = np.full(100, 50)
+    envelope = Envelope(exact)
+    for sample in range(32):
+        envelope.add(exact + sample % 2)
+    bounds = envelope.bounds(0.0)
+    assert verdict(exact + (np.arange(100) < 5), exact, bounds) == "rounding"
+    assert verdict(exact + (np.arange(100) < 50), exact, bounds) == "inconclusive"

@@ -16,6 +16,14 @@ from triage.interpreter import (  # noqa: F401 - importing them registers their 
     tensor_ops,
 )
 from triage.interpreter.machine import VARIANTS, Machine, Script, Undefined
-from triage.interpreter.values import CannotEvaluate, ShapeMismatch
+from triage.interpreter.values import CannotEvaluate, EndlessLoop, ShapeMismatch
 
-__all__ = ["VARIANTS", "CannotEvaluate", "Machine", "Script", "ShapeMismatch", "Undefined"]
+__all__ = [
+    "VARIANTS",
+    "CannotEvaluate",
+    "EndlessLoop",
+    "Machine",
+    "Script",
+    "ShapeMismatch",
+    "Undefined",
+]

@@ -26,7 +26,7 @@ from triage.numerics.tensors import Tensor, converted
 
 Function = Callable[..., Any]
 
-_ROUNDED: dict[str, Function] = {"addf": np.add, "subf": np.subtract, "mulf": np.multiply}
+_SUMS: dict[str, Function] = {"addf": np.add, "subf": np.subtract}
 EXACT_FLOAT: dict[str, np.ufunc] = {
     "negf": np.negative,
     "maximumf": np.maximum,
@@ -72,8 +72,14 @@ _FLOAT_PREDICATES: tuple[Function, ...] = (
 _NEGATED_PREDICATES = {8: 6, 9: 5, 10: 4, 11: 3, 12: 2, 13: 1, 14: 7, 15: 0}
 
 
-def _rounded(function: Function, machine: Machine, op: Op, a: Tensor, b: Tensor) -> Tensor:
-    return machine.rounded(op, function(wide(a), wide(b)))
+def _sum(function: Function, machine: Machine, op: Op, a: Tensor, b: Tensor) -> Tensor:
+    a, b = wide(a), wide(b)
+    total = function(a, b)
+    if not machine.rounding.is_sample:
+        return machine.rounded(op, total)
+    # In 1 + exp(-40), even float64 loses a whole term.
+    is_lost = ((total == a) & (b != 0)) | ((total == function(0, b)) & (a != 0))
+    return machine.rounded(op, total, is_lost)
 
 
 def _exact_float(function: Function, machine: Machine, op: Op, *operands: Tensor) -> Any:
@@ -102,7 +108,7 @@ def _shift(function: Function, machine: Machine, op: Op, a: Tensor, b: Tensor) -
 
 
 for _table, _semantics in (
-    (_ROUNDED, _rounded),
+    (_SUMS, _sum),
     (EXACT_FLOAT, _exact_float),
     (SIGNED, _signed),
     (_UNSIGNED, _unsigned),
@@ -111,6 +117,11 @@ for _table, _semantics in (
 ):
     for _name, _function in _table.items():
         SEMANTICS[f"arith.{_name}"] = functools.partial(_semantics, _function)
+
+
+@defines("arith.mulf")
+def _multiply(machine: Machine, op: Op, a: Tensor, b: Tensor) -> Tensor:
+    return machine.rounded(op, wide(a) * wide(b))
 
 
 @defines("arith.divf")

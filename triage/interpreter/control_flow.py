@@ -13,7 +13,7 @@ import numpy as np
 
 from triage.interpreter.machine import Machine, defines
 from triage.interpreter.tensor_ops import extract_slice, inserted, shape_of, value_of, window_of
-from triage.interpreter.values import CannotEvaluate, wide, working_dtype
+from triage.interpreter.values import CannotEvaluate, EndlessLoop, wide, working_dtype
 from triage.ir.model import Block, Op
 from triage.ir.structure import is_function, numbers, symbol_name
 from triage.ir.syntax import unquote
@@ -86,7 +86,11 @@ def _for(
 @defines("scf.while")
 def _while(machine: Machine, op: Op, *start: Any) -> list[Any]:
     points, *results = machine.run(op.body, start)
+    iterations = 0
     while (points & machine.active).any():
+        iterations += 1
+        if iterations > machine.most_iterations:
+            raise EndlessLoop(f"a loop that has not ended after {iterations - 1:,} iterations")
         with _only(machine, points):
             goes_on, *later = machine.run(op.body, machine.run(op.regions[1].blocks[0], results))
         results, points = _merged(points, later, results), np.asarray(points & goes_on)

@@ -39,12 +39,14 @@ _TILE_ELEMENTS, _PRODUCT_TILE_ELEMENTS = 1 << 15, 1 << 19
 class Nest:
     """What is known of a generic op before it has operands.
 
-    The `reduced` loops index no result. `combiners` is `None` unless each result has one. Each of
+    The `reduced` loops index no result. `widest` is the position of an operand for a result that
+    has all the other loops. `combiners` is `None` unless each result has one. Each of
     the `spans` is the set of loops that some value in the body depends on.
     """
 
     maps: Sequence[AffineMap]
     inputs: int
+    widest: int
     reduced: list[int]
     combiners: Sequence[Combiner] | None
     spans: set[frozenset[int]]
@@ -55,11 +57,15 @@ class Nest:
             affine_maps(op.get("indexing_maps") or ""),
             len(op.operands) - len(op.results),
         )
-        if not op.results or any(map.used != maps[inputs].used for map in maps[inputs:]):
-            raise CannotEvaluate(
-                "a linalg.generic on buffers, or whose results span different loops"
-            )
-        reduced = [loop for loop in range(len(maps[0].names)) if loop not in maps[inputs].used]
+        if not op.results:
+            raise CannotEvaluate("a linalg.generic on buffers")
+        widest = max(range(inputs, len(maps)), key=lambda at: len(maps[at].used))
+        kept = maps[widest].used
+        for map, start in zip(maps[inputs:], op.body.arguments[inputs:], strict=True):
+            # A result with fewer loops is overwritten, as is the divisor of an adaptive pool.
+            if map.used != kept and (start.users or not map.used <= kept):
+                raise CannotEvaluate("a linalg.generic whose results sum over different loops")
+        reduced = [loop for loop in range(len(maps[0].names)) if loop not in kept]
         combiners = combiners_of(op.body, op.body.arguments[inputs:]) if reduced else None
         loops: dict[Value, frozenset[int]] = {
             argument: frozenset(map.used)
@@ -74,8 +80,8 @@ class Nest:
             loops.update(dict.fromkeys(() if inner in skipped else inner.results, used))
         spans = set(loops.values())
         if reduced and combiners is None:  # which takes one position of those loops at a time
-            spans = {frozenset(maps[inputs].used)}
-        return cls(maps, inputs, reduced, combiners, spans)
+            spans = {frozenset(kept)}
+        return cls(maps, inputs, widest, reduced, combiners, spans)
 
 
 @defines("linalg.generic")
@@ -85,6 +91,9 @@ def _generic(machine: Machine, op: Op, *operands: Tensor) -> list[Tensor]:
     if 0 in sizes:
         return list(operands[nest.inputs :])
     views = [in_loops(each, map, sizes) for each, map in zip(operands, nest.maps, strict=True)]
+    views[nest.inputs :] = (
+        np.broadcast_to(view, views[nest.widest].shape) for view in views[nest.inputs :]
+    )
     only_moves = len(op.body.ops) == 1 and not nest.reduced
     has_product = any(len(combiner.factors) == 2 for combiner in nest.combiners or ())
     most = _PRODUCT_TILE_ELEMENTS if has_product else _TILE_ELEMENTS

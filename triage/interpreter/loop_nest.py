@@ -65,7 +65,7 @@ def in_loops(operand: Tensor, map: AffineMap, sizes: Sequence[int]) -> Tensor:
 def out_of_loops(
     result: Tensor, map: AffineMap, sizes: Sequence[int], shape: Sequence[int]
 ) -> Tensor:
-    """The inverse of `in_loops`, for a result of that `shape`."""
+    """The inverse of `in_loops`, for a result of that `shape`. The last write stays."""
     order = [loop for loop in map.plain if loop is not None]
     full = [size if loop in order else 1 for loop, size in enumerate(sizes)]
     if (
@@ -75,6 +75,7 @@ def out_of_loops(
     ):
         raise CannotEvaluate(f"a result that is indexed by ({', '.join(map.texts)})")
     others = [loop for loop in range(len(sizes)) if loop not in order]
+    result = part_of(result, tuple(slice(-n, None) for n in full))
     return np.broadcast_to(result, full).transpose(others + order).reshape(shape)
 
 

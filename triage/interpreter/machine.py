@@ -1,5 +1,6 @@
 """Runs the blocks of a lowered program, and keeps what one evaluation has to remember."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
@@ -114,7 +115,8 @@ def _dead_after(block: Block) -> dict[Op, list[Value]]:
 class Machine:
     """One evaluation. Each `variant` gives other values to all that the program leaves undefined.
 
-    It takes the `ignored` hazards for defined. It calls `tick` now and then, which may raise.
+    It takes the `ignored` hazards for defined. It calls `tick` now and then, which may raise. It
+    gives up on a `while` loop that is still going after `most_iterations`.
     Afterwards `undefined` has what it met of that, `refusal` the message of the first assertion
     that failed, and `work` roughly the number of elements computed. It `has_thresholds` if a small
     change in a float can make a result jump.
@@ -127,8 +129,10 @@ class Machine:
         variant: int = 0,
         ignored: Collection[Hazard] = (),
         tick: Callable[[], None] = lambda: None,
+        most_iterations: float = math.inf,
     ) -> None:
         self.script, self.rounding, self.variant = script, rounding, variant
+        self.most_iterations = most_iterations
         self.undefined: dict[Undefined, None] = {}
         self.refusal: str | None = None
         self.work = 0
@@ -207,9 +211,9 @@ class Machine:
         element = element_of(type).removeprefix("complex<").removesuffix(">")
         return FloatFormat.of(declared_dtype(self.script.demoted.get(element, element)))
 
-    def rounded(self, op: Op, numbers: Tensor) -> Tensor:
+    def rounded(self, op: Op, numbers: Tensor, is_lost: Tensor | None = None) -> Tensor:
         """The exact result of `op`, as a build may have it."""
-        return self.rounding.rounded(numbers, self.format_of(op.results[0].type), op)
+        return self.rounding.rounded(numbers, self.format_of(op.results[0].type), op, is_lost)
 
     def taken_in(self, tensor: Tensor) -> Tensor:
         """An input or a constant, which a reference may know with other digits than a build."""

@@ -32,6 +32,10 @@ class ShapeMismatch(CannotEvaluate):
     """Dynamic sizes do not fit together, as an op requires."""
 
 
+class EndlessLoop(CannotEvaluate):
+    """A `while` loop has gone on for so long that it may never end on these inputs."""
+
+
 @functools.cache
 def element_of(type: str) -> str:
     shape = shaped(type)

@@ -93,15 +93,20 @@ class Rounding:
         hashed = numbers.view(np.int64) * self._multipliers[source]
         return np.asarray(hashed * (size * EXAGGERATION / 2.0**63))
 
-    def rounded(self, numbers: Tensor, format: FloatFormat, source: Hashable) -> Tensor:
-        """The exact result of an op, as a build may have it."""
+    def rounded(
+        self, numbers: Tensor, format: FloatFormat, source: Hashable, is_lost: Tensor | None = None
+    ) -> Tensor:
+        """The exact result of an op, as a build may have it.
+
+        `is_lost` marks the results that float64 has itself rounded, and that so only look exact.
+        """
         numbers = np.asarray(numbers)
         if format.is_quantized:
             return converted(numbers, format.dtype).astype(np.float64)
         if not self.is_sample or not numbers.size:
             return numbers
         moved = self.noise(numbers, source, format.unit)
-        moved *= ~format.holds(numbers)
+        moved *= ~format.holds(numbers) if is_lost is None else is_lost | ~format.holds(numbers)
         moved += 1
         moved *= numbers
         sizes = np.abs(numbers)

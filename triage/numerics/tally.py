@@ -28,6 +28,7 @@ class Tally:
 
     `last_digit` is what rounding the exact result to its type costs, which no side can beat.
     `allowance` is the largest bound, as a share of its element's size or of the typical size.
+    `share` is the largest difference, measured in the same way. Both leave ties out.
     """
 
     wrong: int = 0
@@ -35,6 +36,7 @@ class Tally:
     large: int = 0  # within the bound, but too large a share of the result to accept
     ties: int = 0
     allowance: float = 0.0
+    share: float = 0.0
     difference: Error = field(default_factory=Error)
     of_build: Error = field(default_factory=Error)
     of_reference: Error = field(default_factory=Error)
@@ -63,8 +65,9 @@ def tally_of(got: Tensor, expected: Tensor, allowed: Tensor, bounds: ErrorBounds
             tally.ties += count((is_large if is_float else errors > 0) & tied)
             tally.difference.add(errors, most)
             is_smooth = is_compared & ~(tied & (most > LARGEST_SHARE * scales))
-            shares = np.where(is_smooth & (scales > 0), most / scales, 0)
-            tally.allowance = max(tally.allowance, _largest(shares))
+            scales[~is_smooth | (scales == 0)] = np.inf
+            tally.allowance = max(tally.allowance, _largest(most / scales))
+            tally.share = max(tally.share, _largest(errors / scales))
             if exact is not None and is_float:
                 counts = is_smooth & (doubtful == 0) & (most > 0)
                 tally.of_build.add(np.where(counts, distance(ours, truth), 0), most)

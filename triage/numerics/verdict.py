@@ -26,10 +26,14 @@ from triage.numerics.tolerance import Tolerance
 _FEW, _ONLY_JUST = 0.001, 2.0
 # Near-ties between integers such as indices are trusted in up to this share of the elements.
 _MOST_TIES = 0.1
+# In a short result, luck can put this many near-ties on top of that share.
+_LUCKY_TIES = 4
 # One side is too far from the exact result if it is this many times as far as the other.
 _LOPSIDED = 7.0
 # In the benchmark, 99 of 100 right results use less than this share of their bounds.
 _HONEST_USE = 0.75
+# A difference of this share of the size, eight last digits of bf16, is too much to be luck.
+_MATERIAL_SHARE = 0.03
 
 
 class RunVerdict(str, Enum):
@@ -159,8 +163,10 @@ def _decide(
     if standard.tolerance or standard.bounds is None:
         return RunVerdict.DIFFERS if tally.wrong else RunVerdict.ROUNDING, ""
     is_measured = standard.bounds.exact is not None
-    worse = _worse_side(tally, compared, standard.origin)
-    if worse and min(worse.use, tally.difference.use) > _HONEST_USE:
+    worse = _worse_side(tally, standard.origin)
+    # A few elements can all be accurate by luck.
+    is_telling = worse is not None and worse.use > 2 / math.sqrt(compared)
+    if worse and is_telling and min(worse.use, tally.difference.use) > _HONEST_USE:
         return RunVerdict.DIFFERS, ""
     is_tail = is_float and tally.wrong <= _FEW * compared + 1 and tally.difference.use <= _ONLY_JUST
     may_be_ties = not is_measured and tally.ties and tally.wrong <= _MOST_TIES * compared + 1
@@ -179,15 +185,27 @@ def _decide(
             RunVerdict.INCONCLUSIVE,
             f"{differ}, and rounding is so large that it could hide a fault",
         )
-    if worse is tally.of_reference:
+    if not is_float and tally.ties > max(_LUCKY_TIES, _MOST_TIES * compared):
+        return RunVerdict.INCONCLUSIVE, (
+            f"{tally.ties} of {compared} elements differ, and each may be a near-tie, but that is "
+            "too many to trust"
+        )
+    is_material = tally.share > _MATERIAL_SHARE
+    if worse is tally.of_reference and (is_telling or is_material):
         return RunVerdict.INCONCLUSIVE, (
             f"{differ}, which rounding could explain, but the expected values are much further "
             "from the exact result than this build's are"
         )
-    return RunVerdict.ROUNDING, "a tie falls the other way" if tally.ties else ""
+    if worse and is_material:
+        return RunVerdict.INCONCLUSIVE, (
+            f"{differ}, which rounding could explain, but this build is much further from the "
+            "exact result than the other"
+        )
+    ties = f"a tie falls the other way in {tally.ties} of {compared} elements"
+    return RunVerdict.ROUNDING, ties if tally.ties else ""
 
 
-def _worse_side(tally: Tally, compared: int, origin: Origin) -> Error | None:
+def _worse_side(tally: Tally, origin: Origin) -> Error | None:
     """The error of the side that is many times further from the exact result, if that is odd.
 
     It is not odd for a build to be less accurate than a framework, or more so than another build.
@@ -200,8 +218,7 @@ def _worse_side(tally: Tally, compared: int, origin: Origin) -> Error | None:
     # By size, and by use of the bound, which a mask's large errors do not sway.
     is_lopsided = worse.largest > _LOPSIDED * max(better.largest, tally.last_digit.largest)
     is_lopsided |= worse.use > _LOPSIDED * max(better.use, tally.last_digit.use)
-    # A few elements can all be accurate by luck.
-    return worse if is_lopsided and worse.use > 2 / math.sqrt(compared) else None
+    return worse if is_lopsided else None
 
 
 def summarize(

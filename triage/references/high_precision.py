@@ -4,6 +4,7 @@ A build's front end lowers the program, and the interpreter evaluates it: once e
 with other values for whatever turned out to be undefined, and some more times with random rounding.
 """
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from triage.compiler.runtime import Execution
 from triage.compiler.toolchain import Toolchain
 from triage.dialects import label
 from triage.dialects.undefined import Hazard, leaves_open
-from triage.interpreter import VARIANTS, CannotEvaluate, Machine, Script, ShapeMismatch
+from triage.interpreter import VARIANTS, CannotEvaluate, EndlessLoop, Machine, Script, ShapeMismatch
 from triage.ir.model import Op
 from triage.ir.printer import traced_ids
 from triage.ir.types import shaped
@@ -116,16 +117,21 @@ class Evaluation:
     """All that the interpreter can say of a program on one set of inputs.
 
     `exact` is `None` if it could not be evaluated, and `obstacle` then says why. A `refusal` is the
-    program's own: a failed assertion, or sizes that do not fit together.
+    program's own: a failed assertion, or sizes that do not fit together. The program `may_not_end`
+    if a `while` loop went past `most_iterations`.
     """
 
-    def __init__(self, evaluator: Evaluator, inputs: Sequence[Tensor]) -> None:
+    def __init__(
+        self, evaluator: Evaluator, inputs: Sequence[Tensor], most_iterations: float = math.inf
+    ) -> None:
         self._evaluator, self._inputs = evaluator, inputs
         self._seconds_left = evaluator.seconds
-        self._machine = Machine(evaluator.script, Rounding(), tick=self._tick)
+        self._machine = Machine(
+            evaluator.script, Rounding(), tick=self._tick, most_iterations=most_iterations
+        )
         self._masks: dict[frozenset[Hazard], list[Tensor]] = {}
         self._samples = 0
-        self._is_complete = self._has_flushed = False
+        self._is_complete = self._has_flushed = self.may_not_end = False
         self.exact: tuple[Tensor, ...] | None = None
         self.obstacle = ""
         self.refusal: str | None = None
@@ -133,6 +139,7 @@ class Evaluation:
             self.exact = tuple(self._as_returned(self._evaluate(self._machine)))
         except CannotEvaluate as error:
             self.obstacle = f"it cannot evaluate {error}"
+            self.may_not_end = isinstance(error, EndlessLoop)
             self.refusal = str(error) if isinstance(error, ShapeMismatch) else None
         self.refusal = self._machine.refusal or self.refusal
 

@@ -114,3 +114,50 @@ def test_a_run_that_stops_is_a_runtime_error(check):
     assert {each["verdict"] for each in found["run"]["references"]} == {"no-reference"}
     assert (found["run"]["verdict"], found["failure"]["kind"]) == ("fails", "runtime-error")
     assert "too many" in found["failure"]["message"]
+
+
+def test_a_term_that_even_float64_loses_may_be_kept_by_the_reference(check):
+    softplus = """
+    func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %one = arith.constant dense<1.0> : tensor<2xf32>
+      %e = math.exp %x : tensor<2xf32>
+      %sum = arith.addf %one, %e : tensor<2xf32>
+      %0 = math.log %sum : tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }"""
+    given = ("--input=2xf32=-40,1", "--expected-output=2xf32=4.248354e-18,1.3132616")
+    assert check(softplus, *given)["run"]["verdict"] == "rounding"
+
+
+def test_given_sizes_that_do_not_fit_together_are_undefined(check):
+    add = """
+    func.func @f(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
+      %0 = arith.addf %a, %b : tensor<?xf32>
+      return %0 : tensor<?xf32>
+    }"""
+    run = check(add, "--input=5xf32=1", "--input=3xf32=2")["run"]
+    assert run["verdict"] == "undefined" and "own rules" in run["reason"]
+
+
+def test_an_adaptive_pool_is_evaluated(check):
+    pool = """
+    func.func @f(%x: !torch.vtensor<[1,2,7,5],f32>) -> !torch.vtensor<[1,2,3,2],f32> {
+      %h = torch.constant.int 3
+      %w = torch.constant.int 2
+      %size = torch.prim.ListConstruct %h, %w : (!torch.int, !torch.int) -> !torch.list<int>
+      %0 = torch.aten._adaptive_avg_pool2d %x, %size
+          : !torch.vtensor<[1,2,7,5],f32>, !torch.list<int> -> !torch.vtensor<[1,2,3,2],f32>
+      return %0 : !torch.vtensor<[1,2,3,2],f32>
+    }"""
+    first = check(pool)["run"]["references"][0]
+    assert "float64" in first["name"] and first["verdict"] in ("agrees", "rounding")
+
+
+@pytest.mark.parametrize("command", ["check", "reduce", "bisect"])
+def test_every_command_exits_3_when_it_cannot_tell(tmp_path, command):
+    (tmp_path / "in.mlir").write_text(LONG_SUM.replace("3000", "9000"))
+    given = ("--input=9000xf16=1", "--expected-output=f16=9000")
+    done = triage(command, "in.mlir", "--run", *given, "--", *CPU, cwd=tmp_path)
+    assert done.returncode == 3 and "could hide a fault" in " ".join(
+        (done.stdout + done.stderr).split()
+    )

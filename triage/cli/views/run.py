@@ -1,5 +1,6 @@
 """What `--run` prints."""
 
+import numpy as np
 from rich.text import Text
 
 from triage.classifiers import Failure
@@ -56,11 +57,12 @@ def show_run(
 
 def _coverage(report: RunReport) -> str:
     text = f"{report.compared:,} of {report.total:,} were compared"
-    if report.allowance is None:
+    if report.allowance is None or report.verdict is RunVerdict.INCONCLUSIVE:
         return text
     if not report.allowance:
         return f"{text}, and had to be equal"
-    return f"{text}; an error of up to {100 * report.allowance:.2g}% of their size could pass"
+    percent = np.format_float_positional(100 * report.allowance, 2, fractional=False, trim="-")
+    return f"{text}; an error of up to {percent}% of their size could pass"
 
 
 def _show_map(difference: Difference) -> None:

@@ -97,7 +97,10 @@ def _on_generated_inputs(
     unfit: list[Examination] = []
     for examination in choices:
         evaluation = examination.evaluation
-        if fatal_hazard(examination) or (isinstance(evaluation, Evaluation) and evaluation.refusal):
+        is_refused = isinstance(evaluation, Evaluation) and (
+            evaluation.refusal or evaluation.may_not_end
+        )
+        if is_refused or fatal_hazard(examination):
             unfit = unfit or [examination]
             continue
         report = judged(examination)

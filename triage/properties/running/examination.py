@@ -3,6 +3,7 @@
 It gathers the tensors. The arithmetic of a verdict is in `triage.numerics`.
 """
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -26,6 +27,8 @@ from triage.references.reference import REJECTS_INPUTS, Reference, RunScope, Uns
 
 # Runs that take longer than this each are repeated less often.
 _REPEAT_SECONDS = 0.05
+# An iteration that converges on suitable inputs takes far fewer, and these take about a second.
+_MOST_ITERATIONS = 5000
 FAILS = "it fails: "
 _SETTLE_ROUNDING = "give the error that you accept with --rtol and --atol, or use wider floats"
 
@@ -85,7 +88,8 @@ class Examination:
         evaluator = self.built.evaluator
         if isinstance(evaluator, Unsupported):
             return evaluator
-        return Evaluation(evaluator, self.inputs)
+        most_iterations = _MOST_ITERATIONS if self.has_generated_inputs else math.inf
+        return Evaluation(evaluator, self.inputs, most_iterations)
 
     @property
     def evaluated(self) -> Evaluation | None:

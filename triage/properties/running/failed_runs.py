@@ -74,6 +74,9 @@ def _refusal(examination: Examination, message: str) -> str | None:
         return f"refuses the generated inputs: {evaluation.refusal}"
     if examination.evaluated:
         return None
+    has_timed_out = examination.executions[-1].outcome.exceeded == "time"
+    if has_timed_out and isinstance(evaluation, Evaluation) and evaluation.may_not_end:
+        return "has a loop that may never end on the generated inputs"
     if "FAILED_PRECONDITION" in message:
         return f"refuses the generated inputs: {message}"
     for at, argument in enumerate(examination.built.program.function.body.arguments):

@@ -44,7 +44,7 @@ class ReferenceResult:
 
     def describe(self) -> str:
         verb = _VERBS.get(self.verdict, self.verdict.value)
-        return f"{self.label}: {', '.join(filter(None, (verb, self.remark)))}"
+        return f"{self.label}: {'; '.join(filter(None, (verb, self.remark)))}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -99,6 +99,10 @@ def _against_any(examination: Examination) -> RunReport:
             answers.append(answer)
         if answer.verdict is RunVerdict.DIFFERS:
             return replace(answer, asked=tuple(asked))
+    if not answers and examination.rejects_inputs(examination.built.high_precision):
+        said = answer.reason.removeprefix(FAILS)
+        reason = f"the inputs break the program's own rules: {said}"
+        return replace(report, verdict=RunVerdict.UNDEFINED, reason=reason, asked=tuple(asked))
     if not answers:
         return _after(asked, _against_other_builds(examination, report))
     # Where ONNX Runtime has an answer it speaks for both, since it sees the front end too.
