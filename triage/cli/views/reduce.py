@@ -10,19 +10,15 @@ from triage.cli import terminal
 from triage.commands.reduce.progress import Progress
 from triage.formats.bundle.contents import ReductionResult
 from triage.formats.bundle.files import ATTACHMENT_BYTES
-from triage.formats.bundle.readme import gist_command, issue_link
+from triage.formats.bundle.readme import gist_command, issue_link, sizes
 from triage.system.inert import one_line
 
 
 def show_result(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> None:
     if result.failure:
         terminal.show_failure(result.failure)
-    _line(
-        "reduced",
-        f"{result.ops_before} ops to {result.ops_after}, "
-        f"in {result.compiles} compiles and {result.seconds:.1f} s",
-    )
-    _line("bundle", f"{bundle} ({'confirmed' if result.confirmed else 'NOT confirmed'})")
+    _line("reduced", f"{sizes(result)}, in {result.compiles} compiles and {result.seconds:.1f} s")
+    _line("bundle", f"{bundle} ({_confirmation(result)})")
     if result.stopped:
         _line("stopped", f"{result.stopped}; the same command resumes from here")
     for part in result.parts:
@@ -30,6 +26,13 @@ def show_result(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> Non
             _line(label, text)
     if result.confirmed:
         _show_posting(result, bundle, fits_a_gist)
+
+
+def _confirmation(result: ReductionResult) -> str:
+    if not result.confirmed:
+        return "NOT confirmed"
+    rate = result.fields.get("failure_rate")
+    return f"confirmed, in {rate:.0%} of runs" if rate else "confirmed"
 
 
 def show_other_bugs(result: ReductionResult) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from triage.classifiers import Failure, classify
 from triage.commands.reduce.extras import add_extras, original
 from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.commands.reduce.flakiness import Tally
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
@@ -54,6 +55,7 @@ def unconfirmed(initial: InitialRun, shrinker: Shrinker, folder: BundleFolder) -
         ops_after=state.best.ops,
         limits=initial.limits,
         op=_op_to_name(state),
+        parts=(Part(fields={"dumped": state.stage}),) if state.is_dump else (),
         side_files=SideFiles(folder.is_foreign),
     )
 
@@ -133,13 +135,18 @@ def _confirm(
     with scratch_dir() as copy:
         for name in folder.written:
             shutil.copyfile(folder.file(name), copy / name)
-        for _ in range(oracle.repeats):
+        tally = Tally(oracle, was_repeated=not (result.stopped or reduced.best.blobs))
+        shown: ReductionResult | None = None
+        while tally.needs_more():
             oracle.count_compiles(1)
             trial = _run_script(copy, result, oracle.limits)
             verdict, failure = _judge(trial, result, copy, oracle)
-            if verdict is Verdict.SAME:
+            tally.add(verdict is Verdict.SAME, trial.outcome.seconds)
+            if verdict is Verdict.SAME and shown is None:
                 failure = failure and _as_known(failure, result.failure, result.repro)
-                return replace(result, failure=failure, output=trial.outcome.output, doubt=None)
+                shown = replace(result, failure=failure, output=trial.outcome.output, doubt=None)
+    if shown:
+        return shown.adding(tally.part())
     return replace(result, output=trial.outcome.output, doubt=_DOUBTS[verdict])
 
 

@@ -21,6 +21,10 @@ _RUNS_TO_MEASURE = 24
 _RUNS = 2
 _RUNS_FOR_A_CRASH = 12
 _MOST_CONFIRMATIONS = 48
+_RUNS_FOR_A_RATE = 20
+# A tally ends once its runs have taken this long: while they all agree, and once they differ.
+_AGREEING_SECONDS, _DIFFERING_SECONDS = 3.0, 30.0
+_DEATHS = (Kind.CRASH, Kind.ASSERTION, Kind.LLVM_BACKEND)
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,57 @@ class Flakiness:
     def part(self, repro: Case) -> Part:
         is_tamed = self.is_steady_without_threads and NO_THREADS in repro.flags
         said = (
-            f"The failure is flaky: the input failed in {self.rate:.0%} of {self.runs} runs, and "
-            f"in {self.rate_without_threads:.0%} with `{NO_THREADS}`."
+            f"The failure is flaky. When that was first seen, it came in {self.rate:.0%} of "
+            f"{self.runs} runs, and in {self.rate_without_threads:.0%} with `{NO_THREADS}`."
         )
+        if is_tamed:
+            said += " The command below has that flag."
         return Part(fields={"failure_rate": None if is_tamed else self.rate}, happened=(said,))
+
+
+@dataclass
+class Tally:
+    """Counts the runs of a finished bundle's script, and says when there have been enough.
+
+    One run will do for a diagnostic, and for a crash that `was_repeated` by the reduction. Any
+    other crash may have come by luck, so it is run again, and the bundle says how often it came.
+    """
+
+    oracle: Oracle
+    was_repeated: bool
+    runs: int = 0
+    failures: int = 0
+    seconds: float = 0.0
+
+    @property
+    def _is_in_doubt(self) -> bool:
+        is_untried = self.oracle.kind in _DEATHS and not self.was_repeated
+        return self.oracle.traits.in_compiler and (is_untried or self.oracle.rate is not None)
+
+    def add(self, has_failed: bool, seconds: float) -> None:
+        self.runs += 1
+        self.failures += has_failed
+        self.seconds += seconds
+
+    def needs_more(self) -> bool:
+        if self.failures == 0 and self.runs < self.oracle.repeats:
+            return True
+        if not self._is_in_doubt:
+            return False
+        if 0 < self.failures < self.runs or self.oracle.rate is not None:
+            return self.runs < _RUNS_FOR_A_RATE and self.seconds < _DIFFERING_SECONDS
+        return self.runs < _RUNS_FOR_A_CRASH and self.seconds < _AGREEING_SECONDS
+
+    def part(self) -> Part | None:
+        if not self._is_in_doubt:
+            return None
+        count = f"{self.failures} of {self.runs} run{'' if self.runs == 1 else 's'}"
+        has_missed = self.failures < self.runs
+        return Part(
+            fields={"failure_rate": self.failures / self.runs} if has_missed else {},
+            happened=(f"`repro.sh` failed in this way in {count}.",),
+            summary=(("flaky" if has_missed else "repeats", f"repro.sh failed in {count}"),),
+        )
 
 
 def count_failures(case: Case, oracle: Oracle, runs: int) -> int:

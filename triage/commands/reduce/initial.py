@@ -60,6 +60,7 @@ class InitialRun:
     dumped: Path | None = None
     releases: ReleaseCheck | None = None
     flakiness: Flakiness | None = None
+    stops_at_another_bug: bool = False
 
     @cached_property
     def source(self) -> SourceMap:
@@ -74,7 +75,9 @@ class InitialRun:
         oracle = replace(self.oracle, symptom=Fails(failure=failure), rate=None, controls=())
         if oracle.kind in STOPPED_KINDS:
             oracle = replace(oracle, limits=self.limits)
-        return replace(self, oracle=oracle, releases=None, flakiness=None)
+        return replace(
+            self, oracle=oracle, releases=None, flakiness=None, stops_at_another_bug=True
+        )
 
 
 def first_run(

@@ -109,6 +109,9 @@ class Shrinker:
         """After an early stop, take up what an earlier run reached, although it is unchecked."""
         for stage in self.checkpoint.stages():
             saved = self._saved(replace(self.states.get(stage, start), stage=stage))
+            if saved and stage not in (start.stage, *self.states):
+                origin = f"Reduced from a {stage} that the compiler made from the input."
+                saved = replace(saved, origin=origin, is_dump=True)
             if saved and (not self.states or saved.best.ops < self.best.best.ops):
                 self.offer(saved)
 

@@ -14,8 +14,8 @@ RUN_FLAGS = "run.flags"
 
 # In the order in which the issue text lists them. `N` stands for a number.
 DESCRIPTIONS = {
-    IR: "The reduced input",
-    SCRIPT: "Runs the failing command from any directory",
+    IR: "The input of the command above",
+    SCRIPT: "Runs that command from any directory",
     OUTPUT: "What that printed",
     "smallest.mlir": "A smaller, rewritten input with the same signature. Its cause may differ",
     MODEL: "The reduced input as an ONNX model, in text syntax",
@@ -29,7 +29,7 @@ DESCRIPTIONS = {
     "repro.ll": "The LLVM module",
     "unreduced.ll": "The LLVM module before `llvm-reduce`",
     "repro-llc.sh": "Runs `llc` on `repro.ll`",
-    "other-N.mlir": "Another failure seen on the way",
+    "other-N.mlir": "Another failure, which a cut of the input brought out",
     "ir-dump.txt": "The IR after every pass",
     "test-script.txt": "The script that judged each candidate",
     "test-output.txt": "What that script printed for `repro.mlir`",

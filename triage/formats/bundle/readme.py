@@ -13,6 +13,7 @@ from triage.formats.bundle.files import (
     DESCRIPTIONS,
     IR,
     ISSUE_CHARACTERS,
+    OUTPUT,
     README,
     RUN_FLAGS,
     URL_CHARACTERS,
@@ -43,6 +44,13 @@ def title(result: ReductionResult) -> str:
     where = f"[{failure.pass_name}] " if failure.pass_name else ""
     op = f" on {result.op}" if result.op and result.op not in cause[:80] else ""
     return one_line(f"{where}{failure.kind.value}{op}: {cause}", 200)
+
+
+def sizes(result: ReductionResult) -> str:
+    """The ops before and after. The compiler's own IR can have more than all of the input."""
+    dumped = result.fields.get("dumped")
+    after = f"a {dumped} of {result.ops_after} ops" if dumped else result.ops_after
+    return f"{result.ops_before} ops to {after}"
 
 
 def commands(result: ReductionResult) -> str:
@@ -83,7 +91,8 @@ def _what_happened(result: ReductionResult, output: str) -> Iterator[str]:
     if result.failure:
         yield from _failure(result, result.failure, output)
     if pattern := result.symptom.spec().get("match"):
-        yield f"The output of `{result.repro.tool}` matches {code_span(pattern)}."
+        matches = "matches" if result.confirmed else "was earlier seen to match"
+        yield f"The output of `{result.repro.tool}` {matches} {code_span(pattern)}."
         if found := re.search(pattern, output, re.MULTILINE):
             line = output[output.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
             yield code_block(one_line(line, 600), "text")
@@ -94,8 +103,13 @@ def _what_happened(result: ReductionResult, output: str) -> Iterator[str]:
 def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator[str]:
     where = f" in the pass {code_span(failure.pass_name)}" if failure.pass_name else ""
     what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
-    does = "is slow" if failure.kind is Kind.SLOW_COMPILE else f"fails{where}"
-    yield f"{what} {does}, with a failure of the kind `{failure.kind.value}`. {meaning(failure)}"
+    is_slow = failure.kind is Kind.SLOW_COMPILE
+    does = "is slow" if is_slow else f"fails{where}"
+    if not result.confirmed:
+        does = "was earlier seen to " + ("be slow" if is_slow else f"fail{where}")
+    said = f"{what} {does}, with a failure of the kind `{failure.kind.value}`."
+    # Advice on the import names a cause, which the kind's usual one would contradict.
+    yield said if result.fields.get("advice") else f"{said} {meaning(failure)}"
     lines = [without_weights(failure.message), *(f"  at {frame}" for frame in failure.frames)]
     if failure.kind is Kind.CRASH:
         lines[:0] = [line for line in _last_words(output) if line not in failure.message]
@@ -133,13 +147,18 @@ def _steps(result: ReductionResult) -> Iterator[str]:
 
 
 def _component(result: ReductionResult) -> Iterator[str]:
-    yield "Runtime" if result.failure and result.failure.kind is Kind.RUNTIME_ERROR else "Compiler"
-    if result.failure is None:
+    if result.failure and result.failure.kind is Kind.RUNTIME_ERROR:
+        yield "Runtime"
+        return
+    yield "Compiler"
+    if result.failure is None or result.fields.get("advice"):
         return
     project, part = component(result.failure)
-    llvm = result.fields.get("llvm")
+    llc_fails = (result.fields.get("llvm") or {}).get("reproduces")
+    if llc_fails and project != "LLVM":
+        project, part = "LLVM", "Code generation"
     tracker = f"[{project}]({TRACKERS[project]})"
-    if project == "LLVM" and not (llvm and llvm["reproduces"]):
+    if project == "LLVM" and not llc_fails:
         yield (
             f"The failure is inside {tracker} ({code_span(part)}), but `llc` has not been seen to "
             "reproduce it, so it starts with IREE."
@@ -151,8 +170,7 @@ def _component(result: ReductionResult) -> Iterator[str]:
 def _context(result: ReductionResult) -> Iterator[str]:
     yield (
         f"triage {__version__} took {code_span(private_name(result.source.name))} from "
-        f"{result.ops_before} ops to {result.ops_after}, in {result.compiles} compiles. "
-        + result.origin
+        f"{sizes(result)}, in {result.compiles} compiles. {result.origin}"
     )
     if result.stopped:
         yield "The reduction was stopped early, so the input may shrink further."
@@ -164,6 +182,8 @@ def _context(result: ReductionResult) -> Iterator[str]:
 
 def _table(result: ReductionResult, files: Collection[str]) -> str:
     own = {name: file.description for name, file in result.files.items() if file.description}
+    if result.stopped == "interrupted":
+        own[OUTPUT] = "What the compiler printed earlier, as that script was not run to its end"
     rows = ["| File | Content |", "|---|---|"]
     for name, description in {**DESCRIPTIONS, **own}.items():
         if name in files and name != README:

@@ -106,6 +106,7 @@ class Report(_Versions, frozen=True):
     controls: tuple[ControlRecord, ...] = ()
     # The reduction
     ops: OpCounts | None = None
+    dumped: str | None = None
     compiles: int = 0
     seconds: float = 0.0
     confirmed: bool = False

@@ -18,16 +18,20 @@ from triage.reducers.splat_constants import dense_constants, make_splat
 from triage.system.inert import code_span
 
 _WITH_SPLATS = "The input before reduction, with splats for its weights. It fails in the same way"
+_PIECE = "The part of the input that fails in this way, before reduction"
 
 
 def _keep_original(reduced: Reduced) -> Part:
     options = [reduced.initial.case, reduced.original]
     if reduced.best.stage == "dispatch":
         options.reverse()
-    case = next(filter(None, (_as_text(each) for each in options if each)), None)
+    if reduced.initial.stops_at_another_bug:
+        options = [reduced.original]
+    texts = ((each, _as_text(each)) for each in options if each)
+    chosen, case = next(((each, text) for each, text in texts if text), (None, None))
     if case is None:
         return _missing("the input is too big for a gist")
-    description = ""
+    description = "" if chosen is reduced.initial.case else _PIECE
     if holds_weights(case.ir.text()):
         if reduced.result.stopped:
             return _missing("the input holds weights, and there was no time to try it without")

@@ -35,10 +35,13 @@ def _confirm_failures(reduced: Reduced) -> Part:
         if case is None or not oracle.reproduces(case):
             continue
         name = f"other-{len(files) + 1}.mlir"
-        said = f"A part of the input that fails otherwise: {code_span(failure.signature, 200)}"
+        said = (
+            "A cut of the input that fails in another way, which the input itself was not seen "
+            f"to: {code_span(failure.signature, 200)}"
+        )
         files.append(BundleFile(name, case, said))
         listed.append({"file": name, "failure": failure.to_json()})
-        summary.append(("also saw", f"{failure.signature} ({name})"))
+        summary.append(("also saw", f"in {name}, but not in your input: {failure.signature}"))
     return Part(tuple(files), {"other_failures": listed}, summary=tuple(summary))
 
 

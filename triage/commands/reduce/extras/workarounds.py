@@ -22,7 +22,7 @@ def _try_workarounds(reduced: Reduced) -> Part:
         for each in found[:_LISTED]
     ]
     context = []
-    if not usable:
+    if not found:
         context.append("No flag in the catalogue of workarounds gets the original input through.")
     if rows:
         context += ["The original input compiles with any one of these:", "\n".join(rows)]

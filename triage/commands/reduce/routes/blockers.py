@@ -13,6 +13,7 @@ from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case, run_case
 from triage.compiler.front_end import FRONT_END
 from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
+from triage.compiler.printing import as_posted
 from triage.compiler.trial import NO_THREADS, run_trial
 from triage.formats.bundle.contents import Part
 from triage.ir.model import Module, Op
@@ -56,7 +57,10 @@ def plans(start: Start) -> list[Plan]:
             follow = partial(dispatch.follow, program, first, start.level)
         other = None if blocker is blockers[0] else blocker.failure
         part = Part(fields={**shared, **_fields(blocker, survey)})
-        found.append(Plan(program, follow, other, first, part))
+        piece = first
+        if other and not first:
+            piece = as_posted(initial.case.with_ir(program.best.text))
+        found.append(Plan(program, follow, other, piece, part))
     return found
 
 
