@@ -106,7 +106,7 @@ def test_a_variant_can_go_but_an_export_never_without_its_function(candidates):
 
 
 def test_a_kernel_stores_an_earlier_value_directly(candidates):
-    texts = candidates(store_directly.REDUCER, KERNEL)
+    texts = candidates(store_directly.REDUCER, KERNEL, is_precise=True)
     assert any("memref<vector<4xi32>>" in text and "arith.sitofp" not in text for text in texts)
 
 

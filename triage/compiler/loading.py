@@ -10,7 +10,7 @@ from typing import BinaryIO
 from triage.compiler.case import OUTPUT_NAME, Case
 from triage.compiler.printing import elide_larger_than, print_to, reprint
 from triage.errors import TriageError
-from triage.ir.model import Module
+from triage.ir.model import Module, Op
 from triage.ir.parser import parse
 from triage.ir.printer import print_module, traced_ids
 from triage.ir.syntax import IRSyntaxError
@@ -158,6 +158,26 @@ def with_splats(module: Module) -> Module:
     for number, (id, name) in enumerate(_missing_weights(copy)):
         make_splat(Draft(copy), ops[id], name, 2 + number % 5)
     return copy
+
+
+def with_real_weights(case: Case, light: Module, edited: Module) -> Case:
+    """`edited`, which was made from the case's `light` module, with the weights put back."""
+    missing = _missing_weights(light)
+    whole = _with_weights(case, light) if missing else None
+    if whole is None:
+        return case.with_ir(print_module(edited))
+    copy, nodes = edited.copy()
+    real = {op.id: op for op in whole.module.walk()}
+    for id, name in missing:
+        if isinstance(op := nodes.get(id), Op):
+            op.set(name, real[id].get(name) or "")
+    copy.resources = whole.module.resources
+    return case.with_ir(with_blobs(print_module(copy), whole.blobs, new_scratch_dir()))
+
+
+def weight_ids(light: Module) -> set[int]:
+    """The ids of the ops whose values were left out."""
+    return {id for id, _ in _missing_weights(light)}
 
 
 def load_whole(case: Case, *flags: str) -> Loaded | None:

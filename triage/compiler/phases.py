@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from triage.compiler.case import Case, Source
+from triage.compiler.case import OUTPUT_NAME, Case, Source
 from triage.compiler.flags import Flags, flag_value
 from triage.ir.model import Module
-from triage.ir.printer import print_module
+from triage.ir.printer import print_module, resources_used
 
 PHASES = (
     "start",
@@ -27,6 +27,8 @@ PHASES = (
 BEFORE_CODEGEN = "executable-sources"
 DUMP_PHASES = "--dump-compilation-phases-to=triage-phases"
 _FOLDER = "triage-sources"
+_LONGEST_PIECE = 1 << 20
+_TRAILER = "\n{-#\n  dialect_resources: {\n    builtin: {\n%s\n    }\n  }\n#-}\n"
 DUMP_SOURCES = (
     f"--compile-to={BEFORE_CODEGEN}",
     f"--iree-hal-dump-executable-sources-to={_FOLDER}",
@@ -74,9 +76,32 @@ def traced_up_to_codegen(case: Case, module: Module) -> Case:
 
 def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
     """A case for each executable that a run with `DUMP_SOURCES` wrote, smallest first."""
-    files = (workdir / _FOLDER).glob("*.mlir")
+    files = list((workdir / _FOLDER).glob("*.mlir"))
+    _add_resources(files, workdir / OUTPUT_NAME)
     flags = program.flags.adding(f"--compile-from={BEFORE_CODEGEN}")
     return [
         replace(program, ir=Source(file), flags=flags, name=file.stem.removeprefix("module_"))
         for file in sorted(files, key=lambda file: (file.stat().st_size, file.name))
     ]
+
+
+def _add_resources(dumps: list[Path], whole: Path) -> None:
+    """A dump names resources but leaves their data behind, in the `whole` module's trailer."""
+    texts = ((file, Source(file).text()) for file in dumps)
+    lacking = {
+        file: names
+        for file, text in texts
+        if "\n{-#" not in text and (names := resources_used(text))
+    }
+    if not lacking or not whole.exists():
+        return
+    wanted, entries = set().union(*lacking.values()), {}
+    with whole.open(encoding="utf-8", errors="surrogateescape") as lines:
+        while line := lines.readline(_LONGEST_PIECE):  # a line of weights is not read whole
+            name, is_blob, _ = line.strip().partition(': "0x')
+            if is_blob and name in wanted:
+                entries[name] = line if line.endswith("\n") else line + lines.readline()
+    for file, names in lacking.items():
+        if found := [entries[name].rstrip(",\n") for name in sorted(names & entries.keys())]:
+            with file.open("a", encoding="utf-8", errors="surrogateescape") as dump:
+                dump.write(_TRAILER % ",\n".join(found))

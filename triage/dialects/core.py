@@ -18,6 +18,16 @@ def _steps(op: Op) -> list[Value]:
     return [step for group in segments(op)[2:3] for step in group]
 
 
+def _unwritten_outputs(op: Op) -> int:
+    """A `forall` gives back what was inserted into its last arguments."""
+    outputs = op.body.arguments[len(op.body.arguments) - len(op.results) :]
+    is_forall = op.name == "scf.forall"
+    return sum(
+        is_forall and not any(user.parent is op.body.ops[-1] for user in each.users)
+        for each in outputs
+    )
+
+
 def _affine_divisors(op: Op) -> list[Value]:
     text = op.get("map") or ""
     declared = _SYMBOLS.search(text)
@@ -50,6 +60,7 @@ DIALECT = Dialect(
             destinations=initial_values,
             unread=initial_values,
             retypable=True,
+            flaws=_unwritten_outputs,
         ),
         r"scf\.(if|while|execute_region|index_switch)": Meaning(carried_values, retypable=True),
         r"affine\.(apply|min|max)": Meaning(nonzero=_affine_divisors),

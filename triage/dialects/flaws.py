@@ -3,7 +3,12 @@
 import re
 
 from triage.dialects.dialect import Role
-from triage.dialects.iree import has_stale_translation, is_read_only_binding, is_read_only_data
+from triage.dialects.iree import (
+    has_stale_translation,
+    is_read_only_binding,
+    is_read_only_data,
+    unwritten_outputs,
+)
 from triage.dialects.linalg import operand_behind
 from triage.dialects.registry import label, meaning
 from triage.dialects.roles import holds_no_data, is_constant, role
@@ -21,6 +26,16 @@ def count_flaws(module: Module) -> int:
     return sum(map(flaws_of, module.walk()))
 
 
+def count_overwritten_inputs(module: Module) -> int:
+    """How often an op writes over a value that it reads too. That is valid, but another op."""
+    return sum(
+        op.operands.count(value) - 1
+        for op in module.walk()
+        for value in dict.fromkeys(meaning(op).destinations(op))
+        if not holds_no_data(value)
+    )
+
+
 def flaws_of(op: Op) -> int:
     known = meaning(op)
     # `tensor.empty` and poison are there to be overwritten.
@@ -33,6 +48,7 @@ def flaws_of(op: Op) -> int:
         # A dynamic size that is a constant may be zero, and should be static.
         + sum(map(is_constant, known.sizes(op)))
         + has_stale_translation(op)
+        + unwritten_outputs(op)
         + known.flaws(op)
     )
 

@@ -12,7 +12,7 @@ from triage.dialects.linalg import is_configured as is_configured
 from triage.dialects.shape_rules import axes_of, carried_values, pairwise, require
 from triage.ir.followers import dynamic_sizes
 from triage.ir.model import Inapplicable, Op, Value
-from triage.ir.structure import initial_values, numbers, segments
+from triage.ir.structure import initial_values, is_function, is_terminator, numbers, segments
 from triage.ir.syntax import entries_of, items_of
 from triage.ir.ties import Ties, axes
 
@@ -39,6 +39,19 @@ def has_stale_translation(op: Op) -> bool:
     """A pipeline that was chosen for an op which is no longer there."""
     info = op.get("translation_info")
     return bool(info and not _NO_PIPELINE.search(info) and not any(map(is_configured, op.walk())))
+
+
+def unwritten_outputs(op: Op) -> int:
+    """How many of a dispatch's outputs it stores nothing to."""
+    if op.name == "flow.dispatch.workgroups":
+        outputs = [each for each in op.body.arguments if "write" in (_access(each) or "")]
+        return sum(
+            not any(user.name.endswith("dispatch.tensor.store") for user in each.users)
+            for each in outputs
+        )
+    if is_function(op) and any("executable" in outer.name for outer in op.ancestors()):
+        return all(inner.results or is_terminator(inner) for inner in list(op.walk())[1:])
+    return 0
 
 
 def _access(binding: Value) -> str | None:

@@ -22,8 +22,11 @@ def _attribute(op: Op, name: str, *default: int) -> list[int]:
 
 
 def _matmul(ties: Ties, op: Op) -> None:
-    rules.matmul(ties, *axes_of(op, 2))
-    ties.freeze_shapes(*op.operands[2:])
+    """A zero point may have an entry for each row of the left side, or column of the right."""
+    left, right, result = axes_of(op, 2)
+    rules.matmul(ties, left, right, result)
+    for zero_point, side, at in zip(op.operands[2:], (left, right), (-2, -1), strict=False):
+        rules.broadcast(ties, axes(zero_point), [side[at]] if len(axes(zero_point)) == 1 else side)
 
 
 def _gemm(ties: Ties, op: Op) -> None:
@@ -82,14 +85,16 @@ def _resized(ties: Ties, op: Op) -> None:
 
 def _convolution(ties: Ties, op: Op) -> None:
     image, kernel, result = axes_of(op, 2)
-    rules.convolution(ties, image, kernel, result, _strides(op, len(image) - 2))
+    strides = _strides(op, len(image) - 2)
+    rules.convolution(ties, image, kernel, result, strides, _attribute(op, "dilations"))
     rules.per_channel(ties, op, result[1])
 
 
 def _pooling(ties: Ties, op: Op) -> None:
     require(len(op.results) == 1)
     image, result = axes_of(op, 1)
-    rules.pooling(ties, image, result, _strides(op, len(image) - 2))
+    window, dilations = _attribute(op, "kernel_shape"), _attribute(op, "dilations")
+    rules.pooling(ties, image, result, _strides(op, len(image) - 2), window, dilations)
 
 
 def _strides(op: Op, count: int) -> list[int]:

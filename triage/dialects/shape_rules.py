@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 
 from triage.ir.model import Inapplicable, Op
 from triage.ir.ties import Axis, Relation, Ties, axes
-from triage.ir.types import shaped
+from triage.ir.types import Size, shaped
 
 Axes = Sequence[Axis]
 
@@ -182,20 +182,45 @@ def windows(ties: Ties, image: Axes, result: Axes, strides: Sequence[int]) -> No
             ties.relate(Relation(whole, (part,), (stride,), whole.size - stride * part.size))
 
 
-def pooling(ties: Ties, image: Axes, result: Axes, strides: Sequence[int]) -> None:
-    """The last axes have a stride each."""
+def hold_window(ties: Ties, image: Axes, window: Sequence[Size], dilations: Sequence[int]) -> None:
+    """The image does not shrink below its window, even where padding or rounding would let it."""
+    dilations = dilations or [1] * len(image)
+    require(len(image) == len(window) == len(dilations))
+    for axis, size, dilation in zip(image, window, dilations, strict=True):
+        if axis.size is None or size is None:
+            ties.keep_size([axis])
+        else:
+            ties.at_least(axis, min(axis.size, (size - 1) * dilation + 1))
+
+
+def pooling(
+    ties: Ties,
+    image: Axes,
+    result: Axes,
+    strides: Sequence[int],
+    window: Sequence[int],
+    dilations: Sequence[int] = (),
+) -> None:
+    """The last axes have a stride and a window's size each."""
     require(0 < len(strides) <= len(image))
     pairwise(ties, image[: -len(strides)], result[: -len(strides)])
     windows(ties, image[-len(strides) :], result[-len(strides) :], strides)
+    hold_window(ties, image[-len(strides) :], window, dilations)
 
 
 def convolution(
-    ties: Ties, image: Axes, kernel: Axes, result: Axes, strides: Sequence[int]
+    ties: Ties,
+    image: Axes,
+    kernel: Axes,
+    result: Axes,
+    strides: Sequence[int],
+    dilations: Sequence[int],
 ) -> None:
     """Images have batch, channels, then space. The kernel has outputs, inputs, then space."""
     require(len(image) == len(kernel) == len(result) > 2)
     pairwise(ties, [image[0], kernel[0]], result[:2])
     windows(ties, image[2:], result[2:], strides)
+    hold_window(ties, image[2:], [axis.size for axis in kernel[2:]], dilations)
     ties.freeze(kernel[2:])
     if image[1].size is not None and image[1].size == kernel[1].size:
         pairwise(ties, [image[1]], [kernel[1]])

@@ -51,6 +51,8 @@ def _reduce_window(ties: Ties, op: Op) -> None:
     require(len(op.results) == 1 and set(numbers(op, "base_dilations")) <= {1})
     image, result = axes_of(op, 1)
     rules.windows(ties, image, result, numbers(op, "window_strides") or [1] * len(image))
+    window, dilations = numbers(op, "window_dimensions"), numbers(op, "window_dilations")
+    rules.hold_window(ties, image, window, dilations)
 
 
 def _hollow(op: Op) -> int:
@@ -84,7 +86,7 @@ def _convolution(ties: Ties, op: Op) -> None:
     require(len(layouts) == 3)
     image, kernel, result = map(_in_order, axes_of(op, 2), layouts, ("bf", "oi", "bf"))
     strides = numbers(op, "window_strides") or [1] * (len(image) - 2)
-    rules.convolution(ties, image, kernel, result, strides)
+    rules.convolution(ties, image, kernel, result, strides, numbers(op, "rhs_dilation"))
 
 
 def _in_order(among: list[Axis], layout: str, first: str) -> list[Axis]:

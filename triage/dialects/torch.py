@@ -133,7 +133,7 @@ def _convolution(ties: Ties, op: Op) -> None:
     image, kernel, result = axes_of(op, 2)
     is_transposed = len(op.operands) > 7 and _is_true(op.operands[6])
     require(not is_transposed)
-    rules.convolution(ties, image, kernel, result, _integers(op, 3))
+    rules.convolution(ties, image, kernel, result, _integers(op, 3), _integers(op, 5))
     rules.per_channel(ties, op, result[1])
 
 
@@ -141,7 +141,8 @@ def _pooling(ties: Ties, op: Op) -> None:
     image, result = axes_of(op, 1)
     strides = _integers(op, 2) or _integers(op, 1)
     require(op.name.endswith(f"{len(strides)}d"))
-    rules.pooling(ties, image, result, strides)
+    dilations = _integers(op, 4) if ".max_" in op.name else []
+    rules.pooling(ties, image, result, strides, _integers(op, 1), dilations)
 
 
 def _attention(ties: Ties, op: Op) -> None:

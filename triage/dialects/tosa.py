@@ -45,13 +45,13 @@ def _channels_second(among: list[Axis]) -> list[Axis]:
 def _convolution(ties: Ties, op: Op) -> None:
     require(len(op.operands) > 2)
     image, kernel, result = map(_channels_second, axes_of(op, 2))
-    rules.convolution(ties, image, kernel, result, numbers(op, "stride"))
+    rules.convolution(ties, image, kernel, result, numbers(op, "stride"), numbers(op, "dilation"))
     rules.broadcast(ties, axes(op.operands[2]), [result[1]])
 
 
 def _pooling(ties: Ties, op: Op) -> None:
     image, result = map(_channels_second, axes_of(op, 1))
-    rules.pooling(ties, image, result, numbers(op, "stride"))
+    rules.pooling(ties, image, result, numbers(op, "stride"), numbers(op, "kernel"))
 
 
 def _op(tie: ShapeRule | None, data: int) -> Meaning:

@@ -26,6 +26,11 @@ def traced_ids(location: str) -> list[int]:
     return [int(number) for number in _TRACE.findall(location)]
 
 
+def resources_used(text: str) -> set[str]:
+    """The names of the builtin resources that the IR refers to, as it spells them."""
+    return set(_RESOURCE_USE.findall(text))
+
+
 def function_type(inputs: Sequence[str], results: Sequence[str]) -> str:
     bare = len(results) == 1 and not results[0].startswith("(")
     return f"({', '.join(inputs)}) -> {results[0] if bare else '(' + ', '.join(results) + ')'}"
@@ -91,7 +96,7 @@ def _resources(module: Module, text: str) -> str:
     """The resource section, without the builtin blobs that nothing refers to any more."""
     if not module.resources:
         return ""
-    used = set(_RESOURCE_USE.findall(text))
+    used = resources_used(text)
     sections = []
     for section, providers in module.resources.items():
         tables = []

@@ -57,18 +57,21 @@ def _drop_offset(draft: Draft, subspan: Op) -> None:
 def _propose_merges(module: Module, context: Context) -> Iterator[Edit]:
     for function in functions(module) if context.may_rewire else ():
         subspans = ops_named(function, SUBSPAN)
-        yield from (edit(merge_binding, function, op) for op in reversed(subspans[1:]))
-        if len({op.get("binding") for op in subspans}) > 1:
+        for subspan in reversed(subspans[1:]):
+            yield edit(merge_binding, function, subspan, context.may_rewrite)
+        if context.may_rewrite and len({op.get("binding") for op in subspans}) > 1:
             yield edit(_share_one_buffer, function)
 
 
-def merge_binding(draft: Draft, function: Op, subspan: Op) -> None:
-    """Use an earlier binding of the same tensor type, which may have to become writable."""
+def merge_binding(draft: Draft, function: Op, subspan: Op, with_outputs: bool = True) -> None:
+    """Use an earlier binding of the same tensor type. `with_outputs`, it may become writable."""
     value = subspan.results[0]
     mine = BINDING_TYPE.fullmatch(value.type)
     for other in visible_at(subspan):
         theirs = BINDING_TYPE.fullmatch(other.type)
         if mine and theirs and mine[3] == theirs[3]:
+            if not with_outputs and {mine[2], theirs[2]} != {"readonly"}:
+                continue
             if mine[2] != theirs[2]:
                 other.type = f"!{mine[1]}.dispatch.tensor<readwrite:{mine[3]}>"
                 _drop_flags(draft, function)

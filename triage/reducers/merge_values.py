@@ -22,8 +22,8 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
     values += [result for op in ops for result in op.results]
     types = Counter(value.type for value in values)
     types.update(each.type for op in ops for block in op.blocks() for each in block.arguments)
-    if not context.may_rewrite:  # a constant is part of the op that takes it
-        values = [value for value in values if not is_constant(value)]
+    if not context.may_rewrite:  # a constant or an empty destination is part of its op
+        values = [value for value in values if not (is_constant(value) or holds_no_data(value))]
     for choice in range(_CHOICES if context.may_rewrite else 1):
         for value in reversed(values):
             if value.users and types[value.type] > choice + 1:

@@ -15,6 +15,8 @@ _STORES = ("memref.store", "vector.store", "vector.transfer_write", "vector.mask
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    if not context.may_rewire:  # a diagnostic could as well be about the new store
+        return
     for function in filter(is_dispatch, functions(module)):
         ops = editable_ops(function)
         for store in (op for op in ops if op.name in _STORES and not op.results):

@@ -13,22 +13,25 @@ from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case
 from triage.compiler.front_end import FRONT_END, alone, failing_alone
-from triage.compiler.loading import with_splats
+from triage.compiler.loading import weight_ids, with_real_weights, with_splats
 from triage.compiler.trial import NO_THREADS, run_trial
 from triage.dialects import Role, is_constant, label, role
 from triage.dialects.roles import WEIGHT_ELEMENTS
 from triage.formats.inputs.import_faults import invented_values
-from triage.ir.model import Module, Op, Value
+from triage.ir.model import Module, Op, Value, erase_ops
 from triage.ir.printer import print_module, traced_ids
 from triage.ir.structure import function_of, functions, inputs_of
 from triage.ir.types import shaped
 from triage.reducers.edit import apply_edits, edit
-from triage.reducers.rewrites.cutting import cut_out, outermost_in_function
+from triage.reducers.rewrites.boundary import update_signature
+from triage.reducers.rewrites.cutting import cut_out, neighbourhood, outermost_in_function
 from triage.system.process import Limits
 
 _FRONT_ENDS = ("torch.", "stablehlo.", "chlo.", "tosa.")
 # One wording covers unrelated faults, so only ops of one name share such a failure.
 _VAGUE_KINDS = (Kind.VERIFIER, Kind.UNKNOWN, Kind.INVALID_INPUT)
+# How many ops back a weight is still taken to be an op's own, as through a transposition.
+_WEIGHT_STEPS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,8 @@ class Survey:
     unjudged: set[int] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.rest: Module | None = with_splats(self.source.module)
+        self.uncut = with_splats(self.source.module)
+        self.rest: Module | None = self.uncut
         self.ops = {op.id: op for op in self.source.module.walk()}
 
     def clear(self, *stop: str) -> None:
@@ -67,12 +71,16 @@ class Survey:
         case = self.source.case.adding(*stop)
         while self.rest and (failure := self.failure_of(case, self.rest)):
             op = self._located(failure) or self._first_to_fail(case, self.rest, failure)
-            if op is None:
+            if op is None or self._comes_from_a_cut(case, self.rest, failure):
                 # After a cut, that may be about the inputs and outputs which the cut made.
                 if not self.blockers:
                     self.blockers.append(Blocker(failure, (), self.rest))
                 self.rest = None
                 return
+            if self._comes_from_a_splat(case, self.rest, op, failure):
+                self.unjudged.add(op.id)
+                self.rest = self._without(self.rest, [op])
+                continue
             blocker = self._with_twins(Blocker(failure, (op,), self.rest))
             self.record(blocker)
             self.rest = self._without(self.rest, blocker.ops)
@@ -89,6 +97,22 @@ class Survey:
         traced = case.with_ir(print_module(program, traced=True))
         failure = run_trial(traced, self.limits).failure
         return None if failure and failure.kind is Kind.USAGE else failure
+
+    def _comes_from_a_cut(self, case: Case, program: Module, failure: Failure) -> bool:
+        """Whether a failure that names no op needs only the inputs and outputs that cuts made."""
+        if program is self.uncut or self._located(failure):
+            return False
+        seen = self.failure_of(case, _new_interface(program, self.uncut))
+        return seen is not None and seen.bug.matches(failure.bug)
+
+    def _comes_from_a_splat(self, case: Case, program: Module, op: Op, failure: Failure) -> bool:
+        """Whether an op that takes weights gets further once it has the real ones."""
+        light = self.source.module
+        if weight_ids(light).isdisjoint(each.id for each in neighbourhood([op], _WEIGHT_STEPS)):
+            return False
+        self.on_compile()
+        seen = run_trial(with_real_weights(case, light, program), self.limits).failure
+        return seen is None or not seen.bug.matches(failure.bug)
 
     def _located(self, failure: Failure) -> Op | None:
         op = next((self.ops.get(id) for id in traced_ids(str(failure.location))), None)
@@ -183,6 +207,25 @@ def front_end_blockers(case: Case, module: Module, limits: Limits) -> Survey:
     survey = Survey(SourceMap(case, module), limits)
     survey.clear(FRONT_END)
     return survey
+
+
+def _new_interface(program: Module, uncut: Module) -> Module:
+    """The program, where each function that was cut only passes its new inputs and outputs on."""
+
+    def interface(function: Op) -> list[Value]:
+        return [*function.body.arguments, *function.body.ops[-1].operands]
+
+    old = {value.id for function in functions(uncut) for value in interface(function)}
+    copy = program.copy()[0]
+    for function in functions(copy):
+        if types := [value.type for value in interface(function) if value.id not in old]:
+            block = function.body
+            block.arguments = []
+            block.ops[-1].set_operands([block.add_argument(type) for type in types])
+            erase_ops(block.ops[:-1])
+            function.unset("arg_attrs", "res_attrs", "tied_operands")
+            update_signature(function)
+    return copy
 
 
 def _is_one_blocker(one: Blocker, two: Blocker) -> bool:

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 
 from triage.classifiers import TRACKERS, Kind, component
 from triage.classifiers.failure import SIZE_KINDS
+from triage.commands.reduce.controls import passed
 from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.commands.reduce.flakiness import is_steady
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.search.candidate import Candidate
@@ -24,12 +26,14 @@ from triage.formats.bundle.scripts import command_line, script
 from triage.ir.model import Module
 from triage.ir.structure import symbol_name
 from triage.properties.property import Verdict
-from triage.reducers import STRUCTURAL_REDUCERS
+from triage.properties.wrappers import Control
+from triage.reducers import STRUCTURAL_REDUCERS, store_directly
 from triage.system.inert import code_block
 
 # Any IR that breaks the rule fails a pass that only checks, so reducing against it tells nothing.
 _ONLY_CHECKS = re.compile("verify|check|validate|serialize")
 _BEFORE = "before-pass.mlir"
+_OUTSIDE_PASSES = "the failure is not inside a pass"
 _DUMP_FLAGS = (
     NO_THREADS,
     "--mlir-print-ir-after-failure",
@@ -37,6 +41,8 @@ _DUMP_FLAGS = (
 )
 _DUMP_BYTES = 24 << 20
 _LENGTHS = (1, 2, 4, 8)
+# In the middle of a pipeline, a store of our own making can fail the pass by itself.
+_CUTS = [each for each in STRUCTURAL_REDUCERS if each is not store_directly.REDUCER]
 # Printed in a pass's options, but not something that `iree-opt` can read back.
 _UNREADABLE_OPTION = re.compile(r" ?\btarget-registry=\S*?(?=[ }])")
 _NOT_FOR_OPT = re.compile(r"compile-(from|to)|pass-pipeline|mlir-print|.*dump")
@@ -67,9 +73,13 @@ def _find(reduced: Reduced) -> Part:
         return _part(FailingPass(reason="the compile does not fail"), result)
     suspect = pass_of(result.failure, case.toolchain)
     found = isolate_pass(case, reduced.oracle, suspect)
+    if suspect and found.reason == _OUTSIDE_PASSES:
+        found = replace(found, reason=f"the compiler prints no IR before {suspect} fails")
     found = replace(found, name=found.name or suspect)
     with contextlib.suppress(OutOfTime):
         found = replace(found, repro=_reduced_for_pass(found, reduced) or found.repro)
+    if found.repro and found.ir_after:
+        found = replace(found, ir_after=_ir_after(found.repro, reduced.oracle))
     project = component(replace(result.failure, pass_name=found.name))[0]
     owner = (("owner", f"probably {project}: {TRACKERS[project]}"),)
     return replace(_part(found, result), summary=() if project in ("IREE", "LLVM") else owner)
@@ -88,13 +98,19 @@ def _part(found: FailingPass, result: ReductionResult) -> Part:
             code_block(command_line(packed, _BEFORE)[:6000], "sh"),
         ]
     if found.ir_after and len(found.ir_after) < GIST_FILE_BYTES:
-        files.append(BundleFile("after-pass.mlir", found.ir_after))
+        source = f"`{_BEFORE}`" if found.repro else "the reduced input"
+        said = f"The invalid IR that the pass makes of {source}"
+        files.append(BundleFile("after-pass.mlir", found.ir_after, said))
     fields = {"no_pass_repro": found.reason}
     return Part(tuple(files), fields, steps=tuple(steps), pass_name=found.name)
 
 
 def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
-    """Earlier passes have grown the IR again, and a trial of one pass is cheap."""
+    """Reduce the IR before the pass, which earlier passes have grown again.
+
+    It is held to the user's bug as `repro.mlir` is: by cuts alone, in the same pass and pipeline,
+    steadily, and so that a build which gets through the pass still does.
+    """
     result, oracle, case = reduced.result, reduced.oracle, found.repro
     if case is None or result.repro.tool != "iree-compile":
         return None
@@ -106,9 +122,21 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     state = probe(ReductionState("pass", "", case, Candidate(module)), oracle, insist=False)
     if state is None:
         return None
-    best = reduced.shrinker.search(state, oracle, STRUCTURAL_REDUCERS, lambda version: None).best
-    smaller = case.with_ir(reprint(case.with_ir(best.text)) or case.ir.text())
-    return smaller if oracle.reproduces(smaller) else None
+    shrinker = reduced.shrinker
+    builds = (each.toolchain for each in shrinker.oracle.controls)
+    others = [Control(case.flags, each) for each in builds if each != case.toolchain and each.opt]
+    held = replace(oracle.with_pass(state.pass_name), controls=tuple(passed(case, others, oracle)))
+    state = shrinker.search(state, held, shrinker.choose(_CUTS), lambda _: None, rewrite=False)
+    smaller = case.with_ir(reprint(case.with_ir(state.best.text)) or case.ir.text())
+    return smaller if held.reproduces(smaller) and is_steady(state, held) else None
+
+
+def _ir_after(repro: Case, oracle: Oracle) -> str | None:
+    """What the failing pass leaves of that very IR, so that the two can be compared."""
+    watching = replace(oracle, limits=replace(oracle.limits, output=_DUMP_BYTES))
+    verdict, trial = watching.run(repro.adding(*_DUMP_FLAGS))
+    dumps = read_dumps(trial.outcome.output) if verdict is Verdict.SAME else []
+    return next((dump.ir for dump in dumps if dump.failed), None)
 
 
 def isolate_pass(case: Case, oracle: Oracle, suspect: str | None) -> FailingPass:
@@ -135,7 +163,7 @@ def _isolate(case: Case, oracle: Oracle, printing: str, lengths: Sequence[int]) 
     first_failed = next((at for at, dump in enumerate(dumps) if dump.failed), len(dumps))
     before, failed = dumps[:first_failed], [dump for dump in dumps if dump.failed]
     if not before or (trial.outcome.status == 1 and not failed and not _is_fatal(oracle)):
-        return FailingPass(reason="the failure is not inside a pass")
+        return FailingPass(reason=_OUTSIDE_PASSES)
     from_stack = trial.failure.pass_name if trial.failure else None
     culprit = _last_of(before, failed[0].cls if failed else from_stack)
     name = before[culprit].name

@@ -8,10 +8,12 @@ from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, group_by_bug
 from triage.commands.reduce.blockers import Blocker, Survey, is_model, is_node
 from triage.commands.reduce.routes import dispatch, located
+from triage.commands.reduce.routes.in_program import InProgram
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case, run_case
 from triage.compiler.front_end import FRONT_END
+from triage.compiler.loading import with_real_weights
 from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
 from triage.compiler.printing import as_posted
 from triage.compiler.trial import NO_THREADS, run_trial
@@ -51,6 +53,9 @@ def plans(start: Start) -> list[Plan]:
     found = []
     for blocker in blockers:
         program = replace(start.program, best=Candidate(blocker.program))
+        if blocker.program is not survey.uncut:
+            cut = "The nodes that stop the compile earlier were cut out first."
+            program = replace(program, origin=f"{program.origin} {cut}")
         first = failing[blocker][0] if blocker in failing else None
         follow = partial(located.follow, program, blocker.ops[:1], start.level)
         if first:
@@ -80,8 +85,18 @@ def _look_everywhere(survey: Survey, start: Start) -> dict[Blocker, list[Case]]:
         run_case(traced_up_to_codegen(initial.case, survey.rest), initial.limits, folder)
     assert survey.rest is not None
     failing = _failing_dispatches(dumped_dispatches(initial.case, folder), start)
-    found = {}
+    found, rest, wanted = {}, survey.rest, initial.oracle.failure
+
+    def real_program() -> Case:
+        if rest is survey.uncut:
+            return initial.case
+        return with_real_weights(initial.case, initial.module, rest)
+
+    in_program = InProgram(real_program, initial.limits, start.progress.count_compiles)
     for group in group_by_bug(failing, lambda pair: pair[1].bug):
+        is_the_first = wanted is not None and group[0][1].bug.matches(wanted.bug)
+        if not is_the_first and not in_program.fails([each for each, _ in group], group[0][1]):
+            continue
         ops = [op for dumped, failure in group for op in _nodes_of(dumped, failure, survey)]
         blocker = Blocker(group[0][1], tuple(dict.fromkeys(ops)), survey.rest)
         survey.blockers.append(blocker)

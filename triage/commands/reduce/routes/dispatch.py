@@ -1,5 +1,6 @@
 """For a failure in code generation: find the dispatches that fail alone, and slice by them."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +9,7 @@ from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS, group_by_bug
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
+from triage.commands.reduce.routes.in_program import InProgram
 from triage.commands.reduce.routes.located import failing_slice
 from triage.commands.reduce.routes.prefilter import prefilter
 from triage.commands.reduce.routes.route import Level, Plan, Start
@@ -98,8 +100,12 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     if not same:
         return []
     groups = [Group(same[0][1], tuple(dispatch for dispatch, _ in same))]
-    for alike in group_by_bug(others, lambda pair: pair[1].bug):
-        groups.append(Group(alike[0][1], tuple(dispatch for dispatch, _ in alike)))
+    in_program = InProgram(lambda: initial.case, oracle.limits, oracle.count_compiles)
+    with contextlib.suppress(OutOfTime):
+        for alike in group_by_bug(others, lambda pair: pair[1].bug):
+            failure, members = alike[0][1], tuple(dispatch for dispatch, _ in alike)
+            if in_program.fails(members, failure):
+                groups.append(Group(failure, members))
     return groups
 
 
@@ -122,6 +128,7 @@ def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrink
         is_small = level == "program" or dispatch is None or program.best.ops < SMALL_PROGRAM
         located = {id for ids in origins.values() for id in ids}
         held = oracle.with_pass(dispatch.pass_name if dispatch else None)
+        held = replace(held, pipeline=dispatch.pipeline if dispatch else None)
         if sliced := failing_slice(program, located, held, or_whole=is_small):
             whole = sliced.case.with_ir(sliced.best.text)
             program = shrinker.shrink(replace(sliced, prefilter=prefilter(whole, dumped, held)))
@@ -136,7 +143,8 @@ def _dispatch_of(program: ReductionState, oracle: Oracle) -> ReductionState | No
     folder = new_scratch_dir()
     oracle.run(traced_up_to_codegen(program.case, program.best.module), folder)
     for dumped in dumped_dispatches(program.case, folder):
-        if dispatch := _load_dispatch(dumped, oracle, insist=False)[0]:
+        dispatch = _load_dispatch(dumped, oracle, insist=False)[0]
+        if dispatch and program.pipeline in (None, dispatch.pipeline):
             return replace(dispatch, origin="The failing dispatch of the reduced program.")
     return None
 

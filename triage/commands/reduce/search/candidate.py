@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from triage.dialects import count_flaws
+from triage.dialects import count_flaws, count_overwritten_inputs
 from triage.ir.model import Module
 from triage.ir.printer import print_module
 from triage.ir.structure import functions
@@ -54,6 +54,10 @@ class Candidate:
     @cached_property
     def flaws(self) -> int:
         return count_flaws(self.module)
+
+    @cached_property
+    def overwritten_inputs(self) -> int:
+        return count_overwritten_inputs(self.module)
 
     @cached_property
     def computes(self) -> bool:

@@ -145,7 +145,11 @@ class Policy:
                 # What computes nothing all but always compiles, and else is another bug.
                 is_wary = not self.context.may_rewrite or (self.patience and reducer.removes)
                 is_hollow = is_wary and best.computes > candidate.computes
-                return None if is_all_risk or is_hollow else candidate
+                is_rewritten = (
+                    not self.context.may_rewrite
+                    and candidate.overwritten_inputs > best.overwritten_inputs
+                )
+                return None if is_all_risk or is_hollow or is_rewritten else candidate
         return None
 
     @contextlib.contextmanager
