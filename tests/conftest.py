@@ -10,6 +10,7 @@ from support import SAMPLES
 
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
+from triage.compiler.launch import Trust
 from triage.compiler.toolchain import find_toolchain
 
 # The samples fail on the pinned release, whatever other compiler is on PATH.
@@ -53,6 +54,7 @@ def sample(toolchain):
             Flags(tuple(path.read_text().partition("\n")[0].split()[4:])),
             toolchain,
             name,
+            trust=Trust.USER,
         )
 
     return load

@@ -9,6 +9,7 @@ from support import CPU, needs_confinement, triage, write_script
 
 from triage.commands import replay
 from triage.compiler.case import run_case
+from triage.compiler.launch import Trust
 from triage.errors import TriageError
 from triage.formats.bundle import reading
 from triage.formats.inputs import load_case, safety
@@ -77,7 +78,7 @@ def test_a_pass_cannot_write_outside(no_screen, tmp_path, toolchain, stranger):
     with pytest.raises(TriageError, match=r"is confined.*Permission denied"):
         run_case(case.with_ir(ADD), Limits(60))
     assert not marker.exists()
-    run_case(replace(case, confined=False), Limits(60))
+    run_case(replace(case, trust=Trust.USER), Limits(60))
     assert marker.exists()
 
 
@@ -109,7 +110,7 @@ def test_the_shell_behind_the_linker_is_confined(no_screen, tmp_path, toolchain,
     case = staged(folder, toolchain)
     output_of(case)
     assert not (tmp_path / "marker").exists()
-    output_of(replace(case, confined=False))
+    output_of(replace(case, trust=Trust.USER))
     assert (tmp_path / "marker").exists()
 
 

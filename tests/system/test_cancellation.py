@@ -6,7 +6,8 @@ import pytest
 from triage.commands.reduce.progress import OutOfTime, Progress
 from triage.system.cancellation import Cancellation, Cancelled
 from triage.system.pool import local_pool
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits
+from triage.system.spawning import run_process
 
 SLEEP = ["sleep", "600"]
 

@@ -55,7 +55,7 @@ def test_a_normal_exit_leaves_no_file(name, temp, tmp_path):
 def test_a_normal_exit_ends_a_daemon_that_escaped_its_compile(tmp_path, eventually, has_ended):
     daemon = "import subprocess; print(subprocess.Popen(['sleep', '99'], start_new_session=True, stdout=-3, stderr=-3).pid)"
     host = (
-        "import sys; from pathlib import Path; from triage.system.process import *\n"
+        "import sys; from pathlib import Path; from triage.system.spawning import *\n"
         f"print(run_process([sys.executable, '-c', {daemon!r}], Path.cwd(), Limits()).output)"
     )
     pid = int(subprocess.check_output([sys.executable, "-c", host], cwd=tmp_path))

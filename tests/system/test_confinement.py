@@ -13,7 +13,8 @@ from support import needs_confinement
 
 from triage.system import confinement
 from triage.system.confinement import Confinement, why_unconfined
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits
+from triage.system.spawning import run_process
 
 PYTHON = Confinement((Path(sys.prefix), Path(sys.base_prefix)))
 
@@ -57,6 +58,27 @@ def assert_only_confinement_stops(python, code):
 def test_files_outside_are_out_of_reach(python, tmp_path, code):
     (tmp_path / "marker").write_text("mine")
     assert_only_confinement_stops(python, code)
+
+
+@needs_confinement
+@pytest.mark.parametrize("mode", [os.O_RDONLY, os.O_ACCMODE])
+def test_the_filter_alone_lets_only_a_writer_empty_a_file(python, tmp_path, mode):
+    """Landlock allows all in the scratch folder, as it does O_TRUNC anywhere before Linux 6.2."""
+    (tmp_path / "scratch/file").write_text("kept")
+    assert not python(f"os.open('file', {mode} | os.O_TRUNC)", PYTHON).succeeded
+    assert (tmp_path / "scratch/file").read_text() == "kept"
+    assert python("open('file', 'w'); open('file', 'w+')", PYTHON).succeeded
+
+
+@needs_confinement
+def test_nvidias_driver_can_name_its_threads(python, monkeypatch):
+    monkeypatch.setattr(confinement, "_NVIDIA", ("dev/null",))
+    name = "open(f'/proc/self/task/{threading.get_native_id()}/comm', 'w').write('cuda')"
+    code = f"import threading, concurrent.futures as f; f.ThreadPoolExecutor().submit(lambda: {name}).result()"
+    with_gpu = Confinement(PYTHON.reads, gpus=True)
+    assert python(code, with_gpu).succeeded
+    assert not python(code, PYTHON).succeeded
+    assert not python("open('../new', 'w')", with_gpu).succeeded
 
 
 @needs_confinement

@@ -7,7 +7,8 @@ import pytest
 
 from triage.system.cancellation import Cancelled
 from triage.system.pool import default_jobs, local_pool
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits
+from triage.system.spawning import run_process
 
 
 def test_jobs_run_side_by_side(tmp_path):

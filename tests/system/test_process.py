@@ -14,7 +14,8 @@ from support import write_script
 from triage.compiler.case import run_case
 from triage.errors import TriageError
 from triage.system.cancellation import Cancellation, Cancelled
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits
+from triage.system.spawning import run_process
 
 MEGABYTE = 1 << 20
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's threads")
@@ -159,7 +160,7 @@ def test_time_that_triage_spends_suspended_is_not_charged(tmp_path, eventually):
     """As after Ctrl-Z, which the compiler, in its own session, does not get."""
     waits = NOTE_PID + "import time\nwhile not os.path.exists('finish'): time.sleep(0.05)"
     code = (
-        "from pathlib import Path; from triage.system.process import *\n"
+        "from pathlib import Path; from triage.system.spawning import *\n"
         f"raise SystemExit(not run_process({python(waits)!r}, Path.cwd(), Limits(1.5)).succeeded)"
     )
     host = psutil.Popen([sys.executable, "-c", code], cwd=tmp_path)

@@ -170,9 +170,7 @@ def stage(bundle: Bundle, choices: Choices) -> Staged:
     if report.tool == "iree-import-onnx":  # which takes no flags
         model = Source(bundle.copy_out(MODEL, new_scratch_dir()))
         name = str(Path(bundle.name) / MODEL)
-        return Staged(
-            bundle, Case(model, Flags(), choices.toolchain, name, report.tool, confined=True), ()
-        )
+        return Staged(bundle, Case(model, Flags(), choices.toolchain, name, report.tool), ())
     if len(report.controls) > _MOST_CONTROLS:
         raise TriageError(
             f"{bundle.name} has more than the limit of {_MOST_CONTROLS} controls",
@@ -186,7 +184,7 @@ def stage(bundle: Bundle, choices: Choices) -> Staged:
         cleaned.path.replace(folder / IR)
     bare = Case(Source(folder / IR), Flags(), choices.toolchain, name, report.tool, folder, env)
     own = Flags.parse(expand_flag_files(choices.flags, Path.cwd()))
-    bare = replace(bare, confined=True, readable=(folder, *side_files(own, Path.cwd())))
+    bare = replace(bare, readable=(folder, *side_files(own, Path.cwd())))
 
     def case_with(recorded: Sequence[str], build: Toolchain) -> Case:
         # The user's flags leave alone those that make a control what it is.

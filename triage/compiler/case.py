@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from triage.compiler.confining import compiler_confinement, refuse_if_denied
 from triage.compiler.flags import (
     NO_FLAGS,
     Flags,
@@ -19,13 +18,14 @@ from triage.compiler.flags import (
     may_write_unasked,
     side_files,
 )
-from triage.compiler.models.model import Model, import_command, importer_files
+from triage.compiler.launch import Trust, run_on_input
+from triage.compiler.launch.needs import Needs
+from triage.compiler.models.model import Model, import_command, importer_needs
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.capture import Watch
-from triage.system.confinement import Confinement
-from triage.system.process import Limits, Outcome, run_process
+from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir, scratch_root
 
 INPUT_NAME = "input.mlir"
@@ -100,8 +100,8 @@ class Case:
     inside `folder`. `origin` says where flags that the user did not type were found.
     `model` is the ONNX model that the IR came from. If its import crashes, that is the `tool`.
 
-    A stranger's case is `confined`: the system lets it read its IR and what its flags name, or
-    only the `readable` paths if there are any.
+    Unless its `trust` says that it is the user's own, every process that works on it is confined.
+    A compile may then read its IR and what its flags name, or only the `readable` paths if any.
     """
 
     ir: Source
@@ -116,7 +116,7 @@ class Case:
     objects: tuple[str, ...] = ()
     origin: str = ""
     model: Model | None = None
-    confined: bool = False
+    trust: Trust = Trust.STRANGER
     readable: tuple[Path, ...] = ()
 
     @property
@@ -130,14 +130,13 @@ class Case:
             )
         return self.toolchain.opt
 
-    def confinement(self, *given: Path) -> Confinement | None:
-        """For a process that compiles this case, and that may read `given` too."""
-        if not self.confined:
-            return None
-        if self.tool == "iree-import-onnx":
-            given += importer_files(self.toolchain)
+    @property
+    def needs(self) -> Needs:
+        """Those of a process that compiles this case."""
         named = self.readable or side_files(self.flags, self.folder.absolute())
-        return compiler_confinement(self.toolchain, [*filter(None, [self.ir.path]), *named, *given])
+        is_import = self.tool == "iree-import-onnx"
+        own = importer_needs(self.toolchain, self.ir.path) if is_import else Needs((self.program,))
+        return own.reading(*filter(None, [self.ir.path]), *named)
 
     def adding(self, *flags: str) -> "Case":
         return replace(self, flags=self.flags.adding(*flags))
@@ -184,10 +183,8 @@ def run_case(
     # IREE hands its linker the paths of temporary files through a shell, without quotes.
     temporary = "." if cwd == workdir and shlex.quote(str(cwd)) != str(cwd) else str(workdir)
     quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}
-    env, confinement = {**dict(case.env), **quick, "TMPDIR": temporary}, case.confinement()
-    outcome = run_process(argv, cwd, limits, env, confinement=confinement, watch=watch)
-    if confinement:
-        refuse_if_denied(outcome, case.name)
+    env = {**dict(case.env), **quick, "TMPDIR": temporary}
+    outcome = run_on_input(case.trust, argv, cwd, limits, case.needs, env, watch)
     if not outcome.succeeded and "No space left on device" in outcome.output:
         raise TriageError(
             f"the disk that holds {scratch_root().parent} is full",
@@ -208,7 +205,7 @@ def _placed(case: Case, workdir: Path) -> tuple[Path, str, Flags]:
     flags = case.flags.adding(*case.shortcuts)
     if (
         case.in_place
-        and not case.confined
+        and case.trust is Trust.USER
         and case.ir.path
         and not any(map(may_write_unasked, flags))
     ):

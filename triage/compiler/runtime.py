@@ -12,11 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from triage.compiler.toolchain import Toolchain
+from triage.compiler.launch import Trust, run_on_input
+from triage.compiler.launch.needs import runtime_needs
+from triage.compiler.toolchain import Toolchain, query
 from triage.errors import TriageError
 from triage.numerics import tensors
 from triage.numerics.tensors import DType, Tensor, ValueType
-from triage.system.process import Limits, Outcome, is_program, run_process
+from triage.system.process import Limits, Outcome, is_program
 from triage.system.scratch import scratch_dir
 
 # How the runtime starts a line about a result that is not the expected one.
@@ -65,8 +67,7 @@ def named_runtime(given: str) -> Path:
 @functools.cache
 def comparison_defaults(runtime: Path) -> dict[str, str]:
     """The flags with which that runtime compares results, and their defaults, by name."""
-    with scratch_dir() as folder:
-        printed = run_process([str(runtime), "--help"], folder, Limits()).output
+    printed = query(runtime, "--help", Limits())
     return dict(re.findall(rf'^--({COMPARISON_FLAG})="?([^"\n]*)', printed, re.MULTILINE))
 
 
@@ -103,6 +104,7 @@ class Executable:
     """A function of a compiled module.
 
     `command` is the runtime with every flag but those for the module, the inputs and the outputs.
+    `trust` is that of the case which was compiled.
     """
 
     def __init__(
@@ -112,7 +114,9 @@ class Executable:
         arguments: Sequence[ValueType],
         results: Sequence[ValueType],
         limits: Limits,
+        trust: Trust,
     ) -> None:
+        self._trust = trust
         self._module, self._command = module, [*command, f"--module={module.path}"]
         self._arguments, self._results, self._limits = arguments, results, limits
         self._retyped: dict[DType, DType] = {}
@@ -148,7 +152,15 @@ class Executable:
     def run_flag_file(self, file: Path) -> Outcome:
         """With no other flags but the module's."""
         argv = [self._command[0], self._command[-1], f"--flagfile={file.name}"]
-        return run_process(argv, file.parent, self._limits)
+        linked = [each.resolve() for each in file.parent.iterdir() if each.is_symlink()]
+        return self._launch(argv, file.parent, self._limits, linked)
+
+    def _launch(
+        self, argv: Sequence[str], folder: Path, limits: Limits, reads: Sequence[Path] = ()
+    ) -> Outcome:
+        runtime, *flags = self._command
+        needs = runtime_needs(Path(runtime), flags, own_flags=flags).reading(*reads)
+        return run_on_input(self._trust, argv, folder, limits, needs)
 
     def _write_inputs(self, inputs: Sequence[Tensor], folder: Path) -> list[str]:
         flags = []
@@ -185,7 +197,7 @@ class Executable:
         # A script may be waiting for another machine, and a GPU's driver for the GPU.
         has_threads = f"--device={THREADED}" in argv and _is_native(Path(argv[0]))
         limits = replace(self._limits, idle=_DEADLOCK_SECONDS) if has_threads else self._limits
-        outcome = run_process(argv, folder, limits)
+        outcome = self._launch(argv, folder, limits)
         if (
             has_threads
             and outcome.exceeded == "time"
@@ -193,7 +205,7 @@ class Executable:
         ):
             # The threads can deadlock once a call has failed, before the error is printed.
             argv = [f"--device={UNTHREADED}" if w == f"--device={THREADED}" else w for w in argv]
-            alone = run_process(argv, folder, limits)
+            alone = self._launch(argv, folder, limits)
             outcome = alone if alone.status == 1 else outcome
         return replace(outcome, output=re.sub(r"\AEXEC @.*\n|EXEC @.*\n\Z", "", outcome.output))
 

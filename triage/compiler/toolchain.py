@@ -11,8 +11,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from triage.compiler.launch.trusted import run_trusted
 from triage.errors import TriageError
-from triage.system.process import Limits, is_program, run_process
+from triage.system.process import Limits, is_program
 from triage.system.scratch import scratch_dir
 
 _IN_WHEEL = "iree/compiler/_mlir_libs/iree-compile"
@@ -39,7 +40,7 @@ class Toolchain:
 
     @property
     def version_text(self) -> str:
-        return _query(self.compile, "--version", self.limits).strip()
+        return query(self.compile, "--version", self.limits).strip()
 
     @property
     def version(self) -> str:
@@ -63,16 +64,16 @@ class Toolchain:
 
     def help_text(self) -> str:
         """All of `iree-compile --help-hidden`."""
-        return _query(self.compile, "--help-hidden", self.limits)
+        return query(self.compile, "--help-hidden", self.limits)
 
     def opt_flag_names(self) -> set[str]:
         """The names of the flags that `iree-opt` takes."""
-        listed = _query(self.opt, "--help-list-hidden", self.limits) if self.opt else ""
+        listed = query(self.opt, "--help-list-hidden", self.limits) if self.opt else ""
         return set(re.findall(r"^  --([\w-]+)", listed, re.MULTILINE))
 
     def pass_names(self) -> list[str]:
         """The command-line names of the passes that `iree-opt` knows."""
-        listed = _query(self.opt, "--help", self.limits) if self.opt else ""
+        listed = query(self.opt, "--help", self.limits) if self.opt else ""
         return re.findall(r"^ {6}--([\w-]+) ", listed, re.MULTILINE)
 
 
@@ -155,16 +156,17 @@ def _behind_launcher(program: Path, limits: Limits, env: Mapping[str, str]) -> P
     # A version manager's shim picks its Python by the working directory.
     with scratch_dir() as folder:
         argv = [str(program), "--where-is-the-binary"]
-        rejection = run_process(argv, Path.cwd(), limits, {**env, "TMPDIR": str(folder)})
+        rejection = run_trusted(argv, Path.cwd(), limits, {**env, "TMPDIR": str(folder)})
     named = re.search(r"Try: '(.+) --help'", rejection.output)
     return Path(named[1]).resolve() if named and is_program(Path(named[1])) else None
 
 
 @functools.cache
-def _query(program: Path, flag: str, limits: Limits) -> str:
+def query(program: Path, flag: str, limits: Limits) -> str:
+    """What a program prints for a flag such as `--version`, with no input."""
     limits = Limits(min(limits.seconds, _QUERY_SECONDS), output=_QUERY_OUTPUT)
     with scratch_dir() as folder:
-        outcome = run_process([str(program), flag], folder, limits)
+        outcome = run_trusted([str(program), flag], folder, limits)
     return "" if outcome.exceeded else outcome.output
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from triage.compiler.case import Case
+from triage.compiler.launch.trusted import run_trusted
 from triage.compiler.printing import as_posted
 from triage.compiler.trial import Trial
 from triage.errors import NothingToDo
 from triage.properties.property import Property, Traits, Verdict
-from triage.system.process import Limits, Outcome, run_process
+from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir
 
 _INVALID = Trial(Outcome(1, "", 0.0), None, compiles=0)
@@ -27,7 +28,7 @@ class Script(Property):
             return _INVALID
         with scratch_dir() as folder:
             argv = [str(self.path), str(posted.ir.file_in(folder))]
-            return Trial(run_process(argv, folder, limits), None)
+            return Trial(run_trusted(argv, folder, limits), None)
 
     def judge(self, trial: Trial) -> Verdict:
         if trial == _INVALID:

@@ -67,7 +67,7 @@ class Build(Reference):
         command = [str(self.runtime), f"--device={self.device}", f"--function={program.name}"]
         command += [*scope.runtime_flags, *self._exported_parameters(module.path.parent)]
         types = program.arguments, program.results
-        return trial, Executable(module, command, *types, scope.run_limits)
+        return trial, Executable(module, command, *types, scope.run_limits, program.case.trust)
 
     def _compile(self, program: Program, scope: RunScope) -> tuple[Trial, ModuleFile | None]:
         folder = new_scratch_dir()

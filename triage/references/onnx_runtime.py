@@ -9,6 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from triage.compiler.launch import run_on_input
+from triage.compiler.launch.needs import python_needs
+from triage.compiler.models.model import data_files
 from triage.compiler.program import Program
 from triage.compiler.runtime import Execution, ModuleFile
 from triage.dialects import label
@@ -19,7 +22,7 @@ from triage.numerics.rounding import SINGLE
 from triage.numerics.tensors import Tensor, converted, is_inexact, is_native
 from triage.numerics.verdict import Origin
 from triage.references.reference import REJECTS_INPUTS, Reference, Runnable, RunScope, Unsupported
-from triage.system.process import Limits, Outcome, run_process
+from triage.system.process import Limits, Outcome
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 _SCRIPT = Path(__file__).with_name("onnx_runtime_script.py")
@@ -96,7 +99,8 @@ class _Session:
             for at, tensor in enumerate(inputs):
                 np.save(folder / f"in{at}.npy", tensor)
             argv = [sys.executable, str(_SCRIPT), str(self.model), str(len(inputs))]
-            outcome = run_process(argv, folder, self.limits)
+            needs = python_needs().reading(_SCRIPT, self.model, *data_files(self.model).values())
+            outcome = run_on_input(self.program.case.trust, argv, folder, self.limits, needs)
             if not outcome.succeeded:
                 return Execution(
                     replace(outcome, output=outcome.output.strip().rpartition("\n")[2])

@@ -31,10 +31,11 @@ _SYSTEM = (
     *("opt/rocm*", "opt/amdgpu*", "opt/cuda*", "opt/rh"),
 )
 _SINKS = ("dev/null", "dev/zero")
-_GPUS = ("dev/kfd", "dev/dri", "dev/nvidia*", "dev/dxg")
+_NVIDIA = ("dev/nvidia*", "dev/nvhost*", "dev/nvmap", "dev/nvgpu", "dev/dxg")
+_GPUS = ("dev/kfd", "dev/dri", "dev/udmabuf", *_NVIDIA)
 _REFUSED_CALLS = (
     # Most kernels' Landlock lets UDP and local sockets through. A GPU driver may still open one.
-    *("connect", "sendto", "sendmsg", "sendmmsg", "io_uring_setup"),
+    *("sendto", "sendmsg", "sendmmsg", "io_uring_setup"),
     # It does not cover a file's owner or mode, nor its length before Linux 6.2.
     *("chmod", "fchmod", "fchmodat", "fchmodat2", "chown", "fchown", "lchown", "fchownat"),
     *("setxattr", "lsetxattr", "fsetxattr", "setxattrat", "truncate"),
@@ -42,6 +43,8 @@ _REFUSED_CALLS = (
     # For a moment, the process shares its confinement with the thread that started it.
     *("ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd"),
 )
+# The position of the flags in each call that opens a file.
+_OPEN_FLAGS = {"open": 1, "openat": 2, "open_by_handle_at": 2}
 _X32_SOCKET = 0x40000029
 
 
@@ -52,20 +55,28 @@ class Confinement:
     reads: tuple[Path, ...] = ()
     gpus: bool = False
 
-    def start(self, folder: Path, launch: Callable[[], T]) -> T:
+    def start(self, folder: Path, launch: Callable[..., T]) -> T:
         """Call `launch` so that the process which it starts is confined to `folder`.
 
         Confinement binds one thread, and its children, for good. So a thread is spent on it.
+        `launch` takes the keywords of `Popen`.
         """
-        calls = _call_filter()
-        with self._ruleset(folder) as files, ThreadPoolExecutor(1) as thread:
+        calls = _call_filter(self.gpus)
+        with self._ruleset(folder) as files:
 
-            def confined() -> T:
+            def confine() -> None:
                 files.restrict()
                 calls.load()
-                return launch()
 
-            return thread.submit(confined).result()
+            def confine_child() -> None:
+                _let_threads_be_named(files)
+                confine()
+
+            if self.gpus and _existing(_NVIDIA):
+                return launch(preexec_fn=confine_child)
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(confine).result()
+                return thread.submit(launch).result()
 
     @contextlib.contextmanager
     def _ruleset(self, folder: Path) -> Iterator["landlockpy.Ruleset"]:
@@ -81,6 +92,19 @@ class Confinement:
                 with contextlib.suppress(OSError):  # what cannot be opened stays out of reach
                     files.allow_path(path, access | AccessFS.READ_DIR if path.is_dir() else access)
             yield files
+
+
+def _let_threads_be_named(files: "landlockpy.Ruleset") -> None:
+    """NVIDIA's driver does not start unless it can write to /proc/self/task/TID/comm.
+
+    A rule binds to one process's folder, so this runs in the child. That child's own children
+    need all of /proc, which they get only where it gives no hold on the kernel's settings.
+    """
+    from landlockpy import AccessFS
+
+    rules_kernel = os.access("/proc/sys/kernel/core_pattern", os.W_OK)
+    folder = "/proc/self/task" if rules_kernel else "/proc"
+    files.allow_path(folder, AccessFS.WRITE_FILE | AccessFS.TRUNCATE)
 
 
 def why_unconfined() -> str | None:
@@ -104,12 +128,21 @@ def _existing(patterns: tuple[str, ...]) -> list[Path]:
     return [path for pattern in patterns for path in Path("/").glob(pattern)]
 
 
-def _call_filter() -> "seccompy.Filter":
+def _call_filter(gpus: bool = False) -> "seccompy.Filter":
     from seccompy import ArgCmp, CmpOp, Filter
 
     calls = Filter()
     calls.errno("socket", errno.EACCES, args=[ArgCmp(0, CmpOp.NE, socket.AF_UNIX)])
     calls.errno(_X32_SOCKET, errno.EACCES)
+    # A GPU's driver looks for optional daemons, and carries on if they are absent.
+    calls.errno("connect", errno.ENOENT if gpus else errno.EACCES)
+    # Before Linux 6.2, Landlock lets O_TRUNC empty a file that is not opened for writing.
+    for name, at in _OPEN_FLAGS.items():
+        for mode in (os.O_RDONLY, os.O_ACCMODE):
+            empties = ArgCmp(at, CmpOp.MASKED_EQ, mode | os.O_TRUNC, os.O_ACCMODE | os.O_TRUNC)
+            with contextlib.suppress(ValueError):  # ARM has no `open`
+                calls.errno(name, errno.EACCES, args=[empties])
+    calls.errno("openat2", errno.ENOSYS)  # a filter cannot see its flags
     for name in _REFUSED_CALLS:
         with contextlib.suppress(ValueError):  # ARM has only the newer of these
             calls.errno(name, errno.EACCES)

@@ -1,34 +1,10 @@
-"""The one place that starts processes, and the limits that hold for each whole process tree."""
+"""The limits that hold for a whole process tree, and how a process ended."""
 
-import contextlib
-import functools
 import os
-import select
-import signal
-import subprocess
-import time
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.errors import TriageError
-from triage.system.cancellation import Cancellation, kill_group
-from triage.system.capture import Capture, Watch
-from triage.system.confinement import Confinement
-from triage.system.meter import TICK, Meter
 from triage.system.meter import Limit as Limit
-from triage.system.scratch import scratch_root
-from triage.system.watchdog import MARKER
-
-_STACK_DUMP_GRACE = 1.0
-_READS_AFTER_EXIT = 20
-# LLVM writes IR a word at a time. Waking for each word slows the compiler down, and us too.
-_TRICKLE = 1 << 14
-_GATHER_MILLISECONDS = 3
-_OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT}
-# How a shell, and pip's launcher, report that one of those ended the program that they ran.
-_RELAYED = {status for number in _OUTSIDE_SIGNALS for status in (128 + number, 256 - number)}
-_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -64,141 +40,6 @@ class Outcome:
     @property
     def succeeded(self) -> bool:
         return self.status == 0 and self.exceeded is None
-
-
-class _Child(subprocess.Popen[bytes]):
-    """A process that is reaped with `wait4`, which tells the processor time that it used."""
-
-    processor_seconds = 0.0
-
-    def has_ended(self, *, wait: bool = False) -> bool:
-        if self.returncode is None:
-            pid, status, usage = os.wait4(self.pid, 0 if wait else os.WNOHANG)
-            if pid:
-                self.returncode = os.waitstatus_to_exitcode(status)
-                self.processor_seconds = usage.ru_utime + usage.ru_stime
-        return self.returncode is not None
-
-
-def run_process(
-    argv: Sequence[str],
-    cwd: Path,
-    limits: Limits,
-    env: Mapping[str, str] | None = None,
-    stdin: Path | None = None,
-    confinement: Confinement | None = None,
-    watch: Watch | None = None,
-) -> Outcome:
-    """Run `argv` to its end or to a limit. A run that someone else kills is repeated.
-
-    `watch` is given all of the output, piece by piece as it comes.
-    """
-    environment = {**os.environ, "TMPDIR": str(cwd), **(env or {}), MARKER: str(scratch_root())}
-    start = functools.partial(_start, argv, cwd, environment, stdin, confinement)
-    cancellation = Cancellation.current()
-    for _ in range(_ATTEMPTS):
-        with cancellation.turn():
-            outcome = _run_once(start, Capture(limits.output, watch), limits, cancellation)
-        killed = -outcome.status in _OUTSIDE_SIGNALS or outcome.status in _RELAYED
-        if outcome.exceeded or not killed:
-            return outcome
-    if outcome.status > 0:  # a script is free to exit so
-        return outcome
-    if outcome.status == -signal.SIGKILL:  # every time: that is the kernel's out-of-memory killer
-        return replace(outcome, exceeded="memory")
-    raise TriageError(
-        f"{Path(argv[0]).name} was ended from outside by {signal.Signals(-outcome.status).name}, "
-        f"{_ATTEMPTS} times in a row",
-        "stop whatever sends that signal, and run the command again",
-    )
-
-
-def _run_once(
-    start: Callable[[], _Child], capture: Capture, limits: Limits, cancellation: Cancellation
-) -> Outcome:
-    started = time.monotonic()
-    process = start()
-    assert process.stdout is not None
-    meter = Meter(process.pid, limits.seconds, limits.memory, limits.idle)
-    cancellation.groups.add(process.pid)
-    try:
-        exceeded = _follow(process, capture, meter, cancellation)
-    finally:
-        cancellation.groups.discard(process.pid)
-        kill_group(process.pid)
-        meter.kill_strays()
-        process.stdout.close()
-        process.has_ended(wait=True)
-    cancellation.check()
-    seconds = time.monotonic() - started
-    used = max(process.processor_seconds, meter.processor_seconds)  # a killed parent reaps nobody
-    return Outcome(process.returncode, capture.text(), seconds, exceeded, meter.peak_memory, used)
-
-
-def _start(
-    argv: Sequence[str],
-    cwd: Path,
-    env: Mapping[str, str],
-    stdin: Path | None,
-    confinement: Confinement | None,
-) -> _Child:
-    with (stdin or Path(os.devnull)).open("rb") as source:
-        launch = functools.partial(
-            _Child,
-            argv,
-            cwd=cwd,
-            env=env,
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-        try:
-            return confinement.start(cwd, launch) if confinement else launch()
-        except (OSError, ValueError) as error:
-            raise TriageError(
-                f"cannot run {argv[0]}: {getattr(error, 'strerror', None) or error}",
-                "check that it is an executable program for this machine",
-            ) from error
-
-
-def _follow(process: _Child, capture: Capture, meter: Meter, stop: Cancellation) -> Limit | None:
-    """Read the output until the process ends, and say which limit ended it."""
-    assert process.stdout is not None
-    pipe = process.stdout.fileno()
-    poller = select.poll()
-    poller.register(pipe, select.POLLIN)
-    closing = select.poll()
-    closing.register(pipe, select.POLLHUP)
-    exceeded: Limit | None = None
-    give_up = float("inf")
-    closed = False
-    pause = 0.0001
-    reads_left = _READS_AFTER_EXIT
-    while not stop.requested and time.monotonic() < give_up:
-        if closed:
-            if process.has_ended():
-                break
-            pause = min(2 * pause, TICK)
-            time.sleep(pause)
-        elif poller.poll(TICK * 1000):
-            chunk = os.read(pipe, 1 << 16)
-            capture.add(chunk)
-            closed = not chunk
-            if len(chunk) < _TRICKLE and not capture.is_watched:
-                closing.poll(_GATHER_MILLISECONDS)
-        elif process.has_ended() and not poller.poll(0):
-            break  # a child that it left behind holds the pipe open
-        if process.has_ended():
-            # The pipe holds its last words, but a child that it left behind may write for ever.
-            if (reads_left := reads_left - 1) < 0:
-                break
-        elif not exceeded and (exceeded := meter.check()):
-            # LLVM answers SIGABRT with a stack, which says where the time or memory went.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(meter.culprit(exceeded), signal.SIGABRT)
-            give_up = time.monotonic() + _STACK_DUMP_GRACE
-    return exceeded
 
 
 def is_program(path: Path) -> bool:

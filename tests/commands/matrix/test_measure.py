@@ -5,6 +5,7 @@ from triage.classifiers import Kind
 from triage.commands.matrix.measure import ANY_INPUT, measure
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
+from triage.compiler.launch import Trust
 from triage.compiler.toolchain import find_toolchain
 from triage.compiler.trial import diagnose
 from triage.formats.inputs import load_case
@@ -37,7 +38,10 @@ def test_the_failure_is_the_one_that_check_gives(name):
 def test_one_compile_gives_the_failure_and_its_pass(ir, wrapper, tmp_path):
     counting = find_toolchain(wrapper(f"echo >> {tmp_path}/calls"))
     case = Case(
-        Source(SAMPLES / "matrix" / "layer_norm_dynamic.mlir"), Flags((*HIP, ir.forced)), counting
+        Source(SAMPLES / "matrix" / "layer_norm_dynamic.mlir"),
+        Flags((*HIP, ir.forced)),
+        counting,
+        trust=Trust.USER,
     )
     measured = measure(case, Fails(), LIMITS)
     assert "make-single-dispatch" in measured.failure.pass_name

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from triage.compiler.flags import Flags
 from triage.errors import TriageError
 from triage.formats.inputs.flag_files import read_flags, split_flag_file
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits
+from triage.system.spawning import run_process
 
 
 @pytest.mark.parametrize(

@@ -17,17 +17,13 @@ from triage import __version__
 from triage.commands.matrix.plan import Cell
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags, confine_outputs, flag_value, map_side_files
-from triage.compiler.installation import installation_of
-from triage.compiler.models.model import is_model_name
+from triage.compiler.launch.installation import installation_of
+from triage.compiler.models.model import data_files, is_model_name
 from triage.compiler.toolchain import Toolchain
-from triage.formats.inputs.paths import exists
 from triage.system.storage import cache_dir, write_whole
 
 # The digest of a file as large as the compiler's library is worth remembering between runs.
 _REMEMBERED_FROM_BYTES = 32 << 20
-# A tensor's external file: the key `location`, then the value's tag and length.
-_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x1f])")
-_LONGEST_ENTRY = 1 << 13
 
 _Stamp = tuple[Path, int, int, int, int]
 _LIMITS = ("RLIMIT_AS", "RLIMIT_DATA", "RLIMIT_STACK", "RLIMIT_FSIZE", "RLIMIT_CPU")
@@ -94,19 +90,7 @@ def named_files(case: Case) -> dict[str, Path]:
     """The files that the input itself names: objects of IR, or the external data of a model."""
     if case.ir.path is None or not is_model_name(case.name):
         return {name: case.folder / name for name in case.objects}
-    # Searched as bytes, since parsing would load every weight that is not external.
-    names, before = set(), b""
-    for chunk in case.ir.chunks():
-        data, before = before + chunk, chunk[-_LONGEST_ENTRY:]
-        for found in _LOCATION.finditer(data):
-            length = sum((byte & 127) << 7 * at for at, byte in enumerate(found[1]))
-            names.add(os.fsdecode(data[found.end() : found.end() + length]))
-    inside = (
-        name
-        for name in sorted(names)
-        if not Path(name).is_absolute() and ".." not in Path(name).parts
-    )
-    return {name: path for name in inside if exists(path := case.ir.path.parent / name)}
+    return data_files(case.ir.path)
 
 
 @functools.cache

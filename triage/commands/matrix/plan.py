@@ -9,6 +9,7 @@ from pathlib import Path
 from triage.commands.matrix.flag_sets import Expectation, FlagSets
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import NO_FLAGS, Flags, map_side_files, side_files
+from triage.compiler.launch import Trust
 from triage.compiler.models.model import has_onnx, is_model_name
 from triage.compiler.targets import retargeted
 from triage.compiler.toolchain import Toolchain
@@ -16,6 +17,7 @@ from triage.errors import TriageError
 from triage.formats.inputs import load_case
 from triage.formats.inputs.flag_files import expand_flag_files
 from triage.formats.inputs.paths import exists, is_ir_name
+from triage.formats.inputs.sources import is_bundle
 from triage.properties.fails import Fails
 from triage.properties.property import Property
 from triage.system.events import note
@@ -125,7 +127,8 @@ class _Column:
     def unread(self, name: str) -> Case:
         """The case of a file, with nothing taken from its content."""
         flags = self.flags_after(self.base.adding(*self.typed))
-        return Case(Source(Path(name)), flags, self.toolchain, name)
+        trust = Trust.STRANGER if is_bundle(Path(name).parent) else Trust.USER
+        return Case(Source(Path(name)), flags, self.toolchain, name, trust=trust)
 
 
 def make_plan(
@@ -188,12 +191,8 @@ def _walk(folder: Path) -> Iterator[Path]:
                 yield path
         elif path.is_symlink():
             note(f"{path} is a link to a folder, and is left out unless you name it")
-        elif not _is_bundle(path):
+        elif not is_bundle(path):
             yield from _walk(path)
-
-
-def _is_bundle(folder: Path) -> bool:
-    return exists(folder / "repro.mlir") and exists(folder / "report.json")
 
 
 def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:

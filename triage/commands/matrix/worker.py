@@ -12,6 +12,7 @@ from triage.commands.matrix.measure import Measurement, measure
 from triage.commands.matrix.plan import Cell
 from triage.compiler.case import INPUT_NAME, Case, Source, Tool
 from triage.compiler.flags import Flags, confine_outputs, map_side_files
+from triage.compiler.launch import Trust
 from triage.compiler.models.model import is_model_name
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
@@ -49,7 +50,7 @@ class PortableCase:
     opset: int | None
     origins: dict[str, str]
     folders: tuple[str, ...]
-    confined: bool
+    trust: Trust
 
 
 class Refused(Exception):
@@ -87,7 +88,7 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
         cell.opset,
         origins,
         folders,
-        case.confined,
+        case.trust,
     )
     return packed, files
 
@@ -148,7 +149,7 @@ def _unpack_and_measure(
             (folder / name).write_bytes(content)
         ir, toolchain = Source(folder / packed.source), find_toolchain()
         case = Case(ir, packed.flags, toolchain, packed.source, packed.tool, folder, packed.env)
-        case = replace(case, objects=packed.objects, confined=packed.confined)
+        case = replace(case, objects=packed.objects, trust=packed.trust)
         measurement = measure(case, packed.symptom, limits, packed.opset)
     for name, origin in packed.origins.items():
         measurement = measurement.respelled(str(folder / name), origin)

@@ -16,13 +16,14 @@ from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import QUICK_STACKS, Case
-from triage.compiler.confining import confinement_for
+from triage.compiler.launch import run_on_input
+from triage.compiler.launch.needs import runtime_needs
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.trial import Trial, pass_of
 from triage.dialects import is_computation, label
 from triage.errors import TriageError
 from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.files import IR, SCRIPT
+from triage.formats.bundle.files import IR, RUN_FLAGS, SCRIPT
 from triage.formats.bundle.folder import BundleFolder
 from triage.formats.bundle.scripts import RUNTIME, variable_for
 from triage.formats.bundle.side_files import SideFiles
@@ -30,7 +31,7 @@ from triage.formats.bundle.writing import write_files
 from triage.ir.parser import parse
 from triage.properties.property import Verdict
 from triage.system.events import note
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 
 _NOT_REACHED = {
@@ -158,10 +159,11 @@ def _run_script(copy: Path, result: ReductionResult, limits: Limits) -> Trial:
         env.update(QUICK_STACKS)
     with scratch_dir() as elsewhere:
         argv = ["sh", str(copy / SCRIPT)]
-        confinement = result.repro.confinement(copy)
-        if confinement and result.runtime:
-            confinement = confinement_for([result.runtime], limits, confinement.reads, devices=True)
-        outcome = run_process(argv, elsewhere, limits, env, confinement=confinement)
+        needs = result.repro.needs.reading(copy)
+        if result.runtime:
+            flags = (copy / RUN_FLAGS).read_text("utf-8").splitlines()
+            needs |= runtime_needs(result.runtime, flags, own_flags=flags)
+        outcome = run_on_input(result.repro.trust, argv, elsewhere, limits, needs, env)
     output = name_frames(outcome.output, toolchain).replace(f"{copy}/", "")
     failure = classify(output, outcome.status, outcome.exceeded)
     return Trial(replace(outcome, output=output), failure)

@@ -17,6 +17,7 @@ from triage.commands.reduce.progress import OutOfTime, Progress
 from triage.compiler.blame import crashed_node
 from triage.compiler.case import Case
 from triage.compiler.flags import NO_FLAGS
+from triage.compiler.launch import run_on_input
 from triage.compiler.models.model import importing_build
 from triage.compiler.models.text import positions_of, text_of_nodes
 from triage.compiler.trial import Trial, run_trial
@@ -29,7 +30,7 @@ from triage.formats.inputs.provenance import Provenance
 from triage.properties.fails import Fails
 from triage.properties.property import Verdict
 from triage.system.inert import code_span
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 
@@ -108,7 +109,8 @@ def _confirm(result: ReductionResult, folder: BundleFolder, oracle: Oracle) -> R
         for name in folder.written:
             shutil.copyfile(folder.file(name), copy / name)
         oracle.count_compiles(1)
-        outcome = run_process(["sh", str(copy / SCRIPT)], elsewhere, oracle.limits, env)
+        argv, needs = ["sh", str(copy / SCRIPT)], result.repro.needs.reading(copy)
+        outcome = run_on_input(result.repro.trust, argv, elsewhere, oracle.limits, needs, env)
     trial = Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
     is_same = oracle.symptom.judge(trial) is Verdict.SAME
     return replace(result, output=outcome.output, doubt=None if is_same else "it does not crash so")

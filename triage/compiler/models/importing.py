@@ -7,11 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.case import Case, Source
-from triage.compiler.models.model import Model, Node, has_onnx, import_command, importing_build
+from triage.compiler.launch import Trust, run_on_input
+from triage.compiler.models.model import (
+    Model,
+    Node,
+    has_onnx,
+    import_command,
+    importer_needs,
+    importing_build,
+)
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.ir.constants import literal
-from triage.system.process import Limits, Outcome, run_process
+from triage.system.process import Outcome
 from triage.system.scratch import current_scope, new_scratch_dir
 
 # The exit statuses of `import_script.py`.
@@ -48,24 +56,33 @@ class Import:
         return replace(like, ir=Source(ir), tool="iree-compile", model=self.model)
 
 
-def import_model(path: Path, name: str, toolchain: Toolchain, opset: int | None = None) -> Import:
-    """Raises `TriageError` for a damaged model. `opset` counts only if it is the newer one."""
+def import_model(path: Path, name: str, like: Case, opset: int | None = None) -> Import:
+    """Import with the build and the trust of `like`. Raises `TriageError` for a damaged model.
+
+    `opset` counts only if it is the newer one.
+    """
     if not has_onnx():
         raise TriageError(
             f"{name} is an ONNX model, and the onnx package is not installed",
             "run `pip install 'iree-triage[onnx]'`, or `pip install '.[onnx]'` in a checkout",
         )
-    return _import(
-        path.absolute(), path.stat().st_mtime_ns, name, toolchain, opset, current_scope()
-    )
+    path, modified = path.absolute(), path.stat().st_mtime_ns
+    return _import(path, modified, name, like.toolchain, like.trust, opset, current_scope())
 
 
 @functools.lru_cache(maxsize=16)
 def _import(
-    path: Path, modified: int, name: str, toolchain: Toolchain, opset: int | None, scope: Path
+    path: Path,
+    modified: int,
+    name: str,
+    toolchain: Toolchain,
+    trust: Trust,
+    opset: int | None,
+    scope: Path,
 ) -> Import:
     folder = new_scratch_dir()
-    outcome = run_process(import_command(toolchain, str(path), opset, "ir"), folder, Limits())
+    argv, needs = import_command(toolchain, str(path), opset, "ir"), importer_needs(toolchain, path)
+    outcome = run_on_input(trust, argv, folder, toolchain.limits, needs)
     skeleton = folder / "skeleton.onnx"
     if not skeleton.exists():
         raise _refusal(outcome, name, opset, was_read=(folder / "facts.json").exists())
@@ -89,6 +106,11 @@ def _import(
 def _refusal(outcome: Outcome, name: str, opset: int | None, was_read: bool) -> TriageError:
     """Why the model never got as far as the importer."""
     reason = " ".join(outcome.output.split())[-300:] or "the onnx package crashed on it"
+    if outcome.exceeded:
+        option = "--timeout" if outcome.exceeded == "time" else "--memory-limit"
+        return TriageError(
+            f"reading {name} exceeded the {outcome.exceeded} limit", f"raise {option}"
+        )
     if outcome.status == _NO_IMPORTER:
         return TriageError(
             f"cannot load the compiler's ONNX importer: {reason}",

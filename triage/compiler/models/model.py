@@ -2,16 +2,22 @@
 
 import importlib.machinery
 import importlib.util
+import os
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from triage.compiler.launch.needs import Needs, python_needs
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 
 # The file in the location of each imported node. The line is the node's number, from 1.
 NODE_FILE = "onnx-node"
 _IMPORTER = "iree/compiler/extras/onnx_importer.py"
+# A tensor's external file: the key `location`, then the value's tag and length.
+_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x1f])")
+_LONGEST_ENTRY, _CHUNK = 1 << 13, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -91,11 +97,39 @@ def import_command(toolchain: Toolchain, model: str, opset: int | None, output: 
     return [sys.executable, str(script), str(packages), model, str(opset or 0), output]
 
 
-def importer_files(toolchain: Toolchain) -> tuple[Path, ...]:
-    """All that `import_command` reads besides the model and the system."""
-    packages = [folder for folder in sys.path if folder.endswith("-packages")]
-    python = map(Path, (sys.prefix, sys.base_prefix, *packages))
-    return (*python, Path(__file__).parent, importing_build(toolchain)[1])
+def importer_needs(toolchain: Toolchain, model: Path | None) -> Needs:
+    """Those of `import_command`."""
+    own = python_needs().reading(Path(__file__).parent, importing_build(toolchain)[1])
+    return own.reading(model, *data_files(model).values()) if model else own
+
+
+def data_files(model: Path) -> dict[str, Path]:
+    """The external data of a model, by the names that it gives: all that may be read for it.
+
+    The file is searched as bytes, since parsing would load every weight that is not external.
+    """
+    names, before = set(), b""
+    with model.open("rb") as file:
+        while chunk := file.read(_CHUNK):
+            data, before = before + chunk, chunk[-_LONGEST_ENTRY:]
+            for found in _LOCATION.finditer(data):
+                length = sum((byte & 127) << 7 * at for at, byte in enumerate(found[1]))
+                names.add(os.fsdecode(data[found.end() : found.end() + length]))
+    files = {name: model.parent / name for name in sorted(names) if _is_plain(name)}
+    return {name: f for name, f in files.items() if os.path.isfile(f) and lies_with(model, f)}  # noqa: PTH113
+
+
+def _is_plain(name: str) -> bool:
+    return not Path(name).is_absolute() and ".." not in Path(name).parts
+
+
+def lies_with(model: Path, file: Path) -> bool:
+    """Whether a file is in the model's folder once links are followed.
+
+    A download cache makes links of both the model and its data, to files that lie side by side.
+    """
+    real = Path(os.path.realpath(file))
+    return real.is_relative_to(model.parent.resolve()) or real.parent == model.resolve().parent
 
 
 def _packages_of(toolchain: Toolchain) -> Path | None:

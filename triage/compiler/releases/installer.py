@@ -10,9 +10,10 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
+from triage.compiler.launch.trusted import run_trusted
 from triage.compiler.releases.versions import Version
 from triage.errors import TriageError
-from triage.system.process import Limits, Outcome, run_process
+from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir
 
 _LIST_LIMITS = Limits(seconds=300)
@@ -108,7 +109,7 @@ def _run(argv: list[str], limits: Limits = _LIST_LIMITS, stdin: str = "") -> Out
         (folder / "stdin").write_text(stdin)
         env = {"TMPDIR": str(folder), "NO_COLOR": "1", "PYTHONSAFEPATH": "1", "PIP_NO_INPUT": "1"}
         env |= {"PIP_QUIET": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
-        return run_process(argv, Path.cwd(), limits, env, folder / "stdin")
+        return run_trusted(argv, Path.cwd(), limits, env, folder / "stdin")
 
 
 def _error(what: str, outcome: Outcome) -> InstallError:

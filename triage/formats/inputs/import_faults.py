@@ -125,7 +125,7 @@ def _converter_cures(source: SourceMap, op: Op, limits: Limits) -> bool:
     file, case = new_scratch_dir() / "node.onnx", source.case
     try:
         file.write_bytes(to_onnx(with_splats(alone(source.module, op))).SerializeToString())
-        raised = import_model(file, file.name, case.toolchain, USUAL_OPSET)
+        raised = import_model(file, file.name, case, USUAL_OPSET)
     except (Inapplicable, TriageError):
         return False
     return front_end_failure(raised.case(case, weights=False), limits) is None

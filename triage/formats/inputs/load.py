@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.case import Case, Source, Tool
-from triage.compiler.confining import compiler_confinement
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name
+from triage.compiler.launch import Trust
+from triage.compiler.launch.confining import confinement_for
 from triage.compiler.models.model import is_model_name
 from triage.compiler.printing import verify
 from triage.compiler.targets import retargeted
@@ -30,7 +31,7 @@ from triage.formats.inputs.onnx import load_model
 from triage.formats.inputs.paths import base_name, locate
 from triage.formats.inputs.reproducer import TRAILER
 from triage.formats.inputs.safety import refuse_odd_names
-from triage.formats.inputs.sources import FoundInput, find_source
+from triage.formats.inputs.sources import FoundInput, find_source, is_bundle
 from triage.system.events import note
 from triage.system.process import Limits
 
@@ -156,11 +157,13 @@ def _read_ir(
         raise TriageError(f"there is no IR beside {found.name}", "give the .mlir file as INPUT")
     # Flags decide what parses, but those of a stranger have not been screened yet.
     known = invocation if invocation and invocation.trusted else _typed("iree-compile")
+    # With no command yet, the file's own RUN line may come to supply one.
+    trust = _trust_in(found, invocation) if invocation else Trust.STRANGER
 
     def parses(path: Path) -> bool:
         flags = known.flags.adding(*own_flags)
         case = Case(Source(path), flags, toolchain, tool=known.tool, folder=known.folder)
-        return verify(case).succeeded
+        return verify(replace(case, trust=trust)).succeeded
 
     return prepare(found.path, found.name, found.line, parses)
 
@@ -207,12 +210,9 @@ def _assemble(
     if needs_weights and flags.value(flag_name(ZERO_FILL)) is None:
         note(f"{found.name} has elided weights, so {ZERO_FILL} is added")
         flags = flags.adding(ZERO_FILL)
-    is_own = invocation.trusted and not origin.startswith(TRAILER)
+    trust = Trust.STRANGER if origin.startswith(TRAILER) else _trust_in(found, invocation)
     objects = ir.objects_in(invocation.folder)
-    if not is_own:
-        refuse_odd_names(objects, found.name)
-        compiler_confinement(toolchain)  # says now, before any thread is muted, if there is none
-    return Case(
+    case = Case(
         Source(path),
         flags,
         toolchain,
@@ -220,8 +220,17 @@ def _assemble(
         invocation.tool,
         invocation.folder,
         invocation.env,
-        in_place=is_own,
+        in_place=trust is Trust.USER,
         objects=objects,
-        confined=not is_own,
+        trust=trust,
         origin=origin,
     )
+    if trust is Trust.STRANGER:
+        refuse_odd_names(objects, found.name)
+        confinement_for(case.needs)  # says now, before any thread is muted, if there is none
+    return case
+
+
+def _trust_in(found: FoundInput, invocation: Invocation) -> Trust:
+    """A bundle's IR can name passes and files, so it is a stranger's under any flags."""
+    return Trust.USER if invocation.trusted and not is_bundle(found.folder) else Trust.STRANGER

@@ -40,7 +40,7 @@ def load_model(case: Case, opset: int | None, limits: Limits) -> Case:
     """
     assert case.ir.path is not None
     emit(Status("import the model"))
-    imported = import_model(case.ir.path, case.name, case.toolchain, opset)
+    imported = import_model(case.ir.path, case.name, case, opset)
     if opset is None and 0 < imported.model.opset < NEWEST_OPSET:
         imported = _best_import(imported, case, limits)
     model = imported.model
@@ -58,7 +58,7 @@ def reimported(case: Case, limits: Limits) -> Case:
     """After a change of its toolchain, the case as that build's importer makes it."""
     if (model := case.model) is None:
         return case
-    imported = import_model(model.path, model.name, case.toolchain, model.raised_to)
+    imported = import_model(model.path, model.name, case, model.raised_to)
     return _lightest(imported, case, limits)
 
 
@@ -80,7 +80,7 @@ def _best_import(own: Import, like: Case, limits: Limits) -> Import:
     if opset <= own.model.opset:
         return own
     try:
-        raised = import_model(own.model.path, like.name, like.toolchain, opset)
+        raised = import_model(own.model.path, like.name, like, opset)
     except CannotRaise as error:
         if failing:
             note(f"{error}. If a newer opset is what it needs, {error.hint}")

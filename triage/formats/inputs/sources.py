@@ -61,6 +61,12 @@ def find_source(given: str | Path, *, want_command: bool = True) -> FoundInput:
     return FoundInput(path, name, folder, _command_beside(path) if want_command else None, line)
 
 
+def is_bundle(folder: Path) -> bool:
+    """Whether `triage reduce` wrote the folder, which means that anyone may have sent it."""
+    repros = (folder / "repro.mlir", folder / "repro.onnxtxt")
+    return exists(folder / "report.json") and any(map(exists, repros))
+
+
 def _in_folder(folder: Path, name: str) -> FoundInput:
     chosen = _main_file(folder, name)
     ir, command = (_ir_beside(chosen), chosen) if _is_command_file(chosen) else (chosen, None)

@@ -8,15 +8,16 @@ from triage.classifiers import Failure
 from triage.classifiers.kinds.runtime_error import misuse_hint, run_failure
 from triage.classifiers.kinds.wrong_result import wrong_result
 from triage.compiler.case import OUTPUT_NAME, Case
-from triage.compiler.confining import confinement_for
 from triage.compiler.flags import Flags, flag_name
+from triage.compiler.launch import run_on_input
+from triage.compiler.launch.needs import runtime_needs
 from triage.compiler.runtime import MISMATCH, find_runtime
 from triage.compiler.trial import Trial, run_trial
 from triage.errors import TriageError
 from triage.properties.fails import Fails
 from triage.properties.property import Traits, Verdict
 from triage.references.build import implied_device
-from triage.system.process import Limits, Outcome, run_process
+from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir
 
 _NAN = re.compile(r"\bnan\b", re.IGNORECASE)
@@ -74,7 +75,7 @@ class RunsFlagFile(Fails):
         runtime = (self.runtime if is_own else None) or find_runtime(case.toolchain)
         if (device := implied_device(case.flags)) != implied_device(self.made_for.flags):
             flags = Flags([*flags.without("device"), f"--device={device}"])
-        confinement = confinement_for([runtime], limits, [self.folder, built], devices=True)
+        needs = runtime_needs(runtime, flags).reading(self.folder, built)
         with scratch_dir() as folder:
             for file in self.folder.iterdir():
                 (folder / file.name).symlink_to(file)
@@ -84,7 +85,7 @@ class RunsFlagFile(Fails):
                 f"--module={built / OUTPUT_NAME}",
                 f"--flagfile={built / 'flags'}",
             ]
-            return run_process(argv, folder, limits, confinement=confinement)
+            return run_on_input(case.trust, argv, folder, limits, needs)
 
 
 def _failure_of(outcome: Outcome) -> Failure:

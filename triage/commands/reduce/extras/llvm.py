@@ -12,13 +12,16 @@ from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.flags import flag_name
+from triage.compiler.launch import Trust, run_on_input
+from triage.compiler.launch.needs import Needs
+from triage.compiler.toolchain import query
 from triage.compiler.trial import NO_THREADS
 from triage.errors import TriageError
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.scripts import script
 from triage.formats.bundle.side_files import Packed
 from triage.system.inert import code_block
-from triage.system.process import Limits, run_process
+from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 from triage.system.storage import write_whole
 
@@ -38,6 +41,7 @@ class LLVMRepro:
     module: str
     llc_flags: tuple[str, ...]
     status: str
+    trust: Trust
     reproduces: bool = False
     unreduced: str | None = None
 
@@ -82,7 +86,7 @@ def extract_llvm_repro(case: Case, oracle: Oracle, llvm_bin: Path | None) -> LLV
     module = _dump_module(case, oracle)
     if module is None:
         return None
-    repro = LLVMRepro(module, _llc_flags(module, case), "")
+    repro = LLVMRepro(module, _llc_flags(module, case), "", case.trust)
     llc = find_tool("llc", llvm_bin)
     if llc is None or oracle.failure is None:
         return replace(repro, status="Not checked: no `llc` is installed.")
@@ -151,7 +155,7 @@ def _run_llc(llc: Path, repro: LLVMRepro, limits: Limits) -> tuple[Failure | Non
     with scratch_dir() as folder:
         write_whole(folder / "repro.ll", repro.module)
         argv = [str(llc), *repro.llc_flags, "repro.ll", "-o", "repro.s"]
-        outcome = run_process(argv, folder, limits)
+        outcome = run_on_input(repro.trust, argv, folder, limits, Needs((llc,)))
     return classify(outcome.output, outcome.status, outcome.exceeded), outcome.output
 
 
@@ -170,7 +174,8 @@ def _reduce(repro: LLVMRepro, llc: Path, seen: Failure, jobs: int, limits: Limit
         write_whole(folder / "test.sh", script, executable=True)
         write_whole(folder / "repro.ll", repro.module)
         argv = [str(reducer), f"-j={jobs}", "--test=./test.sh", "repro.ll", "-o", "reduced.ll"]
-        run_process(argv, folder, replace(limits, seconds=_REDUCE_SECONDS), QUICK_STACKS)
+        short, needs = replace(limits, seconds=_REDUCE_SECONDS), Needs((reducer, llc))
+        run_on_input(repro.trust, argv, folder, short, needs, QUICK_STACKS)
         result = folder / "reduced.ll"
         smaller = replace(repro, module=result.read_text("utf-8") if result.exists() else "")
     again = _run_llc(llc, smaller, limits)[0]
@@ -182,10 +187,9 @@ def _reduce(repro: LLVMRepro, llc: Path, seen: Failure, jobs: int, limits: Limit
 
 
 def _version(tool: Path) -> str:
-    with scratch_dir() as folder:
-        try:
-            printed = run_process([str(tool), "--version"], folder, Limits(seconds=30)).output
-        except TriageError:
-            return ""
+    try:
+        printed = query(tool, "--version", Limits(seconds=30))
+    except TriageError:
+        return ""
     found = re.search(r"LLVM version (\d[\w.]*)", printed)
     return found[1] if found else ""

@@ -27,7 +27,7 @@ def _export(reduced: Reduced) -> Part | None:
         file = new_scratch_dir() / MODEL
         file.write_text(text, "utf-8")
         try:
-            imported = import_model(file, MODEL, program.case.toolchain)
+            imported = import_model(file, MODEL, program.case)
         except TriageError:
             continue
         if reduced.oracle.reproduces(imported.case(program.case, weights=True)):

@@ -3,47 +3,41 @@
 import functools
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from triage.compiler.installation import installation_of
-from triage.compiler.toolchain import Toolchain
+from triage.compiler.launch.installation import installation_of
+from triage.compiler.launch.needs import Needs
 from triage.errors import TriageError
 from triage.system.confinement import SWITCH, Confinement, why_unconfined
 from triage.system.events import note
-from triage.system.process import Limits, Outcome, run_process
+from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir
+from triage.system.spawning import run_process
 
 # What lies side by side in a build tree, a prefix or a virtual environment.
 _PARTS = ("bin", "tools", "lib", "lib64", "libexec", "llvm-project/bin", "pyvenv.cfg")
 _SDKS = ("ANDROID_NDK", "SDKROOT", "ROCM_PATH", "HIP_PATH", "CUDA_PATH", "CUDA_HOME")
+_QUERY_LIMITS = Limits(seconds=10)
 
 
-def confinement_for(
-    own: Sequence[Path], limits: Limits, reads: Iterable[Path] = (), *, devices: bool = False
-) -> Confinement | None:
-    """For the program `own[0]`, whose other files follow. `None`, said once, if there can be none.
-
-    `reads` are the files and folders that it is given. `devices` lets it use a GPU.
-    """
+def confinement_for(needs: Needs) -> Confinement | None:
+    """What gives a process its needs and no more. `None`, said once, if there can be none."""
     if reason := why_unconfined():
         _warn(reason)
         return None
-    installed = _installed(tuple(own), Limits(limits.seconds))
-    if installed is None:
-        _warn(f"the wrapper {own[0]} does not work in confinement")
-        return None
-    given = [path for named in reads for path in _given(named)]
-    return Confinement((*installed, *given), devices)
-
-
-def compiler_confinement(toolchain: Toolchain, reads: Iterable[Path] = ()) -> Confinement | None:
-    own = [toolchain.compile, *filter(None, [toolchain.opt])]
-    return confinement_for(own, toolchain.limits, reads)
+    paths = [path for named in needs.reads for path in _given(named)]
+    for program in needs.programs:
+        installed = _installed(program)
+        if installed is None:
+            _warn(f"the wrapper {program} does not work in confinement")
+            return None
+        paths += installed
+    return Confinement(tuple(dict.fromkeys(paths)), needs.gpu)
 
 
 def refuse_if_denied(outcome: Outcome, name: str) -> None:
-    """A failure that the confinement caused is not the compiler's."""
+    """A failure that the confinement caused is not the program's."""
     if outcome.succeeded:
         return
     for line in outcome.output.splitlines():
@@ -60,9 +54,9 @@ def _warn(reason: str) -> None:
 
 
 @functools.cache
-def _installed(own: tuple[Path, ...], limits: Limits) -> tuple[Path, ...] | None:
+def _installed(program: Path) -> tuple[Path, ...] | None:
     """`None` for a wrapper that needs more, as one that starts a container does."""
-    installation = installation_of(own, limits, {})
+    installation = installation_of([program], _QUERY_LIMITS, {})
     paths = [*installation.files, *(Path(os.environ[sdk]) for sdk in _SDKS if os.environ.get(sdk))]
     for folder in dict.fromkeys(file.parent for file in installation.files):
         paths += _installed_in(folder)
@@ -70,9 +64,9 @@ def _installed(own: tuple[Path, ...], limits: Limits) -> tuple[Path, ...] | None
     if not installation.scripts:
         return installed
     with scratch_dir() as folder:
-        argv = [str(own[0]), "--version"]
-        free = run_process(argv, folder, limits)
-        confined = run_process(argv, folder, limits, confinement=Confinement(installed))
+        argv = [str(program), "--version"]
+        free = run_process(argv, folder, _QUERY_LIMITS)
+        confined = run_process(argv, folder, _QUERY_LIMITS, confinement=Confinement(installed))
     is_denied = "Permission denied" in confined.output
     return None if is_denied or confined.status != free.status else installed
 

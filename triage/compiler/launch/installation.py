@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage.system.process import Limits, is_program, run_process
+from triage.system.process import Limits, is_program
 from triage.system.scratch import scratch_dir
+from triage.system.spawning import run_process
 
 # What IREE, LLVM and the loader read. Of PATH, only the programs that it leads to count.
 _VARIABLES = re.compile(r"(IREE|LLVM|MLIR|LD|DYLD|ROCM|HIP|CUDA|[A-Z]+SAN)_\w+|ANDROID_NDK|SDKROOT")
