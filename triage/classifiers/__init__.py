@@ -1,7 +1,12 @@
-"""Pure functions from a compiler's output and exit status to a `Failure`."""
+"""Pure functions from a tool's output and exit status to a `Failure`."""
 
+import re
+
+from triage.classifiers.cause import Cause, Form
+from triage.classifiers.executions import ending_failure
 from triage.classifiers.failure import BugId, Failure, Kind, Location, group_by_bug
 from triage.classifiers.kinds import meaning
+from triage.classifiers.kinds.runtime_error import run_failure
 from triage.classifiers.lines import windows
 from triage.classifiers.ownership import TRACKERS, component
 from triage.classifiers.runs import Run, failed_runs, split_runs
@@ -22,12 +27,19 @@ __all__ = [
 def classify(output: str, status: int | None = None, exceeded: str | None = None) -> Failure | None:
     """The first root cause in `output`, or None if there is no failure.
 
+    The output is a log of compiles and runs, or with a status, that of one compile or one run.
+
     `status` is the exit status where it is known. `exceeded` is the limit of ours that ended the
     run, if any: "time" or "memory".
     """
     if status == 0 and not exceeded:
         return None
     is_one_run = status is not None or exceeded is not None
+    if is_one_run and re.search(r"^EXEC @", output, re.MULTILINE):  # the runtime's first words
+        if exceeded:
+            return run_failure(output, 0, exceeded)
+        ending = Cause(Form.EXIT, f"the run ended with status {status}", "", status=status)
+        return classify(output) or ending_failure(ending, [])
     runs = failed_runs(split_runs(windows([output]), alone=is_one_run))
     evidence = next(runs, Run()).causes[0]
     if exceeded:

@@ -42,13 +42,14 @@ class Evidence:
     exit: Cause | None = None  # an exit status that the log mentions
     hints: dict[Form, Cause] = field(default_factory=dict)  # signs of failure that name no cause
     watched: list[str] = field(default_factory=list)  # lines that the caller asked for
+    of_run: Failure | None = None  # a compiled program's, which needs no further reading
     _taking_notes: bool = False
     _stack_ended: bool = False
     _died_on_way_out: bool = False  # as while printing broken IR
 
     @property
     def has_cause(self) -> bool:
-        return bool(self.error or self.death or self._has_real_stack())
+        return bool(self.of_run or self.error or self.death or self._has_real_stack())
 
     def add(self, clue: Clue) -> bool:
         """False if the clue may be another program's."""
@@ -75,6 +76,8 @@ class Evidence:
 
     def failure(self, status: int | None = None) -> Failure | None:
         """An error and a death that follows it are one root cause; `Kind` orders the two."""
+        if self.of_run:
+            return self.of_run
         if self._died_on_way_out:
             return replace(self, death=None, stack=[], _died_on_way_out=False).failure()
         ending = cause_of_exit(status) if status else None

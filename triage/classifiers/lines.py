@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-
-import click
+from itertools import pairwise
 
 from triage.classifiers.prefixes import clean
 
@@ -15,11 +14,14 @@ _PIECE = 1 << 16
 # How much of a line is read on each side of a marker.
 _REACH = 8000
 _NEIGHBOURS = 200
+_LARGEST = 4 << 20  # the longest command that is accepted, with room for the prefixes of its lines
 
 # How web pages, pagers and Python spell the character that starts a colour code.
-_SPELLED_ESCAPE = r"(?:\u241b|\ufffd|\^\[|\\x1[bB]|\\033|\\u001[bB])(?=\[[\dmK])"
+_SPELLED_ESCAPE = r"(?:\u241b|\ufffd|\^\[|\\x1[bB]|\\033|\\u001[bB])(?=\[[\dmK]|\(B)"
 # Build services hide a time stamp or the name of a section in an escape sequence.
-_HIDDEN = r"\x1b[_\]][^\x07\x1b\n]{0,200}(?:\x07|\x1b\\)"
+_HIDDEN = r"\x1b[_\]][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
+# ECMA-48's control sequences, and its shorter escapes, such as the choice of a character set.
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[ -/]*[0-~])|[\x0e\x0f]"
 _ODD_SPACE = "[\u00a0\u2000-\u200a\u202f]"
 # Output that Python or JSON printed as one quoted string.
 _ESCAPED_OUTPUT = r"(?:\^|backtrace\.|Stack dump:|iagnostics:)(?:\\r)?\\n|[ =(]b['\"]|^b['\"]"
@@ -64,7 +66,7 @@ class Window:
     def _find(self, marker: Marker, start: int) -> int:
         if isinstance(marker, str):
             return self.text.find(marker, start, self.end + len(marker))
-        found = marker.search(self.text, start)
+        found = marker.search(self.text, start, self.end + _REACH)
         return found.start() if found else -1
 
     def _read_up_to(self, at: int) -> int:
@@ -98,10 +100,10 @@ class Line:
         return clean(self.raw)
 
     @property
-    def whole_text(self) -> str:
-        """`text`, to the end of the line or of the window."""
+    def whole(self) -> "Line":
+        """This line to its end, or to that of the window's text."""
         end = self.window.text.find("\n", self.end)
-        return clean(self.window.text[self.start : end if end >= 0 else None])
+        return Line(self.window, self.start, end if end >= 0 else len(self.window.text))
 
     @property
     def end_offset(self) -> int:
@@ -123,9 +125,9 @@ class Line:
                 return
             yield (line := self.window.line_at(line.start - 1))
 
-    def following(self) -> Iterator["Line"]:
+    def following(self, most: int = _NEIGHBOURS) -> Iterator["Line"]:
         line = self
-        for _ in range(_NEIGHBOURS):
+        for _ in range(most):
             start = self.window.text.find("\n", line.end) + 1
             if not start:
                 return
@@ -133,17 +135,31 @@ class Line:
 
 
 def windows(chunks: Iterable[str]) -> Iterator[Window]:
-    """Windows of bounded size that cover the text, however long its lines are."""
+    """Windows of bounded size that cover the text, however long its lines are.
+
+    A window grows until the command at its end is whole, or is far too long to be accepted.
+    """
     text, start, offset = "", 0, 0
     for piece in _pieces(chunks):
         text += _plain(piece)
         end = len(text) - 2 * _REACH
-        if end - start > _PIECE:
+        if end - start > (_LARGEST if _may_cut_command(text, start, end) else _PIECE):
             end = max(text.rfind("\n", end - _REACH, end) + 1, end - _REACH)
             yield Window(text, start, end, offset)
             offset += end - 2 * _REACH
             text, start = text[end - 2 * _REACH :], 2 * _REACH
     yield Window(text, start, len(text), offset)
+
+
+def _may_cut_command(text: str, start: int, end: int) -> bool:
+    """Whether a tool is named, and all the lines after `end` continue the one before."""
+    lines = text[max(end, 0) :].split("\n")[:-1]
+    goes_on = (continues_command(clean(one), clean(two)) for one, two in pairwise(lines))
+    return all(goes_on) and text.find("iree-", start) >= 0
+
+
+def continues_command(above: str, text: str) -> bool:
+    return above.endswith(("\\", "Invoked with:")) or re.match(r"--[a-z]", text) is not None
 
 
 def _pieces(chunks: Iterable[str]) -> Iterator[str]:
@@ -164,13 +180,18 @@ def _plain(text: str) -> str:
         text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
     if '{"log":"' in text:
         text = re.sub(_RECORD, lambda record: _decoded(record[1]), text)
-    if "\x1b" in text or "[0m" in text:
-        text = click.unstyle(re.sub(_SPELLED_ESCAPE, "\x1b", re.sub(_HIDDEN, "", text)))
+    if "\x1b" in text or "[0m" in text or "[m" in text:
+        text = without_escapes(re.sub(_SPELLED_ESCAPE, "\x1b", text))
     if not text.isascii():  # a copy from a web page
         text = re.sub(_ODD_SPACE, " ", text).replace("\u200b", "")
     if "\\" in text and "\\n" in text:
         text = "\n".join(map(_unescaped, text.split("\n")))
     return text
+
+
+def without_escapes(text: str) -> str:
+    """The text without colours and other commands to a terminal."""
+    return re.sub(f"{_HIDDEN}|{_ESCAPE}", "", text)
 
 
 def _unescaped(line: str) -> str:

@@ -27,6 +27,11 @@ _FIELDS = (
 _PREFIX = rf"^[\s\ufeff]*(?:(?:{'|'.join(_FIELDS)})[\s\ufeff]*){{0,8}}"
 
 
+def without_log_prefixes(text: str) -> str:
+    """Each line of the text, cleaned."""
+    return "\n".join(map(clean, text.split("\n")))
+
+
 def clean(line: str) -> str:
     """The line as the compiler printed it, without its indentation."""
     return re.sub(_PREFIX, "", line, count=1).rstrip()

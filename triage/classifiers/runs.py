@@ -1,4 +1,4 @@
-"""Splits a log into the runs of the compiler, so that no two failures blend."""
+"""Splits a log into the runs of the compiler and of programs, so that no two failures blend."""
 
 import re
 from collections import deque
@@ -9,11 +9,13 @@ from pathlib import PureWindowsPath
 from triage.classifiers import kinds
 from triage.classifiers.cause import DEATHS, Cause, Form
 from triage.classifiers.evidence import Evidence, is_error
+from triage.classifiers.executions import RUN_COMMAND, START_MARKERS, ExecutionReader
 from triage.classifiers.failure import Kind
 from triage.classifiers.leftovers import LAST_TORCH_PASS
-from triage.classifiers.lines import Line, Window
+from triage.classifiers.lines import Line, Window, continues_command
 from triage.classifiers.passes import FailedPass
 from triage.classifiers.quoting import foreign_lines_before, is_source_line
+from triage.classifiers.run_forms import RUN_MARKERS
 from triage.classifiers.scanner import FAILURE_MARKERS, NOTE_MARKERS, TORCH_MARKERS, Clue, clue_in
 from triage.classifiers.stack import Frame
 
@@ -24,7 +26,14 @@ _REPORT_MARKERS = ("Program arguments:", "Invoked with:")
 _REPORT = rf"{'|'.join(_REPORT_MARKERS)}|Command ['\"]?\["
 # Runners say these before they show the output.
 _HEADING = r"^FAILED\b|^Error code:|Error invoking"
+_COMPILED_WITH = "Compiled with:"
+# pytest ends with a list that tells of each failure again, in fewer words.
+_SUMMARY = "short test summary info"
+_SUMMARY_END = (" failed in ", " failed, ")
+_OUTPUT = r"""(?<![\w-])-o(?:=|["']?,? +(?:\\\s+)?)["']?([^\s"']+)|> *(\S+\.vmfb)"""
+_MODULE = r"""--module[= ]["']?([^\s"']+)"""
 _PARALLEL_COMMANDS = 16
+_MOST_MODULES = 4096
 _MOST_WATCHED = 32
 # A stack has lines of no known form, as has a Python traceback.
 _LINES_AROUND_A_DEATH = 10
@@ -36,11 +45,13 @@ class Run:
     """What a log holds of one compile, with evidence for each of its root causes.
 
     `typed` is the text of the command before the output, and `reported` that of one after it.
+    Where it is the compiled program that failed, `executed` is the command that ran it.
     """
 
     causes: list[Evidence] = field(default_factory=lambda: [Evidence()])
     typed: str = ""
     reported: str = ""
+    executed: str = ""
     blamed: bool = False  # a runner says that the typed command failed
 
     @property
@@ -72,6 +83,7 @@ def split_runs(
             splitter.read(line)
             yield from splitter.ended
             splitter.ended.clear()
+    splitter.end_execution()
     splitter.end_run()
     yield from splitter.ended
 
@@ -103,16 +115,27 @@ class _Splitter:
         self._watched, self._alone = watched, alone
         self._commands: deque[str] = deque(maxlen=_PARALLEL_COMMANDS)
         self._read_up_to = 0  # the end of the last line that was known to be this run's
+        self._executions = ExecutionReader()
+        self._builders: dict[str, str] = {}  # the latest command that wrote a module, by its name
+        self._has_failed_execution = self._is_in_summary = False
 
     def places_in(self, window: Window) -> list[int]:
         """A log can hold gigabytes of IR or of commands, and few of those lines matter."""
         seen = self._run.latest
         places = window.find((*FAILURE_MARKERS, *_REPORT_MARKERS, *self._watched))
         commands = sorted(window.find(_PROGRAMS))
+        if not self._alone:
+            places += window.find((*RUN_MARKERS, _SUMMARY, *_SUMMARY_END))
+            places += window.find(START_MARKERS)
         if seen.in_torch_dump or (places and window.find([LAST_TORCH_PASS])):
             places += window.find(TORCH_MARKERS)
         if places or seen.has_cause:
             return places + commands + window.find(NOTE_MARKERS)
+        if window.find([".vmfb"]):
+            for line in window.lines_at(commands[:-_PARALLEL_COMMANDS]):
+                self._note_output(
+                    _joined(_lines_of_command(line)) if line.raw.endswith("\\") else line.raw
+                )
         return commands[-_PARALLEL_COMMANDS:]
 
     def end_run(self) -> None:
@@ -120,12 +143,91 @@ class _Splitter:
         if run.latest.watched or run.latest.failure():
             self.ended.append(run)
 
+    def end_execution(self) -> None:
+        self._executions.end()
+        self._collect_executions()
+
     def read(self, line: Line) -> None:
-        if line.end_offset <= self._read_up_to:
-            return  # it continues a command
-        clue, text = clue_in(line), line.text
-        is_report = not is_source_line(line) and re.search(_REPORT, text) is not None
+        if line.end_offset <= self._read_up_to or self._is_repeated(line):
+            return
+        clue = clue_in(line)
+        if self._alone or not self._read_of_execution(line, clue):
+            self._read_of_compile(line, clue)
+
+    def _is_repeated(self, line: Line) -> bool:
+        """Whether the line is in a summary of failed runs that have been read in full."""
+        if _SUMMARY in line.raw:
+            self.end_execution()
+            self._is_in_summary, self._has_failed_execution = self._has_failed_execution, False
+        elif self._is_in_summary and re.search(r"\d failed\b.* in \d", line.raw):
+            self._is_in_summary = False
+        return self._is_in_summary
+
+    def _read_of_execution(self, line: Line, clue: Clue | None) -> bool:
+        """Read the line if it is about a run of a compiled program, and say whether it is."""
+        reader, seen = self._executions, self._run.latest
+        is_command = not clue and not is_source_line(line)
+        compiles = is_command and re.search(_COMMAND, line.text) is not None
+        if compiles and reader.current and line.before == _COMPILED_WITH:
+            reader.current.compile_command = self._command_at(line)
+        elif compiles:
+            self.end_execution()
+            self._read_of_compile(line, clue)
+            if re.search(RUN_COMMAND, self._run.typed):  # as in `compile && run`
+                reader.start(line, self._run.typed).compile_command = self._run.typed
+            return True
+        elif is_command and re.search(RUN_COMMAND, line.text):
+            reader.read_command(line, self._command_at(line))
+        elif not reader.takes(line, clue, compiler_died=bool(seen.death or seen.stack)):
+            if isinstance(clue, FailedPass) or (isinstance(clue, Cause) and _is_compilers(clue)):
+                self.end_execution()
+            if reader.current is None or not self._is_watched(line):
+                return False
+        if not self._run.latest.has_cause:  # the compile passed, whatever a runner says of the step
+            self._run = Run()
+        self.end_run()
+        self._collect_executions()
+        if self._is_watched(line):
+            self._watch(line)
+        return True
+
+    def _collect_executions(self) -> None:
+        for execution in self._executions.ended:
+            causes = [Evidence(of_run=failure) for failure in execution.found] or [Evidence()]
+            causes[0].watched = execution.watched
+            modules = (
+                PureWindowsPath(name).name for name in re.findall(_MODULE, execution.command)
+            )
+            builder = next(filter(None, map(self._builders.get, modules)), "")
+            typed = execution.compile_command or builder
+            self.ended.append(Run(causes, typed, executed=execution.command))
+            self._has_failed_execution = True
+        self._executions.ended.clear()
+
+    def _note_output(self, command: str) -> None:
+        if found := re.search(_OUTPUT, command):
+            name = re.split(r"[/\\]", found[1] or found[2])[-1]
+            self._builders.pop(name, None)
+            self._builders[name] = command
+            if len(self._builders) > _MOST_MODULES:
+                del self._builders[next(iter(self._builders))]
+
+    def _is_watched(self, line: Line) -> bool:
+        return any(pattern.search(line.raw) for pattern in self._watched)
+
+    def _watch(self, line: Line) -> None:
+        last = self.ended[-1].latest if self.ended and self.ended[-1].latest.of_run else None
+        seen = self._executions.current or last or self._run.latest
+        seen.watched = [*seen.watched, line.raw][:_MOST_WATCHED]
+
+    def _read_of_compile(self, line: Line, clue: Clue | None) -> None:
+        text = line.text
+        is_report = not is_source_line(line) and bool(
+            re.search(_REPORT, text)
+            or (re.search(_COMMAND, text) and line.before == _COMPILED_WITH)
+        )
         if re.search(_HEADING, text) and not is_source_line(line):
+            self.end_execution()
             self._read_heading(text)
         elif clue and not is_report:
             self._part_before(clue, line)
@@ -136,7 +238,7 @@ class _Splitter:
         if clue:
             self._add(clue, line)
         seen = self._run.latest
-        if any(pattern.search(line.raw) for pattern in self._watched):
+        if self._is_watched(line):
             seen.watched = [*seen.watched, line.raw][:_MOST_WATCHED]
         if "Invoked with:" in text or self._is_last_word(clue, text):
             self._end_unless_alone()
@@ -156,9 +258,13 @@ class _Splitter:
         self._run.typed = self._command_at(line)
         self._run.blamed = line.before.startswith("FAILED: ")
         self._commands.append(self._run.typed)
+        self._note_output(self._run.typed)
 
     def _read_report(self, line: Line) -> None:
         run, command = self._run, self._command_at(line)
+        if re.search(RUN_COMMAND, command) and not re.search(_COMMAND, command):
+            self._executions.read_command(line, command)
+            return
         if "Program arguments:" in line.text and not self._alone:
             if run.reported or run.latest.stack:
                 self.end_run()
@@ -169,15 +275,9 @@ class _Splitter:
         self._run.reported = self._run.reported or command
 
     def _command_at(self, line: Line) -> str:
-        lines = [line]
-        for later in line.following():
-            goes_on = lines[-1].text.endswith(("\\", "Invoked with:"))
-            if not (goes_on or re.match(r"--[a-z]", later.text)):
-                break
-            lines.append(later)
+        lines = _lines_of_command(line)
         self._read_up_to = lines[-1].end_offset
-        # `Invoked with:` is known by the indentation of the line below it.
-        return "\n ".join(each.whole_text for each in lines)
+        return _joined(lines)
 
     def _part_before(self, clue: Clue, line: Line) -> None:
         """Start another run, or other evidence, if the clue is not about what came before."""
@@ -214,6 +314,25 @@ class _Splitter:
         if clue.form is Form.EXIT and run.typed:
             run.blamed = True
         return clue.from_shell or (clue.form is Form.EXIT and run.failed)
+
+
+def _lines_of_command(first: Line) -> list[Line]:
+    """As many as the window holds, which is more than the longest command that we accept."""
+    lines = [first.whole]
+    for later in first.following(len(first.window.text)):
+        if not continues_command(lines[-1].text, later.text):
+            return lines
+        lines.append(later.whole)
+    return lines
+
+
+def _joined(lines: Sequence[Line]) -> str:
+    # `Invoked with:` is known by the indentation of the line below it.
+    return "\n ".join(line.text for line in lines)
+
+
+def _is_compilers(cause: Cause) -> bool:
+    return cause.form in DEATHS or cause.form is Form.FOLLOW_ON or is_error(cause)
 
 
 def _starts_run(seen: Evidence, clue: Clue, foreign: Callable[[], int], has_command: bool) -> bool:

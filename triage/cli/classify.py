@@ -53,7 +53,7 @@ def command(
 
     rules = [rule for file in rule_files for rule in load_rules(file)]
     known = [bug for folder in known_folders for bug in load_known(folder, warn)]
-    logs = {path: read_log(path, rules) for path in dict.fromkeys(paths)}
+    logs = {path: read_log(path, rules, warn) for path in dict.fromkeys(paths)}
     findings = [finding for log in logs.values() for finding in log]
     if as_json:
         entries = [_log_json(path, logs[path], known) for path in paths]
@@ -66,7 +66,7 @@ def command(
 def _log_json(path: str, log: list["Finding"], known: Sequence["KnownBug"]) -> dict[str, Any]:
     failures = [finding.failure.to_json() | _facts(finding, known) for finding in log]
     if not log:
-        nothing = dict.fromkeys(("failure", "meaning", "command", "next"))
+        nothing = dict.fromkeys(("failure", "meaning", "command", "run_command", "next"))
         return {"path": path, **nothing, "known": [], "failures": []}
     return {"path": path, "failure": failures[0], **_facts(log[0], known), "failures": failures}
 
@@ -78,8 +78,9 @@ def _facts(finding: "Finding", known: Sequence["KnownBug"]) -> dict[str, Any]:
     return {
         "meaning": finding.meaning,
         "command": finding.command,
+        "run_command": finding.run_command,
         "known": [str(bundle) for bundle in bundles],
-        "next": next_command(finding.failure.kind, finding.command, bundles),
+        "next": next_command(finding.failure, finding.command, finding.run_command, bundles),
     }
 
 
@@ -114,7 +115,7 @@ def _show(logs: dict[str, list["Finding"]], known: Sequence["KnownBug"]) -> None
     groups = group_by_bug(findings, lambda finding: finding.failure.bug)
     several = len(logs) > 1 or len(findings) > 1
     for group in sorted(groups, key=len, reverse=True):
-        shown = next((finding for finding in group if finding.command), group[0])
+        shown = max(group, key=lambda finding: (bool(finding.run_command), bool(finding.command)))
         facts = _facts(shown, known)
         is_first = any(finding is logs[finding.path][0] for finding in group)
         terminal.show_failure(shown.failure, briefly=not is_first)

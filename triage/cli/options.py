@@ -197,12 +197,12 @@ def typed_options(leave_out: Collection[str]) -> list[str]:
     return words
 
 
-def typed_again(name: str, leave_out: Collection[str] = ()) -> str:
-    """Another command, for the same input, options and flags."""
+def typed_again(name: str, leave_out: Collection[str] = (), *added: str) -> str:
+    """Another command, for the same input, options and flags, with the `added` options."""
     given = click.get_current_context().params
     flags = ["--", *given["flags"]] if given["flags"] else []
     return shown_command(
-        name, [*filter(None, [given["source"]]), *typed_options(leave_out), *flags]
+        name, [*filter(None, [given["source"]]), *typed_options(leave_out), *added, *flags]
     )
 
 

@@ -5,6 +5,8 @@ import click
 from triage.cli import options
 from triage.cli.options import CaseOptions, CompilerCommand, typed_again
 
+_MORE_TIME_FACTOR = 10
+
 
 @click.command("profile", cls=CompilerCommand)
 @options.case
@@ -32,6 +34,10 @@ def command(given: CaseOptions, as_json: bool) -> None:
         terminal.show_json(found.to_json())
     else:
         show_profile(found)
-        if found.failure:
+        if found.trial.is_moving:
+            more = f"--timeout={_MORE_TIME_FACTOR * given.limits.seconds:g}"
+            terminal.line("meaning", "It is slow, but not stuck: it needs more time to finish.")
+            terminal.show_next(typed_again("profile", ["timeout"], more))
+        elif found.failure:
             terminal.show_next(typed_again("reduce"))
     raise SystemExit(1 if found.failure else 0)

@@ -19,7 +19,7 @@ from triage.compiler.phases import (
     has_dispatches,
 )
 from triage.compiler.timeline import Sizes, Step, Timeline
-from triage.compiler.trial import NO_THREADS, Trial, tell_input_from_bug
+from triage.compiler.trial import NO_THREADS, Trial, stuck_in, tell_input_from_bug
 from triage.system.events import Status, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome
@@ -107,6 +107,8 @@ def profile(case: Case, limits: Limits) -> Profile:
     if failure and outcome.exceeded:  # the table says where the time went
         failure = replace(failure, pass_name=None, frames=())
     trial = tell_input_from_bug(case, Trial(replace(outcome, seconds=ended - began), failure))
+    if outcome.exceeded == "time":  # `reduce` asks the same, and takes only one that is stuck
+        trial = replace(trial, is_moving=stuck_in(case, limits) is None)
     grown = slowest[0] if part is not case else "the program"
     return Profile(trial, phases, timeline.passes, _dispatch_times(timeline), grown, growth)
 

@@ -1,5 +1,7 @@
 """How much triage takes in. Each limit is far above what a real model needs."""
 
+from collections.abc import Iterable
+
 from triage.errors import TriageError
 
 IR_BYTES = 256 << 30
@@ -27,6 +29,13 @@ def size_text(size: int) -> str:
     """For example `16 MiB`."""
     scale = min(max(size.bit_length() - 1, 0) // 10, 4)
     return f"{size / (1 << 10 * scale):.4g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[scale]}"
+
+
+def check_command_length(words: Iterable[str]) -> None:
+    """Refuse a command past the limit. What its flag files hold has a limit of its own."""
+    if sum(len(word) + 1 for word in words) > COMMAND_CHARACTERS:
+        hint = "move its long flags or values to a file, and name that file in the command"
+        raise too_large("the command", COMMAND_CHARACTERS, hint)
 
 
 def too_large(what: str, limit: int, hint: str) -> TriageError:

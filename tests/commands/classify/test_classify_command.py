@@ -9,7 +9,7 @@ from classifiers.examples import ASSERTS, DISTRIBUTE, SEGFAULTS, dump_header, er
 from click.testing import CliRunner
 from support import SAMPLES, triage
 
-from triage.classifiers import Kind, classify
+from triage.classifiers import Failure, Kind, classify
 from triage.cli.main import cli
 from triage.commands.classify.advice import load_known, next_command
 from triage.commands.classify.reading import read_log
@@ -109,17 +109,18 @@ def test_the_command_is_that_of_the_failure(write, text):
 
 
 def test_the_next_command_is_quoted():
+    crash, usage = Failure(Kind.CRASH, "", ""), Failure(Kind.USAGE, "", "")
     command = ("iree-compile", "a $(b).mlir", "--x=;")
-    assert shlex.split(next_command(Kind.CRASH, command)) == ["triage", "reduce", "--", *command]
-    assert next_command(Kind.CRASH, ("iree-compile", "-", "--x")) == "triage reduce INPUT -- --x"
+    assert shlex.split(next_command(crash, command)) == ["triage", "reduce", "--", *command]
+    assert next_command(crash, ("iree-compile", "-", "--x")) == "triage reduce INPUT -- --x"
     no_input = ("iree-compile", "--x", "y", "-o", "a.vmfb")
-    assert next_command(Kind.CRASH, no_input) == "triage reduce INPUT -- --x y -o a.vmfb"
-    assert next_command(Kind.USAGE, None) == "triage check INPUT -- FLAGS"
+    assert next_command(crash, no_input) == "triage reduce INPUT -- --x y -o a.vmfb"
+    assert next_command(usage, None) == "triage check INPUT -- FLAGS"
 
 
 def test_the_sample_logs():
     kinds = {path.name: read_log(path)[0].failure.kind for path in SAMPLES.glob("logs/*.log")}
-    assert kinds == {"build.log": Kind.DISTRIBUTION, "python.log": Kind.DISTRIBUTION, "crash.log": Kind.LLVM_BACKEND}  # fmt: skip
+    assert kinds == {"build.log": Kind.DISTRIBUTION, "python.log": Kind.DISTRIBUTION, "crash.log": Kind.LLVM_BACKEND, "run.log": Kind.RUNTIME_ERROR}  # fmt: skip
 
 
 RULES = r"""

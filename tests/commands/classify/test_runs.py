@@ -130,3 +130,27 @@ def test_quoted_text_is_not_the_compiler_s(found, quoted):
     assert found(quoted) == ["verifier ?"]
     failure = classify(quoted, 1)
     assert (failure.signature, failure.pass_name) == ("verifier: 'a.b' op is wrong", None)
+
+
+@pytest.mark.parametrize("prefix", ["", "2031-01-09T08:15:00.5Z "])
+@pytest.mark.parametrize("gap", [" ", " \\\n"])
+def test_a_long_command_is_whole_or_not_shown(tmp_path, prefix, gap):
+    for count, is_shown in ((300, True), (1300, False)):
+        words = ["iree-compile", "model.mlir", *(f"--f{n}={'x' * 900}" for n in range(count))]
+        lines = f"{OTHER_WORK}$ {gap.join(words)}\n{DISTRIBUTE}".splitlines(keepends=True)
+        (tmp_path / "log").write_text("".join(prefix + line for line in lines))
+        warnings = []
+        [finding] = read_log(tmp_path / "log", warn=warnings.append)
+        assert finding.command == (tuple(words) if is_shown else None)
+        assert ("larger than the limit" in str(warnings)) is not is_shown
+
+
+@pytest.mark.parametrize("reset", ["\x1b(B\x1b[m", "\x1b[m\x0f", "\x1b[?25h", "^[(B^[[m", "\x1b7"])
+def test_no_command_to_a_terminal_is_left_in_a_signature(reset):
+    assert classify(DISTRIBUTE.replace("\n", f"{reset}\n")) == classify(DISTRIBUTE)
+
+
+def test_the_type_of_a_function_that_cannot_be_lowered_is_no_part_of_the_bug():
+    said = "LLVM ERROR: unable to lower arguments: void ({}) (in function: f)"
+    one, two = (classify(said.format(types)) for types in ("ptr", "ptr, i32"))
+    assert one.signature == two.signature == "llvm-backend: unable to lower arguments"

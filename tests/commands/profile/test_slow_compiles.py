@@ -52,6 +52,8 @@ def test_a_compile_that_keeps_moving_blames_no_pass(tmp_path):
     found = as_json("check", *asked, status=1)
     assert (found["failure"]["kind"], found["failure"]["pass"]) == ("hang", None)
     assert shlex.split(found["next"]) == ["triage", "profile", str(asked[0]), *asked[2:]]
+    profiled = triage("profile", *asked).stdout
+    assert "--timeout=10" in profiled and "triage reduce" not in profiled
 
     refused = triage("reduce", *asked, cwd=tmp_path)
     assert refused.returncode == 1 and "triage profile" in refused.stderr

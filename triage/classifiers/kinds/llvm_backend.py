@@ -80,6 +80,8 @@ CLASSIFIER = Classifier(
     (
         Rule(r"Cannot select: (?:target )?intrinsic %?[a-z0-9_.]*[a-z0-9]", r"\g<0>", _FATAL),
         Rule(r"Cannot select: ", _unselectable_node, _FATAL),
+        # What follows these words is the type and the name of the user's function.
+        Rule(r"^unable to lower (?:arguments|function)\b", r"\g<0>", _FATAL, corrects=True),
         Rule(r"^(?:unable to \w+ instruction|cannot select): ", _unusable_instruction, _FATAL),
         Rule(r"^Bad machine code", forms=_FATAL),
         Rule(_FATAL_ERRORS, forms=_FATAL),

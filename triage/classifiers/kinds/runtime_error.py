@@ -32,7 +32,9 @@ _MISUSE = {
     r"hal\.buffer_view\.assert|parsing function inputs|input list and function mismatch": (
         "give inputs of the function's shapes and element types"
     ),
-    r"FLAGS ERROR": "correct the flags of iree-run-module",
+    r"no function `.*` exported": "give the name of a public function",
+    r"loading bytecode module at": "compile the module again, with the runtime's release",
+    r"FLAGS ERROR|flag '.*' not recognized": "correct the flags of iree-run-module",
     r"processing function outputs": "make the function return tensors or numbers",
 }
 
@@ -47,12 +49,23 @@ def run_failure(output: str, status: int, exceeded: str | None) -> Failure:
         identity = signal.Signals(-status).name.replace("SIGBUS", "SIGSEGV")
         message = f"the run died of {signal.Signals(-status).name}"
     elif found:
-        said = "" if _CONTEXT.match(found[2] or "") else (found[2] or "").strip()
-        identity = "; ".join(filter(None, (found[1], generalize(said.partition(" (")[0]))))
-        message = "; ".join(filter(None, (found[1], said)))
+        return status_failure(found[0])
     else:
         identity = f"exit status {status}"
         message = output.strip().partition("\n")[0] or f"the run ended with {identity}"
+    return runtime_failure(identity, message)
+
+
+def status_failure(status: str, message: str = "") -> Failure:
+    """Names a status of the runtime by its code and its first clause, the default `message`."""
+    found = _STATUS.match(status)
+    assert found, status
+    said = "" if _CONTEXT.match(found[2] or "") else (found[2] or "").strip()
+    identity = "; ".join(filter(None, (found[1], generalize(said.partition(" (")[0]))))
+    return runtime_failure(identity, message or "; ".join(filter(None, (found[1], said))))
+
+
+def runtime_failure(identity: str, message: str) -> Failure:
     return Failure(Kind.RUNTIME_ERROR, f"{Kind.RUNTIME_ERROR.value}: {identity}", message)
 
 

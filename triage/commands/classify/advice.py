@@ -1,12 +1,15 @@
 """What to do next about a failure in a log, which an earlier bundle may have reduced already."""
 
 import itertools
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind
+from triage.classifiers.failure import RUN_KINDS
+from triage.classifiers.kinds.runtime_error import HANGS, misuse_hint
 from triage.compiler.flags import flag_name, is_bare
 from triage.errors import TriageError
 from triage.formats.bundle.files import REPORT
@@ -20,6 +23,8 @@ _STEPS = {
     Kind.OUT_OF_MEMORY: "triage reduce --memory-limit 4G",
     Kind.RESOURCE_LIMIT: "triage reduce --workarounds",
 }
+# These say how a run ended, and nothing of which bug ended it so.
+_SYMPTOM_ONLY = r"wrong-result: .*|runtime-error: (?:SIG[A-Z]+|hang|exit status -?\d+)"
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,8 @@ class KnownBug:
     failure: Failure
 
     def matches(self, failure: Failure) -> bool:
-        return self.failure.bug.matches(failure.bug)
+        is_vague = re.fullmatch(_SYMPTOM_ONLY, failure.signature)
+        return self.failure.bug.matches(failure.bug) and not is_vague
 
 
 def load_known(path: Path, warn: Callable[[str], None]) -> list[KnownBug]:
@@ -51,19 +57,34 @@ def load_known(path: Path, warn: Callable[[str], None]) -> list[KnownBug]:
     return known
 
 
-def next_command(kind: Kind, command: Sequence[str] | None, known: Sequence[Path] = ()) -> str:
+def next_command(
+    failure: Failure,
+    command: Sequence[str] | None,
+    run_command: Sequence[str] | None = None,
+    known: Sequence[Path] = (),
+) -> str:
     """Capitals stand for what the log does not say."""
     if known:
         return f"triage replay {shlex.quote(str(known[0]))}"
-    step = _STEPS.get(kind, "triage reduce")
+    step, run = _STEPS.get(failure.kind, "triage reduce"), ""
+    if failure.kind in RUN_KINDS:
+        step = _step_for_run(failure)
+        run = f" --run-command {shlex.quote(shlex.join(run_command))}" if run_command else " --run"
     if not command:
-        return f"{step} INPUT -- FLAGS"
+        return f"{step} INPUT{run} -- FLAGS"
     if not _names_input(command):  # it read standard input, as when Python runs it
         pairs = itertools.pairwise(command)
         flags = [word for before, word in pairs if word != "-" or before == "-o"]
-        return f"{step} INPUT -- {shlex.join(flags)}"
+        return f"{step} INPUT{run} -- {shlex.join(flags)}"
     line = shlex.join(command)
-    return f"{step} -- {line}" if "'" in line else f"{step} --command '{line}'"
+    return f"{step}{run} -- {line}" if "'" in line else f"{step} --command '{line}'{run}"
+
+
+def _step_for_run(failure: Failure) -> str:
+    """`check` says how to correct a command that the runtime refuses, which `reduce` declines."""
+    if misuse_hint(failure.message):
+        return "triage check"
+    return _STEPS[Kind.HANG] if failure.signature == HANGS else "triage reduce"
 
 
 def _names_input(command: Sequence[str]) -> bool:

@@ -1,17 +1,18 @@
 """Reads every failure out of one log, as a stream."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from triage.classifiers import Failure, meaning
+from triage.classifiers import Failure, Kind, meaning
 from triage.classifiers.evidence import Evidence
+from triage.classifiers.kinds.runtime_error import misuse_hint
 from triage.classifiers.lines import windows
 from triage.classifiers.runs import Run, failed_runs, split_runs
 from triage.commands.classify.rules import UserRule, first_hit, without_ignored
 from triage.errors import TriageError
-from triage.formats.inputs.command import find_commands
+from triage.formats.inputs.command import RUNTIME, find_commands
 from triage.system.text import open_text
 
 _CHUNK = 1 << 16
@@ -21,15 +22,21 @@ _COMPRESSED = ("\x1f\ufffd", "PK\x03\x04", "\ufffd7zXZ", "(\ufffd/\ufffd", "BZh9
 
 @dataclass(frozen=True)
 class Finding:
-    """One failure in the log at `path`. `command` is its compile, where the log holds that."""
+    """One failure in the log at `path`.
+
+    `command` is its compile, and `run_command` its run, where the log holds those.
+    """
 
     path: str
     failure: Failure
     meaning: str
     command: tuple[str, ...] | None
+    run_command: tuple[str, ...] | None = None
 
 
-def read_log(path: str | Path, rules: Sequence[UserRule] = ()) -> list[Finding]:
+def read_log(
+    path: str | Path, rules: Sequence[UserRule] = (), warn: Callable[[str], None] = lambda _: None
+) -> list[Finding]:
     """Every root cause in a file, or in standard input for `-`, in order."""
     findings: list[Finding] = []
     # Runners show one failure several times, as in a summary, and its command only once.
@@ -37,10 +44,14 @@ def read_log(path: str | Path, rules: Sequence[UserRule] = ()) -> list[Finding]:
     with open_text(path) as file:
         parts = (without_ignored(window, rules) for window in windows(_chunks(file, str(path))))
         for run in failed_runs(split_runs(parts, [rule.pattern for rule in rules if rule.kind])):
-            for finding in _findings_in(run, str(path), rules):
+            for finding in _findings_in(run, str(path), rules, warn):
                 key = f"{finding.failure.signature}\n{finding.failure.message}"
                 at = places.get(key)
-                if at is not None and not run.typed and _is_echo(finding, findings[at]):
+                if (
+                    at is not None
+                    and not (run.typed or run.executed)
+                    and _is_echo(finding, findings[at])
+                ):
                     first = findings[at]
                     findings[at] = replace(first, command=first.command or finding.command)
                 else:
@@ -51,17 +62,25 @@ def read_log(path: str | Path, rules: Sequence[UserRule] = ()) -> list[Finding]:
 
 def _is_echo(later: Finding, first: Finding) -> bool:
     commands = {later.command, first.command} - {None}
-    return len(commands) == 1 and later.failure.bug.matches(first.failure.bug)
+    has_one_command = len(commands) == 1 or first.run_command is not None
+    return has_one_command and later.failure.bug.matches(first.failure.bug)
 
 
-def _findings_in(run: Run, path: str, rules: Sequence[UserRule]) -> list[Finding]:
+def _findings_in(
+    run: Run, path: str, rules: Sequence[UserRule], warn: Callable[[str], None]
+) -> list[Finding]:
     """A bug that strikes several dispatches of one compile is one finding."""
-    commands = find_commands(run.reported) or find_commands(run.typed)[-1:]
-    command = commands[0].argv if commands else None
+    command = run_command = None
+    try:
+        commands = find_commands(run.reported) or find_commands(run.typed)[-1:]
+        command = commands[0].argv if commands else None
+        run_command = next((each.argv for each in find_commands(run.executed, RUNTIME)), None)
+    except TriageError as error:
+        warn(f"{path}: {error}, so it is not shown")
     found: dict[str, Finding] = {}
     for evidence in run.causes:
         for failure, said in _failures_in(evidence, rules):
-            found.setdefault(failure.signature, Finding(path, failure, said, command))
+            found.setdefault(failure.signature, Finding(path, failure, said, command, run_command))
     return list(found.values())
 
 
@@ -73,7 +92,12 @@ def _failures_in(evidence: Evidence, rules: Sequence[UserRule]) -> Iterator[tupl
         failure = hit.failure(built_in)
         yield failure, hit.rule.meaning or meaning(failure)
     if built_in and not hits:
-        yield built_in, meaning(built_in)
+        yield built_in, _misuse(built_in) or meaning(built_in)
+
+
+def _misuse(failure: Failure) -> str | None:
+    hint = misuse_hint(failure.message) if failure.kind is Kind.RUNTIME_ERROR else None
+    return hint and f"The runtime refused how it was called, which is seldom a bug: {hint}."
 
 
 def _chunks(file: TextIO, name: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Finds the `iree-compile` or `iree-opt` command in a paste or a log."""
+"""Finds the commands of the compiler, or of the runtime, in a paste or a log."""
 
 import ast
 import codecs
@@ -9,21 +9,26 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-import click
-
+from triage.classifiers.lines import without_escapes
+from triage.classifiers.prefixes import without_log_prefixes
 from triage.formats.inputs.shell import split_step
-from triage.system.size_limits import COMMAND_CHARACTERS
+from triage.system.size_limits import check_command_length
 
-_PROGRAM = re.compile(
-    r"""iree-(?<![\w.-]iree-)(?:compile|opt)(?:\.exe)?(?=["']?(?:[^\S\n]|\\\n|, |\n *--))"""
+_PROGRAM = (
+    r"""iree-(?<![\w.-]iree-)(?:%s)(?:\.exe)?(?=["']?(?:[^\S\n]|\\\n|, |\n *--))"""
     r"(?! [a-z]+(?:[:,] | [A-Za-z]+[:,.]? ))"  # a sentence: "iree-compile crashes when ..."
 )
+COMPILER = re.compile(_PROGRAM % "compile|opt")
+RUNTIME = re.compile(_PROGRAM % "run-module|benchmark-module")
+_ANY_PROGRAM = re.compile(_PROGRAM % "compile|opt|run-module|benchmark-module")
 # CI time stamps, build tools' tags, pytest's `E`, and the shell's prompt for a continued line.
 _LINE_PREFIX = re.compile(
     r"^\ufeff?(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?(?:\[[\w :.-]{1,30}\] )?(?:E {2,})?"
     r"(?:> +(?=-|[^\s|]+\.mlir +\S))?",
     re.MULTILINE,
 )
+# A heading that marks the command on the next line as the one that failed.
+_REPORTED = re.compile(r"^.*(?:Invoked with:[^\S\n]*|FAILED: .*)\n.*", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"""(?<!\S)([A-Za-z_]\w*)=("[^"]*"|'[^']*'|[^\s;&|]*)""")
 _QUOTED = r"""(?:"[^"]*"|'[^']*'|(?:\\.|[^\s;&|\\])+)"""
 _CHANGE_FOLDER = re.compile(rf"(?<![\w/-])(?:cd|pushd) +(?:/[dD] +)?({_QUOTED}) *(?:&&|;|\|\||\n)")
@@ -56,11 +61,15 @@ class Command:
     failed: bool = False
 
 
-def find_commands(text: str) -> list[Command]:
-    """The different commands in `text`; only those marked as failed, if there are any."""
-    text = _without_prefixes(click.unstyle(text).replace("\r\n", "\n"))
+def find_commands(text: str, program: re.Pattern[str] = COMPILER) -> list[Command]:
+    """The different commands in `text`; only those marked as failed, if there are any.
+
+    Raises if one of them is past the limit of length.
+    """
+    text = _without_prefixes(without_escapes(text).replace("\r\n", "\n"))
     distinct: dict[tuple[str, ...], Command] = {}
-    for command in _scan(text):
+    for command in _scan(text, program):
+        check_command_length(command.argv)
         # A crash repeats the command that was typed, but without its `cd` and its variables.
         first = distinct.setdefault(command.argv[1:], command)
         distinct[command.argv[1:]] = replace(first, failed=first.failed or command.failed)
@@ -70,7 +79,7 @@ def find_commands(text: str) -> list[Command]:
 
 def _without_prefixes(text: str) -> str:
     """Whatever a log puts before a command, it puts before the lines that continue it too."""
-    text = _LINE_PREFIX.sub("", text)
+    text = _LINE_PREFIX.sub("", _REPORTED.sub(lambda found: without_log_prefixes(found[0]), text))
     if "\\\n" not in text:
         return text
     lines = text.split("\n")
@@ -82,7 +91,7 @@ def _without_prefixes(text: str) -> str:
         prefix = prefix or lines[number - 1].split(maxsplit=_PREFIX_WORDS)[:-1]
         for expected in prefix:
             word, _, rest = lines[number].lstrip().replace("\t", " ", 1).partition(" ")
-            if _PROGRAM.search(f"{expected} ") or _shape(word) != _shape(expected):
+            if _ANY_PROGRAM.search(f"{expected} ") or _shape(word) != _shape(expected):
                 break
             lines[number] = rest
     return "\n".join(lines)
@@ -107,9 +116,9 @@ def _split_unquoted(line: str) -> list[str]:
     return [" ".join(pieces) for pieces in words]
 
 
-def _scan(text: str) -> Iterator[Command]:
+def _scan(text: str, program: re.Pattern[str]) -> Iterator[Command]:
     position = 0
-    while found := _PROGRAM.search(text, position):
+    while found := program.search(text, position):
         context = text[max(found.start() - _LOOK_BACK, position) : found.start()]
         command, position = _read(text, found, context.replace("\\\n", "  "))
         arguments = command.argv[1:]
@@ -130,7 +139,8 @@ def _read(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
         failed = above.startswith("FAILED: ") or "Starting program:" in before
         return replace(command, failed=failed), end
 
-    after = text[found.end() : found.end() + COMMAND_CHARACTERS].partition("\n")[0]
+    end = text.find("\n", found.end())
+    after = text[found.end() : end if end >= 0 else None]
     if is_crash:
         argv = _crash_arguments(before.rpartition("Program arguments:")[2] + found[0] + after)
     elif is_python:
@@ -155,7 +165,7 @@ def _shell_command(
     # All of the command may be in quotes, as in Markdown or after `sh -c`.
     closed = -1
     if before.endswith(("`", "'", '"')):
-        closed = text.find(before[-1], start, start + COMMAND_CHARACTERS)
+        closed = text.find(before[-1], start)
     step = split_step(text, start) if closed < 0 else split_step(text[start:closed])
 
     arguments = [_plain_dashes(word) for word in step.words]
@@ -201,7 +211,7 @@ def _crash_arguments(line: str) -> tuple[str, ...]:
 def _python_error(name: str, after: str) -> tuple[str, ...]:
     """`CompilerToolError` prints the tool's name, then the command with the tool's path."""
     program = name
-    if again := _PROGRAM.search(after):
+    if again := _ANY_PROGRAM.search(after):
         program, after = after[: again.end()].strip(), after[again.end() :]
     return (program, *_split_unquoted(after))
 

@@ -10,7 +10,7 @@ from triage.compiler.flags import Flags, flag_name, is_bare
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.formats.inputs.paths import locate
-from triage.system.size_limits import FLAG_FILES
+from triage.system.size_limits import FLAG_FILES, check_command_length
 from triage.system.text import read_text
 
 # LLVM's grammar, in which a backslash escapes any character, also between single quotes.
@@ -57,6 +57,7 @@ def expand_flag_files(words: Iterable[str], folder: Path) -> list[str]:
     """
     expanded: list[str] = []
     pending = list(words)[::-1]
+    check_command_length(pending)
     files = 0
     while pending:
         word = pending.pop()

@@ -10,7 +10,7 @@ from triage.errors import TriageError
 from triage.formats.inputs.paths import locate
 from triage.formats.inputs.shell import split_step
 from triage.system.events import note
-from triage.system.size_limits import FLAG_FILES
+from triage.system.size_limits import FLAG_FILES, check_command_length
 from triage.system.text import read_text
 
 _PROGRAM = re.compile(r"""iree-(?:run|benchmark)-module(?:\.exe)?["']?(?=\s)""")
@@ -62,6 +62,8 @@ def read_run_command(given: str) -> RunCommand:
         words = list(split_step(text, program.end()).words)
     else:
         words = _lines(text, path.name) if path else list(split_step(text.strip()).words)
+    if program or not path:
+        check_command_length(words)
     if not words or not words[0].startswith("-"):
         raise TriageError(
             "--run-command holds no iree-run-module command",

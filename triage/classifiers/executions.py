@@ -1,0 +1,315 @@
+"""Follows the runs of compiled programs through a log, and takes their lines from the compiler.
+
+A status or a mismatch says by its words that a run failed. A signal, an assert or an exit status
+may be the compiler's or the runtime's. It is the runtime's if the line or the stack below it names
+the runtime, or else if the runtime is the program that started last.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+
+from triage.classifiers import frames
+from triage.classifiers.cause import DEATHS, Cause, Form, cause_of_exit, signal_name
+from triage.classifiers.failure import Failure, Kind
+from triage.classifiers.generalize import generalize
+from triage.classifiers.kinds.assertion import identify_assert
+from triage.classifiers.kinds.runtime_error import runtime_failure
+from triage.classifiers.lines import Line
+from triage.classifiers.run_forms import PYTHON_CALL, failure_in
+from triage.classifiers.scanner import Clue
+from triage.classifiers.stack import Frame, parse_frame
+
+START_MARKERS = ("EXEC @", "-module", "iree-e2e-")
+
+_TOOL = r"iree-(?:(?:run|benchmark|check)-module|e2e-\w+-test)(?:\.exe)?"
+RUN_COMMAND = rf"{_TOOL}[\"']?(?:,? +(?:\S+ +)*?[\"']?--(?!help|version)[a-z]| *\\$)"
+# Runners print these above the output, and the commands below it.
+_HEADING = rf"(?:^|: )Error invoking (?:IREE \w+ tool )?{_TOOL}"
+_REPORT = r"Run with:|Invoked with:"
+_PROMPT = r"(?:\(\S+\) )?(?:[$+]+|\S+@\S+[$#%]) \S|_{3,} \S.* _{3,}$"  # or pytest's next test
+_STARTED = r"EXEC @|--- (?:TEST|CALL)\["
+_RUNTIME_CODE = rf"{_TOOL}|runtime/src/iree/|\biree_(?:hal|vm|task|elf|loop)_|_runtime_libs"
+_COMPILER_CODE = r"\bmlir::|IREECompiler|iree-(?:compile|opt)\b|crash backtrace|^Stack dump"
+_PYTHON_DEATH = "Fatal Python error: "
+_PYTHON_STACK = r"$|File \"|(?:Current t|T)hread |Extension modules|<no Python frame>|\.\.\.$"
+_PYTHON_IN_RUNTIME = r'File ".*iree[/\\](?:turbine[/\\])?runtime[/\\]'
+# The code that calls a dispatch is on the stack of every crash in generated code.
+_CALLS_DISPATCH = r"iree_elf_call|issue_call"
+_MOST_FAILURES = 32  # of one run, such as a suite of checks
+_LINES_TO_A_STACK = 10
+_LINES_OF_ONE_REPORT = 4
+_LINES_TO_THE_END = 60  # from a failure to the word of a shell or a traceback that it ended so
+
+
+@dataclass
+class Execution:
+    """One run of a compiled program, with the text of its commands where the log has them."""
+
+    command: str = ""
+    compile_command: str = ""
+    failures: list[Failure] = field(default_factory=list)
+    ending: Failure | None = None  # an exit status, which counts if nothing else does
+    watched: list[str] = field(default_factory=list)
+    is_running: bool = False  # the log says that the runtime started
+    has_called: bool = False  # it printed `EXEC`
+    is_in_report: bool = False  # a runner's heading came first, so the commands come last
+    is_reported: bool = False
+    seen_to: int = 0  # the offset of the end of its last line
+
+    @property
+    def found(self) -> list[Failure]:
+        return self.failures or ([self.ending] if self.ending else [])
+
+
+class ExecutionReader:
+    """Is shown each line before the reader of compiles, which gets those that it leaves."""
+
+    def __init__(self) -> None:
+        self.ended: list[Execution] = []
+        self.current: Execution | None = None
+
+    def end(self) -> None:
+        if self.current and (self.current.found or self.current.watched):
+            self.ended.append(self.current)
+        self.current = None
+
+    def start(self, line: Line, command: str = "", *, is_running: bool = True) -> Execution:
+        self.end()
+        self.current = Execution(command, is_running=is_running, seen_to=line.end_offset)
+        return self.current
+
+    def read_command(self, line: Line, command: str) -> None:
+        """A command of the runtime, which is either about to run or said to have run."""
+        current = self.current
+        if current and re.search(_REPORT, f"{line.before} {line.text}"):
+            current.command, current.is_in_report, current.is_reported = command, False, True
+        else:
+            self.start(line, command)
+
+    def takes(self, line: Line, clue: Clue | None, *, compiler_died: bool) -> bool:
+        """Whether the line is a run's. `compiler_died`: the compile being read has a stack open."""
+        if re.search(_HEADING, line.text):
+            execution = self.start(line)
+            execution.is_in_report = True
+        elif re.match(_STARTED, line.text):
+            self._read_call(line)
+        elif failure := _said_failure(line, clue, self._is_running_at(line)):
+            self._read_failure(line, failure)
+        elif isinstance(clue, Cause) and clue.form in (*DEATHS, Form.EXIT):
+            if not self._takes_ending(line, clue, compiler_died):
+                return False
+        elif not isinstance(clue, Frame) or compiler_died or not self._takes_frame(line):
+            return False
+        if self.current:
+            self.current.seen_to = max(self.current.seen_to, line.end_offset)
+        return True
+
+    def _read_call(self, line: Line) -> None:
+        """Standard output may be shown after the error that followed it."""
+        current = self.current
+        is_next = current and current.has_called and (current.found or "EXEC" in line.text)
+        if not current or is_next or not self._is_near(line):
+            current = self.start(line)
+        current.is_running = current.has_called = True
+
+    def _read_failure(self, line: Line, failure: Failure) -> None:
+        current = self.current
+        if current is None or not self._belongs(line, failure, current):
+            current = self.start(line, is_running=False)
+        failures = current.failures
+        if failures and _is_one_report(failures[-1], failure):
+            failures[-1] = max(failures[-1], failure, key=lambda each: len(each.message))
+        elif len(failures) < _MOST_FAILURES and all(failure.bug != seen.bug for seen in failures):
+            failures.append(failure)
+
+    def _belongs(self, line: Line, failure: Failure, current: Execution) -> bool:
+        if current.is_in_report:
+            return True
+        if PYTHON_CALL in line.text:
+            return False
+        has_saved = not current.found and re.search(r"--output\b", current.command)
+        if has_saved and failure.kind is Kind.WRONG_RESULT:  # a script has compared the files
+            return True
+        if current.is_running:
+            return self._is_near(line)
+        return self._is_within(line, _LINES_OF_ONE_REPORT) and any(
+            _is_one_report(earlier, failure) for earlier in current.failures
+        )
+
+    def _takes_ending(self, line: Line, cause: Cause, compiler_died: bool) -> bool:
+        """A death or an exit status, if it is the runtime's."""
+        text, current = line.text, self.current
+        is_named = re.search(_TOOL, text) is not None and not _names_compiler_first(text)
+        is_after = bool(current and current.found and self._is_within(line, _LINES_TO_THE_END))
+        is_python = _PYTHON_DEATH in text
+        stack = [] if cause.from_shell or cause.form is Form.EXIT else list(_stack_below(line))
+        shown = "\n".join([text, *(frame.printed + frame.place for frame in stack)])
+        if not is_named and (_is_compilers(line, cause, shown) or (compiler_died and not current)):
+            return False
+        is_running = self._is_running_at(line) and not is_python
+        is_shown = re.search(_RUNTIME_CODE, shown) or _tells_of_runtime_below(line)
+        if not (is_named or is_shown or is_running or (is_after and not is_python)):
+            return False
+        failure = ending_failure(cause, stack)
+        is_plain_exit = failure.signature.startswith(f"{Kind.RUNTIME_ERROR.value}: exit status")
+        if cause.form is Form.EXIT and cause.status is None and not failure.message:
+            return bool(current and current.is_in_report)
+        if is_plain_exit and not (is_named or is_after or (current and current.is_in_report)):
+            return False  # the runtime says why before it exits so: a later step has failed
+        is_report = is_named and not cause.from_shell and "Command " in text
+        is_new = is_python or (is_report and current is not None and current.is_reported)
+        if current is None or is_new or not (is_running or is_after):
+            current = self.start(line, is_running=is_named)
+        if is_named and re.search(RUN_COMMAND, text) and (is_report or not current.command):
+            current.command = line.whole.text  # a shell's notice has its variables unexpanded
+        current.is_reported |= is_report
+        if is_plain_exit or current.is_in_report:
+            current.ending = current.ending or failure
+        elif not current.failures or current.failures[-1].kind is Kind.WRONG_RESULT:
+            current.failures.append(failure)
+        if is_python:
+            current.seen_to = _end_of_python_stack(line)
+        elif cause.from_shell and not _tells_of_runtime_below(line):
+            self.end()
+        return True
+
+    def _takes_frame(self, line: Line) -> bool:
+        """People paste a stack without the signal above it."""
+        current = self.current
+        if current and current.failures and self._is_within(line, _LINES_TO_A_STACK):
+            return True
+        stack = list(_stack_from(line))
+        shown = "\n".join(frame.printed + frame.place for frame in stack)
+        if len(stack) < 2 or re.search(_COMPILER_CODE, shown):
+            return False
+        if not self._is_running_at(line):
+            if not re.search(_RUNTIME_CODE, shown):
+                return False
+            self.start(line, is_running=False)
+        assert self.current
+        self.current.failures.append(ending_failure(Cause(Form.SIGNAL, "", ""), stack))
+        return True
+
+    def _is_running_at(self, line: Line) -> bool:
+        return bool(self.current and self.current.is_running and self._is_near(line))
+
+    def _is_near(self, line: Line) -> bool:
+        """Whether nothing else has been started since the current run's last line."""
+        if self.current is None:
+            return False
+        between = line.preceding(self.current.seen_to)
+        return self.current.is_in_report or not any(re.match(_PROMPT, one.text) for one in between)
+
+    def _is_within(self, line: Line, lines: int) -> bool:
+        if self.current is None:
+            return False
+        between = list(islice(line.preceding(self.current.seen_to), lines + 1))
+        return len(between) <= lines and self._is_near(line)
+
+
+def _said_failure(line: Line, clue: Clue | None, is_running: bool) -> Failure | None:
+    """The compiler runs programs too, to fold constants, and passes their errors on."""
+    if isinstance(clue, Cause) and clue.form in (Form.DIAGNOSTIC, Form.FOLLOW_ON, Form.FATAL):
+        return None
+    failure = failure_in(line, is_running=is_running)
+    if failure is None or is_running:
+        return failure
+    is_passed_on = re.search(r":\d+: error: .*:$", line.before) or "crash backtrace" in line.after
+    return None if is_passed_on else failure
+
+
+def _is_one_report(first: Failure, later: Failure) -> bool:
+    """Whether the later line only adds to the first, or repeats it at greater length."""
+    one, two = first.message, later.message
+    return one != two and (two in one or two.startswith(one))
+
+
+def _is_compilers(line: Line, cause: Cause, shown: str) -> bool:
+    """Only the compiler prints LLVM's banner, which it does at once after an assert."""
+    if cause.form is Form.EXCEPTION or cause.is_banner or "LLVM ERROR" in line.text:
+        return True
+    is_llvm_source = re.search(r"llvm|mlir|/compiler/", cause.source_file) is not None
+    return is_llvm_source or bool(re.search(_COMPILER_CODE, shown) or "backtrace" in line.after)
+
+
+def _names_compiler_first(text: str) -> bool:
+    """As in a shell's notice about `iree-compile … | iree-run-module …`."""
+    found = re.search(rf"(iree-(?:compile|opt)\b)|{_TOOL}", text)
+    return bool(found and found[1])
+
+
+def _tells_of_runtime_below(line: Line) -> bool:
+    """Python's fault handler and ctest name the signal first, and then show where it came."""
+    if "***Exception" in line.text:
+        below = (later.text for later in islice(line.following(), _LINES_OF_ONE_REPORT))
+        is_started = any(re.match(_STARTED, text) for text in below)
+        return is_started or re.search(r"/(?:check|e2e)_\w", line.text) is not None
+    if _PYTHON_DEATH not in line.text:
+        return False
+    innermost = (one.text for one in _python_stack(line) if "most recent call first" in one.before)
+    return any(re.match(_PYTHON_IN_RUNTIME, text) for text in innermost)
+
+
+def _python_stack(line: Line) -> Iterator[Line]:
+    for later in line.following():
+        if not re.match(_PYTHON_STACK, later.text):
+            return
+        yield later
+
+
+def _end_of_python_stack(line: Line) -> int:
+    return max(one.end_offset for one in (line, *_python_stack(line)))
+
+
+def _stack_below(line: Line) -> Iterator[Frame]:
+    for later in islice(line.following(), _LINES_TO_A_STACK):
+        if re.match(_PROMPT, later.text):
+            return
+        if parse_frame(later.text):
+            yield from _stack_from(later)
+            return
+
+
+def _stack_from(line: Line) -> Iterator[Frame]:
+    """A debugger shows a source line between its frames."""
+    misses = 0
+    for later in chain([line], line.following()):
+        if frame := parse_frame(later.text):
+            misses = 0
+            yield frame
+        elif (misses := misses + 1) > 1 or not later.text or re.match(_PROMPT, later.text):
+            return
+
+
+def ending_failure(cause: Cause, stack: list[Frame]) -> Failure:
+    """Named as `run_failure` names the same end of a run of our own, where no more is known."""
+    message = cause.line
+    if cause.status is not None:
+        cause = cause_of_exit(cause.status, cause.line)
+    if cause.form is Form.EXIT:
+        if status := re.match(r"exit status -?\d+", cause.text):
+            return runtime_failure(status[0], message)
+        is_hang = re.search(r"timed out|Timeout", cause.text)
+        return runtime_failure("hang", message if is_hang else "")
+    if cause.form is Form.ASSERT:
+        identity = identify_assert(cause)
+    elif cause.form is Form.FATAL:
+        identity = generalize(cause.text)
+    else:
+        identity = _signal(cause.text)
+        inner = next(iter(frames.identifying(stack)), "")
+        if inner.startswith("iree_") and not re.search(_CALLS_DISPATCH, inner):
+            identity += f" in {inner}"
+    failure = runtime_failure(identity, message or f"fatal signal {frames.in_words(stack)}".strip())
+    return replace(failure, frames=tuple(frames.meaningful(stack)))
+
+
+def _signal(text: str) -> str:
+    name = signal_name(text)
+    if name in ("SIGTERM", "SIGXCPU"):
+        return "hang"
+    if re.fullmatch(r"(?i)(?:OOM)?killed", name):
+        return "SIGKILL"
+    return name.replace("SIGBUS", "SIGSEGV") or "fatal signal"
