@@ -164,3 +164,58 @@ def test_nothing_is_written_to_a_read_only_binding(edited, store):
             source = source.operands[0].producer
         listed = re.findall(r"binding<(.*?)>", source.get("layout"))
         assert "ReadOnly" not in listed[int(source.get("binding").split()[0])]
+
+
+@pytest.mark.parametrize(
+    ("ir", "name", "window"),
+    [
+        (
+            onnx(
+                "AveragePool",
+                "1x2x8x8",
+                gives="1x2x3x3",
+                kernel_shape=[4, 4],
+                strides=[3, 3],
+                ceil_mode=1,
+            ),
+            "onnx.AveragePool",
+            4,
+        ),
+        (
+            onnx(
+                "Conv", "1x2x9x9", "2x2x3x3", gives="1x2x9x9", dilations=[2, 2], pads=[2, 2, 2, 2]
+            ),
+            "onnx.Conv",
+            5,
+        ),
+        (
+            aten("max_pool2d", "1x2x9x9", [3, 3], [2, 2], [1, 1], [1, 1], False, gives="1x2x5x5"),
+            "torch.aten.max_pool2d",
+            3,
+        ),
+    ],
+    ids=["ceil-mode", "dilated", "padded"],
+)
+def test_an_image_shrinks_to_its_window_and_no_further(edited, ir, name, window):
+    assert min(min(sizes(op.operands[0])[2:]) for op in edited(ir, name)) in (window, window + 1)
+
+
+def test_zero_points_go_on_fitting_their_matrices(edited):
+    ir = onnx("MatMulInteger", "6x8xsi8", "8x5xsi8", "6xsi8", "5xsi8", gives="6x5xsi32")
+    for op in edited(ir, "onnx.MatMulInteger"):
+        left, right, of_rows, of_columns = map(sizes, op.operands)
+        assert (left[:1], right[1:]) == (of_rows, of_columns)
+
+
+def test_a_dispatch_keeps_a_store_to_its_result(edited):
+    whole, buffer = "offsets = [0], sizes = [6], strides = [1]", "tensor<readwrite:tensor<6xf32>>"
+    ir = f"""func.func @f(%x: tensor<6xf32>) -> tensor<6xf32> {{
+      %y = flow.dispatch.workgroups(%x) : (tensor<6xf32>) -> %x = (%b: !iree_tensor_ext.dispatch.{buffer}) {{
+        %old = iree_tensor_ext.dispatch.tensor.load %b, {whole} : !iree_tensor_ext.dispatch.{buffer} -> tensor<6xf32>
+        %new = arith.negf %old : tensor<6xf32>
+        iree_tensor_ext.dispatch.tensor.store %new, %b, {whole} : tensor<6xf32> -> !iree_tensor_ext.dispatch.{buffer}
+        flow.return
+      }}
+      return %y : tensor<6xf32> }}"""
+    for op in edited(ir, "flow.dispatch.workgroups"):
+        assert any(inner.name.endswith("tensor.store") for inner in op.walk())

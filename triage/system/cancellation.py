@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import threading
+import time
 import weakref
 from collections.abc import Iterator
 
@@ -14,10 +15,15 @@ class Cancelled(Exception):
     """The caller no longer wanted the result."""
 
 
+class OutOfTime(Exception):
+    """The scope's deadline has passed."""
+
+
 class Cancellation:
     """Ends the processes of the threads that are bound to it, and those of its children.
 
-    With `jobs`, it and its children together run no more than so many processes at once.
+    With `jobs`, it and its children together run no more than so many processes at once. Its
+    `deadline`, on the monotonic clock, ends only the work that is done `until_the_deadline`.
     """
 
     _current = threading.local()
@@ -29,6 +35,7 @@ class Cancellation:
         self._children: weakref.WeakSet[Cancellation] = weakref.WeakSet()
         self._parent: Cancellation | None = None  # which must live as long, to pass a cancel on
         self.groups: set[int] = set()
+        self.deadline: float | None = None
 
     @classmethod
     def current(cls) -> "Cancellation":
@@ -38,7 +45,7 @@ class Cancellation:
         child = Cancellation(jobs)
         with self._family:
             child._parent, child._reason = self, self._reason
-            child._slots = child._slots or self._slots
+            child._slots, child.deadline = child._slots or self._slots, self.deadline
             self._children.add(child)
         return child
 
@@ -54,6 +61,22 @@ class Cancellation:
             yield self
         finally:
             outer.bind()
+
+    @contextlib.contextmanager
+    def until_the_deadline(self) -> Iterator[None]:
+        """At the deadline the block's processes are ended, and it gets `OutOfTime`."""
+        with self.child().bound() as scope:
+            left = min((self.deadline or 0) - time.monotonic(), threading.TIMEOUT_MAX)
+            alarm = threading.Timer(left, scope.cancel, [OutOfTime])
+            alarm.daemon = True
+            if self.deadline is not None and left < 0:
+                scope.cancel(OutOfTime)
+            elif self.deadline is not None:
+                alarm.start()
+            try:
+                yield
+            finally:
+                alarm.cancel()
 
     @property
     def requested(self) -> bool:

@@ -1,8 +1,16 @@
 """Every file of a bundle shows the user's bug, and all that its README says is true."""
 
 import json
+import shlex
 
-from support import CPU, triage
+from support import CPU, HIP, SAMPLES, triage
+
+from triage.commands.reduce.routes.in_program import InProgram
+from triage.compiler.case import Case, Source, run_case
+from triage.compiler.flags import Flags
+from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches
+from triage.compiler.trial import NO_THREADS, run_trial
+from triage.system.process import Limits
 
 F64 = "--iree-input-demote-f64-to-f32=false"
 COS = """func.func @main(%x: tensor<4xf64>) -> tensor<4xf64> {
@@ -27,3 +35,58 @@ def test_a_dispatch_is_not_counted_as_if_it_were_the_program(reduce, tmp_path):
     assert result.report["dumped"] == "dispatch"
     assert "from 4 ops to a dispatch of" in result.read("README.md")
     assert "| `original.mlir` | The part of the input" in result.read("README.md")
+
+
+# Two dispatches of different shapes, of which the first inlines a small resource.
+SCALED_AND_COS = """func.func @main(%a: tensor<3xf32>, %x: tensor<4xf64>) -> (tensor<3xf32>, tensor<4xf64>) {
+  %table = arith.constant dense_resource<"my table"> : tensor<3xf32>
+  %b = arith.mulf %a, %table : tensor<3xf32>
+  %y = math.cos %x : tensor<4xf64>
+  return %b, %y : tensor<3xf32>, tensor<4xf64>
+}
+{-# dialect_resources: { builtin: { "my table": "0x040000000000803F0000004000004040" } } #-}
+"""
+
+
+def test_a_dispatch_keeps_its_resources(toolchain, tmp_path):
+    case = Case(Source(SCALED_AND_COS), Flags((*CPU, F64)), toolchain)
+    assert run_case(case.adding(*DUMP_SOURCES), Limits(), tmp_path).succeeded
+    (scaled,) = [each for each in dumped_dispatches(case, tmp_path) if "mulf" in each.ir.text()]
+    assert "dense_resource" in scaled.ir.text() and run_case(scaled, Limits()).succeeded
+
+
+def test_only_a_dispatch_that_fails_in_its_program_is_a_bug(toolchain, tmp_path):
+    case = Case(Source(SCALED_AND_COS), Flags((*CPU, F64)), toolchain)
+    run_case(case.adding(*DUMP_SOURCES), Limits(), tmp_path)
+    cos, scaled = sorted(dumped_dispatches(case, tmp_path), key=lambda c: "mulf" in c.ir.text())
+    robbed = scaled.with_ir(scaled.ir.text().partition("{-#")[0])
+    in_program = InProgram(lambda: case, Limits(), lambda count: None)
+    assert in_program.fails([cos], run_trial(cos, Limits()).failure)
+    assert not in_program.fails([robbed], run_trial(robbed, Limits()).failure)
+
+
+def test_the_ir_after_the_pass_is_made_of_the_ir_before_it(reduce, toolchain):
+    result = reduce(SAMPLES / "dominance.mlir", "--no-smallest")
+    flags = Flags(shlex.split(result.read("before-pass.mlir").partition("\n")[0])[4:])
+    before = Case(Source(result.bundle / "before-pass.mlir"), flags, toolchain, tool="iree-opt")
+    dumping = before.adding(
+        "--mlir-print-ir-after-failure", "--mlir-print-ir-module-scope", NO_THREADS
+    )
+    assert result.read("after-pass.mlir") in run_case(dumping, Limits()).output
+
+
+def test_a_destination_is_not_merged_with_an_input(reduce, fake_compiler, tmp_path):
+    (tmp_path / "in.mlir").write_text(
+        """func.func @f(%a: tensor<4x4xf32>) -> tensor<4x4xf32> {
+          %empty = tensor.empty() : tensor<4x4xf32>
+          %0 = linalg.copy ins(%a : tensor<4x4xf32>) outs(%empty : tensor<4x4xf32>) -> tensor<4x4xf32>
+          return %0 : tensor<4x4xf32> }"""
+    )
+    compiler = fake_compiler("if 'linalg.copy' in ir: trip()")
+    result = reduce("in.mlir", "--compiler", compiler, "--no-smallest", flags=HIP[:1])
+    assert "tensor.empty" in result.ir
+
+
+def test_the_time_limit_ends_the_search_for_the_first_wrong_op(reduce):
+    result = reduce(SAMPLES / "wrong-result.mlir", "--run", "--time-limit", "0.01")
+    assert result.report["run"]["first_wrong"] is None

@@ -89,7 +89,7 @@ def first_run(
     # A dump has the failing flags built in, so a control could not be tried on it.
     can_look_inside = symptom.traits.in_compiler and not has_control and has_dispatches(case)
     # Most of a model's compile uses one core, which leaves another for the next steps.
-    with local_pool(min(asked.jobs, 2)) as pool:
+    with progress.scope_with_deadline().bound(), local_pool(min(asked.jobs, 2)) as pool:
         compiling = pool.submit(_first_failure, case, asked, attempts)
         reading = pool.submit(_read, case, asked, can_look_inside)
         first, has_passed = compiling.result()

@@ -1,19 +1,15 @@
 """Counts compiles and time, for the live display, `--stats` and `--time-limit`."""
 
-import contextlib
 import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from triage.system.cancellation import Cancellation
+from triage.system.cancellation import OutOfTime as OutOfTime
 from triage.system.events import Status, emit, note
-
-
-class OutOfTime(Exception):
-    """The reduction's time limit has passed."""
 
 
 @dataclass
@@ -58,21 +54,15 @@ class Progress:
         details = (self.reducer, f"{self.ops} ops" if self.ops else "", f"{self.compiles} compiles")
         emit(Status(self.stage, details))
 
-    @contextlib.contextmanager
-    def until_the_limit(self) -> Iterator[None]:
+    def scope_with_deadline(self) -> Cancellation:
+        """One in which the time limit ends only the work that can be done without."""
+        scope = self.unlimited.child()
+        scope.deadline = None if self.time_limit is None else self.started + self.time_limit
+        return scope
+
+    def until_the_limit(self) -> AbstractContextManager[None]:
         """At the time limit the block's processes are ended, and it gets `OutOfTime`."""
-        with self.unlimited.child().bound() as scope:
-            left = min((self.time_limit or 0) - self.seconds, threading.TIMEOUT_MAX)
-            alarm = threading.Timer(left, scope.cancel, [OutOfTime])
-            alarm.daemon = True
-            if self.is_late():
-                scope.cancel(OutOfTime)
-            elif self.time_limit is not None:
-                alarm.start()
-            try:
-                yield
-            finally:
-                alarm.cancel()
+        return self.scope_with_deadline().until_the_deadline()
 
     def check_time(self) -> None:
         self._tell()

@@ -24,7 +24,7 @@ from triage.commands.reduce.search.driver import Search
 from triage.commands.reduce.search.policy import Lessons, Policy, Step
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
-from triage.compiler.loading import run_pass
+from triage.compiler.loading import run_pass, with_splats
 from triage.ir.model import Module
 from triage.ir.parser import parse
 from triage.properties.property import Traits, Verdict
@@ -138,7 +138,12 @@ class Shrinker:
             return []
         if self.small_input is None and start.best.ops >= SMALL_PROGRAM:
             return []
-        case = self.small_input or start.case.with_ir(start.best.text)
+        if self.small_input:
+            found = find_controls(self.small_input, start.phase, start.seconds, oracle)
+            if found or not start.is_one_of_several_bugs:
+                return found
+            self.small_input = None  # its other bugs may fail every control
+        case = start.case.with_ir(start.best.text)
         return find_controls(case, start.phase, start.seconds, oracle)
 
     def _held_to(
@@ -153,21 +158,33 @@ class Shrinker:
             return state, oracle
         kept = passing(state.best.text, controls)
         broken = [each for each in controls if each not in kept]
-        # A slice of the input may have lost the control already, and nothing earlier is at hand.
-        broken = passing(start.best.text, broken)
+        at_start = passing(start.best.text, broken)
+        if at_start != broken and (whole := self._unsliced(start, broken, oracle)):
+            state, at_start = whole, broken
+        broken = at_start
         if broken:
             note(f"it no longer compiles {broken[0].label}; going back", "drifted")
             self.progress.begin(f"reduce the {state.stage}")
             texts = state.texts()
             at = bisect.bisect_left(texts, True, 1, key=lambda t: passing(t, broken) != broken)
             oracle = replace(oracle, controls=(*oracle.controls, *broken))
-            state = state.rewound_to(Candidate(parse(texts[at - 1])))
+            if state.history:
+                state = state.rewound_to(Candidate(parse(texts[at - 1])))
             self.checkpoint.forget(state.stage)
             self.offer(state)
             state = self._reduce(state, oracle)
             kept = passing(state.best.text, kept) + broken
         self.controls = tuple(kept) if self.small_input else ()
         return state, oracle
+
+    def _unsliced(
+        self, start: ReductionState, controls: list[Control], oracle: Oracle
+    ) -> ReductionState | None:
+        """The program that `start` was cut from, if it has the bug and passes those controls."""
+        if self.small_input is None or start.sliced_from is None:
+            return None
+        whole = replace(start, best=Candidate(with_splats(start.sliced_from)), prefilter=None)
+        return probe(whole, replace(oracle, controls=(*oracle.controls, *controls)))
 
     def _as_flaky(self, state: ReductionState, oracle: Oracle) -> Oracle:
         """The failure was flaky all along, and the first few compiles hid that."""

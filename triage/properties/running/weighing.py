@@ -5,6 +5,7 @@ program goes to the float64 evaluation, and an ONNX model to ONNX Runtime too. O
 more with the one under test, so they decide only where the program cannot be evaluated.
 """
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +24,7 @@ from triage.references.build import Build
 from triage.references.onnx_runtime import OnnxRuntime, is_onnx
 from triage.references.other_builds import Unfused, build_groups
 from triage.references.reference import Reference, Unsupported
+from triage.system.cancellation import Cancellation, OutOfTime
 from triage.system.events import Status, emit
 
 _OWN_CODE = "it makes the very same code, so it says nothing"
@@ -42,7 +44,10 @@ def weigh(
         report = _against_good_build(examination, good) if good else _against_any(examination)
     if report.verdict is RunVerdict.DIFFERS and (expectation or not good):
         report = _unless_opset_changed(examination, report)
-    return with_first_wrong(examination, report)
+    with contextlib.suppress(OutOfTime), Cancellation.current().until_the_deadline():
+        Cancellation.current().check()
+        report = with_first_wrong(examination, report)
+    return report
 
 
 def _independent(examination: Examination) -> list[Reference]:

@@ -57,10 +57,11 @@ def plans(start: Start) -> list[Plan]:
     for number, group in enumerate(groups, 1):
         more = f" and {len(group.names) - 1} more" if len(group.names) > 1 else ""
         note(f"{group.names[0]}{more}: {group.signature}", f"bug {number}")
+    program = replace(start.program, is_one_of_several_bugs=len(groups) > 1)
     return [
         Plan(
-            start.program,
-            partial(follow, start.program, group.dispatches[0], start.level),
+            program,
+            partial(follow, program, group.dispatches[0], start.level),
             None if group is groups[0] else group.failure,
             group.dispatches[0],
             groups_part(groups),

@@ -61,7 +61,7 @@ def failing_slice(
         edits = [edit(_keep, function, kept) for function in functions(module)]
         sliced = Candidate(apply_edits(module, edits))
         if sliced.digest != program.best.digest:
-            slices.setdefault(sliced.digest, replace(program, best=sliced))
+            slices.setdefault(sliced.digest, replace(program, best=sliced, sliced_from=module))
     with local_pool(oracle.jobs) as pool:
         probes = pool.map(lambda state: probe(state, oracle, insist=False), slices.values())
         held = (each for each in probes if each and oracle.pipeline in (None, each.pipeline))
