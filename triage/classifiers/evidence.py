@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from triage.classifiers import frames, kinds
 from triage.classifiers.cause import DEATHS, Cause, Form, cause_of_exit, signal_name
-from triage.classifiers.failure import Failure, Kind
+from triage.classifiers.failure import NO_MESSAGE, SILENTLY, Failure, Kind
 from triage.classifiers.forms import parse_location
 from triage.classifiers.leftovers import LAST_TORCH_PASS, UNNAMED, blames_bystander
 from triage.classifiers.passes import FailedPass, pass_behind, pass_on_stack
@@ -154,7 +154,7 @@ class Evidence:
 
     def _last_resorts(self, ending: Cause | None) -> list[Cause]:
         """The best first: one that a classifier knows, or else the closest to the compiler."""
-        said = f"{self.passes_before[0].name} failed silently" if self.passes_before else ""
+        said = f"{self.passes_before[0].name}{SILENTLY}" if self.passes_before else ""
         hints = (
             self.hints.get(Form.FOLLOW_ON),
             Cause(Form.EXIT, said, said) if said else None,
@@ -212,6 +212,8 @@ def describe(cause: Cause, pass_name: str | None) -> Failure:
     aliases = {kinds.former_signature(_as_formerly_read(cause))}
     if identity.startswith("failed to legalize operation 'torch."):
         aliases.add(f"{kind.value}: {UNNAMED}")
+    if identity.endswith(SILENTLY):
+        aliases.add(NO_MESSAGE)
     location = cause.location
     if cause.leftover and blames_bystander(cause):
         location = parse_location(cause.leftover.partition(" loc(")[2])
@@ -223,7 +225,7 @@ def describe(cause: Cause, pass_name: str | None) -> Failure:
         location,
         tuple(frames.meaningful(cause.stack)),
         tuple(sorted(aliases - {signature})),
-        tentative=identity == UNNAMED,
+        tentative=identity == UNNAMED or signature == NO_MESSAGE,
     )
 
 

@@ -37,6 +37,9 @@ RUN_KINDS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR)
 STOPPED_KINDS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 # Sizes alone can make or unmake these.
 SIZE_KINDS = (*STOPPED_KINDS, Kind.RESOURCE_LIMIT, Kind.SLOW_COMPILE)
+# The signature of a compile that fails and says nothing, and the end of one that names its pass.
+NO_MESSAGE = "unknown: exit status 1"
+SILENTLY = " failed silently"
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,12 @@ class BugId:
 
     def is_signed_like(self, other: "BugId") -> bool:
         """`matches`, whatever the passes. Use it in place of `==` on signatures."""
-        return (
-            self.signature == other.signature
-            or (self.tentative and self.signature in other.aliases)
-            or (other.tentative and other.signature in self.aliases)
-        )
+        return self.signature == other.signature or self._may_be(other) or other._may_be(self)
+
+    def _may_be(self, other: "BugId") -> bool:
+        # A bare exit status is vague also where it was stored as exact.
+        is_vague = self.tentative or self.signature == NO_MESSAGE
+        return is_vague and self.signature in other.aliases
 
 
 def group_by_bug(items: Iterable[T], bug_of: Callable[[T], BugId]) -> list[list[T]]:

@@ -74,7 +74,8 @@ class Toolchain:
     def pass_names(self) -> list[str]:
         """The command-line names of the passes that `iree-opt` knows."""
         listed = query(self.opt, "--help", self.limits) if self.opt else ""
-        return re.findall(r"^ {6}--([\w-]+) ", listed, re.MULTILINE)
+        # The longest name touches the dash that starts its description.
+        return re.findall(r"^ {6}--([\w-]*\w)-? ", listed, re.MULTILINE)
 
 
 def find_toolchain(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind, classify
-from triage.classifiers.failure import REJECTED_KINDS
+from triage.classifiers.failure import NO_MESSAGE, REJECTED_KINDS
 from triage.compiler.case import Case, run_case
 from triage.compiler.printing import elide_larger_than, verify
 from triage.compiler.timeline import Timeline
@@ -53,7 +53,7 @@ class Trial:
 
 
 def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
-    """Compile exactly as the case says, and again if only a dump can name the op at fault."""
+    """Compile exactly as the case says, and again if only a dump can name what is at fault."""
     outcome = run_case(case, limits, workdir)
     failure = classify(outcome.output, outcome.status, outcome.exceeded)
     if failure is None or not failure.tentative:
@@ -62,7 +62,9 @@ def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
     again = run_case(dumping, replace(limits, output=_WHOLE_DUMP))
     named = classify(again.output, again.status, again.exceeded)
     if named and named.bug.matches(failure.bug):
-        failure = replace(named, message=failure.message)
+        failure = (
+            named if failure.signature == NO_MESSAGE else replace(named, message=failure.message)
+        )
     return Trial(outcome, failure, compiles=2)
 
 

@@ -5,6 +5,7 @@ import shlex
 
 from support import CPU, HIP, SAMPLES, triage
 
+from triage.classifiers import BugId, Failure
 from triage.commands.reduce.routes.in_program import InProgram
 from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flags import Flags
@@ -90,3 +91,23 @@ def test_a_destination_is_not_merged_with_an_input(reduce, fake_compiler, tmp_pa
 def test_the_time_limit_ends_the_search_for_the_first_wrong_op(reduce):
     result = reduce(SAMPLES / "wrong-result.mlir", "--run", "--time-limit", "0.01")
     assert result.report["run"]["first_wrong"] is None
+
+
+def test_a_pass_that_fails_without_a_word_is_named(reduce, fake_compiler, program):
+    header = "// -----// IR Dump After FuseThingsPass Failed: fuse-things{} //----- //"
+    compiler = fake_compiler(
+        "if 'math.erf' in ir:\n"
+        f"    if '--mlir-print-ir-after-failure' in args: print({header!r}, file=sys.stderr)\n"
+        "    sys.exit(1)"
+    )
+    result = reduce(program, "--compiler", compiler, "--no-smallest", flags=HIP[:1])
+    failure = Failure.from_json(result.report["failure"])
+    assert failure.pass_name == "fuse-things"
+    assert failure.bug.matches(BugId("unknown: exit status 1"))  # as an earlier release stored it
+    assert "not inside a pass" not in result.read("README.md")
+
+
+def test_the_pass_with_the_longest_name_is_known(toolchain):
+    longest = max(toolchain.pass_names(), key=len)
+    case = Case(Source(COS), Flags([f"--{longest}"]), toolchain, tool="iree-opt")
+    assert run_case(case, Limits()).succeeded
