@@ -28,6 +28,7 @@ def test_a_crash_that_the_time_limit_left_untried_gets_its_rate(fake_compiler, p
     assert "(confirmed, in 25% of runs)" in done.stdout, done.stderr
     assert "failed in this way in 5 of 20 runs" in (tmp_path / "out/README.md").read_text()
     assert json.loads((tmp_path / "out/report.json").read_text())["failure_rate"] == 0.25
+    assert "math." not in done.stdout  # nothing has shown which op is at fault
 
 
 def test_a_dispatch_is_not_counted_as_if_it_were_the_program(reduce, tmp_path):

@@ -25,6 +25,7 @@ from triage.commands.reduce.search.policy import Lessons, Policy, Step
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
 from triage.compiler.loading import run_pass, with_splats
+from triage.dialects import is_computation
 from triage.ir.model import Module
 from triage.ir.parser import parse
 from triage.properties.property import Traits, Verdict
@@ -106,7 +107,10 @@ class Shrinker:
         return self.search(state, oracle, self.choose(CUTTING_REDUCERS), self.offer)
 
     def recall(self, start: ReductionState) -> None:
-        """After an early stop, take up what an earlier run reached, although it is unchecked."""
+        """After an early stop, take up what an earlier run reached, although it is unchecked.
+
+        No search has then shown which of several computations are at fault.
+        """
         for stage in self.checkpoint.stages():
             saved = self._saved(replace(self.states.get(stage, start), stage=stage))
             if saved and stage not in (start.stage, *self.states):
@@ -114,6 +118,11 @@ class Shrinker:
                 saved = replace(saved, origin=origin, is_dump=True)
             if saved and (not self.states or saved.best.ops < self.best.best.ops):
                 self.offer(saved)
+        if not self.states:
+            self.offer(start)
+        for stage, state in self.states.items():
+            if sum(map(is_computation, state.best.module.walk())) > 1:
+                self.states[stage] = replace(state, keeps_innocent_ops=True)
 
     def _reduce(self, state: ReductionState, oracle: Oracle) -> ReductionState:
         def on_other(reducer: Reducer, failure: Failure, text: str) -> None:
