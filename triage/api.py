@@ -46,6 +46,7 @@ def reduce(
     memory_limit: int | None = None,
     time_limit: float | None = None,
     force: bool = False,
+    include_data: bool = False,
 ) -> Reduction:
     """Reduce and write a bundle, as `triage reduce` does.
 
@@ -57,6 +58,7 @@ def reduce(
         limits=Limits(timeout, memory_limit),
         time_limit=time_limit,
         force=force,
+        include_data=include_data,
         symptom=compile_property(match),
         protected=(Path(source),),
     )

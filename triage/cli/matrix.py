@@ -21,7 +21,7 @@ FILE = click.Path(readable=False, path_type=Path)
 # The options that say nothing of a single cell, or that its own arguments stand for.
 _NOT_FOR_A_CELL = (
     *("flag_sets", "targets", "baseline", "markdown", "junit", "html", "reduce", "output"),
-    *("no_cache", "scheduler", "opset_version", "no_raise_opset", "jobs"),
+    *("no_cache", "scheduler", "opset_version", "no_raise_opset", "jobs", "include_data"),
 )
 
 
@@ -44,6 +44,11 @@ _NOT_FOR_A_CELL = (
 @click.option("--reduce", is_flag=True, help="Bundle one case from each group of failures.")
 @click.option("-o", "--output", type=FILE, metavar="DIR", help="Where those bundles go [here].")
 @click.option("--time-limit", type=options.SECONDS, metavar="SECONDS", help="For each reduction.")
+@click.option(
+    "--include-data",
+    is_flag=True,
+    help="Put needed weights and inputs in the bundle, not in DIR-private.",
+)
 @click.option("--no-cache", is_flag=True, help="Compile every cell again.")
 @click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask scheduler's workers.")
 @options.compiler
@@ -63,6 +68,7 @@ def command(
     reduce: bool,
     output: Path | None,
     time_limit: float | None,
+    include_data: bool,
     no_cache: bool,
     scheduler: str | None,
     compiler: str | None,
@@ -97,8 +103,10 @@ def command(
     from triage.compiler.targets import target_flags
     from triage.compiler.toolchain import find_toolchain
 
-    if (output or time_limit) and not reduce:
-        raise click.UsageError("-o and --time-limit go with --reduce. For results, see --json.")
+    if (output or time_limit or include_data) and not reduce:
+        raise click.UsageError(
+            "-o, --time-limit and --include-data go with --reduce. For results, see --json."
+        )
     wanted.refuse_idle_reference("add --run")
     names_files = wanted.runtime or wanted.parameters or wanted.run_command or wanted.good_compiler
     if scheduler and names_files:
@@ -125,7 +133,7 @@ def command(
     write_reports(report, destinations)
     interrupted = matrix.interrupted
     if reduce and not interrupted:
-        interrupted = _reduce(report, output or Path(), jobs, limits, time_limit)
+        interrupted = _reduce(report, output or Path(), jobs, limits, time_limit, include_data)
         write_reports(report, destinations)
     if as_json:
         terminal.show_json(report.to_json())
@@ -158,7 +166,12 @@ def _sweep(
 
 
 def _reduce(
-    report: "Report", folder: Path, jobs: int | None, limits: "Limits", time_limit: float | None
+    report: "Report",
+    folder: Path,
+    jobs: int | None,
+    limits: "Limits",
+    time_limit: float | None,
+    include_data: bool,
 ) -> bool:
     """Add a bundle for each group to the report, and say whether that was interrupted."""
     from triage.cli.display import showing_progress
@@ -168,7 +181,9 @@ def _reduce(
     from triage.system.events import Note, emit
     from triage.system.pool import default_jobs
 
-    settings = Settings(jobs=jobs or default_jobs(), limits=limits, time_limit=time_limit)
+    settings = Settings(
+        jobs=jobs or default_jobs(), limits=limits, time_limit=time_limit, include_data=include_data
+    )
     try:
         for group in report.matrix.groups:
             with showing_progress():

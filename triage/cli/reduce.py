@@ -48,6 +48,11 @@ if TYPE_CHECKING:
     metavar="NAMES",
     help="Use only these reducers, or with `no-` before each name, all the others.",
 )
+@click.option(
+    "--include-data",
+    is_flag=True,
+    help="Put needed weights and inputs in the bundle, not in DIR-private.",
+)
 @click.option("--no-smallest", is_flag=True, help="Save the time that smallest.mlir takes.")
 @click.option("--ir-dump", is_flag=True, help="Add the reduced input's IR after every pass.")
 @click.option(
@@ -137,7 +142,7 @@ def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> N
         terminal.show_json({**documents[0], **({"reductions": documents} if all_failures else {})})
         return
     for reduction in reductions:
-        summary.show_result(reduction.result, reduction.bundle, reduction.fits_a_gist)
+        summary.show_result(reduction.result, reduction.bundle, reduction.posting)
     if all_failures:
         summary.show_blockers([reduction.to_json() for reduction in reductions])
     else:

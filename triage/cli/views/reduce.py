@@ -10,11 +10,12 @@ from triage.cli import terminal
 from triage.commands.reduce.progress import Progress
 from triage.formats.bundle.contents import ReductionResult
 from triage.formats.bundle.files import ATTACHMENT_BYTES
-from triage.formats.bundle.readme import gist_command, issue_link, sizes
+from triage.formats.bundle.readme import sizes
+from triage.formats.bundle.writing import Posting
 from triage.system.inert import one_line
 
 
-def show_result(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> None:
+def show_result(result: ReductionResult, bundle: Path, posting: Posting) -> None:
     if result.failure:
         terminal.show_failure(result.failure)
     _line("reduced", f"{sizes(result)}, in {result.compiles} compiles and {result.seconds:.1f} s")
@@ -25,7 +26,7 @@ def show_result(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> Non
         for label, text in part.summary:
             _line(label, text)
     if result.confirmed:
-        _show_posting(result, bundle, fits_a_gist)
+        _show_posting(bundle, posting)
 
 
 def _confirmation(result: ReductionResult) -> str:
@@ -62,17 +63,17 @@ def show_stats(progress: Progress) -> None:
         terminal.err.print(table)
 
 
-def _show_posting(result: ReductionResult, bundle: Path, fits_a_gist: bool) -> None:
+def _show_posting(bundle: Path, posting: Posting) -> None:
     archive = Path(f"{bundle}.zip")
-    if fits_a_gist:
-        terminal.line("gist", gist_command(bundle), "bold green")
+    if posting.gist:
+        terminal.line("gist", posting.gist, "bold green")
     elif archive.exists() and archive.stat().st_size > ATTACHMENT_BYTES:
         _line(
             "attach", f"{archive} is too big for a gist or an attachment: host it, and link to it"
         )
     else:
         _line("attach", f"{archive}; the bundle is too big for a gist")
-    terminal.line("issue", issue_link(result), "bold green")
+    terminal.line("issue", posting.issue, "bold green")
 
 
 def _line(label: str, text: str) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated
 
 import msgspec
@@ -12,12 +12,12 @@ from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.loading import points_to_blobs
+from triage.dialects.data import data_in
 from triage.errors import TriageError
-from triage.formats.bundle.files import IR
+from triage.formats.bundle.door import resume_state, unfinished_repro
+from triage.formats.bundle.files import PRIVATE_RESUME
 from triage.formats.bundle.folder import BundleFolder
-from triage.formats.bundle.privacy import scrub
-from triage.formats.bundle.scripts import with_run_line
-from triage.formats.bundle.side_files import SideFiles
+from triage.ir.literals import find_literals
 from triage.ir.model import Module
 from triage.ir.parser import parse
 from triage.properties.property import Property
@@ -43,8 +43,8 @@ class _Saved(msgspec.Struct):
 class Checkpoint:
     """What is read back is only a suggestion: it is compiled again before it is used."""
 
-    def __init__(self, folder: BundleFolder, flags: Flags) -> None:
-        self._folder, self._flags = folder, flags
+    def __init__(self, folder: BundleFolder, flags: Flags, includes_data: bool = False) -> None:
+        self._folder, self._flags, self._includes_data = folder, flags, includes_data
         self._stages: dict[str, _Saved] = {}
         for stage, saved in folder.saved_stages().items():
             with contextlib.suppress(msgspec.ValidationError):
@@ -65,16 +65,38 @@ class Checkpoint:
     def forget(self, stage: str) -> None:
         self._stages.pop(stage, None)
 
-    def save(self, states: Iterable[ReductionState], best: ReductionState) -> None:
+    def save(self, states: Collection[ReductionState], best: ReductionState) -> None:
         """Weights that were set aside are not saved: the IR points into the input's print."""
         for state in states:
             known = self._stages.get(state.stage)
             if known is None or len(state.best.text) <= len(known.ir):
                 flags = [self._flags.index(f) if f in self._flags else f for f in state.case.flags]
-                self._stages[state.stage] = _Saved(scrub(state.best.text), flags)
-        self._folder.save_stages(msgspec.to_builtins(self._stages))
+                self._stages[state.stage] = _Saved(state.best.text, flags)
         # A resumed run starts larger than it had got.
         least = min(len(saved.ir) for saved in self._stages.values())
+        private = {
+            name: each for name, each in self._stages.items() if self._is_private(each.ir, states)
+        }
+        public = {name: each for name, each in self._stages.items() if name not in private}
+        # The public one first, as it is what marks the other files as ours.
+        self._write(public, is_private=False)
+        if private:
+            self._write(private, is_private=True)
+        else:
+            self._folder.remove(PRIVATE_RESUME)
         if not best.blobs and (len(best.best.text) <= least or not self._was_resumed):
-            packed = SideFiles().pack(best.case)
-            self._folder.write(IR, scrub(with_run_line(best.best.text, packed)))
+            text = best.best.text
+            self._folder.write(unfinished_repro(best.case, text, self._is_private(text, [best])))
+
+    def _write(self, stages: dict[str, _Saved], is_private: bool) -> None:
+        document = self._folder.state_of(msgspec.to_builtins(stages))
+        self._folder.write(resume_state(document, is_private))
+
+    def _is_private(self, text: str, states: Iterable[ReductionState]) -> bool:
+        """IR that an earlier run saved, and that this one has not parsed, may hold anything."""
+        if self._includes_data:
+            return False
+        best = next((state.best for state in states if state.best.text == text), None)
+        if best:
+            return bool(data_in(best.module, text))
+        return any(each.may_be_data or each.is_constant for each in find_literals(text))

@@ -13,7 +13,9 @@ from triage.commands.reduce.flakiness import Tally
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime
+from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker
+from triage.commands.reduce.stand_ins import real_values_in
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.launch import run_on_input
@@ -83,7 +85,7 @@ def finish(reduced: Reduced, extras: Sequence[Extra], folder: BundleFolder) -> R
         else:
             if (best := shipped(latest)).confirmed:
                 return best
-            for earlier in _fallbacks(reduced.result, reduced.best):
+            for earlier in _fallbacks(reduced.result, reduced.best, oracle):
                 if _confirm(write_files(folder, earlier), folder, oracle, reduced).confirmed:
                     return shipped(earlier)
             return write_files(folder, replace(latest, doubt=best.doubt, output=best.output))
@@ -121,11 +123,17 @@ def _explained(result: ReductionResult, reason: str) -> ReductionResult:
     return result if is_told else result.adding(Part(fields={"no_pass_repro": reason}))
 
 
-def _fallbacks(result: ReductionResult, state: ReductionState) -> Iterator[ReductionResult]:
+def _fallbacks(
+    result: ReductionResult, state: ReductionState, oracle: Oracle
+) -> Iterator[ReductionResult]:
+    if result.side_files.files and oracle.rate is None:  # a wrapper or a plugin may read them
+        yield replace(result, needs_side_comments=True)
     for text in [state.best.text, *state.earlier_texts()]:
         for repro in state.forms(text):
             if repro.ir.digest() != result.repro.ir.digest():
-                yield replace(result, repro=repro, ops_after=parse(text).count_ops())
+                earlier = Candidate(parse(text))
+                real = result.real if text == state.best.text else real_values_in(earlier)
+                yield replace(result, repro=repro, ops_after=earlier.ops, real=real)
 
 
 def _confirm(

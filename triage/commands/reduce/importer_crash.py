@@ -14,6 +14,7 @@ from triage.classifiers import classify
 from triage.commands.bisect.subsets import Subset, smallest_subset
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime, Progress
+from triage.commands.reduce.stand_ins import keep_needed
 from triage.compiler.blame import crashed_node
 from triage.compiler.case import Case
 from triage.compiler.flags import NO_FLAGS
@@ -27,6 +28,7 @@ from triage.formats.bundle.files import MODEL, SCRIPT
 from triage.formats.bundle.folder import BundleFolder
 from triage.formats.bundle.writing import write_files
 from triage.formats.inputs.provenance import Provenance
+from triage.ir.literals import find_literals
 from triage.properties.fails import Fails
 from triage.properties.property import Verdict
 from triage.system.inert import code_span
@@ -35,7 +37,7 @@ from triage.system.scratch import new_scratch_dir, scratch_dir
 
 
 def reduce_importer_crash(
-    case: Case, folder: BundleFolder, limits: Limits, progress: Progress
+    case: Case, folder: BundleFolder, limits: Limits, progress: Progress, includes_data: bool
 ) -> ReductionResult:
     """Its ops are counted in nodes."""
     model = case.model
@@ -46,13 +48,16 @@ def reduce_importer_crash(
     skeleton, names = onnx.load_model(model.skeleton), [node.name for node in model.nodes]
     failing: list[tuple[int, Case]] = []
 
+    def holding(text: str) -> Case:
+        file = new_scratch_dir() / MODEL
+        file.write_text(text, "utf-8")
+        return replace(case.with_ir(file), flags=NO_FLAGS, model=None)
+
     @functools.cache
     def ask(kept: Subset) -> Verdict:
         if (text := text_of_nodes(skeleton, kept, names)) is None:
             return Verdict.OTHER
-        file = new_scratch_dir() / MODEL
-        file.write_text(text, "utf-8")
-        candidate = replace(case.with_ir(file), flags=NO_FLAGS, model=None)
+        candidate = holding(text)
         if (verdict := oracle.run(candidate)[0]) is Verdict.SAME:
             failing.append((len(kept), candidate))
         return verdict
@@ -71,11 +76,16 @@ def reduce_importer_crash(
             smallest_subset([frozenset([at]) for at in sorted(start)], ask, Verdict.SAME)
         stopped = None
     count, repro = min(failing, key=lambda each: each[0])
-    origin = "Reduced from the model's graph, without its weights."
+    text = repro.ir.text()
+    weights = [literal for literal in find_literals(text) if literal.may_be_data]
+    text, real = keep_needed(
+        text, weights, lambda changed: oracle.reproduces(holding(changed)), progress.is_late
+    )
+    origin = "Reduced from the model's graph."
     result = ReductionResult(
         oracle.symptom,
         failure,
-        repro,
+        holding(text),
         "",
         origin,
         case,
@@ -83,6 +93,8 @@ def reduce_importer_crash(
         count,
         limits,
         stopped=stopped,
+        real=real,
+        includes_data=includes_data,
     )
     result = result.adding(_provenance(case))
     return _confirm(write_files(folder, result), folder, oracle)

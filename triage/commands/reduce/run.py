@@ -27,15 +27,16 @@ from triage.commands.reduce.routes import find_plans
 from triage.commands.reduce.routes.route import Level, Plan
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
+from triage.commands.reduce.stand_ins import replace_data
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, side_files
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.files import RESUME
+from triage.formats.bundle.door import may_have_data
 from triage.formats.bundle.folder import BundleFolder, claim, default_folder
-from triage.formats.bundle.writing import write_texts, write_zip
+from triage.formats.bundle.writing import Posting, write_texts, write_zip
 from triage.properties.fails import Fails
 from triage.properties.property import Property
 from triage.system.cancellation import Cancellation
@@ -68,6 +69,7 @@ class Settings:
     extras: Collection[str] = ("smallest",)
     reducers: frozenset[str] | None = None
     llvm_bin: Path | None = None
+    include_data: bool = False
     protected: tuple[Path, ...] = ()
 
 
@@ -78,7 +80,7 @@ class Reduction:
     result: ReductionResult
     bundle: Path
     history: tuple[tuple[float, int, int], ...]
-    fits_a_gist: bool
+    posting: Posting
 
     @property
     def failure(self) -> Failure | None:
@@ -115,8 +117,11 @@ def reduce_case(
         if case.tool == "iree-import-onnx":
             from triage.commands.reduce.importer_crash import reduce_importer_crash  # needs onnx
 
-            result = reduce_importer_crash(case, folder, settings.limits, progress)
+            result = reduce_importer_crash(
+                case, folder, settings.limits, progress, settings.include_data
+            )
             return [_written(result, folder, progress, ())]
+        folders = [folder]
         initial, plans = _plan(
             _start(case, settings, progress), settings.level, settings.all_failures, progress
         )
@@ -124,13 +129,14 @@ def reduce_case(
             if number > 1:
                 path = first.sibling(f"-bug{number}")
                 folder = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
+                folders.append(folder)
             aimed = initial.aimed_at(plan.failure) if plan.failure else initial
             reductions.append(_bundle(plan, aimed, folder, settings, progress))
             if reductions[-1].result.stopped == "interrupted":
                 raise Interrupted(reductions)
         if not any(reduction.result.stopped for reduction in reductions):
-            for reduction in reductions:  # last, so that a run for several bugs resumes as one
-                (reduction.bundle / RESUME).unlink(missing_ok=True)
+            for folder in folders:  # last, so that a run for several bugs resumes as one
+                folder.forget_state()
     return reductions
 
 
@@ -182,11 +188,21 @@ def _bundle(
     plan: Plan, initial: InitialRun, folder: BundleFolder, settings: Settings, progress: Progress
 ) -> Reduction:
     """Reduce one failure, and write its bundle however that ends."""
-    checkpoint = Checkpoint(folder, initial.case.flags)
+    checkpoint = Checkpoint(folder, initial.case.flags, settings.include_data)
     small = initial.case if initial.module.count_ops() < SMALL_PROGRAM else None
     shrinker = Shrinker(initial.oracle, progress, checkpoint, small, settings.reducers)
     stopped = _follow(plan, shrinker)
-    result = replace(unconfirmed(initial, shrinker, folder), stopped=stopped).adding(plan.part)
+    try:
+        real = replace_data(shrinker, may_compile=stopped != "interrupted")
+    except KeyboardInterrupt:
+        stopped, real = "interrupted", replace_data(shrinker, may_compile=False)
+    result = replace(
+        unconfirmed(initial, shrinker, folder),
+        stopped=stopped,
+        real=real,
+        has_data=may_have_data(initial.case),
+        includes_data=settings.include_data,
+    ).adding(plan.part)
     if flakiness := initial.flakiness or shrinker.flakiness:
         result = result.adding(flakiness.part(result.repro))
     oracle = replace(shrinker.oracle, controls=())
@@ -206,9 +222,9 @@ def _written(
     progress.begin("write the bundle")
     result = result.adding(Part(fields={"reducer_errors": progress.errors}))
     result = replace(result, compiles=progress.compiles, seconds=progress.seconds)
-    fits_a_gist = write_texts(folder, result)
+    posting = write_texts(folder, result)
     write_zip(folder, result)
-    return Reduction(result, folder.path, tuple(history), fits_a_gist)
+    return Reduction(result, folder.path, tuple(history), posting)
 
 
 def _follow(plan: Plan, shrinker: Shrinker) -> str | None:

@@ -1,6 +1,7 @@
 """What goes into a bundle: the result of a reduction, and the parts that were added to it."""
 
 import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,16 +17,53 @@ from triage.formats.bundle.side_files import Packed, SideFiles
 from triage.properties.property import Property
 from triage.system.process import Limits
 
+# So many of the user's numbers may stay in a bundle, if its failure needs them.
+MOST_REAL_VALUES = 64
+
+
+@dataclass(frozen=True)
+class RealValues:
+    """How many numbers come from the user's weights or inputs.
+
+    They `are_needed` if the failure was seen to go when others took their place.
+    """
+
+    count: int = 0
+    are_needed: bool = False
+
+    @classmethod
+    def many(cls, are_needed: bool = False) -> "RealValues":
+        """Too many to be worth counting."""
+        return cls(sys.maxsize, are_needed)
+
+    @property
+    def may_be_posted(self) -> bool:
+        return not self.count or (self.are_needed and self.count <= MOST_REAL_VALUES)
+
+    def __add__(self, other: "RealValues") -> "RealValues":
+        are_needed = all(each.are_needed or not each.count for each in (self, other))
+        return RealValues(self.count + other.count, are_needed)
+
+
+@dataclass(frozen=True)
+class RunData:
+    """The content of `run.flags`, or of a file that it names."""
+
+    content: str | bytes | Path
+    real: RealValues
+
 
 @dataclass(frozen=True)
 class BundleFile:
-    """A file besides the usual ones. A case is written as its IR, under its `RUN` line.
+    """A file besides the usual ones. The type of its content says where that came from.
 
+    A case is the user's IR, and is written under its `RUN` line. Text is what a tool made from the
+    reduction, or a script of ours if the name ends in `.sh`.
     `description` is Markdown, for a file that the table in `files.py` does not describe enough.
     """
 
     name: str
-    content: str | bytes | Path | Case
+    content: str | Case | RunData
     description: str = ""
 
 
@@ -48,6 +86,10 @@ class Part:
     pass_name: str | None = None
     runtime: Path | None = None
 
+    def __post_init__(self) -> None:
+        undeclared = self.fields.keys() - set(Report.__struct_encode_fields__)
+        assert not undeclared, f"Report lacks {undeclared}"
+
 
 @dataclass(frozen=True)
 class ReductionResult:
@@ -56,6 +98,10 @@ class ReductionResult:
     `repro` is the reduced case and `output` what it printed. `source` is what the user gave.
     `op` is the one to name in a title. `doubt` says why the bundle is not confirmed, until it is.
     `stopped` is `interrupted` or `time-limit` for a reduction that did not run to its end.
+
+    `real` has the user's numbers that are left in the repro, or is `None` if nobody has counted
+    them. The input `has_data` unless it is known to have no weights. `includes_data` is the option.
+    A failure `needs_side_comments` if it goes when the files that its flags read lose theirs.
     """
 
     symptom: Property
@@ -74,6 +120,10 @@ class ReductionResult:
     compiles: int = 0
     seconds: float = 0.0
     side_files: SideFiles = field(default_factory=SideFiles)
+    real: RealValues | None = None
+    has_data: bool = True
+    includes_data: bool = False
+    needs_side_comments: bool = False
 
     def __post_init__(self) -> None:
         self.pack(self.repro)  # first, so that its side files keep their own names

@@ -5,6 +5,10 @@ import re
 README = "README.md"
 REPORT = "report.json"
 RESUME = "resume.json"
+PRIVATE_RESUME = "resume-private.json"
+STATE_FILES = (RESUME, PRIVATE_RESUME)
+# The folder with the files that may not be posted has the bundle's name, and this after it.
+PRIVATE_SUFFIX = "-private"
 IR = "repro.mlir"
 MODEL = "repro.onnxtxt"
 SCRIPT = "repro.sh"
@@ -41,7 +45,7 @@ DESCRIPTIONS = {
 # A folder in which the user has one of these is no place for a bundle. The others can be left out.
 REQUIRED = (README, REPORT, RESUME, IR, SCRIPT, OUTPUT, "before-pass.mlir", "repro-pass.sh")
 
-_RESERVED = {name.lower() for name in DESCRIPTIONS}
+_RESERVED = {name.lower() for name in (*DESCRIPTIONS, PRIVATE_RESUME)}
 _PLAIN = re.compile(r"\w[\w.+-]*")
 ISSUE_CHARACTERS = 65_536
 ATTACHMENT_BYTES = 25_000_000

@@ -6,15 +6,25 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from triage.errors import TriageError
-from triage.formats.bundle.files import IR, REPORT, REQUIRED, RESUME, SCRIPT
-from triage.formats.bundle.reading import read_report
+from triage.formats.bundle.cleared import Cleared
+from triage.formats.bundle.files import (
+    IR,
+    PRIVATE_RESUME,
+    REPORT,
+    REQUIRED,
+    RESUME,
+    SCRIPT,
+    STATE_FILES,
+)
+from triage.formats.bundle.reading import private_folder, read_report
+from triage.formats.bundle.report import Report
 from triage.system.storage import write_whole
 
 RESUME_FORMAT = 1
@@ -34,16 +44,20 @@ class ResumeState(msgspec.Struct, frozen=True):
 
 
 class BundleFolder:
-    """A folder that this run holds. It may have an older bundle in it, and the user's own files."""
+    """A folder that this run holds, and the private one beside it, which is made when it is needed.
+
+    Each may have an older bundle's files in it, and the user's own. `written` has this run's.
+    """
 
     def __init__(self, path: Path, identity: str, protected: Sequence[Path]) -> None:
         self.path, self.identity = path, identity
-        self.written: dict[str, None] = {}
+        self.written: dict[str, Path] = {}
+        self._private = private_folder(path)
         self._protected = {file.resolve() for file in protected}
         self._stale = _files_of_old_bundle(path)
         # Now, and not after the work is done.
-        for name in (*REQUIRED, *sorted(self._stale)):
-            self._refuse_if_foreign(name)
+        for file in (*map(self.file, REQUIRED), self._private / IR, *sorted(self._stale)):
+            self._refuse_if_foreign(file)
         if self.zip.resolve() in self._protected or not _is_absent_or_bundle(self.zip):
             raise _would_overwrite(self.zip.name)
 
@@ -51,47 +65,91 @@ class BundleFolder:
     def zip(self) -> Path:
         return _zip_of(self.path)
 
+    @property
+    def public(self) -> list[str]:
+        """The names of the files that this run has written into the bundle itself."""
+        return [name for name, file in self.written.items() if file.parent != self._private]
+
+    @property
+    def can_hold_private(self) -> bool:
+        """Not if the bundle is a volume of its own, in a folder that cannot be written."""
+        if os.path.lexists(self._private):
+            return self._private.is_dir() and os.access(self._private, os.W_OK)
+        return os.access(self._private.parent, os.W_OK, effective_ids=True)
+
     def sibling(self, suffix: str) -> Path:
         path = self.path if self.path.name not in ("", "..") else self.path.resolve()
         return path.with_name(path.name + suffix)
 
     def file(self, name: str) -> Path:
-        return self.path.absolute() / name
+        """Where the file of that name was written, or else its place in the bundle."""
+        return self.written.get(name, self.path.absolute() / name)
 
     def is_foreign(self, name: str) -> bool:
         """Whether a file of that name is here that no bundle wrote, or that is an input."""
-        file, is_ours = self.file(name), name in self.written or name in self._stale
-        return file.resolve() in self._protected or (os.path.lexists(file) and not is_ours)
+        return any(self._is_foreign(each / name) for each in (self.path.absolute(), self._private))
 
-    def write(self, name: str, content: str | Iterable[bytes]) -> None:
+    def write(self, cleared: Cleared) -> None:
         """An older bundle stays whole until there is something to put in its place."""
-        self._refuse_if_foreign(name)
-        self.written[name] = None
+        name, content = cleared.name, cleared.content
+        file = (self._private if cleared.is_private else self.path.absolute()) / name
+        if cleared.is_private and not self.can_hold_private:
+            self.remove(name)
+            return
+        self._refuse_if_foreign(file)
+        earlier = self.written.get(name, file)
+        self.written[name] = file
         # The report goes last, as it is what says that the others may go.
-        for old in sorted(self._stale - {name, IR, RESUME}, key=lambda old: old == REPORT):
-            self.file(old).unlink(missing_ok=True)
-        self._stale &= {IR, RESUME}
+        kept = {old for old in self._stale if old.name in (IR, *STATE_FILES) and old.name != name}
+        for old in sorted(self._stale - kept - {file}, key=lambda old: old.name == REPORT):
+            old.unlink(missing_ok=True)
+        self._stale = kept
+        if cleared.is_private:
+            self._private.mkdir(0o700, exist_ok=True)
         pieces = [content.encode(errors="surrogateescape")] if isinstance(content, str) else content
-        write_whole(self.file(name), pieces, executable=name.endswith(".sh"))
+        write_whole(file, pieces, executable=name.endswith(".sh"))
+        if earlier != file:
+            earlier.unlink(missing_ok=True)
+
+    def remove(self, name: str) -> None:
+        """Remove a file that this run or an older bundle wrote."""
+        old = {file for file in self._stale if file.name == name}
+        self._stale -= old
+        for file in (*old, *filter(None, [self.written.pop(name, None)])):
+            file.unlink(missing_ok=True)
 
     def keep_only(self, names: Collection[str]) -> None:
-        """Remove what else this run has written."""
-        for name in self.written.keys() - names:
-            self.file(name).unlink(missing_ok=True)
-            del self.written[name]
+        """Remove what else this run or an older bundle has written."""
+        for name in {*self.written, *(file.name for file in self._stale)} - {*names, REPORT}:
+            self.remove(name)
 
     def saved_stages(self) -> dict[str, Any]:
         """What an earlier run of the same command got to."""
-        state = _read_state(self.path)
-        return state.stages if state and state.is_for(self.identity) else {}
+        states = map(_read_state, (self.path / RESUME, self._private / PRIVATE_RESUME))
+        own = [state for state in states if state and state.is_for(self.identity)]
+        return {stage: saved for state in own for stage, saved in state.stages.items()}
 
-    def save_stages(self, stages: dict[str, Any]) -> None:
-        state = ResumeState(RESUME_FORMAT, self.identity, stages)
-        self.write(RESUME, json.dumps(msgspec.structs.asdict(state)))
+    def state_of(self, stages: dict[str, Any]) -> dict[str, Any]:
+        """The document from which this run resumes."""
+        return msgspec.structs.asdict(ResumeState(RESUME_FORMAT, self.identity, stages))
 
-    def _refuse_if_foreign(self, name: str) -> None:
-        if self.is_foreign(name):
-            raise _would_overwrite(name)
+    def forget_state(self) -> None:
+        for name in STATE_FILES:
+            self.remove(name)
+
+    def close(self) -> None:
+        """No empty private folder is left behind."""
+        with contextlib.suppress(OSError):
+            self._private.rmdir()
+
+    def _is_foreign(self, file: Path) -> bool:
+        is_ours = file in self._stale or self.written.get(file.name) == file
+        return file.resolve() in self._protected or (os.path.lexists(file) and not is_ours)
+
+    def _refuse_if_foreign(self, file: Path) -> None:
+        if self._is_foreign(file):
+            is_private = file.parent == self._private
+            raise _would_overwrite(f"{file.parent.name}/{file.name}" if is_private else file.name)
 
 
 def default_folder(input_name: str) -> Path:
@@ -113,7 +171,8 @@ def claim(
         with _locked(option) as is_held:
             if is_held and (force or _is_free(option, identity)):
                 try:
-                    yield BundleFolder(option, identity, protected)
+                    with contextlib.closing(BundleFolder(option, identity, protected)) as folder:
+                        yield folder
                 finally:
                     if not existed:
                         with contextlib.suppress(OSError):
@@ -125,10 +184,10 @@ def claim(
             raise _taken(option, is_held)
 
 
-def _read_state(folder: Path) -> ResumeState | None:
+def _read_state(file: Path) -> ResumeState | None:
     """`None` if there is none, or it is damaged."""
     try:
-        return msgspec.convert(json.loads((folder / RESUME).read_bytes()), ResumeState)
+        return msgspec.convert(json.loads(file.read_bytes()), ResumeState)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError):
         return None
 
@@ -139,7 +198,7 @@ def _taken(path: Path, is_held: bool) -> TriageError:
         return TriageError(f"{path} {problem}", _ELSEWHERE)
     there = f"{path} is not empty" if path.exists() and any(path.iterdir()) else ""
     return TriageError(
-        there or f"{_zip_of(path)} is already there",
+        there or f"{next(filter(os.path.lexists, _beside(path)), path)} is already there",
         f"{_ELSEWHERE}, or replace the bundle with --force",
     )
 
@@ -169,36 +228,48 @@ def _locked(path: Path) -> Iterator[bool]:
 
 def _is_free(path: Path, identity: str) -> bool:
     """Empty, or this run's own unfinished bundle."""
-    if state := _read_state(path):
+    if state := _read_state(path / RESUME):
         return state.is_for(identity)
     if _is_unfinished(path):  # its state is damaged: start that bundle again
         return True
     files = (file for file in path.iterdir() if not file.name.endswith(".partial"))
-    return not any(files) and not os.path.lexists(_zip_of(path))
+    return not any(files) and not any(map(os.path.lexists, _beside(path)))
 
 
 def _is_unfinished(path: Path) -> bool:
-    return (path / RESUME).is_file() and (_read_state(path) is not None or (path / IR).is_file())
+    state = path / RESUME
+    return state.is_file() and (_read_state(state) is not None or (path / IR).is_file())
 
 
-def _files_of_old_bundle(path: Path) -> set[str]:
-    names = {file.name for file in path.glob(".*.partial")} | set(_listed_files(path))
+def _files_of_old_bundle(path: Path) -> set[Path]:
+    report = _own_report(path) or Report()
+    public, private = set(report.files), set(report.private_files)
     if _is_unfinished(path):  # a run that was killed has written no report
-        names |= {RESUME, IR, SCRIPT}
-    return names & {file.name for file in path.iterdir() if file.is_file()}
+        public |= {RESUME, IR, SCRIPT}
+        private |= {PRIVATE_RESUME, IR}
+    return {
+        file
+        for folder, names in ((path.absolute(), public), (private_folder(path), private))
+        for file in folder.glob("*")
+        if file.is_file() and (file.name in names or file.match(".*.partial"))
+    }
 
 
 def _is_absent_or_bundle(path: Path) -> bool:
-    return not os.path.lexists(path) or bool(_listed_files(path))
+    return not os.path.lexists(path) or _own_report(path) is not None
 
 
-def _listed_files(path: Path) -> tuple[str, ...]:
-    """What a bundle says that it wrote. Other tools write a `report.json` too."""
+def _own_report(path: Path) -> Report | None:
+    """Other tools write a `report.json` too."""
     try:
         report = read_report(path)
     except (TriageError, OSError):
-        return ()
-    return report.files if report and report.bundle == "." else ()
+        return None
+    return report if report and report.bundle == "." and report.files else None
+
+
+def _beside(path: Path) -> tuple[Path, Path]:
+    return _zip_of(path), private_folder(path)
 
 
 def _zip_of(path: Path) -> Path:

@@ -1,11 +1,12 @@
-"""Keeps this machine's folders, the user's name and a model's weights out of what gets posted."""
+"""Takes out of a text what is not to be posted: folders, the user's name, comments and data."""
 
 import functools
 import getpass
-import math
 import os
 import re
 from pathlib import Path
+
+from triage.ir.literals import Literal, find_literals, replaced
 
 _ANY_HOME = re.compile(r"(?:/mnt/\w)?/(?:home|Users)/[^/\s\"':]+")
 _SCRATCH = re.compile(r"/[^\s\"']*/triage-\w{8}/tmp\w{8}/")
@@ -18,18 +19,22 @@ _SYSTEM = re.compile(r"/(?:usr|bin|sbin|lib\w*|dev|proc|sys|etc|opt/rocm[^/]*)/"
 # Where in the compiler's source an assertion is says whose bug it is.
 _IN_SOURCE = re.compile(r"/((?:third_party|compiler|llvm|mlir)/[\w/.+-]+\.(?:cpp|h|inc))\b")
 
-# Sizes, pads and permutations are no longer than this, and an image's scales no longer than that.
-MOST_PLAIN_VALUES = 16
-_MOST_PLAIN_FLOATS = 4
-_NUMBER = r"(?:-?\d[\w.+-]*|true|false)"
-_VALUES = re.compile(
-    rf'(?<="0x)[0-9A-Fa-f]{{{16 * MOST_PLAIN_VALUES + 10},}}'
-    rf'|(?<=dense<"0x)[0-9A-Fa-f]{{{2 * MOST_PLAIN_VALUES + 2},}}'
-    rf"|(?<=dense<\[)\[*(?:{_NUMBER}\]*\s*,\s*\[*){{{MOST_PLAIN_VALUES},}}[^>]*"
+_TENSOR_FILE = re.compile(r"\.(irpa|gguf|safetensors|npy|npz|bin|pb|onnx|data)$", re.IGNORECASE)
+_IR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(?P<comment>[ \t]*//[^\r\n]*)')
+_SCRIPT_COMMENT = re.compile(
+    r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?P<comment>(?:^|[ \t])[ \t]*#(?!!)[^\r\n]*)""", re.MULTILINE
 )
-_RESOURCE = re.compile(r"dense_resource<([^\n>]+)>\s*:\s*tensor<((?:\d+x)+)(\w+)")
-_TENSOR_FILE = re.compile(r"\.(irpa|gguf|safetensors|npy|npz|bin)(\.base64)?$")
-_BLOB = re.compile(r'([^\s{,]+|"[^"\n]*"):\s*"0x')
+_CHECK_PREFIXES = re.compile(r"check-prefix(?:es)?[= ]([\w,-]+)")
+_SPLIT_OR_DUMP = r"-----\s*$|-----// IR Dump"
+_VALUE = r"-?(?:\d[\w.+-]*(?<!\.)|nan|inf|true|false|\([^()\n]*j\))"
+# As we and `iree-run-module` write them.
+_RUN_VALUES = re.compile(
+    rf"(?P<kept>\b(?:expected|got|by up to) )(?![\w.]*x|\w+=){_VALUE}"
+    rf"|(?P<flag>--(?:input|expected_output)=)(?:{_VALUE})$"
+    r"|(?P<type>\b(?:\d+x)*(?:[su]?i|b?f|complex)\d\w*=)(?!@)[^\n]*(?:\n\[[^\n]*)*"
+    rf"|(?P<element>element at index \d+ )\([^\n]*",
+    re.MULTILINE,
+)
 
 
 def scrub(text: str) -> str:
@@ -50,27 +55,49 @@ def private_name(file_name: str) -> str:
     return scrub(f"./{Path(file_name).name}").removeprefix("./")
 
 
-def holds_weights(text: str) -> bool:
-    """Whether any text, be it IR, a log or JSON, has a constant that is too long for a setting."""
-    text = text.replace('\\"', '"')
-    if _VALUES.search(text):
-        return True
-    resources = _RESOURCE.findall(text)
-    present = set(_BLOB.findall(text)) if resources else set()
-    for name, sizes, element in resources:
-        most = _MOST_PLAIN_FLOATS if element.startswith(("f", "bf")) else MOST_PLAIN_VALUES
-        if name in present and math.prod(map(int, sizes.split("x")[:-1])) > most:
-            return True
-    return False
-
-
 def is_tensor_file(name: str) -> bool:
     return _TENSOR_FILE.search(name) is not None
 
 
-def without_weights(output: str) -> str:
-    """A diagnostic quotes the line that it is about, whatever constants are on it."""
-    return _VALUES.sub("…", output)
+def without_comments(ir: str) -> str:
+    """Each line keeps its number. What lit, FileCheck and `--verify-diagnostics` read stays."""
+    prefixes = {"CHECK", *",".join(_CHECK_PREFIXES.findall(ir)).split(",")} - {""}
+    directive = re.compile(
+        rf"\s*//+\s*(?:(?:RUN|WAS):|(?:{'|'.join(prefixes)})(?:-[A-Z\d-]+)?(?:{{\w+}})?:"
+        rf"|expected-(?:error|warning|remark|note)\b|{_SPLIT_OR_DUMP})"
+    )
+    return _IR_COMMENT.sub(
+        lambda found: "" if found["comment"] and not directive.match(found[0]) else found[0], ir
+    )
+
+
+def without_quoted_comments(output: str) -> str:
+    """A diagnostic quotes a line of the input, comment and all. A path or a URL has slashes too."""
+    return "\n".join(
+        without_comments(line) if "//" in line and re.search(r"(?:^|[\s>){}])//", line) else line
+        for line in output.split("\n")
+    )
+
+
+def without_script_comments(script: str) -> str:
+    return _SCRIPT_COMMENT.sub(lambda found: "" if found["comment"] else found[0], script)
+
+
+def without_weights(text: str, posted: str = "") -> str:
+    """Any text, with an ellipsis for each constant in it that the `posted` IR does not have too."""
+
+    def is_private(literal: Literal) -> bool:
+        is_telling = literal.is_constant and len(literal.distinct) > 1 and not literal.is_plain
+        is_telling = is_telling and not literal.counts_up
+        return (is_telling or literal.may_be_data) and literal.text not in posted
+
+    found = filter(is_private, find_literals(text))
+    return replaced(text, ((each.start, each.end, "…") for each in found))
+
+
+def without_run_values(text: str) -> str:
+    """With an ellipsis for the inputs, results and errors that a run's messages quote."""
+    return _RUN_VALUES.sub(lambda found: f"{found[found.lastgroup or 0]}…", text)
 
 
 def _without_local_folders(text: str, home: str) -> str:

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import json
+import os
 import re
 import shutil
 from collections.abc import Sequence
@@ -14,7 +15,15 @@ import msgspec
 from triage.classifiers import Failure
 from triage.compiler.flags import Flags
 from triage.errors import TriageError
-from triage.formats.bundle.files import IR, MODEL, REPORT, RUN_FLAGS, is_plain, is_reserved
+from triage.formats.bundle.files import (
+    IR,
+    PRIVATE_SUFFIX,
+    REPORT,
+    RUN_FLAGS,
+    is_plain,
+    is_reserved,
+    repro_name,
+)
 from triage.formats.bundle.report import Report, to_report
 from triage.formats.inputs.paths import exists
 from triage.system import archive
@@ -32,11 +41,13 @@ class Bundle:
     """A bundle whose report is well formed. Nothing in it is known to be safe to run.
 
     `name` is what the user calls it. `folder` holds its files; for a zip it is a scratch folder.
+    `private` is where the files would be that the report says were withheld.
     """
 
     name: str
     folder: Path
     report: Report
+    private: Path | None = None
 
     @property
     def failure(self) -> Failure | None:
@@ -44,7 +55,8 @@ class Bundle:
 
     def stage(self, flags: Sequence[str]) -> Path:
         """A scratch copy of the IR and of what `flags` name, so that no tool sees the bundle."""
-        names = sorted(file.name for file in self.folder.iterdir() if not file.is_dir())
+        here = (file.name for file in self.folder.iterdir() if not file.is_dir())
+        names = sorted({*here, *self.report.private_files})
         if len(names) > limits.BUNDLE_FILES:
             raise TriageError(
                 f"{self.name} holds more than the limit of {limits.BUNDLE_FILES} files",
@@ -73,7 +85,7 @@ class Bundle:
                 f"{self.name} holds a file whose name a shell could take for a command: {name}",
                 "if you trust the bundle, read its repro.sh and run that yourself",
             )
-        plain, encoded = self.folder / name, self.folder / f"{name}.base64"
+        plain, encoded = self._place_of(name), self._place_of(f"{name}.base64")
         if _is_file(plain, self.name):
             shutil.copyfile(plain, folder / name)
         elif _is_file(encoded, self.name):
@@ -84,14 +96,33 @@ class Bundle:
             )
         return folder / name
 
+    def _place_of(self, name: str) -> Path:
+        if name not in self.report.private_files or os.path.lexists(self.folder / name):
+            return self.folder / name
+        if self.private is None or not os.path.lexists(self.private / name):
+            raise TriageError(
+                f"{self.name} lacks {name}, which holds the reporter's weights or inputs",
+                f"ask them for their private folder, and put it at {self.private}",
+            )
+        return self.private / name
+
 
 def read_bundle(path: str | Path) -> Bundle:
     name, folder = str(path), _folder_of(Path(path))
-    is_model = not (folder / IR).exists() and (folder / MODEL).exists()
-    for file in (REPORT, MODEL if is_model else IR):
-        if not _is_file(folder / file, name):
-            raise TriageError(f"{name} is not a bundle: it has no {file}", _GIVE_A_BUNDLE)
-    return Bundle(name, folder, _parse(folder / REPORT, name))
+    if not _is_file(folder / REPORT, name):
+        raise TriageError(f"{name} is not a bundle: it has no {REPORT}", _GIVE_A_BUNDLE)
+    report = _parse(folder / REPORT, name)
+    repro = repro_name(report.tool)
+    if repro not in report.private_files and not _is_file(folder / repro, name):
+        raise TriageError(f"{name} is not a bundle: it has no {repro}", _GIVE_A_BUNDLE)
+    is_zip = Path(path).is_file() and Path(path).name != REPORT
+    return Bundle(
+        name, folder, report, private_folder(Path(path).with_suffix("") if is_zip else folder)
+    )
+
+
+def private_folder(bundle: Path) -> Path:
+    return Path(os.path.abspath(bundle) + PRIVATE_SUFFIX)  # noqa: PTH100 - resolves `.` and `..`
 
 
 def read_report(path: Path) -> Report | None:

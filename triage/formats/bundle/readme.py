@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -19,7 +19,7 @@ from triage.formats.bundle.files import (
     URL_CHARACTERS,
     repro_name,
 )
-from triage.formats.bundle.privacy import private_name, without_weights
+from triage.formats.bundle.privacy import private_name
 from triage.formats.bundle.scripts import MODULE, RUNTIME, command_line
 from triage.system.inert import code_block, code_span, one_line
 
@@ -38,7 +38,7 @@ def title(result: ReductionResult) -> str:
         spec = result.symptom.spec()
         seen = f"prints {spec['match']}" if "match" in spec else "gives an unexpected result"
         return one_line(f"{result.repro.tool} {seen}" + (f" for {result.op}" if result.op else ""))
-    cause = re.sub(r"^.*?\berror: ", "", without_weights(failure.message))
+    cause = re.sub(r"^.*?\berror: ", "", failure.message)
     if failure.kind is Kind.LEGALIZATION:  # the message may blame a constant for the op at fault
         cause = failure.signature.partition(": ")[2]
     where = f"[{failure.pass_name}] " if failure.pass_name else ""
@@ -110,7 +110,7 @@ def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator
     said = f"{what} {does}, with a failure of the kind `{failure.kind.value}`."
     # Advice on the import names a cause, which the kind's usual one would contradict.
     yield said if result.fields.get("advice") else f"{said} {meaning(failure)}"
-    lines = [without_weights(failure.message), *(f"  at {frame}" for frame in failure.frames)]
+    lines = [failure.message, *(f"  at {frame}" for frame in failure.frames)]
     if failure.kind is Kind.CRASH:
         lines[:0] = [line for line in _last_words(output) if line not in failure.message]
     yield code_block("\n".join(one_line(line, 600) for line in lines[:_ERROR_LINES]), "text")
@@ -133,11 +133,12 @@ def _last_words(output: str) -> list[str]:
 def _steps(result: ReductionResult) -> Iterator[str]:
     repro, packed = result.repro, result.pack(result.repro)
     file = repro_name(repro.tool)
+    is_private = file in result.fields.get("private_files", ())
     if repro.ir.size <= _IR_CHARACTERS:
-        yield f"Save this as `{file}`:"
+        yield f"Without its weights, `{file}` is:" if is_private else f"Save this as `{file}`:"
         yield code_block(packed.relocated(repro.ir.text()), "mlir" if file == IR else "text")
     else:
-        yield f"`{file}` is too long to show here; it is in the bundle."
+        yield f"`{file}` is too long to show here{'' if is_private else '; it is in the bundle'}."
     for name in packed.encoded[:_LISTED]:
         yield f"Decode {code_span(name + '.base64')} with `base64 -d`; `repro.sh` does so itself."
     yield "Run:"
@@ -199,23 +200,24 @@ def _no_gist(too_big: list[str], binary: list[str]) -> Iterator[str]:
         yield f"A gist takes no binary file, such as {listed}. Use the zip."
 
 
-def gist_command(bundle: Path) -> str:
+def gist_command(bundle: Path, names: Collection[str]) -> str:
+    """The folder may hold the user's own files too, so ours are named one by one."""
     folder = f"./{bundle}" if str(bundle).startswith("-") else str(bundle)
-    return f"gh gist create {shlex.quote(folder)}/*"
+    return shlex.join(["gh", "gist", "create", *(f"{folder}/{name}" for name in names)])
 
 
-def issue_link(result: ReductionResult) -> str:
+def issue_link(result: ReductionResult, clear: Callable[[str], str]) -> str:
     """The keys are the ids of the fields in IREE's bug report form."""
     failure = result.failure
     fields = {
         "template": "bug_report.yml",
         "title": title(result),
         "version": result.repro.toolchain.version,
-        "what-happened": code_block(one_line(without_weights(failure.message))) if failure else "",
+        "what-happened": code_block(one_line(failure.message)) if failure else "",
         "reproducing": code_block(commands(result)),
     }
     while True:
-        query = urlencode({key: result.scrub(text) for key, text in fields.items()})
+        query = urlencode({key: clear(text) for key, text in fields.items()})
         link = f"{TRACKERS['IREE']}/new?{query}"
         if len(link) <= URL_CHARACTERS:
             return link

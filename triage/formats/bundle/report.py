@@ -115,6 +115,10 @@ class Report(_Versions, frozen=True):
     reducer_errors: dict[str, int] = msgspec.field(default_factory=dict)
     # What else it found
     source: tuple[SourceOp, ...] = ()
+    model: dict[str, Any] | None = None
+    advice: tuple[str, ...] = ()
+    coverage: dict[str, int] | None = None
+    compiles_without: dict[str, str] = msgspec.field(default_factory=dict)
     smallest: Smallest | None = None
     releases: Releases | None = None
     no_pass_repro: str | None = None
@@ -125,6 +129,7 @@ class Report(_Versions, frozen=True):
     # The folder
     run: dict[str, Any] | None = None
     real_values: tuple[str, ...] = ()
+    private_files: tuple[str, ...] = ()
     bundle: str | None = None
     files: tuple[str, ...] = ()
 

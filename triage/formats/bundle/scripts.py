@@ -1,10 +1,11 @@
 """The commands in a bundle: `// RUN:` lines, shell scripts, and lines to copy."""
 
+import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from triage.compiler.flags import Flags
-from triage.formats.bundle.files import RUN_FLAGS
+from triage.formats.bundle.files import PRIVATE_SUFFIX, RUN_FLAGS
 from triage.formats.bundle.side_files import HERE, Packed
 from triage.system.inert import printable
 
@@ -14,6 +15,7 @@ _FIND_BUNDLE = 'here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit'
 _MAKE_SCRATCH = ["side=$(mktemp -d) || exit", "trap 'rm -rf \"$side\"' EXIT"]
 # Linux starts no program with a longer word than 128 KiB.
 _LONGEST_WORD = 30_000
+_CANNOT_TEST = 125  # as `git bisect run` takes it
 
 
 def variable_for(tool: str) -> str:
@@ -61,6 +63,27 @@ def script(packed: Packed, file: str, *, runs: bool = False) -> str:
         lines.append('cd -- "$here" || exit')
         lines.append(f'{_program(RUNTIME)} --module="$side"/{MODULE} --flagfile={RUN_FLAGS}')
     return "\n".join([*lines, ""])
+
+
+def finding_private(text: str, private: Collection[str]) -> str:
+    """A script that reads the `private` files from beside the bundle, unless they were moved in."""
+    used = []
+    for name in private:
+        text, count = re.subn(rf'"\$here"(?=/{re.escape(name)}(?![\w.-]))', '"$private"', text)
+        if name == RUN_FLAGS and f"--flagfile={name}" in text:
+            text, count = text.replace('cd -- "$here"', 'cd -- "$private"'), 1
+        used += [name] * bool(count)
+    if not used:
+        return text
+    lines = [
+        _FIND_BUNDLE,
+        f'private=$here; [ -e "$here"/{used[0]} ] || private=$here{PRIVATE_SUFFIX}',
+        f'if [ ! -e "$private"/{used[0]} ]; then',
+        f'  echo "{used[0]} holds private data, and is not in this bundle: ask the reporter" >&2',
+        f"  exit {_CANNOT_TEST}",
+        "fi",
+    ]
+    return text.replace(_FIND_BUNDLE, "\n".join(lines), 1)
 
 
 def _program(tool: str) -> str:

@@ -1,75 +1,78 @@
-"""Writes the bundle: a flat folder of text files, and its zip."""
+"""Writes the bundle: a flat folder of text files, its zip, and the private folder beside it."""
 
-import base64
-import itertools
-import json
 import os
-import re
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
-from triage.compiler.case import Case, Source
-from triage.formats import map_strings
-from triage.formats.bundle.contents import Part, ReductionResult
+from triage.formats.bundle.contents import MOST_REAL_VALUES, Part, RealValues, ReductionResult
+from triage.formats.bundle.door import Door
 from triage.formats.bundle.files import (
     GIST_FILE_BYTES,
     GIST_FILES,
-    IR,
     OUTPUT,
+    PRIVATE_SUFFIX,
     README,
     REPORT,
-    RESUME,
-    SCRIPT,
-    repro_name,
+    STATE_FILES,
 )
 from triage.formats.bundle.folder import BundleFolder
-from triage.formats.bundle.privacy import holds_weights, is_tensor_file, without_weights
-from triage.formats.bundle.readme import readme
-from triage.formats.bundle.scripts import script, with_run_line
-from triage.formats.bundle.side_files import is_text, needs_encoding
+from triage.formats.bundle.readme import gist_command, issue_link, readme
+from triage.formats.bundle.side_files import is_text
 from triage.system.events import note
 from triage.system.inert import code_span, printable
 
 # After Ctrl-C, a larger bundle gets no zip.
 _QUICK_TO_ZIP = 10 << 20
-_CLAIM = re.compile(r" ?Weights were [^.]*\.")
+_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Posting:
+    """The ways to post a bundle. There is no `gist` command for one that a gist cannot take."""
+
+    gist: str | None
+    issue: str
 
 
 def write_files(folder: BundleFolder, result: ReductionResult) -> ReductionResult:
     """Write the whole folder, and add to the result what only the files can tell."""
-    result = replace(result, parts=tuple(_fitting(result.parts, folder)))
-    contents = dict(_contents(result))
-    names = {*contents, README, REPORT, OUTPUT}
-    folder.keep_only({*names, RESUME})
+    parts = (part for part in result.parts if "private_files" not in part.fields)
+    result = replace(result, parts=tuple(_fitting(parts, folder)))
+    door = Door(result)
+    files = door.files()
+    private = sorted(file.name for file in files if file.is_private)
+    public = {file.name for file in files if not file.is_private} | {README, REPORT, OUTPUT}
+    folder.keep_only({*public, *private, *STATE_FILES})
     # First, so that even a run that is killed here has said which files are its own.
-    _write_report(folder, result, names)
-    for name, content in contents.items():
-        folder.write(name, content)
-    shipped = [*contents, *_state_if_kept(folder, result)]
-    result = _with_warning(result, [name for name in shipped if _holds_weights(folder.file(name))])
+    folder.write(door.report({"bundle": ".", "files": sorted(public), "private_files": private}))
+    for file in files:
+        folder.write(file)
+    result = result.adding(_part_on_data(door, private, folder))
     write_texts(folder, result)
     return result
 
 
-def write_texts(folder: BundleFolder, result: ReductionResult) -> bool:
-    """Write the files that tell of the others, and say whether a gist can take them all."""
-    output = printable(without_weights(result.scrub(result.output))).strip("\n") or "(no output)"
-    folder.write(OUTPUT, _within_gist_limit(output) + "\n")
-    names = {*folder.written, README} - {RESUME} | set(_state_if_kept(folder, result))
-    paths = [folder.file(name) for name in sorted(names - {README})]
+def write_texts(folder: BundleFolder, result: ReductionResult) -> Posting:
+    """Write the files that tell of the others."""
+    door = Door(result)
+    output = printable(door.posted.output).strip("\n") or "(no output)"
+    folder.write(door.prose(OUTPUT, _within_gist_limit(output) + "\n"))
+    names = sorted({*_shipped(folder, result), README})
+    paths = [folder.file(name) for name in names if name != README]
     too_big = [path.name for path in paths if path.stat().st_size > GIST_FILE_BYTES]
     binary = [path.name for path in paths if path.name not in too_big and not is_text(path)]
-    folder.write(README, result.scrub(readme(result, output, names, too_big, binary)))
-    _write_report(folder, result, names)
-    return not too_big and not binary and len(names) <= GIST_FILES
+    folder.write(door.prose(README, readme(door.posted, output, names, too_big, binary)))
+    folder.write(door.report({"bundle": ".", "files": names}))
+    fits_a_gist = not too_big and not binary and len(names) <= GIST_FILES
+    gist = gist_command(folder.path, names) if fits_a_gist else None
+    return Posting(gist, issue_link(door.posted, door.text))
 
 
 def write_zip(folder: BundleFolder, result: ReductionResult) -> None:
     """The folder is whole without it, so a parent that cannot be written is only a warning."""
-    names = sorted({*folder.written} - {RESUME} | set(_state_if_kept(folder, result)))
+    names = _shipped(folder, result)
     size = sum(folder.file(name).stat().st_size for name in names)
     top = os.fsencode(folder.zip.stem).decode(errors="replace")
     partial = folder.file(".zip.partial")
@@ -87,8 +90,8 @@ def write_zip(folder: BundleFolder, result: ReductionResult) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _state_if_kept(folder: BundleFolder, result: ReductionResult) -> list[str]:
-    return [RESUME] if result.stopped and RESUME in folder.written else []
+def _shipped(folder: BundleFolder, result: ReductionResult) -> list[str]:
+    return sorted(name for name in folder.public if result.stopped or name not in STATE_FILES)
 
 
 def _fitting(parts: Iterable[Part], folder: BundleFolder) -> Iterator[Part]:
@@ -99,68 +102,40 @@ def _fitting(parts: Iterable[Part], folder: BundleFolder) -> Iterator[Part]:
             yield part
 
 
-def _contents(result: ReductionResult) -> Iterator[tuple[str, str | Iterable[bytes]]]:
-    """Large files come in pieces, which are read only as they are written."""
-    repro = repro_name(result.repro.tool)
-    yield repro, _ir(result.repro, result) if repro == IR else result.scrub(result.repro.ir.text())
-    yield SCRIPT, script(result.pack(result.repro), repro, runs=result.runtime is not None)
-    for name, file in result.files.items():
-        if isinstance(file.content, Case):
-            yield name, _ir(file.content, result)
-        elif isinstance(file.content, bytes):
-            yield name, [file.content]
-        elif isinstance(file.content, Path):
-            yield name, Source(file.content).chunks()
-        else:  # a script's paths are the bundle's own by now
-            yield name, file.content if name.endswith(".sh") else result.scrub(file.content)
-    for name, path in result.side_files.files.items():
-        if needs_encoding(path):
-            yield f"{name}.base64", base64.encodebytes(path.read_bytes()).decode() or "\n"
-        elif path.stat().st_size <= GIST_FILE_BYTES and is_text(path):
-            yield name, result.scrub(path.read_text("utf-8"))
-        else:
-            yield name, Source(path).chunks()
-
-
-def _ir(case: Case, result: ReductionResult) -> str | Iterable[bytes]:
-    packed = result.pack(case)
-    if case.ir.path is None:
-        return result.scrub(with_run_line(case.ir.text(), packed))
-    return itertools.chain([with_run_line("", packed).encode()], _scrubbed_lines(case.ir, result))
-
-
-def _scrubbed_lines(ir: Source, result: ReductionResult) -> Iterator[bytes]:
-    """A line may be a gigabyte of weights, which pass a piece at a time."""
-    assert ir.path is not None
-    with ir.path.open("rb") as file:
-        while piece := file.readline(GIST_FILE_BYTES):
-            yield os.fsencode(result.scrub(os.fsdecode(piece))) if b"/" in piece else piece
-
-
-def _holds_weights(file: Path) -> bool:
-    if is_tensor_file(file.name):
-        return True
-    return any(holds_weights(chunk.decode("latin-1")) for chunk in Source(file).chunks())
-
-
-def _with_warning(result: ReductionResult, holders: list[str]) -> ReductionResult:
-    """What was said of the weights when the input was read stands only if it is true of all."""
-    if not holders:
-        return result
-    why = "the reduction stopped early" if result.stopped else "the failure may need them"
-    warning = f"real values are in {', '.join(holders)}, as {why}: post only what may be public"
-    part = Part(
-        fields={"real_values": sorted({*holders, *result.fields.get("real_values", ())})},
-        context=(f"Real values are in {', '.join(map(code_span, holders[:10]))}, as {why}.",),
-        summary=(("warning", warning),),
+def _part_on_data(door: Door, private: list[str], folder: BundleFolder) -> Part:
+    """Says where the user's own numbers are, to the reader and to the user."""
+    holders = {name: real for name, real in door.holders().items() if name not in private}
+    happened, context, summary = [], [], []
+    if private:
+        why = "real weights or inputs, which were not shown to be needed"
+        if door.real.are_needed and not door.real.may_be_posted:
+            why = f"real weights or inputs, of which the failure needs more than {MOST_REAL_VALUES}"
+        listed = ", ".join(map(code_span, private[:_LISTED]))
+        happened.append(
+            f"**Files are missing:** this bundle lacks {listed}, which would show {why}. The "
+            "reporter has them in a folder beside it, whose name ends in `-private`. The scripts "
+            "and `triage replay` look for them there."
+        )
+        where = "were left out"
+        if folder.can_hold_private:
+            where = f"are in {folder.sibling(PRIVATE_SUFFIX)}, and not in the bundle"
+        summary.append(("private", f"{', '.join(private[:_LISTED])} {where}: they show {why}"))
+        summary.append(("next", "share those in private, or post them with --include-data"))
+    if holders:
+        real, names = sum(holders.values(), RealValues()), list(holders)[:_LISTED]
+        count = real.count
+        amount = (
+            f"{count} real value{'s' * (count > 1)}" if count <= MOST_REAL_VALUES else "real values"
+        )
+        why = "which the failure needs" if real.may_be_posted else "as --include-data was given"
+        context.append(f"This bundle has {amount} in {', '.join(map(code_span, names))}, {why}.")
+        summary.append(("data", f"{amount} in {', '.join(names)}, {why}"))
+    return Part(
+        fields={"real_values": sorted(holders), "private_files": private},
+        happened=tuple(happened),
+        context=tuple(context),
+        summary=tuple(summary),
     )
-    return replace(result, origin=_CLAIM.sub("", result.origin)).adding(part)
-
-
-def _write_report(folder: BundleFolder, result: ReductionResult, names: set[str]) -> None:
-    fields = map_strings(lambda text: without_weights(result.scrub(text)), result.to_json())
-    report = {**fields, "bundle": ".", "files": sorted(names)}
-    folder.write(REPORT, json.dumps(report, indent=2) + "\n")
 
 
 def _within_gist_limit(text: str) -> str:

@@ -53,11 +53,13 @@ class Recorded(RunProperty):
     """The fault of the `first` report shows again, and the side that was right stays right.
 
     `store` has the tensors that the tags in a candidate name. IR with no tags takes `inputs`.
+    Once those are simplified, `made_up` has the places of those with none of the user's data.
     """
 
     first: RunReport
     store: Mapping[str, Tensor]
     inputs: tuple[Tensor, ...] = ()
+    made_up: frozenset[int] | None = None
     recent: RecentCompiles = field(default_factory=RecentCompiles)
 
     @property

@@ -12,9 +12,11 @@ from triage.properties.running.feeds import window_at
 
 Inputs = tuple[Tensor, ...]
 
-_MOST_TRIES = 120
+_MOST_TRIES = 300
 # So few elements are simplified one by one, and so many can still be told apart by counting.
 _FEW, _COUNTABLE = 8, 256
+# Private numbers are tried one by one once they are so few that a bundle could hold them.
+_MOST_NEEDED = 64
 _PLAIN_NUMBERS = (1, 0, -1, 2, -2, 0.5, -0.5)
 
 
@@ -37,27 +39,44 @@ class _Search:
         return self.accepts((*self.best[:at], tensor, *self.best[at + 1 :]))
 
 
-def simplify(inputs: Inputs, slots: Sequence[ValueType], shows: Callable[[Inputs], bool]) -> Inputs:
-    """The simplest that were found for which the fault still `shows`."""
+def simplify(
+    inputs: Inputs,
+    slots: Sequence[ValueType],
+    shows: Callable[[Inputs], bool],
+    are_private: bool = False,
+) -> tuple[Inputs, frozenset[int]]:
+    """The simplest that were found for which the fault still `shows`, and the made-up ones' places.
+
+    If they `are_private`, random numbers are tried before any of theirs are kept.
+    """
     search = _Search(inputs, shows)
     _shrink_dynamic_sizes(search, slots)
     left = []
     for at in sorted(range(len(inputs)), key=lambda at: -inputs[at].size):
         if not any(search.takes(at, each) for each in _patterns(search.best[at])):
             left.append(at)
+    real = [
+        at
+        for at in (left if are_private else ())
+        if not any(search.takes(at, each) for each in _random_like(search.best[at]))
+    ]
     for at in left:
         any(search.takes(at, each) for each in _roundings(search.best[at]))
     for at in left:
-        _zero_stretches(search, at)
+        _zero_stretches(search, at, _MOST_NEEDED if at in real else 0)
     for at in left:
         _simplify_elements(search, at)
-    return search.best
+    return search.best, frozenset(range(len(inputs))) - frozenset(real)
 
 
-def count_real_numbers(inputs: Inputs) -> int:
-    """Of those that still say something of the values that they were taken from."""
-    real = (t for t in inputs if not any(np.array_equal(t, each) for each in _patterns(t)))
-    return sum(int((~np.isin(widened(tensor), _PLAIN_NUMBERS)).sum()) for tensor in real)
+def count_real_numbers(tensor: Tensor) -> int:
+    """Those that still say something of the values that they were taken from."""
+    numbers = widened(tensor).reshape(-1)
+    if (numbers == numbers[:1]).all():
+        numbers = numbers[:1]
+    if (count := int(np.count_nonzero(numbers))) > _MOST_NEEDED:  # many plain ones are a picture
+        return count
+    return int((~np.isin(numbers, _PLAIN_NUMBERS)).sum())
 
 
 def _shrink_dynamic_sizes(search: _Search, slots: Sequence[ValueType]) -> None:
@@ -85,6 +104,22 @@ def _patterns(tensor: Tensor) -> Iterator[Tensor]:
         yield converted(numbers, tensor.dtype)
 
 
+def _random_like(tensor: Tensor) -> Iterator[Tensor]:
+    """They tell nothing of the tensor but its signs, and its size to a power of two."""
+    numbers = widened(tensor).real
+    sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)])
+    if not sizes.size:
+        return
+    scale, is_signed = 2.0 ** np.floor(np.log2(np.median(sizes))), (numbers < 0).any()
+    for seed in range(2):
+        random = np.random.default_rng(seed)
+        made = random.uniform(-2 * scale * is_signed, 2 * scale, tensor.shape)
+        if is_inexact(tensor.dtype):
+            yield made
+        else:  # which may be indices
+            yield np.minimum(np.round(made), numbers.max())
+
+
 def _roundings(tensor: Tensor) -> Iterator[Tensor]:
     if not is_inexact(tensor.dtype):
         return
@@ -98,11 +133,11 @@ def _roundings(tensor: Tensor) -> Iterator[Tensor]:
             yield np.round(numbers / scales, digits) * scales
 
 
-def _zero_stretches(search: _Search, at: int) -> None:
-    """Halves, then quarters, and so on, until too many have to stay."""
+def _zero_stretches(search: _Search, at: int, few: int) -> None:
+    """Halves, then quarters, and so on, until too many have to stay. A `few` are all tried."""
     size = search.best[at].size
     pending = [(0, size)] if size > _FEW else []
-    while pending and len(pending) <= _FEW:
+    while pending and (len(pending) <= _FEW or np.count_nonzero(widened(search.best[at])) <= few):
         start, end = pending.pop(0)
         for part in ((start, (start + end) // 2), ((start + end) // 2, end)):
             numbers = search.best[at].copy().reshape(-1)

@@ -3,21 +3,17 @@
 from dataclasses import replace
 
 from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, side_files
-from triage.compiler.loading import load
-from triage.compiler.printing import as_posted, reprint
+from triage.compiler.printing import reprint
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.files import GIST_FILE_BYTES, ORIGINAL
-from triage.formats.bundle.privacy import MOST_PLAIN_VALUES, holds_weights, is_tensor_file
+from triage.formats.bundle.privacy import is_tensor_file
 from triage.formats.inputs.ir_file import BYTECODE_MAGIC
-from triage.ir.printer import print_module
-from triage.ir.types import is_float, shaped
-from triage.reducers.rewrites.draft import Draft
-from triage.reducers.splat_constants import dense_constants, make_splat
 from triage.system.inert import code_span
 
-_WITH_SPLATS = "The input before reduction, with splats for its weights. It fails in the same way"
+_WITH_STAND_INS = "The input before reduction, with made-up weights. It fails in the same way"
 _PIECE = "The part of the input that fails in this way, before reduction"
 
 
@@ -32,12 +28,12 @@ def _keep_original(reduced: Reduced) -> Part:
     if case is None:
         return _missing("the input is too big for a gist")
     description = "" if chosen is reduced.initial.case else _PIECE
-    if holds_weights(case.ir.text()):
+    if (cleared := without_data(case)) is not case:
         if reduced.result.stopped:
             return _missing("the input holds weights, and there was no time to try it without")
-        case, description = _with_splats(case), _WITH_SPLATS
+        case, description = cleared, _WITH_STAND_INS
         if case is None or not reduced.oracle.reproduces(case):
-            return _missing("the input holds weights, and with splats it does not fail that way")
+            return _missing("the input holds weights, and with others it does not fail that way")
     heavy = Flags(flag for flag in case.flags if _reads_much(flag, case, reduced.result.repro))
     light = replace(case, flags=Flags(flag for flag in case.flags if flag not in heavy))
     said = [
@@ -64,18 +60,6 @@ def _as_text(case: Case) -> Case | None:
     if not text or len(text) > GIST_FILE_BYTES:
         return None
     return case.with_ir(text.replace("// RUN:", "// WAS:"))  # lit would run that line too
-
-
-def _with_splats(case: Case) -> Case | None:
-    module = load(case)
-    if module is None:
-        return None
-    for number, (op, name) in enumerate(list(dense_constants(module))):
-        shape = shaped((op.get(name) or "").rpartition("> : ")[2])
-        if shape and shape.elements > (1 if is_float(shape.element) else MOST_PLAIN_VALUES):
-            # Different values keep the constants from being merged or folded as ones and zeros.
-            make_splat(Draft(module), op, name, 2 + number % 5)
-    return as_posted(case.with_ir(print_module(module)))
 
 
 EXTRA = Extra("keep the original", _keep_original, always=True)

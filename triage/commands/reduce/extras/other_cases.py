@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.printing import as_posted
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.properties.fails import Fails
@@ -32,6 +33,7 @@ def _confirm_failures(reduced: Reduced) -> Part:
     for failure, seen in list(reduced.shrinker.other_failures.values())[:_MOST]:
         oracle = replace(reduced.oracle, symptom=Fails(failure=failure), rate=None)
         case = as_posted(seen)
+        case = case and without_data(case)
         if case is None or not oracle.reproduces(case):
             continue
         name = f"other-{len(files) + 1}.mlir"

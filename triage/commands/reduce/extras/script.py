@@ -3,7 +3,7 @@
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.files import GIST_FILE_BYTES
-from triage.formats.bundle.privacy import private_name, without_weights
+from triage.formats.bundle.privacy import private_name, without_script_comments
 from triage.formats.bundle.side_files import is_text
 from triage.properties.script import Script
 from triage.system.inert import code_block, code_span, printable
@@ -20,11 +20,11 @@ def _show_script(reduced: Reduced) -> Part | None:
     happened = [f"The script {name} exits 0 for the input below, which means that it sees the bug."]
     files, steps = [], []
     output = reduced.oracle.run(reduced.result.repro)[1].outcome.output
-    if output := printable(without_weights(output)).strip("\n"):
+    if output := printable(output).strip("\n"):
         files.append(BundleFile(_OUTPUT, output[-GIST_FILE_BYTES // 5 :] + "\n"))
         happened += ["It prints:", code_block(output[-_QUOTED_CHARACTERS:], "text")]
     if symptom.path.stat().st_size < GIST_FILE_BYTES and is_text(symptom.path):
-        text = symptom.path.read_text("utf-8")
+        text = without_script_comments(symptom.path.read_text("utf-8"))
         files.append(BundleFile(_COPY, text))
         steps.append(f"That only compiles it. To see the bug, run `{_COPY}` on `repro.mlir`.")
         if len(text) <= _QUOTED_CHARACTERS:

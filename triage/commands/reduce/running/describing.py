@@ -7,10 +7,8 @@ from typing import Any
 
 from triage.commands.reduce.extras.extra import Reduced
 from triage.formats.bundle.contents import Part
-from triage.formats.bundle.files import RUN_FLAGS
 from triage.numerics.tensors import Tensor, spell_number, spell_type
 from triage.properties.running.report import RunReport
-from triage.properties.running.simplifying import count_real_numbers
 from triage.references.build import Build
 from triage.system.inert import code_block, code_span
 
@@ -46,11 +44,6 @@ def report_part(
     if rate is not None:
         happened.append(f"The fault is flaky: it showed in {rate:.0%} of the runs.")
         lines.append(("flaky", f"it shows in {rate:.0%} of the runs"))
-    if count := count_real_numbers(last.inputs):
-        said = f"{count} input number{'s' * (count > 1)} in {RUN_FLAGS} came from the model's own"
-        context.append(f"{said} inputs and weights.")
-        lines.append(("warning", f"{said} inputs and weights: post only what may be public"))
-        fields["real_values"] = [RUN_FLAGS]
     return Part(
         fields=fields,
         happened=tuple(happened if last.inputs or last.differences else happened[1:]),

@@ -16,6 +16,7 @@ from triage.compiler.program import Program
 from triage.compiler.runtime import THREADED, UNTHREADED
 from triage.dialects import is_computation, is_setting
 from triage.errors import TriageError
+from triage.formats.bundle.door import may_have_data
 from triage.ir.structure import functions, symbol_name
 from triage.ir.types import is_tensor
 from triage.numerics.tensors import Tensor, digest
@@ -75,7 +76,9 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
 
     def settle() -> None:
         with shrinker.progress.unlimited.bound():
-            _settle(recorded, shrinker)
+            _settle(
+                recorded, shrinker, not first.has_generated_inputs or may_have_data(initial.case)
+            )
 
     try:
         _reduce(state, shrinker)
@@ -112,7 +115,7 @@ def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
     shrinker.offer(drop_flags(replace(state, keeps_innocent_ops=False), shrinker.oracle))
 
 
-def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
+def _settle(recorded: Recorded, shrinker: Shrinker, is_private: bool) -> None:
     """The tags make way for the inputs themselves, which are simplified while there is time."""
     state, progress, limits = shrinker.best, shrinker.progress, shrinker.oracle.limits
     progress.begin("simplify the data")
@@ -140,8 +143,11 @@ def _settle(recorded: Recorded, shrinker: Shrinker) -> None:
         shrinker.states[state.stage] = replace(state, best=best, blobs=blobs, history=())
         shrinker.oracle = replace(shrinker.oracle, symptom=replace(recorded, inputs=report.inputs))
         if not report.outcome.exceeded:
-            simple = simplify(report.inputs, report.program.arguments, shows)
-            shrinker.oracle = replace(shrinker.oracle, symptom=replace(recorded, inputs=simple))
+            simple, made_up = simplify(report.inputs, report.program.arguments, shows, is_private)
+            settled = replace(
+                recorded, inputs=simple, made_up=None if progress.is_late() else made_up
+            )
+            shrinker.oracle = replace(shrinker.oracle, symptom=settled)
         progress.count_compiles(scope.compiles)
 
 

@@ -10,7 +10,7 @@ from triage.commands.reduce.running.describing import report_part
 from triage.commands.reduce.running.thresholds import comparisons
 from triage.compiler.flags import flag_name, flag_value
 from triage.compiler.runtime import MISMATCH, Executable, comparison_defaults
-from triage.formats.bundle.contents import BundleFile, Part
+from triage.formats.bundle.contents import BundleFile, Part, RealValues, RunData
 from triage.formats.bundle.files import RUN_FLAGS
 from triage.formats.bundle.run_flags import Call, write_call
 from triage.numerics.comparison import differences
@@ -20,6 +20,7 @@ from triage.properties.property import Verdict
 from triage.properties.running.recorded import FLAKY_RUNS, Recorded
 from triage.properties.running.report import RunReport
 from triage.properties.running.runs import report_of
+from triage.properties.running.simplifying import count_real_numbers
 from triage.references.build import Build
 from triage.references.other_builds import build_groups
 from triage.references.reference import RunScope, Unsupported
@@ -60,8 +61,33 @@ def ship(reduced: Reduced) -> Part | None:
     steps = part.steps if telling else (_BLIND, *part.steps)
     if len(text := str(files[RUN_FLAGS])) <= _QUOTED_CHARACTERS:
         steps = (f"`{RUN_FLAGS}` is:", code_block(text, "text"), *steps)
-    shipped = tuple(BundleFile(name, content) for name, content in files.items())
+    real = _real_values(report, symptom, reduced.result.has_data)
+    shipped = tuple(
+        BundleFile(name, _labelled(name, content, real)) for name, content in files.items()
+    )
     return replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
+
+
+def _real_values(report: RunReport, symptom: Recorded, has_weights: bool) -> RealValues:
+    """Results that a reference computed tell no more than the numbers that went into them."""
+    is_private = has_weights or not symptom.first.has_generated_inputs
+    is_as_given = report.inputs is symptom.first.inputs
+    if not is_private or (is_as_given and symptom.first.has_generated_inputs):
+        return RealValues()
+    if symptom.first.reference is None and symptom.first.verdict is RunVerdict.DIFFERS:
+        # The user's expected outputs hold for these inputs alone.
+        given = (*report.inputs, *report.expected)
+        return RealValues(sum(map(count_real_numbers, given)), are_needed=True)
+    made_up = symptom.made_up if report.inputs is symptom.inputs else None
+    real = (tensor for at, tensor in enumerate(report.inputs) if at not in (made_up or ()))
+    return RealValues(sum(map(count_real_numbers, real)), are_needed=made_up is not None)
+
+
+def _labelled(name: str, content: str | bytes | Path, real: RealValues) -> RunData:
+    """The values of a call are counted once, for the flag file that spells or names them."""
+    if name.startswith("parameters-"):
+        return RunData(content, RealValues.many(are_needed=True))
+    return RunData(content, real if name == RUN_FLAGS else RealValues())
 
 
 def _right_build(

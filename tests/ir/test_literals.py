@@ -1,0 +1,96 @@
+"""Lists of numbers are found in every spelling, and stand-ins keep their form."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from triage.formats.bundle.privacy import (
+    without_comments,
+    without_quoted_comments,
+    without_run_values,
+    without_script_comments,
+    without_weights,
+)
+from triage.ir.literals import find_literals
+
+TYPES = {"f16": "<f2", "f32": "<f4", "f64": "<f8", "i8": "i1", "i32": "<i4", "si64": "<i8"}
+
+
+@pytest.mark.parametrize(
+    ("text", "element", "count"),
+    [
+        ("dense<[[1.5e-01, -2.0], [0x7F800000, 4.5]]> : tensor<2x2xf32>", "f32", 4),
+        ("dense<[(1.5,2.5), (3.5,4.5)]> : tensor<2xcomplex<f32>>", "f32", 4),
+        ("dense<[-100, 37]> : tensor<2xi8>", "i8", 2),
+        ('dense<"0x0000C03F00002040"> : tensor<2xf32>', "f32", 2),
+        ("{torch.onnx.coefficients = [1.5 : f32, 2.5 : f32, 9.0 : f32]}", "f32", 3),
+        ("sparse<[[0, 0], [1, 2]], [1.5, 2.5]> : tensor<3x4xf32>", "f32", 2),
+        ('dense_resource<w> : tensor<2xf16> {-# w: "0x04000000003E0041" #-}', "f16", 2),
+        ("!quant.uniform<i8:f32:0, {0.25:3, 0.75:-1}>", "", 2),
+        ("<float[1,3] w = {1.5,-2,3.25}>", "float", 3),
+        ("[2 x float] [float 1.5e+00, float 0x3FB99999A0000000]", "", 2),
+        ("cut short: dense<[1.5, 2.5, 3.", "", 3),
+    ],
+)
+def test_weights_are_found_in_every_form(text, element, count):
+    found = [each for each in find_literals(text) if each.may_be_data]
+    assert [(each.element, len(each.elements)) for each in found] == [(element, count)]
+    assert "…" in without_weights(text) and without_weights(text, posted=text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "strides = dense<[16, 32]> : vector<2xi64>, permutation = [0, 3, 1, 2]",
+        f"dense<{list(range(64))}> : vector<64xi32>",
+        "dense<1.25> : tensor<64xf32>",
+        "fixed in 3.10.0, 3.11.0 @ 3ff5e7a1c2d94b6f8e0a1b2c3d4e5f6a7b8c9d0e",
+        "--input=2xf32=1.5,2.5,3.5",
+    ],
+)
+def test_settings_are_left_alone(text):
+    assert without_weights(text) == text
+
+
+@given(st.sampled_from(list(TYPES)), st.integers(17, 200), st.booleans(), st.data())
+def test_stand_ins_replace_just_their_stretch(element, count, is_hex, data):
+    numbers = np.random.default_rng(count).integers(20, 120, count).astype(TYPES[element])
+    spelled = f'"0x{numbers.tobytes().hex().upper()}"' if is_hex else str(numbers.tolist())
+    text = f"%c = constant dense<{spelled}> : tensor<{count}x{element}>"
+    (literal,) = find_literals(text)
+    start = data.draw(st.integers(0, count))
+    stop = data.draw(st.integers(start, count))
+    new = literal.with_stand_ins([range(start, stop)])
+    numbers[start:stop] = np.arange(start, stop) % 7 + 1
+    got = np.frombuffer(bytes.fromhex(new), numbers.dtype) if is_hex else new.split(", ")
+    assert np.array_equal(np.array(got, float), numbers)
+    (whole,) = find_literals(text.replace(literal.text, literal.with_stand_ins([range(count)])))
+    assert literal.may_be_data and whole.is_plain and not whole.may_be_data
+
+
+def test_only_the_comments_that_a_test_reads_stay():
+    kept = [
+        "// RUN: iree-opt %s | FileCheck %s --check-prefixes=GPU",
+        "// CHECK-NEXT: return",
+        "// GPU-LABEL: @f",
+        "// expected-error@+1 {{no}}",
+        "// -----",
+        '%s = "op"() {url = "https://x // y"}',
+    ]
+    text = "\n".join([*kept, "// NOTE: ours", "return %0// mine"])
+    assert without_comments(text).split("\n") == [*kept, "", "return %0"]
+    output = 'see https://a.b/c and x//y.mlir\n  %0 = op "a" // mine\n  ^'
+    assert without_quoted_comments(output) == output.replace(" // mine", "")
+    script = '#!/bin/sh\n# mine\ngrep "a #b" ${#1} # mine'
+    assert without_script_comments(script) == '#!/bin/sh\n\ngrep "a #b" ${#1}'
+
+
+def test_a_run_s_messages_lose_their_values_and_keep_their_types():
+    text = (
+        "2 of 4 elements differ, by up to 77.5: at [1], expected -77.25 and got nan\n"
+        "element at index 1 (77.1) does not match the expected (77.2)\n"
+        "2x2xf32=[77 77]\n[77 77]\n--input=77\n--input=4xf32=@input-0.bin"
+    )
+    hidden = without_run_values(text)
+    assert "77" not in hidden and "2x2xf32=…" in hidden and "@input-0.bin" in hidden
