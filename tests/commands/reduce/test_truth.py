@@ -3,13 +3,17 @@
 import json
 import shlex
 
+import pytest
 from support import CPU, HIP, SAMPLES, triage
 
 from triage.classifiers import BugId, Failure
+from triage.commands.reduce.blockers import front_end_blockers
 from triage.commands.reduce.routes.in_program import InProgram
 from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flags import Flags
+from triage.compiler.loading import load
 from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches
+from triage.compiler.toolchain import find_toolchain
 from triage.compiler.trial import NO_THREADS, run_trial
 from triage.system.process import Limits
 
@@ -111,3 +115,55 @@ def test_a_pass_that_fails_without_a_word_is_named(reduce, fake_compiler, progra
 def test_the_pass_with_the_longest_name_is_known(toolchain):
     longest = "iree-dispatch-creation-fuse-encoding-ops-into-dispatch-regions-pass"
     assert longest in toolchain.pass_names()
+
+
+def test_resuming_all_leaves_a_finished_bundle_alone(reduce, tmp_path):
+    def contents():
+        return {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+
+    options = (SAMPLES / "two-blockers.onnxtxt", "--all", "--no-smallest", "-o", "out")
+    (tmp_path / "out-bug2").write_text("in the way")
+    assert triage("reduce", *options, "--", *CPU, cwd=tmp_path).returncode == 2
+    (tmp_path / "out-bug2").unlink()
+    finished = contents()
+
+    assert reduce(*options, "--time-limit", "0.01", flags=CPU).report["stopped"] is None
+    assert contents() == finished
+
+    assert len(reduce(*options, flags=CPU).report["reductions"]) == 2
+    del finished["resume.json"]
+    assert contents() == finished
+
+
+# A fake's way to blame the op of that name, at the location that the IR gives it.
+BLAME = """
+import re
+def blame(name):
+    line = next(line for line in ir.splitlines() if name in line)
+    place = re.search(r'loc\\("(.*?)":(\\d+)', line)
+    sys.exit(f"{place[1] if place else 'a.mlir'}:{place[2] if place else 1}:0: error: failed to legalize operation '{name}'")
+if 'stablehlo.cosine' in ir: blame('stablehlo.cosine')
+"""
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "if re.search(r'function_type = .*f16', ir): os.kill(os.getpid(), 11)",
+        "if 'dense<2.0' in ir and 'stablehlo.add' in ir: blame('stablehlo.add')",
+    ],
+    ids=["new-input", "splat"],
+)
+def test_what_a_cut_or_a_splat_brings_about_is_no_blocker(fake_compiler, fault):
+    wide, narrow = "tensor<2048xf32>", "tensor<2048xf16>"
+    weights = "0000803F" * 2047 + "00000040"
+    ir = f"""func.func @f(%x: {wide}) -> {wide} {{
+      %0 = stablehlo.convert %x : ({wide}) -> {narrow}
+      %1 = stablehlo.cosine %0 : {narrow}
+      %2 = stablehlo.convert %1 : ({narrow}) -> {wide}
+      %w = stablehlo.constant dense<"0x{weights}"> : {wide}
+      %3 = stablehlo.add %2, %w : {wide}
+      return %3 : {wide} }}"""
+    case = Case(Source(ir), Flags(), find_toolchain(fake_compiler(BLAME + fault)))
+    survey = front_end_blockers(case, load(case), Limits())
+    assert [op.name for each in survey.blockers for op in each.ops] == ["stablehlo.cosine"]

@@ -15,7 +15,7 @@ from triage.formats.bundle.writing import Posting
 from triage.system.inert import one_line
 
 
-def show_result(result: ReductionResult, bundle: Path, posting: Posting) -> None:
+def show_result(result: ReductionResult, bundle: Path, posting: Posting | None) -> None:
     if result.failure:
         terminal.show_failure(result.failure)
     _line("reduced", f"{sizes(result)}, in {result.compiles} compiles and {result.seconds:.1f} s")
@@ -25,7 +25,7 @@ def show_result(result: ReductionResult, bundle: Path, posting: Posting) -> None
     for part in result.parts:
         for label, text in part.summary:
             _line(label, text)
-    if result.confirmed:
+    if result.confirmed and posting:
         _show_posting(bundle, posting)
 
 

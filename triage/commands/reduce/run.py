@@ -9,6 +9,7 @@ from typing import Any
 from triage.classifiers import Failure, Kind
 from triage.commands.reduce.checkpoint import Checkpoint, identity
 from triage.commands.reduce.controls import given_control
+from triage.commands.reduce.earlier import finished_result
 from triage.commands.reduce.extras import EXTRAS
 from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.finishing import finish, unconfirmed
@@ -40,6 +41,7 @@ from triage.formats.bundle.writing import Posting, write_texts, write_zip
 from triage.properties.fails import Fails
 from triage.properties.property import Property
 from triage.system.cancellation import Cancellation
+from triage.system.events import note
 from triage.system.pool import default_jobs, local_pool
 from triage.system.process import Limits
 
@@ -75,12 +77,15 @@ class Settings:
 
 @dataclass(frozen=True)
 class Reduction:
-    """One finished bundle. `history` has `(seconds, ops, bytes)` for each improvement."""
+    """One finished bundle. `history` has `(seconds, ops, bytes)` for each improvement.
+
+    There is no `posting` for a bundle that an earlier run finished, and told how to post.
+    """
 
     result: ReductionResult
     bundle: Path
     history: tuple[tuple[float, int, int], ...]
-    posting: Posting
+    posting: Posting | None
 
     @property
     def failure(self) -> Failure | None:
@@ -131,10 +136,16 @@ def reduce_case(
                 folder = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
                 folders.append(folder)
             aimed = initial.aimed_at(plan.failure) if plan.failure else initial
-            reductions.append(_bundle(plan, aimed, folder, settings, progress))
-            if reductions[-1].result.stopped == "interrupted":
+            kept = None if settings.force else finished_result(folder, aimed, settings.include_data)
+            if kept:
+                reductions.append(Reduction(kept, folder.path, (), None))
+            else:
+                reductions.append(_bundle(plan, aimed, folder, settings, progress))
+            if plan.is_interrupted or reductions[-1].result.stopped == "interrupted":
                 raise Interrupted(reductions)
-        if not any(reduction.result.stopped for reduction in reductions):
+        if kept and progress.is_late():
+            note("the time limit came before the other bugs; the same command resumes", "stopped")
+        elif not any(reduction.result.stopped for reduction in reductions):
             for folder in folders:  # last, so that a run for several bugs resumes as one
                 folder.forget_state()
     return reductions
@@ -175,7 +186,7 @@ def _plan(
 
         whole = Candidate(initial.module)
         program = ReductionState("program", "The input, not reduced.", initial.case, whole)
-        return initial, [Plan(program, stop_again)]
+        return initial, [Plan(program, stop_again, is_interrupted=not isinstance(stop, OutOfTime))]
     if not plans:
         raise TriageError(
             f"{initial.case.name} stops failing once the compiler has printed it again",

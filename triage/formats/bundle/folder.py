@@ -129,6 +129,14 @@ class BundleFolder:
         own = [state for state in states if state and state.is_for(self.identity)]
         return {stage: saved for state in own for stage, saved in state.stages.items()}
 
+    def finished_report(self) -> Report | None:
+        """That of a whole bundle, which the same command wrote before it stopped at a later bug."""
+        state, report = _read_state(self.path / RESUME), _own_report(self.path)
+        if not (state and state.is_for(self.identity) and report):
+            return None
+        is_whole = all(self.file(name).is_file() for name in report.files)
+        return report if is_whole and report.confirmed and not report.stopped else None
+
     def state_of(self, stages: dict[str, Any]) -> dict[str, Any]:
         """The document from which this run resumes."""
         return msgspec.structs.asdict(ResumeState(RESUME_FORMAT, self.identity, stages))

@@ -13,7 +13,8 @@ from triage.formats.bundle.privacy import is_tensor_file
 from triage.formats.inputs.ir_file import BYTECODE_MAGIC
 from triage.system.inert import code_span
 
-_WITH_STAND_INS = "The input before reduction, with made-up weights. It fails in the same way"
+_WITH_STAND_INS = ", with made-up weights. It fails in the same way"
+_WHOLE = "The input before reduction"
 _PIECE = "The part of the input that fails in this way, before reduction"
 
 
@@ -31,7 +32,7 @@ def _keep_original(reduced: Reduced) -> Part:
     if (cleared := without_data(case)) is not case:
         if reduced.result.stopped:
             return _missing("the input holds weights, and there was no time to try it without")
-        case, description = cleared, _WITH_STAND_INS
+        case, description = cleared, (description or _WHOLE) + _WITH_STAND_INS
         if case is None or not reduced.oracle.reproduces(case):
             return _missing("the input holds weights, and with others it does not fail that way")
     heavy = Flags(flag for flag in case.flags if _reads_much(flag, case, reduced.result.repro))

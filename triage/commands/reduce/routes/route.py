@@ -26,6 +26,7 @@ class Plan:
 
     `program` is bundled if the run stops before there is anything smaller. `failure` is set for
     another bug than the input's first. `original` is a smaller piece of the input that fails.
+    A plan `is_interrupted` if Ctrl-C came while the plans were being made.
     """
 
     program: ReductionState
@@ -33,6 +34,7 @@ class Plan:
     failure: Failure | None = None
     original: Case | None = None
     part: Part = field(default_factory=Part)
+    is_interrupted: bool = False
 
 
 @dataclass(frozen=True)

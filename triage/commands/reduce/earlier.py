@@ -1,0 +1,47 @@
+"""Takes up a bundle that an earlier run of `--all` finished, and leaves its files as they are."""
+
+from dataclasses import replace
+
+import msgspec
+
+from triage.commands.reduce.initial import InitialRun
+from triage.compiler.flags import Flags
+from triage.formats.bundle.contents import Part, ReductionResult
+from triage.formats.bundle.files import IR
+from triage.formats.bundle.folder import BundleFolder
+
+_KEPT = "as an earlier run finished it; --force makes it again"
+
+
+def finished_result(
+    folder: BundleFolder, initial: InitialRun, include_data: bool
+) -> ReductionResult | None:
+    """`None` unless the folder has the finished bundle that this run would set out to make."""
+    report, wanted = folder.finished_report(), initial.oracle.failure
+    if report is None or report.ops is None or report.compiler != initial.case.toolchain.version:
+        return None
+    failure = report.failure.to_failure() if report.failure else None
+    # The input's first bug is known by its place, and the others by their signatures.
+    if initial.stops_at_another_bug and not (
+        failure and wanted and failure.bug.is_signed_like(wanted.bug)
+    ):
+        return None
+    if report.private_files if include_data else report.real_values:
+        return None  # its data is not where this run wants it
+    repro = initial.case.with_ir(folder.file(IR))
+    fields = msgspec.to_builtins(report)
+    return ReductionResult(
+        symptom=initial.oracle.symptom,
+        failure=failure,
+        repro=replace(repro, flags=Flags(report.flags), folder=folder.path.absolute()),
+        output="",
+        origin=report.origin,
+        source=initial.case,
+        ops_before=report.ops.before,
+        ops_after=report.ops.after,
+        limits=initial.limits,
+        doubt=None,
+        parts=(Part(fields=fields, summary=(("kept", _KEPT),)),),
+        compiles=report.compiles,
+        seconds=report.seconds,
+    )
