@@ -26,7 +26,7 @@ def finished_result(
         failure and wanted and failure.bug.is_signed_like(wanted.bug)
     ):
         return None
-    if report.private_files if include_data else report.real_values:
+    if (report.private_files or report.real_values) and report.include_data != include_data:
         return None  # its data is not where this run wants it
     repro = initial.case.with_ir(folder.file(IR))
     fields = msgspec.to_builtins(report)

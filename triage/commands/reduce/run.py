@@ -231,7 +231,8 @@ def _written(
     history: Sequence[tuple[float, int, int]],
 ) -> Reduction:
     progress.begin("write the bundle")
-    result = result.adding(Part(fields={"reducer_errors": progress.errors}))
+    fields = {"reducer_errors": progress.errors, "include_data": result.includes_data}
+    result = result.adding(Part(fields=fields))
     result = replace(result, compiles=progress.compiles, seconds=progress.seconds)
     posting = write_texts(folder, result)
     write_zip(folder, result)

@@ -128,6 +128,7 @@ class Report(_Versions, frozen=True):
     workarounds: tuple[tuple[str, ...], ...] | None = None
     # The folder
     run: dict[str, Any] | None = None
+    include_data: bool = False
     real_values: tuple[str, ...] = ()
     private_files: tuple[str, ...] = ()
     bundle: str | None = None
