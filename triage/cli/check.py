@@ -4,6 +4,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from triage.cli import options, symptoms
 from triage.cli.options import CaseOptions, CompilerCommand, shown_command, typed_again
@@ -20,6 +21,10 @@ _SLOW = "It is slow, but not stuck: the compiler was still moving from pass to p
 _NOT_FOR_PROFILE = (
     *(field.name for field in dataclasses.fields(SymptomOptions)),
     *("jobs", "timeout", "as_json"),
+)
+_DECIDED_BY_BUNDLE = (
+    *("inputs", "expected", "function", "parameters", "run_command", "rtol", "atol"),
+    *("good_flags", "slower", "opset_version", "no_raise_opset"),
 )
 
 
@@ -141,8 +146,16 @@ def _judge_commit(bundle: str, given: CaseOptions, wanted: SymptomOptions, as_js
 
     if given.pasted is not None or given.target or bool(bundle) == bool(given.source):
         raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
-    toolchain = find_toolchain(given.compiler, given.limits)
-    choices = Choices(toolchain, given.flags, given.timeout, given.memory_limit, wanted.match)
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_typed = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if is_typed and option.name in _DECIDED_BY_BUNDLE:
+            raise TriageError(
+                f"{option.opts[0]} does not go with --git-bisect: the bundle decides that",
+                "leave it out",
+            )
+    toolchain, good = find_toolchain(given.compiler, given.limits), wanted.good_build(given.limits)
+    choices = Choices(toolchain, given.flags, given.timeout, given.memory_limit, wanted.match, good)
     choices = with_run(choices, wanted.runs, wanted.device, wanted.runtime)
     verdict = replay_and_show(bundle or given.source or "", choices, as_json)
     return {Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP)

@@ -94,5 +94,7 @@ def run() -> None:
         text = sys.stdout
         raw = io.FileIO(text.fileno(), "w", closefd=False)
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), text.encoding, text.errors)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a character that we show
+        sys.stdout.reconfigure(errors="backslashreplace")
     with interrupt_on_signals():
         cli(prog_name="triage")

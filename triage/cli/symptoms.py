@@ -196,6 +196,6 @@ all_options = options.gathered("wanted", SymptomOptions, options.match, *_FOR_RU
 
 def require_run_extra() -> None:
     if not all(map(importlib.util.find_spec, ("numpy", "ml_dtypes"))):
-        raise TriageError(
-            "running programs needs the extra `[run]`", "run `pip install 'iree-triage[run]'`"
-        )
+        from triage.system.extras import install_hint
+
+        raise TriageError("running programs needs the extra `[run]`", install_hint("run"))

@@ -98,7 +98,7 @@ def _runs(staged: Staged, choices: Choices) -> Property | None:
     from triage.properties.running.flag_file import RunsFlagFile  # which needs the extra `[run]`
 
     flags, folder = bundle.stage_run()
-    screen_run_flags(flags, f"{RUN_FLAGS} in {bundle.name}")
+    flags = screen_run_flags(flags, f"{RUN_FLAGS} in {bundle.name}")
     if choices.device:
         flags = Flags([*flags.without("device"), f"--device={choices.device}"])
     return RunsFlagFile(flags, folder, staged.case, choices.runtime)

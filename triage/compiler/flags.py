@@ -17,6 +17,11 @@ _WRITES = re.compile(
 _WRITES_UNASKED = re.compile(
     r"dump(?!-statistics-format)|remarks|dot-|save-temps|(export|splat).param|stats|time-trace"
 )
+# The flags of `iree-run-module` that set up a device or bring in weights.
+RUN_SETUP_FLAG = (
+    r"parameter(s|_mode)|module_mode|device_(lead_)?allocator|executable_plugin"
+    r"|(task|hip|cuda|amdgpu|vulkan|metal)_\w+"
+)
 _SCOPE = re.compile(r"[\w.-]*=")
 # Flags whose value is a place that it reads from, even if that is a bare word such as `specs`.
 _READS = re.compile(r"(path|file|file-?name|dir|from|library|bitcode|import|parameters)$|^load$")

@@ -27,9 +27,20 @@ _ALIASES = {"llvm-cpu": "cpu", "rocm": "hip", "vulkan-spirv": "vulkan", "metal-s
 # Only the family is told from a chip's name. Whether it knows the chip is for the build to say.
 _CHIPS = {
     "hip": r"gfx\w+|mi\d{3}\w?|[cr]dna\d|rx\d{4}\w*|[rw]\d{4}|v710|phoenix|strix-\w+",
-    "cuda": r"sm_\w+|a100|rtx\d{4}\w*|ada|ampere|turing|volta|pascal",
+    "cuda": r"sm_\w+|[ahb]\d00|rtx\d{4}\w*|blackwell|hopper|ada|ampere|turing|volta|pascal",
     "vulkan": r"mali-\w+|valhall\d?|arm5gen|adreno\w*|vp_android\w+",
     "cpu": r"host|generic|x86-64(-v\d)?|znver\d|haswell|\w+lake(-\w+)?|\w+rapids",
+}
+# HIP code is built for one chip. The compiler takes most of these names only for Vulkan.
+_CHIPS_OF = {
+    "cdna1": ("gfx908",),
+    "cdna2": ("gfx90a",),
+    "cdna3": ("gfx942",),
+    "cdna4": ("gfx950",),
+    "rdna1": ("gfx1010", "gfx1011", "gfx1012"),
+    "rdna2": ("gfx1030", "gfx1031", "gfx1032"),
+    "rdna3": ("gfx1100", "gfx1101", "gfx1102"),
+    "rdna4": ("gfx1200", "gfx1201"),
 }
 _CROSS_CPUS = {
     "aarch64": (
@@ -66,11 +77,23 @@ def target_flags(name: str, toolchain: Toolchain) -> Flags:
     if family == "hip" and not chip:
         raise TriageError(f"the target {name} needs a chip", "give one such as gfx942 or mi300x")
     selection, chip_flag = _FAMILIES[family]
+    if family == "hip" and len(_CHIPS_OF.get(chip, ())) == 1:
+        chip = _CHIPS_OF[chip][0]
     if family == "cpu":
         chip = chip or "host"
     flags = Flags((*selection, f"{chip_flag}={chip}") if chip else selection)
     # Only AMD's flag has changed its name, and asking the build takes a process.
     return translate_flags(flags, toolchain) if family == "hip" else flags
+
+
+def chip_hint(flags: Flags) -> str | None:
+    """What to give instead, once the compiler has shown that it does not know the flags' chip."""
+    amd = flags.value("iree-rocm-target") or flags.value("iree-hip-target") or ""
+    if chips := _CHIPS_OF.get(amd.lower()):
+        return f"{amd} is an architecture, and HIP needs a chip: give {' or '.join(chips)}"
+    if nvidia := flags.value("iree-cuda-target"):
+        return f"this build does not know {nvidia}: give an older chip, such as sm_80"
+    return None
 
 
 def target_of(flags: Flags) -> str:
@@ -82,6 +105,12 @@ def with_good_flags(flags: Flags, good: Flags) -> Flags:
     """Good flags that name a target, or are empty, are the whole list. Others join `flags`."""
     names_target = any(flag_name(flag) in TARGET_FLAGS[:2] for flag in good)
     return good if names_target or not good else flags.adding(*good)
+
+
+def control_flags(flags: Flags, own: Toolchain, good: Flags | None, build: Toolchain) -> Flags:
+    """The flags for the side that the user calls good, under the names that its build knows."""
+    flags = flags if good is None else with_good_flags(flags, good)
+    return flags if build == own else translate_flags(flags, build)
 
 
 def retargeted(flags: Flags, name: str, toolchain: Toolchain) -> Flags:

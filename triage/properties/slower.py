@@ -6,10 +6,9 @@ from typing import Any
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
-from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags
 from triage.compiler.printing import as_posted
-from triage.compiler.targets import with_good_flags
+from triage.compiler.targets import control_flags
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import NothingToDo, TriageError
@@ -66,11 +65,8 @@ class Slower(Property):
     good_compiler: Toolchain | None = None
 
     def control_for(self, case: Case) -> Case:
-        flags, build = case.flags, self.good_compiler or case.toolchain
-        if self.good_flags is not None:
-            flags = with_good_flags(flags, self.good_flags)
-        if build != case.toolchain:
-            flags = Flags(translate_flags(flags, build))
+        build = self.good_compiler or case.toolchain
+        flags = control_flags(case.flags, case.toolchain, self.good_flags, build)
         return replace(case, flags=flags, toolchain=build)
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> TimedTrial:

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from triage.system.cancellation import Cancellation
+from triage.system.scratch import SCOPE
 
 _MEMORY_PER_COMPILE = 1 << 30
 
@@ -29,7 +30,13 @@ def default_jobs() -> int:
 def local_pool(jobs: int) -> Iterator[Executor]:
     """Threads that each wait on one compiler. Leaving the block ends whatever still runs."""
     cancellation = Cancellation.current().child()
-    pool = ThreadPoolExecutor(jobs, initializer=cancellation.bind)
+    scope = SCOPE.get()
+
+    def join() -> None:
+        cancellation.bind()
+        SCOPE.set(scope)
+
+    pool = ThreadPoolExecutor(jobs, initializer=join)
     try:
         yield pool
     finally:

@@ -16,7 +16,7 @@ from triage.system import watchdog
 
 _lock = threading.Lock()
 _root: Path | None = None
-_scope: ContextVar[Path | None] = ContextVar("scope", default=None)
+SCOPE: ContextVar[Path | None] = ContextVar("scope", default=None)
 
 
 def scratch_root() -> Path:
@@ -29,7 +29,7 @@ def scratch_root() -> Path:
 
 def current_scope() -> Path:
     """The folder in which new ones are made. A cache of scratch files must be keyed by it."""
-    return _scope.get() or scratch_root()
+    return SCOPE.get() or scratch_root()
 
 
 def new_scratch_dir() -> Path:
@@ -49,13 +49,13 @@ def scratch_dir() -> Iterator[Path]:
 
 @contextmanager
 def scratch_scope() -> Iterator[None]:
-    """For one of many tasks: whatever this thread makes in the block is removed after it."""
+    """For one of many tasks: what this thread or its pools make in the block is removed."""
     with scratch_dir() as folder:
-        token = _scope.set(folder)
+        token = SCOPE.set(folder)
         try:
             yield
         finally:
-            _scope.reset(token)
+            SCOPE.reset(token)
 
 
 def _create_root() -> Path:

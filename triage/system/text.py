@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+import click
+
 from triage.errors import TriageError
 from triage.system.size_limits import SMALL_FILE_BYTES, too_large
 
@@ -17,6 +19,10 @@ STDIN = "-"
 _PIECE = 1 << 20
 SNIFF_BYTES = 4096
 _BINARY = re.compile(r"[\x00-\x06]")
+# What a web page, a chat program or an old editor leaves in text.
+_STRAYS = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
+_STRAY = re.compile(f"[{''.join(_STRAYS)}]")
+_STRING_OR_STRAY = re.compile(rf'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|({_STRAY.pattern})')
 
 
 def decoded(start: bytes) -> str:
@@ -30,6 +36,14 @@ def decoded(start: bytes) -> str:
 
 def is_binary(text: str) -> bool:
     return bool(_BINARY.search(text))
+
+
+def without_strays(text: str) -> str:
+    """Code without colours, and without odd spaces outside its strings."""
+    text = click.unstyle(text)
+    if not _STRAY.search(text):
+        return text
+    return _STRING_OR_STRAY.sub(lambda found: _STRAYS.get(found[1], found[0]), text)
 
 
 @contextmanager

@@ -14,6 +14,8 @@ CLASSIFIER = Classifier(
         Rule(r"no HAL devices defined", r"\g<0>"),
         Rule(r"(?i)unknown (?:ROCM|HIP|CUDA|Vulkan|Metal|GPU) target|Unknown CPU", r"\g<0>"),
         Rule(r"(?:ROCM|HIP|CUDA) target (?:not set|feature|chip)|missing (?:ROCM|HIP) target"),
+        # CUDA takes any `sm_N`, and leaves the target empty if it has no entry for that chip.
+        Rule(r"missing GPU target in #hal\.executable\.target", "unknown GPU target"),
         Rule(r"unregistered (?:device alias|target (?:device|backend))", r"\g<0>"),
         Rule(r"target (?:backend|device) .{0,60}not registered", "target backend not registered"),
         Rule(r"device alias .* does not provide any executable targets"),

@@ -19,6 +19,7 @@ from triage.commands.matrix.sweep import Runner
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.events import note
+from triage.system.extras import install_hint
 from triage.system.process import Limits
 
 CONNECT_SECONDS = 10
@@ -50,7 +51,7 @@ def _connect(address: str) -> Any:
     except ImportError as error:
         raise TriageError(
             f"--scheduler needs Dask distributed, which is not installed ({error})",
-            "run `pip install 'iree-triage[cluster]'` here, on the scheduler and on each worker",
+            f"{install_hint('cluster')}; each worker needs `pip install '.[cluster]'` in a clone",
         ) from error
 
     class ClosedByHand(Client):  # type: ignore[misc]

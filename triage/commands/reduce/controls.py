@@ -11,7 +11,7 @@ from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_program
-from triage.compiler.targets import with_good_flags
+from triage.compiler.targets import control_flags
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.properties.wrappers import Control
@@ -41,8 +41,8 @@ def given_control(
     """The control that the user named. Raises unless the input compiles with it."""
     label = "" if good is None else f"with {shlex.join(good) or 'no flags'} instead"
     label += f" on version {build.version}" if build else ""
-    flags = case.flags if good is None else with_good_flags(case.flags, good)
-    control = Control(flags, build or case.toolchain, label.strip())
+    build = build or case.toolchain
+    control = Control(control_flags(case.flags, case.toolchain, good, build), build, label.strip())
     if control.passes(case, limits):
         return control
     raise TriageError(

@@ -66,18 +66,20 @@ def _external_place(tensor: TensorProto, folder: Path) -> tuple[str, int, int]:
     return str(file), offset, length
 
 
-def _read(path: Path, spill: Path) -> tuple[onnx.ModelProto, list[tuple[str, int, int]]]:
-    """The model without its weights, and the file, offset and length of each."""
+def _read(path: Path, spill: Path) -> tuple[onnx.ModelProto, list[tuple[str, int, int]], set[str]]:
+    """The model without weights, the file, offset and length of each, and all its data files."""
     is_text = path.suffix.lower() == ".onnxtxt"
     if is_text:
-        model = onnx.parser.parse_model(path.read_text("utf-8-sig"))
+        model = onnx.parser.parse_model(path.read_text("utf-8"))
     else:
         model = onnx.load_model_from_string(path.read_bytes())
     places: list[tuple[str, int, int]] = []
+    data_files = set()
     with spill.open("wb") as spilled:
         for tensor in tensors(model):
             if tensor.data_location == TensorProto.EXTERNAL:
                 place = _external_place(tensor, path.parent)
+                data_files.add(place[0])
             elif _is_weight(tensor) and tensor.HasField("raw_data"):
                 place = str(spill), spilled.tell(), spilled.write(tensor.raw_data)
             else:
@@ -95,7 +97,7 @@ def _read(path: Path, spill: Path) -> tuple[onnx.ModelProto, list[tuple[str, int
                     tensor.raw_data = file.read(place[2])
                 tensor.ClearField("data_location")
     # Protobuf frees a message's memory only as a whole.
-    return onnx.load_model_from_string(model.SerializeToString()), places
+    return onnx.load_model_from_string(model.SerializeToString()), places, data_files
 
 
 def _opset(model: onnx.ModelProto) -> int:
@@ -154,10 +156,11 @@ def _node_being_imported(error: Exception) -> int | None:
 
 def main(packages: str, path: Path, opset: int, output: Path) -> int:
     try:
-        model, weights = _read(path, output.with_name("weights.bin"))
+        model, weights, data_files = _read(path, output.with_name("weights.bin"))
         onnx.checker.check_model(model)
     except Exception as error:  # protobuf, the parser and the checker each have their own
-        print(error)
+        is_raw = error.args and isinstance(error.args[0], bytes)  # as the parser's is
+        print(error.args[0].decode(errors="replace") if is_raw else error)
         return BAD_MODEL
     gc.collect()
     names = [node.name for node in nodes(model)]
@@ -165,6 +168,7 @@ def main(packages: str, path: Path, opset: int, output: Path) -> int:
         "opset": _opset(model),
         "producer": f"{model.producer_name} {model.producer_version}".strip(),
         "weights": weights,
+        "data_files": sorted(data_files),
         "nodes": [(node.name, node.op_type) for node in nodes(model)],
     }
     facts_file = output.with_name("facts.json")

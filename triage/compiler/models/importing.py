@@ -11,14 +11,17 @@ from triage.compiler.launch import Trust, run_on_input
 from triage.compiler.models.model import (
     Model,
     Node,
+    as_plain_text,
     has_onnx,
     import_command,
     importer_needs,
     importing_build,
+    refuse_links,
 )
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.ir.constants import literal
+from triage.system.extras import install_hint
 from triage.system.process import Outcome
 from triage.system.scratch import current_scope, new_scratch_dir
 
@@ -64,7 +67,7 @@ def import_model(path: Path, name: str, like: Case, opset: int | None = None) ->
     if not has_onnx():
         raise TriageError(
             f"{name} is an ONNX model, and the onnx package is not installed",
-            "run `pip install 'iree-triage[onnx]'`, or `pip install '.[onnx]'` in a checkout",
+            install_hint("onnx"),
         )
     path, modified = path.absolute(), path.stat().st_mtime_ns
     return _import(path, modified, name, like.toolchain, like.trust, opset, current_scope())
@@ -80,13 +83,14 @@ def _import(
     opset: int | None,
     scope: Path,
 ) -> Import:
-    folder = new_scratch_dir()
+    folder, path = new_scratch_dir(), as_plain_text(path)
     argv, needs = import_command(toolchain, str(path), opset, "ir"), importer_needs(toolchain, path)
     outcome = run_on_input(trust, argv, folder, toolchain.limits, needs)
     skeleton = folder / "skeleton.onnx"
     if not skeleton.exists():
         raise _refusal(outcome, name, opset, was_read=(folder / "facts.json").exists())
     facts = json.loads((folder / "facts.json").read_text())
+    refuse_links(path, map(Path, facts["data_files"]))
     unranked = set(facts.get("unranked", ()))
     model = Model(
         path,

@@ -4,19 +4,24 @@ import importlib.machinery
 import importlib.util
 import os
 import re
+import shutil
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from triage.compiler.launch.needs import Needs, python_needs
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
+from triage.system.scratch import new_scratch_dir
+from triage.system.text import open_text, without_strays
 
 # The file in the location of each imported node. The line is the node's number, from 1.
 NODE_FILE = "onnx-node"
 _IMPORTER = "iree/compiler/extras/onnx_importer.py"
 # A tensor's external file: the key `location`, then the value's tag and length.
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x1f])")
+_LOCATION_IN_TEXT = re.compile(rb'"location"\s*:\s*"([^"\0]{1,4096})"')
 _LONGEST_ENTRY, _CHUNK = 1 << 13, 1 << 20
 
 
@@ -103,11 +108,29 @@ def importer_needs(toolchain: Toolchain, model: Path | None) -> Needs:
     return own.reading(model, *data_files(model).values()) if model else own
 
 
-def data_files(model: Path) -> dict[str, Path]:
-    """The external data of a model, by the names that it gives: all that may be read for it.
+def as_plain_text(model: Path) -> Path:
+    """The model, or for text that an editor or a web page has changed, a copy that ONNX reads."""
+    if model.suffix.lower() != ".onnxtxt":
+        return model
+    with open_text(model) as text:
+        plain = without_strays(text.read()).encode()
+    if plain == model.read_bytes():
+        return model
+    copy = new_scratch_dir() / model.name
+    copy.write_bytes(plain)
+    for name, file in _data_named_in(copy, beside=model).items():
+        (copy.parent / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy.parent / name)
+    return copy
 
-    The file is searched as bytes, since parsing would load every weight that is not external.
-    """
+
+def data_files(model: Path) -> dict[str, Path]:
+    """The external data of a model, by the names that it gives: all that may be read for it."""
+    return _data_named_in(model, beside=model)
+
+
+def _data_named_in(model: Path, beside: Path) -> dict[str, Path]:
+    """The file is searched as bytes, since parsing would load every weight that is not external."""
     names, before = set(), b""
     with model.open("rb") as file:
         while chunk := file.read(_CHUNK):
@@ -115,8 +138,19 @@ def data_files(model: Path) -> dict[str, Path]:
             for found in _LOCATION.finditer(data):
                 length = sum((byte & 127) << 7 * at for at, byte in enumerate(found[1]))
                 names.add(os.fsdecode(data[found.end() : found.end() + length]))
-    files = {name: model.parent / name for name in sorted(names) if _is_plain(name)}
-    return {name: f for name, f in files.items() if os.path.isfile(f) and lies_with(model, f)}  # noqa: PTH113
+            names.update(map(os.fsdecode, _LOCATION_IN_TEXT.findall(data)))
+    files = {name: beside.parent / name for name in sorted(names) if _is_plain(name)}
+    return {name: f for name, f in files.items() if os.path.isfile(f) and lies_with(beside, f)}  # noqa: PTH113
+
+
+def refuse_links(model: Path, files: Iterable[Path]) -> None:
+    """Whoever made the model could have any file of the user's read as its data."""
+    for file in files:
+        if not lies_with(model, file):
+            raise TriageError(
+                f"{file.name}, which {model.name} needs, is a link that leads out of its folder",
+                "if you trust it, put a copy of the file in its place",
+            )
 
 
 def _is_plain(name: str) -> bool:

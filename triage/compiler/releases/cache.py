@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from triage.compiler.releases.installer import InstallError, find_installer
+from triage.compiler.releases.installer import InstallError, find_installer, holds_other_release
 from triage.compiler.releases.versions import Build, LocalBuild, Version
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
@@ -49,7 +49,7 @@ class WheelCache:
         if found := self.at_hand(build, with_runtime=with_runtime):
             return found
         with self._locked(build):
-            if not _toolchain_in(folder):
+            if not _toolchain_in(folder, build):
                 with self._unpacked(build.package, build, _COMPILER) as wheel:
                     shutil.rmtree(folder, ignore_errors=True)  # a half-done clean-up
                     wheel.rename(folder)
@@ -58,14 +58,16 @@ class WheelCache:
                     for libraries in wheel.glob("*.libs"):
                         shutil.copytree(libraries, folder / libraries.name, dirs_exist_ok=True)
                     (wheel / _RUNTIME).rename(folder / _RUNTIME)
-        if found := _toolchain_in(folder):
+        if found := _toolchain_in(folder, build):
             return found
         raise InstallError(f"the wheel of {build} holds no iree-compile", "leave that release out")
 
     def at_hand(self, version: Version, *, with_runtime: bool = False) -> Toolchain | None:
         """The release's compiler, if it needs no installing."""
         for site in filter(None, [self.folder / str(version), _site_of(version)]):
-            if (found := _toolchain_in(site)) and (not with_runtime or (site / _RUNTIME).is_dir()):
+            if (found := _toolchain_in(site, version)) and (
+                not with_runtime or (site / _RUNTIME).is_dir()
+            ):
                 return found
         return None
 
@@ -83,7 +85,7 @@ class WheelCache:
         partial = self.folder / f".{version}.partial"
         shutil.rmtree(partial, ignore_errors=True)  # of a run that was killed
         try:
-            find_installer().install(f"{package}=={version}", partial)
+            find_installer().install(package, version, partial)
             if not (partial / needed).is_dir():
                 raise InstallError(f"{package} {version} has no {needed}", "leave that release out")
             yield partial
@@ -91,7 +93,9 @@ class WheelCache:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _toolchain_in(folder: Path) -> Toolchain | None:
+def _toolchain_in(folder: Path, version: Version) -> Toolchain | None:
+    if holds_other_release(folder, version.package, version):
+        return None
     # Not the folder itself: its `bin/iree-compile` launches whichever release Python imports.
     try:
         return find_toolchain(folder / _COMPILER)

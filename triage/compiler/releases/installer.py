@@ -1,16 +1,20 @@
 """Lists and installs releases through pip or uv, so that the user's index settings apply."""
 
+import importlib.metadata
 import importlib.util
 import os
 import re
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs.unix import Unix
 
 from triage.compiler.launch.trusted import run_trusted
+from triage.compiler.releases.uv_settings import index_settings
 from triage.compiler.releases.versions import Version
 from triage.errors import TriageError
 from triage.system.process import Limits, Outcome
@@ -20,6 +24,18 @@ _LIST_LIMITS = Limits(seconds=300)
 _INSTALL_LIMITS = Limits(seconds=3600)
 _SETTINGS = ("INDEX", "INDEX_URL", "DEFAULT_INDEX", "EXTRA_INDEX_URL", "FIND_LINKS", "NO_INDEX")
 _ONLY_THE_WHEEL = ("--no-deps", "--only-binary", ":all:")
+# Only the user's index settings apply. Those for their own dependencies could bring another
+# release, or write to their files. pip's variables outrank its files.
+_PIP_OVERRIDES = {
+    **{"PIP_CONSTRAINT": os.devnull, "PIP_REQUIREMENT": os.devnull, "PIP_REPORT": os.devnull},
+    **{"PIP_DRY_RUN": "0", "PIP_REQUIRE_HASHES": "0", "PIP_REQUIRE_VIRTUALENV": "0"},
+    **{"PIP_ROOT": "/", "PIP_QUIET": "0", "PIP_NO_INPUT": "1"},
+}
+_UV_LEFT_OUT = (
+    *("UV_OVERRIDE", "UV_CONSTRAINT", "UV_EXCLUDE", "UV_REQUIRE_HASHES", "UV_LINK_MODE"),
+    *("UV_PROJECT", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY"),
+)
+_UNPIN = "remove that override from uv's own uv.toml, or set TRIAGE_INSTALLER=pip"
 
 
 class InstallError(TriageError):
@@ -37,8 +53,8 @@ class Pip:
             raise _error(f"pip cannot list the releases of {package}", outcome)
         return [v for text in listed[1].split(",") if (v := Version.parse(text.strip()))]
 
-    def install(self, wanted: str, folder: Path) -> None:
-        _install([*self.command, "install", "--no-user", "--no-compile"], wanted, folder)
+    def install(self, package: str, version: Version, folder: Path) -> None:
+        _install([*self.command, "install", "--no-user", "--no-compile"], package, version, folder)
 
 
 @dataclass(frozen=True)
@@ -48,22 +64,33 @@ class Uv:
     def versions(self, package: str, nightlies: bool) -> list[Version]:
         """uv has no listing, so it is asked again and again for a release that it has not named."""
         found: list[Version] = []
-        command = [self.program, "pip", "compile", "-", "--python", sys.executable]
+        command = ["compile", "-", "--no-header"]
         command += [*_ONLY_THE_WHEEL, "--prerelease", "allow" if nightlies else "disallow"]
         while True:
             excluded = ",".join(f"!={version}" for version in found)
-            outcome = _run([*command, "--no-header"], stdin=package + excluded)
+            with self._pip(*command) as argv, scratch_dir() as folder:
+                outcome = _run([*argv, "-o", str(folder / "pins.txt")], stdin=package + excluded)
             pinned = re.search(rf"^{package}==(\S+)", outcome.output, re.MULTILINE)
             version = Version.parse(pinned[1]) if pinned and outcome.succeeded else None
             if version and version not in found:
                 found.append(version)
+            elif pinned and outcome.succeeded and version:
+                raise InstallError(f"uv's settings hold {package} at {version}", _UNPIN)
             elif found and (pinned or "No solution found" in outcome.output):
                 return found
             else:
                 raise _error(f"uv cannot list the releases of {package}", outcome)
 
-    def install(self, wanted: str, folder: Path) -> None:
-        _install([self.program, "pip", "install", "--python", sys.executable], wanted, folder)
+    def install(self, package: str, version: Version, folder: Path) -> None:
+        with self._pip("install") as argv:
+            _install(argv, package, version, folder)
+
+    @contextmanager
+    def _pip(self, *words: str) -> Iterator[list[str]]:
+        """A `uv pip` command, for a project that has the index of the user's and nothing else."""
+        with scratch_dir() as project:
+            (project / "uv.toml").write_text(index_settings(Path.cwd()), "utf-8")
+            yield [self.program, "--project", str(project), "pip", *words, "-p", sys.executable]
 
 
 def find_installer() -> Pip | Uv:
@@ -96,20 +123,29 @@ def _has_uv_file() -> bool:
     return any((folder / "uv.toml").is_file() for folder in folders)
 
 
-def _install(command: list[str], wanted: str, folder: Path) -> None:
+def holds_other_release(folder: Path, package: str, version: Version) -> bool:
+    """Whether what was installed there says that it is not `version`."""
+    installed = importlib.metadata.distributions(name=package, path=[str(folder)])
+    return any(Version.parse(each.version) != version for each in installed)
+
+
+def _install(command: list[str], package: str, version: Version, folder: Path) -> None:
+    wanted = f"{package}=={version}"
     # Only the native programs are run, which need none of the package's dependencies.
     outcome = _run([*command, *_ONLY_THE_WHEEL, "--target", str(folder), wanted], _INSTALL_LIMITS)
     if not outcome.succeeded:
         raise _error(f"cannot install {wanted}", outcome)
+    if holds_other_release(folder, package, version):
+        raise InstallError(f"another release was installed in place of {wanted}", _UNPIN)
 
 
 def _run(argv: list[str], limits: Limits = _LIST_LIMITS, stdin: str = "") -> Outcome:
-    """Runs in the user's folder, where a project's settings and relative paths apply."""
+    """Runs in the user's folder, from which the paths in their variables start."""
     with scratch_dir() as folder:
         (folder / "stdin").write_text(stdin)
-        env = {"TMPDIR": str(folder), "NO_COLOR": "1", "PYTHONSAFEPATH": "1", "PIP_NO_INPUT": "1"}
-        env |= {"PIP_QUIET": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
-        return run_trusted(argv, Path.cwd(), limits, env, folder / "stdin")
+        env = {"TMPDIR": str(folder), "NO_COLOR": "1", "PYTHONSAFEPATH": "1", **_PIP_OVERRIDES}
+        unset = dict.fromkeys(_UV_LEFT_OUT)
+        return run_trusted(argv, Path.cwd(), limits, env | unset, folder / "stdin")
 
 
 def _error(what: str, outcome: Outcome) -> InstallError:

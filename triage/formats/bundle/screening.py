@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from triage.compiler.case import OUTPUT_NAME, Case
-from triage.compiler.flags import flag_name, flag_value, writes_files
+from triage.compiler.flags import RUN_SETUP_FLAG, Flags, flag_name, flag_value, writes_files
 from triage.compiler.printing import GENERIC, elide_larger_than, print_to
 from triage.errors import TriageError
 from triage.formats.inputs import safety
@@ -13,6 +13,7 @@ from triage.formats.inputs.ir_file import read_start
 from triage.formats.inputs.reproducer import find_reproducer
 from triage.ir.syntax import unescape
 from triage.system import size_limits as limits
+from triage.system.events import note
 from triage.system.scratch import scratch_dir
 
 _OWN_RISK = "if you trust the bundle, pass that flag yourself after `--`"
@@ -25,18 +26,22 @@ _TAKES_PATHS = re.compile(
     r"apply_registered_pass|pass_pipeline|static_library_output|executable\.object"
 )
 # The flags of `iree-run-module` that only say what to run, on what, and what to expect.
-_RUN_FLAG = re.compile(
-    r"device|function|input|expected_\w+|parameter(s|_mode)|module_mode|device_allocator"
-    r"|task_\w+|executable_plugin"
-)
+_RUN_FLAG = re.compile(rf"device|function|input|expected_\w+|equality_mode|{RUN_SETUP_FLAG}")
 
 
-def screen_run_flags(flags: Iterable[str], name: str) -> None:
+def screen_run_flags(flags: Iterable[str], name: str) -> Flags:
+    """Those to pass on. Where the reporter's machine keeps a driver says nothing of this one."""
+    kept = []
     for flag in flags:
         if not _RUN_FLAG.fullmatch(flag_name(flag)):
             raise TriageError(
                 f"{name} has a flag that replay does not pass on: {flag}", _READ_IT_FIRST
             )
+        if flag_name(flag).endswith("_path"):
+            note(f"{flag} from {name} is left out, so this machine's own driver is used")
+        else:
+            kept.append(flag)
+    return Flags(kept)
 
 
 def screen_flags(flags: Iterable[str], name: str) -> None:

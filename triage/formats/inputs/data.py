@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from triage.compiler.models.model import has_onnx, is_model_name
+from triage.compiler.models.model import has_onnx, is_model_name, refuse_links
 from triage.errors import TriageError
 from triage.formats.inputs.paths import locate
 from triage.numerics import tensors
@@ -60,19 +60,23 @@ def with_onnx_tests(settings: RunSettings, model: Path) -> RunSettings:
     given = settings.data[0] if settings.data else DataSet()
     is_readable = is_model_name(model.name) and has_onnx() and not given.inputs
     folders = _in_order(model.parent.glob("test_data_set_*")) if is_readable else []
-    tests = [_read_onnx_test(folder) for folder in folders if folder.is_dir()]
+    tests = [_read_onnx_test(folder, model) for folder in folders if folder.is_dir()]
     if tests and given.expected:
         tests = [replace(tests[0], expected=given.expected), *tests[1:]]
     return replace(settings, data=tuple(tests) or settings.data)
 
 
-def _read_onnx_test(folder: Path) -> DataSet:
+def _read_onnx_test(folder: Path, model: Path) -> DataSet:
     from google.protobuf.message import DecodeError
     from onnx import load_tensor, numpy_helper
 
     def read(stem: str) -> tuple[Tensor, ...]:
         paths = _in_order(folder.glob(f"{stem}_*.pb"))
-        return tuple(numpy_helper.to_array(load_tensor(path), str(folder)) for path in paths)
+        refuse_links(model, paths)
+        stored = [load_tensor(path) for path in paths]
+        entries = (entry for tensor in stored for entry in tensor.external_data)
+        refuse_links(model, (folder / entry.value for entry in entries if entry.key == "location"))
+        return tuple(numpy_helper.to_array(tensor, str(folder)) for tensor in stored)
 
     try:
         data = DataSet(read("input"), read("output"), folder.name)

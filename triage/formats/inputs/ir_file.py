@@ -11,8 +11,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import click
-
 from triage.compiler.flags import Flags
 from triage.compiler.models.model import is_model_name
 from triage.compiler.phases import PHASES
@@ -24,7 +22,14 @@ from triage.system import archive
 from triage.system import size_limits as limits
 from triage.system.events import note
 from triage.system.scratch import new_scratch_dir
-from triage.system.text import SNIFF_BYTES, decoded, is_binary, open_bytes, open_text
+from triage.system.text import (
+    SNIFF_BYTES,
+    decoded,
+    is_binary,
+    open_bytes,
+    open_text,
+    without_strays,
+)
 
 BYTECODE_MAGIC = b"ML\xefR"
 
@@ -38,10 +43,6 @@ _OTHER_FORMATS = (
     ((b"BC\xc0\xde",), "is LLVM bitcode", "give the MLIR that it came from"),
     ((b"IRPA", b"GGUF"), "holds parameters", "give the MLIR that uses them"),
 )
-# What a web page, a chat program or an old editor leaves in text.
-_STRAYS = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
-_STRAY = re.compile(f"[{''.join(_STRAYS)}]")
-_STRING_OR_STRAY = re.compile(rf'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|({_STRAY.pattern})')
 _CI_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ")
 # As `--dump-compilation-phases-to` names its files.
 _PHASE_DUMP = re.compile(rf"\.\d+\.({'|'.join(PHASES[1:-1])})\.mlir(?:bc|\.txt)?$")
@@ -185,18 +186,11 @@ def _refuse_other_formats(start: bytes, name: str) -> None:
 def _is_plain(content: bytes) -> bool:
     """Whether it is UTF-8 or the like, with nothing that an editor, a terminal or CI has added."""
     text = content.decode(errors="replace")
-    return decoded(content) == text == _without_strays(text) and not _CI_STAMP.match(text)
+    return decoded(content) == text == without_strays(text) and not _CI_STAMP.match(text)
 
 
 def _with_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _without_strays(text: str) -> str:
-    text = click.unstyle(text)
-    if not _STRAY.search(text):
-        return text
-    return _STRING_OR_STRAY.sub(lambda found: _STRAYS.get(found[1], found[0]), text)
 
 
 def _read_end(path: Path) -> bytes:
@@ -225,7 +219,7 @@ def _plain_copy(path: Path) -> Path:
     ):
         for _, starts, piece in sections.pieces(text):
             if starts:
-                piece = _without_strays(_CI_STAMP.sub("", piece))
+                piece = without_strays(_CI_STAMP.sub("", piece))
             output.write(piece)
     return copy
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.flag_names import explain_rejected_flag
+from triage.compiler.targets import chip_hint
 from triage.compiler.trial import Trial
 from triage.errors import TriageError
 from triage.formats.inputs.ir_file import BYTECODE_MAGIC
@@ -19,6 +20,7 @@ _NO_TARGET = "no HAL devices defined"
 _NO_WEIGHTS = ("resource data missing in input IR", "resource does not exist")
 _NOTHING_LEFT = "outer module does not contain a vm.module op"
 _PRIVATE_EXECUTABLE = re.compile(rb'hal\.executable(?: private |"\(\) <\{.*"private")')
+_UNKNOWN_CHIP = re.compile(r"Unknown (ROCM|HIP|CUDA) target|missing GPU target")
 _BAD_PIPELINE = "MLIR Textual PassPipeline Parser"
 
 # An older spelling and a newer one.
@@ -95,6 +97,8 @@ def _as_usage(failure: Failure, cause: str) -> Failure:
 def _usage_hint(output: str, case: Case) -> str:
     if renamed := explain_rejected_flag(output, case.toolchain):
         return renamed
+    if _UNKNOWN_CHIP.search(output) and (chips := chip_hint(case.flags)):
+        return chips
     if case.origin.startswith(TRAILER) and _BAD_PIPELINE in output:
         return (
             f"iree-opt cannot read the pipeline in {case.origin}. A reproducer of a whole compile "

@@ -10,11 +10,9 @@ from triage.classifiers import Failure, Kind
 from triage.classifiers.kinds.runtime_error import HANGS, run_failure
 from triage.classifiers.kinds.wrong_result import wrong_result
 from triage.compiler.case import Case
-from triage.compiler.flag_names import translate_flags
-from triage.compiler.flags import Flags
 from triage.compiler.program import load_programs
 from triage.compiler.runtime import find_runtime
-from triage.compiler.targets import with_good_flags
+from triage.compiler.targets import control_flags
 from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import Inconclusive, NothingToDo, TriageError
 from triage.numerics.comparison import differences
@@ -140,9 +138,7 @@ class Runs(RunProperty):
         named, toolchain = self.settings.good_flags, self.settings.good_compiler
         if named is None and toolchain is None:
             return None
-        flags = tested.flags if named is None else with_good_flags(tested.flags, named)
-        if toolchain and toolchain != tested.toolchain:
-            flags = Flags(translate_flags(flags, toolchain))
+        flags = control_flags(tested.flags, tested.toolchain, named, toolchain or tested.toolchain)
         return tested.like(flags, toolchain, "--good-compiler" if toolchain else "--good-flags")
 
 

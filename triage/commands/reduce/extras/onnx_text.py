@@ -8,9 +8,8 @@ from triage.compiler.models.model import has_onnx
 from triage.errors import TriageError
 from triage.formats.bundle.contents import BundleFile, Part
 from triage.formats.bundle.files import MODEL
+from triage.system.extras import install_hint
 from triage.system.scratch import new_scratch_dir
-
-_WITHOUT_ONNX = "it needs the onnx package: `pip install 'iree-triage[onnx]'`"
 
 
 def _export(reduced: Reduced) -> Part | None:
@@ -18,7 +17,7 @@ def _export(reduced: Reduced) -> Part | None:
     if program is None or program.blobs or opset_of(program.best.module) is None:
         return None
     if not has_onnx():
-        return Part(summary=(("left out", f"{MODEL}: {_WITHOUT_ONNX}"),))
+        return Part(summary=(("left out", f"{MODEL}: it needs onnx; {install_hint('onnx')}"),))
     from triage.compiler.models.text import texts_of
 
     module, source = with_splats(program.best.module), reduced.initial.source
