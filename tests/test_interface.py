@@ -8,11 +8,13 @@ import time
 from pathlib import Path
 
 import pytest
-from support import CPU, SAMPLES, TRIAGE
+from support import CPU, ROOT, SAMPLES, TRIAGE
 from support import triage as run
 
 import triage
 from triage.cli.overview import COMMANDS
+from triage.system.extras import EXTRAS, install_hint
+from triage.system.scratch import scratch_root
 
 
 def test_version():
@@ -121,3 +123,27 @@ with interrupt_on_signals():
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
     assert b"KeyboardInterrupt" in done.stderr
+
+
+def test_output_survives_a_narrow_encoding(tmp_path):
+    (tmp_path / "log").write_text(f"m.mlir:1:1: error: 'a.b' op \u4e2d {'x ' * 200}", "utf-8")
+    for args in (("classify", tmp_path / "log"), ("check", "--help")):
+        assert run(*args, env={"PYTHONIOENCODING": "ascii"}).returncode == 0
+
+
+def test_python_calls_leave_no_temporary_files(tmp_path):
+    model = tmp_path / "m.onnxtxt"
+    model.write_text(
+        '<ir_version: 9, opset_import: ["" : 21]> g (float[4] x) => (float[4] y) { y = Relu(x) }'
+    )
+    before = set(scratch_root().iterdir())
+    assert triage.check(model, target="vmvx") is None
+    reduction = triage.reduce(SAMPLES / "segfault.mlir", output=tmp_path / "out", jobs=2)
+    assert set(scratch_root().iterdir()) <= before
+    assert reduction.to_json()["confirmed"]
+
+
+@pytest.mark.parametrize("extra", EXTRAS)
+def test_install_hints_name_the_packages_of_each_extra(extra):
+    assert f"\n{extra} = {json.dumps(EXTRAS[extra])}\n" in (ROOT / "pyproject.toml").read_text()
+    assert "iree-triage" not in install_hint(extra).partition(" install ")[2]

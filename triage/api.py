@@ -1,4 +1,7 @@
-"""The Python interface. Its names are imported from `triage` itself."""
+"""The Python interface. Its names are imported from `triage` itself.
+
+The caller's process may live long, so each call removes its temporary files when it returns.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +14,10 @@ from triage.formats.inputs.rejection import reject
 from triage.properties.fails import compile_property
 from triage.system.pool import default_jobs
 from triage.system.process import Limits
+from triage.system.scratch import scratch_scope
 
 
+@scratch_scope()
 def check(
     source: str | Path,
     flags: Sequence[str] = (),
@@ -33,6 +38,7 @@ def check(
     return trial.failure
 
 
+@scratch_scope()
 def reduce(
     source: str | Path,
     flags: Sequence[str] = (),

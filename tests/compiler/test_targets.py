@@ -2,6 +2,7 @@ import pytest
 from support import CPU, HIP, write_script
 
 import triage
+from triage.commands.reduce.controls import given_control
 from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flags import Flags
 from triage.compiler.targets import retargeted, target_flags
@@ -26,6 +27,7 @@ func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {
         ("riscv64", "embedded-elf-riscv_64"),
         ("vmvx", '"vmvx"'),
         ("gfx942", 'arch = "gfx942"'),
+        ("cdna3", 'arch = "gfx942"'),
         ("MI300X", 'sku = "mi300x"'),
         ("sm_80", 'arch = "sm_80"'),
         ("vulkan", '"vulkan-spirv"'),
@@ -64,3 +66,26 @@ def test_the_python_interface_takes_a_target(tmp_path):
     assert triage.check(source, target="vmvx") is None
     with pytest.raises(TriageError, match="name a device"):
         triage.check(source)
+
+
+@pytest.mark.parametrize(
+    ("flags", "target", "advice"),
+    [
+        ((), "sm_90", "sm_80"),
+        (("--iree-hal-target-device=cuda", "--iree-cuda-target=sm_50"), None, "sm_80"),
+        ((), "rdna4", "gfx1200 or gfx1201"),
+        ((HIP[0], "--iree-rocm-target=cdna3"), None, "gfx942"),
+    ],
+)
+def test_an_unknown_chip_is_bad_usage(tmp_path, flags, target, advice):
+    (source := tmp_path / "negate.mlir").write_text(NEGATE)
+    with pytest.raises(TriageError, match="usage") as refusal:
+        triage.check(source, flags, target=target)
+    assert advice in refusal.value.hint
+
+
+def test_a_good_compiler_gets_its_own_flag(tmp_path, toolchain):
+    code = "import sys; print('  --iree-hip-target=<string> - Chip'); sys.exit('rocm' in str(sys.argv))"
+    older = Toolchain(write_script(tmp_path / "older", code), None)
+    control = given_control(Case(Source(NEGATE), Flags(HIP), toolchain), None, older, Limits())
+    assert control.flags[-1] == "--iree-hip-target=gfx942"

@@ -6,6 +6,7 @@ and cannot be made to break, be fixed and lack a flag on demand.
 
 import contextlib
 import json
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -124,6 +125,34 @@ def test_first_bad_across_unknowns_then_offline(index, build, tmp_path, installe
 
     (tmp_path / "index").rename(tmp_path / "gone")
     assert answer(bisect("1.0..1.3.0", mine, env=index)) == answer(found)
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_only_the_index_settings_of_a_project_apply(index, tmp_path, installer, monkeypatch):
+    if installer == "uv" and not shutil.which("uv"):
+        pytest.skip("there is no uv")
+    pin, mine = f"{PACKAGE}==1.10.0", tmp_path / "requirements.txt"
+    mine.write_text(pin)
+    (tmp_path / "pyproject.toml").write_text(
+        f'[project]\nname = "mine"\nversion = "1"\n[tool.uv]\nno-index = true\n'
+        f'find-links = ["index/{PACKAGE}"]\noverride-dependencies = ["{pin}"]\n'
+        f'constraint-dependencies = ["{pin}"]\n'
+        f'[tool.uv.pip]\noutput-file = "{mine}"\nno-emit-package = ["{PACKAGE}"]\n'
+    )
+    pinning = ("UV_OVERRIDE", "UV_CONSTRAINT", "PIP_CONSTRAINT", "PIP_REQUIREMENT", "PIP_REPORT")
+    env = {**index, **dict.fromkeys(pinning, str(mine)), "TRIAGE_INSTALLER": installer}
+    for name, value in env.items():
+        if name not in ("UV_NO_CONFIG", "UV_DEFAULT_INDEX"):
+            monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path / "index")
+    cache = WheelCache()
+    assert list(map(str, cache.versions(PACKAGE, False))) == list(RELEASES)
+    assert cache.toolchain(Version.parse("1.1.0")).version.startswith("1.1.0 ")
+    assert mine.read_text() == pin
+
+    # An earlier triage may have cached one release under another's name.
+    (cache.folder / "1.1.0").rename(cache.folder / "1.3.0")
+    assert cache.toolchain(Version.parse("1.3.0")).version.startswith("1.3.0 ")
 
 
 def test_two_runs_at_once_install_a_release_once(index, build, monkeypatch):

@@ -158,7 +158,7 @@ def test_no_scheduler_there_and_no_dask_here(ir, here, matrix, monkeypatch):
         uninstalled = matrix(*args)
     assert (absent.exit_code, uninstalled.exit_code) == (2, 2)
     assert "cannot reach a Dask scheduler" in absent.stderr
-    assert "iree-triage[cluster]" in uninstalled.stderr
+    assert "install 'distributed>=" in uninstalled.stderr
 
 
 def test_a_malformed_address_is_one_short_error(ir, here):

@@ -11,6 +11,7 @@ from triage.compiler.trial import diagnose
 from triage.errors import TriageError
 from triage.formats.bundle.reading import read_bundle
 from triage.formats.bundle.report import Report
+from triage.formats.bundle.screening import screen_run_flags
 from triage.formats.inputs import load_case
 from triage.properties.property import Verdict
 from triage.properties.wrappers import runs_to_see
@@ -93,6 +94,19 @@ def test_git_bisect_skips_on_our_own_errors(make, args):
     result = triage("check", "--git-bisect", make(), *args)
     assert result.returncode == 125
     assert "Traceback" not in result.stderr
+
+
+def test_git_bisect_uses_the_good_compiler_and_ignores_no_option(make, report, tmp_path):
+    folder = make(controls=[{"flags": report["flags"], "compiler": "local"}])
+    good = write_script(tmp_path / "good/iree-compile", "")
+    result = triage("check", "--git-bisect", folder, "--good-compiler", good, "--json")
+    assert json.loads(result.stdout)["controls"][0]["verdict"] == "passes"
+    assert triage("check", "--git-bisect", folder, "--good-flags=--x").returncode == 125
+
+
+def test_every_run_flag_that_reduce_ships_is_taken_but_a_drivers_path():
+    shipped = ["--hip_use_streams=true", "--vulkan_tracing=false", "--equality_mode=absolute"]
+    assert list(screen_run_flags([*shipped, "--hip_dylib_path=/theirs"], "b")) == shipped
 
 
 def test_renamed_flags_are_translated_for_another_version(make, report, toolchain):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from triage.compiler.flags import Flags, flag_name, flag_value
+from triage.compiler.flags import RUN_SETUP_FLAG, Flags, flag_name, flag_value
 from triage.compiler.runtime import COMPARISON_FLAG
 from triage.errors import TriageError
 from triage.formats.inputs.paths import locate
@@ -14,11 +14,6 @@ from triage.system.size_limits import FLAG_FILES, check_command_length
 from triage.system.text import read_text
 
 _PROGRAM = re.compile(r"""iree-(?:run|benchmark)-module(?:\.exe)?["']?(?=\s)""")
-# These set up the device or bring in weights. The others print, time or compare.
-_PASSED_ON = re.compile(
-    r"parameter(s|_mode)|module_mode|device_allocator|executable_plugin"
-    r"|(task|hip|cuda|amdgpu|vulkan|metal)_\w+"
-)
 _REPLACED = re.compile(
     r"module|function|device|input|output\w*|expected_\w+|equality_mode|benchmark_\w+"
 )
@@ -46,7 +41,7 @@ class RunCommand:
             name = flag_name(flag)
             if name in ("parameters", "executable_plugin"):
                 kept.append(f"--{name}={absolute_file(flag_value(flag), self.folder)}")
-            elif _PASSED_ON.fullmatch(name):
+            elif re.fullmatch(RUN_SETUP_FLAG, name):
                 kept.append(flag)
             elif not _REPLACED.fullmatch(name):
                 note(f"{flag} is left out of the run")
