@@ -102,9 +102,13 @@ def test_weights_that_matter_are_kept(reduce, fake_compiler, tmp_path):
         "%0 = arith.addi %a, %b : tensor<2048xi32> return %0 : tensor<2048xi32> }"
     )
     result = reduce(
-        source, "--compiler", fake_compiler("if 'BBBBBBBB' * 2047 in ir: trip()"), flags=FLAGS
+        source,
+        "--include-data",
+        "--compiler",
+        fake_compiler("if 'BBBBBBBB' * 2047 in ir: trip()"),
+        flags=FLAGS,
     )
-    assert "BBBBBBBB01020304" in result.ir and "AAAA" not in result.ir
+    assert "B" * 8 * 2047 in result.ir and "AAAA" not in result.ir
 
 
 @pytest.mark.parametrize(("size", "stored"), [(100, "w.irpa.base64"), (2_000_000, "w.irpa")])
@@ -122,6 +126,7 @@ def test_a_side_file_travels_with_the_bundle(
         program,
         "--compiler",
         compiler,
+        "--include-data",
         flags=(*FLAGS, "--iree-parameter-import=model=my data/w.irpa"),
     )
     weights.unlink()

@@ -104,7 +104,9 @@ def _against_any(examination: Examination) -> RunReport:
             answers.append(answer)
         if answer.verdict is RunVerdict.DIFFERS:
             return replace(answer, asked=tuple(asked))
-    if not answers and examination.rejects_inputs(examination.built.high_precision):
+    # A failed assertion alone leaves the result defined, in a build that strips assertions.
+    has_no_result = not answers and examination.evaluated is None
+    if has_no_result and examination.rejects_inputs(examination.built.high_precision):
         said = answer.reason.removeprefix(FAILS)
         reason = f"the inputs break the program's own rules: {said}"
         return replace(report, verdict=RunVerdict.UNDEFINED, reason=reason, asked=tuple(asked))
