@@ -11,6 +11,10 @@ _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _NUDGE_SECONDS = 0.1
 
 
+class _Signalled(KeyboardInterrupt):
+    """Once a plain one has left an `exec`, as in a dataclass's import, Python exits by SIGINT."""
+
+
 @contextmanager
 def interrupt_on_signals() -> Iterator[None]:
     """After the block only the clean-up is left, and that runs to its end."""
@@ -21,12 +25,12 @@ def interrupt_on_signals() -> Iterator[None]:
         if frame and frame.f_code.co_filename == threading.__file__:
             put_off.append(number)
         else:
-            raise KeyboardInterrupt
+            raise _Signalled
 
     def on_nudge(number: int, frame: FrameType | None) -> None:
         if put_off:
             put_off.clear()
-            raise KeyboardInterrupt
+            raise _Signalled
 
     for number in _STOPPING:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
