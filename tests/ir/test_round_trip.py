@@ -9,9 +9,9 @@ from support import SAMPLES, needs_shared, shared_cases
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.printing import reprint
+from triage.ir.aliases import expand_aliases
 from triage.ir.parser import parse
 from triage.ir.printer import print_module
-from triage.ir.text_edits import expand_aliases
 
 EVERYTHING = ("--mlir-print-op-generic", "--mlir-print-debuginfo")
 

@@ -1,6 +1,7 @@
 """What a failed compile is called, and what identifies it."""
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, TypeVar
@@ -76,20 +77,64 @@ class BugId:
         """`matches`, whatever the passes. Use it in place of `==` on signatures."""
         return self.signature == other.signature or self._may_be(other) or other._may_be(self)
 
+    @property
+    def is_vague(self) -> bool:
+        """A bare exit status is so also where it was stored as exact."""
+        return self.tentative or self.signature == NO_MESSAGE
+
     def _may_be(self, other: "BugId") -> bool:
-        # A bare exit status is vague also where it was stored as exact.
-        is_vague = self.tentative or self.signature == NO_MESSAGE
-        return is_vague and self.signature in other.aliases
+        return self.is_vague and self.signature in other.aliases
+
+
+class BugIndex:
+    """Finds the bugs that match one, in a time that does not grow with the number of others."""
+
+    def __init__(self, bugs: Iterable[BugId]) -> None:
+        # By how a signature is held, and the signature; then by the form of the pass, and the pass.
+        self._bugs: dict[tuple[str, str, bool | None], dict[str | None, list[BugId]]] = {}
+        for bug in bugs:
+            roles = [("own", bug.signature), *(("alias", alias) for alias in bug.aliases)]
+            if bug.is_vague:
+                roles.append(("vague", bug.signature))
+            for role, signature in roles:
+                by_pass = self._bugs.setdefault((role, signature, _is_flag(bug.pass_name)), {})
+                by_pass.setdefault(bug.pass_name, []).append(bug)
+
+    def has(self, bug: BugId) -> bool:
+        return next(self.matching(bug), None) is not None
+
+    def matching(self, bug: BugId) -> Iterator[BugId]:
+        """Those that `BugId.matches` accepts. One may come more than once."""
+        roles = [("own", bug.signature), *(("vague", alias) for alias in bug.aliases)]
+        if bug.is_vague:
+            roles.append(("alias", bug.signature))
+        for (role, signature), form in itertools.product(roles, (True, False, None)):
+            by_pass = self._bugs.get((role, signature, form), {})
+            if form is not None and form == _is_flag(bug.pass_name):
+                yield from by_pass.get(bug.pass_name, ())
+            else:
+                yield from itertools.chain.from_iterable(by_pass.values())
+
+
+def _is_flag(pass_name: str | None) -> bool | None:
+    """False for a pass's class, and None for no pass."""
+    return None if pass_name is None else pass_name.islower()
 
 
 def group_by_bug(items: Iterable[T], bug_of: Callable[[T], BugId]) -> list[list[T]]:
     """In order of first sight. An unknown pass joins a group only if exactly one fits."""
     listed = [(item, bug_of(item)) for item in items]
-    named = {bug for _, bug in listed if bug.pass_name and bug.pass_name.islower()}
-    classes = {bug for _, bug in listed if bug.pass_name and not any(map(bug.matches, named))}
+    with_pass = dict.fromkeys(bug for _, bug in listed if bug.pass_name)
+    named = BugIndex(bug for bug in with_pass if _is_flag(bug.pass_name))
+    heads = BugIndex(bug for bug in with_pass if _is_flag(bug.pass_name) or not named.has(bug))
     groups: dict[BugId, list[T]] = {}
     for item, bug in listed:
-        fitting = [each for each in named | classes if each.matches(bug)]
+        fitting: list[BugId] = []
+        for head in heads.matching(bug):
+            if head not in fitting:
+                fitting.append(head)
+            if len(fitting) > 1:
+                break
         groups.setdefault(fitting[0] if len(fitting) == 1 else bug, []).append(item)
     return list(groups.values())
 

@@ -10,7 +10,7 @@ import click
 from triage.cli import options
 
 if TYPE_CHECKING:
-    from triage.commands.classify.advice import KnownBug
+    from triage.commands.classify.advice import KnownBugs
     from triage.commands.classify.reading import Finding
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -44,7 +44,7 @@ def command(
       ninja 2>&1 | triage classify -
     """
     from triage.cli import terminal
-    from triage.commands.classify.advice import load_known
+    from triage.commands.classify.advice import KnownBugs, load_known
     from triage.commands.classify.reading import read_log
     from triage.commands.classify.rules import load_rules
 
@@ -52,7 +52,7 @@ def command(
         terminal.progress("warning", text)
 
     rules = [rule for file in rule_files for rule in load_rules(file)]
-    known = [bug for folder in known_folders for bug in load_known(folder, warn)]
+    known = KnownBugs(bug for folder in known_folders for bug in load_known(folder, warn))
     logs = {path: read_log(path, rules, warn) for path in dict.fromkeys(paths)}
     findings = [finding for log in logs.values() for finding in log]
     if as_json:
@@ -63,7 +63,7 @@ def command(
     raise SystemExit(0 if findings else 1)
 
 
-def _log_json(path: str, log: list["Finding"], known: Sequence["KnownBug"]) -> dict[str, Any]:
+def _log_json(path: str, log: list["Finding"], known: "KnownBugs") -> dict[str, Any]:
     failures = [finding.failure.to_json() | _facts(finding, known) for finding in log]
     if not log:
         nothing = dict.fromkeys(("failure", "meaning", "command", "run_command", "next"))
@@ -71,10 +71,10 @@ def _log_json(path: str, log: list["Finding"], known: Sequence["KnownBug"]) -> d
     return {"path": path, "failure": failures[0], **_facts(log[0], known), "failures": failures}
 
 
-def _facts(finding: "Finding", known: Sequence["KnownBug"]) -> dict[str, Any]:
+def _facts(finding: "Finding", known: "KnownBugs") -> dict[str, Any]:
     from triage.commands.classify.advice import next_command
 
-    bundles = [bug.bundle for bug in known if bug.matches(finding.failure)]
+    bundles = known.bundles_of(finding.failure)
     return {
         "meaning": finding.meaning,
         "command": finding.command,
@@ -102,7 +102,7 @@ def _paths(group: Sequence["Finding"]) -> list[str]:
     return list(dict.fromkeys(finding.path for finding in group))
 
 
-def _show(logs: dict[str, list["Finding"]], known: Sequence["KnownBug"]) -> None:
+def _show(logs: dict[str, list["Finding"]], known: "KnownBugs") -> None:
     """The bug that is seen most comes first, shown by a finding that has a command.
 
     One that only ever comes after another may follow from it, and is shown briefly.

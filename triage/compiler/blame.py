@@ -1,6 +1,5 @@
 """Traces a failure to the user's own ops: ONNX nodes, or ops with their file and line."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,16 +11,14 @@ from triage.compiler.front_end import alone
 from triage.compiler.loading import load_locations
 from triage.compiler.models.model import NODE_FILE, Model
 from triage.compiler.printing import reprint
-from triage.dialects import is_computation, label
+from triage.dialects import KnownSettings, computations_among, is_computation, label
+from triage.ir.aliases import METADATA, PLACE
 from triage.ir.model import Module, Op
 from triage.ir.printer import print_module, traced_ids
 from triage.ir.structure import function_of, functions, is_function
-from triage.ir.syntax import STRING, unquote
+from triage.ir.syntax import unquote
 from triage.ir.types import shaped
 
-# A string in a location is a file if a line and a column follow it, and else a name.
-_PLACE = re.compile(rf"({STRING})(?::(\d+):(\d+))?")
-_METADATA = re.compile(r"fused<.*?>\[")
 # A failure that traces to more ops than this is not yet traced.
 MOST_OPS = 8
 
@@ -85,9 +82,9 @@ class SourceMap:
         ops = users_ops(found)
         if not ops:
             inside = [op for op in found if is_function(op)] or functions(self.module)
-            ops = [op for function in inside for op in function.body.ops if is_computation(op)]
+            ops = computations_among(op for function in inside for op in function.body.ops)
             return ops if len(ops) == 1 else []
-        return ([op for op in ops if is_computation(op)] or ops)[:MOST_OPS]
+        return (computations_among(ops) or ops)[:MOST_OPS]
 
     def shown(self, op: Op) -> str:
         """The op with its constants, in the compiler's usual form."""
@@ -125,10 +122,11 @@ def crashed_node(model: Model) -> list[SourceOp]:
 def users_ops(ops: Sequence[Op]) -> list[Op]:
     """The ops themselves, but for those in the scalar body of another, which stands for them."""
     found: dict[Op, None] = {}
+    known: KnownSettings = {}
     for op in ops:
         if function_of(op) in (None, op):
             continue
-        while op.parent and is_computation(op.parent) and _is_scalar(op):
+        while op.parent and is_computation(op.parent, known) and _is_scalar(op):
             op = op.parent
         found[op] = None
     return list(found)
@@ -142,7 +140,7 @@ def _is_scalar(op: Op) -> bool:
 def _read_location(text: str) -> tuple[list[str], list[Location]]:
     """Its names and its places, each innermost first."""
     names, places = [], []
-    for string, line, column in _PLACE.findall(_METADATA.sub("[", text)):
+    for string, line, column in PLACE.findall(METADATA.sub("[", text)):
         if line:
             places.append(Location(unquote(string), int(line), int(column)))
         elif unquote(string):

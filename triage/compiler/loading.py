@@ -10,11 +10,11 @@ from typing import BinaryIO
 from triage.compiler.case import OUTPUT_NAME, Case
 from triage.compiler.printing import elide_larger_than, print_to, reprint
 from triage.errors import TriageError
+from triage.ir.aliases import expand_aliases
 from triage.ir.model import Module, Op
 from triage.ir.parser import parse
 from triage.ir.printer import print_module, traced_ids
 from triage.ir.syntax import IRSyntaxError
-from triage.ir.text_edits import expand_aliases
 from triage.reducers.attributes import drop_locations
 from triage.reducers.rewrites.draft import Draft
 from triage.reducers.splat_constants import make_splat

@@ -1,5 +1,7 @@
 """What part an op or a value plays in a program, and so what an edit may touch."""
 
+from collections.abc import Iterable, Iterator
+
 from triage.dialects.dialect import Role
 from triage.dialects.registry import DIALECTS, UNKNOWN, meaning
 from triage.ir.model import Op, Value
@@ -15,6 +17,8 @@ LONGEST_SETTING = 16
 _LONGEST_PREPARATION = 3
 _HINTS = frozenset(name for dialect in DIALECTS for name in dialect.hints)
 _ESSENTIAL = ("triage.", *(start for dialect in DIALECTS for start in dialect.essential))
+
+KnownSettings = dict[Value, bool]
 
 
 def role(op: Op) -> Role:
@@ -44,25 +48,47 @@ def holds_no_data(value: Value) -> bool:
     return value.producer is not None and role(value.producer) is Role.UNDEFINED
 
 
-def is_computation(op: Op) -> bool:
+def is_computation(op: Op, known: KnownSettings | None = None) -> bool:
     """An op that makes data from data, unlike a load, a constant or arithmetic on shapes."""
     makes_tensor = any(is_tensor(result.type) for result in op.results)
-    return makes_tensor and role(op) is Role.COMPUTATION and not any(map(is_setting, op.results))
+    return makes_tensor and role(op) is Role.COMPUTATION and not makes_setting(op, known)
 
 
-def is_setting(value: Value) -> bool:
-    """Whether it configures an op, as an axis or a shape does, or goes into a value that does."""
-    pending, seen = [value], {value}
-    while pending:
-        each = pending.pop()
-        for user in dict.fromkeys(each.users):
-            if _configures(each, user):
-                return True
-            if _could_be_setting(each):
-                found = [r for r in user.results if r not in seen and _could_be_setting(r)]
-                seen.update(found)
-                pending += found
+def computations_among(ops: Iterable[Op]) -> list[Op]:
+    known: KnownSettings = {}
+    return [op for op in ops if is_computation(op, known)]
+
+
+def makes_setting(op: Op, known: KnownSettings | None = None) -> bool:
+    return any(is_setting(result, known) for result in op.results)
+
+
+def is_setting(value: Value, known: KnownSettings | None = None) -> bool:
+    """Whether it configures an op, as an axis or a shape does, or goes into a value that does.
+
+    The search follows short tensors as far as they go. To ask about many values of IR that does not
+    change meanwhile, pass the same `known`, so that no value is searched twice.
+    """
+    known = {} if known is None else known
+    path: list[tuple[Value | None, Iterator[Value]]] = [(None, iter([value]))]
+    while path:
+        each = next(path[-1][1], None)
+        if each is None:
+            path.pop()
+            continue
+        if each not in known:
+            known[each] = any(_configures(each, user) for user in dict.fromkeys(each.users))
+            path.append((each, _settings_made_from(each)))
+        if known[each]:
+            known.update((earlier, True) for earlier, _ in path if earlier)
+            return True
     return False
+
+
+def _settings_made_from(value: Value) -> Iterator[Value]:
+    if _could_be_setting(value):
+        for user in dict.fromkeys(value.users):
+            yield from filter(_could_be_setting, user.results)
 
 
 def is_divisor(value: Value) -> bool:
@@ -140,12 +166,13 @@ def _is_spread(value: Value) -> bool:
 def editable_ops(root: Op) -> list[Op]:
     """The ops that compute something and may be changed or replaced, in order."""
     found: list[Op] = []
+    known: KnownSettings = {}
     for block in root.blocks():
         for op in block.ops:
             if "workgroup_count_from" in op.name:
                 continue
             is_structure = symbol_name(op) or op.name == "builtin.module" or is_terminator(op)
-            if not is_structure and not any(map(is_setting, op.results)):
+            if not is_structure and not makes_setting(op, known):
                 found.append(op)
             if op.regions and not meaning(op).has_fixed_body(op):
                 found += editable_ops(op)

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 
-from triage.dialects import Role, is_divisor, is_retypable, is_setting, role
+from triage.dialects import KnownSettings, Role, is_divisor, is_retypable, makes_setting, role
 from triage.dialects.iree import is_configured
 from triage.ir.model import Inapplicable, Module, Op
 from triage.ir.structure import functions
@@ -52,6 +52,9 @@ def _retype(draft: Draft, function: Op, old: str, new: str) -> None:
         for op in function.walk()
         if any(retyped(value.type) != value.type for value in [*op.operands, *op.results])
     ]
+    known: KnownSettings = {}
+    if any(makes_setting(op, known) for op in touched):
+        raise Inapplicable
     if not all(_stays_valid(op, retyped, _bits(new) < _bits(old)) for op in touched):
         raise Inapplicable
     for value in values_in(function):
@@ -65,7 +68,7 @@ def _retype(draft: Draft, function: Op, old: str, new: str) -> None:
 
 
 def _stays_valid(op: Op, retyped: Callable[[str], str], narrows: bool) -> bool:
-    if not is_retypable(op) or any(map(is_setting, op.results)):
+    if not is_retypable(op):
         return False
     if role(op) is Role.CONSTANT:
         texts = [text.rpartition(" : ")[0] for _, text in op.entries()]

@@ -16,13 +16,13 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
                 alike = [alike[number]]
             # Data first: a constant tends to fold the failure away.
             for operand in sorted(dict.fromkeys(alike), key=is_constant) if result.users else []:
-                yield edit(_forward, result, operand)
+                # By position, so that it is not a new edit each time that the operand is replaced.
+                yield edit(_forward, result, op.operands.index(operand))
 
 
-def _forward(draft: Draft, result: Value, operand: Value) -> None:
-    # An earlier edit of the batch may have replaced the operand too.
-    if result.producer and operand in result.producer.operands:
-        result.replace_uses(operand)
+def _forward(draft: Draft, result: Value, position: int) -> None:
+    if result.producer:
+        result.replace_uses(result.producer.operands[position])
 
 
 REDUCER = Reducer("forward-operands", _propose, Batch.ONE, removes=True)

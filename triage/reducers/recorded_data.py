@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from triage.dialects import is_computation, is_setting, ties_of
+from triage.dialects import KnownSettings, is_computation, is_setting, ties_of
 from triage.ir.model import Module, Op, Value
 from triage.ir.structure import functions
 from triage.ir.ties import DROPPED
@@ -18,10 +18,11 @@ _CAPS = (1, 2, 4, 16, 64)
 
 def _propose_inputs(module: Module, context: Context) -> Iterator[Edit]:
     """A constant's shape is fixed, and its numbers cannot be simplified without a compile."""
+    known: KnownSettings = {}
     for function in functions(module):
         for op in function.body.ops:
-            for value in () if is_computation(op) else op.results:
-                if tag_of(value) and is_tensor(value.type) and not is_setting(value):
+            for value in () if is_computation(op, known) else op.results:
+                if tag_of(value) and is_tensor(value.type) and not is_setting(value, known):
                     yield edit(_take_as_input, op, value)
 
 

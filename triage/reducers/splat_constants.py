@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from triage.dialects import Role, is_divisor, is_setting, role
+from triage.dialects import KnownSettings, Role, is_divisor, makes_setting, role
 from triage.dialects.roles import LONGEST_SETTING, WEIGHT_ELEMENTS
 from triage.ir.constants import literal
 from triage.ir.model import Module, Op
@@ -16,8 +16,9 @@ _DENSE = re.compile(r'dense(?:_resource<|<[\["]).*?> : (tensor<.*|vector<.*)', r
 
 def dense_constants(module: Module) -> Iterator[tuple[Op, str]]:
     """Those that hold data. On other ops, a dense attribute is a stride, a padding or the like."""
+    known: KnownSettings = {}
     for op in module.walk():
-        if role(op) in (Role.CONSTANT, Role.SOURCE) and not any(map(is_setting, op.results)):
+        if role(op) in (Role.CONSTANT, Role.SOURCE) and not makes_setting(op, known):
             yield from ((op, name) for name, text in op.entries() if _DENSE.fullmatch(text))
 
 

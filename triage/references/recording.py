@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 
 from triage.compiler.program import Program
-from triage.dialects import holds_no_data, is_computation, is_constant, is_setting
+from triage.dialects import KnownSettings, holds_no_data, is_computation, is_constant, is_setting
 from triage.ir.model import Value
 from triage.numerics.tensors import Tensor, ValueType, converted
 from triage.reducers.rewrites.observing import return_values, values_of
@@ -45,7 +45,9 @@ def record(
 
 def recordable(program: Program) -> list[Value]:
     """The values worth recording, thinned out evenly if there are too many for the memory."""
-    values = [v for v in values_of(program.function).values() if _is_data(v) and _is_telling(v)]
+    known: KnownSettings = {}
+    every_value = values_of(program.function).values()
+    values = [value for value in every_value if _is_data(value) and _is_telling(value, known)]
     stride = sum(map(_size, values)) // _BYTES + 1
     return values[(len(values) - 1) % stride :: stride]  # which keeps the last
 
@@ -57,13 +59,13 @@ def _is_data(value: Value) -> bool:
     )
 
 
-def _is_telling(value: Value) -> bool:
+def _is_telling(value: Value, known: KnownSettings) -> bool:
     if value.producer is None or value.producer.name == "linalg.fill":
         return False
     if ValueType.of(value.type).is_scalar:
         return not is_constant(value) and not value.type.startswith("!torch")
     is_small = _size(value) <= _LARGEST_CONSTANT
-    return is_computation(value.producer) or (is_small and not is_setting(value))
+    return is_computation(value.producer, known) or (is_small and not is_setting(value, known))
 
 
 def _size(value: Value) -> int:

@@ -31,6 +31,9 @@ def unpack(archive: Path, name: str, only: str | None = None) -> Path:
     folder = new_scratch_dir()
     try:
         with zipfile.ZipFile(archive) as opened:
+            if len(opened.infolist()) > limits.ARCHIVE_FILES:
+                limit = f"the limit of {limits.ARCHIVE_FILES:,} files"
+                raise TriageError(f"{name} holds more than {limit}", _BY_HAND)
             wanted = [m for m in opened.infolist() if only in (None, _as_path(m).name)]
             _check_size(wanted, archive.stat().st_size, folder, name)
             members = [(member, _path_of(member, name)) for member in wanted]
@@ -48,10 +51,6 @@ def unpack(archive: Path, name: str, only: str | None = None) -> Path:
 
 
 def _check_size(members: list[zipfile.ZipInfo], packed: int, folder: Path, name: str) -> None:
-    if len(members) > limits.ARCHIVE_FILES:
-        raise TriageError(
-            f"{name} holds more than the limit of {limits.ARCHIVE_FILES:,} files", _BY_HAND
-        )
     size = sum(member.file_size for member in members)
     expands = f"{name} expands to {limits.size_text(size)}"
     if size > limits.ARCHIVE_BYTES:

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from triage.classifiers import Failure, Kind, classify
 from triage.cli.main import cli
-from triage.commands.classify.advice import KnownBug
+from triage.commands.classify.advice import KnownBug, KnownBugs
 from triage.commands.classify.reading import read_log
 from triage.commands.classify.rules import load_rules
 
@@ -137,7 +137,7 @@ def test_a_user_s_rule_renames_a_failed_run(read, tmp_path):
 def test_a_symptom_alone_is_no_known_bug():
     for signature, is_known in ((DIFFER, False), (SEGV, False), (OUT_OF_RANGE, True)):
         failure = Failure(Kind(signature.partition(":")[0]), signature, "")
-        assert KnownBug(Path(), failure).matches(failure) is is_known
+        assert bool(KnownBugs([KnownBug(Path(), failure)]).bundles_of(failure)) is is_known
 
 
 def test_the_next_command_finds_what_the_real_runtime_printed(tmp_path, monkeypatch):

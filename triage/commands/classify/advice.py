@@ -3,17 +3,18 @@
 import itertools
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind
-from triage.classifiers.failure import RUN_KINDS
+from triage.classifiers.failure import RUN_KINDS, BugId, BugIndex
 from triage.classifiers.kinds.runtime_error import HANGS, misuse_hint
 from triage.compiler.flags import flag_name, is_bare
 from triage.errors import TriageError
 from triage.formats.bundle.files import REPORT
 from triage.formats.bundle.reading import read_report
+from triage.system.folders import files_below
 
 _STEPS = {
     Kind.USAGE: "triage check",  # which knows the new names of renamed flags
@@ -32,17 +33,30 @@ class KnownBug:
     bundle: Path
     failure: Failure
 
-    def matches(self, failure: Failure) -> bool:
-        is_vague = re.fullmatch(_SYMPTOM_ONLY, failure.signature)
-        return self.failure.bug.matches(failure.bug) and not is_vague
+
+class KnownBugs:
+    def __init__(self, known: Iterable[KnownBug]) -> None:
+        self._bundles: dict[BugId, list[Path]] = {}
+        bugs = []
+        for each in known:
+            bugs.append(each.failure.bug)
+            self._bundles.setdefault(each.failure.bug, []).append(each.bundle)
+        self._index = BugIndex(bugs)
+
+    def bundles_of(self, failure: Failure) -> list[Path]:
+        if re.fullmatch(_SYMPTOM_ONLY, failure.signature):
+            return []
+        bugs = set(self._index.matching(failure.bug))
+        return sorted({bundle for bug in bugs for bundle in self._bundles[bug]})
 
 
 def load_known(path: Path, warn: Callable[[str], None]) -> list[KnownBug]:
     """The bundles, as folders or zips, at or below `path`. A damaged one is only a warning."""
     if not path.exists():
         raise TriageError(f"no such folder: {path}", "give --known a folder of bundles")
-    folders = [report.parent for report in path.rglob(REPORT)]
-    zips = [path] if path.is_file() else path.rglob("*.zip")
+    files = files_below(path, "give --known a folder of bundles alone") if path.is_dir() else []
+    folders = {file.parent for file in files if file.name == REPORT}
+    zips = [path] if path.is_file() else [file for file in files if file.suffix == ".zip"]
     known = []
     for bundle in sorted([*folders, *(z for z in zips if z.with_suffix("") not in folders)]):
         try:

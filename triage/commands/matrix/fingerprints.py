@@ -20,6 +20,7 @@ from triage.compiler.flags import Flags, confine_outputs, flag_value, map_side_f
 from triage.compiler.launch.installation import installation_of
 from triage.compiler.models.model import data_files, is_model_name
 from triage.compiler.toolchain import Toolchain
+from triage.system.folders import files_below
 from triage.system.storage import cache_dir, write_whole
 
 # The digest of a file as large as the compiler's library is worth remembering between runs.
@@ -82,7 +83,7 @@ class Fingerprints:
 
 def files_in(path: Path) -> Iterator[Path]:
     """The file itself, or each regular file under a folder, in a fixed order."""
-    paths = sorted(path.rglob("*")) if path.is_dir() else [path]
+    paths = files_below(path, "name a folder that holds less") if path.is_dir() else [path]
     return (file for file in paths if file.is_file())
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import product
 from pathlib import Path, PurePath
 
@@ -60,10 +61,8 @@ class Expectation:
     where: str
 
     def covers(self, input_name: str, flag_set: str) -> bool:
-        path = PurePath(input_name)
-        tails = ["/".join(path.parts[start:]) for start in range(len(path.parts))]
         return flag_set in self.sets and any(
-            fnmatchcase(name, pattern) for name in (path.stem, *tails) for pattern in self.inputs
+            fnmatchcase(name, pattern) for name in _names_of(input_name) for pattern in self.inputs
         )
 
     def unmet_by(self, dispatches: int | None) -> str | None:
@@ -85,6 +84,25 @@ class FlagSets:
     sets: dict[str, WrittenFlags] = field(default_factory=lambda: {"default": WrittenFlags()})
     expectations: tuple[Expectation, ...] = ()
 
+    def expectations_for(self, input_name: str, flag_set: str) -> tuple[Expectation, ...]:
+        """Those that cover a cell, in the file's order."""
+        starts = {name[:end] for name in _names_of(input_name) for end in range(len(name) + 1)}
+        numbers = {number for start in starts for number in self._by_start.get(start, ())}
+        likely = (self.expectations[number] for number in sorted(numbers))
+        return tuple(each for each in likely if each.covers(input_name, flag_set))
+
+    @cached_property
+    def _by_start(self) -> dict[str, list[int]]:
+        """The expectations by the plain text that their patterns start with.
+
+        A file may have one for each input, and trying them all on each would take quadratic time.
+        """
+        numbers: dict[str, list[int]] = {}
+        for number, each in enumerate(self.expectations):
+            for pattern in each.inputs:
+                numbers.setdefault(re.split(r"[*?\[]", pattern)[0], []).append(number)
+        return numbers
+
     def for_targets(self, targets: Sequence[str]) -> "FlagSets":
         """Each set for each target, called `TARGET/SET`, or by whichever of the two varies."""
         names: dict[tuple[str, str], str] = {}
@@ -97,6 +115,12 @@ class FlagSets:
             for each in self.expectations
         )
         return FlagSets(self.base, sets, expectations) if targets else self
+
+
+def _names_of(input_name: str) -> list[str]:
+    """What a pattern may call an input: its stem, or its path from any folder on."""
+    path = PurePath(input_name)
+    return [path.stem, *("/".join(path.parts[start:]) for start in range(len(path.parts)))]
 
 
 def load_flag_sets(path: str | Path) -> FlagSets:

@@ -21,6 +21,7 @@ from triage.formats.inputs.sources import is_bundle
 from triage.properties.fails import Fails
 from triage.properties.property import Property
 from triage.system.events import note
+from triage.system.folders import files_below, is_visible
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,9 @@ class Plan:
 
     @property
     def unused_expectations(self) -> list[Expectation]:
-        return [
-            wanted
-            for wanted in self.flag_sets.expectations
-            if not any(wanted.covers(cell.input, cell.flag_set) for cell in self.cells)
-        ]
+        sets = self.flag_sets
+        used = {id(wanted) for cell in self.cells for wanted in sets.expectations_for(*cell.place)}
+        return [wanted for wanted in sets.expectations if id(wanted) not in used]
 
 
 @dataclass(frozen=True)
@@ -179,20 +178,17 @@ def find_inputs(sources: Sequence[str | Path], leave_out: Iterable[Path] = ()) -
 
 def _walk(folder: Path) -> Iterator[Path]:
     """Leaves out hidden files, and the bundles that `reduce` wrote among the inputs."""
-    try:
-        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    except OSError as error:
-        raise TriageError(f"cannot list {folder}: {error.strerror}", "check its mode") from None
-    for path in paths:
-        if not os.path.isdir(path):  # noqa: PTH112 - never raises
-            # A link to nothing is an input that cannot be loaded. A pipe would never end.
-            is_input = is_ir_name(path.name) or is_model_name(path.name)
-            if is_input and (os.path.isfile(path) or not exists(path)):  # noqa: PTH113
-                yield path
-        elif path.is_symlink():
+    hint = "sweep its parts one at a time, or name the inputs"
+    files = files_below(folder, hint, enters=lambda path: is_visible(path) and not is_bundle(path))
+    for path in filter(is_visible, files):
+        if os.path.isdir(path):  # noqa: PTH112 - never raises
             note(f"{path} is a link to a folder, and is left out unless you name it")
-        elif not is_bundle(path):
-            yield from _walk(path)
+        elif is_ir_name(path.name) or is_model_name(path.name):
+            # A link to nothing is an input that cannot be loaded. A pipe would never end.
+            if os.path.isfile(path) or not exists(path):  # noqa: PTH113
+                yield path
+            else:
+                note(f"{path} is not a regular file, and is left out")
 
 
 def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:

@@ -26,6 +26,8 @@ from triage.system.process import Limits
 _QUIET_SECONDS = 2.0
 _NOT_IR = "?\n"
 _LIVE_GROUPS = 8
+# The live list is made again once the failures have grown by this factor, so its cost stays linear.
+_REGROUP_FACTOR = 1.1
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Sweep:
         self._cache, self._fingerprints = CellCache(limits), Fingerprints()
         self._results: dict[tuple[str, str], CellResult] = {}
         self._failing: list[CellResult] = []
+        self._grouped = 0  # how many of those the live `_rows` stand for
+        self._rows: list[str] = []
         self._cells: dict[str, list[Cell]] = defaultdict(list)  # equal cells share one compile
         self._running: dict[Future[Measurement], str] = {}
 
@@ -105,7 +109,7 @@ class Sweep:
                 future = runner.submit(self._cells[key][0], self._limits)
                 self._running[future] = key
                 future.add_done_callback(ended.put)
-            if ended.empty():  # grouping must not hold up a cluster's many answers
+            if ended.empty():  # drawing must not hold up a cluster's many answers
                 emit(self._status(total - len(waiting) - len(self._running), total))
             try:
                 self._finish(ended.get(timeout=_QUIET_SECONDS))
@@ -113,11 +117,13 @@ class Sweep:
                 runner.check()
 
     def _status(self, done: int, total: int) -> Status:
-        groups = group_results(self._failing)
-        rows = [f"{len(group.results):>4}  {group.title}" for group in groups]
-        if len(rows) > _LIVE_GROUPS:
-            rows[_LIVE_GROUPS:] = [f"      and {len(rows) - _LIVE_GROUPS} more"]
-        return Status("sweep", (f"{len(self._failing)} failed",), done, total, tuple(rows))
+        failed = len(self._failing)
+        if failed > self._grouped * _REGROUP_FACTOR:
+            groups, self._grouped = group_results(self._failing), failed
+            self._rows = [f"{len(g.results):>4}  {g.title}" for g in groups[:_LIVE_GROUPS]]
+            if len(groups) > _LIVE_GROUPS:
+                self._rows.append(f"      and {len(groups) - _LIVE_GROUPS} more")
+        return Status("sweep", (f"{failed} failed",), done, total, tuple(self._rows))
 
     def _check_later_flags(self, cells: list[Cell], slots: int) -> None:
         """A mistake in the last set should not wait until the first ones have compiled."""
@@ -143,7 +149,7 @@ class Sweep:
 
     def _record(self, cells: list[Cell], measurement: Measurement, *, cached: bool) -> None:
         for cell in cells:
-            expected = tuple(e for e in self._plan.flag_sets.expectations if e.covers(*cell.place))
+            expected = self._plan.flag_sets.expectations_for(*cell.place)
             result = CellResult(
                 cell, measurement.respelled(ANY_INPUT, cell.input), cached, expected
             )

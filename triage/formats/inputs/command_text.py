@@ -70,8 +70,11 @@ def _search_log(file: str) -> tuple[list[Command], str]:
 
 
 def _last_boundary(text: str) -> int:
-    """The start of a late line that no command runs into."""
-    cut = floor = len(text) - COMMAND_CHARACTERS
+    """The start of a late line that no command runs into.
+
+    If there is none, so much of the last command comes before the cut that it is refused.
+    """
+    cut, floor = len(text) - COMMAND_CHARACTERS, len(text) - 3 * COMMAND_CHARACTERS
     position = len(text)
     while (position := text.rfind("\n", floor, position)) > 0:
         above, below = text[max(position - 200, 0) : position], text[position : position + 200]

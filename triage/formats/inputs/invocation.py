@@ -193,7 +193,8 @@ def _split_sources(words: list[str], folder: Path, toolchain: Toolchain) -> tupl
     }
     parsed = Flags.parse(words[:end], {**guessed, **values_needed(words, toolchain)})
     flags = Flags(word for word in parsed if word.startswith("-") and word != STDIN)
-    return [word for word in parsed if word not in flags] + words[end + 1 :], flags
+    sources = [word for word in parsed if not word.startswith("-") or word == STDIN]
+    return sources + words[end + 1 :], flags
 
 
 def _could_be_input(word: str, folder: Path) -> bool:

@@ -1,6 +1,5 @@
 """From what the user gave as INPUT (a file, a pipe, a folder or a zip) to one file."""
 
-import os
 import re
 import sys
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from triage.errors import TriageError
 from triage.formats.inputs.ir_file import read_start, spool
 from triage.formats.inputs.paths import exists, is_ir_name
 from triage.system import archive
-from triage.system import size_limits as limits
+from triage.system.folders import files_below, is_visible
 from triage.system.text import STDIN, read_text
 
 _WITH_LINE = re.compile(r"(.+):(\d{1,12})")
@@ -77,7 +76,7 @@ def _main_file(folder: Path, name: str) -> Path:
     """A bundle's IR, else a saved command, else the only IR."""
     files = _list_files(folder, name)
     repros = [path for path in files if path.name == "repro.mlir"]
-    if any(path.with_name("report.json") in files for path in repros):
+    if not {path.with_name("report.json") for path in repros}.isdisjoint(files):
         return _only([path.parent for path in repros], "bundles", folder, name) / "repro.mlir"
     if commands := [path for path in files if _is_command_file(path)]:
         return _only(commands, "compile commands", folder, name)
@@ -123,19 +122,9 @@ def _command_beside(ir: Path) -> Path | None:
 
 
 def _list_files(folder: Path, name: str) -> list[Path]:
-    files: list[Path] = []
-    seen = 0
-    for parent, folders, names in os.walk(folder):
-        too_deep = len(Path(parent).relative_to(folder).parts) >= limits.FOLDER_DEPTH
-        folders[:] = [] if too_deep else [child for child in folders if not child.startswith(".")]
-        seen += len(folders) + len(names)
-        if seen > limits.FOLDER_FILES:
-            raise TriageError(
-                f"{name} holds more than the limit of {limits.FOLDER_FILES:,} files",
-                "give the one file that fails to compile",
-            )
-        files += [Path(parent, file) for file in names if not file.startswith(".")]
-    return sorted(path for path in files if path.is_file())
+    hint = "give the one file that fails to compile"
+    files = files_below(folder, hint, name=name, enters=is_visible)
+    return [path for path in files if is_visible(path) and path.is_file()]
 
 
 def _only(paths: list[Path], what: str, folder: Path, name: str) -> Path:

@@ -12,7 +12,7 @@ from triage.compiler.case import OUTPUT_NAME, run_case
 from triage.compiler.loading import load_traced, with_blobs
 from triage.compiler.printing import elide_larger_than
 from triage.compiler.program import Program
-from triage.dialects import is_computation, label
+from triage.dialects import computations_among, label
 from triage.ir.model import Op
 from triage.ir.printer import print_module
 from triage.ir.structure import symbol_name
@@ -39,7 +39,7 @@ def with_first_wrong(examination: Examination, report: RunReport) -> RunReport:
     if report.verdict is not RunVerdict.DIFFERS or reference is None:
         return report
     emit(Status("find the first wrong value"))
-    ops = [op for op in program.function.body.ops if is_computation(op)]
+    ops = computations_among(program.function.body.ops)
     if len(ops) == 1 and is_pure(program.function):
         report = replace(report, recorded=arguments_of(program, report.inputs))
         return replace(report, first_wrong=_name(ops[0], report, built))

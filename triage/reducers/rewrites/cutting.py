@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Collection
 
-from triage.dialects import is_computation, is_part_of
+from triage.dialects import computations_among, is_computation, is_part_of
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.structure import inputs_of
 from triage.reducers.rewrites.boundary import add_output, drop_outputs, new_input
@@ -11,7 +11,7 @@ from triage.reducers.rewrites.draft import Draft
 
 
 def computations(function: Op) -> list[Op]:
-    return [op for op in function.body.ops if is_computation(op)]
+    return computations_among(function.body.ops)
 
 
 def cut_out(draft: Draft, op: Op, may_rewrite: bool = False) -> None:
@@ -38,8 +38,8 @@ def cut_out(draft: Draft, op: Op, may_rewrite: bool = False) -> None:
     op.erase()
     for value in feeding:
         producer = value.producer
-        is_worth_keeping = producer and is_computation(producer) and producer.name != "linalg.fill"
-        if is_worth_keeping and all(user.name.endswith(".dim") for user in value.users):
+        is_unused = all(user.name.endswith(".dim") for user in value.users)
+        if is_unused and producer and producer.name != "linalg.fill" and is_computation(producer):
             with contextlib.suppress(Inapplicable):
                 add_output(draft, function, value)
 
