@@ -179,3 +179,8 @@ NO_FAILURE = [
     "7 buffer 0x00007f0012345678 allocated\n",
     "/src/a.cpp:3:1: note: in expansion of macro 'assert'\n100% tests passed, 0 tests failed out of 9\n",
 ]
+
+PREFIXES = ["2025-02-25T11:21:31.1576148Z ", "[build] ", "E           ", "12: ", "# | ", "> ", "#9 31.20 ", "linux\tBuild\t2025-02-25T11:21:31.15Z ", "[10:31:07] ", "    ",
+    "2031-01-09T08:15:00.5Z 00O+", "2031-01-09T08:15:00.123456789-08:00 ", "gpu_worker.2  | ", "[pod/build-7d9f8c6b5-x2x9k/compile-all-the-models] ",
+    "2031-01-09T08:15:00.1Z stderr F ", "Jan  9 08:15:00 node3 build.sh[812]: ", "(worker pid=7, ip=x) ", "[1,0]<stderr>:", "\x1b_bk;t=1700000000\x07",
+    "[   12.345678] ", "2031-01-09 08:15:00,123 - build - ERROR - ", "E0109 08:15:00.123456  4242 run.py:88] ", "iree-deriv> ", "[2031-01-09T08:15:00.123Z] "]  # fmt: skip

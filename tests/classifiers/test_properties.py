@@ -8,14 +8,12 @@ from triage.classifiers import classify
 from triage.classifiers.lines import windows
 
 outputs = st.sampled_from(fuzz.FAILING)
-PREFIXES = ["2025-02-25T11:21:31.1576148Z ", "[build] ", "E           ", "12: ", "# | ", "> ", "#9 31.20 ", "linux\tBuild\t2025-02-25T11:21:31.15Z ", "[10:31:07] ", "    ",
-    "2031-01-09T08:15:00.5Z 00O+", "2031-01-09T08:15:00.123456789-08:00 ", "gpu_worker.2  | ", "[pod/build-7d9f8c6b5-x2x9k/compile-all-the-models] ",
-    "2031-01-09T08:15:00.1Z stderr F ", "Jan  9 08:15:00 node3 build.sh[812]: ", "(worker pid=7, ip=x) ", "[1,0]<stderr>:", "\x1b_bk;t=1700000000\x07",
-    "[   12.345678] ", "2031-01-09 08:15:00,123 - build - ERROR - ", "E0109 08:15:00.123456  4242 run.py:88] ", "iree-deriv> ", "[2031-01-09T08:15:00.123Z] "]  # fmt: skip
 IR_LINE = "  %7 = linalg.fill ins(%0 : f32) outs(%1#0 : tensor<10x100xf32>) {m = #map1}\n"
 
 
-@given(outputs, st.lists(st.sampled_from(PREFIXES), max_size=2), st.booleans(), st.booleans())
+@given(
+    outputs, st.lists(st.sampled_from(examples.PREFIXES), max_size=2), st.booleans(), st.booleans()
+)
 def test_prefixes_colour_and_line_ends_change_nothing(output, prefixes, colour, crlf):
     shown = re.sub("error: ", "\x1b[0;1;31merror: \x1b[0m", output) if colour else output
     lines = ["".join(prefixes) + line for line in shown.splitlines()]

@@ -3,12 +3,12 @@
 import re
 
 from triage.classifiers.cause import Cause, Form
-from triage.classifiers.executions import ending_failure
 from triage.classifiers.failure import BugId, Failure, Kind, Location, group_by_bug
 from triage.classifiers.kinds import meaning
 from triage.classifiers.kinds.runtime_error import run_failure
 from triage.classifiers.lines import windows
 from triage.classifiers.ownership import TRACKERS, component
+from triage.classifiers.run_endings import ending_failure
 from triage.classifiers.runs import Run, failed_runs, split_runs
 
 __all__ = [

@@ -77,7 +77,7 @@ class Evidence:
     def failure(self, status: int | None = None) -> Failure | None:
         """An error and a death that follows it are one root cause; `Kind` orders the two."""
         if self.of_run:
-            return self.of_run
+            return replace(self.of_run, message=self.of_run.message[:_LONGEST_MESSAGE])
         if self._died_on_way_out:
             return replace(self, death=None, stack=[], _died_on_way_out=False).failure()
         ending = cause_of_exit(status) if status else None

@@ -6,39 +6,40 @@ the runtime, or else if the runtime is the program that started last.
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from itertools import islice
 
-from triage.classifiers import frames
-from triage.classifiers.cause import DEATHS, Cause, Form, cause_of_exit, signal_name
+from triage.classifiers.cause import DEATHS, Cause, Form
 from triage.classifiers.failure import Failure, Kind
-from triage.classifiers.generalize import generalize
-from triage.classifiers.kinds.assertion import identify_assert
-from triage.classifiers.kinds.runtime_error import runtime_failure
 from triage.classifiers.lines import Line
+from triage.classifiers.run_endings import (
+    COMPILER_CODE,
+    LINES_TO_A_STACK,
+    PROMPT,
+    PYTHON_DEATH,
+    RUNTIME_CODE,
+    STARTED,
+    TOOL,
+    comes_after_the_run,
+    end_of_python_stack,
+    ending_failure,
+    is_compilers,
+    names_compiler_first,
+    stack_below,
+    stack_from,
+    tells_of_runtime_below,
+)
 from triage.classifiers.run_forms import PYTHON_CALL, failure_in
 from triage.classifiers.scanner import Clue
-from triage.classifiers.stack import Frame, parse_frame
+from triage.classifiers.stack import Frame
 
 START_MARKERS = ("EXEC @", "-module", "iree-e2e-")
 
-_TOOL = r"iree-(?:(?:run|benchmark|check)-module|e2e-\w+-test)(?:\.exe)?"
-RUN_COMMAND = rf"{_TOOL}[\"']?(?:,? +(?:\S+ +)*?[\"']?--(?!help|version)[a-z]| *\\$)"
+RUN_COMMAND = rf"{TOOL}[\"']?(?:,? +(?:\S+ +)*?[\"']?--(?!help|version)[a-z]| *\\$)"
 # Runners print these above the output, and the commands below it.
-_HEADING = rf"(?:^|: )Error invoking (?:IREE \w+ tool )?{_TOOL}"
+_HEADING = rf"(?:^|: )Error invoking (?:IREE \w+ tool )?{TOOL}"
 _REPORT = r"Run with:|Invoked with:"
-_PROMPT = r"(?:\(\S+\) )?(?:[$+]+|\S+@\S+[$#%]) \S|_{3,} \S.* _{3,}$"  # or pytest's next test
-_STARTED = r"EXEC @|--- (?:TEST|CALL)\["
-_RUNTIME_CODE = rf"{_TOOL}|runtime/src/iree/|\biree_(?:hal|vm|task|elf|loop)_|_runtime_libs"
-_COMPILER_CODE = r"\bmlir::|IREECompiler|iree-(?:compile|opt)\b|crash backtrace|^Stack dump"
-_PYTHON_DEATH = "Fatal Python error: "
-_PYTHON_STACK = r"$|File \"|(?:Current t|T)hread |Extension modules|<no Python frame>|\.\.\.$"
-_PYTHON_IN_RUNTIME = r'File ".*iree[/\\](?:turbine[/\\])?runtime[/\\]'
-# The code that calls a dispatch is on the stack of every crash in generated code.
-_CALLS_DISPATCH = r"iree_elf_call|issue_call"
 _MOST_FAILURES = 32  # of one run, such as a suite of checks
-_LINES_TO_A_STACK = 10
 _LINES_OF_ONE_REPORT = 4
 _LINES_TO_THE_END = 60  # from a failure to the word of a shell or a traceback that it ended so
 
@@ -93,7 +94,7 @@ class ExecutionReader:
         if re.search(_HEADING, line.text):
             execution = self.start(line)
             execution.is_in_report = True
-        elif re.match(_STARTED, line.text):
+        elif re.match(STARTED, line.text):
             self._read_call(line)
         elif failure := _said_failure(line, clue, self._is_running_at(line)):
             self._read_failure(line, failure)
@@ -141,15 +142,17 @@ class ExecutionReader:
     def _takes_ending(self, line: Line, cause: Cause, compiler_died: bool) -> bool:
         """A death or an exit status, if it is the runtime's."""
         text, current = line.text, self.current
-        is_named = re.search(_TOOL, text) is not None and not _names_compiler_first(text)
+        is_named = re.search(TOOL, text) is not None and not names_compiler_first(text)
         is_after = bool(current and current.found and self._is_within(line, _LINES_TO_THE_END))
-        is_python = _PYTHON_DEATH in text
-        stack = [] if cause.from_shell or cause.form is Form.EXIT else list(_stack_below(line))
+        is_python = PYTHON_DEATH in text
+        stack = [] if cause.from_shell or cause.form is Form.EXIT else list(stack_below(line))
         shown = "\n".join([text, *(frame.printed + frame.place for frame in stack)])
-        if not is_named and (_is_compilers(line, cause, shown) or (compiler_died and not current)):
+        if not is_named and (is_compilers(line, cause, shown) or (compiler_died and not current)):
             return False
         is_running = self._is_running_at(line) and not is_python
-        is_shown = re.search(_RUNTIME_CODE, shown) or _tells_of_runtime_below(line)
+        if is_running and current and not is_named and not current.is_in_report:
+            is_running = not comes_after_the_run(line, current.seen_to)
+        is_shown = re.search(RUNTIME_CODE, shown) or tells_of_runtime_below(line)
         if not (is_named or is_shown or is_running or (is_after and not is_python)):
             return False
         failure = ending_failure(cause, stack)
@@ -170,22 +173,22 @@ class ExecutionReader:
         elif not current.failures or current.failures[-1].kind is Kind.WRONG_RESULT:
             current.failures.append(failure)
         if is_python:
-            current.seen_to = _end_of_python_stack(line)
-        elif cause.from_shell and not _tells_of_runtime_below(line):
+            current.seen_to = end_of_python_stack(line)
+        elif cause.from_shell and not tells_of_runtime_below(line):
             self.end()
         return True
 
     def _takes_frame(self, line: Line) -> bool:
         """People paste a stack without the signal above it."""
         current = self.current
-        if current and current.failures and self._is_within(line, _LINES_TO_A_STACK):
+        if current and current.failures and self._is_within(line, LINES_TO_A_STACK):
             return True
-        stack = list(_stack_from(line))
+        stack = list(stack_from(line))
         shown = "\n".join(frame.printed + frame.place for frame in stack)
-        if len(stack) < 2 or re.search(_COMPILER_CODE, shown):
+        if len(stack) < 2 or re.search(COMPILER_CODE, shown):
             return False
         if not self._is_running_at(line):
-            if not re.search(_RUNTIME_CODE, shown):
+            if not re.search(RUNTIME_CODE, shown):
                 return False
             self.start(line, is_running=False)
         assert self.current
@@ -200,7 +203,7 @@ class ExecutionReader:
         if self.current is None:
             return False
         between = line.preceding(self.current.seen_to)
-        return self.current.is_in_report or not any(re.match(_PROMPT, one.text) for one in between)
+        return self.current.is_in_report or not any(re.match(PROMPT, one.text) for one in between)
 
     def _is_within(self, line: Line, lines: int) -> bool:
         if self.current is None:
@@ -224,92 +227,3 @@ def _is_one_report(first: Failure, later: Failure) -> bool:
     """Whether the later line only adds to the first, or repeats it at greater length."""
     one, two = first.message, later.message
     return one != two and (two in one or two.startswith(one))
-
-
-def _is_compilers(line: Line, cause: Cause, shown: str) -> bool:
-    """Only the compiler prints LLVM's banner, which it does at once after an assert."""
-    if cause.form is Form.EXCEPTION or cause.is_banner or "LLVM ERROR" in line.text:
-        return True
-    is_llvm_source = re.search(r"llvm|mlir|/compiler/", cause.source_file) is not None
-    return is_llvm_source or bool(re.search(_COMPILER_CODE, shown) or "backtrace" in line.after)
-
-
-def _names_compiler_first(text: str) -> bool:
-    """As in a shell's notice about `iree-compile … | iree-run-module …`."""
-    found = re.search(rf"(iree-(?:compile|opt)\b)|{_TOOL}", text)
-    return bool(found and found[1])
-
-
-def _tells_of_runtime_below(line: Line) -> bool:
-    """Python's fault handler and ctest name the signal first, and then show where it came."""
-    if "***Exception" in line.text:
-        below = (later.text for later in islice(line.following(), _LINES_OF_ONE_REPORT))
-        is_started = any(re.match(_STARTED, text) for text in below)
-        return is_started or re.search(r"/(?:check|e2e)_\w", line.text) is not None
-    if _PYTHON_DEATH not in line.text:
-        return False
-    innermost = (one.text for one in _python_stack(line) if "most recent call first" in one.before)
-    return any(re.match(_PYTHON_IN_RUNTIME, text) for text in innermost)
-
-
-def _python_stack(line: Line) -> Iterator[Line]:
-    for later in line.following():
-        if not re.match(_PYTHON_STACK, later.text):
-            return
-        yield later
-
-
-def _end_of_python_stack(line: Line) -> int:
-    return max(one.end_offset for one in (line, *_python_stack(line)))
-
-
-def _stack_below(line: Line) -> Iterator[Frame]:
-    for later in islice(line.following(), _LINES_TO_A_STACK):
-        if re.match(_PROMPT, later.text):
-            return
-        if parse_frame(later.text):
-            yield from _stack_from(later)
-            return
-
-
-def _stack_from(line: Line) -> Iterator[Frame]:
-    """A debugger shows a source line between its frames."""
-    misses = 0
-    for later in chain([line], line.following()):
-        if frame := parse_frame(later.text):
-            misses = 0
-            yield frame
-        elif (misses := misses + 1) > 1 or not later.text or re.match(_PROMPT, later.text):
-            return
-
-
-def ending_failure(cause: Cause, stack: list[Frame]) -> Failure:
-    """Named as `run_failure` names the same end of a run of our own, where no more is known."""
-    message = cause.line
-    if cause.status is not None:
-        cause = cause_of_exit(cause.status, cause.line)
-    if cause.form is Form.EXIT:
-        if status := re.match(r"exit status -?\d+", cause.text):
-            return runtime_failure(status[0], message)
-        is_hang = re.search(r"timed out|Timeout", cause.text)
-        return runtime_failure("hang", message if is_hang else "")
-    if cause.form is Form.ASSERT:
-        identity = identify_assert(cause)
-    elif cause.form is Form.FATAL:
-        identity = generalize(cause.text)
-    else:
-        identity = _signal(cause.text)
-        inner = next(iter(frames.identifying(stack)), "")
-        if inner.startswith("iree_") and not re.search(_CALLS_DISPATCH, inner):
-            identity += f" in {inner}"
-    failure = runtime_failure(identity, message or f"fatal signal {frames.in_words(stack)}".strip())
-    return replace(failure, frames=tuple(frames.meaningful(stack)))
-
-
-def _signal(text: str) -> str:
-    name = signal_name(text)
-    if name in ("SIGTERM", "SIGXCPU"):
-        return "hang"
-    if re.fullmatch(r"(?i)(?:OOM)?killed", name):
-        return "SIGKILL"
-    return name.replace("SIGBUS", "SIGSEGV") or "fatal signal"

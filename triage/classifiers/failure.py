@@ -1,6 +1,7 @@
 """What a failed compile is called, and what identifies it."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum
@@ -40,6 +41,7 @@ STOPPED_KINDS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 SIZE_KINDS = (*STOPPED_KINDS, Kind.RESOURCE_LIMIT, Kind.SLOW_COMPILE)
 # The signature of a compile that fails and says nothing, and the end of one that names its pass.
 NO_MESSAGE = "unknown: exit status 1"
+_WITH_ARGUMENTS = r"[\w-]+: unable to lower (?:arguments|function): "
 SILENTLY = " failed silently"
 
 
@@ -79,8 +81,9 @@ class BugId:
 
     @property
     def is_vague(self) -> bool:
-        """A bare exit status is so also where it was stored as exact."""
-        return self.tentative or self.signature == NO_MESSAGE
+        """Whether it is tentative, or was stored as exact by a rule that is now corrected."""
+        is_corrected = self.signature == NO_MESSAGE or re.match(_WITH_ARGUMENTS, self.signature)
+        return self.tentative or bool(is_corrected)
 
     def _may_be(self, other: "BugId") -> bool:
         return self.is_vague and self.signature in other.aliases

@@ -102,11 +102,24 @@ FORMS = (
     ),
     LineForm(
         Form.SIGNAL,
-        ("egmentation fault", "core dumped", "point exception", "Bus error", "Abort", "SegFault"),
-        r"(?:^|\d |: )(?P<text>[Ss]egmentation fault|[Ff]loating point exception|Bus error|Aborted"
-        r"|Abort trap|abort|(?:Illegal|IOT) instruction|SegFault)(?: *\(core dumped\)|: \d+|  |$)",
+        (
+            *("egmentation fault", "core dumped", "point exception", "Bus error", "Abort"),
+            *("SegFault", "Illegal instr", "IOT instr"),
+        ),
+        r"(?:^|\d |: |\] )(?P<text>[Ss]egmentation fault|[Ff]loating point exception|Bus error"
+        r"|Aborted|Abort trap|abort|(?:Illegal|IOT) instruction|SegFault)"
+        r"(?: *\(core dumped\)|: \d+|  |$)",
         from_shell=True,
     ),
+    # fish
+    LineForm(
+        Form.SIGNAL,
+        ("by signal",),
+        r"terminated by signal (?P<text>SIG(?!INT)[A-Z]+)",
+        from_shell=True,
+    ),
+    # make, where the status is that of a signal
+    LineForm(Form.EXIT, ("] Error ",), r"\*\*\* \[.*\] Error (?P<status>13[2-9]|24[5-9]|25[0-2])$"),
     LineForm(
         Form.SIGNAL,
         ("illed",),

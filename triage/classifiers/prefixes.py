@@ -16,6 +16,7 @@ _FIELDS = (
     r"[IWEF]\d{4} [\d:.]+ +\d+ [\w.]+:\d+\]",  # a level, a time and the logging line
     # Tags in brackets: a step, a level, a time, a pod, a rank or a process
     r"(?:##)?\[[^\[\]\"]{1,160}\](?:<std(?:out|err)>)?:?(?= |\[|$)|##\[\w+\]",
+    r"\[\d+,\d+\](?=<std)",
     r"\([\w .,-]{0,60}pid=\d+[^()]{0,60}\)|<std(?:out|err)>:",
     # A name, and a bar or another mark that sets it off
     rf"{_NAME} *[|│>](?= |$)|# \||[>|│](?= |$)",
@@ -27,9 +28,10 @@ _FIELDS = (
 _PREFIX = rf"^[\s\ufeff]*(?:(?:{'|'.join(_FIELDS)})[\s\ufeff]*){{0,8}}"
 
 
-def without_log_prefixes(text: str) -> str:
-    """Each line of the text, cleaned."""
-    return "\n".join(map(clean, text.split("\n")))
+def prefix_of(line: str) -> str:
+    """What `clean` takes from the start of a line, without the indentation after it."""
+    found = re.match(_PREFIX, line)
+    return found[0].rstrip() if found else ""
 
 
 def clean(line: str) -> str:

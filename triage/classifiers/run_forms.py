@@ -26,7 +26,7 @@ _CODE = (
 _STATUSES = (
     rf"ERROR OCCURRED: '(?:\S+:\d+: )?({_CODE}\b.*)'$",  # iree-benchmark-module
     rf"(?::\d+|{PYTHON_CALL}): ({_CODE})$",
-    rf"(?:^|: )({_CODE};(?: .*|$))",
+    rf"(?:^|:\d+: |(?:Error|Exception)\b[^;]{{0,200}}: )({_CODE};(?: .*|$))",
 )
 _GPU_FAULTS = {
     r"Memory access fault by GPU|HSA_STATUS_ERROR_MEMORY_(?:APERTURE_VIOLATION|FAULT)": (
@@ -46,7 +46,7 @@ _MISMATCHES = (
     r"Expected (?:near )?equality of these values\. |\S*modules/check/module\.cc:\d+: Failure",
     r"error: (?:the )?actual and expected result \w+ disagree",
 )
-_MISMATCH = rf"(?:[\w.]*AssertionError: ?)?((?:{'|'.join(_MISMATCHES)}).*)"
+_MISMATCH = rf"(?:FAILED \S+ - )?(?:[\w.]*AssertionError: ?)?((?:{'|'.join(_MISMATCHES)}).*)"
 _EXPECTED_OUTPUT = r"\[FAILED\] (?:result\[\d+\]: |expected \d+ list elements).*"
 _ASSERTS_CLOSENESS = r"(?:assert |self\.assertTrue\()(?!not ).*\b(?:allclose|array_equal)\("
 _ASSERTION_FAILED = r"AssertionError\b|assert (?:np\.)?False"

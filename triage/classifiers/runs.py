@@ -12,7 +12,8 @@ from triage.classifiers.evidence import Evidence, is_error
 from triage.classifiers.executions import RUN_COMMAND, START_MARKERS, ExecutionReader
 from triage.classifiers.failure import Kind
 from triage.classifiers.leftovers import LAST_TORCH_PASS
-from triage.classifiers.lines import Line, Window, continues_command
+from triage.classifiers.lines import Line, Window
+from triage.classifiers.logged_commands import Builders, joined, lines_of_command
 from triage.classifiers.passes import FailedPass
 from triage.classifiers.quoting import foreign_lines_before, is_source_line
 from triage.classifiers.run_forms import RUN_MARKERS
@@ -30,10 +31,7 @@ _COMPILED_WITH = "Compiled with:"
 # pytest ends with a list that tells of each failure again, in fewer words.
 _SUMMARY = "short test summary info"
 _SUMMARY_END = (" failed in ", " failed, ")
-_OUTPUT = r"""(?<![\w-])-o(?:=|["']?,? +(?:\\\s+)?)["']?([^\s"']+)|> *(\S+\.vmfb)"""
-_MODULE = r"""--module[= ]["']?([^\s"']+)"""
 _PARALLEL_COMMANDS = 16
-_MOST_MODULES = 4096
 _MOST_WATCHED = 32
 # A stack has lines of no known form, as has a Python traceback.
 _LINES_AROUND_A_DEATH = 10
@@ -116,7 +114,7 @@ class _Splitter:
         self._commands: deque[str] = deque(maxlen=_PARALLEL_COMMANDS)
         self._read_up_to = 0  # the end of the last line that was known to be this run's
         self._executions = ExecutionReader()
-        self._builders: dict[str, str] = {}  # the latest command that wrote a module, by its name
+        self._builders = Builders()
         self._has_failed_execution = self._is_in_summary = False
 
     def places_in(self, window: Window) -> list[int]:
@@ -133,8 +131,8 @@ class _Splitter:
             return places + commands + window.find(NOTE_MARKERS)
         if window.find([".vmfb"]):
             for line in window.lines_at(commands[:-_PARALLEL_COMMANDS]):
-                self._note_output(
-                    _joined(_lines_of_command(line)) if line.raw.endswith("\\") else line.raw
+                self._builders.note(
+                    joined(lines_of_command(line)) if line.raw.endswith("\\") else line.raw
                 )
         return commands[-_PARALLEL_COMMANDS:]
 
@@ -159,8 +157,8 @@ class _Splitter:
         if _SUMMARY in line.raw:
             self.end_execution()
             self._is_in_summary, self._has_failed_execution = self._has_failed_execution, False
-        elif self._is_in_summary and re.search(r"\d failed\b.* in \d", line.raw):
-            self._is_in_summary = False
+        elif self._is_in_summary:  # until its totals, or the next command if those were cut
+            self._is_in_summary = not re.search(r"\d failed\b.* in \d|^[$+]+ iree-", line.text)
         return self._is_in_summary
 
     def _read_of_execution(self, line: Line, clue: Clue | None) -> bool:
@@ -179,7 +177,9 @@ class _Splitter:
         elif is_command and re.search(RUN_COMMAND, line.text):
             reader.read_command(line, self._command_at(line))
         elif not reader.takes(line, clue, compiler_died=bool(seen.death or seen.stack)):
-            if isinstance(clue, FailedPass) or (isinstance(clue, Cause) and _is_compilers(clue)):
+            if isinstance(clue, FailedPass) or (
+                isinstance(clue, Cause) and _is_from_compiler(clue)
+            ):
                 self.end_execution()
             if reader.current is None or not self._is_watched(line):
                 return False
@@ -195,22 +195,10 @@ class _Splitter:
         for execution in self._executions.ended:
             causes = [Evidence(of_run=failure) for failure in execution.found] or [Evidence()]
             causes[0].watched = execution.watched
-            modules = (
-                PureWindowsPath(name).name for name in re.findall(_MODULE, execution.command)
-            )
-            builder = next(filter(None, map(self._builders.get, modules)), "")
-            typed = execution.compile_command or builder
+            typed = execution.compile_command or self._builders.of(execution.command)
             self.ended.append(Run(causes, typed, executed=execution.command))
             self._has_failed_execution = True
         self._executions.ended.clear()
-
-    def _note_output(self, command: str) -> None:
-        if found := re.search(_OUTPUT, command):
-            name = re.split(r"[/\\]", found[1] or found[2])[-1]
-            self._builders.pop(name, None)
-            self._builders[name] = command
-            if len(self._builders) > _MOST_MODULES:
-                del self._builders[next(iter(self._builders))]
 
     def _is_watched(self, line: Line) -> bool:
         return any(pattern.search(line.raw) for pattern in self._watched)
@@ -258,7 +246,7 @@ class _Splitter:
         self._run.typed = self._command_at(line)
         self._run.blamed = line.before.startswith("FAILED: ")
         self._commands.append(self._run.typed)
-        self._note_output(self._run.typed)
+        self._builders.note(self._run.typed)
 
     def _read_report(self, line: Line) -> None:
         run, command = self._run, self._command_at(line)
@@ -275,9 +263,9 @@ class _Splitter:
         self._run.reported = self._run.reported or command
 
     def _command_at(self, line: Line) -> str:
-        lines = _lines_of_command(line)
+        lines = lines_of_command(line)
         self._read_up_to = lines[-1].end_offset
-        return _joined(lines)
+        return joined(lines)
 
     def _part_before(self, clue: Clue, line: Line) -> None:
         """Start another run, or other evidence, if the clue is not about what came before."""
@@ -316,22 +304,7 @@ class _Splitter:
         return clue.from_shell or (clue.form is Form.EXIT and run.failed)
 
 
-def _lines_of_command(first: Line) -> list[Line]:
-    """As many as the window holds, which is more than the longest command that we accept."""
-    lines = [first.whole]
-    for later in first.following(len(first.window.text)):
-        if not continues_command(lines[-1].text, later.text):
-            return lines
-        lines.append(later.whole)
-    return lines
-
-
-def _joined(lines: Sequence[Line]) -> str:
-    # `Invoked with:` is known by the indentation of the line below it.
-    return "\n ".join(line.text for line in lines)
-
-
-def _is_compilers(cause: Cause) -> bool:
+def _is_from_compiler(cause: Cause) -> bool:
     return cause.form in DEATHS or cause.form is Form.FOLLOW_ON or is_error(cause)
 
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from classifiers import fuzz
 from classifiers.examples import BANNER, DISTRIBUTE, PATTERN, stack
 from click.testing import CliRunner
 
@@ -56,6 +57,14 @@ LOGS = {
     "the compiler on that line": (f"iree-compile m.mlir | iree-run-module --module=-\n{DISTRIBUTE}", ["distribution: 'func.func' op failed to distribute c"]),
     "the compiler after a run": (RUN + COMPILE + "Segmentation fault\n", ["crash: SIGSEGV c"]),
     "another program after a run": (RUN + "+ python export.py\nSegmentation fault\n", ["crash: SIGSEGV"]),
+    "a signal that names another program": (RUN + "a.sh: line 3: 14 Segmentation fault      python export.py\n", ["crash: SIGSEGV"]),
+    "a signal well after the results": (RUN + "result[0]: i32=1\nExporting the next model\nSegmentation fault\n", ["crash: SIGSEGV"]),
+    "a signal on the way out": (RUN + "result[0]: hal.buffer_view\n2xf32=1 2\nSegmentation fault\n", [f"{SEGV} r"]),
+    "an unknown instruction": (RUN + "a.sh: line 3: 14 Illegal instruction     $RUN --input=1\n", ["runtime-error: SIGILL r"]),
+    "fish": (RUN + "fish: Job 1, 'iree-run-module --module=m.vmfb' terminated by signal SIGSEGV (Address boundary error)\n", [f"{SEGV} r"]),
+    "make": (RUN + "make: *** [Makefile:3: run] Error 245\n" + RUN + "make: *** [Makefile:3: run] Bus error\n", [f"{SEGV} r"] * 2),
+    "lit": (f"# executed command: iree-compile m.mlir\n# executed command: iree-run-module --module=-\n# | {RANGE}", [f"{OUT_OF_RANGE} cr"]),
+    "a summary alone": ("=== short test summary info ===\nFAILED t.py::a - AssertionError: Tensor-likes are not close!\n", [DIFFER]),
     "another module": (COMPILE + RUN.replace("m.vmfb", "n.vmfb") + RANGE, [f"{OUT_OF_RANGE} r"]),
     "an assert": (RUN + "iree-run-module: /s/runtime/src/iree/hal/buffer.c:9: f: Assertion `x' failed.\nAborted (core dumped)\n", ["runtime-error: buffer.c: x r"]),
     "a GPU": (RUN + GPU_FAULT + "Aborted (core dumped)\n", ["runtime-error: memory access fault on the GPU r"]),
@@ -80,7 +89,7 @@ LOGS = {
     "a check": ("src/iree/modules/check/module.cc:37: Failure\nFailed\nExpected near equality of these values. Contents does not match.\n", [DIFFER]),
     "a matmul test": ("error: the actual and expected result matrices disagree at row 0, column 4.\n", [DIFFER]),
     "a run that passes": (COMPILE + RUN + "[SUCCESS] all function outputs matched their expected values.\n", []),
-    "words alone": ('ABORTED\nFinished: ABORTED\n    assert np.allclose(a, b)\n    assert np.allclose(c, d)\n    header = "Not equal to tolerance"\n// CHECK: [FAILED] result[0]: x\n// CHECK: a.c:1: NOT_FOUND; x\n', []),
+    "words alone": ('curl: NOT_FOUND; later\nABORTED\nFinished: ABORTED\n    assert np.allclose(a, b)\n    assert np.allclose(c, d)\n    header = "Not equal to tolerance"\n// CHECK: [FAILED] result[0]: x\n// CHECK: a.c:1: NOT_FOUND; x\n', []),
 }  # fmt: skip
 
 
@@ -115,6 +124,20 @@ def test_runs_and_compiles_in_one_log_are_those_of_separate_logs(read, seed):
     chosen = chance.choices(steps, k=20)
     apart = [finding.failure for step in chosen for finding in read(step)]
     assert [finding.failure for finding in read("".join(chosen))] == apart
+
+
+def test_damaged_logs_of_runs_give_a_sound_answer():
+    chance, texts = random.Random(0), [text for text, _ in LOGS.values()]
+    for _ in range(300):
+        pieces = []
+        for text in chance.choices(texts, k=3):
+            cut = chance.randrange(len(text))
+            pieces += [
+                text[:cut],
+                chance.choice(["", "\n", "x" * 5000]),
+                text[cut + chance.randrange(9) :],
+            ]
+        fuzz.check("".join(pieces), chance.choice([None, None, 1, -11]))
 
 
 def test_a_run_finds_the_compile_of_its_module_however_far_back(read):

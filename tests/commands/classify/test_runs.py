@@ -17,7 +17,7 @@ from classifiers.examples import (
 )
 from click.testing import CliRunner
 
-from triage.classifiers import classify
+from triage.classifiers import BugId, classify
 from triage.cli.main import cli
 from triage.commands.classify.reading import read_log
 
@@ -154,3 +154,5 @@ def test_the_type_of_a_function_that_cannot_be_lowered_is_no_part_of_the_bug():
     said = "LLVM ERROR: unable to lower arguments: void ({}) (in function: f)"
     one, two = (classify(said.format(types)) for types in ("ptr", "ptr, i32"))
     assert one.signature == two.signature == "llvm-backend: unable to lower arguments"
+    stored = BugId("assertion: unable to lower arguments: void (ptr) (in function: f)")
+    assert stored.matches(one.bug)

@@ -1,6 +1,7 @@
 import shlex
 
 import pytest
+from classifiers.examples import PREFIXES
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -119,3 +120,20 @@ FRAGMENTS = [
 def test_any_text_gives_a_command_or_none(text):
     argv = find_command(text)
     assert argv is None or len(argv) > 1
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        "+ cd sub\n+ iree-compile m.mlir --a=1\n",
+        "$ iree-compile m.mlir \\\n  --a=1 \\\n  --b=2\n",
+        "iree-compile m.mlir\n  --a=1\n  --b=2\n",
+        "Invoked with:\n iree-compile /v/iree-compile - --a=1\n",
+        "iree-compile ok.mlir\nFAILED: x\ncd a && iree-compile m.mlir --a=1\n",
+        "export A=1\nB=2 iree-compile m.mlir --a\n",
+    ],
+)
+def test_no_prefix_of_a_log_changes_a_command(paste):
+    for prefix in PREFIXES:
+        prefixed = "".join(prefix + line for line in paste.splitlines(keepends=True))
+        assert find_commands(prefixed) == find_commands(paste), prefix

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from triage.classifiers.lines import without_escapes
-from triage.classifiers.prefixes import without_log_prefixes
+from triage.classifiers.prefixes import prefix_of
 from triage.formats.inputs.shell import split_step
 from triage.system.size_limits import check_command_length
 
@@ -27,8 +27,6 @@ _LINE_PREFIX = re.compile(
     r"(?:> +(?=-|[^\s|]+\.mlir +\S))?",
     re.MULTILINE,
 )
-# A heading that marks the command on the next line as the one that failed.
-_REPORTED = re.compile(r"^.*(?:Invoked with:[^\S\n]*|FAILED: .*)\n.*", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"""(?<!\S)([A-Za-z_]\w*)=("[^"]*"|'[^']*'|[^\s;&|]*)""")
 _QUOTED = r"""(?:"[^"]*"|'[^']*'|(?:\\.|[^\s;&|\\])+)"""
 _CHANGE_FOLDER = re.compile(rf"(?<![\w/-])(?:cd|pushd) +(?:/[dD] +)?({_QUOTED}) *(?:&&|;|\|\||\n)")
@@ -79,7 +77,7 @@ def find_commands(text: str, program: re.Pattern[str] = COMPILER) -> list[Comman
 
 def _without_prefixes(text: str) -> str:
     """Whatever a log puts before a command, it puts before the lines that continue it too."""
-    text = _LINE_PREFIX.sub("", _REPORTED.sub(lambda found: without_log_prefixes(found[0]), text))
+    text = _LINE_PREFIX.sub("", _without_shared_prefixes(text))
     if "\\\n" not in text:
         return text
     lines = text.split("\n")
@@ -95,6 +93,27 @@ def _without_prefixes(text: str) -> str:
                 break
             lines[number] = rest
     return "\n".join(lines)
+
+
+def _without_shared_prefixes(text: str) -> str:
+    """Take from every line the kind of prefix that a command's line shares with its neighbour.
+
+    On one line alone, what looks like a prefix may be part of the command, as in `gen | tool`.
+    """
+    lines = text.split("\n")
+
+    def shape_at(number: int) -> str:
+        return _shape(prefix_of(lines[number])) if 0 <= number < len(lines) else ""
+
+    named = (number for number, line in enumerate(lines) if _ANY_PROGRAM.search(f"{line}\n --"))
+    shapes = {shape_at(n) for n in named if shape_at(n) in (shape_at(n - 1), shape_at(n + 1))}
+    if not any(shapes):
+        return text
+    prefixed = zip(lines, map(prefix_of, lines), strict=True)
+    return "\n".join(
+        line[len(prefix) :].removeprefix(" ") if prefix and _shape(prefix) in shapes else line
+        for line, prefix in prefixed
+    )
 
 
 def _shape(word: str) -> str:
@@ -136,7 +155,7 @@ def _read(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
     )
     if not (is_crash or is_python or text.startswith(("', ", '", '), found.end())):
         command, end = _shell_command(text, found, before, earlier)
-        failed = above.startswith("FAILED: ") or "Starting program:" in before
+        failed = above.lstrip().startswith("FAILED: ") or "Starting program:" in before
         return replace(command, failed=failed), end
 
     end = text.find("\n", found.end())

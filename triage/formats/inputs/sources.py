@@ -92,32 +92,41 @@ def _is_command_file(path: Path) -> bool:
 
 
 def _ir_beside(command: Path) -> Path | None:
-    """The IR that was saved with a command, whose own paths may be another machine's.
+    """The IR that was saved with a command, whose own paths may be another machine's."""
+    ir = _saved_inputs(command.parent).get(command)
+    return ir if ir and ir.is_file() else None
+
+
+def _saved_inputs(folder: Path) -> dict[Path, Path]:
+    """For each saved command in a folder, where its IR would be.
 
     Python saves IR only for a command that reads it from standard input, and numbers those files
     by themselves. Beside any other command, such a file is left from an earlier compile.
     """
-    saved = _SAVED_COMMAND.fullmatch(command.name)
-    if saved is None:
-        ir = command.with_name(f"{command.absolute().parent.name}.mlir")
-    elif _READS_STDIN.search(read_text(command)):
-        number = own = int(saved[1] or 0)
-        for other in command.parent.glob("core-command-line*.txt"):
-            earlier = _SAVED_COMMAND.fullmatch(other.name)
-            if earlier and int(earlier[1] or 0) < own and not _READS_STDIN.search(read_text(other)):
-                number -= 1
-        ir = command.with_name(f"core-input_{number}.mlir" if number else "core-input.mlir")
-    else:
-        return None
-    return ir if ir.is_file() else None
+    inputs: dict[Path, Path] = {}
+    numbered: list[tuple[int, Path]] = []
+    for command in folder.glob("co*.txt"):
+        if saved := _SAVED_COMMAND.fullmatch(command.name):
+            numbered.append((int(saved[1] or 0), command))
+        elif _BOO_COMMAND.fullmatch(command.name):
+            inputs[command] = folder / f"{folder.absolute().name}.mlir"
+    without_ir = 0
+    for own, command in sorted(numbered):
+        if _READS_STDIN.search(read_text(command)):
+            number = own - without_ir
+            inputs[command] = folder / (
+                f"core-input_{number}.mlir" if number else "core-input.mlir"
+            )
+        else:
+            without_ir += 1
+    return inputs
 
 
 def _command_beside(ir: Path) -> Path | None:
     """The saved command that belongs to an IR file, if there is just one."""
     if not ir.name.startswith("core-input") and ir.stem != ir.absolute().parent.name:
         return None
-    commands = [path for path in ir.parent.glob("co*.txt") if _is_command_file(path)]
-    fitting = [path for path in commands if _ir_beside(path) == ir]
+    fitting = [command for command, saved in _saved_inputs(ir.parent).items() if saved == ir]
     return _only(fitting, "compile commands", ir.parent, str(ir.parent)) if fitting else None
 
 
