@@ -102,8 +102,8 @@ def ways_to_load(case: Case, light: Module) -> Iterator[Loaded]:
     if not _missing_weights(light):
         yield Loaded(light)
     else:
-        yield Loaded(light, "Weights were left out.")
-        yield Loaded(with_splats(light), "Weights were replaced with splats.")
+        yield Loaded(light, "Large constants were left out.")
+        yield Loaded(with_splats(light), "Large constants were replaced with splats.")
         if whole := _with_weights(case, light):
             yield whole
     if located := _with_weights(case, light, _LOCATIONS):

@@ -150,7 +150,7 @@ def test_bytecode_with_resources_is_reduced_without_its_weights(reduce, toolchai
     convert = [toolchain.opt, "model.mlir", "--emit-bytecode", "-o", "model.mlirbc"]
     subprocess.run(convert, cwd=tmp_path, check=True)
     result = reduce("model.mlirbc", "--level", "program", flags=CPU)
-    assert result.report["bundle"] == "model-repro" and "Weights were" in result.report["origin"]
+    assert result.report["bundle"] == "model-repro" and "Large constants" in result.report["origin"]
     assert "dense" not in result.ir
 
 

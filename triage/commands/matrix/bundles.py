@@ -45,4 +45,10 @@ def bundle_group(
         return BundleResult(stop.reductions[0].bundle, interrupted=True)
     except TriageError as error:
         return BundleResult(problem=str(error))
-    return BundleResult(reduction.bundle, confirmed=reduction.result.confirmed)
+    report = reduction.to_json()
+    return BundleResult(
+        reduction.bundle,
+        confirmed=report["confirmed"],
+        failure_rate=report["failure_rate"],
+        has_private_files=bool(report["private_files"]),
+    )

@@ -14,6 +14,7 @@ from triage.commands.matrix.blockers import Blocker
 from triage.commands.matrix.flag_sets import Expectation
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
+from triage.formats.bundle.files import PRIVATE_SUFFIX
 
 INCONCLUSIVE = "inconclusive"
 _OPS_IN_TITLE = 3
@@ -171,11 +172,18 @@ class BundleResult:
     problem: str | None = None
     confirmed: bool = False
     interrupted: bool = False
+    failure_rate: float | None = None
+    has_private_files: bool = False
 
     def __str__(self) -> str:
         if self.path is None:
             return f"none: {self.problem}"
-        return f"{self.path}{'' if self.confirmed else ' (not confirmed)'}"
+        remarks = [] if self.confirmed else ["not confirmed"]
+        if self.failure_rate:
+            remarks.append(f"fails in {self.failure_rate:.0%} of runs")
+        if self.has_private_files:
+            remarks.append(f"needs {self.path.name}{PRIVATE_SUFFIX}")
+        return f"{self.path} ({'; '.join(remarks)})" if remarks else str(self.path)
 
     def to_json(self) -> dict[str, Any]:
         path = self.path and str(self.path)

@@ -12,6 +12,7 @@ import onnx
 
 from triage.classifiers import classify
 from triage.commands.bisect.subsets import Subset, smallest_subset
+from triage.commands.reduce.flakiness import Tally
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import OutOfTime, Progress
 from triage.commands.reduce.stand_ins import keep_needed
@@ -120,9 +121,15 @@ def _confirm(result: ReductionResult, folder: BundleFolder, oracle: Oracle) -> R
     with scratch_dir() as copy, scratch_dir() as elsewhere:
         for name in folder.written:
             shutil.copyfile(folder.file(name), copy / name)
-        oracle.count_compiles(1)
         argv, needs = ["sh", str(copy / SCRIPT)], result.repro.needs.reading(copy)
-        outcome = run_on_input(result.repro.trust, argv, elsewhere, oracle.limits, needs, env)
-    trial = Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
-    is_same = oracle.symptom.judge(trial) is Verdict.SAME
-    return replace(result, output=outcome.output, doubt=None if is_same else "it does not crash so")
+        tally = Tally(oracle, was_repeated=False)
+        while tally.needs_more():
+            oracle.count_compiles(1)
+            outcome = run_on_input(result.repro.trust, argv, elsewhere, oracle.limits, needs, env)
+            trial = Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
+            is_same = oracle.symptom.judge(trial) is Verdict.SAME
+            tally.add(is_same, outcome.seconds)
+            if not result.confirmed:
+                doubt = None if is_same else "it does not crash so"
+                result = replace(result, output=outcome.output, doubt=doubt)
+    return result.adding(tally.part()) if result.confirmed else result

@@ -52,7 +52,10 @@ def plans(start: Start) -> list[Plan]:
     shared = {"coverage": _coverage(survey), **dispatch.groups_part(groups).fields}
     found = []
     for blocker in blockers:
-        program = replace(start.program, best=Candidate(blocker.program))
+        # The survey has splats for large constants, however the first try loaded them.
+        program = replace(
+            start.program, best=Candidate(blocker.program), origin="Reduced from the input."
+        )
         program = replace(program, is_one_of_several_bugs=len(blockers) > 1)
         if blocker.program is not survey.uncut:
             cut = "The nodes that stop the compile earlier were cut out first."
