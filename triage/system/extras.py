@@ -12,7 +12,7 @@ import sys
 EXTRAS = {
     "cluster": ("distributed>=2024.6.2",),
     "onnx": ("onnx>=1.18", "onnxruntime>=1.22"),
-    "run": ("iree-base-runtime", "ml_dtypes>=0.5", "numpy>=1.24"),
+    "run": ("iree-base-runtime", "ml_dtypes>=0.5", "numpy>=2.0"),
 }
 
 
