@@ -98,3 +98,15 @@ def test_a_products_bound_holds_and_is_not_slack(dtype, kind, samples):
 def test_a_sum_that_one_order_gets_exactly_by_luck_is_not_exact():
     terms = np.array([[1000, -1000, 0.125]])
     assert allowed(lambda rounding: add_up(terms, ZERO, HALF, rounding, "op"), HALF.dtype)[1] > 0
+
+
+def test_the_errors_of_one_function_add_up_along_a_chain_as_a_polynomial_s_do():
+    def drift(seed):
+        rounding, numbers = Rounding(seed), np.random.default_rng(seed).uniform(1, 2, 8)
+        errors = [
+            rounding.approximated(numbers, np.ones(8), op, "sin") - numbers for op in range(2000)
+        ]
+        return abs(np.mean(errors))
+
+    # Independent errors would leave a mean of about 0.01.
+    assert 0.1 < np.median([drift(seed) for seed in range(1, 8)]) < 0.5

@@ -135,7 +135,8 @@ def _approximated(
     operands = tuple(map(wide, operands))
     exact = result = np.asarray(function(*operands))
     if machine.rounding.is_sample:
-        result = machine.rounding.approximated(exact, SINGLE.unit * error(exact, *operands), op)
+        most = SINGLE.unit * error(exact, *operands)
+        result = machine.rounding.approximated(exact, most, op, op.name)
     return _in_domain(machine, op, machine.rounded(op, result), operands)
 
 

@@ -12,6 +12,7 @@ the errors of a splat input add up instead of cancelling.
 
 import functools
 import importlib
+import random
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -76,9 +77,10 @@ class Rounding:
 
     def __init__(self, seed: int | None = None, *, flushes: bool = False) -> None:
         self.has_underflowed = self._has_replaced = False
-        self._flushes = flushes
+        self._seed, self._flushes = seed, flushes
         self.is_sample = seed is not None
         self.random = np.random.default_rng(seed or 0)
+        self._leans: dict[str, float] = {}
         self._multipliers: dict[Hashable, np.int64] = {}
 
     @property
@@ -119,11 +121,19 @@ class Rounding:
             )
         return moved
 
-    def approximated(self, numbers: Tensor, error: Tensor, source: Hashable) -> Tensor:
-        """The values of a function that a build computes to within `error`."""
+    def approximated(
+        self, numbers: Tensor, error: Tensor, source: Hashable, function: str = ""
+    ) -> Tensor:
+        """The values of a function that a build computes to within `error`.
+
+        One polynomial serves each use of a `function`, so part of its error leans one way in all.
+        """
         numbers = np.asarray(numbers)
         error = np.nan_to_num(error, nan=0, posinf=0)
-        return np.asarray(numbers + error * self.noise(numbers, (source, "function"), 1))
+        if function not in self._leans:
+            self._leans[function] = random.Random(f"{self._seed} {function}").uniform(-0.5, 0.5)
+        lean = self._leans[function]
+        return np.asarray(numbers + error * (self.noise(numbers, (source, "function"), 1) + lean))
 
     def replaced(self, numbers: Tensor, others: Tensor) -> Tensor:
         """Numbers that one side has as `others`: demoted by the compiler, or as they were typed."""
