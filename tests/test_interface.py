@@ -119,10 +119,13 @@ def receive():
 
 with interrupt_on_signals():
     threading.Thread(target=receive).start()
-    threading.Event().wait()
+    try:
+        threading.Event().wait()
+    except KeyboardInterrupt:
+        print("interrupted")
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
-    assert b"KeyboardInterrupt" in done.stderr
+    assert done.stdout == b"interrupted\n"
 
 
 def test_output_survives_a_narrow_encoding(tmp_path):
