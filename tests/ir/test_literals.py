@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from triage.dialects.data import data_in
 from triage.formats.bundle.privacy import (
+    scrub,
     without_comments,
     without_quoted_comments,
     without_run_values,
@@ -13,6 +15,7 @@ from triage.formats.bundle.privacy import (
     without_weights,
 )
 from triage.ir.literals import find_literals
+from triage.ir.parser import parse
 
 TYPES = {"f16": "<f2", "f32": "<f4", "f64": "<f8", "i8": "i1", "i32": "<i4", "si64": "<i8"}
 
@@ -94,3 +97,32 @@ def test_a_run_s_messages_lose_their_values_and_keep_their_types():
     )
     hidden = without_run_values(text)
     assert "77" not in hidden and "2x2xf32=…" in hidden and "@input-0.bin" in hidden
+
+
+def test_no_folder_stays_in_a_location_or_in_embedded_bytecode():
+    assert scrub('loc("/mnt/far/away/tune.py":3:1)') == 'loc("tune.py":3:1)'
+    assert without_script_comments("true;# mine") == "true;"
+    bytecode = b"ML\xefR\x0d\0/mnt/far/spec.mlir\0" + bytes(range(40, 90))
+    text = f'dense<"0x{bytecode.hex().upper()}"> : vector<{len(bytecode)}xi8>'
+    assert without_weights(text) == text
+    assert scrub(text) == text.replace(b"/mnt/far/".hex().upper(), "5F" * 9)
+
+
+@pytest.mark.parametrize(
+    ("values", "element", "is_data"),
+    [
+        ("[-1, 768]", "i64", False),
+        ("[0, 9223372036854775807]", "i64", False),
+        ("[31337, 31350]", "i64", True),
+        ("[-100, 37]", "i8", True),
+        ("[1.0, 0.6]", "f32", False),
+        ("[1.25, 0.6]", "f32", True),
+    ],
+)
+def test_what_may_be_a_setting_is_one_only_if_it_looks_so(values, element, is_data):
+    type = f"tensor<2x{element}>"
+    text = f""""builtin.module"() ({{
+      %c = "arith.constant"() <{{value = dense<{values}> : {type}}}> : () -> {type}
+      %r = "unknown.op"(%c) : ({type}) -> tensor<?x768xf32>
+    }}) : () -> ()"""
+    assert bool(data_in(parse(text), text)) == is_data

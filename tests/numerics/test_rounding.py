@@ -109,4 +109,4 @@ def test_the_errors_of_one_function_add_up_along_a_chain_as_a_polynomial_s_do():
         return abs(np.mean(errors))
 
     # Independent errors would leave a mean of about 0.01.
-    assert 0.1 < np.median([drift(seed) for seed in range(1, 8)]) < 0.5
+    assert 0.2 < max(drift(seed) for seed in range(1, 8)) < 0.5

@@ -8,11 +8,11 @@ from triage.dialects.dialect import Role
 from triage.dialects.roles import is_setting, role
 from triage.ir.literals import LONGEST_SHAPE, Literal, find_literals
 from triage.ir.model import Module
+from triage.ir.text_edits import values_in
+from triage.ir.types import shaped
 
-# An image's scales, or its region of interest, are no more than this, and have a 1 among them.
-_MOST_SCALES = 8
-# Sizes are 64 bits wide in most dialects, and the biases of quantized layers are 32.
-_LARGEST_SIZE, _LARGEST_NARROW_SIZE = 1 << 20, 256
+# An axis or a pad is no larger than this. A size that is larger shows in some type too.
+_LARGEST_PAD = 256
 _TO_THE_END = 2**31 - 1  # or more, as a slice's bound
 
 
@@ -30,10 +30,13 @@ def data_in(module: Module, text: str) -> list[Literal]:
                 known |= {each.text for each in find_literals(value)}
                 known.add(value.removeprefix("dense_resource<").partition("> :")[0])
 
+    shapes = filter(None, map(shaped, {value.type for value in values_in(module.root)}))
+    sizes = {size for shape in shapes for size in shape.sizes if size}
+
     def is_data(literal: Literal) -> bool:
         key = literal.resource or literal.text
         is_constant = key in constants or key in settings or bool(literal.resource)
-        if (key in settings or not is_constant) and _looks_like_setting(literal):
+        if (key in settings or not is_constant) and _looks_like_setting(literal, sizes):
             return False
         if is_constant:
             is_short = len(literal.elements) <= LONGEST_SHAPE and literal.element != "index"
@@ -44,10 +47,12 @@ def data_in(module: Module, text: str) -> list[Literal]:
     return list(filter(is_data, candidates))
 
 
-def _looks_like_setting(literal: Literal) -> bool:
+def _looks_like_setting(literal: Literal, sizes: set[int]) -> bool:
     if literal.is_float:
-        return len(literal.elements) <= _MOST_SCALES and literal.holds(1)
-    largest = _LARGEST_SIZE if literal.element.endswith("64") else _LARGEST_NARROW_SIZE
-    return len(literal.elements) <= LONGEST_SHAPE and all(
-        isinstance(n, int) and not largest < abs(n) < _TO_THE_END for n in literal.distinct
+        return literal.looks_like_scales
+    if literal.is_narrow or len(literal.elements) > LONGEST_SHAPE:
+        return False
+    return all(
+        isinstance(n, int) and (abs(n) in sizes or not _LARGEST_PAD < abs(n) < _TO_THE_END)
+        for n in literal.distinct
     )

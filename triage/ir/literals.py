@@ -15,7 +15,10 @@ from functools import cached_property
 
 # Sizes, pads and permutations are no longer than this.
 LONGEST_SHAPE = 16
+_MOST_SCALES = 8
 _PERIOD = 7
+# With this a tuning spec starts, which the compiler keeps in an attribute as bytecode.
+HEX_BYTECODE_MAGIC = "4D4CEF52"
 _NUMBER = r"[-+]?(?:0x[0-9A-Fa-f]+|\d+\.?\d*(?:[eE][-+]?\d+)?|inf|nan|true|false)"
 # LLVM puts a type before each number. MLIR may put one after it, or a zero point.
 _ITEM = rf"(?:(?:half|bfloat|float|double|i\d+) )?({_NUMBER})(?![\w.])(?: : (\w+)|:-?\d+)?"
@@ -93,12 +96,18 @@ class Literal:
         if len(self.elements) > LONGEST_SHAPE:
             pairs = zip(self.elements, self._stand_ins(), strict=False)
             return any(element != self._stored(number) for element, number in pairs)
-        is_narrow = _NARROW.search(self.element) or (self.is_hex and not self.element)
-        return not self.is_plain and (self.is_float or bool(is_narrow))
+        return not self.is_plain and (self.is_float or self.is_narrow)
 
-    def holds(self, number: int) -> bool:
-        """For one of the stand-ins."""
-        return self._stored(number) in self.distinct
+    @property
+    def is_narrow(self) -> bool:
+        """Of a type that no shape has."""
+        return _NARROW.search(self.element) is not None or (self.is_hex and not self.element)
+
+    @property
+    def looks_like_scales(self) -> bool:
+        """As an image's do, or its region of interest: a few floats, with a 1 among them."""
+        is_short = self.is_float and len(self.elements) <= _MOST_SCALES
+        return is_short and self._stored(1) in self.distinct
 
     def with_stand_ins(self, stretches: Iterable[range]) -> str:
         """Its text, with stand-ins at those positions."""
@@ -167,7 +176,7 @@ def find_literals(text: str) -> Iterator[Literal]:
     """The values on a command line of `iree-run-module` are not among them."""
     resource_types = dict(_RESOURCE_TYPE.findall(text))
     for found in _LITERAL.finditer(text):
-        if found["of_a_run"]:
+        if found["of_a_run"] or found[0].startswith(HEX_BYTECODE_MAGIC):
             continue
         start, end = found.span()
         before = text[max(start - _CONTEXT, 0) : start]

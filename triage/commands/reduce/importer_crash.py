@@ -45,6 +45,10 @@ def reduce_importer_crash(
     assert model is not None
     progress.begin("reduce the graph")
     failure = run_trial(case, limits).failure
+    if failure is None:
+        raise TriageError(
+            f"the importer crashed on {case.name} once, but not a second time", "run this again"
+        )
     oracle = Oracle(Fails(failure=failure), limits, progress.count_compiles)
     skeleton, names = onnx.load_model(model.skeleton), [node.name for node in model.nodes]
     failing: list[tuple[int, Case]] = []
@@ -69,7 +73,7 @@ def reduce_importer_crash(
     if start is None:
         raise TriageError(
             f"the importer crashes on {case.name}, but not on its text without the weights",
-            "report the file as it is; `triage check` names the failure",
+            "report what `triage check` says of it; the file itself has your weights and comments",
         )
     stopped: str | None = "time-limit"
     with contextlib.suppress(OutOfTime), progress.until_the_limit():

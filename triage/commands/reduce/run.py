@@ -190,7 +190,7 @@ def _plan(
     if not plans:
         raise TriageError(
             f"{initial.case.name} stops failing once the compiler has printed it again",
-            "report the file as it is; `triage check` names the failure",
+            "report what `triage check` says of it; the file itself has your weights and comments",
         )
     return initial, plans
 

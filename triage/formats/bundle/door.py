@@ -160,7 +160,9 @@ class Door:
     def _has_other_numbers(self, ir: Source) -> bool:
         if ir.path and ir.size > GIST_FILE_BYTES:  # only weights keep IR in a file
             return True
-        weights = (each for each in _weights_in(ir.text()) if not each.is_plain)
+        weights = (
+            each for each in _weights_in(ir.text()) if not (each.is_plain or each.looks_like_scales)
+        )
         return any(not each.distinct <= self._posted_numbers for each in weights)
 
     def _ir(self, case: Case) -> str | Iterable[bytes]:

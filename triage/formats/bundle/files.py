@@ -28,7 +28,7 @@ DESCRIPTIONS = {
     "program.mlir": "The same failure from a program, which other compiler versions can read",
     "dispatch.mlir": "The same failure from the dispatch alone",
     "before-pass.mlir": "The IR before the failing pass, with a `RUN` line for a test",
-    "repro-pass.sh": "Runs `iree-opt` on that",
+    "repro-pass.sh": "Runs `iree-opt` on `before-pass.mlir`",
     "after-pass.mlir": "The invalid IR after the pass",
     "repro.ll": "The LLVM module",
     "unreduced.ll": "The LLVM module before `llvm-reduce`",

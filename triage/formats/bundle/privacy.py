@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from triage.ir.literals import Literal, find_literals, replaced
+from triage.ir.literals import HEX_BYTECODE_MAGIC, Literal, find_literals, replaced
 
 _ANY_HOME = re.compile(r"(?:/mnt/\w)?/(?:home|Users)/[^/\s\"':]+")
 _SCRATCH = re.compile(r"/[^\s\"']*/triage-\w{8}/tmp\w{8}/")
@@ -19,10 +19,15 @@ _SYSTEM = re.compile(r"/(?:usr|bin|sbin|lib\w*|dev|proc|sys|etc|opt/rocm[^/]*)/"
 # Where in the compiler's source an assertion is says whose bug it is.
 _IN_SOURCE = re.compile(r"/((?:third_party|compiler|llvm|mlir)/[\w/.+-]+\.(?:cpp|h|inc))\b")
 
+# A location's file may be on another machine, where the disk cannot be asked about it.
+_LOCATION_FOLDER = re.compile(r'(?<=")(?:[A-Za-z]:|~)?[/\\][^"\n]*[/\\](?=[^"\n/\\]+":\d+:\d)')
+_HEX_BYTECODE = re.compile(rf'(?<="0x){HEX_BYTECODE_MAGIC}(?:[0-9A-F]{{2}})+')
+_STORED_FOLDER = re.compile(rb"(?<=\0)/[ -~\x80-\xff]*/(?=[ -.0-~\x80-\xff]+\.\w+\0)")
 _TENSOR_FILE = re.compile(r"\.(irpa|gguf|safetensors|npy|npz|bin|pb|onnx|data)$", re.IGNORECASE)
 _IR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(?P<comment>[ \t]*//[^\r\n]*)')
 _SCRIPT_COMMENT = re.compile(
-    r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?P<comment>(?:^|[ \t])[ \t]*#(?!!)[^\r\n]*)""", re.MULTILINE
+    r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?P<comment>(?:^|(?<=[;&|)])|[ \t])[ \t]*#(?!!)[^\r\n]*)""",
+    re.MULTILINE,
 )
 _CHECK_PREFIXES = re.compile(r"check-prefix(?:es)?[= ]([\w,-]+)")
 _SPLIT_OR_DUMP = r"-----\s*$|-----// IR Dump"
@@ -41,6 +46,7 @@ def scrub(text: str) -> str:
     """The name is only replaced within paths: a user may well be called `iree` or `test`."""
     home, name = _identity()
     text = _without_local_folders(_SCRATCH.sub("", text), home)
+    text = _HEX_BYTECODE.sub(_without_folders_in_bytecode, _LOCATION_FOLDER.sub("", text))
     if home:
         text = re.sub(rf"(?:(?<=-[A-Z])|(?<![\w.])){re.escape(home)}(?![\w.-])", "~", text)
     text = _ANY_HOME.sub("~", text)
@@ -98,6 +104,12 @@ def without_weights(text: str, posted: str = "") -> str:
 def without_run_values(text: str) -> str:
     """With an ellipsis for the inputs, results and errors that a run's messages quote."""
     return _RUN_VALUES.sub(lambda found: f"{found[found.lastgroup or 0]}…", text)
+
+
+def _without_folders_in_bytecode(found: re.Match[str]) -> str:
+    """Bytecode stores the length of each string, so a folder is written over, and not removed."""
+    bytecode = bytes.fromhex(found[0])
+    return _STORED_FOLDER.sub(lambda folder: b"_" * len(folder[0]), bytecode).hex().upper()
 
 
 def _without_local_folders(text: str, home: str) -> str:

@@ -42,7 +42,8 @@ def title(result: ReductionResult) -> str:
     if failure.kind is Kind.LEGALIZATION:  # the message may blame a constant for the op at fault
         cause = failure.signature.partition(": ")[2]
     where = f"[{failure.pass_name}] " if failure.pass_name else ""
-    op = f" on {result.op}" if result.op and result.op not in cause[:80] else ""
+    names_op = failure.kind is Kind.LEGALIZATION and "(onnx." in cause
+    op = f" on {result.op}" if result.op and result.op not in cause[:80] and not names_op else ""
     return one_line(f"{where}{failure.kind.value}{op}: {cause}", 200)
 
 

@@ -116,11 +116,13 @@ def _part_on_data(door: Door, private: list[str], folder: BundleFolder) -> Part:
             "reporter has them in a folder beside it, whose name ends in `-private`. The scripts "
             "and `triage replay` look for them there."
         )
-        where = "were left out"
+        where = "left out"
         if folder.can_hold_private:
-            where = f"are in {folder.sibling(PRIVATE_SUFFIX)}, and not in the bundle"
-        summary.append(("private", f"{', '.join(private[:_LISTED])} {where}: they show {why}"))
-        summary.append(("next", "share those in private, or post them with --include-data"))
+            where = f"kept out of the bundle, in {folder.sibling(PRIVATE_SUFFIX)}"
+        summary.append(("private", f"{', '.join(private[:_LISTED])}: {where}, for {why}"))
+        summary.append(
+            ("next", "share that folder in private, or add --force --include-data to post it all")
+        )
     if holders:
         real, names = sum(holders.values(), RealValues()), list(holders)[:_LISTED]
         count = real.count

@@ -40,6 +40,8 @@ def _keep_original(reduced: Reduced) -> Part:
     said = [
         f"`{ORIGINAL}` also had {code_span(name)}, whose file is left out." for name in heavy.names
     ]
+    if ".parameter.named" in light.ir.text():
+        said.append(f"`{ORIGINAL}` compiles as it is, but needs the reporter's parameters to run.")
     return Part((BundleFile(ORIGINAL, light, description),), context=tuple(said))
 
 
