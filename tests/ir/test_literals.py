@@ -47,6 +47,7 @@ def test_weights_are_found_in_every_form(text, element, count):
     [
         "strides = dense<[16, 32]> : vector<2xi64>, permutation = [0, 3, 1, 2]",
         f"dense<{list(range(64))}> : vector<64xi32>",
+        "tile_sizes = [[1, 32, 48, 0, 0, 0], [1, 8, 16, 0, 0, 0], [0, 0, 0, 3, 3, 16]]",
         "dense<1.25> : tensor<64xf32>",
         "fixed in 3.10.0, 3.11.0 @ 3ff5e7a1c2d94b6f8e0a1b2c3d4e5f6a7b8c9d0e",
         "--input=2xf32=1.5,2.5,3.5",

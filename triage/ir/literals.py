@@ -25,7 +25,7 @@ _ITEM = rf"(?:(?:half|bfloat|float|double|i\d+) )?({_NUMBER})(?![\w.])(?: : (\w+
 _ITEMS = re.compile(_ITEM)
 _LITERAL = re.compile(
     rf"(?P<of_a_run>={_NUMBER}(?:,{_NUMBER})+)"
-    r'|(?:(?<="0x)|(?<!\w)(?=[0-9A-F]{96}))(?P<hex>(?:[0-9A-Fa-f]{2})+)'
+    r'|(?:(?<="0x)|(?<!\w)(?=[0-9A-F]{96}))(?P<hex>[0-9A-Fa-f]+)'
     rf"|(?<![\w.%#^$@+-]){_ITEM}(?:[\])]*\s*,\s*[\[(]*{_ITEM})+"
 )
 _SHAPED = r" ?: (?:tensor|vector|memref)<(?:[\d\[\]]+x)*(?:complex<)?(\w+)"
@@ -93,6 +93,8 @@ class Literal:
         """Whether it could be weights. A few wide integers could too, but only ops can tell."""
         if len(self.distinct) < 2 or self.element == "index" or self.counts_up:
             return False
+        if not self.element and not self.is_float and "], [" in self.text:  # tile sizes
+            return False
         if len(self.elements) > LONGEST_SHAPE:
             pairs = zip(self.elements, self._stand_ins(), strict=False)
             return any(element != self._stored(number) for element, number in pairs)
@@ -132,16 +134,19 @@ class Literal:
         return digits + self.text[len(digits) :]
 
     def _decoded(self) -> "array.array[int]":
-        raw = bytes.fromhex(self.text)
-        return array.array(_ARRAY_CODES[self._width], raw[: len(raw) - len(raw) % self._width])
+        whole = len(self.text) - len(self.text) % (2 * self._width)
+        return array.array(_ARRAY_CODES[self._width], bytes.fromhex(self.text[:whole]))
 
     def _stand_ins(self, start: int = 0) -> Iterator[int]:
+        return itertools.islice(itertools.cycle(self._cycle), start % len(self._cycle), None)
+
+    @cached_property
+    def _cycle(self) -> Sequence[int]:
         """Small integers may be indices or divisors, so they stay small, and gain no zero."""
-        cycle = list(range(1, _PERIOD + 1))
-        largest = max((abs(n) for n in self.distinct if isinstance(n, int)), default=0)
-        if self.element in ("i1", "bool") or (not self.is_float and largest < _PERIOD):
-            cycle = [1, 0] if 0 in self.distinct else [1]
-        return itertools.islice(itertools.cycle(cycle), start % len(cycle), None)
+        is_small = all(isinstance(n, int) and abs(n) < _PERIOD for n in self.distinct)
+        if self.element in ("i1", "bool") or (is_small and not self.is_float):
+            return (1, 0) if 0 in self.distinct else (1,)
+        return range(1, _PERIOD + 1)
 
     def _spell(self, at: int, number: int) -> str:
         if self._items[at][1] in ("true", "false"):

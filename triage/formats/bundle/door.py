@@ -39,6 +39,9 @@ from triage.formats.bundle.side_files import SideFiles, is_text, needs_encoding
 from triage.formats.inputs.ir_file import BYTECODE_MAGIC
 from triage.ir.literals import Element, Literal, find_literals
 
+# A replay runs these fields of a report, which are the user's command and quote no input.
+_REPLAYED = ("flags", "env", "match", "controls")
+
 
 class Door:
     """Decides, for one result, what of it may be posted."""
@@ -114,7 +117,9 @@ class Door:
 
     def report(self, fields: Mapping[str, Any]) -> Cleared:
         """`fields` are those that only the folder knows."""
-        document = {**map_strings(self.text, self.posted.to_json()), **fields}
+        told = self.posted.to_json()
+        commands = map_strings(self._result.scrub, {name: told[name] for name in _REPLAYED})
+        document = {**map_strings(self.text, told), **commands, **fields}
         return Cleared(REPORT, json.dumps(document, indent=2) + "\n")
 
     @property
