@@ -19,6 +19,7 @@ from triage.classifiers.run_endings import (
     PYTHON_DEATH,
     RUNTIME_CODE,
     STARTED,
+    TIDYING,
     TOOL,
     comes_after_the_run,
     end_of_python_stack,
@@ -203,7 +204,8 @@ class ExecutionReader:
         if self.current is None:
             return False
         between = line.preceding(self.current.seen_to)
-        return self.current.is_in_report or not any(re.match(PROMPT, one.text) for one in between)
+        started = (one for one in between if not re.match(TIDYING, one.text))
+        return self.current.is_in_report or not any(re.match(PROMPT, one.text) for one in started)
 
     def _is_within(self, line: Line, lines: int) -> bool:
         if self.current is None:

@@ -168,8 +168,15 @@ FORMS = (
     LineForm(
         Form.EXIT,
         ("timed out", "Timeout"),
-        r"(?:Command|ompil|action).* (?P<text>timed out) after \d"
-        r"|\*\*\*Timeout|Failed: Timeout|TimeoutExpired: ",
+        # Python names the command, which may be any other program's.
+        r"^(?!.*Command '\[(?!.*(?:iree|compil))).*?"
+        r"(?:(?:Command|ompil|action).* (?P<text>timed out) after \d"
+        r"|\*\*\*Timeout|Failed: Timeout|TimeoutExpired: )",
+    ),
+    LineForm(
+        Form.EXIT,
+        ("timeout: sending",),
+        r"(?P<text>timeout): sending signal \w+ to command \S*iree-",
     ),
     LineForm(
         Form.EXIT,

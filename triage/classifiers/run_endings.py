@@ -16,6 +16,10 @@ from triage.classifiers.stack import Frame, parse_frame
 
 TOOL = r"iree-(?:(?:run|benchmark|check)-module|e2e-\w+-test)(?:\.exe)?"
 PROMPT = r"(?:\(\S+\) )?(?:[$+]+|\S+@\S+[$#%]) \S|_{3,} \S.* _{3,}$"  # or pytest's next test
+# What a traced script does after a failure, and which cannot be what failed.
+TIDYING = (
+    r"\++ (?:\w+=\S*$|(?:echo|printf|exit|return|true|false|set|trap|cd|rm|test|'?\['?)(?: |$))"
+)
 STARTED = r"EXEC @|--- (?:TEST|CALL)\["
 RUNTIME_CODE = rf"{TOOL}|runtime/src/iree/|\biree_(?:hal|vm|task|elf|loop)_|_runtime_libs"
 COMPILER_CODE = r"\bmlir::|IREECompiler|iree-(?:compile|opt)\b|crash backtrace|^Stack dump"
@@ -103,7 +107,7 @@ def ending_failure(cause: Cause, stack: list[Frame]) -> Failure:
     if cause.form is Form.EXIT:
         if status := re.match(r"exit status -?\d+", cause.text):
             return runtime_failure(status[0], message)
-        is_hang = re.search(r"timed out|Timeout", cause.text)
+        is_hang = re.search(r"timed out|[Tt]imeout", cause.text)
         return runtime_failure("hang", message if is_hang else "")
     if cause.form is Form.ASSERT:
         identity = identify_assert(cause)

@@ -16,6 +16,7 @@ RUN_MARKERS: tuple[Marker, ...] = (
     re.compile(r";(?<=[A-Z]{3};)"),
     *(PYTHON_CALL, "ABORTED", "by GPU", "HSA_STATUS_ERROR", "[FAILED] ", " equal", "not close"),
     *("Mismatched el", "allclose(", "array_equal(", "disagree", "attribute 'shape'", ": Failure"),
+    *("attribute 'dtype'", "where False = <"),
 )
 
 _CODE = (
@@ -38,9 +39,11 @@ _GPU_FAULTS = {
 # What starts the report of a failed comparison.
 _MISMATCHES = (
     # numpy
-    r"Not equal to tolerance|Arrays are not (?:almost )?equal|Mismatched elements: \d",
+    r"Not equal to tolerance|Arrays are not (?:almost )?equal",
+    r"(?:comparison failed\. )?Mismatched elements: \d",
     # PyTorch, and the tests of torch-mlir
-    r"(?:Tensor-likes|Scalars) are not (?:close|equal)!|The values for attribute 'shape' do not",
+    r"(?:Tensor-likes|Scalars) are not (?:close|equal)!",
+    r"The values for attribute '(?:shape|dtype)' do not",
     r"(?:ERROR: )?value \(.*\) is not close to golden value",
     # iree-check-module, and IREE's end-to-end tests
     r"Expected (?:near )?equality of these values\. |\S*modules/check/module\.cc:\d+: Failure",
@@ -49,11 +52,13 @@ _MISMATCHES = (
 _MISMATCH = rf"(?:FAILED \S+ - )?(?:[\w.]*AssertionError: ?)?((?:{'|'.join(_MISMATCHES)}).*)"
 _EXPECTED_OUTPUT = r"\[FAILED\] (?:result\[\d+\]: |expected \d+ list elements).*"
 _ASSERTS_CLOSENESS = r"(?:assert |self\.assertTrue\()(?!not ).*\b(?:allclose|array_equal)\("
+# How pytest explains such an assertion, however its source is laid out.
+_EXPLAINED = r"\+ +where False = <(?:function|built-in method) (?:allclose|array_equal|equal) "
 _ASSERTION_FAILED = r"AssertionError\b|assert (?:np\.)?False"
 _OF_SHAPE = (
     r"metadata is |list elements|\(shapes .* mismatch\)"
     r"|variant types mismatch(?!; expected (?P<type>\w+) but got (?P=type)\b)"  # scalars differ
-    r"|attribute 'shape'|(?:Shapes|Element types) do not match"
+    r"|attribute '(?:shape|dtype)'|(?:Shapes|Element types) do not match"
 )
 _DETAIL = rf"Mismatched elements: |Expected .*equality|.*(?:{_OF_SHAPE})"
 _DETAIL_LINES = 4
@@ -63,6 +68,12 @@ def failure_in(line: Line, *, is_running: bool) -> Failure | None:
     """The failed run or comparison that a line tells of. `is_running`: the runtime has started."""
     if re.match(_ASSERTS_CLOSENESS, line.text) and _has_failed(line):
         return wrong_result(line.text, is_of_shape=False)
+    if re.match(_EXPLAINED, line.text):
+        above = islice(line.preceding(0), _DETAIL_LINES)
+        is_told = any(
+            re.match(_ASSERTS_CLOSENESS, each.text) and _has_failed(each) for each in above
+        )
+        return None if is_told else wrong_result(line.text.lstrip("+ "), is_of_shape=False)
     if is_source_line(line):
         return None
     return _status(line.text, is_running) or _gpu_fault(line.text) or _mismatch(line)

@@ -20,7 +20,7 @@ from triage.classifiers.run_forms import RUN_MARKERS
 from triage.classifiers.scanner import FAILURE_MARKERS, NOTE_MARKERS, TORCH_MARKERS, Clue, clue_in
 from triage.classifiers.stack import Frame
 
-_PROGRAMS = ("iree-compile", "iree-opt")
+_PROGRAMS = ("iree-compile", re.compile("iree-opt(?!-)"))  # and not `--iree-opt-level`
 _COMMAND = r"iree-(?:compile|opt)(?:\.exe)?[\"']?(?:,? +(?:\S+ +)*?[\"']?(?:-|@|\S+\.mlir)| *\\$)"
 # A crash, Python's bindings and `subprocess` each say afterwards which command it was.
 _REPORT_MARKERS = ("Program arguments:", "Invoked with:")
@@ -31,6 +31,8 @@ _COMPILED_WITH = "Compiled with:"
 # pytest ends with a list that tells of each failure again, in fewer words.
 _SUMMARY = "short test summary info"
 _SUMMARY_END = (" failed in ", " failed, ")
+# It can also show the failures that were expected, up to its next heading.
+_EXPECTED_FAILURES, _SECTION = "= XFAILURES =", "====="
 _PARALLEL_COMMANDS = 16
 _MOST_WATCHED = 32
 # A stack has lines of no known form, as has a Python traceback.
@@ -115,7 +117,7 @@ class _Splitter:
         self._read_up_to = 0  # the end of the last line that was known to be this run's
         self._executions = ExecutionReader()
         self._builders = Builders()
-        self._has_failed_execution = self._is_in_summary = False
+        self._has_failed_execution = self._is_in_summary = self._is_in_xfails = False
 
     def places_in(self, window: Window) -> list[int]:
         """A log can hold gigabytes of IR or of commands, and few of those lines matter."""
@@ -123,7 +125,7 @@ class _Splitter:
         places = window.find((*FAILURE_MARKERS, *_REPORT_MARKERS, *self._watched))
         commands = sorted(window.find(_PROGRAMS))
         if not self._alone:
-            places += window.find((*RUN_MARKERS, _SUMMARY, *_SUMMARY_END))
+            places += window.find((*RUN_MARKERS, _SUMMARY, *_SUMMARY_END, _SECTION))
             places += window.find(START_MARKERS)
         if seen.in_torch_dump or (places and window.find([LAST_TORCH_PASS])):
             places += window.find(TORCH_MARKERS)
@@ -147,6 +149,10 @@ class _Splitter:
 
     def read(self, line: Line) -> None:
         if line.end_offset <= self._read_up_to or self._is_repeated(line):
+            return
+        if _SECTION in line.raw:
+            self._is_in_xfails = _EXPECTED_FAILURES in line.raw
+        if self._is_in_xfails:
             return
         clue = clue_in(line)
         if self._alone or not self._read_of_execution(line, clue):

@@ -46,6 +46,11 @@ def suite_report(code, output):
 # After each signature, `c` says that it has its compile command, and `r` its run command.
 LOGS = {
     "a status": (COMPILE + RUN + RANGE + "Process completed with exit code 1.\n", [f"{OUT_OF_RANGE} cr"]),
+    "a signal after a script has tidied up": (COMPILE + RUN + "+ rc=139\n+ rm -f x\nProcess completed with exit code 139.\n", [f"{SEGV} cr"]),
+    "the word of timeout": (RUN + "timeout: sending signal TERM to command 'iree-run-module'\n", ["runtime-error: hang r"]),
+    "a wrapped assertion": (">   assert np.allclose(\n        a, b\n    )\nE   assert False\nE    +  where False = <function allclose at 0x7f>(a, b)\n", [DIFFER]),
+    "another program's timeout": ("E   subprocess.TimeoutExpired: Command '['sleep', '5']' timed out after 1 seconds\n", []),
+    "a failure that was expected": (f"===== XFAILURES =====\n{NUMPY}===== 1 xfailed in 2s =====\n{RUN}{RANGE}", [f"{OUT_OF_RANGE} r"]),
     "a bare status": (RUN + "ABORTED\n", ["runtime-error: ABORTED r"]),
     "a status and an abort": (RUN + RANGE + "Aborted (core dumped)\n", [f"{OUT_OF_RANGE} r"]),
     "a benchmark": (f"$ iree-benchmark-module --module=m.vmfb\nBM_f ERROR OCCURRED: 'a/b.c:26: OUT_OF_RANGE; out-of-bounds access detected'\n{RANGE}", [f"{OUT_OF_RANGE} r"]),
@@ -187,3 +192,9 @@ def test_the_next_command_finds_what_the_real_runtime_printed(tmp_path, monkeypa
     checked = CliRunner().invoke(cli, ["check", "--json", *shlex.split(found["next"])[2:]])
     assert json.loads(checked.stdout)["failure"]["signature"] == found["failure"]["signature"]
     assert classify(ran.stdout, ran.returncode).signature == DIFFER
+
+
+def test_a_long_command_is_kept_whatever_its_flags_are_called(read):
+    flags = " --iree-opt-level=O1" * 10_000
+    [finding] = read(f"+ iree-compile m.mlir{flags}\n{DISTRIBUTE}")
+    assert len(finding.command) == 10_002

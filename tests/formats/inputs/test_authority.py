@@ -14,8 +14,10 @@ from triage.cli.main import cli
 from triage.compiler.case import run_case
 from triage.compiler.toolchain import find_toolchain
 from triage.compiler.trial import diagnose
+from triage.errors import TriageError
 from triage.formats.inputs import load_case
 from triage.formats.inputs.rejection import RejectedInput, reject
+from triage.formats.inputs.sources import find_source
 from triage.system.events import listening
 from triage.system.process import Limits
 
@@ -187,3 +189,13 @@ def test_a_target_replaces_that_of_a_run_line_and_yields_to_typed_flags():
     Path("m.mlir").write_text(f"// RUN: iree-compile %s {' '.join(CPU)} --x\n{GOOD}")
     assert load_case("m.mlir", target="gfx942").flags == (*HIP, "--x")
     assert load_case("m.mlir", CPU[2:], target="cpu").flags == CPU
+
+
+@pytest.mark.parametrize("given", ["bundle", "bundle/repro.mlir"])
+def test_a_link_out_of_a_bundle_is_not_read(tmp_path, given):
+    (tmp_path / "bundle").mkdir()
+    (tmp_path / "bundle" / "report.json").write_text("{}")
+    (tmp_path / "mine.txt").write_text("private words")
+    (tmp_path / "bundle" / "repro.mlir").symlink_to("../mine.txt")
+    with pytest.raises(TriageError, match="leads outside"):
+        find_source(tmp_path / given)

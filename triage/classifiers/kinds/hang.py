@@ -8,7 +8,7 @@ CLASSIFIER = Classifier(
     Kind.HANG,
     "The compile ran out of time: a pass loops, or the code that it makes has blown up.",
     (
-        Rule(r"timed out|Timeout", "timed out", (Form.EXIT,)),
+        Rule(r"timed out|[Tt]imeout", "timed out", (Form.EXIT,)),
         Rule(r"^SIG(?:TERM|XCPU)$", r"stopped by \g<0>", (Form.SIGNAL,)),
     ),
 )

@@ -29,6 +29,8 @@ _MISUSE = {
     r"NoBinaryForGpu|NO_BINARY_FOR_GPU|UNSUPPORTED_PTX_VERSION": (
         "compile for the chip that the device has, or choose another --device"
     ),
+    r"parsing expected function outputs": "give one expected output for each result",
+    r"RESOURCE_EXHAUSTED.*parsing function inputs": "give smaller inputs, or more memory",
     r"hal\.buffer_view\.assert|parsing function inputs|input list and function mismatch": (
         "give inputs of the function's shapes and element types"
     ),

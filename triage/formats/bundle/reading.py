@@ -75,6 +75,11 @@ class Bundle:
         flags = Flags(line for line in lines if line and not line.startswith(("#", "//")))
         for flag in flags:
             if named := _RUN_FILE.search(flag):
+                if "/" in named[1]:
+                    raise TriageError(
+                        f"{RUN_FLAGS} in {self.name} names a file outside the bundle: {named[1]}",
+                        "if you trust the bundle, read its repro.sh and run that yourself",
+                    )
                 self.copy_out(named[1], staged)
         return flags, staged
 

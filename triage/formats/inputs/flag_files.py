@@ -68,7 +68,7 @@ def expand_flag_files(words: Iterable[str], folder: Path) -> list[str]:
         if files > FLAG_FILES:
             raise TriageError(
                 f"the flags name more than {FLAG_FILES} flag files",
-                f"check that {word[1:]} does not name itself",
+                "join them into fewer, and check that none names itself",
             )
         path = locate(word[1:], folder)
         if path is None:

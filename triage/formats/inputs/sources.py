@@ -47,6 +47,8 @@ def find_source(given: str | Path, *, want_command: bool = True) -> FoundInput:
         return _in_folder(path, name)
 
     folder = path.parent
+    if is_bundle(folder) and (path.is_symlink() or path.name == "repro.mlir"):
+        _refuse_links(folder, str(Path(name).parent))
     if name == STDIN or not path.is_file():
         path = spool(name, "standard input" if name == STDIN else name)
         name, folder = "stdin.mlir", Path.cwd()
@@ -62,12 +64,24 @@ def find_source(given: str | Path, *, want_command: bool = True) -> FoundInput:
 
 def is_bundle(folder: Path) -> bool:
     """Whether `triage reduce` wrote the folder, which means that anyone may have sent it."""
-    repros = (folder / "repro.mlir", folder / "repro.onnxtxt")
+    repros = (folder / "repro.mlir", folder / "repro.onnxtxt", folder / "repro.sh")
     return exists(folder / "report.json") and any(map(exists, repros))
+
+
+def _refuse_links(bundle: Path, name: str) -> None:
+    """What a link leads to could be quoted in an error, or copied into a new bundle."""
+    for file in bundle.iterdir():
+        if file.is_symlink() and not file.resolve().is_relative_to(bundle.resolve()):
+            raise TriageError(
+                f"{file.name} in {name} is a link that leads outside the bundle",
+                "if you trust it, put a copy of the file in its place",
+            )
 
 
 def _in_folder(folder: Path, name: str) -> FoundInput:
     chosen = _main_file(folder, name)
+    if is_bundle(chosen.parent):
+        _refuse_links(chosen.parent, name)
     ir, command = (_ir_beside(chosen), chosen) if _is_command_file(chosen) else (chosen, None)
     return FoundInput(ir, str(name / (ir or chosen).relative_to(folder)), chosen.parent, command)
 
@@ -78,6 +92,9 @@ def _main_file(folder: Path, name: str) -> Path:
     repros = [path for path in files if path.name == "repro.mlir"]
     if not {path.with_name("report.json") for path in repros}.isdisjoint(files):
         return _only([path.parent for path in repros], "bundles", folder, name) / "repro.mlir"
+    if is_bundle(folder) and not exists(folder / "repro.onnxtxt"):
+        hint = "give the one in its private folder, or use `triage replay`"
+        raise TriageError(f"{name} is a bundle without its repro.mlir", hint)
     if commands := [path for path in files if _is_command_file(path)]:
         return _only(commands, "compile commands", folder, name)
     if irs := [path for path in files if is_ir_name(path.name)]:
