@@ -150,3 +150,12 @@ def test_too_many_ties_among_integers_are_not_trusted():
     bounds = envelope.bounds(0.0)
     assert verdict(exact + (np.arange(100) < 5), exact, bounds) == "rounding"
     assert verdict(exact + (np.arange(100) < 50), exact, bounds) == "inconclusive"
+
+
+def test_a_build_far_less_accurate_than_the_good_one_passes_only_well_within_its_bound():
+    bounds, good = bounds_of(EXACT, 1e-4), noisy(EXACT, 1e-6)
+    verdicts = [
+        verdict((EXACT + share * bounds.allowed).astype(np.float32), good, bounds, Origin.BUILD)
+        for share in (0.3, 0.6, 0.9)
+    ]
+    assert verdicts == ["rounding", "inconclusive", "differs"]

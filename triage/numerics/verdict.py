@@ -32,6 +32,8 @@ _LUCKY_TIES = 4
 _LOPSIDED = 7.0
 # In the benchmark, 99 of 100 right results use less than this share of their bounds.
 _HONEST_USE = 0.75
+# A bound is about ten standard deviations, and the largest of a million errors about five.
+_USUAL_USE = 0.5
 # A difference of this share of the size, eight last digits of bf16, is too much to be luck.
 _MATERIAL_SHARE = 0.03
 
@@ -196,7 +198,7 @@ def _decide(
             f"{differ}, which rounding could explain, but the expected values are much further "
             "from the exact result than this build's are"
         )
-    if worse and is_material:
+    if worse and (is_material or (is_telling and worse.use > _USUAL_USE)):
         return RunVerdict.INCONCLUSIVE, (
             f"{differ}, which rounding could explain, but this build is much further from the "
             "exact result than the other"
