@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import SAMPLES
 
+from triage.compiler.case import Case, Source
+from triage.compiler.flags import Flags
+from triage.compiler.loading import load
 from triage.dialects.data import data_in
 from triage.formats.bundle.privacy import (
     scrub,
@@ -16,6 +20,7 @@ from triage.formats.bundle.privacy import (
 )
 from triage.ir.literals import find_literals
 from triage.ir.parser import parse
+from triage.ir.printer import print_module
 
 TYPES = {"f16": "<f2", "f32": "<f4", "f64": "<f8", "i8": "i1", "i32": "<i4", "si64": "<i8"}
 
@@ -48,6 +53,7 @@ def test_weights_are_found_in_every_form(text, element, count):
         "strides = dense<[16, 32]> : vector<2xi64>, permutation = [0, 3, 1, 2]",
         f"dense<{list(range(64))}> : vector<64xi32>",
         "tile_sizes = [[1, 32, 48, 0, 0, 0], [1, 8, 16, 0, 0, 0], [0, 0, 0, 3, 3, 16]]",
+        'swizzle = [["CrossThread", 16 : i16, 1 : i8]]',
         "dense<1.25> : tensor<64xf32>",
         "fixed in 3.10.0, 3.11.0 @ 3ff5e7a1c2d94b6f8e0a1b2c3d4e5f6a7b8c9d0e",
         "--input=2xf32=1.5,2.5,3.5",
@@ -127,3 +133,9 @@ def test_what_may_be_a_setting_is_one_only_if_it_looks_so(values, element, is_da
       %r = "unknown.op"(%c) : ({type}) -> tensor<?x768xf32>
     }}) : () -> ()"""
     assert bool(data_in(parse(text), text)) == is_data
+
+
+@pytest.mark.parametrize("name", ["distribution", "segfault-other", "dominance"])
+def test_a_program_without_weights_has_no_data(name, toolchain):
+    module = load(Case(Source(SAMPLES / f"{name}.mlir"), Flags(), toolchain))
+    assert data_in(module, print_module(module)) == []

@@ -35,7 +35,9 @@ def data_in(module: Module, text: str) -> list[Literal]:
 
     def is_data(literal: Literal) -> bool:
         key = literal.resource or literal.text
-        is_constant = key in constants or key in settings or bool(literal.resource)
+        # A load's sizes are attributes of a source too, and can be spelled as a constant is.
+        is_constant = literal.is_constant and (key in constants or key in settings)
+        is_constant = is_constant or bool(literal.resource)
         if (key in settings or not is_constant) and _looks_like_setting(literal, sizes):
             return False
         if is_constant:

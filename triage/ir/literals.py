@@ -98,7 +98,8 @@ class Literal:
         if len(self.elements) > LONGEST_SHAPE:
             pairs = zip(self.elements, self._stand_ins(), strict=False)
             return any(element != self._stored(number) for element, number in pairs)
-        return not self.is_plain and (self.is_float or self.is_narrow)
+        is_tensor = " : " not in self.text  # a layout gives each of its integers a narrow type
+        return not self.is_plain and (self.is_float or (self.is_narrow and is_tensor))
 
     @property
     def is_narrow(self) -> bool:

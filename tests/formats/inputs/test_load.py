@@ -244,7 +244,7 @@ def test_flag_files(here):
     write(here / "inner", "--iree-rocm-target 'gfx942' -o out.vmfb")
     assert load_case("m.mlir", ["@outer"]).flags == HIP
     assert "no such flag file: absent" in refusal("m.mlir", ["@absent"])
-    assert "name itself" in refusal("m.mlir", ["@" + write(here / "loop", "@loop").name])
+    assert "names itself" in refusal("m.mlir", ["@" + write(here / "loop", "@loop").name])
 
 
 @pytest.mark.parametrize(
