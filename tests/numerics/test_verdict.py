@@ -148,8 +148,10 @@ def test_too_many_ties_among_integers_are_not_trusted():
     for sample in range(32):
         envelope.add(exact + sample % 2)
     bounds = envelope.bounds(0.0)
-    assert verdict(exact + (np.arange(100) < 5), exact, bounds) == "rounding"
-    assert verdict(exact + (np.arange(100) < 50), exact, bounds) == "inconclusive"
+    few, half = exact + (np.arange(100) < 5), exact + (np.arange(100) < 50)
+    assert verdict(few, exact, bounds, has_narrow_floats=True) == "rounding"
+    assert verdict(half, exact, bounds, has_narrow_floats=True) == "inconclusive"
+    assert verdict(half, exact, bounds) == "rounding"
 
 
 def test_a_build_far_less_accurate_than_the_good_one_passes_only_well_within_its_bound():

@@ -76,6 +76,8 @@ class Standard:
 
     A `tolerance` takes the place of the `bounds`. The `slack` is added to them, for errors of the
     reference that are no rounding. `undefined` marks the elements that are not to be compared.
+    If the program `has_narrow_floats`, an integer may be a near-tie by their coarseness alone. In
+    f32 it takes a true tie, of which a symmetric program can have any number.
     """
 
     expected: Tensor
@@ -84,6 +86,7 @@ class Standard:
     tolerance: Tolerance | None = None
     slack: Tensor = field(default_factory=lambda: np.zeros(()))
     undefined: Tensor = field(default_factory=lambda: np.zeros((), bool))
+    has_narrow_floats: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +190,7 @@ def _decide(
             RunVerdict.INCONCLUSIVE,
             f"{differ}, and rounding is so large that it could hide a fault",
         )
-    if not is_float and tally.ties > max(_LUCKY_TIES, _MOST_TIES * compared):
+    if standard.has_narrow_floats and tally.ties > max(_LUCKY_TIES, _MOST_TIES * compared):
         return RunVerdict.INCONCLUSIVE, (
             f"{tally.ties} of {compared} elements differ, and each may be a near-tie, but that is "
             "too many to trust"

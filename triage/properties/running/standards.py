@@ -9,7 +9,7 @@ from triage.compiler.program import Program
 from triage.dialects.undefined import Hazard, random_results
 from triage.numerics.bounds import ErrorBounds, coarse_bounds
 from triage.numerics.comparison import has_nan
-from triage.numerics.rounding import FloatFormat
+from triage.numerics.rounding import SINGLE, FloatFormat
 from triage.numerics.tensors import Tensor, ValueType, is_inexact
 from triage.numerics.tolerance import Tolerance, printing_error
 from triage.numerics.verdict import Judgement, Origin, RunVerdict, Standard, judge
@@ -97,6 +97,8 @@ class Standards:
             slack = expected.reference.slack(self.program, values)
         else:
             slack = printing_error(values) if expected.origin is Origin.FRAMEWORK else np.zeros(())
+        if not is_inexact(values.dtype) and (narrowest := self._narrowest(values)):
+            standard = replace(standard, has_narrow_floats=narrowest.unit > SINGLE.unit)
         return replace(standard, bounds=self._bounds_of(at, values), slack=slack)
 
     def _bounds_of(self, at: int, values: Tensor) -> ErrorBounds:
@@ -108,12 +110,15 @@ class Standards:
             has_steady_shape = bounds.has_steady_shape
         else:
             has_steady_shape = True
+        bounds = coarse_bounds(values, self._narrowest(values))
+        return replace(bounds, has_steady_shape=has_steady_shape)
+
+    def _narrowest(self, values: Tensor) -> FloatFormat | None:
         types = {value.type for op in self.program.module.walk() for value in op.results}
         dtypes = [values.dtype, *(ValueType.of(type).dtype for type in types)]
         formats = [FloatFormat.of(each) for each in dtypes if each is not None and is_inexact(each)]
         rounded = [format for format in formats if not format.is_quantized]
-        narrowest = max(rounded, key=lambda format: format.unit, default=None)
-        return replace(coarse_bounds(values, narrowest), has_steady_shape=has_steady_shape)
+        return max(rounded, key=lambda format: format.unit, default=None)
 
     def _undefined(self, expected: Expected) -> tuple[list[Tensor], str]:
         """The elements of each result that the program leaves open, and the words for why."""
