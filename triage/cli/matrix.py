@@ -44,11 +44,7 @@ _NOT_FOR_A_CELL = (
 @click.option("--reduce", is_flag=True, help="Bundle one case from each group of failures.")
 @click.option("-o", "--output", type=FILE, metavar="DIR", help="Where those bundles go [here].")
 @click.option("--time-limit", type=options.SECONDS, metavar="SECONDS", help="For each reduction.")
-@click.option(
-    "--include-data",
-    is_flag=True,
-    help="Put needed weights and inputs in the bundle, not in DIR-private.",
-)
+@options.include_data
 @click.option("--no-cache", is_flag=True, help="Compile every cell again.")
 @click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask scheduler's workers.")
 @options.compiler

@@ -62,6 +62,11 @@ compiler = click.option(
     "--compiler", type=click.Path(), help="An iree-compile, or the folder of a build."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+include_data = click.option(
+    "--include-data",
+    is_flag=True,
+    help="Put needed weights and inputs in the bundle, not in DIR-private.",
+)
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Compiles at once [the cores]."
 )

@@ -48,11 +48,7 @@ if TYPE_CHECKING:
     metavar="NAMES",
     help="Use only these reducers, or with `no-` before each name, all the others.",
 )
-@click.option(
-    "--include-data",
-    is_flag=True,
-    help="Put needed weights and inputs in the bundle, not in DIR-private.",
-)
+@options.include_data
 @click.option("--no-smallest", is_flag=True, help="Save the time that smallest.mlir takes.")
 @click.option("--ir-dump", is_flag=True, help="Add the reduced input's IR after every pass.")
 @click.option(

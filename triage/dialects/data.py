@@ -5,7 +5,7 @@ only if its numbers look like one too. Otherwise a compile decides whether they 
 """
 
 from triage.dialects.dialect import Role
-from triage.dialects.roles import is_setting, role
+from triage.dialects.roles import KnownSettings, makes_setting, role
 from triage.ir.literals import LONGEST_SHAPE, Literal, find_literals
 from triage.ir.model import Module
 from triage.ir.text_edits import values_in
@@ -23,9 +23,10 @@ def data_in(module: Module, text: str) -> list[Literal]:
         return []
     settings: set[str] = set()
     constants: set[str] = set()
+    searched: KnownSettings = {}
     for op in module.walk():
         if role(op) in (Role.CONSTANT, Role.SOURCE):
-            known = settings if any(map(is_setting, op.results)) else constants
+            known = settings if makes_setting(op, searched) else constants
             for _, value in op.entries():
                 known |= {each.text for each in find_literals(value)}
                 known.add(value.removeprefix("dense_resource<").partition("> :")[0])
@@ -43,8 +44,7 @@ def data_in(module: Module, text: str) -> list[Literal]:
         if is_constant:
             is_short = len(literal.elements) <= LONGEST_SHAPE and literal.element != "index"
             return literal.may_be_data or (is_short and not literal.is_plain)
-        # Integers with no type are a shuffle's mask, or tile sizes.
-        return literal.may_be_data and bool(literal.element or literal.is_float or literal.is_hex)
+        return literal.may_be_data_in_mlir
 
     return list(filter(is_data, candidates))
 

@@ -102,6 +102,11 @@ class Literal:
         return not self.is_plain and (self.is_float or (self.is_narrow and is_tensor))
 
     @property
+    def may_be_data_in_mlir(self) -> bool:
+        """There, integers with no type are a shuffle's mask, or tile sizes."""
+        return bool(self.element or self.is_float or self.is_hex) and self.may_be_data
+
+    @property
     def is_narrow(self) -> bool:
         """Of a type that no shape has."""
         return _NARROW.search(self.element) is not None or (self.is_hex and not self.element)

@@ -1,6 +1,7 @@
 """The state from which an unfinished reduction resumes, kept in its bundle."""
 
 import contextlib
+import functools
 import hashlib
 import json
 from collections.abc import Collection, Iterable
@@ -74,9 +75,9 @@ class Checkpoint:
                 self._stages[state.stage] = _Saved(state.best.text, flags)
         # A resumed run starts larger than it had got.
         least = min(len(saved.ir) for saved in self._stages.values())
-        private = {
-            name: each for name, each in self._stages.items() if self._is_private(each.ir, states)
-        }
+        # Each text is searched once, although the best is nearly always a saved one too.
+        is_private = functools.cache(lambda text: self._is_private(text, (best, *states)))
+        private = {name: each for name, each in self._stages.items() if is_private(each.ir)}
         public = {name: each for name, each in self._stages.items() if name not in private}
         # The public one first, as it is what marks the other files as ours.
         self._write(public, is_private=False)
@@ -86,7 +87,7 @@ class Checkpoint:
             self._folder.remove(PRIVATE_RESUME)
         if not best.blobs and (len(best.best.text) <= least or not self._was_resumed):
             text = best.best.text
-            self._folder.write(unfinished_repro(best.case, text, self._is_private(text, [best])))
+            self._folder.write(unfinished_repro(best.case, text, is_private(text)))
 
     def _write(self, stages: dict[str, _Saved], is_private: bool) -> None:
         document = self._folder.state_of(msgspec.to_builtins(stages))

@@ -51,12 +51,11 @@ class Door:
         self._repro = repro_name(result.repro.tool)
         self._in_ir = _real_values_in(result.repro.ir) if result.real is None else result.real
         run_data = [f.content for f in result.files.values() if isinstance(f.content, RunData)]
-        self._in_run = sum((each.real for each in run_data), RealValues())
         self._heavy_side_files = [
             name for name, path in result.side_files.files.items() if _holds_data(path)
         ]
         weights = self._in_ir + (RealValues.many(True) if self._heavy_side_files else RealValues())
-        self.real = weights + self._in_run
+        self.real = sum((each.real for each in run_data), weights)
         is_closed = not result.includes_data
         self.withholds_repro = is_closed and not self._in_ir.may_be_posted
         self._withholds_products = is_closed and not weights.may_be_posted
@@ -225,9 +224,7 @@ def resume_state(document: Mapping[str, Any], is_private: bool) -> Cleared:
 
 
 def _weights_in(text: str) -> Iterator[Literal]:
-    """A list of integers with no type is a mask or tile sizes."""
-    found = find_literals(text)
-    return (x for x in found if (x.element or x.is_float or x.is_hex) and x.may_be_data)
+    return (each for each in find_literals(text) if each.may_be_data_in_mlir)
 
 
 def _real_values_in(ir: Source) -> RealValues:
