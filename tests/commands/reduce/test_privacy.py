@@ -297,3 +297,14 @@ def test_a_run_that_cannot_be_reduced_keeps_its_data_beside_the_bundle(tmp_path)
     assert report["private_files"] == ["parameters-0.irpa", "run.flags"]
     replayed = triage("replay", "out.zip", "--run", "--json", cwd=tmp_path)
     assert json.loads(replayed.stdout)["failure"]["kind"] == "wrong-result"
+
+
+def test_a_side_file_that_only_the_original_reads_keeps_its_weights_too(tmp_path):
+    markers = Markers(11)
+    (tmp_path / "in.mlir").write_text(program(markers))
+    table = f"dense<{markers.take(20).tolist()}> : tensor<20xf32>"
+    (tmp_path / "spec.mlir").write_text(f"module attributes {{my.table = {table}}} {{}}")
+    spec = "--iree-codegen-tuning-spec-path=spec.mlir"
+    report, printed = reduce(tmp_path, "in.mlir", *QUICK, "--", *CPU, spec)
+    assert report["confirmed"] and spec not in report["flags"]
+    assert markers.leaks(tmp_path, printed) == {}

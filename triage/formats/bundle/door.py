@@ -52,7 +52,7 @@ class Door:
         self._in_ir = _real_values_in(result.repro.ir) if result.real is None else result.real
         run_data = [f.content for f in result.files.values() if isinstance(f.content, RunData)]
         self._heavy_side_files = [
-            name for name, path in result.side_files.files.items() if _holds_data(path)
+            name for name, path in result.side_files.files.items() if holds_data(path)
         ]
         weights = self._in_ir + (RealValues.many(True) if self._heavy_side_files else RealValues())
         self.real = sum((each.real for each in run_data), weights)
@@ -201,7 +201,8 @@ class Door:
             content = self._result.scrub(privacy.without_comments(path.read_text("utf-8")))
         elif path.stat().st_size <= GIST_FILE_BYTES and is_text(path):
             content = self._result.scrub(path.read_text("utf-8"))
-        is_private = name in self._heavy_side_files and not self._result.includes_data
+        # Not from the list: a file that only an extra's flags read joins as that extra is cleared.
+        is_private = not self._result.includes_data and holds_data(path)
         return Cleared(self._side_name(name), content, is_private)
 
 
@@ -233,7 +234,7 @@ def _real_values_in(ir: Source) -> RealValues:
     return RealValues(sum(len(each.elements) for each in _weights_in(ir.text())))
 
 
-def _holds_data(side_file: Path) -> bool:
+def holds_data(side_file: Path) -> bool:
     if side_file.suffix.lower() == ".mlir":
         return _real_values_in(Source(side_file)).count > 0
     return privacy.is_tensor_file(side_file.name)

@@ -8,8 +8,8 @@ from triage.compiler.case import Case
 from triage.compiler.flags import Flags, side_files
 from triage.compiler.printing import reprint
 from triage.formats.bundle.contents import BundleFile, Part
+from triage.formats.bundle.door import holds_data
 from triage.formats.bundle.files import GIST_FILE_BYTES, ORIGINAL
-from triage.formats.bundle.privacy import is_tensor_file
 from triage.formats.inputs.ir_file import BYTECODE_MAGIC
 from triage.system.inert import code_span
 
@@ -48,7 +48,7 @@ def _keep_original(reduced: Reduced) -> Part:
 def _reads_much(flag: str, case: Case, repro: Case) -> bool:
     """Parameters and large files are not posted for the sake of the original alone."""
     files = [] if flag in repro.flags else side_files([flag], case.folder)
-    return any(is_tensor_file(f.name) or f.stat().st_size > GIST_FILE_BYTES // 2 for f in files)
+    return any(f.stat().st_size > GIST_FILE_BYTES // 2 or holds_data(f) for f in files)
 
 
 def _missing(reason: str) -> Part:
