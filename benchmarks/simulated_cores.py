@@ -12,7 +12,7 @@ from judge import BenchmarkCase, read_cases
 
 from triage.commands.reduce import Settings, reduce_case
 from triage.commands.reduce.search.driver import Search
-from triage.formats.inputs import load_case
+from triage.frontends import load_case
 from triage.system.cancellation import Cancellation
 
 _CORES = (1, 2, 4, 8, 16)

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from triage.compiler.flags import Flags
-from triage.formats.inputs import load_case
-from triage.formats.inputs.data import read_values, with_onnx_tests
-from triage.properties.running.runs import Runs
-from triage.properties.running.settings import DataSet, RunSettings
+from triage.frontends import load_case
+from triage.frontends.data import read_values, with_onnx_tests
+from triage.symptoms.running.runs import Runs
+from triage.symptoms.running.settings import DataSet, RunSettings
 from triage.system.process import Limits
 
 CPU = ("--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=generic")

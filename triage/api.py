@@ -9,9 +9,9 @@ from pathlib import Path
 from triage.classifiers import Failure
 from triage.commands.reduce import Reduction, Settings, reduce_case
 from triage.compiler.trial import diagnose
-from triage.formats.inputs import load_case
-from triage.formats.inputs.rejection import reject
-from triage.properties.fails import compile_property
+from triage.frontends import load_case
+from triage.frontends.rejection import reject
+from triage.symptoms.fails import compile_symptom
 from triage.system.pool import default_jobs
 from triage.system.process import Limits
 from triage.system.scratch import scratch_scope
@@ -65,7 +65,7 @@ def reduce(
         time_limit=time_limit,
         force=force,
         include_data=include_data,
-        symptom=compile_property(match),
+        symptom=compile_symptom(match),
         protected=(Path(source),),
     )
     case = load_case(source, flags, compiler=compiler, target=target, limits=settings.limits)

@@ -5,7 +5,7 @@ from support import CPU
 
 from triage.classifiers import Failure, classify
 from triage.compiler.trial import NAME_FAILING_PASS, run_trial
-from triage.formats.inputs import load_case
+from triage.frontends import load_case
 from triage.system.process import Limits
 
 TORCH = """\

@@ -10,7 +10,7 @@ from triage.classifiers import Kind, classify
 from triage.commands.classify.reading import read_log
 from triage.compiler.printing import reprint
 from triage.compiler.trial import NAME_FAILING_PASS, run_trial
-from triage.formats.inputs import load_case
+from triage.frontends import load_case
 from triage.system.process import Limits
 
 VALID = "func.func @f(%a: tensor<4xf32>) -> tensor<4xf32> {\n  %0 = arith.addf %a, %a : tensor<4xf32>\n  return %0 : tensor<4xf32>\n}\n"

@@ -7,12 +7,12 @@ from dataclasses import replace
 import pytest
 from support import CPU, needs_confinement, triage, write_script
 
+from triage.bundle import reading
 from triage.commands import replay
 from triage.compiler.case import run_case
 from triage.compiler.launch import Trust
 from triage.errors import TriageError
-from triage.formats.bundle import reading
-from triage.formats.inputs import load_case, safety
+from triage.frontends import load_case, safety
 from triage.system.confinement import SWITCH
 from triage.system.process import Limits
 

@@ -7,10 +7,10 @@ from support import SAMPLES
 
 from triage.classifiers import Kind
 from triage.compiler.trial import command_line_name, diagnose, run_trial
-from triage.formats.inputs import load_case
-from triage.formats.inputs.rejection import RejectedInput, reject
-from triage.properties.fails import Fails, Matches
-from triage.properties.property import Verdict
+from triage.frontends import load_case
+from triage.frontends.rejection import RejectedInput, reject
+from triage.symptoms.fails import Fails, Matches
+from triage.symptoms.symptom import Verdict
 from triage.system.process import Limits
 
 FUSION = "iree-dispatch-creation-enable-fuse-horizontal-contractions"

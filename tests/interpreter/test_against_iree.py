@@ -4,16 +4,16 @@ from pathlib import Path
 
 from running import CPU
 
-from triage.formats.inputs import load_case
-from triage.properties.running.runs import Runs
-from triage.properties.running.settings import RunSettings
+from triage.frontends import load_case
+from triage.symptoms.running.runs import Runs
+from triage.symptoms.running.settings import RunSettings
 from triage.system.process import Limits
 
 PROGRAMS = Path(__file__).with_name("programs.mlir")
 
 
 def test_every_function_agrees_in_every_element_within_a_tight_bound(monkeypatch):
-    monkeypatch.setattr("triage.properties.running.calls.RUNS", 1)
+    monkeypatch.setattr("triage.symptoms.running.calls.RUNS", 1)
     runs = Runs(RunSettings())
     reports = list(runs._reports(load_case(PROGRAMS, CPU), runs.scope_for(Limits())))
     assert len(reports) == PROGRAMS.read_text().count("func.func")

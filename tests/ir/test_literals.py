@@ -6,11 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import SAMPLES
 
-from triage.compiler.case import Case, Source
-from triage.compiler.flags import Flags
-from triage.compiler.loading import load
-from triage.dialects.data import data_in
-from triage.formats.bundle.privacy import (
+from triage.bundle.privacy import (
     scrub,
     without_comments,
     without_quoted_comments,
@@ -18,6 +14,10 @@ from triage.formats.bundle.privacy import (
     without_script_comments,
     without_weights,
 )
+from triage.compiler.case import Case, Source
+from triage.compiler.flags import Flags
+from triage.compiler.loading import load
+from triage.dialects.data import data_in
 from triage.ir.literals import find_literals
 from triage.ir.parser import parse
 from triage.ir.printer import print_module

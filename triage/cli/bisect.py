@@ -71,7 +71,7 @@ def command(
     from triage.compiler.flags import Flags
     from triage.compiler.releases.cache import WheelCache
     from triage.compiler.releases.versions import parse_builds
-    from triage.formats.inputs.flag_files import expand_flag_files
+    from triage.frontends.flag_files import expand_flag_files
     from triage.system.pool import default_jobs, local_pool
 
     workarounds = workarounds or bool(catalogues)

@@ -91,10 +91,10 @@ def command(
 
     from triage.cli import terminal
     from triage.cli.display import showing_progress
-    from triage.formats.inputs.provenance import trace
-    from triage.formats.inputs.rejection import reject
-    from triage.properties.property import Verdict
-    from triage.properties.slower import TimedTrial
+    from triage.frontends.provenance import trace
+    from triage.frontends.rejection import reject
+    from triage.symptoms.slower import TimedTrial
+    from triage.symptoms.symptom import Verdict
 
     wanted.refuse_idle_reference()
     symptom, limits = wanted.symptom(given.source), given.limits
@@ -105,7 +105,7 @@ def command(
     failure = trial.failure
     if wanted.runs:
         from triage.cli.views.run import show_run
-        from triage.properties.running.runs import report_of
+        from triage.symptoms.running.runs import report_of
 
         if report := report_of(trial):
             following = _next_command(trial) if failure else report.remedy or None
@@ -142,7 +142,7 @@ def _judge_commit(bundle: str, given: CaseOptions, wanted: SymptomOptions, as_js
     from triage.cli.replay import replay_and_show, with_run
     from triage.commands.replay import Choices
     from triage.compiler.toolchain import find_toolchain
-    from triage.properties.property import Verdict
+    from triage.symptoms.symptom import Verdict
 
     if given.pasted is not None or given.target or bool(bundle) == bool(given.source):
         raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)

@@ -136,7 +136,7 @@ class CaseOptions:
     def load(self) -> "Case":
         """Shows the case's compiler too, and its flags unless they are those that were typed."""
         from triage.cli import terminal
-        from triage.formats.inputs import load_case
+        from triage.frontends import load_case
 
         case = load_case(
             self.source,
@@ -178,7 +178,7 @@ case = gathered(
 
 def chosen_opset(version: int | None, keeps_own: bool) -> int | None:
     """The `opset` for `load_case`."""
-    from triage.formats.inputs.onnx import OWN_OPSET
+    from triage.frontends.onnx import OWN_OPSET
 
     if keeps_own and version:
         raise click.UsageError("Give --opset-version or --no-raise-opset, not both.")

@@ -24,7 +24,7 @@ def command(given: CaseOptions, as_json: bool) -> None:
     from triage.cli.display import showing_progress
     from triage.cli.views.profile import show_profile
     from triage.commands.profile import profile
-    from triage.formats.inputs.rejection import reject
+    from triage.frontends.rejection import reject
 
     case = given.load()
     with showing_progress():

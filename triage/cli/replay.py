@@ -11,9 +11,9 @@ from triage.cli.symptoms import require_run_extra
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
+    from triage.bundle.reading import Bundle
     from triage.commands.replay import Choices, Replay
-    from triage.formats.bundle.reading import Bundle
-    from triage.properties.property import Verdict
+    from triage.symptoms.symptom import Verdict
 
 _CONTROL_RESULTS = {
     "passes": "still passes",
@@ -62,7 +62,7 @@ def command(
     """
     from triage.commands.replay import Choices
     from triage.compiler.toolchain import find_toolchain
-    from triage.properties.property import Verdict
+    from triage.symptoms.symptom import Verdict
 
     limits = options.limits(timeout, memory_limit)
     good = find_toolchain(good_compiler, limits) if good_compiler else None
@@ -85,11 +85,11 @@ def with_run(choices: "Choices", run: bool, device: str | None, runtime: str | N
 
 
 def replay_and_show(path: str, choices: "Choices", as_json: bool) -> "Verdict":
+    from triage.bundle.reading import read_bundle
     from triage.cli import terminal
     from triage.cli.display import showing_progress
     from triage.commands.replay import replay
-    from triage.formats.bundle.reading import read_bundle
-    from triage.properties.property import Verdict
+    from triage.symptoms.symptom import Verdict
 
     bundle = read_bundle(path)
     terminal.show_toolchain(choices.toolchain)
@@ -118,7 +118,7 @@ def replay_and_show(path: str, choices: "Choices", as_json: bool) -> "Verdict":
 
 def _show(bundle: "Bundle", result: "Replay") -> None:
     from triage.cli import terminal
-    from triage.properties.property import Verdict
+    from triage.symptoms.symptom import Verdict
     from triage.system.inert import one_line
 
     def say(label: str, text: str, style: str = "bold") -> None:

@@ -1,4 +1,4 @@
-"""Turns the options that say what to look for into one property."""
+"""Turns the options that say what to look for into one symptom."""
 
 import importlib.util
 import math
@@ -16,7 +16,7 @@ from triage.errors import TriageError
 if TYPE_CHECKING:
     from triage.compiler.flags import Flags
     from triage.compiler.toolchain import Toolchain
-    from triage.properties.property import Property
+    from triage.symptoms.symptom import Symptom
     from triage.system.process import Limits
 
 _TOLERANCE = click.FloatRange(min=0, max=math.inf, max_open=True)
@@ -105,7 +105,7 @@ class SymptomOptions:
 
     def parsed_good_flags(self) -> "Flags | None":
         from triage.compiler.flags import Flags
-        from triage.formats.inputs.flag_files import expand_flag_files
+        from triage.frontends.flag_files import expand_flag_files
 
         if self.good_flags is None:
             return None
@@ -124,10 +124,10 @@ class SymptomOptions:
         if is_named and not self.compares:
             raise TriageError("there is nothing to compare with a reference", hint)
 
-    def symptom(self, source: str | None, test: Path | None = None) -> "Property":
-        from triage.properties.fails import compile_property
-        from triage.properties.script import Script
-        from triage.properties.slower import Slower
+    def symptom(self, source: str | None, test: Path | None = None) -> "Symptom":
+        from triage.symptoms.fails import compile_symptom
+        from triage.symptoms.script import Script
+        from triage.symptoms.slower import Slower
 
         run = self.runs or None
         given = {"--test": test, "--match": self.match, "--run": run, "--slower": self.slower}
@@ -145,22 +145,22 @@ class SymptomOptions:
                 )
             return Slower(self.slower, self.parsed_good_flags(), self.good_build())
         if test is None:
-            return compile_property(self.match)
+            return compile_symptom(self.match)
         if not os.access(test, os.X_OK):
             hint = f"run `chmod +x {shlex.quote(str(test))}`"
             raise TriageError(f"{test} is not executable", hint)
         return Script(test.absolute())
 
-    def _runs(self, source: str | None) -> "Property":
+    def _runs(self, source: str | None) -> "Symptom":
         """If `source` is the model of an ONNX test, that test has the inputs and the outputs."""
         require_run_extra()
         from triage.compiler.flags import NO_FLAGS
         from triage.compiler.runtime import named_runtime
-        from triage.formats.inputs.data import read_values, with_onnx_tests
-        from triage.formats.inputs.run_command import RunCommand, absolute_file, read_run_command
+        from triage.frontends.data import read_values, with_onnx_tests
+        from triage.frontends.run_command import RunCommand, absolute_file, read_run_command
         from triage.numerics.tolerance import Tolerance
-        from triage.properties.running.runs import Runs
-        from triage.properties.running.settings import DataSet, RunSettings
+        from triage.symptoms.running.runs import Runs
+        from triage.symptoms.running.settings import DataSet, RunSettings
 
         here = Path.cwd()
         pasted = RunCommand(NO_FLAGS, here)

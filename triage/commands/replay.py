@@ -11,6 +11,10 @@ from pathlib import Path
 
 import psutil
 
+from triage.bundle.files import IR, MODEL, RUN_FLAGS
+from triage.bundle.reading import Bundle
+from triage.bundle.report import ControlRecord, Report
+from triage.bundle.screening import screen_env, screen_files, screen_flags, screen_run_flags
 from triage.classifiers.failure import RUN_KINDS
 from triage.compiler.case import Case, Source
 from triage.compiler.flag_names import translate_flags
@@ -20,18 +24,14 @@ from triage.compiler.releases.versions import Version
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial
 from triage.errors import Inconclusive, TriageError
-from triage.formats.bundle.files import IR, MODEL, RUN_FLAGS
-from triage.formats.bundle.reading import Bundle
-from triage.formats.bundle.report import ControlRecord, Report
-from triage.formats.bundle.screening import screen_env, screen_files, screen_flags, screen_run_flags
-from triage.formats.inputs.flag_files import expand_flag_files
-from triage.formats.inputs.invocation import find_side_files
-from triage.formats.inputs.ir_file import prepare
-from triage.formats.inputs.rejection import reject
-from triage.properties.fails import Fails, Matches
-from triage.properties.property import Property, Verdict
-from triage.properties.slower import Slower
-from triage.properties.wrappers import runs_to_see
+from triage.frontends.flag_files import expand_flag_files
+from triage.frontends.invocation import find_side_files
+from triage.frontends.ir_file import prepare
+from triage.frontends.rejection import reject
+from triage.symptoms.fails import Fails, Matches
+from triage.symptoms.slower import Slower
+from triage.symptoms.symptom import Symptom, Verdict
+from triage.symptoms.wrappers import runs_to_see
 from triage.system.events import Status, emit, note
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir
@@ -81,7 +81,7 @@ class Replay:
     controls: tuple[tuple[ControlRecord, Verdict | None], ...] = ()
 
 
-def _runs(staged: Staged, choices: Choices) -> Property | None:
+def _runs(staged: Staged, choices: Choices) -> Symptom | None:
     bundle = staged.bundle
     if bundle.report.run is None:
         if bundle.failure and bundle.failure.kind in RUN_KINDS:
@@ -95,7 +95,7 @@ def _runs(staged: Staged, choices: Choices) -> Property | None:
             f"the fault of {bundle.name} shows only when its code is run",
             "add --run to have that done, confined",
         )
-    from triage.properties.running.flag_file import RunsFlagFile  # which needs the extra `[run]`
+    from triage.symptoms.running.flag_file import RunsFlagFile  # which needs the extra `[run]`
 
     flags, folder = bundle.stage_run()
     flags = screen_run_flags(flags, f"{RUN_FLAGS} in {bundle.name}")
@@ -104,7 +104,7 @@ def _runs(staged: Staged, choices: Choices) -> Property | None:
     return RunsFlagFile(flags, folder, staged.case, choices.runtime)
 
 
-def _slower(staged: Staged, choices: Choices) -> Property | None:
+def _slower(staged: Staged, choices: Choices) -> Symptom | None:
     if (ratio := staged.bundle.report.slower) is None:
         return None
     record, control = next(iter(staged.controls), (None, None))
@@ -116,17 +116,17 @@ def _slower(staged: Staged, choices: Choices) -> Property | None:
     return Slower(ratio, control.flags, control.toolchain)
 
 
-def _matches(staged: Staged, choices: Choices) -> Property | None:
+def _matches(staged: Staged, choices: Choices) -> Symptom | None:
     pattern = staged.bundle.report.match if choices.match is None else choices.match
     return None if pattern is None else Matches(pattern)
 
 
-def _fails(staged: Staged, choices: Choices) -> Property | None:
+def _fails(staged: Staged, choices: Choices) -> Symptom | None:
     return Fails() if staged.bundle.failure else None
 
 
 # How a report becomes a property again. The first that knows the report decides.
-SYMPTOMS: list[Callable[[Staged, Choices], Property | None]] = [
+SYMPTOMS: list[Callable[[Staged, Choices], Symptom | None]] = [
     _runs,
     _slower,
     _matches,
@@ -236,7 +236,7 @@ def _release_at_hand(version: str) -> Toolchain | None:
     return next((build for build in builds if build and build.version == version), None)
 
 
-def _symptom_of(staged: Staged, choices: Choices) -> Property:
+def _symptom_of(staged: Staged, choices: Choices) -> Symptom:
     for recognise in SYMPTOMS:
         if symptom := recognise(staged, choices):
             return symptom.aimed_at(staged.bundle.failure)
@@ -247,7 +247,7 @@ def _symptom_of(staged: Staged, choices: Choices) -> Property:
     )
 
 
-def _try(staged: Staged, symptom: Property, limits: Limits) -> Replay:
+def _try(staged: Staged, symptom: Symptom, limits: Limits) -> Replay:
     """Stop at the first trial that shows the failure."""
     most = runs_to_see(staged.bundle.report.failure_rate or 1, _MISS_CHANCE, _MOST_ATTEMPTS)
     results = []
@@ -264,7 +264,7 @@ def _try(staged: Staged, symptom: Property, limits: Limits) -> Replay:
     return replace(telling[-1], attempts=most)
 
 
-def _judge(symptom: Property, trial: Trial, bundle: Bundle) -> Verdict:
+def _judge(symptom: Symptom, trial: Trial, bundle: Bundle) -> Verdict:
     with _deadline(bundle):
         return symptom.judge(trial)
 

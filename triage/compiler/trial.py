@@ -31,7 +31,7 @@ _STUCK_SECONDS = 60.0
 
 @dataclass(frozen=True)
 class Trial:
-    """What a property saw when it tried a case once.
+    """What a symptom saw when it tried a case once.
 
     It `is_marginal` if noise could undo it, and `is_moving` if it timed out without being stuck.
     A `doubt` says why it could neither show the symptom nor rule it out.

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.commands.bisect.boundaries import Boundary, boundaries, search_line
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 
 SAME, PASSES, OTHER = Verdict
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from triage.commands.bisect.searched import group_flags
 from triage.commands.bisect.subsets import independent_subsets, smallest_subset
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 
 SAME, PASSES, OTHER = Verdict
 

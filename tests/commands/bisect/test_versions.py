@@ -25,7 +25,7 @@ from triage.compiler.releases.installer import InstallError, find_installer
 from triage.compiler.releases.versions import PACKAGE, Version, parse_builds
 from triage.compiler.trial import run_trial
 from triage.errors import TriageError
-from triage.properties.fails import Fails
+from triage.symptoms.fails import Fails
 from triage.system.process import Limits
 
 DOMINANCE = SAMPLES / "dominance.mlir"

@@ -15,8 +15,8 @@ from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flags import Flags
 from triage.compiler.trial import run_trial
 from triage.errors import TriageError
-from triage.formats.inputs import load_case
-from triage.properties.fails import Fails
+from triage.frontends import load_case
+from triage.symptoms.fails import Fails
 from triage.system.process import Limits
 
 NO_VECTORS = "--iree-codegen-llvmgpu-use-vector-distribution=false"

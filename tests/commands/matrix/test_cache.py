@@ -17,8 +17,8 @@ from triage.commands.matrix.sweep import Sweep, local_runner
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.toolchain import find_toolchain
-from triage.properties.fails import Fails, Matches
-from triage.properties.wrappers import Repeated
+from triage.symptoms.fails import Fails, Matches
+from triage.symptoms.wrappers import Repeated
 from triage.system.process import Limits
 from triage.system.storage import cache_dir
 
@@ -118,7 +118,7 @@ def test_a_failure_of_the_machine_is_not_stored(ir, here, matrix, wrapper, fault
     assert (result.exit_code, entries()) == (1, [])
 
 
-def test_an_uncacheable_property_is_not_stored(ir, here, toolchain):
+def test_an_uncacheable_symptom_is_not_stored(ir, here, toolchain):
     (here / "a.mlir").write_text(ir.matmuls(1))
     plan = make_plan(["a.mlir"], FlagSets(), ir.quick, toolchain)
     [result] = Sweep(plan.asking(Repeated(Fails(), 1), None), Limits()).run(local_runner(1)).results

@@ -8,8 +8,8 @@ from triage.compiler.flags import Flags
 from triage.compiler.launch import Trust
 from triage.compiler.toolchain import find_toolchain
 from triage.compiler.trial import diagnose
-from triage.formats.inputs import load_case
-from triage.properties.fails import Fails
+from triage.frontends import load_case
+from triage.symptoms.fails import Fails
 from triage.system.process import Limits
 
 LIMITS = Limits(seconds=60)

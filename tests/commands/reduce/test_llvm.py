@@ -10,8 +10,8 @@ from support import SAMPLES, write_script
 from triage.commands.reduce.extras.llvm import extract_llvm_repro
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.trial import run_trial
-from triage.formats.inputs import load_case
-from triage.properties.fails import Fails
+from triage.frontends import load_case
+from triage.symptoms.fails import Fails
 from triage.system.process import Limits
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pytest
 from support import CPU
 
+from triage.bundle.contents import BundleFile, Part
 from triage.classifiers import Failure, Kind
 from triage.commands.reduce import Settings, reduce_case, routes
 from triage.commands.reduce.controls import nearby
@@ -14,11 +15,10 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.routes.route import Plan
 from triage.compiler.trial import Trial
 from triage.errors import NothingToDo, TriageError
-from triage.formats.bundle.contents import BundleFile, Part
-from triage.formats.inputs import load_case
-from triage.properties.property import Property, Traits, Verdict
-from triage.properties.wrappers import Repeated
+from triage.frontends import load_case
 from triage.reducers import named_reducers
+from triage.symptoms.symptom import Symptom, Traits, Verdict
+from triage.symptoms.wrappers import Repeated
 from triage.system.process import Limits, Outcome
 
 FAILURE = Failure(Kind.UNKNOWN, "unknown: it is there", "it is there")
@@ -26,7 +26,7 @@ SEEN, MISSED = Trial(Outcome(1, "", 0.01), FAILURE), Trial(Outcome(0, "", 0.01),
 
 
 @dataclass(frozen=True)
-class Contains(Property):
+class Contains(Symptom):
     """The IR matches the pattern, and the case has the flag."""
 
     pattern: str
@@ -66,7 +66,7 @@ def reduced(case, tmp_path):
     return run
 
 
-def test_a_new_symptom_needs_only_its_property(reduced):
+def test_a_new_symptom_needs_only_its_symptom(reduced):
     reduction = reduced(Contains("math.tanh", "--iree-opt-level=O2"))
     report = reduction.to_json()
     assert report["confirmed"] and report["flags"] == [*CPU, "--iree-opt-level=O2"]

@@ -5,16 +5,16 @@ import shutil
 import pytest
 from support import HIP, SAMPLES, triage, write_script
 
+from triage.bundle.reading import read_bundle
+from triage.bundle.report import Report
+from triage.bundle.screening import screen_run_flags
 from triage.commands import replay as run
 from triage.compiler.toolchain import find_toolchain
 from triage.compiler.trial import diagnose
 from triage.errors import TriageError
-from triage.formats.bundle.reading import read_bundle
-from triage.formats.bundle.report import Report
-from triage.formats.bundle.screening import screen_run_flags
-from triage.formats.inputs import load_case
-from triage.properties.property import Verdict
-from triage.properties.wrappers import runs_to_see
+from triage.frontends import load_case
+from triage.symptoms.symptom import Verdict
+from triage.symptoms.wrappers import runs_to_see
 from triage.system.process import Limits
 
 PASSING = "func.func @f(%a: tensor<8xf32>) -> tensor<8xf32> {\n  return %a : tensor<8xf32>\n}\n"

@@ -15,7 +15,7 @@ from triage.commands.bisect.version_search import VersionBoundary, VersionReport
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.compiler.trial import Trial
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 from triage.system.inert import one_line
 
 _STYLES = {Verdict.SAME: "bold red", Verdict.PASSES: "bold green", Verdict.OTHER: "bold yellow"}

@@ -6,12 +6,12 @@ from typing import Any
 
 from rich.table import Table
 
+from triage.bundle.contents import ReductionResult
+from triage.bundle.files import ATTACHMENT_BYTES
+from triage.bundle.readme import sizes
+from triage.bundle.writing import Posting
 from triage.cli import terminal
 from triage.commands.reduce.progress import Progress
-from triage.formats.bundle.contents import ReductionResult
-from triage.formats.bundle.files import ATTACHMENT_BYTES
-from triage.formats.bundle.readme import sizes
-from triage.formats.bundle.writing import Posting
 from triage.system.inert import one_line
 
 

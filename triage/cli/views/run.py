@@ -6,11 +6,11 @@ from rich.text import Text
 from triage.classifiers import Failure
 from triage.cli import terminal
 from triage.cli.terminal import line
-from triage.formats.inputs.provenance import Provenance
+from triage.frontends.provenance import Provenance
 from triage.numerics.comparison import Difference
 from triage.numerics.tensors import spell_type
 from triage.numerics.verdict import RunVerdict
-from triage.properties.running.report import RunReport
+from triage.symptoms.running.report import RunReport
 from triage.system.inert import one_line
 
 _MOST_LISTED = 4

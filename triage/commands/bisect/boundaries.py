@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 
 Verdicts = Mapping[int, Verdict]
 

@@ -12,7 +12,7 @@ from triage.commands.bisect.trials import TrialCache
 from triage.compiler.case import Case
 from triage.compiler.flag_names import known_flags, name_among
 from triage.compiler.flags import Flags, flag_name, flag_value
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 
 _MOST_TO_NAME = 2
 _TOP_LEVEL = "iree-opt-level"

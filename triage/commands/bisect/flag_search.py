@@ -25,8 +25,8 @@ from triage.commands.bisect.workarounds import (
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.trial import Trial
-from triage.formats.inputs.rejection import reject
-from triage.properties.property import Verdict
+from triage.frontends.rejection import reject
+from triage.symptoms.symptom import Verdict
 
 
 @dataclass

@@ -12,8 +12,8 @@ from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.installer import InstallError
 from triage.compiler.releases.versions import PACKAGE, Build, LocalBuild, Version, release_of
 from triage.compiler.trial import Trial
-from triage.properties.property import Property, Verdict
-from triage.properties.wrappers import Control, Wrapper
+from triage.symptoms.symptom import Symptom, Verdict
+from triage.symptoms.wrappers import Control, Wrapper
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
@@ -47,7 +47,7 @@ class _WithoutErrors(Wrapper):
         return Verdict.OTHER if is_false_pass else verdict
 
 
-def check_releases(case: Case, symptom: Property, limits: Limits) -> ReleaseCheck:
+def check_releases(case: Case, symptom: Symptom, limits: Limits) -> ReleaseCheck:
     """`symptom` is aimed at the bug that `case` shows. Newer releases are tried first."""
     try:
         releases = WheelCache().versions(PACKAGE, nightlies=False)

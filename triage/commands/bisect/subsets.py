@@ -8,7 +8,7 @@ compiles but never becomes the answer. `ask` is expected to remember its answers
 from collections.abc import Callable, Sequence
 from itertools import combinations
 
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 
 Subset = frozenset[int]
 Ask = Callable[[Subset], Verdict]

@@ -8,7 +8,7 @@ from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.case import Case
 from triage.compiler.trial import Trial
-from triage.properties.property import Property, Verdict
+from triage.symptoms.symptom import Symptom, Verdict
 from triage.system.events import note
 from triage.system.process import Limits
 
@@ -26,7 +26,7 @@ class TrialCache:
     def __init__(
         self,
         pool: Executor,
-        symptom: Property,
+        symptom: Symptom,
         limits: Limits,
         *,
         adapt: bool = False,

@@ -11,8 +11,8 @@ from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.compiler.trial import Trial
 from triage.errors import TriageError
-from triage.formats.inputs.rejection import reject
-from triage.properties.property import Verdict
+from triage.frontends.rejection import reject
+from triage.symptoms.symptom import Verdict
 
 _PATIENCE = 8
 

@@ -15,9 +15,9 @@ from triage.compiler.releases.versions import Build
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial
 from triage.errors import TriageError
-from triage.formats.inputs.onnx import reimported
-from triage.formats.inputs.rejection import reject
-from triage.properties.property import Verdict
+from triage.frontends.onnx import reimported
+from triage.frontends.rejection import reject
+from triage.symptoms.symptom import Verdict
 
 _COMPARE = "https://github.com/iree-org/iree/compare"
 # Each trial can be a download. With no failure seen anywhere, a few are enough to look for one.

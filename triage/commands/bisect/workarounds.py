@@ -20,7 +20,7 @@ from triage.compiler.flag_names import (
 from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.phases import PHASES, first_phase
 from triage.compiler.toolchain import Toolchain
-from triage.properties.property import Property, Verdict
+from triage.symptoms.symptom import Symptom, Verdict
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 from triage.system.yaml_file import Entry, load_yaml
@@ -119,7 +119,7 @@ _ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
 _BRINGS_IN = re.compile(r"tuning-spec-path|preprocessing-.*(pipeline|filename)|dialect-library")
 
 
-def find_workarounds(case: Case, symptom: Property, limits: Limits, jobs: int) -> list[Workaround]:
+def find_workarounds(case: Case, symptom: Symptom, limits: Limits, jobs: int) -> list[Workaround]:
     """Every candidate that compiles, best first. Those that only turn a check off come last."""
     with local_pool(jobs) as pool:
         trials = TrialCache(

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from triage.bundle.files import REPORT
+from triage.bundle.reading import read_report
 from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import RUN_KINDS, BugId, BugIndex
 from triage.classifiers.kinds.runtime_error import HANGS, misuse_hint
 from triage.compiler.flags import flag_name, is_bare
 from triage.errors import TriageError
-from triage.formats.bundle.files import REPORT
-from triage.formats.bundle.reading import read_report
 from triage.system.folders import files_below
 
 _STEPS = {

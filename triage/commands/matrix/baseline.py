@@ -10,11 +10,11 @@ from typing import Any, Literal
 
 import msgspec
 
+from triage.bundle.report import FailureRecord
 from triage.classifiers import Failure
 from triage.commands.matrix.plan import Plan
 from triage.commands.matrix.results import INCONCLUSIVE, CellResult, Matrix
 from triage.errors import TriageError
-from triage.formats.bundle.report import FailureRecord
 from triage.system.text import read_text
 
 SCHEMA = 1

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from triage.bundle.folder import claim
 from triage.classifiers import Kind
 from triage.commands.matrix.results import BundleResult, Group
 from triage.commands.reduce import Interrupted, Settings, reduce_case
@@ -11,8 +12,7 @@ from triage.commands.reduce.checkpoint import identity
 from triage.commands.reduce.progress import Progress
 from triage.compiler.models.model import is_model_name
 from triage.errors import TriageError
-from triage.formats.bundle.folder import claim
-from triage.formats.inputs.onnx import load_model
+from triage.frontends.onnx import load_model
 
 _SUFFIX = re.compile(r"\.(mlir|onnx).*", re.IGNORECASE)
 

@@ -10,8 +10,8 @@ from pathlib import Path, PurePath
 
 from triage.compiler.flags import Flags, flag_name, map_side_files
 from triage.errors import TriageError
-from triage.formats.inputs.flag_files import expand_flag_files
-from triage.formats.inputs.invocation import find_side_files
+from triage.frontends.flag_files import expand_flag_files
+from triage.frontends.invocation import find_side_files
 from triage.system.yaml_file import Entry, load_yaml
 
 VERSION = 1

@@ -22,10 +22,10 @@ from triage.compiler.trial import (
     tell_input_from_bug,
 )
 from triage.errors import BadUsage, TriageError
-from triage.formats import map_strings
-from triage.formats.inputs.onnx import load_model
-from triage.properties.property import Property
+from triage.frontends.onnx import load_model
+from triage.symptoms.symptom import Symptom
 from triage.system.events import muted
+from triage.system.json_documents import map_strings
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir, scratch_scope
 
@@ -89,7 +89,7 @@ def _unusable(problem: str, reason: str) -> Failure:
     return Failure(Kind.INVALID_INPUT, f"{Kind.INVALID_INPUT.value}: {problem}", reason)
 
 
-def measure(case: Case, symptom: Property, limits: Limits, opset: int | None = None) -> Measurement:
+def measure(case: Case, symptom: Symptom, limits: Limits, opset: int | None = None) -> Measurement:
     """A model is imported first, as `load_model` does for that `opset`."""
     file, is_model = case.ir.path or Path(), is_model_name(case.name)
     case = replace(case, name=ANY_INPUT)
@@ -108,7 +108,7 @@ def measure(case: Case, symptom: Property, limits: Limits, opset: int | None = N
 
 
 def _with_run(
-    compiled: Measurement, case: Case, file: Path, symptom: Property, limits: Limits
+    compiled: Measurement, case: Case, file: Path, symptom: Symptom, limits: Limits
 ) -> Measurement:
     from triage.commands.matrix.running import with_test_data  # which needs the extra `[run]`
 

@@ -14,12 +14,12 @@ from triage.compiler.models.model import has_onnx, is_model_name
 from triage.compiler.targets import retargeted
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.formats.inputs import load_case
-from triage.formats.inputs.flag_files import expand_flag_files
-from triage.formats.inputs.paths import exists, is_ir_name
-from triage.formats.inputs.sources import is_bundle
-from triage.properties.fails import Fails
-from triage.properties.property import Property
+from triage.frontends import load_case
+from triage.frontends.flag_files import expand_flag_files
+from triage.frontends.paths import exists, is_ir_name
+from triage.frontends.sources import is_bundle
+from triage.symptoms.fails import Fails
+from triage.symptoms.symptom import Symptom
 from triage.system.events import note
 from triage.system.folders import files_below, is_visible
 
@@ -35,7 +35,7 @@ class Cell:
     flag_set: str
     case: Case
     refusal: str | None = None
-    symptom: Property = field(default_factory=Fails)
+    symptom: Symptom = field(default_factory=Fails)
     opset: int | None = None
 
     @property
@@ -89,7 +89,7 @@ class Plan:
     def runs_programs(self) -> bool:
         return any(cell.symptom.traits.runs_program for cell in self.cells[:1])
 
-    def asking(self, symptom: Property, opset: int | None) -> "Plan":
+    def asking(self, symptom: Symptom, opset: int | None) -> "Plan":
         cells = tuple(replace(cell, symptom=symptom, opset=opset) for cell in self.cells)
         return replace(self, cells=cells)
 

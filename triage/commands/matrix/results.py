@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from triage.bundle.files import PRIVATE_SUFFIX
 from triage.classifiers import Failure
 from triage.classifiers.failure import BugId, group_by_bug
 from triage.commands.matrix.blockers import Blocker
 from triage.commands.matrix.flag_sets import Expectation
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
-from triage.formats.bundle.files import PRIVATE_SUFFIX
 
 INCONCLUSIVE = "inconclusive"
 _OPS_IN_TITLE = 3

@@ -18,7 +18,7 @@ from triage.commands.matrix.results import CellResult, Matrix, group_results
 from triage.compiler.flag_names import explain_rejected_flag
 from triage.compiler.trial import run_trial
 from triage.errors import TriageError
-from triage.formats.inputs.rejection import RejectedInput
+from triage.frontends.rejection import RejectedInput
 from triage.system.events import Status, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits

@@ -16,7 +16,7 @@ from triage.compiler.launch import Trust
 from triage.compiler.models.model import is_model_name
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
-from triage.properties.property import Property
+from triage.symptoms.symptom import Symptom
 from triage.system.cancellation import Cancellation
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
@@ -46,7 +46,7 @@ class PortableCase:
     tool: Tool
     env: tuple[tuple[str, str], ...]
     objects: tuple[str, ...]
-    symptom: Property
+    symptom: Symptom
     opset: int | None
     origins: dict[str, str]
     folders: tuple[str, ...]

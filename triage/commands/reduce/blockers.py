@@ -17,7 +17,7 @@ from triage.compiler.loading import weight_ids, with_real_weights, with_splats
 from triage.compiler.trial import NO_THREADS, run_trial
 from triage.dialects import Role, is_constant, label, role
 from triage.dialects.roles import WEIGHT_ELEMENTS
-from triage.formats.inputs.import_faults import invented_values
+from triage.frontends.import_faults import invented_values
 from triage.ir.model import Module, Op, Value, erase_ops
 from triage.ir.printer import print_module, traced_ids
 from triage.ir.structure import function_of, functions, inputs_of

@@ -9,22 +9,22 @@ from typing import Annotated
 
 import msgspec
 
+from triage.bundle.door import resume_state, unfinished_repro
+from triage.bundle.files import PRIVATE_RESUME
+from triage.bundle.folder import BundleFolder
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.loading import points_to_blobs
 from triage.dialects.data import data_in
 from triage.errors import TriageError
-from triage.formats.bundle.door import resume_state, unfinished_repro
-from triage.formats.bundle.files import PRIVATE_RESUME
-from triage.formats.bundle.folder import BundleFolder
 from triage.ir.literals import find_literals
 from triage.ir.model import Module
 from triage.ir.parser import parse
-from triage.properties.property import Property
+from triage.symptoms.symptom import Symptom
 
 
-def identity(case: Case, symptom: Property, level: str) -> str:
+def identity(case: Case, symptom: Symptom, level: str) -> str:
     """Equal for runs of one command on one input."""
     spec = symptom.spec()
     asked = (case.flags, case.tool, spec.get("match"), level, spec.get("script"))

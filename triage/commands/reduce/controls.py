@@ -14,7 +14,7 @@ from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_pr
 from triage.compiler.targets import control_flags
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.properties.wrappers import Control
+from triage.symptoms.wrappers import Control
 from triage.system.process import Limits
 
 # A compile that passes is dear, so the search ends with the first pair that holds a control.

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import msgspec
 
+from triage.bundle.contents import Part, ReductionResult
+from triage.bundle.files import IR
+from triage.bundle.folder import BundleFolder
 from triage.commands.reduce.initial import InitialRun
 from triage.compiler.flags import Flags
-from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.files import IR
-from triage.formats.bundle.folder import BundleFolder
 
 _KEPT = "as an earlier run finished it; --force makes it again"
 

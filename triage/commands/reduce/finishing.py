@@ -6,6 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from triage.bundle.contents import Part, ReductionResult
+from triage.bundle.files import IR, RUN_FLAGS, SCRIPT
+from triage.bundle.folder import BundleFolder
+from triage.bundle.scripts import RUNTIME, variable_for
+from triage.bundle.side_files import SideFiles
+from triage.bundle.writing import write_files
 from triage.classifiers import Failure, classify
 from triage.commands.reduce.extras import add_extras, original
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -24,14 +30,8 @@ from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.trial import Trial, pass_of
 from triage.dialects import is_computation, label
 from triage.errors import TriageError
-from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.files import IR, RUN_FLAGS, SCRIPT
-from triage.formats.bundle.folder import BundleFolder
-from triage.formats.bundle.scripts import RUNTIME, variable_for
-from triage.formats.bundle.side_files import SideFiles
-from triage.formats.bundle.writing import write_files
 from triage.ir.parser import parse
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 from triage.system.events import note
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir

@@ -9,7 +9,7 @@ from triage.commands.reduce.state import ReductionState
 from triage.compiler.flags import Flags, flag_name, writes_files
 from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
 from triage.compiler.trial import NO_THREADS
-from triage.formats.inputs.load import ZERO_FILL
+from triage.frontends.load import ZERO_FILL
 
 # These choose the chip. Without them the command could not succeed once the bug is fixed.
 _TARGET = re.compile(r"-target(-device|-backends|-cpu|-chip|-triple|-abi|-features)*$")

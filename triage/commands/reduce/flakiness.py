@@ -6,6 +6,7 @@ can shrink into one that comes by the luck of address randomization.
 
 from dataclasses import dataclass, replace
 
+from triage.bundle.contents import Part
 from triage.classifiers import Kind
 from triage.classifiers.failure import STOPPED_KINDS
 from triage.commands.reduce.oracle import Oracle
@@ -14,7 +15,6 @@ from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.printing import reprint
 from triage.compiler.trial import NO_THREADS
-from triage.formats.bundle.contents import Part
 from triage.ir.parser import parse
 
 _RUNS_TO_MEASURE = 24

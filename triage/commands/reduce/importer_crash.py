@@ -10,6 +10,10 @@ from pathlib import Path
 
 import onnx
 
+from triage.bundle.contents import Part, ReductionResult
+from triage.bundle.files import MODEL, SCRIPT
+from triage.bundle.folder import BundleFolder
+from triage.bundle.writing import write_files
 from triage.classifiers import classify
 from triage.commands.bisect.subsets import Subset, smallest_subset
 from triage.commands.reduce.flakiness import Tally
@@ -24,14 +28,10 @@ from triage.compiler.models.model import importing_build
 from triage.compiler.models.text import positions_of, text_of_nodes
 from triage.compiler.trial import Trial, run_trial
 from triage.errors import TriageError
-from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.files import MODEL, SCRIPT
-from triage.formats.bundle.folder import BundleFolder
-from triage.formats.bundle.writing import write_files
-from triage.formats.inputs.provenance import Provenance
+from triage.frontends.provenance import Provenance
 from triage.ir.literals import find_literals
-from triage.properties.fails import Fails
-from triage.properties.property import Verdict
+from triage.symptoms.fails import Fails
+from triage.symptoms.symptom import Verdict
 from triage.system.inert import code_span
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir, scratch_dir

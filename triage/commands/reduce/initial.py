@@ -22,12 +22,12 @@ from triage.compiler.phases import (
 )
 from triage.compiler.trial import NO_THREADS, Trial, tell_hang_from_slow, tell_input_from_bug
 from triage.errors import NothingToDo, TriageError
-from triage.formats.inputs.load import ZERO_FILL
-from triage.formats.inputs.rejection import reject
+from triage.frontends.load import ZERO_FILL
+from triage.frontends.rejection import reject
 from triage.ir.model import Module
-from triage.properties.fails import Fails
-from triage.properties.property import Verdict
-from triage.properties.wrappers import Control
+from triage.symptoms.fails import Fails
+from triage.symptoms.symptom import Verdict
+from triage.symptoms.wrappers import Control
 from triage.system.events import note
 from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome

@@ -1,4 +1,4 @@
-"""Puts a reduction's questions to its property."""
+"""Puts a reduction's questions to its symptom."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -10,8 +10,8 @@ from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
 from triage.compiler.printing import as_posted, verify
 from triage.compiler.trial import Trial
-from triage.properties.property import Property, Traits, Verdict
-from triage.properties.wrappers import Control, InPipeline, Repeated, WithControls, runs_to_see
+from triage.symptoms.symptom import Symptom, Traits, Verdict
+from triage.symptoms.wrappers import Control, InPipeline, Repeated, WithControls, runs_to_see
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
@@ -33,7 +33,7 @@ class Oracle:
     `pipeline` if there is one, and show the failure `confirmations` more times in a row.
     """
 
-    symptom: Property
+    symptom: Symptom
     limits: Limits
     count_compiles: Callable[[int], None] = lambda count: None
     jobs: int = 1
@@ -110,7 +110,7 @@ class Oracle:
             return all(pool.map(self.reproduces, [as_posted(case) or case] * self.confirmations))
 
     def _ask(
-        self, wanted: Property, case: Case, limits: Limits, workdir: Path | None
+        self, wanted: Symptom, case: Case, limits: Limits, workdir: Path | None
     ) -> tuple[Verdict, Trial]:
         trial = wanted.observe(case, limits, workdir)
         self.count_compiles(trial.compiles)

@@ -6,6 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from triage.bundle.contents import Part, ReductionResult
+from triage.bundle.door import may_have_data
+from triage.bundle.folder import BundleFolder, claim, default_folder
+from triage.bundle.writing import Posting, write_texts, write_zip
 from triage.classifiers import Failure, Kind
 from triage.commands.reduce.checkpoint import Checkpoint, identity
 from triage.commands.reduce.controls import given_control
@@ -34,12 +38,8 @@ from triage.compiler.case import Case
 from triage.compiler.flags import Flags, side_files
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.formats.bundle.contents import Part, ReductionResult
-from triage.formats.bundle.door import may_have_data
-from triage.formats.bundle.folder import BundleFolder, claim, default_folder
-from triage.formats.bundle.writing import Posting, write_texts, write_zip
-from triage.properties.fails import Fails
-from triage.properties.property import Property
+from triage.symptoms.fails import Fails
+from triage.symptoms.symptom import Symptom
 from triage.system.cancellation import Cancellation
 from triage.system.events import note
 from triage.system.pool import default_jobs, local_pool
@@ -63,7 +63,7 @@ class Settings:
     force: bool = False
     level: Level = "auto"
     all_failures: bool = False
-    symptom: Property = field(default_factory=Fails)
+    symptom: Symptom = field(default_factory=Fails)
     good_flags: Flags | None = None
     good_compiler: Toolchain | None = None
     attempts: int | None = None

@@ -28,10 +28,10 @@ from triage.compiler.loading import run_pass, with_splats
 from triage.dialects import is_computation
 from triage.ir.model import Module
 from triage.ir.parser import parse
-from triage.properties.property import Traits, Verdict
-from triage.properties.wrappers import Control
 from triage.reducers import CUTTING_REDUCERS, FAITHFUL_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
+from triage.symptoms.symptom import Traits, Verdict
+from triage.symptoms.wrappers import Control
 from triage.system.events import note
 from triage.system.pool import local_pool
 

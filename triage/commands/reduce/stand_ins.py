@@ -9,6 +9,8 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from triage.bundle.contents import MOST_REAL_VALUES, RealValues
+from triage.bundle.privacy import without_weights
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState
@@ -16,8 +18,6 @@ from triage.compiler.case import Case, Source
 from triage.compiler.loading import load, points_to_blobs, with_blobs, with_splats
 from triage.compiler.printing import as_posted
 from triage.dialects.data import data_in
-from triage.formats.bundle.contents import MOST_REAL_VALUES, RealValues
-from triage.formats.bundle.privacy import without_weights
 from triage.ir.literals import Literal, replaced
 from triage.ir.parser import parse
 from triage.ir.printer import print_module

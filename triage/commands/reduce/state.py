@@ -17,8 +17,8 @@ from triage.compiler.printing import reprint
 from triage.compiler.trial import NAME_FAILING_PASS, NO_THREADS
 from triage.ir.model import Module
 from triage.ir.printer import print_module, traced_ids
-from triage.properties.property import Verdict
-from triage.properties.wrappers import pipeline_of
+from triage.symptoms.symptom import Verdict
+from triage.symptoms.wrappers import pipeline_of
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 _HISTORY = 64

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 
+from triage.bundle.contents import ReductionResult
 from triage.commands.reduce.extras import (
     controls,
     failing_pass,
@@ -20,7 +21,6 @@ from triage.commands.reduce.extras import (
     workarounds,
 )
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.formats.bundle.contents import ReductionResult
 from triage.system.pool import local_pool
 
 # In the order of their text in the bundle. A time limit cuts off those at the end.

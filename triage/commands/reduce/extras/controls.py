@@ -1,7 +1,7 @@
 """Tells the maintainer where the input and the reduction were both seen to compile."""
 
+from triage.bundle.contents import Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.formats.bundle.contents import Part
 from triage.system.inert import code_span
 
 

@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from triage.bundle.contents import BundleFile, Part, ReductionResult
+from triage.bundle.files import GIST_FILE_BYTES
+from triage.bundle.scripts import command_line, script
 from triage.classifiers import TRACKERS, Kind, component
 from triage.classifiers.failure import SIZE_KINDS
 from triage.commands.reduce.controls import passed
@@ -20,14 +23,11 @@ from triage.compiler.loading import load
 from triage.compiler.pass_dumps import PassDump, read_dumps
 from triage.compiler.printing import reprint
 from triage.compiler.trial import NO_THREADS, pass_of
-from triage.formats.bundle.contents import BundleFile, Part, ReductionResult
-from triage.formats.bundle.files import GIST_FILE_BYTES
-from triage.formats.bundle.scripts import command_line, script
 from triage.ir.model import Module
 from triage.ir.structure import symbol_name
-from triage.properties.property import Verdict
-from triage.properties.wrappers import Control
 from triage.reducers import STRUCTURAL_REDUCERS, store_directly
+from triage.symptoms.symptom import Verdict
+from triage.symptoms.wrappers import Control
 from triage.system.inert import code_block
 
 # Any IR that breaks the rule fails a pass that only checks, so reducing against it tells nothing.

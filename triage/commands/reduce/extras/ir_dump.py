@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.compiler.trial import NO_THREADS, run_trial
-from triage.formats.bundle.contents import BundleFile, Part
 from triage.system.inert import printable
 
 _DUMP_BYTES = 8 << 20

@@ -7,6 +7,9 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from triage.bundle.contents import BundleFile, Part
+from triage.bundle.scripts import script
+from triage.bundle.side_files import Packed
 from triage.classifiers import Failure, Kind, classify
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.oracle import Oracle
@@ -17,9 +20,6 @@ from triage.compiler.launch.needs import Needs
 from triage.compiler.toolchain import query
 from triage.compiler.trial import NO_THREADS
 from triage.errors import TriageError
-from triage.formats.bundle.contents import BundleFile, Part
-from triage.formats.bundle.scripts import script
-from triage.formats.bundle.side_files import Packed
 from triage.system.inert import code_block
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir

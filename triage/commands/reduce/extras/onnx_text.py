@@ -1,13 +1,13 @@
 """`repro.onnxtxt`: the reduction as an ONNX model, for those who maintain the front end."""
 
+from triage.bundle.contents import BundleFile, Part
+from triage.bundle.files import MODEL
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.compiler.front_end import opset_of
 from triage.compiler.loading import with_splats
 from triage.compiler.models.importing import import_model
 from triage.compiler.models.model import has_onnx
 from triage.errors import TriageError
-from triage.formats.bundle.contents import BundleFile, Part
-from triage.formats.bundle.files import MODEL
 from triage.system.extras import install_hint
 from triage.system.scratch import new_scratch_dir
 

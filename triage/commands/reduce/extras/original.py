@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from triage.bundle.contents import BundleFile, Part
+from triage.bundle.door import holds_data
+from triage.bundle.files import GIST_FILE_BYTES, ORIGINAL
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, side_files
 from triage.compiler.printing import reprint
-from triage.formats.bundle.contents import BundleFile, Part
-from triage.formats.bundle.door import holds_data
-from triage.formats.bundle.files import GIST_FILE_BYTES, ORIGINAL
-from triage.formats.inputs.ir_file import BYTECODE_MAGIC
+from triage.frontends.ir_file import BYTECODE_MAGIC
 from triage.system.inert import code_span
 
 _WITH_STAND_INS = ", with made-up weights. It fails in the same way"

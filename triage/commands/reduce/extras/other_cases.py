@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.printing import as_posted
-from triage.formats.bundle.contents import BundleFile, Part
-from triage.properties.fails import Fails
+from triage.symptoms.fails import Fails
 from triage.system.inert import code_span
 
 _MOST = 3

@@ -1,7 +1,7 @@
 """`run.flags`: the inputs and the expected outputs of a fault that shows when the program runs."""
 
+from triage.bundle.contents import Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.formats.bundle.contents import Part
 
 
 def _make(reduced: Reduced) -> Part | None:

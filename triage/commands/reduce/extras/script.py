@@ -1,11 +1,11 @@
 """`--test`: the script that judged each candidate, and what it says of the result."""
 
+from triage.bundle.contents import BundleFile, Part
+from triage.bundle.files import GIST_FILE_BYTES
+from triage.bundle.privacy import private_name, without_script_comments
+from triage.bundle.side_files import is_text
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.formats.bundle.contents import BundleFile, Part
-from triage.formats.bundle.files import GIST_FILE_BYTES
-from triage.formats.bundle.privacy import private_name, without_script_comments
-from triage.formats.bundle.side_files import is_text
-from triage.properties.script import Script
+from triage.symptoms.script import Script
 from triage.system.inert import code_block, code_span, printable
 
 _COPY, _OUTPUT = "test-script.txt", "test-output.txt"

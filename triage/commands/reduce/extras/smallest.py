@@ -2,9 +2,9 @@
 
 import contextlib
 
+from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.progress import OutOfTime
-from triage.formats.bundle.contents import BundleFile, Part
 from triage.reducers import REDUCERS
 
 _NAME = "smallest.mlir"

@@ -1,13 +1,13 @@
 """The user's own ops that the failure traces to, as they were before any reduction."""
 
+from triage.bundle.contents import Part
 from triage.commands.reduce.blockers import is_node
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.compiler.blame import MOST_OPS, users_ops
 from triage.compiler.loading import load_traced
 from triage.dialects import is_computation
-from triage.formats.bundle.contents import Part
-from triage.formats.inputs.import_faults import import_advice
-from triage.formats.inputs.provenance import Provenance
+from triage.frontends.import_faults import import_advice
+from triage.frontends.provenance import Provenance
 from triage.ir.model import Op
 from triage.system.inert import code_block, code_span
 

@@ -2,14 +2,14 @@
 
 import shlex
 
+from triage.bundle.contents import Part
+from triage.bundle.files import IR
+from triage.bundle.scripts import command_line
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.compiler.case import run_case
 from triage.compiler.timeline import Timeline
 from triage.compiler.trial import NO_THREADS
-from triage.formats.bundle.contents import Part
-from triage.formats.bundle.files import IR
-from triage.formats.bundle.scripts import command_line
-from triage.properties.slower import Slower
+from triage.symptoms.slower import Slower
 from triage.system.inert import code_block, code_span
 
 

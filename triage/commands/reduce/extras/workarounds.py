@@ -2,9 +2,9 @@
 
 import shlex
 
+from triage.bundle.contents import Part
 from triage.commands.bisect.workarounds import find_workarounds
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.formats.bundle.contents import Part
 from triage.system.inert import code_span
 
 _LISTED = 10

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from triage.bundle.contents import Part
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, group_by_bug
 from triage.commands.reduce.blockers import Blocker, Survey, is_model, is_node
@@ -17,7 +18,6 @@ from triage.compiler.loading import with_real_weights
 from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
 from triage.compiler.printing import as_posted
 from triage.compiler.trial import NO_THREADS, run_trial
-from triage.formats.bundle.contents import Part
 from triage.ir.model import Module, Op
 from triage.ir.printer import traced_ids
 from triage.ir.structure import functions

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from triage.bundle.contents import Part
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS, group_by_bug
 from triage.commands.reduce.oracle import Oracle
@@ -20,8 +21,7 @@ from triage.compiler.case import Case
 from triage.compiler.loading import load_traced
 from triage.compiler.phases import dumped_dispatches, traced_up_to_codegen
 from triage.compiler.trial import NO_THREADS
-from triage.formats.bundle.contents import Part
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 from triage.system.events import note
 from triage.system.inert import code_span
 from triage.system.pool import local_pool

@@ -10,7 +10,7 @@ from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.loading import load_traced
 from triage.compiler.phases import finished_phases
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 
 # These only rename the input's ops. Starting after them saves nothing.
 _TRIVIAL_PHASES = ("input", "abi")

@@ -8,7 +8,7 @@ from triage.compiler.case import Case
 from triage.compiler.flags import NO_FLAGS
 from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches
 from triage.compiler.trial import NO_THREADS
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 from triage.system.scratch import scratch_dir
 
 # With fewer dispatches, compiling them all costs no more than running the early phases twice.

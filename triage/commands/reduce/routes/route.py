@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from triage.bundle.contents import Part
 from triage.classifiers import Failure
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import Progress
@@ -13,8 +14,7 @@ from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.phases import DUMP_PHASES, traced_up_to_codegen
-from triage.formats.bundle.contents import Part
-from triage.properties.property import Verdict
+from triage.symptoms.symptom import Verdict
 from triage.system.scratch import new_scratch_dir
 
 Level = Literal["auto", "program", "dispatch"]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from triage.bundle.contents import Part
 from triage.commands.reduce.extras.extra import Reduced
-from triage.formats.bundle.contents import Part
 from triage.numerics.tensors import Tensor, spell_number, spell_type
-from triage.properties.running.report import RunReport
 from triage.references.build import Build
+from triage.symptoms.running.report import RunReport
 from triage.system.inert import code_block, code_span
 
 _SHOWN_NUMBERS, _SHOWN_INPUTS = 12, 4

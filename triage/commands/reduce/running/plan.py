@@ -4,6 +4,7 @@ import bisect
 from dataclasses import replace
 from functools import partial
 
+from triage.bundle.door import may_have_data
 from triage.commands.reduce.flags import drop_flags
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import OutOfTime
@@ -16,21 +17,20 @@ from triage.compiler.program import Program
 from triage.compiler.runtime import THREADED, UNTHREADED
 from triage.dialects import is_computation, is_setting
 from triage.errors import TriageError
-from triage.formats.bundle.door import may_have_data
 from triage.ir.structure import functions, symbol_name
 from triage.ir.types import is_tensor
 from triage.numerics.tensors import Tensor, digest
 from triage.numerics.verdict import RunVerdict
-from triage.properties.property import Verdict
-from triage.properties.running.recorded import Recorded
-from triage.properties.running.report import RunReport
-from triage.properties.running.runs import RunProperty, failure_of, report_of
-from triage.properties.running.simplifying import simplify
 from triage.reducers import RUN_REDUCERS, names
 from triage.reducers.rewrites.observing import is_pure, keep_slice, values_of
 from triage.reducers.rewrites.tags import add_tags, remove_tags
 from triage.references.recording import Recording, arguments_of, record, recordable
 from triage.references.reference import RunScope, Unsupported
+from triage.symptoms.running.recorded import Recorded
+from triage.symptoms.running.report import RunReport
+from triage.symptoms.running.runs import RunSymptom, failure_of, report_of
+from triage.symptoms.running.simplifying import simplify
+from triage.symptoms.symptom import Verdict
 from triage.system.events import note
 from triage.system.scratch import scratch_dir
 
@@ -55,7 +55,7 @@ def plan(start: Start) -> Plan:
 
 def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     symptom = initial.oracle.symptom
-    assert isinstance(symptom, RunProperty)
+    assert isinstance(symptom, RunSymptom)
     scope = symptom.scope_for(initial.limits)
     first = without_threads(first, scope)
     store: dict[str, Tensor] = {}

@@ -4,26 +4,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from triage.bundle.contents import BundleFile, Part, RealValues, RunData
+from triage.bundle.files import RUN_FLAGS
+from triage.bundle.run_flags import Call, write_call
 from triage.classifiers.kinds.runtime_error import run_failure
 from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.running.describing import report_part
 from triage.commands.reduce.running.thresholds import comparisons
 from triage.compiler.flags import flag_name, flag_value
 from triage.compiler.runtime import MISMATCH, Executable, comparison_defaults
-from triage.formats.bundle.contents import BundleFile, Part, RealValues, RunData
-from triage.formats.bundle.files import RUN_FLAGS
-from triage.formats.bundle.run_flags import Call, write_call
 from triage.numerics.comparison import differences
 from triage.numerics.tensors import converted, spell_type
 from triage.numerics.verdict import RunVerdict
-from triage.properties.property import Verdict
-from triage.properties.running.recorded import FLAKY_RUNS, Recorded
-from triage.properties.running.report import RunReport
-from triage.properties.running.runs import report_of
-from triage.properties.running.simplifying import count_real_numbers
 from triage.references.build import Build
 from triage.references.other_builds import build_groups
 from triage.references.reference import RunScope, Unsupported
+from triage.symptoms.running.recorded import FLAKY_RUNS, Recorded
+from triage.symptoms.running.report import RunReport
+from triage.symptoms.running.runs import report_of
+from triage.symptoms.running.simplifying import count_real_numbers
+from triage.symptoms.symptom import Verdict
 from triage.system.inert import code_block
 from triage.system.process import Outcome
 from triage.system.scratch import scratch_dir

@@ -6,7 +6,7 @@ import numpy as np
 
 from triage.numerics.comparison import distance, exceeding
 from triage.numerics.tensors import Tensor, element_name, is_inexact, widened
-from triage.properties.running.report import RunReport
+from triage.symptoms.running.report import RunReport
 
 # The runtime's own. Only the later releases have one for bf16, and the earlier compare exactly.
 _DEFAULTS = {"f16": 1e-3, "f32": 1e-4, "f64": 1e-4, "bf16": 1e-2}

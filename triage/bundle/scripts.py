@@ -1,0 +1,98 @@
+"""The commands in a bundle: `// RUN:` lines, shell scripts, and lines to copy."""
+
+import re
+import shlex
+from collections.abc import Collection, Iterator
+
+from triage.bundle.files import PRIVATE_SUFFIX, RUN_FLAGS
+from triage.bundle.side_files import HERE, Packed
+from triage.compiler.flags import Flags
+from triage.system.inert import printable
+
+RUNTIME = "iree-run-module"
+MODULE = "repro.vmfb"
+_FIND_BUNDLE = 'here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit'
+_MAKE_SCRATCH = ["side=$(mktemp -d) || exit", "trap 'rm -rf \"$side\"' EXIT"]
+# Linux starts no program with a longer word than 128 KiB.
+_LONGEST_WORD = 30_000
+_CANNOT_TEST = 125  # as `git bisect run` takes it
+
+
+def variable_for(tool: str) -> str:
+    """The variable with which a reader chooses the tool's build: `IREE_OPT` for `iree-opt`."""
+    return tool.upper().replace("-", "_")
+
+
+def command_line(packed: Packed, file: str, output: str = "/dev/null") -> str:
+    """What a reader types in the bundle's folder."""
+    settings = [f"{name}={shlex.quote(value)}" for name, value in packed.env.items()]
+    command = shlex.join([packed.tool, file, *packed.flags_in(""), "-o", output])
+    return " ".join([*settings, command])
+
+
+def with_run_line(text: str, packed: Packed) -> str:
+    flags = [flag.replace("%", "%%").replace(HERE, "%S/") for flag in packed.flags]
+    line = printable(shlex.join([packed.tool, "%s", *flags, "-o", "/dev/null"])).replace("\n", " ")
+    return f"// RUN: {line}\n{packed.relocated(text)}"
+
+
+def script(packed: Packed, file: str, *, runs: bool = False) -> str:
+    """It writes nothing outside a temporary folder. One that `runs` goes on to run the module."""
+    variables = " and ".join(map(variable_for, [packed.tool, RUNTIME] if runs else [packed.tool]))
+    lines = [
+        "#!/bin/sh",
+        f"# Runs the failing command, and exits as it does. Set {variables} to use another build.",
+        _FIND_BUNDLE,
+        *(f"export {name}={shlex.quote(value)}" for name, value in packed.env.items()),
+    ]
+    long = Flags(f for f in packed.flags if len(f) > _LONGEST_WORD and HERE not in f)
+    needs_scratch = runs or long or packed.encoded
+    if needs_scratch:
+        lines += _MAKE_SCRATCH
+    if packed.encoded:
+        lines += _decoding(packed)
+    side = '"$side"/' if packed.encoded else '"$here"/'
+    words = [side.join(map(shlex.quote, f.split(HERE))) for f in packed.flags if f not in long]
+    if long:
+        lines.append(f'printf %s {shlex.quote(long.as_flag_file())} >"$side"/.flags || exit')
+        words.append('@"$side"/.flags')
+    start = f'{"" if needs_scratch else "exec "}{_program(packed.tool)} "$here"/{file}'
+    output = f'-o "$side"/{MODULE} || exit' if runs else "-o /dev/null"
+    lines.append(" \\\n  ".join([start, *words, output]))
+    if runs:  # the flag file names its inputs from the bundle's folder
+        lines.append('cd -- "$here" || exit')
+        lines.append(f'{_program(RUNTIME)} --module="$side"/{MODULE} --flagfile={RUN_FLAGS}')
+    return "\n".join([*lines, ""])
+
+
+def finding_private(text: str, private: Collection[str]) -> str:
+    """A script that reads the `private` files from beside the bundle, unless they were moved in."""
+    used = []
+    for name in private:
+        text, count = re.subn(rf'"\$here"(?=/{re.escape(name)}(?![\w.-]))', '"$private"', text)
+        if name == RUN_FLAGS and f"--flagfile={name}" in text:
+            text, count = text.replace('cd -- "$here"', 'cd -- "$private"'), 1
+        used += [name] * bool(count)
+    if not used:
+        return text
+    lines = [
+        _FIND_BUNDLE,
+        f'private=$here; [ -e "$here"/{used[0]} ] || private=$here{PRIVATE_SUFFIX}',
+        f'if [ ! -e "$private"/{used[0]} ]; then',
+        f'  echo "{used[0]} holds private data, and is not in this bundle: ask the reporter" >&2',
+        f"  exit {_CANNOT_TEST}",
+        "fi",
+    ]
+    return text.replace(_FIND_BUNDLE, "\n".join(lines), 1)
+
+
+def _program(tool: str) -> str:
+    return f'"${{{variable_for(tool)}:-{tool}}}"'
+
+
+def _decoding(packed: Packed) -> Iterator[str]:
+    encoded = packed.encoded
+    for name in packed.files:
+        quoted = shlex.quote(name)
+        read = f'base64 -d <"$here"/{quoted}.base64' if name in encoded else f'cat "$here"/{quoted}'
+        yield f'{read} >"$side"/{quoted} || exit'

@@ -1,1 +1,0 @@
-"""Results for people and scripts: the terminal, JSON and bundles."""

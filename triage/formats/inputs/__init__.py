@@ -1,5 +1,0 @@
-"""From what people have (files, pasted commands, logs) to a `Case`."""
-
-from triage.formats.inputs.load import load_case
-
-__all__ = ["load_case"]

@@ -1,0 +1,141 @@
+"""Reads the one command of `--command`, of a file that a tool saved, or of `// RUN:` lines."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triage.errors import TriageError
+from triage.frontends.command import Command, find_commands
+from triage.system.size_limits import COMMAND_CHARACTERS
+from triage.system.text import STDIN, open_text, read_text
+
+_BLOCK = 4 * COMMAND_CHARACTERS
+_MOST_COMMANDS = 1000
+# Lines that do not make a paste a log: comments, fences, set-up, and continued lines.
+_NOT_OUTPUT = re.compile(
+    r"[\\`^][^\S\n]*\n|^[^\S\n]*(?:#(?!\d)|```|--?[a-z]|(?:\$ )?(?:cd|export) (?!.*iree-\w+ )).*",
+    re.MULTILINE,
+)
+THIS_FILE = "%s.mlir"
+
+_RUN = re.compile(r"^[^\S\n]*//[^\S\n]*RUN:(.*)", re.MULTILINE)
+_SUBSTITUTION = re.compile(r"%(%|/?[sSptT](?![a-zA-Z]))")
+
+
+@dataclass(frozen=True)
+class Paste:
+    """A command alone is `trusted`: the user has seen it. One that is buried in a log is not."""
+
+    command: Command
+    origin: str
+    folder: Path
+    trusted: bool
+
+
+def read_pasted(given: str) -> Paste:
+    """`given` is the text, `@FILE`, or `@-` for standard input."""
+    if not given.startswith("@"):
+        command = _only(find_commands(given), "the text of --command")
+        return Paste(command, "the pasted command", Path.cwd(), _stands_alone(command, given))
+    file = given[1:]
+    name = "standard input" if file == STDIN else file
+    commands, start = _search_log(file)
+    command = _only(commands, name)
+    folder = Path(file).absolute().parent
+    return Paste(command, f"the command in {name}", folder, _stands_alone(command, start))
+
+
+def read_saved(path: Path, name: str) -> Command:
+    """Python's bindings join the words with spaces, as in their errors. BOO may quote them."""
+    text = read_text(path).strip()
+    if "\n" not in text and not re.search(r"""(?:^|[ =])['"]""", text):
+        text = f"Invoked with: iree-compile {text}"
+    return _only(find_commands(text), name)
+
+
+def _search_log(file: str) -> tuple[list[Command], str]:
+    """The commands in a file of any size, and its first block."""
+    found: dict[tuple[str, ...], Command] = {}
+    with open_text(file) as stream:
+        text = start = stream.read(_BLOCK)
+        while text:
+            following = stream.read(_BLOCK)
+            cut = _last_boundary(text) if following else len(text)
+            for command in find_commands(text[:cut]):
+                if command.failed or len(found) < _MOST_COMMANDS:
+                    found[command.argv[1:]] = command
+            text = text[cut:] + following
+    commands = list(found.values())
+    return [command for command in commands if command.failed] or commands, start
+
+
+def _last_boundary(text: str) -> int:
+    """The start of a late line that no command runs into.
+
+    If there is none, so much of the last command comes before the cut that it is refused.
+    """
+    cut, floor = len(text) - COMMAND_CHARACTERS, len(text) - 3 * COMMAND_CHARACTERS
+    position = len(text)
+    while (position := text.rfind("\n", floor, position)) > 0:
+        above, below = text[max(position - 200, 0) : position], text[position : position + 200]
+        is_linked = above.rstrip().endswith(("\\", "`", "^", ":")) or "FAILED: " in above
+        if not is_linked and len(below) == 200 and not below.lstrip().startswith("-"):
+            return position + 1
+    return cut
+
+
+def _stands_alone(command: Command, text: str) -> bool:
+    text = text.replace("\r\n", "\n")
+    for word in command.argv:
+        if "\n" in word:  # such as a pipeline that is laid out between quotes
+            text = text.replace(word[word.index("\n") :], "", 1)
+    lines = _NOT_OUTPUT.sub("", text).split("\n")
+    return not command.failed and sum(bool(line.strip()) for line in lines) <= 1
+
+
+def _only(commands: list[Command], name: str) -> Command:
+    if not commands:
+        raise TriageError(
+            f"{name} holds no iree-compile or iree-opt command",
+            "paste the whole command, with its arguments, or write @FILE to read it from a file",
+        )
+    if any(command.piped for command in commands) and len(commands) > 1:
+        raise TriageError(
+            f"{name} pipes one command into another",
+            "run the first yourself, and give its result as INPUT to the second",
+        )
+    if len(commands) > 1:
+        shown = "".join(f"\n  {' '.join(command.argv)[:150]}" for command in commands[:3])
+        raise TriageError(
+            f"{name} holds {len(commands)} different commands",
+            f"pass only the one that fails to --command. They begin:{shown}",
+        )
+    return commands[0]
+
+
+def run_command(text: str, name: str, folder: Path) -> Command | None:
+    """The one `iree-compile` or `iree-opt` command. Its input is spelled `THIS_FILE`."""
+    script = "\n".join(line.strip() for line in _RUN.findall(text)).replace("\\\n", " ")
+    # Other substitutions wait until the words are split, since a folder may hold any character.
+    commands = find_commands(re.sub(r"(?<![^\s\"'<])%/?s(?![^\s\"'|>;])", THIS_FILE, script))
+    if any(command.piped for command in commands):
+        raise TriageError(
+            f"the RUN line of {name} pipes one command into another",
+            "run the first yourself, and give its result with the second's flags after `--`",
+        )
+    on_this_file = [c for c in commands if THIS_FILE in (*c.argv, c.stdin)]
+    commands = on_this_file or commands
+    if len(commands) > 1:
+        raise TriageError(
+            f"{name} has RUN lines for {len(commands)} different commands",
+            "choose one: pass its flags after `--`, or all of it with --command",
+        )
+    if not commands:
+        return None
+
+    def value_of(found: re.Match[str]) -> str:
+        values = {"%": "%", "s": str(folder / Path(name).name), "t": "temporary", "T": "."}
+        return values.get(found[1][-1], str(folder))
+
+    words = (w if w == THIS_FILE else _SUBSTITUTION.sub(value_of, w) for w in commands[0].argv)
+    return replace(commands[0], argv=tuple(words))

@@ -1,0 +1,204 @@
+"""Takes a command apart into its input, its flags and its compiler."""
+
+import itertools
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from triage.compiler.case import Tool
+from triage.compiler.flags import Flags, flag_name, flag_value, is_bare, side_files, with_value
+from triage.compiler.toolchain import Toolchain, find_toolchain
+from triage.errors import TriageError
+from triage.frontends import safety
+from triage.frontends.command import Command
+from triage.frontends.flag_files import expand_flag_files, values_needed
+from triage.frontends.paths import base_name, exists, is_ir_name, locate
+from triage.system.events import note
+from triage.system.process import Limits, is_program
+from triage.system.text import STDIN
+
+_NEEDS_SHELL = re.compile(r"\$[\w{(]|`|%\w+%$")
+_NAMES_SIDE_FILE = re.compile(
+    r"spec-(path|filename)$|dialect-library$|link-bitcode$|parameter-import$|import-parameters$"
+)
+# Older Python bindings name the linker that comes with the compiler, which finds it by itself.
+_OWN_LINKER = re.compile(r"-+iree-llvm(cpu)?-embedded-linker-path=(.*[/\\])?iree-lld(\.exe)?")
+_NAMES_SCRIPT = re.compile(r"spec|library|patterns|substitute")
+_SPACES_IN_PATH = 8
+_YOURSELF = "if you trust it, pass the flags yourself after `--`"
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A command that is ready to use. `source` is its input as spelled, if it has one.
+
+    `origin` says where it was found. It is `trusted` if the user wrote or pasted just that.
+    """
+
+    tool: Tool
+    flags: Flags
+    folder: Path
+    origin: str
+    trusted: bool = False
+    source: str | None = None
+    env: tuple[tuple[str, str], ...] = ()
+
+
+def take_apart(
+    command: Command, folder: Path, toolchain: Toolchain, origin: str, *, trusted: bool = False
+) -> Invocation:
+    words = _rejoin_paths(expand_flag_files(command.argv[1:], folder), folder)
+    sources, flags = _split_sources(words, folder, toolchain)
+    for word in sources:
+        if _NEEDS_SHELL.match(word) and not is_ir_name(word) and not locate(word, folder):
+            raise TriageError(
+                f"{origin} holds {word}, which only a shell can expand", "write out its value"
+            )
+    if len(sources) > 1:
+        raise TriageError(
+            f"{origin} has {len(sources)} words that could be the input: {', '.join(sources)}",
+            "quote any path that holds a space, and write flags as --name=value",
+        )
+    source = command.stdin if sources in ([], [STDIN]) else sources[0]
+    tool: Tool = "iree-opt" if "iree-opt" in base_name(command.argv[0]) else "iree-compile"
+    return Invocation(tool, flags.without("o"), folder, origin, trusted, source, command.env)
+
+
+def toolchain_of(
+    command: Command,
+    folder: Path,
+    limits: Limits | None,
+    *,
+    trusted: bool,
+    shunned: Path | None = None,
+) -> Toolchain:
+    """The build that the command runs, if it is on this machine and not inside `shunned`."""
+    spelled = command.argv[0]
+    env = dict(_expanded(command.env)) if trusted else {}
+    program = locate(spelled, folder)
+    if spelled == base_name(spelled):
+        return find_toolchain(None, limits, env)
+    if program is None or not is_program(program):
+        note(f"the command's compiler, {spelled}, is not on this machine")
+        return find_toolchain(None, limits)
+    if shunned and program.resolve().is_relative_to(shunned.resolve()):
+        note(f"{spelled} came with the input, so it is not run; to use it, pass --compiler")
+        return find_toolchain(None, limits)
+    if program.name != "iree-opt":
+        return find_toolchain(program.absolute(), limits, env)
+    if (beside := program.with_name("iree-compile")).is_file():
+        return find_toolchain(beside.absolute(), limits, env)
+    return Toolchain(program.absolute(), program.absolute(), limits or Limits())
+
+
+def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocation:
+    """Refuse what a stranger may not ask for. The user's `own_flags` replace their namesakes."""
+    flags = invocation.flags.without(*map(flag_name, own_flags))
+    env = invocation.env
+    if not invocation.trusted:
+        flags = Flags(flag for flag in flags if not _OWN_LINKER.fullmatch(flag))
+        for flag in flags:
+            if reason := safety.hazard(flag):
+                raise TriageError(
+                    f"{invocation.origin} has a flag that {reason}: {flag}", _YOURSELF
+                )
+        env = tuple(pair for pair in env if safety.is_harmless_variable(*pair))
+        for name, value in invocation.env:
+            if (name, value) not in env and os.environ.get(name) != value:
+                note(f"{name} from {invocation.origin} is not set; if you trust it, export it")
+    return replace(invocation, flags=flags.adding(*own_flags), env=_expanded(env))
+
+
+def _expanded(env: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """As a shell gives the values."""
+    return tuple((name, os.path.expandvars(os.path.expanduser(value))) for name, value in env)  # noqa: PTH111
+
+
+def refuse_scripts_that_run_programs(flags: Sequence[str], folder: Path, origin: str) -> None:
+    """A transform script, such as a tuning spec, can run any pass."""
+    scripts = [flag for flag in flags if _NAMES_SCRIPT.search(flag)]
+    for path in side_files(scripts, folder):
+        if path.is_file() and safety.script_runs_program(path):
+            raise TriageError(
+                f"{origin} names {path.name}, which runs another program",
+                _YOURSELF,
+            )
+
+
+def find_side_files(flags: Sequence[str], folder: Path, beside: Path) -> Flags:
+    """Point flags from another machine at the files of the same name beside the input.
+
+    The compiler's complaint about a missing file would be taken for the failure.
+    """
+
+    def found(spelled: str, flag: str) -> str:
+        if path := locate(spelled, folder):
+            return spelled if path == folder / spelled else str(path)
+        prefix, equals, rest = spelled.partition("=")  # a scope or an architecture
+        if equals:
+            return f"{prefix}={found(rest, flag)}"
+        rest, at, entry_point = spelled.rpartition("@")
+        if at:
+            return f"{found(rest, flag)}@{entry_point}"
+        if path := locate(base_name(spelled), beside):
+            note(f"there is no {spelled}, so {path} is used")
+            return str(path)
+        raise TriageError(
+            f"no such file: {spelled}, which --{flag_name(flag)} names",
+            f"put {base_name(spelled)} beside the input",
+        )
+
+    def in_flag(flag: str) -> str:
+        value = flag_value(flag)
+        if not value or not _NAMES_SIDE_FILE.search(flag_name(flag)):
+            return flag
+        paths = [value] if locate(value, folder) else value.split(",", 64)
+        return with_value(flag, ",".join(found(path, flag) for path in paths))
+
+    return Flags(map(in_flag, flags))
+
+
+def _rejoin_paths(words: list[str], folder: Path) -> list[str]:
+    """Put together a path whose spaces lost their quotes, where the disk or its look tells."""
+    joined: list[str] = []
+    index = 0
+    while index < len(words):
+        end = index + 1
+        for last in range(index + 1, min(index + _SPACES_IN_PATH, len(words))):
+            if words[last].startswith("-") and words[last] != "-":
+                break
+            text = " ".join(words[index : last + 1])
+            if _is_one_path(flag_value(text) if text.startswith("-") else text, folder):
+                end = last + 1
+        joined.append(" ".join(words[index:end]))
+        index = end
+    return joined
+
+
+def _is_one_path(text: str, folder: Path) -> bool:
+    parent, _, name = text.rpartition("/")
+    is_output = " " in parent and " " not in name and exists(folder / parent)
+    return is_output or bool(text and exists(folder / text))
+
+
+def _split_sources(words: list[str], folder: Path, toolchain: Toolchain) -> tuple[list[str], Flags]:
+    """Tell `--switch input.mlir` from `--flag value.mlir`. After `--`, every word is an input."""
+    end = words.index("--") if "--" in words else len(words)
+    guessed = {
+        flag_name(flag): bool(_NAMES_SIDE_FILE.search(flag))
+        for flag, word in itertools.pairwise(words)
+        if is_bare(flag) and _could_be_input(word, folder)
+    }
+    parsed = Flags.parse(words[:end], {**guessed, **values_needed(words, toolchain)})
+    flags = Flags(word for word in parsed if word.startswith("-") and word != STDIN)
+    sources = [word for word in parsed if not word.startswith("-") or word == STDIN]
+    return sources + words[end + 1 :], flags
+
+
+def _could_be_input(word: str, folder: Path) -> bool:
+    if word.startswith("-"):
+        return word == STDIN
+    path = locate(word, folder)
+    return is_ir_name(word) or bool(_NEEDS_SHELL.match(word)) or bool(path and not path.is_dir())

@@ -1,0 +1,56 @@
+"""Where a failure comes from in what the user wrote, in the forms that commands show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from triage.classifiers import Failure
+from triage.compiler.blame import SourceMap, SourceOp, crashed_node
+from triage.compiler.case import Case
+from triage.compiler.loading import load
+from triage.compiler.models.model import Model
+from triage.frontends.import_faults import import_advice
+from triage.system.process import Limits
+
+_LISTED = 3
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The user's ops behind a failure, their model, and advice if the import is at fault."""
+
+    model: Model | None
+    ops: Sequence[SourceOp] = ()
+    advice: Sequence[str] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "source": [op.to_json() for op in self.ops],
+            "model": self.model and self.model.to_json(),
+            "advice": list(self.advice),
+        }
+
+    def lines(self) -> list[tuple[str, str]]:
+        """A label and a text for each line on the terminal."""
+        lines = [("source", str(op)) for op in self.ops[:_LISTED]]
+        if len(self.ops) > _LISTED:
+            lines.append(("", f"and {len(self.ops) - _LISTED} more"))
+        if self.model:
+            lines.append(("model", str(self.model)))
+        return lines + [("advice", text) for text in self.advice]
+
+
+def trace(case: Case, failure: Failure | None, limits: Limits) -> Provenance:
+    """As far as the error's own location tells. A reduction can tell more."""
+    if failure and case.model and case.tool == "iree-import-onnx":
+        return Provenance(case.model, crashed_node(case.model))
+    is_located = failure and (failure.location or case.model or 'loc("' in failure.message)
+    if failure is None or not is_located:
+        return Provenance(case.model)
+    case = case.part_with_line(failure.location.line if failure.location else 1)
+    if (module := load(case)) is None:
+        return Provenance(case.model)
+    source = SourceMap(case, module)
+    blamed = source.blamed_for(failure)
+    advice = import_advice(source, blamed, limits)
+    return Provenance(case.model, [source.describe(op) for op in blamed], advice)

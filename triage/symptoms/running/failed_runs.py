@@ -1,0 +1,98 @@
+"""Decides whether a run that did not return shows a fault of the build."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from triage.classifiers.kinds.runtime_error import misuse_hint, run_failure
+from triage.dialects import is_setting
+from triage.dialects.undefined import Hazard
+from triage.errors import TriageError
+from triage.numerics.tensors import ValueType
+from triage.numerics.verdict import RunVerdict
+from triage.references.build import Build
+from triage.references.high_precision import Evaluation
+from triage.references.onnx_runtime import OnnxRuntime
+from triage.references.reference import Reference, Unsupported
+from triage.symptoms.running.examination import FAILS, Examination
+from triage.symptoms.running.report import ReferenceResult, RunReport
+
+_SIGILL = -4
+# What can end a run. An undefined value that becomes an index is met again, as that.
+FATAL_HAZARDS = (Hazard.INDEX, Hazard.DIVISOR)
+
+
+class CannotRun(TriageError):
+    """The command, the machine or the data keeps the program from starting."""
+
+
+def failure_report(examination: Examination) -> RunReport:
+    """The report of a failed run, whoever is to blame. Raises if it is the command."""
+    outcome, built = examination.executions[-1].outcome, examination.built
+    message = run_failure(outcome.output, outcome.status, outcome.exceeded).message
+    if hint := misuse_hint(outcome.output):
+        raise CannotRun(f"cannot run {built.program.case.name}: {message}", hint)
+    if outcome.status == _SIGILL and _is_for_another_chip(built.tested):
+        hint = "run it where that chip is, or compile with --iree-llvmcpu-target-cpu=host"
+        raise CannotRun("this machine lacks an instruction of the target chip", hint)
+    return examination.report(RunVerdict.FAILS, message)
+
+
+def explain_failure(examination: Examination, references: Iterable[Reference]) -> RunReport:
+    """A failed run needs no reference, but the first that runs to the end helps to reduce it."""
+    report = failure_report(examination)
+    if excuse := fatal_hazard(examination):
+        return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")
+    for reference in references:
+        results = examination.results_of(reference)
+        if not isinstance(results, Unsupported):
+            asked = ReferenceResult(
+                reference.label, RunVerdict.DIFFERS, "it runs to the end", reference
+            )
+            report = replace(report, asked=(*report.asked, asked), reference=reference)
+            return replace(report, expected=results, allowed=examination.allowed_around(results))
+        asked = ReferenceResult(reference.label, RunVerdict.NO_REFERENCE, results.reason, reference)
+        report = replace(report, asked=(*report.asked, asked))
+        if isinstance(reference, OnnxRuntime) and examination.rejects_inputs(reference):
+            reason = f"{reference.label} rejects the inputs: {results.reason.removeprefix(FAILS)}"
+            return replace(report, verdict=RunVerdict.UNDEFINED, reason=reason)
+    if examination.has_generated_inputs and (excuse := _refusal(examination, report.reason)):
+        return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")
+    return report
+
+
+def fatal_hazard(examination: Examination) -> str | None:
+    """The words for what the inputs make the program do that can end a run: "It …"."""
+    evaluation = examination.evaluation
+    hazards = evaluation.hazards() if isinstance(evaluation, Evaluation) else {}
+    return next((hazards[hazard] for hazard in FATAL_HAZARDS if hazard in hazards), None)
+
+
+def _refusal(examination: Examination, message: str) -> str | None:
+    """Why generated inputs may not suit the program."""
+    evaluation = examination.evaluation
+    if isinstance(evaluation, Evaluation) and evaluation.refusal:
+        return f"refuses the generated inputs: {evaluation.refusal}"
+    if examination.evaluated:
+        return None
+    has_timed_out = examination.executions[-1].outcome.exceeded == "time"
+    if has_timed_out and isinstance(evaluation, Evaluation) and evaluation.may_not_end:
+        return "has a loop that may never end on the generated inputs"
+    if "FAILED_PRECONDITION" in message:
+        return f"refuses the generated inputs: {message}"
+    for at, argument in enumerate(examination.built.program.function.body.arguments):
+        dtype = ValueType.of(argument.type).dtype
+        # A narrower integer, such as a zero point, is valid whatever it holds.
+        if (
+            dtype is not None
+            and dtype.kind in "iu"
+            and dtype.itemsize >= 4
+            and is_setting(argument)
+        ):
+            return f"takes a size or an axis from argument {at}, which cannot be generated"
+    return None
+
+
+def _is_for_another_chip(tested: Build) -> bool:
+    chip = tested.flags.value("iree-llvmcpu-target-cpu") or "generic"
+    features = tested.flags.value("iree-llvmcpu-target-cpu-features") or "host"
+    return chip not in ("generic", "host") or features != "host"

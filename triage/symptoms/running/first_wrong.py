@@ -1,0 +1,122 @@
+"""Finds the first op that turns right values into wrong ones.
+
+Returning every value of the faulty build would change what is fused, and can hide the fault. So
+stretches of ops are cut out whole and fed with the values recorded on the reference.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from triage.compiler.blame import SourceMap
+from triage.compiler.case import OUTPUT_NAME, run_case
+from triage.compiler.loading import load_traced, with_blobs
+from triage.compiler.printing import elide_larger_than
+from triage.compiler.program import Program
+from triage.dialects import computations_among, label
+from triage.ir.model import Op
+from triage.ir.printer import print_module
+from triage.ir.structure import symbol_name
+from triage.numerics.verdict import RunVerdict
+from triage.reducers.rewrites.cutting import neighbourhood
+from triage.reducers.rewrites.observing import is_pure, keep_slice
+from triage.references.recording import Recording, arguments_of, record
+from triage.references.reference import Reference, RunScope, Unsupported
+from triage.symptoms.running.examination import BuiltProgram, Examination
+from triage.symptoms.running.report import RunReport, WrongValue
+from triage.system.events import Status, emit
+from triage.system.scratch import scratch_dir
+
+# A stretch starts this many ops before the last that was seen to be right, which may be fused.
+_OVERLAP = 8
+# How many ops back a fault may need, fewest first.
+_DEPTHS = (0, 1, 2, 4, 8)
+
+
+def with_first_wrong(examination: Examination, report: RunReport) -> RunReport:
+    """Unchanged unless a cut that ends at the op is seen to differ from the reference too."""
+    reference, built = report.reference, examination.built
+    program = built.program
+    if report.verdict is not RunVerdict.DIFFERS or reference is None:
+        return report
+    emit(Status("find the first wrong value"))
+    ops = computations_among(program.function.body.ops)
+    if len(ops) == 1 and is_pure(program.function):
+        report = replace(report, recorded=arguments_of(program, report.inputs))
+        return replace(report, first_wrong=_name(ops[0], report, built))
+    reference = _quickest_like(reference, examination)
+    recorded = record(program, report.inputs, reference, built.scope)
+    report = replace(report, recorded=recorded)
+    ops = [op for op in ops if any(result.id in recorded for result in op.results)]
+    if not ops or not is_pure(program.function):
+        return report
+    start, right, wrong = 0, 0, len(ops)
+    while wrong - right > 1:
+        middle = (right + wrong) // 2
+        if _fault_of_cut(examination, reference, recorded, ops[start:middle]):
+            wrong = middle
+        else:
+            start, right = max(middle - _OVERLAP, 0), middle
+    cuts = (frozenset(neighbourhood(ops[wrong - 1 : wrong], depth)) for depth in _DEPTHS)
+    for kept in dict.fromkeys(cuts):
+        if confirmed := _fault_of_cut(examination, reference, recorded, kept):
+            return replace(report, first_wrong=_name(ops[wrong - 1], confirmed, built))
+    return report
+
+
+def _quickest_like(reference: Reference, examination: Examination) -> Reference:
+    """The evaluation needs no code generation, so it stands in wherever it sees the fault too."""
+    exact = examination.built.high_precision
+    is_seen = reference == exact or examination.compare(exact).verdict is RunVerdict.DIFFERS
+    return exact if is_seen else reference
+
+
+def _fault_of_cut(
+    whole: Examination, reference: Reference, recorded: Recording, ops: Collection[Op]
+) -> RunReport | None:
+    """The report on these ops alone, if they give a wrong result."""
+    built = whole.built
+    cut = built.program.edited(lambda f: keep_slice(f, {op.id for op in ops}, recorded))
+    executable = built.tested.prepare(cut, built.scope) if cut.results else None
+    if executable is None or isinstance(executable, Unsupported):
+        return None
+    part = Examination(
+        replace(built, program=cut, executable=executable),
+        tuple(recorded[argument.id] for argument in cut.function.body.arguments),
+        whole.has_generated_inputs,
+        runs=whole.runs if len(whole.executions) > 1 else 1,
+        is_thorough=False,
+    )
+    report = None if part.has_failed else part.compare(reference, trusted=True)
+    return report if report and report.verdict is RunVerdict.DIFFERS else None
+
+
+def _name(op: Op, confirmed: RunReport, whole: BuiltProgram) -> WrongValue:
+    program = whole.program
+    source = SourceMap(program.case, program.unedited or program.module).describe(op)
+    body = [label(inner) for block in op.blocks() for inner in block.ops if inner.results]
+    inside = tuple(dict.fromkeys(body)) if op.name in ("linalg.generic", "linalg.map") else ()
+    dispatch = _dispatch_of(op, program, whole.scope)
+    return WrongValue(op.id, source, inside, dispatch, confirmed.program, confirmed.differences[0])
+
+
+def _dispatch_of(op: Op, program: Program, scope: RunScope) -> str | None:
+    """The one dispatch of the whole program that the op went into, if there is just one."""
+    ids = {inner.id for inner in op.walk()}
+    flags = ("--compile-to=flow", "--mlir-print-debuginfo", *elide_larger_than(16))
+    with scratch_dir() as folder:
+        traced = with_blobs(print_module(program.module, traced=True), program.blobs, folder)
+        case = program.case.with_ir(traced).adding(*flags)
+        scope.compiles += 1
+        has_formed = run_case(case, scope.limits, folder).succeeded
+        loaded = load_traced(case.with_ir(folder / OUTPUT_NAME)) if has_formed else None
+    if loaded is None:
+        return None
+    module, origins = loaded
+    names = [
+        symbol_name(export)
+        for export in module.walk()
+        if export.name == "flow.executable.export"
+        and export.parent
+        and any(ids.intersection(origins[inner.id]) for inner in export.parent.walk())
+    ]
+    return names[0] if len(names) == 1 else None

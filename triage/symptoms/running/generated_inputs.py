@@ -1,0 +1,100 @@
+"""Inputs for a function that the user gave none for, on which it has a defined result."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from triage.compiler.program import Program
+from triage.dialects.indexing import limits_of
+from triage.ir.model import Block, Value
+from triage.ir.structure import function_of, inputs_of
+from triage.numerics.tensors import Tensor, ValueType, converted, is_inexact
+from triage.symptoms.running.inputs import UnfitData
+
+# Every `?` gets the same size, which suits ops that need two to be equal. The later ones are for
+# programs that the first does not suit: those with windows, and those that broadcast.
+DYNAMIC_SIZE = 4
+_DYNAMIC_SIZES = (DYNAMIC_SIZE, 32, 1)
+_INTEGER_LIMIT = 100
+_MOST_ELEMENTS = 1 << 28
+
+
+@dataclass(frozen=True)
+class Range:
+    """Where numbers are drawn from. Integers stay below their `limit`, and any that an op sets."""
+
+    lowest: float
+    highest: float
+    least_integer: int = 0
+    limit: int = _INTEGER_LIMIT
+
+
+BOTH_SIGNS, POSITIVE = Range(-2, 2), Range(0.1, 0.9, least_integer=1)
+# After those for most programs, and for logarithms, roots and divisors: one for `acosh` and for
+# integers whose limit is not known, and one for indices that are added to others.
+_RANGES = (BOTH_SIGNS, POSITIVE, Range(1.1, 2, least_integer=1, limit=2), Range(0.1, 0.9, limit=1))
+
+
+def generated_inputs(program: Program) -> Iterator[tuple[Tensor, ...]]:
+    """Seeded choices, the most telling first."""
+    types = program.arguments
+    is_dynamic = any(None in (type.sizes or ()) for type in types)
+    for size in _DYNAMIC_SIZES if is_dynamic else _DYNAMIC_SIZES[:1]:
+        limits = integer_limits(program, size)
+        for numbers in _RANGES:
+            yield tuple(
+                generate(type, at, size, limits[at], numbers) for at, type in enumerate(types)
+            )
+
+
+def generate(type: ValueType, seed: int, dynamic_size: int, limit: int, numbers: Range) -> Tensor:
+    """Integers repeat as little as they can, so that they serve as the indices of a scatter."""
+    if type.sizes is None or type.dtype is None:
+        raise UnfitData(f"cannot generate an input of type {type.type}", "give each with --input")
+    shape = tuple(dynamic_size if size is None else size for size in type.sizes)
+    if math.prod(shape) > _MOST_ELEMENTS:
+        raise UnfitData(f"{type.type} is too large to generate", "give each input with --input")
+    random = np.random.default_rng([seed, numbers is not BOTH_SIGNS])
+    if type.dtype.kind == "b":
+        return np.asarray(random.random(shape) < 0.5)
+    if not is_inexact(type.dtype):
+        of_type = dynamic_size if type.type == "index" else 8 if type.dtype.kind == "V" else limit
+        limit = min(limit, numbers.limit, of_type)
+        choices = random.permutation(np.arange(min(numbers.least_integer, limit - 1), limit))
+        return converted(np.resize(choices, shape), type.dtype)
+    drawn = random.uniform(numbers.lowest, numbers.highest, shape)
+    if type.dtype.kind == "c":
+        drawn = drawn + 1j * random.uniform(numbers.lowest, numbers.highest, shape)
+    return converted(drawn, type.dtype)
+
+
+def integer_limits(program: Program, dynamic_size: int = DYNAMIC_SIZE) -> list[int]:
+    """For each argument, the smallest limit on any index or shift that it goes into."""
+    arguments = program.function.body.arguments
+    limits: dict[Value, int] = {}
+    found = [limit for op in program.module.walk() for limit in limits_of(op)]
+    sized = [(dynamic_size if each.size is None else each.size, each.value) for each in found]
+    for size, value in sorted(sized, key=lambda pair: pair[0]):
+        pending = [value]
+        while pending:
+            value = pending.pop()
+            dtype = ValueType.of(value.type).dtype
+            is_float = dtype is not None and is_inexact(dtype)
+            if value not in limits and not is_float:
+                limits[value] = max(size, 1)
+                pending += _origins(value, arguments)
+    return [limits.get(argument, _INTEGER_LIMIT) for argument in arguments]
+
+
+def _origins(value: Value, arguments: list[Value]) -> list[Value]:
+    """The values that it may be made from. Those of another function may be any `arguments`."""
+    if not isinstance(value.owner, Block):
+        op = value.producer
+        return inputs_of(op) if op and not op.name.endswith((".dim", ".Shape", ".size.int")) else []
+    op = value.owner.region.op
+    if function_of(op) is op:
+        return [] if value in arguments else arguments
+    at = value.owner.arguments.index(value)
+    return op.operands[at : at + 1] if op.name.startswith("linalg.") else op.operands

@@ -1,0 +1,138 @@
+"""Properties that add a condition to any other: repeats, controls and the pipeline."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from triage.classifiers import Failure
+from triage.compiler.case import Case
+from triage.compiler.flags import Flags
+from triage.compiler.printing import as_posted
+from triage.compiler.toolchain import Toolchain
+from triage.compiler.trial import Trial, run_trial
+from triage.errors import NothingToDo
+from triage.symptoms.symptom import Symptom, Traits, Verdict
+from triage.system.process import Limits
+
+W = TypeVar("W", bound="Wrapper")
+# `<Name`, `<pipeline = Name` or `<pipeline = #dialect.pipeline<Name>`, by release.
+_PIPELINE = re.compile(r"translation_info<(?:pipeline = )?(?:#[\w.]+<)?(\w+)")
+
+
+@dataclass(frozen=True)
+class Wrapper(Symptom):
+    """Hands every question on to `inner`, so that a subclass overrides only what it changes."""
+
+    inner: Symptom
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "failure", self.inner.failure)
+
+    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
+        return self.inner.observe(case, limits, workdir)
+
+    def diagnose(self, case: Case, limits: Limits) -> Trial:
+        return self.inner.diagnose(case, limits)
+
+    def judge(self, trial: Trial) -> Verdict:
+        return self.inner.judge(trial)
+
+    @property
+    def traits(self) -> Traits:
+        return self.inner.traits
+
+    def aimed_at(self: W, failure: Failure | None) -> W:
+        return replace(self, inner=self.inner.aimed_at(failure))
+
+    def spec(self) -> dict[str, Any]:
+        return self.inner.spec()
+
+    def absent(self, name: str) -> NothingToDo:
+        return self.inner.absent(name)
+
+
+@dataclass(frozen=True)
+class Repeated(Wrapper):
+    """Stops at the first of up to `runs` trials that shows the symptom."""
+
+    runs: int
+
+    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
+        trials: list[Trial] = []
+        while len(trials) < self.runs and Verdict.SAME not in map(self.judge, trials[-1:]):
+            trials.append(self.inner.observe(case, limits, workdir))
+        # One run that fails in another way leaves the answer open, however many others pass.
+        telling = [trial for trial in trials if self.judge(trial) is not Verdict.PASSES] or trials
+        return replace(telling[-1], compiles=sum(trial.compiles for trial in trials))
+
+    @property
+    def traits(self) -> Traits:
+        return replace(self.inner.traits, cacheable=False)
+
+
+def runs_to_see(rate: float, miss_chance: float, most: int) -> int:
+    """How many runs it takes to see what comes at `rate`, but for that chance."""
+    if rate >= 1:
+        return 1
+    return math.ceil(min(math.log(miss_chance) / math.log1p(-rate), most))
+
+
+@dataclass(frozen=True)
+class Control:
+    """A way in which the user's input compiles. A reduction that does not has left its bug.
+
+    `label` finishes the sentence "It compiles …".
+    """
+
+    flags: Flags
+    toolchain: Toolchain
+    label: str = ""
+
+    def applied_to(self, case: Case) -> Case:
+        return replace(case, flags=self.flags, toolchain=self.toolchain)
+
+    def passes(self, case: Case, limits: Limits) -> bool:
+        posted = as_posted(case)
+        if posted is None:
+            return False
+        trial = run_trial(self.applied_to(posted), limits)
+        return trial.outcome.succeeded and not trial.printed_error
+
+
+@dataclass(frozen=True)
+class WithControls(Wrapper):
+    """Shows the symptom, and passes each control. Those are only tried where it shows."""
+
+    controls: tuple[Control, ...]
+    limits: Limits
+
+    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
+        trial = self.inner.observe(case, limits, workdir)
+        for control in self.controls:
+            if self.judge(trial) is Verdict.SAME:
+                passes = control.passes(case, self.limits)
+                trial = replace(trial, compiles=trial.compiles + 1, fails_control=not passes)
+        return trial
+
+    def judge(self, trial: Trial) -> Verdict:
+        return Verdict.OTHER if trial.fails_control else self.inner.judge(trial)
+
+
+def pipeline_of(trial: Trial) -> str | None:
+    """The first that the error's notes or the IR after the failure name."""
+    found = _PIPELINE.search(trial.outcome.output)
+    return found[1] if found else None
+
+
+@dataclass(frozen=True)
+class InPipeline(Wrapper):
+    """One message from two pipelines is two bugs: they share little but the pass that checks."""
+
+    pipeline: str
+
+    def judge(self, trial: Trial) -> Verdict:
+        verdict = self.inner.judge(trial)
+        has_left = verdict is Verdict.SAME and pipeline_of(trial) != self.pipeline
+        return Verdict.OTHER if has_left else verdict
