@@ -1,7 +1,6 @@
-"""Properties that add a condition to any other: repeats, controls and the pipeline."""
+"""Properties that add a condition to any other: repeats and controls."""
 
 import math
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,8 +16,6 @@ from triage.symptoms.symptom import Symptom, Traits, Verdict
 from triage.system.process import Limits
 
 W = TypeVar("W", bound="Wrapper")
-# `<Name`, `<pipeline = Name` or `<pipeline = #dialect.pipeline<Name>`, by release.
-_PIPELINE = re.compile(r"translation_info<(?:pipeline = )?(?:#[\w.]+<)?(\w+)")
 
 
 @dataclass(frozen=True)
@@ -118,21 +115,3 @@ class WithControls(Wrapper):
 
     def judge(self, trial: Trial) -> Verdict:
         return Verdict.OTHER if trial.fails_control else self.inner.judge(trial)
-
-
-def pipeline_of(trial: Trial) -> str | None:
-    """The first that the error's notes or the IR after the failure name."""
-    found = _PIPELINE.search(trial.outcome.output)
-    return found[1] if found else None
-
-
-@dataclass(frozen=True)
-class InPipeline(Wrapper):
-    """One message from two pipelines is two bugs: they share little but the pass that checks."""
-
-    pipeline: str
-
-    def judge(self, trial: Trial) -> Verdict:
-        verdict = self.inner.judge(trial)
-        has_left = verdict is Verdict.SAME and pipeline_of(trial) != self.pipeline
-        return Verdict.OTHER if has_left else verdict

@@ -11,7 +11,7 @@ from triage.compiler.case import Case
 from triage.compiler.printing import as_posted, verify
 from triage.compiler.trial import Trial
 from triage.symptoms.symptom import Symptom, Traits, Verdict
-from triage.symptoms.wrappers import Control, InPipeline, Repeated, WithControls, runs_to_see
+from triage.symptoms.wrappers import Control, Repeated, WithControls, runs_to_see
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
@@ -29,8 +29,8 @@ _LEAST_PATIENCE = 2.0
 class Oracle:
     """Decides whether a smaller case may stand for the original, and counts what that costs.
 
-    `rate` is how often a flaky failure shows. A candidate must pass the `controls`, fail in the
-    `pipeline` if there is one, and show the failure `confirmations` more times in a row.
+    `rate` is how often a flaky failure shows. A candidate must pass the `controls`,
+    and show the failure `confirmations` more times in a row.
     """
 
     symptom: Symptom
@@ -40,7 +40,6 @@ class Oracle:
     rate: float | None = None
     confirmations: int = 0
     controls: tuple[Control, ...] = ()
-    pipeline: str | None = None
     takes_marginal: bool = False
     passing_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=8))
 
@@ -88,8 +87,7 @@ class Oracle:
 
     def examine(self, case: Case, workdir: Path | None = None) -> tuple[Verdict, Trial]:
         """The same only if it is valid, shows the symptom steadily and passes the controls."""
-        symptom = InPipeline(self.symptom, self.pipeline) if self.pipeline else self.symptom
-        wanted = WithControls(Repeated(symptom, self.repeats), self.controls, self.limits)
+        wanted = WithControls(Repeated(self.symptom, self.repeats), self.controls, self.limits)
         verdict, trial = self._ask(wanted, case, self._adaptive_limits(), workdir)
         if verdict is Verdict.PASSES:
             self.passing_seconds.append(trial.outcome.seconds)

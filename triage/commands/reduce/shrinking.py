@@ -229,17 +229,13 @@ class Shrinker:
         patience: int | None = None,
         on_other: Callable[[Reducer, Failure, str], None] | None = None,
     ) -> ReductionState:
-        """The smallest version that those reducers reach.
-
-        Unless it may `rewrite`, it also keeps the pipeline that the dispatch was given.
-        """
+        """The smallest version that those reducers reach."""
         latest = state
         others: dict[bytes, Failure] = {}
         lessons = Lessons()
-        held = oracle if rewrite else replace(oracle, pipeline=state.pipeline)
 
         def judge(candidate: Candidate) -> bool:
-            verdict, failure = state.examine(candidate.text, held)
+            verdict, failure = state.examine(candidate.text, oracle)
             is_bug = failure and failure.kind not in (*REJECTED_KINDS, *STOPPED_KINDS)
             if (
                 failure

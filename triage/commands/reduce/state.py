@@ -18,7 +18,6 @@ from triage.compiler.trial import NAME_FAILING_PASS, NO_THREADS
 from triage.ir.model import Module
 from triage.ir.printer import print_module, traced_ids
 from triage.symptoms.symptom import Verdict
-from triage.symptoms.wrappers import pipeline_of
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 _HISTORY = 64
@@ -46,7 +45,6 @@ class ReductionState:
     focus: frozenset[int] = frozenset()
     pass_name: str | None = None
     phase: str | None = None
-    pipeline: str | None = None
     seconds: float = 0.0
     is_dump: bool = False
     prefilter: Callable[[Case, Oracle], bool] | None = None
@@ -144,7 +142,6 @@ def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> Reductio
         focus=frozenset(traced_ids(str(failure.location)) if failure else ()),
         pass_name=failure.pass_name if failure else None,
         phase=phase if finds_phase else None,
-        pipeline=pipeline_of(trial) if failure else None,
         seconds=trial.outcome.processor_seconds,
     )
     # Output that only matches a pattern may come from any phase.

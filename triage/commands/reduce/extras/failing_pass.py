@@ -108,7 +108,7 @@ def _part(found: FailingPass, result: ReductionResult) -> Part:
 def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     """Reduce the IR before the pass, which earlier passes have grown again.
 
-    It is held to the user's bug as `repro.mlir` is: by cuts alone, in the same pass and pipeline,
+    It is held to the user's bug as `repro.mlir` is: by cuts alone, in the same pass,
     steadily, and so that a build which gets through the pass still does.
     """
     result, oracle, case = reduced.result, reduced.oracle, found.repro

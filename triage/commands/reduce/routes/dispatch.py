@@ -129,7 +129,6 @@ def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrink
         is_small = level == "program" or dispatch is None or program.best.ops < SMALL_PROGRAM
         located = {id for ids in origins.values() for id in ids}
         held = oracle.with_pass(dispatch.pass_name if dispatch else None)
-        held = replace(held, pipeline=dispatch.pipeline if dispatch else None)
         if sliced := failing_slice(program, located, held, or_whole=is_small):
             whole = sliced.case.with_ir(sliced.best.text)
             program = shrinker.shrink(replace(sliced, prefilter=prefilter(whole, dumped, held)))
@@ -145,7 +144,7 @@ def _dispatch_of(program: ReductionState, oracle: Oracle) -> ReductionState | No
     oracle.run(traced_up_to_codegen(program.case, program.best.module), folder)
     for dumped in dumped_dispatches(program.case, folder):
         dispatch = _load_dispatch(dumped, oracle, insist=False)[0]
-        if dispatch and program.pipeline in (None, dispatch.pipeline):
+        if dispatch:
             return replace(dispatch, origin="The failing dispatch of the reduced program.")
     return None
 

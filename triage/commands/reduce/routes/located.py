@@ -48,10 +48,7 @@ def follow(program: ReductionState, ops: Sequence[Op], level: Level, shrinker: S
 def failing_slice(
     program: ReductionState, located: set[int], oracle: Oracle, *, or_whole: bool
 ) -> ReductionState | None:
-    """The first of ever wider slices around the ops with those ids that still fails.
-
-    A slice that the compiler sends down another pipeline than the oracle's has another bug.
-    """
+    """The first of ever wider slices around the ops with those ids that still fails."""
     module = program.best.module
     inside = ((op, function_of(op)) for op in module.walk() if op.id in located)
     tops = [top for op, f in inside if f and (top := outermost_in_function(op, f))]
@@ -64,8 +61,7 @@ def failing_slice(
             slices.setdefault(sliced.digest, replace(program, best=sliced, sliced_from=module))
     with local_pool(oracle.jobs) as pool:
         probes = pool.map(lambda state: probe(state, oracle, insist=False), slices.values())
-        held = (each for each in probes if each and oracle.pipeline in (None, each.pipeline))
-        if failing := next(held, None):
+        if failing := next(filter(None, probes), None):
             return failing
     return probe(program, oracle) if or_whole else None
 
