@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from triage.commands.reduce.progress import OutOfTime, Progress
-from triage.system.cancellation import Cancellation, Cancelled
+from triage.commands.reduce.progress import Progress
+from triage.system.cancellation import Cancellation, Cancelled, OutOfTime
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 from triage.system.spawning import run_process

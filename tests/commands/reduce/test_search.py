@@ -6,13 +6,14 @@ import time
 
 import pytest
 
-from triage.commands.reduce.progress import OutOfTime, Progress
+from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.search.driver import Search
 from triage.commands.reduce.search.policy import Policy
 from triage.ir.parser import parse
 from triage.reducers import REDUCERS
 from triage.reducers.edit import Batch, Context, Reducer, edit
+from triage.system.cancellation import OutOfTime
 from triage.system.events import listening
 
 T = "tensor<8x100xf32>"

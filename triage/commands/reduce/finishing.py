@@ -18,7 +18,6 @@ from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.flakiness import Tally
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
-from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.stand_ins import real_values_in
@@ -32,6 +31,7 @@ from triage.dialects import is_computation, label
 from triage.errors import TriageError
 from triage.ir.parser import parse
 from triage.symptoms.symptom import Verdict
+from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir

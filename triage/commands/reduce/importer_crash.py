@@ -18,7 +18,7 @@ from triage.classifiers import classify
 from triage.commands.bisect.subsets import Subset, smallest_subset
 from triage.commands.reduce.flakiness import Tally
 from triage.commands.reduce.oracle import Oracle
-from triage.commands.reduce.progress import OutOfTime, Progress
+from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.stand_ins import keep_needed
 from triage.compiler.blame import crashed_node
 from triage.compiler.case import Case
@@ -32,6 +32,7 @@ from triage.frontends.provenance import Provenance
 from triage.ir.literals import find_literals
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Verdict
+from triage.system.cancellation import OutOfTime
 from triage.system.inert import code_span
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir, scratch_dir

@@ -11,7 +11,7 @@ from triage.classifiers.failure import RUN_KINDS, STOPPED_KINDS
 from triage.commands.bisect.releases import ReleaseCheck, check_releases
 from triage.commands.reduce.flakiness import Flakiness, count_failures, measure
 from triage.commands.reduce.oracle import Oracle
-from triage.commands.reduce.progress import OutOfTime, Progress
+from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.shrinking import SMALL_PROGRAM
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
@@ -28,6 +28,7 @@ from triage.ir.model import Module
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Verdict
 from triage.symptoms.wrappers import Control
+from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome

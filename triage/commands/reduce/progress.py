@@ -7,8 +7,7 @@ from collections import defaultdict
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from triage.system.cancellation import Cancellation
-from triage.system.cancellation import OutOfTime as OutOfTime
+from triage.system.cancellation import Cancellation, OutOfTime
 from triage.system.events import Status, emit, note
 
 

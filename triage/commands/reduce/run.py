@@ -27,7 +27,7 @@ from triage.commands.reduce.initial import (
     with_releases,
 )
 from triage.commands.reduce.oracle import Oracle
-from triage.commands.reduce.progress import OutOfTime, Progress
+from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.routes import find_plans
 from triage.commands.reduce.routes.route import Level, Plan
 from triage.commands.reduce.search.candidate import Candidate
@@ -40,7 +40,7 @@ from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Symptom
-from triage.system.cancellation import Cancellation
+from triage.system.cancellation import Cancellation, OutOfTime
 from triage.system.events import note
 from triage.system.pool import default_jobs, local_pool
 from triage.system.process import Limits

@@ -21,7 +21,7 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.search.driver import Search
-from triage.commands.reduce.search.policy import Lessons, Policy, Step
+from triage.commands.reduce.search.policy import Policy, SearchMemory, Step
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
 from triage.compiler.loading import run_pass, with_splats
@@ -232,7 +232,7 @@ class Shrinker:
         """The smallest version that those reducers reach."""
         latest = state
         others: dict[bytes, Failure] = {}
-        lessons = Lessons()
+        lessons = SearchMemory()
 
         def judge(candidate: Candidate) -> bool:
             verdict, failure = state.examine(candidate.text, oracle)
@@ -253,7 +253,7 @@ class Shrinker:
                 on_progress(latest)
                 return
             missed = {step.edits[0].key} if len(step.edits) == 1 else set()
-            lessons = Lessons(lessons.missed | missed, step.if_rejected.needed)
+            lessons = SearchMemory(lessons.missed | missed, step.if_rejected.needed)
             if on_other and (failure := others.get(step.candidate.digest)):
                 on_other(step.reducer, failure, step.candidate.text)
 
@@ -262,7 +262,7 @@ class Shrinker:
             return run_pass(state.case, oracle.limits, candidate.module, flag)
 
         context = _context(state, oracle.traits, rewrite)
-        learned = state.lessons if patience else Lessons()
+        learned = state.lessons if patience else SearchMemory()
         policy = Policy(reducers, context, run, self.progress.count_error, patience, learned)
         # Confirming is a surer use of the cores than guessing.
         guesses = 1 if oracle.confirmations else oracle.jobs

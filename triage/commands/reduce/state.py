@@ -8,7 +8,7 @@ from pathlib import Path
 from triage.classifiers import Failure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.search.policy import Lessons
+from triage.commands.reduce.search.policy import SearchMemory
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.loading import with_blobs
@@ -52,7 +52,7 @@ class ReductionState:
     keeps_innocent_ops: bool = False
     sliced_from: Module | None = None
     is_one_of_several_bugs: bool = False
-    lessons: Lessons = field(default_factory=Lessons)
+    lessons: SearchMemory = field(default_factory=SearchMemory)
 
     def holding(self, text: str, folder: Path) -> Case:
         return self.case.with_ir(with_blobs(text, self.blobs, folder))

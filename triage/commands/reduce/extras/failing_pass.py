@@ -14,7 +14,6 @@ from triage.commands.reduce.controls import passed
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.flakiness import is_steady
 from triage.commands.reduce.oracle import Oracle
-from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
@@ -28,6 +27,7 @@ from triage.ir.structure import symbol_name
 from triage.reducers import STRUCTURAL_REDUCERS, store_directly
 from triage.symptoms.symptom import Verdict
 from triage.symptoms.wrappers import Control
+from triage.system.cancellation import OutOfTime
 from triage.system.inert import code_block
 
 # Any IR that breaks the rule fails a pass that only checks, so reducing against it tells nothing.

@@ -4,8 +4,8 @@ import contextlib
 
 from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.commands.reduce.progress import OutOfTime
 from triage.reducers import REDUCERS
+from triage.system.cancellation import OutOfTime
 
 _NAME = "smallest.mlir"
 # Misses after which a reducer rests. This file is a courtesy, and must not double the wait.

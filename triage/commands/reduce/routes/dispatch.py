@@ -9,7 +9,6 @@ from triage.bundle.contents import Part
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS, group_by_bug
 from triage.commands.reduce.oracle import Oracle
-from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.routes.in_program import InProgram
 from triage.commands.reduce.routes.located import failing_slice
 from triage.commands.reduce.routes.prefilter import prefilter
@@ -22,6 +21,7 @@ from triage.compiler.loading import load_traced
 from triage.compiler.phases import dumped_dispatches, traced_up_to_codegen
 from triage.compiler.trial import NO_THREADS
 from triage.symptoms.symptom import Verdict
+from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 from triage.system.inert import code_span
 from triage.system.pool import local_pool

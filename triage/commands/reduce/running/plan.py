@@ -7,7 +7,6 @@ from functools import partial
 from triage.bundle.door import may_have_data
 from triage.commands.reduce.flags import drop_flags
 from triage.commands.reduce.initial import InitialRun
-from triage.commands.reduce.progress import OutOfTime
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker
@@ -31,6 +30,7 @@ from triage.symptoms.running.report import RunReport
 from triage.symptoms.running.runs import RunSymptom, failure_of, report_of
 from triage.symptoms.running.simplifying import simplify
 from triage.symptoms.symptom import Verdict
+from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 from triage.system.scratch import scratch_dir
 

@@ -14,7 +14,7 @@ _FEW = 4
 
 
 @dataclass(frozen=True)
-class Lessons:
+class SearchMemory:
     """The edits that a search tried in vain, and the ops that it found to be needed."""
 
     missed: frozenset[Hashable] = frozenset()
@@ -77,7 +77,7 @@ class Policy:
     run_pass: Callable[[Candidate, str], Module | None]
     on_error: Callable[[str, Exception], None]
     patience: int | None = None
-    lessons: Lessons = field(default_factory=Lessons)
+    lessons: SearchMemory = field(default_factory=SearchMemory)
 
     def start(self, candidate: Candidate) -> State:
         return State(candidate, self.lessons.missed, needed=self.lessons.needed)
