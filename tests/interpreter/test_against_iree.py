@@ -20,7 +20,7 @@ def test_every_function_agrees_in_every_element_within_a_tight_bound(monkeypatch
     for report in reports:
         name = report.program.name
         assert report.verdict.is_sound, (name, report.reason)
-        assert [each.label for each in report.asked] == ["a float64 evaluation"], name
+        assert [each.label for each in report.reference_results] == ["a float64 evaluation"], name
         is_half = "f16" in report.program.results[0].type
         assert report.compared == report.total > 0 and report.allowance < (
             0.02 if is_half else 1e-4

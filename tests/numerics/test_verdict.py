@@ -6,7 +6,7 @@ import pytest
 from triage.numerics.bounds import LARGEST_SHARE, Envelope, coarse_bounds, typical_size
 from triage.numerics.rounding import SINGLE
 from triage.numerics.tolerance import Tolerance, printing_error
-from triage.numerics.verdict import Origin, RunVerdict, Standard, judge, summarize
+from triage.numerics.verdict import Criteria, Origin, RunVerdict, judge, summarize
 
 RANDOM = np.random.default_rng(0)
 EXACT = RANDOM.normal(size=(40, 50)).astype(np.float32)
@@ -27,7 +27,7 @@ def noisy(exact, error, seed=2):
 
 
 def verdict(got, expected, bounds, origin=Origin.EXACT, **more):
-    return judge(0, got, Standard(expected, origin, bounds, **more)).verdict.value
+    return judge(0, got, Criteria(expected, origin, bounds, **more)).verdict.value
 
 
 def test_equal_rounding_and_wrong():
@@ -36,7 +36,7 @@ def test_equal_rounding_and_wrong():
     assert verdict(noisy(EXACT, 1e-5), noisy(EXACT, 1e-5, 3), bounds, Origin.BUILD) == "rounding"
     wrong = noisy(EXACT, 1e-5)
     wrong[7, 9] += 4e-4
-    found = judge(0, wrong, Standard(EXACT, Origin.EXACT, bounds))
+    found = judge(0, wrong, Criteria(EXACT, Origin.EXACT, bounds))
     assert (found.difference.count, found.difference.worst) == (1, (7, 9))
 
 
@@ -58,9 +58,9 @@ def test_a_mask_loosens_nothing_else(samples):
 
 def test_rounding_that_could_hide_a_fault_is_inconclusive_unless_the_results_are_close():
     bounds = bounds_of(EXACT, 0.3)
-    hidden = judge(0, noisy(EXACT, 0.3), Standard(EXACT, Origin.EXACT, bounds))
+    hidden = judge(0, noisy(EXACT, 0.3), Criteria(EXACT, Origin.EXACT, bounds))
     assert hidden.verdict is RunVerdict.INCONCLUSIVE and hidden.allowance > LARGEST_SHARE
-    close = judge(0, noisy(EXACT, 1e-3), Standard(EXACT, Origin.EXACT, bounds))
+    close = judge(0, noisy(EXACT, 1e-3), Criteria(EXACT, Origin.EXACT, bounds))
     assert (close.verdict, close.allowance) == (RunVerdict.ROUNDING, LARGEST_SHARE)
 
 
@@ -83,7 +83,7 @@ def test_a_tie_may_fall_either_way_but_no_other_index_may_change():
 def test_undefined_elements_are_counted_out_and_excuse_no_others():
     bounds, undefined, got = bounds_of(EXACT, 1e-5), np.zeros(EXACT.shape, bool), EXACT.copy()
     undefined[0], got[0] = True, np.nan
-    found = judge(0, got, Standard(EXACT, Origin.EXACT, bounds, undefined=undefined))
+    found = judge(0, got, Criteria(EXACT, Origin.EXACT, bounds, undefined=undefined))
     assert (found.compared, found.total) == (1950, 2000)
     assert summarize([found], False)[0] is RunVerdict.UNDEFINED
     got[1, 1] = np.nan
@@ -92,7 +92,7 @@ def test_undefined_elements_are_counted_out_and_excuse_no_others():
 
 def test_nothing_agrees_without_a_compared_element():
     empty = np.zeros(0, np.float32)
-    found = judge(0, empty, Standard(empty, Origin.EXACT, bounds_of(empty, 0)))
+    found = judge(0, empty, Criteria(empty, Origin.EXACT, bounds_of(empty, 0)))
     assert {summarize(each, False)[0] for each in ([], [None], [found])} == {
         RunVerdict.NO_REFERENCE
     }

@@ -17,7 +17,7 @@ import numpy as np
 
 from triage.numerics.bounds import LARGEST_SHARE, ErrorBounds
 from triage.numerics.comparison import Difference, exceeding
-from triage.numerics.tally import Error, Tally, count, tally_of
+from triage.numerics.error_statistics import Error, ErrorStatistics, count, error_statistics
 from triage.numerics.tensors import Tensor, is_inexact
 from triage.numerics.tolerance import Tolerance
 
@@ -71,7 +71,7 @@ class Origin(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Standard:
+class Criteria:
     """What one result is held to.
 
     A `tolerance` takes the place of the `bounds`. The `slack` is added to them, for errors of the
@@ -109,35 +109,35 @@ class Judgement:
     is_clear: bool = True
 
 
-def judge(at: int, got: Tensor, standard: Standard) -> Judgement:
+def judge(at: int, got: Tensor, criteria: Criteria) -> Judgement:
     """`at` is the result's position."""
-    expected, bounds = standard.expected, standard.bounds
+    expected, bounds = criteria.expected, criteria.bounds
     if got.shape != expected.shape:
-        return _of_other_shape(at, got, standard)
-    if standard.tolerance:
-        bounds = ErrorBounds(standard.tolerance.allowed(expected), np.zeros(()), 0.0)
+        return _of_other_shape(at, got, criteria)
+    if criteria.tolerance:
+        bounds = ErrorBounds(criteria.tolerance.allowed(expected), np.zeros(()), 0.0)
     assert bounds is not None
-    allowed = bounds.allowed + standard.slack if standard.slack.any() else bounds.allowed
-    undefined = count(np.broadcast_to(standard.undefined, got.shape))
+    allowed = bounds.allowed + criteria.slack if criteria.slack.any() else bounds.allowed
+    undefined = count(np.broadcast_to(criteria.undefined, got.shape))
     if undefined:
-        allowed = np.where(standard.undefined, np.inf, allowed)
-    tally = tally_of(got, expected, allowed, bounds)
-    verdict, reason = _decide(tally, got.size - undefined, standard, is_inexact(got.dtype))
-    is_capped = not standard.tolerance and not (verdict is RunVerdict.INCONCLUSIVE and tally.large)
+        allowed = np.where(criteria.undefined, np.inf, allowed)
+    stats = error_statistics(got, expected, allowed, bounds)
+    verdict, reason = _decide(stats, got.size - undefined, criteria, is_inexact(got.dtype))
+    is_capped = not criteria.tolerance and not (verdict is RunVerdict.INCONCLUSIVE and stats.large)
     judgement = Judgement(
         verdict,
         reason,
         allowed,
         compared=got.size - undefined,
         total=got.size,
-        allowance=min(tally.allowance, LARGEST_SHARE) if is_capped else tally.allowance,
-        largest_error=tally.difference.largest,
-        is_clear=tally.certain > 0 and tally.difference.use > 2 * _ONLY_JUST,
+        allowance=min(stats.allowance, LARGEST_SHARE) if is_capped else stats.allowance,
+        largest_error=stats.difference.largest,
+        is_clear=stats.certain > 0 and stats.difference.use > 2 * _ONLY_JUST,
     )
     if verdict is RunVerdict.DIFFERS:
-        allowed = allowed if tally.wrong else allowed * _HONEST_USE
+        allowed = allowed if stats.wrong else allowed * _HONEST_USE
         wrong = exceeding(got, expected, allowed)
-    elif standard.tolerance and standard.tolerance.tells_zeros_apart and is_inexact(got.dtype):
+    elif criteria.tolerance and criteria.tolerance.tells_zeros_apart and is_inexact(got.dtype):
         wrong = np.asarray((np.signbit(got.real) != np.signbit(expected.real)) & (got == 0))
     else:
         return judgement
@@ -148,55 +148,55 @@ def judge(at: int, got: Tensor, standard: Standard) -> Judgement:
     return replace(judgement, allowed=allowed, difference=difference)
 
 
-def _of_other_shape(at: int, got: Tensor, standard: Standard) -> Judgement:
-    difference = Difference(at, got, standard.expected, np.ones(got.shape, bool))
-    total = max(got.size, standard.expected.size)
+def _of_other_shape(at: int, got: Tensor, criteria: Criteria) -> Judgement:
+    difference = Difference(at, got, criteria.expected, np.ones(got.shape, bool))
+    total = max(got.size, criteria.expected.size)
     wrong = Judgement(RunVerdict.DIFFERS, difference.describe(), np.zeros(()), 0, total)
-    if standard.undefined.any():
+    if criteria.undefined.any():
         return replace(wrong, verdict=RunVerdict.UNDEFINED)
-    if standard.bounds and not standard.bounds.has_steady_shape:
+    if criteria.bounds and not criteria.bounds.has_steady_shape:
         reason = f"{wrong.reason}, but rounding alone can change its shape"
         return replace(wrong, verdict=RunVerdict.INCONCLUSIVE, reason=reason)
     return replace(wrong, difference=difference)
 
 
 def _decide(
-    tally: Tally, compared: int, standard: Standard, is_float: bool
+    stats: ErrorStatistics, compared: int, criteria: Criteria, is_float: bool
 ) -> tuple[RunVerdict, str]:
-    if not tally.difference.largest:
+    if not stats.difference.largest:
         return RunVerdict.AGREES, ""
-    if standard.tolerance or standard.bounds is None:
-        return RunVerdict.DIFFERS if tally.wrong else RunVerdict.ROUNDING, ""
-    is_measured = standard.bounds.exact is not None
-    worse = _worse_side(tally, standard.origin)
+    if criteria.tolerance or criteria.bounds is None:
+        return RunVerdict.DIFFERS if stats.wrong else RunVerdict.ROUNDING, ""
+    is_measured = criteria.bounds.exact is not None
+    worse = _worse_side(stats, criteria.origin)
     # A few elements can all be accurate by luck.
     is_telling = worse is not None and worse.use > 2 / math.sqrt(compared)
-    if worse and is_telling and min(worse.use, tally.difference.use) > _HONEST_USE:
+    if worse and is_telling and min(worse.use, stats.difference.use) > _HONEST_USE:
         return RunVerdict.DIFFERS, ""
-    is_tail = is_float and tally.wrong <= _FEW * compared + 1 and tally.difference.use <= _ONLY_JUST
-    may_be_ties = not is_measured and tally.ties and tally.wrong <= _MOST_TIES * compared + 1
-    if tally.certain and not is_tail and not may_be_ties:
+    is_tail = is_float and stats.wrong <= _FEW * compared + 1 and stats.difference.use <= _ONLY_JUST
+    may_be_ties = not is_measured and stats.ties and stats.wrong <= _MOST_TIES * compared + 1
+    if stats.certain and not is_tail and not may_be_ties:
         return RunVerdict.DIFFERS, ""
-    if tally.wrong:
+    if stats.wrong:
         cause = "that is only just more than rounding explains"
         if not is_measured:
             cause = "it is not known how far rounding can move them"
-        elif not tally.certain:
+        elif not stats.certain:
             cause = "rounding alone can make them overflow or become NaN"
-        return RunVerdict.INCONCLUSIVE, f"{tally.wrong} of {compared} elements differ, but {cause}"
-    differ = f"elements differ by up to {tally.difference.largest:.3g}"
-    if tally.large > (0 if is_float else _MOST_TIES * compared):
+        return RunVerdict.INCONCLUSIVE, f"{stats.wrong} of {compared} elements differ, but {cause}"
+    differ = f"elements differ by up to {stats.difference.largest:.3g}"
+    if stats.large > (0 if is_float else _MOST_TIES * compared):
         return (
             RunVerdict.INCONCLUSIVE,
             f"{differ}, and rounding is so large that it could hide a fault",
         )
-    if standard.has_narrow_floats and tally.ties > max(_LUCKY_TIES, _MOST_TIES * compared):
+    if criteria.has_narrow_floats and stats.ties > max(_LUCKY_TIES, _MOST_TIES * compared):
         return RunVerdict.INCONCLUSIVE, (
-            f"{tally.ties} of {compared} elements differ, and each may be a near-tie, but that is "
+            f"{stats.ties} of {compared} elements differ, and each may be a near-tie, but that is "
             "too many to trust"
         )
-    is_material = tally.share > _MATERIAL_SHARE
-    if worse is tally.of_reference and (is_telling or is_material):
+    is_material = stats.share > _MATERIAL_SHARE
+    if worse is stats.of_reference and (is_telling or is_material):
         return RunVerdict.INCONCLUSIVE, (
             f"{differ}, which rounding could explain, but the expected values are much further "
             "from the exact result than this build's are"
@@ -206,23 +206,23 @@ def _decide(
             f"{differ}, which rounding could explain, but this build is much further from the "
             "exact result than the other"
         )
-    ties = f"a tie falls the other way in {tally.ties} of {compared} elements"
-    return RunVerdict.ROUNDING, ties if tally.ties else ""
+    ties = f"a tie falls the other way in {stats.ties} of {compared} elements"
+    return RunVerdict.ROUNDING, ties if stats.ties else ""
 
 
-def _worse_side(tally: Tally, origin: Origin) -> Error | None:
+def _worse_side(stats: ErrorStatistics, origin: Origin) -> Error | None:
     """The error of the side that is many times further from the exact result, if that is odd.
 
     It is not odd for a build to be less accurate than a framework, or more so than another build.
     """
     if origin is Origin.EXACT:
         return None
-    worse, better = tally.of_build, tally.of_reference
+    worse, better = stats.of_build, stats.of_reference
     if origin is Origin.FRAMEWORK:
         worse, better = better, worse
     # By size, and by use of the bound, which a mask's large errors do not sway.
-    is_lopsided = worse.largest > _LOPSIDED * max(better.largest, tally.last_digit.largest)
-    is_lopsided |= worse.use > _LOPSIDED * max(better.use, tally.last_digit.use)
+    is_lopsided = worse.largest > _LOPSIDED * max(better.largest, stats.last_digit.largest)
+    is_lopsided |= worse.use > _LOPSIDED * max(better.use, stats.last_digit.use)
     return worse if is_lopsided else None
 
 

@@ -37,9 +37,9 @@ def record(
     ids = [value.id for value in values]
     showing = program.edited(lambda function: return_values(function, ids))
     results = scope.results(reference, showing, inputs) if ids else None
-    for value, slot, tensor in zip(values, showing.results, results or (), strict=False):
-        assert slot.dtype is not None
-        recording[value.id] = converted(tensor, slot.dtype)
+    for value, value_type, tensor in zip(values, showing.results, results or (), strict=False):
+        assert value_type.dtype is not None
+        recording[value.id] = converted(tensor, value_type.dtype)
     return recording
 
 
@@ -69,6 +69,6 @@ def _is_telling(value: Value, known: KnownSettings) -> bool:
 
 
 def _size(value: Value) -> int:
-    slot = ValueType.of(value.type)
-    assert slot.dtype is not None
-    return math.prod(size or 1 for size in slot.sizes or ()) * slot.dtype.itemsize
+    value_type = ValueType.of(value.type)
+    assert value_type.dtype is not None
+    return math.prod(size or 1 for size in value_type.sizes or ()) * value_type.dtype.itemsize

@@ -84,7 +84,10 @@ def test_good_flags_that_the_compiler_rejects_are_bad_usage(file):
 
 def test_good_flags_without_a_target_keep_the_users(file):
     report = run(file(SQUARE), [ONES], good=["--iree-llvmcpu-target-cpu=x86-64-v3"])
-    assert report.asked[0].reference.flags == (CPU[0], "--iree-llvmcpu-target-cpu=x86-64-v3")
+    assert report.reference_results[0].reference.flags == (
+        CPU[0],
+        "--iree-llvmcpu-target-cpu=x86-64-v3",
+    )
     assert (report.verdict, report.compared, report.total) == ("agrees", 4, 4)
 
 
@@ -109,7 +112,7 @@ def test_a_dump_is_not_its_own_reference(file, toolchain, tmp_path, miscompiler)
         [toolchain.compile, file(SQUARE), *CPU, "--compile-to=flow", "-o", dump], check=True
     )
     report = run(dump, compiler=miscompiler("llvm-cpu", "s/mulf/addf/"))
-    assert report.verdict == "differs" and [each.label for each in report.asked] == [
+    assert report.verdict == "differs" and [each.label for each in report.reference_results] == [
         "a float64 evaluation"
     ]
 
@@ -232,7 +235,7 @@ def test_the_evaluation_quantizes_as_onnx_runtime_does(model):
       q = QuantizeLinear<axis=0>(x, scale, zero)
       y = DequantizeLinear<axis=0>(q, scale, zero) }"""
     report = run(model(17, graph), good=["--iree-llvmcpu-target-cpu=x86-64-v3"])
-    assert [each.verdict for each in report.asked] == ["agrees", "agrees"]
+    assert [each.verdict for each in report.reference_results] == ["agrees", "agrees"]
 
 
 def test_the_evaluation_convicts_nobody_where_the_lowering_reads_out_of_range(model):
@@ -242,5 +245,6 @@ def test_the_evaluation_convicts_nobody_where_the_lowering_reads_out_of_range(mo
         model(20, graph), ["1x1x3x2xf32=1", "1x1x1x2xf32=10"], good=["--iree-opt-level=O2"]
     )
     assert (
-        report.asked[-1].label == "a float64 evaluation" and report.asked[-1].verdict != "differs"
+        report.reference_results[-1].label == "a float64 evaluation"
+        and report.reference_results[-1].verdict != "differs"
     )

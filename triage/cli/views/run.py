@@ -38,7 +38,7 @@ def show_run(
     line("ran", f"{report.program.name} on {report.tested.device}, with {inputs}{others}")
     if not report.is_steady:
         line("flaky", "its results change from run to run")
-    for at, asked in enumerate(report.asked):
+    for at, asked in enumerate(report.reference_results):
         line("" if at else "compared", asked.describe())
     if report.total and not failure:
         line("elements", _coverage(report))

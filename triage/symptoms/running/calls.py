@@ -9,15 +9,15 @@ from triage.numerics.tensors import Tensor
 from triage.numerics.verdict import RunVerdict
 from triage.references.build import Build
 from triage.references.high_precision import Evaluation
+from triage.symptoms.running.call_under_test import BuiltProgram, CallUnderTest
 from triage.symptoms.running.check_ops import SelfTest
-from triage.symptoms.running.examination import BuiltProgram, Examination
 from triage.symptoms.running.expectations import Expectation, runtime_tolerance
 from triage.symptoms.running.failed_runs import fatal_hazard
 from triage.symptoms.running.generated_inputs import generated_inputs
-from triage.symptoms.running.inputs import fit_expected, fit_inputs
+from triage.symptoms.running.reference_choice import judge_call
 from triage.symptoms.running.report import RunReport, worst_of
 from triage.symptoms.running.settings import DataSet, RunSettings
-from triage.symptoms.running.weighing import weigh
+from triage.symptoms.running.user_inputs import fit_expected, fit_inputs
 
 # A run costs about a hundredth of a compile, and a race may show only now and then.
 RUNS = 10
@@ -32,14 +32,14 @@ def judge_function(
 ) -> Iterator[RunReport]:
     """A report for each data set, or one for inputs that are generated."""
 
-    def examined(inputs: tuple[Tensor, ...], are_generated: bool) -> Examination:
-        return Examination(built, inputs, are_generated, settings.tolerance, RUNS)
+    def examined(inputs: tuple[Tensor, ...], are_generated: bool) -> CallUnderTest:
+        return CallUnderTest(built, inputs, are_generated, settings.tolerance, RUNS)
 
     for data in settings.data or [DataSet()]:
         expected = _expected_outputs(built, test, data, settings)
 
-        def judged(examination: Examination, expected: Expectation | None = expected) -> RunReport:
-            return _judge_call(examination, test, expected, good)
+        def judged(call: CallUnderTest, expected: Expectation | None = expected) -> RunReport:
+            return _judge_checks_and_results(call, test, expected, good)
 
         if data.inputs or not built.program.arguments:
             report = judged(examined(fit_inputs(built.program, data.inputs), False))
@@ -67,17 +67,17 @@ def _expected_outputs(
     return Expectation("the expected outputs", lambda results: values, tolerances)
 
 
-def _judge_call(
-    examination: Examination, test: SelfTest, expected: Expectation | None, good: Build | None
+def _judge_checks_and_results(
+    call: CallUnderTest, test: SelfTest, expected: Expectation | None, good: Build | None
 ) -> RunReport:
-    scope, seconds = examination.built.scope, examination.executions[-1].outcome.seconds
+    scope, seconds = call.built.scope, call.executions[-1].outcome.seconds
     own_limits = scope.run_limits
     scope.run_limits = scope.limits.within(max(_LEAST_SECONDS, _TIMEOUT_FACTOR * seconds))
     try:
-        reports = [weigh(examination, test.expectation(), good)] if test.checks else []
+        reports = [judge_call(call, test.expectation(), good)] if test.checks else []
         is_settled = bool(reports) and (reports[0].verdict.is_fault or not test.own_results)
         if not is_settled:
-            reports.append(weigh(examination, expected, good))
+            reports.append(judge_call(call, expected, good))
     finally:
         scope.run_limits = own_limits
     report = replace(worst_of(reports), calls=1)
@@ -90,20 +90,20 @@ def _judge_call(
 
 
 def _on_generated_inputs(
-    choices: Iterator[Examination], judged: Callable[[Examination], RunReport]
+    choices: Iterator[CallUnderTest], judged: Callable[[CallUnderTest], RunReport]
 ) -> RunReport:
     """The first fault, or else the best verdict. Inputs that could wreck the run are not run."""
     reports: list[RunReport] = []
-    unfit: list[Examination] = []
-    for examination in choices:
-        evaluation = examination.evaluation
+    unfit: list[CallUnderTest] = []
+    for call in choices:
+        evaluation = call.evaluation
         is_refused = isinstance(evaluation, Evaluation) and (
             evaluation.refusal or evaluation.may_not_end
         )
-        if is_refused or fatal_hazard(examination):
-            unfit = unfit or [examination]
+        if is_refused or fatal_hazard(call):
+            unfit = unfit or [call]
             continue
-        report = judged(examination)
+        report = judged(call)
         if report.verdict.is_fault or report.verdict.is_sound:
             return report
         reports.append(report)

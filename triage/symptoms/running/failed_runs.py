@@ -13,7 +13,7 @@ from triage.references.build import Build
 from triage.references.high_precision import Evaluation
 from triage.references.onnx_runtime import OnnxRuntime
 from triage.references.reference import Reference, Unsupported
-from triage.symptoms.running.examination import FAILS, Examination
+from triage.symptoms.running.call_under_test import FAILS, CallUnderTest
 from triage.symptoms.running.report import ReferenceResult, RunReport
 
 _SIGILL = -4
@@ -25,61 +25,63 @@ class CannotRun(TriageError):
     """The command, the machine or the data keeps the program from starting."""
 
 
-def failure_report(examination: Examination) -> RunReport:
+def failure_report(call: CallUnderTest) -> RunReport:
     """The report of a failed run, whoever is to blame. Raises if it is the command."""
-    outcome, built = examination.executions[-1].outcome, examination.built
+    outcome, built = call.executions[-1].outcome, call.built
     message = run_failure(outcome.output, outcome.status, outcome.exceeded).message
     if hint := misuse_hint(outcome.output):
         raise CannotRun(f"cannot run {built.program.case.name}: {message}", hint)
     if outcome.status == _SIGILL and _is_for_another_chip(built.tested):
         hint = "run it where that chip is, or compile with --iree-llvmcpu-target-cpu=host"
         raise CannotRun("this machine lacks an instruction of the target chip", hint)
-    return examination.report(RunVerdict.FAILS, message)
+    return call.report(RunVerdict.FAILS, message)
 
 
-def explain_failure(examination: Examination, references: Iterable[Reference]) -> RunReport:
+def explain_failure(call: CallUnderTest, references: Iterable[Reference]) -> RunReport:
     """A failed run needs no reference, but the first that runs to the end helps to reduce it."""
-    report = failure_report(examination)
-    if excuse := fatal_hazard(examination):
+    report = failure_report(call)
+    if excuse := fatal_hazard(call):
         return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")
     for reference in references:
-        results = examination.results_of(reference)
+        results = call.results_of(reference)
         if not isinstance(results, Unsupported):
             asked = ReferenceResult(
                 reference.label, RunVerdict.DIFFERS, "it runs to the end", reference
             )
-            report = replace(report, asked=(*report.asked, asked), reference=reference)
-            return replace(report, expected=results, allowed=examination.allowed_around(results))
+            report = replace(
+                report, reference_results=(*report.reference_results, asked), reference=reference
+            )
+            return replace(report, expected=results, allowed=call.allowed_around(results))
         asked = ReferenceResult(reference.label, RunVerdict.NO_REFERENCE, results.reason, reference)
-        report = replace(report, asked=(*report.asked, asked))
-        if isinstance(reference, OnnxRuntime) and examination.rejects_inputs(reference):
+        report = replace(report, reference_results=(*report.reference_results, asked))
+        if isinstance(reference, OnnxRuntime) and call.rejects_inputs(reference):
             reason = f"{reference.label} rejects the inputs: {results.reason.removeprefix(FAILS)}"
             return replace(report, verdict=RunVerdict.UNDEFINED, reason=reason)
-    if examination.has_generated_inputs and (excuse := _refusal(examination, report.reason)):
+    if call.has_generated_inputs and (excuse := _refusal(call, report.reason)):
         return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")
     return report
 
 
-def fatal_hazard(examination: Examination) -> str | None:
+def fatal_hazard(call: CallUnderTest) -> str | None:
     """The words for what the inputs make the program do that can end a run: "It …"."""
-    evaluation = examination.evaluation
+    evaluation = call.evaluation
     hazards = evaluation.hazards() if isinstance(evaluation, Evaluation) else {}
     return next((hazards[hazard] for hazard in FATAL_HAZARDS if hazard in hazards), None)
 
 
-def _refusal(examination: Examination, message: str) -> str | None:
+def _refusal(call: CallUnderTest, message: str) -> str | None:
     """Why generated inputs may not suit the program."""
-    evaluation = examination.evaluation
+    evaluation = call.evaluation
     if isinstance(evaluation, Evaluation) and evaluation.refusal:
         return f"refuses the generated inputs: {evaluation.refusal}"
-    if examination.evaluated:
+    if call.evaluated:
         return None
-    has_timed_out = examination.executions[-1].outcome.exceeded == "time"
+    has_timed_out = call.executions[-1].outcome.exceeded == "time"
     if has_timed_out and isinstance(evaluation, Evaluation) and evaluation.may_not_end:
         return "has a loop that may never end on the generated inputs"
     if "FAILED_PRECONDITION" in message:
         return f"refuses the generated inputs: {message}"
-    for at, argument in enumerate(examination.built.program.function.body.arguments):
+    for at, argument in enumerate(call.built.program.function.body.arguments):
         dtype = ValueType.of(argument.type).dtype
         # A narrower integer, such as a zero point, is valid whatever it holds.
         if (

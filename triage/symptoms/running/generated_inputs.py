@@ -11,7 +11,7 @@ from triage.dialects.indexing import limits_of
 from triage.ir.model import Block, Value
 from triage.ir.structure import function_of, inputs_of
 from triage.numerics.tensors import Tensor, ValueType, converted, is_inexact
-from triage.symptoms.running.inputs import UnfitData
+from triage.symptoms.running.user_inputs import UnfitData
 
 # Every `?` gets the same size, which suits ops that need two to be equal. The later ones are for
 # programs that the first does not suit: those with windows, and those that broadcast.

@@ -88,7 +88,7 @@ class RunReport:
     has_generated_inputs: bool
     outcome: Outcome
     is_steady: bool = True
-    asked: tuple[ReferenceResult, ...] = ()
+    reference_results: tuple[ReferenceResult, ...] = ()
     reference: Reference | None = None
     expected: tuple[Tensor, ...] = ()
     allowed: tuple[Tensor, ...] = ()
@@ -126,7 +126,7 @@ class RunReport:
             "elements": {"compared": self.compared, "total": self.total},
             # JSON has no infinity.
             "allowance": self.allowance and float(f"{min(self.allowance, 1e30):.3g}"),
-            "references": [each.to_json() for each in self.asked],
+            "references": [each.to_json() for each in self.reference_results],
             "differences": [difference.to_json() for difference in self.differences],
             "first_wrong": self.first_wrong and self.first_wrong.to_json(),
         }

@@ -20,13 +20,13 @@ from triage.numerics.verdict import RunVerdict
 from triage.references.build import Build, implied_device
 from triage.references.high_precision import HighPrecision
 from triage.references.reference import RunScope
+from triage.symptoms.running.call_under_test import BuiltProgram, CallUnderTest
 from triage.symptoms.running.calls import RUNS, judge_function
 from triage.symptoms.running.check_ops import self_tests
-from triage.symptoms.running.examination import BuiltProgram, Examination
 from triage.symptoms.running.failed_runs import CannotRun, failure_report
-from triage.symptoms.running.inputs import UnfitData
 from triage.symptoms.running.report import RunReport, RunTrial, worst_of
 from triage.symptoms.running.settings import RunSettings
+from triage.symptoms.running.user_inputs import UnfitData
 from triage.symptoms.symptom import Symptom, Traits, Verdict
 from triage.system.process import Limits
 
@@ -164,24 +164,24 @@ class StillRuns(RunSymptom):
             program, tested, executable, scope, high_precision_for(tested, trial, limits)
         )
         return trial_of(
-            self._examine(Examination(built, first.inputs, first.has_generated_inputs, runs=RUNS)),
+            self._examine(
+                CallUnderTest(built, first.inputs, first.has_generated_inputs, runs=RUNS)
+            ),
             scope,
         )
 
-    def _examine(self, examination: Examination) -> RunReport:
+    def _examine(self, call: CallUnderTest) -> RunReport:
         first = self.first
-        if examination.has_failed:
+        if call.has_failed:
             try:
-                return failure_report(examination)
+                return failure_report(call)
             except CannotRun as error:  # which is no news about the fault
-                return examination.report(RunVerdict.UNDEFINED, str(error))
-        for execution in examination.executions if first.verdict is RunVerdict.DIFFERS else ():
+                return call.report(RunVerdict.UNDEFINED, str(error))
+        for execution in call.executions if first.verdict is RunVerdict.DIFFERS else ():
             if wrong := differences(execution.results or (), first.expected, first.allowed):
                 reason = f"result {wrong[0].result}: {wrong[0].describe()}"
-                return replace(
-                    examination.report(RunVerdict.DIFFERS, reason), differences=tuple(wrong)
-                )
-        return examination.report(RunVerdict.AGREES, "the fault does not show")
+                return replace(call.report(RunVerdict.DIFFERS, reason), differences=tuple(wrong))
+        return call.report(RunVerdict.AGREES, "the fault does not show")
 
 
 def high_precision_for(build: Build, compiled: Trial, limits: Limits) -> HighPrecision:

@@ -7,9 +7,11 @@ from triage.commands.reduce.extras.extra import Extra, Reduced
 def _make(reduced: Reduced) -> Part | None:
     if not reduced.oracle.traits.runs_program:
         return None
-    from triage.commands.reduce.running.shipping import ship  # which needs the extra `[run]`
+    from triage.commands.reduce.running.run_flags import (
+        run_flags_part,  # which needs the extra `[run]`
+    )
 
-    return ship(reduced)
+    return run_flags_part(reduced)
 
 
 EXTRA = Extra("write run.flags", _make, always=True)

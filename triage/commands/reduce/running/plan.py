@@ -8,6 +8,7 @@ from triage.bundle.door import may_have_data
 from triage.commands.reduce.flags import drop_flags
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.routes.route import Plan, Start
+from triage.commands.reduce.running.simplify_inputs import simplify
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
@@ -25,17 +26,16 @@ from triage.reducers.rewrites.observing import is_pure, keep_slice, values_of
 from triage.reducers.rewrites.tags import add_tags, remove_tags
 from triage.references.recording import Recording, arguments_of, record, recordable
 from triage.references.reference import RunScope, Unsupported
-from triage.symptoms.running.recorded import Recorded
+from triage.symptoms.running.recorded_runs import RecordedRuns
 from triage.symptoms.running.report import RunReport
 from triage.symptoms.running.runs import RunSymptom, failure_of, report_of
-from triage.symptoms.running.simplifying import simplify
 from triage.symptoms.symptom import Verdict
 from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 from triage.system.scratch import scratch_dir
 
 # Misses after which a reducer rests. A trial here costs two compiles.
-_PATIENCE = 6
+_MAX_MISSES = 6
 
 
 def plan(start: Start) -> Plan:
@@ -59,7 +59,7 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     scope = symptom.scope_for(initial.limits)
     first = without_threads(first, scope)
     store: dict[str, Tensor] = {}
-    recorded = Recorded(symptom.settings, first, store, failure=symptom.failure)
+    recorded = RecordedRuns(symptom.settings, first, store, failure=symptom.failure)
     shrinker.oracle = replace(shrinker.oracle, symptom=recorded)
     if first.verdict is RunVerdict.DIFFERS and first.reference is None:
         shrinker.offer(replace(_state(first.program, initial), keeps_innocent_ops=True))
@@ -76,7 +76,7 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
 
     def settle() -> None:
         with shrinker.progress.unlimited.bound():
-            _settle(
+            _simplify_inputs(
                 recorded, shrinker, not first.has_generated_inputs or may_have_data(initial.case)
             )
 
@@ -111,11 +111,11 @@ def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
     shrinker.progress.begin("reduce the program")
     has_names = any(symbol_name(op) not in (None, "main") for op in state.best.module.walk())
     reducers = shrinker.choose((*RUN_REDUCERS, names.REDUCER) if has_names else RUN_REDUCERS)
-    state = shrinker.search(state, shrinker.oracle, reducers, shrinker.offer, patience=_PATIENCE)
+    state = shrinker.search(state, shrinker.oracle, reducers, shrinker.offer, patience=_MAX_MISSES)
     shrinker.offer(drop_flags(replace(state, keeps_innocent_ops=False), shrinker.oracle))
 
 
-def _settle(recorded: Recorded, shrinker: Shrinker, is_private: bool) -> None:
+def _simplify_inputs(recorded: RecordedRuns, shrinker: Shrinker, is_private: bool) -> None:
     """The tags make way for the inputs themselves, which are simplified while there is time."""
     state, progress, limits = shrinker.best, shrinker.progress, shrinker.oracle.limits
     progress.begin("simplify the data")
@@ -143,9 +143,9 @@ def _settle(recorded: Recorded, shrinker: Shrinker, is_private: bool) -> None:
         shrinker.states[state.stage] = replace(state, best=best, blobs=blobs, history=())
         shrinker.oracle = replace(shrinker.oracle, symptom=replace(recorded, inputs=report.inputs))
         if not report.outcome.exceeded:
-            simple, made_up = simplify(report.inputs, report.program.arguments, shows, is_private)
+            simple, synthetic = simplify(report.inputs, report.program.arguments, shows, is_private)
             settled = replace(
-                recorded, inputs=simple, made_up=None if progress.is_late() else made_up
+                recorded, inputs=simple, synthetic=None if progress.is_late() else synthetic
             )
             shrinker.oracle = replace(shrinker.oracle, symptom=settled)
         progress.count_compiles(scope.compiles)

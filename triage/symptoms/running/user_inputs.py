@@ -19,12 +19,14 @@ def fit_inputs(program: Program, given: Sequence[Tensor]) -> tuple[Tensor, ...]:
     if program.case.flags.value("iree-input-demote-i64-to-i32") in ("", "true", "1"):
         may_be_narrower["int64"] = "int32"
     fitted = []
-    for at, (slot, tensor) in enumerate(zip(program.arguments, given, strict=True)):
-        tensor = _reinterpreted(tensor, slot.dtype)
-        dtype = tensor.dtype if slot.dtype is None else slot.dtype
-        is_number = slot.is_scalar and (tensors.is_inexact(dtype) or tensor.dtype.kind in "iub")
+    for at, (value_type, tensor) in enumerate(zip(program.arguments, given, strict=True)):
+        tensor = _reinterpreted(tensor, value_type.dtype)
+        dtype = tensor.dtype if value_type.dtype is None else value_type.dtype
+        is_number = value_type.is_scalar and (
+            tensors.is_inexact(dtype) or tensor.dtype.kind in "iub"
+        )
         is_alike = tensor.dtype.name in (dtype.name, may_be_narrower.get(dtype.name))
-        _require_fit(f"input {at}", tensor, slot, is_number or is_alike)
+        _require_fit(f"input {at}", tensor, value_type, is_number or is_alike)
         fitted.append(tensors.converted(tensor, dtype))
     return tuple(fitted)
 
@@ -35,12 +37,12 @@ def fit_expected(
     """They may have been computed in a wider type than the results have."""
     _require_count(function, "--expected-output", len(given), types, "returns")
     fitted: list[Tensor | None] = []
-    for at, (slot, tensor) in enumerate(zip(types, given, strict=True)):
+    for at, (value_type, tensor) in enumerate(zip(types, given, strict=True)):
         if tensor is not None:
-            tensor = _reinterpreted(tensor, slot.dtype)
-            dtype = tensor.dtype if slot.dtype is None else slot.dtype
+            tensor = _reinterpreted(tensor, value_type.dtype)
+            dtype = tensor.dtype if value_type.dtype is None else value_type.dtype
             loses_nothing = tensors.is_inexact(dtype) or tensor.dtype.kind not in "fc"
-            _require_fit(f"expected output {at}", tensor, slot, loses_nothing)
+            _require_fit(f"expected output {at}", tensor, value_type, loses_nothing)
             tensor = tensors.converted(tensor, dtype)
         fitted.append(tensor)
     return tuple(fitted)
@@ -57,22 +59,24 @@ def _reinterpreted(tensor: Tensor, dtype: DType | None) -> Tensor:
 
 
 def _require_count(
-    function: str, option: str, count: int, slots: Sequence[ValueType], verb: str
+    function: str, option: str, count: int, types: Sequence[ValueType], verb: str
 ) -> None:
-    if count != len(slots):
-        types = ", ".join(slot.type for slot in slots[:8]) + (", …" if len(slots) > 8 else "")
+    if count != len(types):
+        types = ", ".join(value_type.type for value_type in types[:8]) + (
+            ", …" if len(types) > 8 else ""
+        )
         raise UnfitData(
-            f"{function} {verb} {len(slots)} value{'s' * (len(slots) != 1)}, not {count}",
-            f"give one {option} for each of: {types}" if slots else f"leave out {option}",
+            f"{function} {verb} {len(types)} value{'s' * (len(types) != 1)}, not {count}",
+            f"give one {option} for each of: {types}" if types else f"leave out {option}",
         )
 
 
-def _require_fit(name: str, tensor: Tensor, slot: ValueType, is_right_type: bool) -> None:
+def _require_fit(name: str, tensor: Tensor, value_type: ValueType, is_right_type: bool) -> None:
     is_known = tensors.is_supported(tensor.dtype)
-    if not (is_known and is_right_type and slot.has_room_for(tensor.shape)):
+    if not (is_known and is_right_type and value_type.has_room_for(tensor.shape)):
         found = tensors.spell_type(tensor) if is_known else f"an array of {tensor.dtype}"
         raise UnfitData(
-            f"{name} is {found}, which does not fit {slot.type}",
+            f"{name} is {found}, which does not fit {value_type.type}",
             "give values of the function's shapes and element types, in its order",
         )
 
@@ -80,6 +84,8 @@ def _require_fit(name: str, tensor: Tensor, slot: ValueType, is_right_type: bool
 def fits(program: Program, inputs: Sequence[Tensor | None]) -> bool:
     """Whether its arguments take these as they are."""
     return len(inputs) == len(program.arguments) and all(
-        tensor is not None and slot.has_room_for(tensor.shape) and slot.dtype == tensor.dtype
-        for slot, tensor in zip(program.arguments, inputs, strict=True)
+        tensor is not None
+        and value_type.has_room_for(tensor.shape)
+        and value_type.dtype == tensor.dtype
+        for value_type, tensor in zip(program.arguments, inputs, strict=True)
     )

@@ -21,7 +21,7 @@ from triage.reducers.rewrites.cutting import neighbourhood
 from triage.reducers.rewrites.observing import is_pure, keep_slice
 from triage.references.recording import Recording, arguments_of, record
 from triage.references.reference import Reference, RunScope, Unsupported
-from triage.symptoms.running.examination import BuiltProgram, Examination
+from triage.symptoms.running.call_under_test import BuiltProgram, CallUnderTest
 from triage.symptoms.running.report import RunReport, WrongValue
 from triage.system.events import Status, emit
 from triage.system.scratch import scratch_dir
@@ -32,9 +32,9 @@ _OVERLAP = 8
 _DEPTHS = (0, 1, 2, 4, 8)
 
 
-def with_first_wrong(examination: Examination, report: RunReport) -> RunReport:
+def with_first_wrong(call: CallUnderTest, report: RunReport) -> RunReport:
     """Unchanged unless a cut that ends at the op is seen to differ from the reference too."""
-    reference, built = report.reference, examination.built
+    reference, built = report.reference, call.built
     program = built.program
     if report.verdict is not RunVerdict.DIFFERS or reference is None:
         return report
@@ -43,7 +43,7 @@ def with_first_wrong(examination: Examination, report: RunReport) -> RunReport:
     if len(ops) == 1 and is_pure(program.function):
         report = replace(report, recorded=arguments_of(program, report.inputs))
         return replace(report, first_wrong=_name(ops[0], report, built))
-    reference = _quickest_like(reference, examination)
+    reference = _quickest_like(reference, call)
     recorded = record(program, report.inputs, reference, built.scope)
     report = replace(report, recorded=recorded)
     ops = [op for op in ops if any(result.id in recorded for result in op.results)]
@@ -52,26 +52,26 @@ def with_first_wrong(examination: Examination, report: RunReport) -> RunReport:
     start, right, wrong = 0, 0, len(ops)
     while wrong - right > 1:
         middle = (right + wrong) // 2
-        if _fault_of_cut(examination, reference, recorded, ops[start:middle]):
+        if _fault_of_cut(call, reference, recorded, ops[start:middle]):
             wrong = middle
         else:
             start, right = max(middle - _OVERLAP, 0), middle
     cuts = (frozenset(neighbourhood(ops[wrong - 1 : wrong], depth)) for depth in _DEPTHS)
     for kept in dict.fromkeys(cuts):
-        if confirmed := _fault_of_cut(examination, reference, recorded, kept):
+        if confirmed := _fault_of_cut(call, reference, recorded, kept):
             return replace(report, first_wrong=_name(ops[wrong - 1], confirmed, built))
     return report
 
 
-def _quickest_like(reference: Reference, examination: Examination) -> Reference:
+def _quickest_like(reference: Reference, call: CallUnderTest) -> Reference:
     """The evaluation needs no code generation, so it stands in wherever it sees the fault too."""
-    exact = examination.built.high_precision
-    is_seen = reference == exact or examination.compare(exact).verdict is RunVerdict.DIFFERS
+    exact = call.built.high_precision
+    is_seen = reference == exact or call.compare(exact).verdict is RunVerdict.DIFFERS
     return exact if is_seen else reference
 
 
 def _fault_of_cut(
-    whole: Examination, reference: Reference, recorded: Recording, ops: Collection[Op]
+    whole: CallUnderTest, reference: Reference, recorded: Recording, ops: Collection[Op]
 ) -> RunReport | None:
     """The report on these ops alone, if they give a wrong result."""
     built = whole.built
@@ -79,7 +79,7 @@ def _fault_of_cut(
     executable = built.tested.prepare(cut, built.scope) if cut.results else None
     if executable is None or isinstance(executable, Unsupported):
         return None
-    part = Examination(
+    part = CallUnderTest(
         replace(built, program=cut, executable=executable),
         tuple(recorded[argument.id] for argument in cut.function.body.arguments),
         whole.has_generated_inputs,

@@ -22,8 +22,8 @@ from triage.numerics.verdict import Origin, RunVerdict, summarize
 from triage.references.build import Build
 from triage.references.high_precision import Evaluation, Evaluator, HighPrecision
 from triage.references.reference import REJECTS_INPUTS, Reference, RunScope, Unsupported
+from triage.symptoms.running.acceptance_criteria import CallCriteria, Expected
 from triage.symptoms.running.report import RunReport
-from triage.symptoms.running.standards import Expected, Standards
 
 # Runs that take longer than this each are repeated less often.
 _REPEAT_SECONDS = 0.05
@@ -49,7 +49,7 @@ class BuiltProgram:
 
 
 @dataclass(eq=False)
-class Examination:
+class CallUnderTest:
     """`runs` is how often to run the build, since a fault need not show every time.
 
     Unless it `is_thorough`, results that are equal are not looked into.
@@ -100,9 +100,9 @@ class Examination:
         return evaluation
 
     @property
-    def _standards(self) -> Standards:
+    def _criteria(self) -> CallCriteria:
         program, are_generated = self.built.program, self.has_generated_inputs
-        return Standards(program, lambda: self.evaluated, self.tolerance, are_generated)
+        return CallCriteria(program, lambda: self.evaluated, self.tolerance, are_generated)
 
     def report(self, verdict: RunVerdict, reason: str) -> RunReport:
         """One that has compared nothing."""
@@ -167,9 +167,9 @@ class Examination:
             reason = f"it gives {len(expected.values)} results, where the build gives {len(got)}"
             return self.report(RunVerdict.NO_REFERENCE, reason)
         default = None if self.is_thorough else Tolerance()
-        judgements, undefined = self._standards.within_tolerance(got, expected, default), ""
+        judgements, undefined = self._criteria.within_tolerance(got, expected, default), ""
         if judgements is None:
-            judgements, undefined = self._standards.judge(got, expected)
+            judgements, undefined = self._criteria.judge(got, expected)
         is_tolerated = bool(self.tolerance or any(expected.tolerances))
         verdict, reason = summarize(judgements, is_tolerated, expected.places)
         judged = [each for each in judgements if each]
@@ -196,9 +196,7 @@ class Examination:
 
     def allowed_around(self, results: Sequence[Tensor]) -> tuple[Tensor, ...]:
         """How far a right build may be from these right results."""
-        judgements, _ = self._standards.judge(
-            results, Expected(results, Origin.BUILD, trusted=True)
-        )
+        judgements, _ = self._criteria.judge(results, Expected(results, Origin.BUILD, trusted=True))
         return tuple(each.allowed for each in judgements if each)
 
     def _unless_stray(self, report: RunReport) -> RunReport:

@@ -7,16 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from triage.bundle.contents import MOST_REAL_VALUES
 from triage.numerics.tensors import Tensor, ValueType, converted, is_inexact, widened
-from triage.symptoms.running.feeds import window_at
+from triage.symptoms.running.candidate_inputs import window_at
 
 Inputs = tuple[Tensor, ...]
 
 _MOST_TRIES = 300
 # So few elements are simplified one by one, and so many can still be told apart by counting.
 _FEW, _COUNTABLE = 8, 256
-# Private numbers are tried one by one once they are so few that a bundle could hold them.
-_MOST_NEEDED = 64
 _PLAIN_NUMBERS = (1, 0, -1, 2, -2, 0.5, -0.5)
 
 
@@ -41,7 +40,7 @@ class _Search:
 
 def simplify(
     inputs: Inputs,
-    slots: Sequence[ValueType],
+    types: Sequence[ValueType],
     shows: Callable[[Inputs], bool],
     are_private: bool = False,
 ) -> tuple[Inputs, frozenset[int]]:
@@ -50,7 +49,7 @@ def simplify(
     If they `are_private`, random numbers are tried before any of theirs are kept.
     """
     search = _Search(inputs, shows)
-    _shrink_dynamic_sizes(search, slots)
+    _shrink_dynamic_sizes(search, types)
     left = []
     for at in sorted(range(len(inputs)), key=lambda at: -inputs[at].size):
         if not any(search.takes(at, each) for each in _patterns(search.best[at])):
@@ -63,7 +62,7 @@ def simplify(
     for at in left:
         any(search.takes(at, each) for each in _roundings(search.best[at]))
     for at in left:
-        _zero_stretches(search, at, _MOST_NEEDED if at in real else 0)
+        _zero_stretches(search, at, MOST_REAL_VALUES if at in real else 0)
     for at in left:
         _simplify_elements(search, at)
     return search.best, frozenset(range(len(inputs))) - frozenset(real)
@@ -74,16 +73,18 @@ def count_real_numbers(tensor: Tensor) -> int:
     numbers = widened(tensor).reshape(-1)
     if (numbers == numbers[:1]).all():
         numbers = numbers[:1]
-    if (count := int(np.count_nonzero(numbers))) > _MOST_NEEDED:  # many plain ones are a picture
+    if (
+        count := int(np.count_nonzero(numbers))
+    ) > MOST_REAL_VALUES:  # many plain ones are a picture
         return count
     return int((~np.isin(numbers, _PLAIN_NUMBERS)).sum())
 
 
-def _shrink_dynamic_sizes(search: _Search, slots: Sequence[ValueType]) -> None:
+def _shrink_dynamic_sizes(search: _Search, types: Sequence[ValueType]) -> None:
     """Axes of one size shrink together, as the program may need them to be equal."""
     axes: dict[int, list[tuple[int, int]]] = {}
-    for at, slot in enumerate(slots):
-        for axis, size in enumerate(slot.sizes or ()):
+    for at, value_type in enumerate(types):
+        for axis, size in enumerate(value_type.sizes or ()):
             if size is None:
                 axes.setdefault(search.best[at].shape[axis], []).append((at, axis))
     for size, tied in sorted(axes.items(), reverse=True):

@@ -9,7 +9,8 @@ from triage.bundle.files import RUN_FLAGS
 from triage.bundle.run_flags import Call, write_call
 from triage.classifiers.kinds.runtime_error import run_failure
 from triage.commands.reduce.extras.extra import Reduced
-from triage.commands.reduce.running.describing import report_part
+from triage.commands.reduce.running.report_text import report_part
+from triage.commands.reduce.running.simplify_inputs import count_real_numbers
 from triage.commands.reduce.running.thresholds import comparisons
 from triage.compiler.flags import flag_name, flag_value
 from triage.compiler.runtime import MISMATCH, Executable, comparison_defaults
@@ -19,10 +20,9 @@ from triage.numerics.verdict import RunVerdict
 from triage.references.build import Build
 from triage.references.other_builds import build_groups
 from triage.references.reference import RunScope, Unsupported
-from triage.symptoms.running.recorded import FLAKY_RUNS, Recorded
+from triage.symptoms.running.recorded_runs import FLAKY_RUNS, RecordedRuns
 from triage.symptoms.running.report import RunReport
 from triage.symptoms.running.runs import report_of
-from triage.symptoms.running.simplifying import count_real_numbers
 from triage.symptoms.symptom import Verdict
 from triage.system.inert import code_block
 from triage.system.process import Outcome
@@ -37,12 +37,12 @@ _BLIND = (
 )
 
 
-def ship(reduced: Reduced) -> Part | None:
+def run_flags_part(reduced: Reduced) -> Part | None:
     """`None` if the repro does not show the fault, which its confirmation will say."""
     symptom = reduced.oracle.symptom
     verdict, trial = reduced.oracle.run(reduced.result.repro)
     report = report_of(trial)
-    if verdict is not Verdict.SAME or report is None or not isinstance(symptom, Recorded):
+    if verdict is not Verdict.SAME or report is None or not isinstance(symptom, RecordedRuns):
         return None
     scope = symptom.scope_for(reduced.oracle.limits)
     bad = report.tested.prepare(report.program, scope)
@@ -68,7 +68,7 @@ def ship(reduced: Reduced) -> Part | None:
     return replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
 
 
-def _real_values(report: RunReport, symptom: Recorded, has_weights: bool) -> RealValues:
+def _real_values(report: RunReport, symptom: RecordedRuns, has_weights: bool) -> RealValues:
     """Results that a reference computed tell no more than the numbers that went into them."""
     is_private = has_weights or not symptom.first.has_generated_inputs
     is_as_given = report.inputs is symptom.first.inputs
@@ -78,9 +78,9 @@ def _real_values(report: RunReport, symptom: Recorded, has_weights: bool) -> Rea
         # The user's expected outputs hold for these inputs alone.
         given = (*report.inputs, *report.expected)
         return RealValues(sum(map(count_real_numbers, given)), are_needed=True)
-    made_up = symptom.made_up if report.inputs is symptom.inputs else None
-    real = (tensor for at, tensor in enumerate(report.inputs) if at not in (made_up or ()))
-    return RealValues(sum(map(count_real_numbers, real)), are_needed=made_up is not None)
+    synthetic = symptom.synthetic if report.inputs is symptom.inputs else None
+    real = (tensor for at, tensor in enumerate(report.inputs) if at not in (synthetic or ()))
+    return RealValues(sum(map(count_real_numbers, real)), are_needed=synthetic is not None)
 
 
 def _labelled(name: str, content: str | bytes | Path, real: RealValues) -> RunData:
@@ -108,7 +108,7 @@ def _right_build(
 
 
 def _choices(
-    report: RunReport, symptom: Recorded, bad: Executable, good: Executable | None
+    report: RunReport, symptom: RecordedRuns, bad: Executable, good: Executable | None
 ) -> Iterator[Files]:
     """Text first, which some releases misread, as they do the smallest f16 numbers."""
     program, runs = report.program, report.verdict is RunVerdict.DIFFERS

@@ -19,7 +19,7 @@ from triage.symptoms.running.generated_inputs import (
 Shape = tuple[int, ...]
 
 
-def feeds(
+def candidate_inputs(
     program: Program, recorded: Sequence[Tensor | None], wrong: Difference | None
 ) -> Iterator[tuple[Tensor, ...]]:
     """Endless choices of inputs, since a fault may need particular elements.
@@ -32,13 +32,22 @@ def feeds(
         random = np.random.default_rng(number)
         anchor = _anchor(wrong, number, random)
         inputs, numbers = [], POSITIVE if number % 2 else BOTH_SIGNS
-        for at, (slot, tensor) in enumerate(zip(program.arguments, recorded, strict=True)):
-            if tensor is None or not tensor.size or slot.sizes is None or slot.dtype is None:
-                inputs.append(generate(slot, at + 99 * number, DYNAMIC_SIZE, limits[at], numbers))
+        for at, (value_type, tensor) in enumerate(zip(program.arguments, recorded, strict=True)):
+            if (
+                tensor is None
+                or not tensor.size
+                or value_type.sizes is None
+                or value_type.dtype is None
+            ):
+                inputs.append(
+                    generate(value_type, at + 99 * number, DYNAMIC_SIZE, limits[at], numbers)
+                )
                 continue
-            fitted = converted(_window(tensor, slot, anchor, random), slot.dtype)
-            may_be_indices = slot.dtype.kind in "iu" and number % 2 == 1
-            inputs.append(converted(fitted % limits[at], slot.dtype) if may_be_indices else fitted)
+            fitted = converted(_window(tensor, value_type, anchor, random), value_type.dtype)
+            may_be_indices = value_type.dtype.kind in "iu" and number % 2 == 1
+            inputs.append(
+                converted(fitted % limits[at], value_type.dtype) if may_be_indices else fitted
+            )
         yield tuple(inputs)
 
 
@@ -60,9 +69,9 @@ def _anchor(wrong: Difference | None, number: int, random: np.random.Generator) 
 
 
 def _window(
-    tensor: Tensor, slot: ValueType, anchor: Shape | None, random: np.random.Generator
+    tensor: Tensor, value_type: ValueType, anchor: Shape | None, random: np.random.Generator
 ) -> Tensor:
-    sizes = slot.sizes or ()
+    sizes = value_type.sizes or ()
     if len(sizes) > tensor.ndim:
         tensor = tensor.reshape((1,) * (len(sizes) - tensor.ndim) + tensor.shape)
     # Nothing says which axes were dropped, so any that leave room will do.

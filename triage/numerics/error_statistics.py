@@ -23,7 +23,7 @@ class Error:
 
 
 @dataclass
-class Tally:
+class ErrorStatistics:
     """`difference` is between the two sides. The other errors are against the exact result.
 
     `last_digit` is what rounding the exact result to its type costs, which no side can beat.
@@ -43,9 +43,11 @@ class Tally:
     last_digit: Error = field(default_factory=Error)
 
 
-def tally_of(got: Tensor, expected: Tensor, allowed: Tensor, bounds: ErrorBounds) -> Tally:
+def error_statistics(
+    got: Tensor, expected: Tensor, allowed: Tensor, bounds: ErrorBounds
+) -> ErrorStatistics:
     """An element that is `allowed` any difference is left out."""
-    tally, is_float = Tally(), is_inexact(got.dtype)
+    stats, is_float = ErrorStatistics(), is_inexact(got.dtype)
     typical = bounds.typical or typical_size(expected)
     exact = bounds.exact if bounds.exact is not None and bounds.exact.shape == got.shape else None
     truths = expected if exact is None else exact
@@ -59,22 +61,22 @@ def tally_of(got: Tensor, expected: Tensor, allowed: Tensor, bounds: ErrorBounds
             scales = np.maximum(sizes, typical)
             is_wrong = errors > most
             is_large = ~is_wrong & (errors > LARGEST_SHARE * scales)
-            tally.wrong += count(is_wrong)
-            tally.certain += count(is_wrong & (errors > doubtful))
-            tally.large += count(is_large & ~tied)
-            tally.ties += count((is_large if is_float else errors > 0) & tied)
-            tally.difference.add(errors, most)
+            stats.wrong += count(is_wrong)
+            stats.certain += count(is_wrong & (errors > doubtful))
+            stats.large += count(is_large & ~tied)
+            stats.ties += count((is_large if is_float else errors > 0) & tied)
+            stats.difference.add(errors, most)
             is_smooth = is_compared & ~(tied & (most > LARGEST_SHARE * scales))
             scales[~is_smooth | (scales == 0)] = np.inf
-            tally.allowance = max(tally.allowance, _largest(most / scales))
-            tally.share = max(tally.share, _largest(errors / scales))
+            stats.allowance = max(stats.allowance, _largest(most / scales))
+            stats.share = max(stats.share, _largest(errors / scales))
             if exact is not None and is_float:
                 counts = is_smooth & (doubtful == 0) & (most > 0)
-                tally.of_build.add(np.where(counts, distance(ours, truth), 0), most)
-                tally.of_reference.add(np.where(counts, distance(theirs, truth), 0), most)
+                stats.of_build.add(np.where(counts, distance(ours, truth), 0), most)
+                stats.of_reference.add(np.where(counts, distance(theirs, truth), 0), most)
                 unit = FloatFormat.of(got.real.dtype).unit
-                tally.last_digit.add(sizes * counts * (0.75 * unit), most)
-    return tally
+                stats.last_digit.add(sizes * counts * (0.75 * unit), most)
+    return stats
 
 
 def count(mask: Tensor) -> int:

@@ -12,7 +12,7 @@ from triage.numerics.comparison import has_nan
 from triage.numerics.rounding import SINGLE, FloatFormat
 from triage.numerics.tensors import Tensor, ValueType, is_inexact
 from triage.numerics.tolerance import Tolerance, printing_error
-from triage.numerics.verdict import Judgement, Origin, RunVerdict, Standard, judge
+from triage.numerics.verdict import Criteria, Judgement, Origin, RunVerdict, judge
 from triage.references.high_precision import Evaluation
 from triage.references.reference import Reference
 
@@ -38,7 +38,7 @@ class Expected:
 
 
 @dataclass(frozen=True)
-class Standards:
+class CallCriteria:
     """Those of one call. `evaluated` gives its evaluation, and is asked only where that is needed.
 
     `tolerance` is the user's own.
@@ -61,7 +61,7 @@ class Standards:
                 continue
             if tolerance is None or (has_nan(theirs) and not expected.trusted):
                 return None
-            judgements.append(judge(at, ours, Standard(theirs, expected.origin, None, tolerance)))
+            judgements.append(judge(at, ours, Criteria(theirs, expected.origin, None, tolerance)))
         return judgements if all(each.verdict.is_sound for each in judgements if each) else None
 
     def judge(self, got: Sequence[Tensor], expected: Expected) -> tuple[Judgements, str]:
@@ -72,7 +72,7 @@ class Standards:
             return [
                 None
                 if theirs is None
-                else judge(at, ours, self._standard(at, theirs, expected, masks[at]))
+                else judge(at, ours, self._result_criteria(at, theirs, expected, masks[at]))
                 for at, (ours, theirs) in enumerate(zip(got, expected.values, strict=True))
             ]
 
@@ -84,13 +84,15 @@ class Standards:
     def _tolerance_of(self, at: int, expected: Expected) -> Tolerance | None:
         return (expected.tolerances[at] if expected.tolerances else None) or self.tolerance
 
-    def _standard(self, at: int, values: Tensor, expected: Expected, undefined: Tensor) -> Standard:
+    def _result_criteria(
+        self, at: int, values: Tensor, expected: Expected, undefined: Tensor
+    ) -> Criteria:
         tolerance = self._tolerance_of(at, expected)
         if tolerance and tolerance.is_strict:
-            return Standard(values, expected.origin, tolerance=tolerance)
-        standard = Standard(values, expected.origin, undefined=undefined)
+            return Criteria(values, expected.origin, tolerance=tolerance)
+        criteria = Criteria(values, expected.origin, undefined=undefined)
         if tolerance and is_inexact(values.dtype):
-            return replace(standard, tolerance=tolerance)
+            return replace(criteria, tolerance=tolerance)
         if tolerance:  # integers keep their bounds too, for ties
             slack = tolerance.allowed(values)
         elif expected.reference:
@@ -98,8 +100,8 @@ class Standards:
         else:
             slack = printing_error(values) if expected.origin is Origin.FRAMEWORK else np.zeros(())
         if not is_inexact(values.dtype) and (narrowest := self._narrowest(values)):
-            standard = replace(standard, has_narrow_floats=narrowest.unit > SINGLE.unit)
-        return replace(standard, bounds=self._bounds_of(at, values), slack=slack)
+            criteria = replace(criteria, has_narrow_floats=narrowest.unit > SINGLE.unit)
+        return replace(criteria, bounds=self._bounds_of(at, values), slack=slack)
 
     def _bounds_of(self, at: int, values: Tensor) -> ErrorBounds:
         evaluation = self.evaluated()

@@ -22,12 +22,12 @@ from triage.references.build import Build
 from triage.references.high_precision import HighPrecision
 from triage.references.other_builds import Unfused
 from triage.references.reference import RecentCompiles, Reference, RunScope
-from triage.symptoms.running.examination import BuiltProgram, Examination
+from triage.symptoms.running.call_under_test import BuiltProgram, CallUnderTest
+from triage.symptoms.running.candidate_inputs import candidate_inputs
 from triage.symptoms.running.failed_runs import CannotRun, explain_failure
-from triage.symptoms.running.feeds import feeds
-from triage.symptoms.running.inputs import UnfitData, fits
 from triage.symptoms.running.report import RunReport, RunTrial
 from triage.symptoms.running.runs import RunSymptom, trial_of
+from triage.symptoms.running.user_inputs import UnfitData, fits
 from triage.symptoms.symptom import Traits
 from triage.system.process import Limits, Outcome
 
@@ -49,17 +49,17 @@ class _Tagged(Program):
 
 
 @dataclass(frozen=True)
-class Recorded(RunSymptom):
+class RecordedRuns(RunSymptom):
     """The fault of the `first` report shows again, and the side that was right stays right.
 
     `store` has the tensors that the tags in a candidate name. IR with no tags takes `inputs`.
-    Once those are simplified, `made_up` has the places of those with none of the user's data.
+    Once those are simplified, `synthetic` has the places of those with none of the user's data.
     """
 
     first: RunReport
     store: Mapping[str, Tensor]
     inputs: tuple[Tensor, ...] = ()
-    made_up: frozenset[int] | None = None
+    synthetic: frozenset[int] | None = None
     recent: RecentCompiles = field(default_factory=RecentCompiles)
 
     @property
@@ -138,7 +138,7 @@ class Recorded(RunSymptom):
         if isinstance(reference, HighPrecision):
             reference = built.high_precision
         expects_nan = any(map(has_nan, first.expected))
-        examination = Examination(
+        call = CallUnderTest(
             built,
             inputs,
             has_generated_inputs=first.has_generated_inputs or not (is_exact or expects_nan),
@@ -146,26 +146,24 @@ class Recorded(RunSymptom):
             runs=1 if first.is_steady else FLAKY_RUNS,
             is_thorough=False,
         )
-        if examination.has_failed:
-            report = self._of_failure(examination, reference)
+        if call.has_failed:
+            report = self._of_failure(call, reference)
         elif first.verdict is RunVerdict.FAILS:
-            return examination.report(RunVerdict.AGREES, "it runs to the end")
+            return call.report(RunVerdict.AGREES, "it runs to the end")
         elif reference is None:
-            return self._as_before(examination)
+            return self._as_before(call)
         else:
-            report = examination.compare(reference, trusted=expects_nan)
+            report = call.compare(reference, trusted=expects_nan)
             if report.verdict.is_fault and not self._is_wrong_alike(report.differences):
-                return examination.report(RunVerdict.UNDEFINED, "it is wrong in another way")
+                return call.report(RunVerdict.UNDEFINED, "it is wrong in another way")
             if (
                 report.verdict.is_fault
                 and report.compared < report.total
                 and first.compared == first.total
             ):
-                return examination.report(
-                    RunVerdict.UNDEFINED, "an edit has made part of it undefined"
-                )
+                return call.report(RunVerdict.UNDEFINED, "an edit has made part of it undefined")
         if report.verdict.is_fault and first.is_steady and not _repeats(report, built.executable):
-            return examination.report(RunVerdict.UNDEFINED, "the fault no longer comes every time")
+            return call.report(RunVerdict.UNDEFINED, "the fault no longer comes every time")
         return report
 
     def _choices(self, program: Program) -> tuple[Iterable[tuple[Tensor, ...]], bool]:
@@ -179,34 +177,32 @@ class Recorded(RunSymptom):
         first_wrong = self.first.first_wrong
         wrong = first_wrong.difference if first_wrong else next(iter(self.first.differences), None)
         count = _FEEDS if self.first.is_steady else _FLAKY_FEEDS
-        return itertools.islice(feeds(program, recorded, wrong), count), False
+        return itertools.islice(candidate_inputs(program, recorded, wrong), count), False
 
-    def _of_failure(self, examination: Examination, reference: Reference | None) -> RunReport:
-        outcome = examination.executions[-1].outcome
+    def _of_failure(self, call: CallUnderTest, reference: Reference | None) -> RunReport:
+        outcome = call.executions[-1].outcome
         failure = run_failure(outcome.output, outcome.status, outcome.exceeded)
         if self.failure is None or not self.failure.bug.matches(failure.bug):
-            return examination.report(RunVerdict.UNDEFINED, failure.message)
+            return call.report(RunVerdict.UNDEFINED, failure.message)
         try:
-            report = explain_failure(examination, [reference] if reference else [])
+            report = explain_failure(call, [reference] if reference else [])
         except CannotRun as error:
-            return examination.report(RunVerdict.UNDEFINED, str(error))
+            return call.report(RunVerdict.UNDEFINED, str(error))
         if reference and not report.reference:
-            return examination.report(RunVerdict.UNDEFINED, f"{reference.label} fails too")
+            return call.report(RunVerdict.UNDEFINED, f"{reference.label} fails too")
         return report
 
-    def _as_before(self, examination: Examination) -> RunReport:
+    def _as_before(self, call: CallUnderTest) -> RunReport:
         """Expected outputs hold only for the program that they came with, which errs as it did."""
         first = self.first
-        for execution in examination.executions if examination.inputs is first.inputs else ():
+        for execution in call.executions if call.inputs is first.inputs else ():
             results = execution.results or ()
             is_same = len(results) == len(first.expected) and all(
                 are_equal([results[each.result]], [each.got]) for each in first.differences
             )
             if is_same or (not first.is_steady and first.shows_in(execution)):
-                return replace(
-                    first, program=examination.built.program, tested=examination.built.tested
-                )
-        return examination.report(RunVerdict.NO_REFERENCE, "there is nothing to compare with")
+                return replace(first, program=call.built.program, tested=call.built.tested)
+        return call.report(RunVerdict.NO_REFERENCE, "there is nothing to compare with")
 
     def _is_wrong_alike(self, differences: Sequence[Difference]) -> bool:
         """A NaN and a wrong number seldom have one cause."""

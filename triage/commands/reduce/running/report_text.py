@@ -34,8 +34,8 @@ def report_part(
         fields["controls"] = [{"flags": flags, "compiler": version, "label": right}]
         steps.append(f"It gives the expected outputs with {code_span(right, 2000)}.")
         lines.append(("right", right))
-    if first.asked:
-        rows = [f"- {code_span(opinion.describe(), 400)}" for opinion in first.asked]
+    if first.reference_results:
+        rows = [f"- {code_span(result.describe(), 400)}" for result in first.reference_results]
         context += ["The original input was compared with:", "\n".join(rows)]
     if first.first_wrong and first.first_wrong.dispatch:
         dispatch = first.first_wrong.dispatch
