@@ -14,7 +14,6 @@ from fix_check_runs import Reducer, first_error, judge_on
 from peers import PEERS
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _SPLITS = {TUNING: [TUNING], HELD_OUT: [HELD_OUT], "all": [TUNING, HELD_OUT], "none": []}
 
 
@@ -85,7 +84,6 @@ def _measure(
 @click.option("-j", "--jobs", default=1, help="Compiles at once, within one reduction.")
 @click.option("--keep", type=click.Path(path_type=Path), help="A folder for the bundles.")
 @click.option("-o", "output", type=click.Path(path_type=Path), help="JSON results; resumed.")
-@click.option("--baseline", type=_FILE, help="Results of triage to give ratios against.")
 @click.option("--report-only", is_flag=True, help="Run nothing; use the results in -o.")
 @click.option("--verify", is_flag=True, help="Reduce nothing; check the cases' labels.")
 def main(
@@ -101,7 +99,6 @@ def main(
     jobs: int,
     keep: Path | None,
     output: Path | None,
-    baseline: Path | None,
     report_only: bool,
     verify: bool,
 ) -> None:
@@ -117,8 +114,7 @@ def main(
 
     \b
     Examples:
-      python benchmarks/fix_check.py --split all --triage old/bin/triage -o old.json
-      python benchmarks/fix_check.py --split all --baseline old.json --keep bundles
+      python benchmarks/fix_check.py --split all -o results.json --keep bundles
       python benchmarks/fix_check.py --split none --folder cases -- --time-limit 300
       python benchmarks/fix_check.py --sample 10 --peer shrinkray --peer iree-reduce
     """
@@ -131,9 +127,6 @@ def main(
         return
     if report_only and not (output and output.exists()):
         raise click.UsageError("--report-only needs the -o of an earlier run")
-    earlier = measure.load(baseline).get("triage") if baseline else {"cases": {}}
-    if earlier is None:
-        raise click.UsageError(f"{baseline} has no results of triage")
     programs = {"triage": triage or measure.installed_script("triage"), "shrinkray": shrinkray}
     for tool in peers or ["triage"]:
         if report_only:
@@ -143,7 +136,7 @@ def main(
             program = programs.get(tool)
             reducer = Reducer(tool, program and _absolute(program), jobs, options, cap)
             results = _measure(reducer, cases, output, keep / tool if keep and peers else keep)
-        click.echo(f"\n{tool}, in geometric means:\n\n{summarize(results, earlier['cases'])}")
+        click.echo(f"\n{tool}, in geometric means:\n\n{summarize(results)}")
 
 
 if __name__ == "__main__":

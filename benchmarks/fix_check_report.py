@@ -64,47 +64,34 @@ def _passed(results: list[Result]) -> list[str]:
     ]
 
 
-def _mean(values: list[float], digits: int) -> str:
-    return f"{geometric_mean(values):.{digits}f}" if values else "-"
+def _row(group: str, results: list[Result]) -> list[str]:
+    means = []
+    for read in _MEASURES.values():
+        values = [value for value in map(read, results) if value]
+        means.append(f"{geometric_mean(values):.1f}" if values else "-")
+    return [group, *_passed(results), *means]
 
 
-def _rows(group: str, results: dict[str, Result], baseline: dict[str, Result]) -> list[list[str]]:
-    mine = list(results.values())
-    means = [_mean(list(filter(None, map(read, mine))), 1) for read in _MEASURES.values()]
-    rows = [[group, *_passed(mine), *means]]
-    if both := [name for name in results if name in baseline]:
-        whole = [n for n in both if not (_cut_short(results[n]) or _cut_short(baseline[n]))]
-        ratios = []
-        for read in _MEASURES.values():
-            pairs = [(read(results[name]), read(baseline[name])) for name in whole]
-            ratios.append(_mean([new / old for new, old in pairs if new and old], 2) + "x")
-        rows.append(
-            ["  baseline, and ratios to it", *_passed([baseline[n] for n in both]), *ratios]
-        )
-    return rows
-
-
-def _speed(label: str, results: list[Result]) -> str:
+def _speed(results: list[Result]) -> str:
     costs = list(filter(None, map(_plain_compiles, results)))
     dispatches = list(filter(None, (_plain_compiles(r) for r in results if r.get("is_dispatch"))))
     if not costs:
         return ""
     typical = f"{median(dispatches):.1f} for the median dispatch, " if dispatches else ""
-    return f"\n{label}, in plain failing compiles: {typical}{max(costs):.1f} at most."
+    return f"\nProcessor time, in plain failing compiles: {typical}{max(costs):.1f} at most."
 
 
-def summarize(results: dict[str, Result], baseline: dict[str, Result]) -> str:
-    """A table of geometric means. Ratios are over the cases that both runs finished."""
-    groups: dict[str, dict[str, Result]] = {}
+def summarize(results: dict[str, Result]) -> str:
+    """Returns a table with the pass rate and the geometric means of each group of cases."""
+    everything = list(results.values())
+    groups: dict[str, list[Result]] = {}
     for name, result in results.items():
-        groups.setdefault(name.partition("/")[0], {})[name] = result
+        groups.setdefault(name.partition("/")[0], []).append(result)
     if len(groups) > 1:
-        groups["all"] = results
-    rows = [row for group, members in groups.items() for row in _rows(group, members, baseline)]
+        groups["all"] = everything
+    rows = [_row(group, members) for group, members in groups.items()]
     text = markdown_table(["Cases", "Pass", "Bugs that always pass", *_MEASURES], rows)
-    earlier = [baseline[name] for name in results if name in baseline]
-    text += _speed("Processor time", list(results.values())) + _speed("The baseline's", earlier)
-    for label, run in (("cases", results.values()), ("of the baseline's cases", earlier)):
-        if count := sum(map(_cut_short, run)):
-            text += f"\nThe time limit cut short {count} {label}."
+    text += _speed(everything)
+    if count := sum(map(_cut_short, everything)):
+        text += f"\nThe time limit cut short {count} of the cases."
     return text

@@ -43,15 +43,14 @@ def test_a_reduction_must_fail_before_the_fix_and_compile_after(
     assert (fix_check_runs.first_error("new", repro, flags) is None) == bool(text)
 
 
-def test_ratios_are_geometric_means_over_the_shared_cases():
+def test_the_summary_counts_cases_and_bugs_and_gives_geometric_means():
     def result(bug, ops, passes):
         return {"bug": bug, "repro": {"ops": ops, "passes": passes}}
 
-    new = {"a/1": result("x", 8, True), "a/2": result("x", 4, False), "a/3": result("y", 2, True)}
-    old = {"a/1": result("x", 2, False), "a/2": result("x", 4, False)}
-    ours, baseline = (line.split(" | ")[1:4] for line in summarize(new, old).splitlines()[2:])
-    assert ours == ["2 of 3 (67%)", "1 of 2", "4.0"]
-    assert baseline == ["0 of 2 (0%)", "0 of 1", "2.00x"]
+    results = {"a/1": result("x", 8, True), "a/2": result("x", 4, False)}
+    results["a/3"] = result("y", 2, True)
+    row = summarize(results).splitlines()[2]
+    assert row.split(" | ")[1:4] == ["2 of 3 (67%)", "1 of 2", "4.0"]
 
 
 def _timed(seconds, **more):
@@ -59,15 +58,11 @@ def _timed(seconds, **more):
     return {"bug": "x", "repro": repro, "processor_seconds": seconds, **more}
 
 
-def test_a_run_that_was_cut_short_is_left_out_of_the_ratios():
-    new = {"a/1": _timed(3), "a/2": _timed(50)}
-    old = {"a/1": _timed(6), "a/2": _timed(1, stopped="time-limit")}
-    lines = summarize(new, old).splitlines()
-    ratios = dict(zip(lines[0].split(" | "), lines[3].split(" | "), strict=True))
-    assert ratios["Processor s"] == "0.50x"
-    assert lines[-1] == "The time limit cut short 1 of the baseline's cases."
+def test_the_summary_says_how_many_runs_were_cut_short():
+    results = {"a/1": _timed(6), "a/2": _timed(1, stopped="time-limit")}
+    assert summarize(results).splitlines()[-1] == "The time limit cut short 1 of the cases."
 
 
 def test_processor_time_is_given_in_plain_compiles():
     results = {f"a/{n}": _timed(n, plain_seconds=0.5, is_dispatch=n < 9) for n in (1, 2, 6, 9)}
-    assert summarize(results, {}).endswith("4.0 for the median dispatch, 18.0 at most.")
+    assert summarize(results).endswith("4.0 for the median dispatch, 18.0 at most.")
