@@ -1,6 +1,6 @@
 """Name, reduce and bundle `iree-compile` failures."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Failure",
     "Kind",
