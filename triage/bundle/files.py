@@ -18,27 +18,30 @@ RUN_FLAGS = "run.flags"
 
 # In the order in which the issue text lists them. `N` stands for a number.
 DESCRIPTIONS = {
-    IR: "The input of the command above",
-    SCRIPT: "Runs that command from any directory",
-    OUTPUT: "What that printed",
-    "smallest.mlir": "A smaller, rewritten input with the same signature. Its cause may differ",
+    IR: "The reduced input, which the command above compiles",
+    SCRIPT: "A script that runs the command above, from any directory",
+    OUTPUT: "The output of `repro.sh`",
+    "smallest.mlir": "A smaller input that gives the same error. It was rewritten more "
+    "freely, so its "
+    "cause may differ",
     MODEL: "The reduced input as an ONNX model, in text syntax",
-    RUN_FLAGS: "The flags of `iree-run-module`",
+    RUN_FLAGS: "The function, inputs and expected outputs, as flags of `iree-run-module`",
     ORIGINAL: "The input before reduction, to check a fix against",
-    "program.mlir": "The same failure from a program, which other compiler versions can read",
-    "dispatch.mlir": "The same failure from the dispatch alone",
+    "program.mlir": "A program that fails in the same way. Unlike a dispatch, other compiler "
+    "versions can read it",
+    "dispatch.mlir": "The failing dispatch by itself, which fails in the same way",
     "before-pass.mlir": "The IR before the failing pass, with a `RUN` line for a test",
     "repro-pass.sh": "Runs `iree-opt` on `before-pass.mlir`",
     "after-pass.mlir": "The invalid IR after the pass",
     "repro.ll": "The LLVM module",
     "unreduced.ll": "The LLVM module before `llvm-reduce`",
     "repro-llc.sh": "Runs `llc` on `repro.ll`",
-    "other-N.mlir": "Another failure, which a cut of the input brought out",
+    "other-N.mlir": "A variant of the input, made during the reduction, that fails in another way",
     "ir-dump.txt": "The IR after every pass",
     "test-script.txt": "The script that judged each candidate",
     "test-output.txt": "What that script printed for `repro.mlir`",
     README: "This text",
-    REPORT: "This report for scripts and for `triage replay`",
+    REPORT: "This report as JSON, for scripts and for `triage replay`",
     RESUME: "The state from which the reduction resumes",
 }
 

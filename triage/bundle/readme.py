@@ -88,7 +88,10 @@ def readme(
 
 def _what_happened(result: ReductionResult, output: str) -> Iterator[str]:
     if result.doubt:
-        yield f"**Not confirmed:** `repro.sh` was not seen to reproduce this, as {result.doubt}."
+        yield (
+            "**Not confirmed:** `repro.sh` was not seen to reproduce this failure, because "
+            f"{result.doubt}."
+        )
     if result.failure:
         yield from _failure(result, result.failure, output)
     if pattern := result.symptom.spec().get("match"):
@@ -108,7 +111,7 @@ def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator
     does = "is slow" if is_slow else f"fails{where}"
     if not result.confirmed:
         does = "was earlier seen to " + ("be slow" if is_slow else f"fail{where}")
-    said = f"{what} {does}, with a failure of the kind `{failure.kind.value}`."
+    said = f"{what} {does}. The kind of failure is `{failure.kind.value}`."
     # Advice on the import names a cause, which the kind's usual one would contradict.
     yield said if result.fields.get("advice") else f"{said} {meaning(failure)}"
     lines = [failure.message, *(f"  at {frame}" for frame in failure.frames)]
@@ -163,15 +166,15 @@ def _component(result: ReductionResult) -> Iterator[str]:
     if project == "LLVM" and not llc_fails:
         yield (
             f"The failure is inside {tracker} ({code_span(part)}), but `llc` has not been seen to "
-            "reproduce it, so it starts with IREE."
+            "reproduce it, so the report goes to IREE first."
         )
     else:
-        yield f"This probably belongs to {tracker}: {code_span(part)}."
+        yield f"The bug probably belongs to {tracker} (component: {code_span(part)})."
 
 
 def _context(result: ReductionResult) -> Iterator[str]:
     yield (
-        f"triage {__version__} took {code_span(private_name(result.source.name))} from "
+        f"triage {__version__} reduced {code_span(private_name(result.source.name))} from "
         f"{sizes(result)}, in {result.compiles} compiles. {result.origin}"
     )
     if result.stopped:
@@ -185,7 +188,10 @@ def _context(result: ReductionResult) -> Iterator[str]:
 def _table(result: ReductionResult, files: Collection[str]) -> str:
     own = {name: file.description for name, file in result.files.items() if file.description}
     if result.stopped == "interrupted":
-        own[OUTPUT] = "What the compiler printed earlier, as that script was not run to its end"
+        own[OUTPUT] = (
+            "What the compiler printed earlier. The reduction was interrupted before "
+            "`repro.sh` was run to its end"
+        )
     rows = ["| File | Content |", "|---|---|"]
     for name, description in {**DESCRIPTIONS, **own}.items():
         if name in files and name != README:

@@ -107,21 +107,28 @@ def _part_on_data(door: Door, private: list[str], folder: BundleFolder) -> Part:
     holders = {name: real for name, real in door.holders().items() if name not in private}
     happened, context, summary = [], [], []
     if private:
-        why = "real weights or inputs, which were not shown to be needed"
+        why = "real weights or inputs that the failure was not shown to need"
         if door.real.are_needed and not door.real.may_be_posted:
             why = f"real weights or inputs, of which the failure needs more than {MOST_REAL_VALUES}"
         listed = ", ".join(map(code_span, private[:_LISTED]))
         happened.append(
-            f"**Files are missing:** this bundle lacks {listed}, which would show {why}. The "
+            f"**Files are missing:** this bundle lacks {listed}, because they would "
+            f"reveal {why}. The "
             "reporter has them in a folder beside it, whose name ends in `-private`. The scripts "
             "and `triage replay` look for them there."
         )
         where = "left out"
         if folder.can_hold_private:
             where = f"kept out of the bundle, in {folder.sibling(PRIVATE_SUFFIX)}"
-        summary.append(("private", f"{', '.join(private[:_LISTED])}: {where}, for {why}"))
         summary.append(
-            ("next", "share that folder in private, or add --force --include-data to post it all")
+            ("private", f"{', '.join(private[:_LISTED])}: {where}, because they would reveal {why}")
+        )
+        summary.append(
+            (
+                "next",
+                "share that folder privately, or run again with --force --include-data to "
+                "put those files in the bundle",
+            )
         )
     if holders:
         real, names = sum(holders.values(), RealValues()), list(holders)[:_LISTED]
@@ -129,7 +136,9 @@ def _part_on_data(door: Door, private: list[str], folder: BundleFolder) -> Part:
         amount = (
             f"{count} real value{'s' * (count > 1)}" if count <= MOST_REAL_VALUES else "real values"
         )
-        why = "which the failure needs" if real.may_be_posted else "as --include-data was given"
+        why = (
+            "which the failure needs" if real.may_be_posted else "because --include-data was given"
+        )
         context.append(f"This bundle has {amount} in {', '.join(map(code_span, names))}, {why}.")
         summary.append(("data", f"{amount} in {', '.join(names)}, {why}"))
     return Part(

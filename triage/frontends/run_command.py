@@ -95,7 +95,7 @@ def _lines(text: str, name: str) -> list[str]:
             continue
         if not line.startswith("-"):
             raise TriageError(
-                f"{name}:{number}: {line[:40]!r} is no flag",
+                f"{name}:{number}: {line[:40]!r} is not a flag",
                 "put each flag on one line with all of its value, as iree-run-module needs",
             )
         flag, equals, value = map(str.strip, line.partition("="))

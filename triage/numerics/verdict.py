@@ -206,7 +206,7 @@ def _decide(
             f"{differ}, which rounding could explain, but this build is much further from the "
             "exact result than the other"
         )
-    ties = f"a tie falls the other way in {stats.ties} of {compared} elements"
+    ties = f"a near-tie is decided the other way in {stats.ties} of {compared} elements"
     return RunVerdict.ROUNDING, ties if stats.ties else ""
 
 

@@ -43,7 +43,7 @@ class OnnxRuntime(Reference):
 
     def prepare(self, program: Program, scope: RunScope) -> Runnable | Unsupported:
         if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
-            return Unsupported("it is not installed; the extra `[onnx]` brings it")
+            return Unsupported("it is not installed; install triage with the extra `[onnx]`")
         for value in (*program.arguments, *program.results):
             if value.dtype is None or not is_native(value.dtype):
                 return Unsupported(f"it cannot take or return {value.type}")
@@ -81,7 +81,7 @@ def _export(program: Program) -> ModuleFile | Unsupported:
     try:
         content = to_onnx(program.module, blobs=program.blobs).SerializeToString()
     except (Inapplicable, ValueError):
-        return Unsupported("it cannot take this IR, which is no whole ONNX model")
+        return Unsupported("it cannot run this IR, which is not a complete ONNX model")
     exported = ModuleFile(new_scratch_dir() / "model.onnx")
     exported.path.write_bytes(content)
     return exported

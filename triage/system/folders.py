@@ -50,4 +50,6 @@ def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
         with os.scandir(folder) as entries:
             yield from entries
     except OSError as error:
-        raise TriageError(f"cannot list {folder}: {error.strerror}", "check its mode") from None
+        raise TriageError(
+            f"cannot list {folder}: {error.strerror}", "check its permissions"
+        ) from None

@@ -62,7 +62,9 @@ def open_bytes(path: str | Path) -> Iterator[BinaryIO]:
         raise TriageError(f"{path} is a folder", "give the path of a file in it") from None
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise TriageError(f"cannot read {path}: {cause}", "check the path and its mode") from None
+        raise TriageError(
+            f"cannot read {path}: {cause}", "check the path and its permissions"
+        ) from None
     with file:
         yield file
 

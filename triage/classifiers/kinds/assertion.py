@@ -61,8 +61,7 @@ def _gave_up(cause: Cause) -> bool:
 
 CLASSIFIER = Classifier(
     Kind.ASSERTION,
-    "The compiler broke one of its own rules and stopped. That is a compiler bug, "
-    "whatever the input.",
+    "An internal check of the compiler failed. That is a compiler bug, whatever the input.",
     (
         Rule(ANYTHING, identify_assert, (Form.ASSERT,)),
         Rule(ANYTHING, identify_fatal_error, (Form.FATAL,)),

@@ -39,7 +39,7 @@ def _crash_in_verifier(cause: Cause) -> str:
 
 CLASSIFIER = Classifier(
     Kind.CRASH,
-    "The compiler crashed. That is a compiler bug; a build with assertions often says more.",
+    "The compiler crashed, which is a compiler bug. A build with assertions often names the cause.",
     (
         Rule(ANYTHING, _importer_exception, (Form.EXCEPTION,)),
         Rule(ANYTHING, _crash_in_verifier, (Form.SIGNAL,), _in_verifier, corrects=True),

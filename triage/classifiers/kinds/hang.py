@@ -6,7 +6,8 @@ from triage.classifiers.rule import Classifier, Rule
 
 CLASSIFIER = Classifier(
     Kind.HANG,
-    "The compile ran out of time: a pass loops, or the code that it makes has blown up.",
+    "The compile ran out of time. Usually a pass is in an endless loop, or has generated a "
+    "huge amount of code.",
     (
         Rule(r"timed out|[Tt]imeout", "timed out", (Form.EXIT,)),
         Rule(r"^SIG(?:TERM|XCPU)$", r"stopped by \g<0>", (Form.SIGNAL,)),

@@ -48,7 +48,7 @@ def _unconverted_user(cause: Cause) -> str:
 
 CLASSIFIER = Classifier(
     Kind.LEGALIZATION,
-    "An op has no lowering for these types, shapes or this target.",
+    "The compiler has no lowering for an op with these types and shapes on this target.",
     (
         Rule(ANYTHING, _leftover, when=blames_bystander, corrects=True),
         Rule(_NOT_LEGALIZED, _named_op, corrects=True),

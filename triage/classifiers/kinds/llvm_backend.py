@@ -75,8 +75,8 @@ _FATAL = (Form.FATAL,)
 
 CLASSIFIER = Classifier(
     Kind.LLVM_BACKEND,
-    "LLVM could not turn IREE's output into machine code: a bug in its back end, "
-    "or an instruction that this chip lacks.",
+    "LLVM could not turn IREE's output into machine code. Either its back end has a bug, "
+    "or the code needs an instruction that this chip lacks.",
     (
         Rule(r"Cannot select: (?:target )?intrinsic %?[a-z0-9_.]*[a-z0-9]", r"\g<0>", _FATAL),
         Rule(r"Cannot select: ", _unselectable_node, _FATAL),

@@ -13,7 +13,8 @@ def _allocation(cause: Cause) -> str:
 
 CLASSIFIER = Classifier(
     Kind.OUT_OF_MEMORY,
-    "The compiler ran out of memory: a large constant or unrolled code, or a small machine.",
+    "The compiler ran out of memory. The usual causes are a large constant, heavily "
+    "unrolled code, or a machine with little memory.",
     (
         Rule(
             r"bad_alloc|^out of memory|^(?:Buffer a|A)llocation failed|^MemoryError"

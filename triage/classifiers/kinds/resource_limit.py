@@ -9,7 +9,7 @@ _ANYWHERE = (*ERRORS, Form.FATAL, Form.FOREIGN)
 CLASSIFIER = Classifier(
     Kind.RESOURCE_LIMIT,
     "The generated code needs more memory or registers than the target allows, "
-    "usually through a poor choice of tiles or fusion.",
+    "usually because the compiler chose its tile sizes or fusions badly.",
     (
         Rule(r"bytes of shared memory|shared memory.* exceed", "shared memory exceeds the limit"),
         Rule(r"allocation size overflows"),

@@ -5,6 +5,7 @@ from triage.classifiers.rule import Classifier
 
 CLASSIFIER = Classifier(
     Kind.SLOW_COMPILE,
-    "It compiles, but takes several times the processor time of the control.",
+    "The input compiles, but takes several times as much processor time as with the good "
+    "flags or the good compiler.",
     (),
 )

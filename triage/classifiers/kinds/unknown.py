@@ -6,7 +6,8 @@ from triage.classifiers.rule import ANYTHING, Classifier, Rule
 
 CLASSIFIER = Classifier(
     Kind.UNKNOWN,
-    "It failed, but the output names no cause that is known. Some of it may have been cut.",
+    "The command failed, but its output names no cause that triage knows. Part of the "
+    "output may be missing.",
     (
         Rule(r"^exit status \d+", r"\g<0>", (Form.EXIT,)),
         Rule(ANYTHING, forms=tuple(Form)),

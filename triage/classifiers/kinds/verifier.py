@@ -6,7 +6,8 @@ from triage.classifiers.rule import ANYTHING, Classifier, Rule
 
 CLASSIFIER = Classifier(
     Kind.VERIFIER,
-    "An op is invalid, or a pass refused it. If the input verifies, a pass is at fault.",
+    "An op is invalid, or a pass refused it. If the input itself passes MLIR's verifier, a "
+    "pass is at fault.",
     (
         Rule(ANYTHING, forms=(Form.DIAGNOSTIC,)),
         Rule(r"^'\w+\.[\w.]+' op ", forms=(Form.PLAIN,)),

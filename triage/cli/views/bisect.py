@@ -56,9 +56,12 @@ def show_version_report(report: VersionReport, case: Case) -> None:
         _show_change(fixed, "last bad", "fixed in")
     failing = [tried.name for tried in report.in_order if tried.verdict is Verdict.SAME]
     if report.found_failure and not failing and not report.interrupted:
-        line("no change", "none of these shows that failure")
+        line("no change", "none of these versions shows that failure")
     elif failing and not (broke or fixed or report.interrupted):
-        line("no change", f"none of these passes, and it fails this way as early as {failing[0]}")
+        line(
+            "no change",
+            f"none of these versions passes; the failure is already there in {failing[0]}",
+        )
     line("compiles", str(report.trials.compiles))
     if broke and broke.commits and not fixed:
         terminal.show_next(f"git bisect start {broke.newer.commit} {broke.older.commit}")
@@ -78,7 +81,7 @@ def _show_change(change: VersionBoundary, older: str, newer: str) -> None:
     line(older, change.older.name)
     line(newer, change.newer.name)
     if change.unknown:
-        line("unknown", f"{', '.join(change.unknown)}: the change may be in any of these")
+        line("unknown", f"{', '.join(change.unknown)}: the change may be in any of these versions")
     if change.url:
         line("commits", change.url)
 
@@ -100,9 +103,9 @@ def _show_culprits(report: FlagReport) -> None:
     elif causes:
         line("culprit" + "s" * (len(causes) > 1), shlex.join(causes), "bold red")
     elif report.needed:
-        line("culprits", "none: it fails with only the flags that it needs")
+        line("culprits", "none: the input fails with just the flags on the `needs` line")
     elif not report.fixes and not report.interrupted:
-        line("culprits", "none: it fails without any of the searched flags")
+        line("culprits", "none: the input fails without any of the searched flags")
     if report.narrowed != report.culprits:
         line("narrowed", shlex.join(f for f in report.narrowed if f not in report.needed))
     if report.needed:
@@ -119,14 +122,17 @@ def _show_workarounds(report: FlagReport) -> None:
     for found in sorted(report.workarounds, key=lambda found: found.disables_check):
         if found.disables_check:
             line("check off", shlex.join(found.flags), "bold yellow")
-            line("", one_line(f"No workaround: it only turns a check off. {found.note}"))
+            line("", one_line(f"This is no workaround: it only turns a check off. {found.note}"))
         elif found.flags != report.fixes:
             line("workaround", shlex.join(found.flags), "bold green")
             if found.note:
                 line("", one_line(found.note))
     none_found = all(found.disables_check for found in report.workarounds)
     if report.workarounds_tried is not None and none_found and not report.interrupted:
-        line("workaround", f"none of the {report.workarounds_tried} that were tried")
+        line(
+            "workaround",
+            f"none of the {report.workarounds_tried} that were tried gets the input to pass",
+        )
 
 
 def _show_others(report: FlagReport) -> None:

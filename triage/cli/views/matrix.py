@@ -57,8 +57,8 @@ def show(report: Report, options: Sequence[str] = ()) -> None:
         text = f"the baseline has {counted(len(missing), 'cell')} that this matrix lacks"
         lines.append(terminal.labelled("missing", text))
     if raised := {r.cell.input: None for r in matrix.results if r.measurement.raised_to}:
-        text = f"the opset of {counted(len(raised), 'model')}: {_some(list(raised))}"
-        lines.append(terminal.labelled("raised", text))
+        text = f"the opset was raised for {counted(len(raised), 'model')}: {_some(list(raised))}"
+        lines.append(terminal.labelled("opset", text))
     terminal.out.print(Text("\n").join(lines))
     if matrix.interrupted and not matrix.plan.runs_programs:
         terminal.show_next("run the same command again to resume")

@@ -42,7 +42,7 @@ def show_other_bugs(result: ReductionResult) -> None:
         signature = group["failure"]["signature"] if group["failure"] else ""
         _line("other bug", f"{group['dispatches'][0]}: {signature}")
     if others:
-        terminal.show_next("add --all for a bundle of each bug")
+        terminal.show_next("run the command again with --all to get a bundle for each bug")
 
 
 def show_stats(progress: Progress) -> None:
@@ -65,6 +65,7 @@ def show_stats(progress: Progress) -> None:
 
 def _show_posting(bundle: Path, posting: Posting) -> None:
     archive = Path(f"{bundle}.zip")
+    terminal.line("next", "to report the bug, post the bundle and then open the link:")
     if posting.gist:
         terminal.line("gist", posting.gist, "bold green")
     elif archive.exists() and archive.stat().st_size > ATTACHMENT_BYTES:
@@ -106,7 +107,7 @@ def _place(node: dict[str, Any]) -> str:
 
 def _why(document: dict[str, Any]) -> str:
     if document.get("advice"):
-        return "the import: see the advice"
+        return "caused by the import: see the advice above"
     names = [name.rpartition(".")[2] for name in document["compiles_without"]]
     kind = document["failure"]["kind"]
     return f"{kind}, through {' or '.join(names)}" if names else str(kind)
@@ -115,4 +116,8 @@ def _why(document: dict[str, Any]) -> str:
 def _coverage(nodes: int, compile: int, blocked: int) -> str:
     text = f"{compile} of {nodes} nodes are known to compile, and {blocked} to fail"
     unknown = nodes - compile - blocked
-    return f"{text}; {unknown} cannot be tried without those" if unknown else text
+    return (
+        f"{text}; {unknown} could not be tested, because they depend on the failing nodes"
+        if unknown
+        else text
+    )

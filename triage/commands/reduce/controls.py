@@ -47,7 +47,7 @@ def given_control(
         return control
     raise TriageError(
         f"{case.name} does not compile with the good flags or the good compiler either",
-        "find a control that passes with `triage check`",
+        "use `triage check` to find flags or a compiler with which it compiles",
     )
 
 

@@ -10,7 +10,7 @@ from triage.bundle.folder import BundleFolder
 from triage.commands.reduce.initial import InitialRun
 from triage.compiler.flags import Flags
 
-_KEPT = "as an earlier run finished it; --force makes it again"
+_KEPT = "because an earlier run finished it; add --force to make it again"
 
 
 def finished_result(

@@ -42,7 +42,7 @@ class Flakiness:
     def part(self, repro: Case) -> Part:
         is_tamed = self.is_steady_without_threads and NO_THREADS in repro.flags
         said = (
-            f"The failure is flaky. When that was first seen, it came in {self.rate:.0%} of "
+            f"The failure is flaky. Before the reduction, it appeared in {self.rate:.0%} of "
             f"{self.runs} runs, and in {self.rate_without_threads:.0%} with `{NO_THREADS}`."
         )
         if is_tamed:

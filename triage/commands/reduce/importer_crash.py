@@ -74,7 +74,8 @@ def reduce_importer_crash(
     if start is None:
         raise TriageError(
             f"the importer crashes on {case.name}, but not on its text without the weights",
-            "report what `triage check` says of it; the file itself has your weights and comments",
+            "report the output of `triage check` instead; do not post the file, which has "
+            "your weights and comments",
         )
     stopped: str | None = "time-limit"
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
@@ -109,7 +110,7 @@ def reduce_importer_crash(
 def _provenance(case: Case) -> Part:
     assert case.model is not None
     provenance = Provenance(case.model, crashed_node(case.model))
-    said = [f"It traces to {code_span(str(op))}." for op in provenance.ops]
+    said = [f"The failure traces to {code_span(str(op))}." for op in provenance.ops]
     return Part(
         fields={**provenance.to_json(), "format": 2},
         happened=(*said, f"The model is {code_span(str(case.model))}."),
@@ -135,6 +136,6 @@ def _confirm(result: ReductionResult, folder: BundleFolder, oracle: Oracle) -> R
             is_same = oracle.symptom.judge(trial) is Verdict.SAME
             tally.add(is_same, outcome.seconds)
             if not result.confirmed:
-                doubt = None if is_same else "it does not crash so"
+                doubt = None if is_same else "the importer does not crash in the same way"
                 result = replace(result, output=outcome.output, doubt=doubt)
     return result.adding(tally.part()) if result.confirmed else result

@@ -103,7 +103,7 @@ def first_run(
     if symptom.traits.in_compiler and not symptom.spec():
         first = _unless_slow(case, first, asked.limits, progress)
     if symptom.traits.runs_program and first.failure and first.failure.kind not in RUN_KINDS:
-        note("it does not compile, so that failure is reduced", "not run")
+        note("the program does not compile, so the compile failure is reduced instead", "not run")
         asked = replace(asked, symptom=Fails())
         return first_run(case, asked, progress, attempts, has_control=has_control)
     oracle = asked.aimed_at(first.failure)

@@ -189,8 +189,10 @@ def _plan(
         return initial, [Plan(program, stop_again, is_interrupted=not isinstance(stop, OutOfTime))]
     if not plans:
         raise TriageError(
-            f"{initial.case.name} stops failing once the compiler has printed it again",
-            "report what `triage check` says of it; the file itself has your weights and comments",
+            f"{initial.case.name} no longer fails after the compiler has parsed and printed "
+            "it, so it cannot be reduced",
+            "report the output of `triage check` instead; do not post the file, which has "
+            "your weights and comments",
         )
     return initial, plans
 

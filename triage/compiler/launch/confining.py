@@ -43,7 +43,8 @@ def refuse_if_denied(outcome: Outcome, name: str) -> None:
     for line in outcome.output.splitlines():
         if "Permission denied" in line:
             raise TriageError(
-                f"{name} is confined, and reached for more than its own files: {line.strip()}",
+                f"{name} is confined to its own files, and tried to use something else: "
+                f"{line.strip()}",
                 f"if you trust it, set {SWITCH}=1",
             )
 

@@ -44,7 +44,10 @@ def judge_function(
         if data.inputs or not built.program.arguments:
             report = judged(examined(fit_inputs(built.program, data.inputs), False))
         elif expected:
-            raise TriageError("expected outputs say nothing without their inputs", "add --input")
+            raise TriageError(
+                "expected outputs cannot be checked without the inputs that produce them",
+                "add --input",
+            )
         else:
             choices = (examined(inputs, True) for inputs in generated_inputs(built.program))
             report = _on_generated_inputs(choices, judged)
@@ -84,7 +87,7 @@ def _judge_checks_and_results(
     if test.unreachable and not report.verdict.is_fault:
         return report.inconclusive(
             f"{test.program.name} has a check inside a loop or a branch that could not be judged",
-            "move the check after that, or run the test with iree-check-module",
+            "move the check after the loop or branch, or run the test with iree-check-module",
         )
     return report
 

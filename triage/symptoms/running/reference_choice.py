@@ -27,7 +27,7 @@ from triage.symptoms.running.report import ReferenceResult, RunReport
 from triage.system.cancellation import Cancellation, OutOfTime
 from triage.system.events import Status, emit
 
-_OWN_CODE = "it makes the very same code, so it says nothing"
+_OWN_CODE = "it generates the same code, so it is no independent check"
 
 
 def judge_call(

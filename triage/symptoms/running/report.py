@@ -17,7 +17,7 @@ from triage.references.reference import Reference
 from triage.system.process import Outcome
 
 _VERBS = {
-    RunVerdict.ROUNDING: "agrees but for rounding",
+    RunVerdict.ROUNDING: "agrees, apart from rounding",
     RunVerdict.UNDEFINED: "agrees wherever the result is defined",
     RunVerdict.INCONCLUSIVE: "cannot tell",
     RunVerdict.NO_REFERENCE: "",

@@ -83,7 +83,8 @@ class Runs(RunSymptom):
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial:
         if case.tool != "iree-compile" or case.flags.value("compile-to") not in (None, "end"):
             raise TriageError(
-                "this command makes nothing to run", "compile to the end, with iree-compile"
+                "this command produces no module that can be run",
+                "use iree-compile, without flags that stop it early",
             )
         scope, reports = self.scope_for(limits), []
         for part in case.parts():

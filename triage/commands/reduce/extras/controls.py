@@ -21,7 +21,10 @@ def _describe(reduced: Reduced) -> Part | None:
     rows = [f"- {code_span(each.label, 2000)}" for each in controls]
     return Part(
         fields={"controls": listed},
-        steps=("Both this and the original input compile:", "\n".join(rows)),
+        steps=(
+            "Both the reduced input and the original input compile:",
+            "\n".join(rows),
+        ),
         summary=tuple(("compiles", each.label) for each in controls),
     )
 
@@ -38,5 +41,5 @@ def _tell_of_releases(reduced: Reduced) -> Part | None:
     )
 
 
-RELEASES = Extra("tell of other releases", _tell_of_releases)
+RELEASES = Extra("describe other releases", _tell_of_releases)
 EXTRA = Extra("describe the controls", _describe)

@@ -72,7 +72,7 @@ def _hand_over(reduced: Reduced) -> Part | None:
     )
 
 
-EXTRA = Extra("hand over to LLVM", _hand_over)
+EXTRA = Extra("extract the LLVM module", _hand_over)
 
 
 def _is_in_llvm(failure: Failure) -> bool:

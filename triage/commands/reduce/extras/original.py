@@ -31,10 +31,15 @@ def _keep_original(reduced: Reduced) -> Part:
     description = "" if chosen is reduced.initial.case else _PIECE
     if (cleared := without_data(case)) is not case:
         if reduced.result.stopped:
-            return _missing("the input holds weights, and there was no time to try it without")
+            return _missing(
+                "the input holds weights, and there was no time to test a copy without them"
+            )
         case, description = cleared, (description or _WHOLE) + _WITH_STAND_INS
         if case is None or not reduced.oracle.reproduces(case):
-            return _missing("the input holds weights, and with others it does not fail that way")
+            return _missing(
+                "the input holds weights, and with generated weights it does not fail in "
+                "the same way"
+            )
     heavy = Flags(flag for flag in case.flags if _reads_much(flag, case, reduced.result.repro))
     light = replace(case, flags=Flags(flag for flag in case.flags if flag not in heavy))
     said = [

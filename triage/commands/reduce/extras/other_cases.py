@@ -38,12 +38,17 @@ def _confirm_failures(reduced: Reduced) -> Part:
             continue
         name = f"other-{len(files) + 1}.mlir"
         said = (
-            "A cut of the input that fails in another way, which the input itself was not seen "
-            f"to: {code_span(failure.signature, 200)}"
+            "A variant of the input, made during the reduction. The original input was not seen "
+            f"to have its failure: {code_span(failure.signature, 200)}"
         )
         files.append(BundleFile(name, case, said))
         listed.append({"file": name, "failure": failure.to_json()})
-        summary.append(("also saw", f"in {name}, but not in your input: {failure.signature}"))
+        summary.append(
+            (
+                "also saw",
+                f"another failure, in {name} but not in your input: {failure.signature}",
+            )
+        )
     return Part(tuple(files), {"other_failures": listed}, summary=tuple(summary))
 
 

@@ -35,7 +35,13 @@ def _rewrite(reduced: Reduced) -> Part | None:
     return Part(
         (BundleFile(_NAME, case),),
         {"smallest": {"file": _NAME, "ops": best.ops}},
-        summary=(("smallest", f"{best.ops} ops in {_NAME}, rewritten, so possibly another bug"),),
+        summary=(
+            (
+                "smallest",
+                f"{_NAME} has {best.ops} ops; it was rewritten more freely, so it may "
+                "show another bug",
+            ),
+        ),
     )
 
 

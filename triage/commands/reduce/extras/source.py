@@ -22,7 +22,9 @@ def _blame(reduced: Reduced) -> Part:
     provenance = Provenance(source.case.model, described, advice)
     happened = [f"**Before filing:** {code_span(text, 1000)}" for text in advice]
     for op, known in zip(ops[:_SHOWN], described, strict=False):
-        happened.append(f"It traces to {code_span(str(known))}, which before reduction was:")
+        happened.append(
+            f"The failure traces to {code_span(str(known))}. In the original input, that op is:"
+        )
         happened.append(code_block(source.shown(op)[:_SHOWN_CHARACTERS], "mlir"))
     fields = provenance.to_json()
     # With `--all`, the route has listed every node that shares the failure.

@@ -46,7 +46,11 @@ class InProgram:
             seen = run_trial(alone.adding(NO_THREADS, "--compile-to=hal"), self.limits).failure
             if seen and seen.bug.matches(failure.bug):
                 return True
-        note(f"{dispatches[0].name} fails alone, but was not seen to in your program", "left out")
+        note(
+            f"{dispatches[0].name} fails when it is compiled alone, but that failure was "
+            "not seen in your program",
+            "left out",
+        )
         return False
 
     @cached_property

@@ -45,8 +45,8 @@ def plan(start: Start) -> Plan:
     assert first is not None
     if first.verdict is RunVerdict.DIFFERS and first.reference is None:
         note(
-            "nothing that can be run gives the expected outputs, and they hold for no other "
-            "program; name a right build with --good-flags or --good-compiler",
+            "no available reference gives the expected outputs, so the right result of a smaller "
+            "program is unknown; name a correct build with --good-flags or --good-compiler",
             "not reduced",
         )
     whole = replace(_state(first.program, start.initial), keeps_innocent_ops=True)

@@ -26,20 +26,22 @@ def report_part(
     context, steps = [], []
     if last.reference and last.reference != control and last.differences:
         steps.append(f"The expected outputs are from {last.reference.label}.")
-        lines.append(("right", last.reference.label))
+        lines.append(("reference", last.reference.label))
     if control:
         right = _describe(control, last.tested)
         packed = reduced.result.pack(replace(reduced.result.repro, flags=control.flags))
         flags, version = list(packed.flags_in("")), control.toolchain.version
         fields["controls"] = [{"flags": flags, "compiler": version, "label": right}]
         steps.append(f"It gives the expected outputs with {code_span(right, 2000)}.")
-        lines.append(("right", right))
+        lines.append(("reference", right))
     if first.reference_results:
         rows = [f"- {code_span(result.describe(), 400)}" for result in first.reference_results]
         context += ["The original input was compared with:", "\n".join(rows)]
     if first.first_wrong and first.first_wrong.dispatch:
         dispatch = first.first_wrong.dispatch
-        context.append(f"There the first wrong value is made in {code_span(dispatch)}.")
+        context.append(
+            f"In the original input, the first wrong value is computed in {code_span(dispatch)}."
+        )
         lines.append(("dispatch", dispatch))
     if rate is not None:
         happened.append(f"The fault is flaky: it showed in {rate:.0%} of the runs.")
