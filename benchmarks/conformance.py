@@ -32,8 +32,8 @@ import numpy as np
 import onnx
 from onnx.backend.test.case.node import collect_testcases
 
-from triage.compiler.models import import_script
-from triage.compiler.models.model import importing_build
+from triage.compiler.onnx import import_script
+from triage.compiler.onnx.model import importing_build
 from triage.compiler.toolchain import find_toolchain
 
 INNOCENT = re.compile(r"constant|literal|ListConstruct|unrealized_conversion_cast", re.IGNORECASE)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from triage.compiler.flags import Flags
 from triage.frontends import load_case
-from triage.frontends.data import read_values, with_onnx_tests
+from triage.frontends.run_values import read_values, with_onnx_tests
 from triage.symptoms.running.runs import Runs
 from triage.symptoms.running.settings import DataSet, RunSettings
 from triage.system.process import Limits

@@ -16,8 +16,8 @@ from triage.compiler.toolchain import find_toolchain
 from triage.compiler.trial import diagnose
 from triage.errors import TriageError
 from triage.frontends import load_case
+from triage.frontends.input_files import find_source
 from triage.frontends.rejection import RejectedInput, reject
-from triage.frontends.sources import find_source
 from triage.system.events import listening
 from triage.system.process import Limits
 

@@ -5,7 +5,7 @@ from classifiers.examples import PREFIXES
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.frontends.command import find_commands
+from triage.frontends.command_parser import find_commands
 
 PLAIN = ["a.mlir", "--x=1", "--y"]
 

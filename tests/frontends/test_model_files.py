@@ -5,10 +5,10 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from triage.compiler.models.model import data_files
+from triage.compiler.onnx.model import data_files
 from triage.errors import TriageError
 from triage.frontends import load_case
-from triage.frontends.data import with_onnx_tests
+from triage.frontends.run_values import with_onnx_tests
 from triage.symptoms.running.settings import RunSettings
 
 TEXT = '<ir_version: 9, opset_import: ["" : 21]>\ng (float[4] x) => (float[4] y) {\n  y = Add(x, w)\n}\n'

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from triage.errors import TriageError
-from triage.frontends.data import read_values
 from triage.frontends.run_command import read_run_command
+from triage.frontends.run_values import read_values
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from triage.bundle.files import GIST_FILE_BYTES
-from triage.frontends.data import IGNORED
+from triage.frontends.run_values import IGNORED
 from triage.numerics import tensors
 from triage.numerics.tensors import Tensor, ValueType
 

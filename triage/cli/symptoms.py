@@ -156,8 +156,8 @@ class SymptomOptions:
         require_run_extra()
         from triage.compiler.flags import NO_FLAGS
         from triage.compiler.runtime import named_runtime
-        from triage.frontends.data import read_values, with_onnx_tests
         from triage.frontends.run_command import RunCommand, absolute_file, read_run_command
+        from triage.frontends.run_values import read_values, with_onnx_tests
         from triage.numerics.tolerance import Tolerance
         from triage.symptoms.running.runs import Runs
         from triage.symptoms.running.settings import DataSet, RunSettings

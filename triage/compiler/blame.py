@@ -7,9 +7,9 @@ from pathlib import Path
 
 from triage.classifiers import Failure, Location
 from triage.compiler.case import INPUT_NAME, Case
-from triage.compiler.front_end import alone
+from triage.compiler.input_conversion import alone
 from triage.compiler.loading import load_locations
-from triage.compiler.models.model import NODE_FILE, Model
+from triage.compiler.onnx.model import NODE_FILE, Model
 from triage.compiler.printing import reprint
 from triage.dialects import KnownSettings, computations_among, is_computation, label
 from triage.ir.aliases import METADATA, PLACE

@@ -20,7 +20,7 @@ from triage.compiler.flags import (
 )
 from triage.compiler.launch import Trust, run_on_input
 from triage.compiler.launch.needs import Needs
-from triage.compiler.models.model import Model, import_command, importer_needs
+from triage.compiler.onnx.model import Model, import_command, importer_needs
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError

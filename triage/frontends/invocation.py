@@ -12,7 +12,7 @@ from triage.compiler.flags import Flags, flag_name, flag_value, is_bare, side_fi
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.frontends import safety
-from triage.frontends.command import Command
+from triage.frontends.command_parser import Command
 from triage.frontends.flag_files import expand_flag_files, values_needed
 from triage.frontends.paths import base_name, exists, is_ir_name, locate
 from triage.system.events import note

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.flags import Flags
-from triage.compiler.models.model import is_model_name
+from triage.compiler.onnx.model import is_model_name
 from triage.compiler.phases import PHASES
 from triage.errors import TriageError
 from triage.frontends import sections

@@ -10,14 +10,15 @@ from triage.compiler.case import Case, Source, Tool
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name
 from triage.compiler.launch import Trust
 from triage.compiler.launch.confining import confinement_for
-from triage.compiler.models.model import is_model_name
+from triage.compiler.onnx.model import is_model_name
 from triage.compiler.printing import verify
 from triage.compiler.targets import retargeted
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
-from triage.frontends.command import find_commands
-from triage.frontends.command_text import read_pasted, read_saved, run_command
+from triage.frontends.command_parser import find_commands
+from triage.frontends.command_sources import read_pasted, read_saved, run_command
 from triage.frontends.flag_files import read_flags
+from triage.frontends.input_files import FoundInput, find_source, is_bundle
 from triage.frontends.invocation import (
     Invocation,
     find_side_files,
@@ -27,11 +28,10 @@ from triage.frontends.invocation import (
     toolchain_of,
 )
 from triage.frontends.ir_file import IrFile, prepare
-from triage.frontends.onnx import load_model
+from triage.frontends.onnx.loading import load_model
 from triage.frontends.paths import base_name, locate
 from triage.frontends.reproducer import TRAILER
 from triage.frontends.safety import refuse_odd_names
-from triage.frontends.sources import FoundInput, find_source, is_bundle
 from triage.system.events import note
 from triage.system.process import Limits
 

@@ -8,8 +8,8 @@ from triage.classifiers import Failure
 from triage.compiler.blame import SourceMap, SourceOp, crashed_node
 from triage.compiler.case import Case
 from triage.compiler.loading import load
-from triage.compiler.models.model import Model
-from triage.frontends.import_faults import import_advice
+from triage.compiler.onnx.model import Model
+from triage.frontends.onnx.faults import import_advice
 from triage.system.process import Limits
 
 _LISTED = 3

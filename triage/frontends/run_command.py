@@ -8,7 +8,7 @@ from triage.compiler.flags import RUN_SETUP_FLAG, Flags, flag_name, flag_value
 from triage.compiler.runtime import COMPARISON_FLAG
 from triage.errors import TriageError
 from triage.frontends.paths import locate
-from triage.frontends.shell import split_step
+from triage.frontends.shell_words import split_step
 from triage.system.events import note
 from triage.system.size_limits import FLAG_FILES, check_command_length
 from triage.system.text import read_text

@@ -11,7 +11,7 @@ import numpy as np
 
 from triage.compiler.launch import run_on_input
 from triage.compiler.launch.needs import python_needs
-from triage.compiler.models.model import data_files
+from triage.compiler.onnx.model import data_files
 from triage.compiler.program import Program
 from triage.compiler.runtime import Execution, ModuleFile
 from triage.dialects import label
@@ -76,7 +76,7 @@ def is_onnx(program: Program) -> bool:
 
 
 def _export(program: Program) -> ModuleFile | Unsupported:
-    from triage.compiler.models.export import to_onnx
+    from triage.compiler.onnx.export import to_onnx
 
     try:
         content = to_onnx(program.module, blobs=program.blobs).SerializeToString()

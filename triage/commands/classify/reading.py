@@ -12,7 +12,7 @@ from triage.classifiers.lines import windows
 from triage.classifiers.runs import Run, failed_runs, split_runs
 from triage.commands.classify.rules import UserRule, first_hit, without_ignored
 from triage.errors import TriageError
-from triage.frontends.command import RUNTIME, find_commands
+from triage.frontends.command_parser import RUNTIME, find_commands
 from triage.system.text import open_text
 
 _CHUNK = 1 << 16

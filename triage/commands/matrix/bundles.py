@@ -10,9 +10,9 @@ from triage.commands.matrix.results import BundleResult, Group
 from triage.commands.reduce import Interrupted, Settings, reduce_case
 from triage.commands.reduce.checkpoint import identity
 from triage.commands.reduce.progress import Progress
-from triage.compiler.models.model import is_model_name
+from triage.compiler.onnx.model import is_model_name
 from triage.errors import TriageError
-from triage.frontends.onnx import load_model
+from triage.frontends.onnx.loading import load_model
 
 _SUFFIX = re.compile(r"\.(mlir|onnx).*", re.IGNORECASE)
 

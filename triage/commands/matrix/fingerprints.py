@@ -18,7 +18,7 @@ from triage.commands.matrix.plan import Cell
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags, confine_outputs, flag_value, map_side_files
 from triage.compiler.launch.installation import installation_of
-from triage.compiler.models.model import data_files, is_model_name
+from triage.compiler.onnx.model import data_files, is_model_name
 from triage.compiler.toolchain import Toolchain
 from triage.system.folders import files_below
 from triage.system.storage import cache_dir, write_whole

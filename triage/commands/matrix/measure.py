@@ -13,7 +13,7 @@ from triage.classifiers import Failure, Kind
 from triage.commands.matrix.blockers import Blocker, blockers_of_model
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
-from triage.compiler.models.model import is_model_name
+from triage.compiler.onnx.model import is_model_name
 from triage.compiler.trial import (
     NAME_FAILING_PASS,
     Trial,
@@ -22,7 +22,7 @@ from triage.compiler.trial import (
     tell_input_from_bug,
 )
 from triage.errors import BadUsage, TriageError
-from triage.frontends.onnx import load_model
+from triage.frontends.onnx.loading import load_model
 from triage.symptoms.symptom import Symptom
 from triage.system.events import muted
 from triage.system.json_documents import map_strings

@@ -10,14 +10,14 @@ from triage.commands.matrix.flag_sets import Expectation, FlagSets
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import NO_FLAGS, Flags, map_side_files, side_files
 from triage.compiler.launch import Trust
-from triage.compiler.models.model import has_onnx, is_model_name
+from triage.compiler.onnx.model import has_onnx, is_model_name
 from triage.compiler.targets import retargeted
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.frontends import load_case
 from triage.frontends.flag_files import expand_flag_files
+from triage.frontends.input_files import is_bundle
 from triage.frontends.paths import exists, is_ir_name
-from triage.frontends.sources import is_bundle
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Symptom
 from triage.system.events import note

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from triage.frontends.data import with_onnx_tests
+from triage.frontends.run_values import with_onnx_tests
 from triage.symptoms.running.runs import Runs
 from triage.symptoms.symptom import Symptom
 

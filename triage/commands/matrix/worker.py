@@ -13,7 +13,7 @@ from triage.commands.matrix.plan import Cell
 from triage.compiler.case import INPUT_NAME, Case, Source, Tool
 from triage.compiler.flags import Flags, confine_outputs, map_side_files
 from triage.compiler.launch import Trust
-from triage.compiler.models.model import is_model_name
+from triage.compiler.onnx.model import is_model_name
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
 from triage.symptoms.symptom import Symptom

@@ -12,12 +12,12 @@ from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case
-from triage.compiler.front_end import FRONT_END, alone, failing_alone
+from triage.compiler.input_conversion import FRONT_END, alone, failing_alone
 from triage.compiler.loading import weight_ids, with_real_weights, with_splats
 from triage.compiler.trial import NO_THREADS, run_trial
 from triage.dialects import Role, is_constant, label, role
 from triage.dialects.roles import WEIGHT_ELEMENTS
-from triage.frontends.import_faults import invented_values
+from triage.frontends.onnx.faults import invented_values
 from triage.ir.model import Module, Op, Value, erase_ops
 from triage.ir.printer import print_module, traced_ids
 from triage.ir.structure import function_of, functions, inputs_of

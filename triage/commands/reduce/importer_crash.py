@@ -24,8 +24,8 @@ from triage.compiler.blame import crashed_node
 from triage.compiler.case import Case
 from triage.compiler.flags import NO_FLAGS
 from triage.compiler.launch import run_on_input
-from triage.compiler.models.model import importing_build
-from triage.compiler.models.text import positions_of, text_of_nodes
+from triage.compiler.onnx.model import importing_build
+from triage.compiler.onnx.text import positions_of, text_of_nodes
 from triage.compiler.trial import Trial, run_trial
 from triage.errors import TriageError
 from triage.frontends.provenance import Provenance

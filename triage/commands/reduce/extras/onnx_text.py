@@ -3,10 +3,10 @@
 from triage.bundle.contents import BundleFile, Part
 from triage.bundle.files import MODEL
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.compiler.front_end import opset_of
+from triage.compiler.input_conversion import opset_of
 from triage.compiler.loading import with_splats
-from triage.compiler.models.importing import import_model
-from triage.compiler.models.model import has_onnx
+from triage.compiler.onnx.importing import import_model
+from triage.compiler.onnx.model import has_onnx
 from triage.errors import TriageError
 from triage.system.extras import install_hint
 from triage.system.scratch import new_scratch_dir
@@ -18,7 +18,7 @@ def _export(reduced: Reduced) -> Part | None:
         return None
     if not has_onnx():
         return Part(summary=(("left out", f"{MODEL}: it needs onnx; {install_hint('onnx')}"),))
-    from triage.compiler.models.text import texts_of
+    from triage.compiler.onnx.text import texts_of
 
     module, source = with_splats(program.best.module), reduced.initial.source
     names = {op.id: name for op in module.walk() if (name := source.describe(op).name)}

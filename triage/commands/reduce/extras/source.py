@@ -6,7 +6,7 @@ from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.compiler.blame import MOST_OPS, users_ops
 from triage.compiler.loading import load_traced
 from triage.dialects import is_computation
-from triage.frontends.import_faults import import_advice
+from triage.frontends.onnx.faults import import_advice
 from triage.frontends.provenance import Provenance
 from triage.ir.model import Op
 from triage.system.inert import code_block, code_span

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case
-from triage.compiler.front_end import (
+from triage.compiler.input_conversion import (
     OPSET,
     alone,
     failing_alone,
@@ -14,8 +14,8 @@ from triage.compiler.front_end import (
     opset_of,
 )
 from triage.compiler.loading import with_splats
-from triage.compiler.models.importing import import_model
-from triage.compiler.models.model import has_onnx
+from triage.compiler.onnx.importing import import_model
+from triage.compiler.onnx.model import has_onnx
 from triage.dialects import label
 from triage.errors import TriageError
 from triage.ir.model import Inapplicable, Module, Op, Value
@@ -120,7 +120,7 @@ def _converter_cures(source: SourceMap, op: Op, limits: Limits) -> bool:
     """Some ops have another form in a newer opset, which only ONNX's converter can give them."""
     if (opset_of(source.module) or USUAL_OPSET) >= USUAL_OPSET or not has_onnx():
         return False
-    from triage.compiler.models.export import to_onnx
+    from triage.compiler.onnx.export import to_onnx
 
     file, case = new_scratch_dir() / "node.onnx", source.case
     try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.errors import TriageError
-from triage.frontends.command import Command, find_commands
+from triage.frontends.command_parser import Command, find_commands
 from triage.system.size_limits import COMMAND_CHARACTERS
 from triage.system.text import STDIN, open_text, read_text
 

@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from triage.compiler.models.export import to_onnx
-from triage.compiler.models.import_script import graphs
+from triage.compiler.onnx.export import to_onnx
+from triage.compiler.onnx.import_script import graphs
 from triage.ir.model import Inapplicable, Module
 
 # A longer constant is written as an input, unless the failure needs it.

@@ -4,7 +4,7 @@ from collections import Counter
 
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import OUTPUT_NAME, Case, Source, run_case
-from triage.compiler.front_end import (
+from triage.compiler.input_conversion import (
     FRONT_END,
     failing_alone,
     front_end_failure,
@@ -12,10 +12,10 @@ from triage.compiler.front_end import (
     onnx_ops,
 )
 from triage.compiler.loading import load
-from triage.compiler.models.importing import CannotRaise, Import, import_model
+from triage.compiler.onnx.importing import CannotRaise, Import, import_model
 from triage.compiler.trial import run_trial
 from triage.dialects import label
-from triage.frontends.import_faults import (
+from triage.frontends.onnx.faults import (
     NEWEST_OPSET,
     USUAL_OPSET,
     curing_opset,

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from triage.compiler.models.model import has_onnx, is_model_name, refuse_links
+from triage.compiler.onnx.model import has_onnx, is_model_name, refuse_links
 from triage.errors import TriageError
 from triage.frontends.paths import locate
 from triage.numerics import tensors

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from triage.compiler.case import Case, Source
 from triage.compiler.launch import Trust, run_on_input
-from triage.compiler.models.model import (
+from triage.compiler.onnx.model import (
     Model,
     Node,
     as_plain_text,

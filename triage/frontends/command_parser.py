@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from triage.classifiers.lines import without_escapes
 from triage.classifiers.prefixes import prefix_of
-from triage.frontends.shell import split_step
+from triage.frontends.shell_words import split_step
 from triage.system.size_limits import check_command_length
 
 _PROGRAM = (
