@@ -1,15 +1,17 @@
 """Drops the flags and environment variables that a failure does not need."""
 
+import functools
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
+from triage.commands.bisect.subsets import Subset, smallest_subset
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.flags import Flags, flag_name, writes_files
 from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
 from triage.compiler.trial import NO_THREADS
 from triage.frontends.load import ZERO_FILL
+from triage.symptoms.symptom import Verdict
 
 # These choose the chip. Without them the command could not succeed once the bug is fixed.
 _TARGET = re.compile(r"-target(-device|-backends|-cpu|-chip|-triple|-abi|-features)*$")
@@ -20,33 +22,39 @@ _KEPT = ("compile-from", "pass-pipeline")
 
 
 def drop_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
-    """This comes last, so that the result fails with the user's own flags too."""
+    """The state with only those flags and environment variables that its failure needs.
+
+    Call this after the IR is reduced, so that the result also fails with all the user's flags.
+    Flags and variables are searched as one list, by position: first the flags, then the variables.
+    """
     if not oracle.traits.uses_flags:
         return state
     flags, env = state.case.flags, state.case.env
+    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, state)]
+    optional += range(len(flags), len(flags) + len(env))
 
-    def without(dropped: frozenset[int]) -> ReductionState:
+    def without(dropped: Subset) -> ReductionState:
         kept_flags = Flags(flag for at, flag in enumerate(flags) if at not in dropped)
         kept_env = tuple(pair for at, pair in enumerate(env, len(flags)) if at not in dropped)
         return replace(state, case=replace(state.case, flags=kept_flags, env=kept_env))
 
-    def still_fails(dropped: frozenset[int]) -> bool:
-        # A short cut must not put back the very flag that is being tried without.
+    @functools.cache
+    def verdict_with(kept: Subset) -> Verdict:
+        dropped = frozenset(optional) - kept
         names = {flag_name(flag) for at, flag in enumerate(flags) if at in dropped}
+        # A short cut must not put back the very flag that is being tried without.
         shortcuts = tuple(flag for flag in state.shortcuts if flag_name(flag) not in names)
         # Another build must pass with the flags that are left, or its owner will see a failure.
-        controls = tuple(
-            each
-            if each.toolchain == state.case.toolchain
-            else replace(each, flags=each.flags.without(*names))
-            for each in oracle.controls
-        )
+        controls = []
+        for control in oracle.controls:
+            if control.toolchain != state.case.toolchain:
+                control = replace(control, flags=control.flags.without(*names))
+            controls.append(control)
         fewer = replace(without(dropped), shortcuts=shortcuts)
-        return fewer.is_accepted(state.best.text, replace(oracle, controls=controls))
+        return fewer.examine(state.best.text, replace(oracle, controls=tuple(controls)))[0]
 
-    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, state)]
-    optional += range(len(flags), len(flags) + len(env))
-    return without(_droppable(optional, still_fails, oracle))
+    needed = smallest_subset([frozenset([at]) for at in optional], verdict_with, Verdict.SAME)
+    return without(frozenset(optional) - needed)
 
 
 def _is_optional(flag: str, state: ReductionState) -> bool:
@@ -67,21 +75,3 @@ def is_needed_by_ir(flag: str, ir: str) -> bool:
     if "parameter" in name and not writes_files(flag):
         return ".parameter.named" in ir
     return bool(_LETS_IR_THROUGH.search(name))
-
-
-def _droppable(
-    optional: list[int], still_fails: Callable[[frozenset[int]], bool], oracle: Oracle
-) -> frozenset[int]:
-    """All at once; else those that can go alone, together; else those one at a time."""
-    dropped: frozenset[int] = frozenset()
-    if not optional or still_fails(frozenset(optional)):
-        return frozenset(optional)
-    while len(optional) > 1:
-        answers = oracle.map(still_fails, [dropped | {at} for at in optional])
-        spare = [at for at, fails in zip(optional, answers, strict=True) if fails]
-        if not spare:
-            break
-        together = len(spare) == 1 or still_fails(dropped.union(spare))
-        dropped = dropped.union(spare if together else spare[:1])
-        optional = [at for at in optional if at not in dropped]
-    return dropped
