@@ -63,9 +63,6 @@ class Checkpoint:
                 return parse(saved.ir), flags
         return None
 
-    def forget(self, stage: str) -> None:
-        self._stages.pop(stage, None)
-
     def save(self, states: Collection[ReductionState], best: ReductionState) -> None:
         """Weights that were set aside are not saved: the IR points into the input's print."""
         for state in states:

@@ -52,14 +52,19 @@ def given_control(
 
 
 def find_controls(
-    case: Case, phase: str | None, failing_seconds: float, oracle: Oracle
+    case: Case, repro: Case, phase: str | None, failing_seconds: float, oracle: Oracle
 ) -> list[Control]:
-    """Those of the nearest few commands under which `case`, which fails in `phase`, compiles."""
+    """Of the few commands nearest to the user's, those that compile both `case` and `repro`.
+
+    `case` is the input, which fails in `phase`, and `repro` is its reduction. The reduction is
+    tried first, as it is the quicker to compile.
+    """
     oracle = oracle.within(max(_LEAST_SECONDS, _PATIENCE * failing_seconds))
     untried = list(nearby(case, phase, oracle.failure))[:_MOST_TRIES]
     for at in range(0, len(untried), _AT_ONCE):
-        if passing := passed(case, untried[at : at + _AT_ONCE], oracle):
-            return passing
+        pass_on_repro = passed(repro, untried[at : at + _AT_ONCE], oracle)
+        if pass_on_both := passed(case, pass_on_repro, oracle):
+            return pass_on_both
     return []
 
 

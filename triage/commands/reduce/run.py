@@ -31,7 +31,7 @@ from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.routes import find_plans
 from triage.commands.reduce.routes.route import Level, Plan
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
+from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.stand_ins import replace_data
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
@@ -202,8 +202,7 @@ def _bundle(
 ) -> Reduction:
     """Reduce one failure, and write its bundle however that ends."""
     checkpoint = Checkpoint(folder, initial.case.flags, settings.include_data)
-    small = initial.case if initial.module.count_ops() < SMALL_PROGRAM else None
-    shrinker = Shrinker(initial.oracle, progress, checkpoint, small, settings.reducers)
+    shrinker = Shrinker(initial.oracle, progress, checkpoint, settings.reducers)
     stopped = _follow(plan, shrinker)
     try:
         real = replace_data(shrinker, may_compile=stopped != "interrupted")

@@ -1,6 +1,5 @@
 """Reduces a piece of IR without leaving the user's bug, and keeps the best so far safe."""
 
-import bisect
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS
 from triage.commands.reduce.checkpoint import Checkpoint
-from triage.commands.reduce.controls import find_controls, passed
 from triage.commands.reduce.flags import drop_flags
 from triage.commands.reduce.flakiness import (
     Flakiness,
@@ -24,18 +22,15 @@ from triage.commands.reduce.search.driver import Search
 from triage.commands.reduce.search.policy import Policy, SearchMemory, Step
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
-from triage.compiler.loading import run_pass, with_splats
+from triage.compiler.loading import run_pass
 from triage.dialects import is_computation
 from triage.ir.model import Module
-from triage.ir.parser import parse
 from triage.reducers import CUTTING_REDUCERS, FAITHFUL_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
 from triage.symptoms.symptom import Traits, Verdict
-from triage.symptoms.wrappers import Control
 from triage.system.events import note
-from triage.system.pool import local_pool
 
-# Controls are tried on IR below this size. To compile a whole model again would take too long.
+# IR with fewer ops is cheap enough to compile whole, again and again. Larger IR is sliced first.
 SMALL_PROGRAM = 500
 
 
@@ -43,18 +38,15 @@ SMALL_PROGRAM = 500
 class Shrinker:
     """Runs the searches of one bundle. `states` has each stage's latest version at any time.
 
-    `small_input` is the user's input, unless it is too large to try controls on, and `controls`
-    are those that it passes. `other_failures` has, by signature, the programs that mere cuts made
+    `other_failures` has, by signature, the programs that mere cuts made
     fail in another way. Only the reducers in `chosen` are used, if it is set.
     """
 
     oracle: Oracle
     progress: Progress
     checkpoint: Checkpoint
-    small_input: Case | None = None
     chosen: frozenset[str] | None = None
     flakiness: Flakiness | None = None
-    controls: tuple[Control, ...] = ()
     states: dict[str, ReductionState] = field(default_factory=dict)
     history: list[tuple[float, int, int]] = field(default_factory=list)
     other_failures: dict[str, tuple[Failure, Case]] = field(default_factory=dict)
@@ -74,29 +66,37 @@ class Shrinker:
         self.checkpoint.save(self.states.values(), self.best)
 
     def shrink(self, state: ReductionState) -> ReductionState:
-        """Search, then check what was too dear to check of each candidate, until all holds."""
+        """Reduce the IR and its flags as far as the result still fails on every run.
+
+        The search compiles each candidate once, with short cuts such as no threads. That is
+        cheap, but the result may then fail only by luck: a read out of bounds, for one, finds
+        other memory once the ops around it are gone. So after the search, and after the spare
+        flags are dropped, the result is compiled several times as a user would compile it.
+
+        If one of those runs passes, the search goes back to the latest version that fails every
+        time, and goes on with an oracle that makes each candidate fail many times in a row. If
+        there is no such version, the failure was flaky from the start. Its rate is then measured,
+        and the search goes on with an oracle that repeats each trial until the failure shows.
+
+        The loop ends, because the number of confirmations doubles up to a bound, and a failure
+        that is known to be flaky is not checked again.
+        """
         self.progress.begin(f"reduce the {state.stage}")
         oracle = self.oracle.with_pass(state.pass_name)
-        start, state = state, self.resumed(state, oracle)
-        self.offer(state)
-        with local_pool(2) as aside:
-            looking = aside.submit(self._find_controls, start, oracle)
-            searched = self._reduce(state, oracle)
-            self.progress.begin("check the result", quietly=True)
-            settling = aside.submit(self._settled, searched, oracle)  # a result seldom has drifted
-            found = looking.result()
-            state, oracle = self._held_to(found, start, searched, oracle)
-            state, steady = settling.result() if state is searched else self._settled(state, oracle)
+        state = self.resumed(state, oracle)
         while True:
             self.offer(state)
-            if steady:
+            state = self._reduce(state, oracle)
+            self.progress.begin("check the result", quietly=True)
+            state = drop_flags(state, oracle)
+            if is_steady(state, oracle):
+                self.offer(state)
                 return state
             note("the result does not fail every time", "unsteady")
-            oracle = replace(oracle, controls=(*self.oracle.controls, *found))
-            careful = with_confirmations(state, oracle)
-            state, oracle = careful or (state, self._as_flaky(state, oracle))
-            self.offer(state)
-            state, steady = self._settled(self._reduce(state, oracle), oracle)
+            if steady := with_confirmations(state, oracle):
+                state, oracle = steady
+            else:
+                oracle = self._as_flaky(state, oracle)
 
     def narrow(self, state: ReductionState) -> ReductionState:
         """Only cut ops away, which is enough to learn where in the input the failure is."""
@@ -134,66 +134,6 @@ class Shrinker:
             return self.search(state, oracle, self.choose(REDUCERS), self.offer)
         reducers = self.choose(FAITHFUL_REDUCERS)
         return self.search(state, oracle, reducers, self.offer, rewrite=False, on_other=on_other)
-
-    def _settled(self, state: ReductionState, oracle: Oracle) -> tuple[ReductionState, bool]:
-        """Without the flags that it does not need, and whether it then fails every time."""
-        state = drop_flags(state, oracle)
-        return state, is_steady(state, oracle)
-
-    def _find_controls(self, start: ReductionState, oracle: Oracle) -> list[Control]:
-        """A dump has the failing flags built in, so only the user's own IR can have controls."""
-        is_plain = oracle.traits.in_compiler and not oracle.traits.waits_out_limit
-        if not is_plain or oracle.failure is None or oracle.rate or start.is_dump or start.blobs:
-            return []
-        if self.small_input is None and start.best.ops >= SMALL_PROGRAM:
-            return []
-        if self.small_input:
-            found = find_controls(self.small_input, start.phase, start.seconds, oracle)
-            if found or not start.is_one_of_several_bugs:
-                return found
-            self.small_input = None  # its other bugs may fail every control
-        case = start.case.with_ir(start.best.text)
-        return find_controls(case, start.phase, start.seconds, oracle)
-
-    def _held_to(
-        self, controls: list[Control], start: ReductionState, state: ReductionState, oracle: Oracle
-    ) -> tuple[ReductionState, Oracle]:
-        """If the result fails a control, go on from the last version that passes them all."""
-
-        def passing(text: str, tried: list[Control]) -> list[Control]:
-            return passed(state.case.with_ir(text), tried, oracle)
-
-        if not controls:
-            return state, oracle
-        kept = passing(state.best.text, controls)
-        broken = [each for each in controls if each not in kept]
-        at_start = passing(start.best.text, broken)
-        if at_start != broken and (whole := self._unsliced(start, broken, oracle)):
-            state, at_start = whole, broken
-        broken = at_start
-        if broken:
-            note(f"it no longer compiles {broken[0].label}; going back", "drifted")
-            self.progress.begin(f"reduce the {state.stage}")
-            texts = state.texts()
-            at = bisect.bisect_left(texts, True, 1, key=lambda t: passing(t, broken) != broken)
-            oracle = replace(oracle, controls=(*oracle.controls, *broken))
-            if state.history:
-                state = state.rewound_to(Candidate(parse(texts[at - 1])))
-            self.checkpoint.forget(state.stage)
-            self.offer(state)
-            state = self._reduce(state, oracle)
-            kept = passing(state.best.text, kept) + broken
-        self.controls = tuple(kept) if self.small_input else ()
-        return state, oracle
-
-    def _unsliced(
-        self, start: ReductionState, controls: list[Control], oracle: Oracle
-    ) -> ReductionState | None:
-        """The program that `start` was cut from, if it has the bug and passes those controls."""
-        if self.small_input is None or start.sliced_from is None:
-            return None
-        whole = replace(start, best=Candidate(with_splats(start.sliced_from)), prefilter=None)
-        return probe(whole, replace(oracle, controls=(*oracle.controls, *controls)))
 
     def _as_flaky(self, state: ReductionState, oracle: Oracle) -> Oracle:
         """The failure was flaky all along, and the first few compiles hid that."""

@@ -7,7 +7,6 @@ too many for a bundle.
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from triage.bundle.contents import MOST_REAL_VALUES, RealValues
 from triage.bundle.privacy import without_weights
@@ -114,8 +113,6 @@ def _cleared(
     state: ReductionState, shrinker: Shrinker, is_best: bool
 ) -> tuple[ReductionState, RealValues]:
     oracle, start = shrinker.oracle.with_pass(state.pass_name), state.best
-    if is_best:  # the bundle says that it passes these
-        oracle = replace(oracle, controls=(*oracle.controls, *shrinker.controls))
     with scratch_dir() as folder:
         whole = Source(with_blobs(start.text, state.blobs, folder))
         if whole.path and whole.size > _MOST_BLOB_BYTES:

@@ -15,7 +15,6 @@ from triage.compiler.loading import with_blobs
 from triage.compiler.phases import DUMP_PHASES, PHASES, failing_phase, finished_phases, last_phase
 from triage.compiler.printing import reprint
 from triage.compiler.trial import NAME_FAILING_PASS, NO_THREADS
-from triage.ir.model import Module
 from triage.ir.printer import print_module, traced_ids
 from triage.symptoms.symptom import Verdict
 from triage.system.scratch import new_scratch_dir, scratch_dir
@@ -33,7 +32,7 @@ class ReductionState:
     the ids of the ops that the error names, and `seconds` is what a failing compile took. IR that
     the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `lessons`
     are those of the last search. Where it `keeps_innocent_ops`, no search has shown that the ops
-    outside the `focus` have a part in the failure. A slice knows the program it was `sliced_from`.
+    outside the `focus` have a part in the failure.
     """
 
     stage: str
@@ -50,8 +49,6 @@ class ReductionState:
     prefilter: Callable[[Case, Oracle], bool] | None = None
     history: tuple[bytes, ...] = ()
     keeps_innocent_ops: bool = False
-    sliced_from: Module | None = None
-    is_one_of_several_bugs: bool = False
     lessons: SearchMemory = field(default_factory=SearchMemory)
 
     def holding(self, text: str, folder: Path) -> Case:

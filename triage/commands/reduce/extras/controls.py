@@ -1,12 +1,29 @@
 """Tells the maintainer where the input and the reduction were both seen to compile."""
 
 from triage.bundle.contents import Part
+from triage.commands.reduce.controls import find_controls
 from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.commands.reduce.shrinking import SMALL_PROGRAM
+from triage.symptoms.wrappers import Control
 from triage.system.inert import code_span
 
 
+def _automatic_controls(reduced: Reduced) -> list[Control]:
+    """Controls that the user did not name. `replay` checks them, so the final repro passes each."""
+    initial, best, oracle = reduced.initial, reduced.best, reduced.oracle
+    if not oracle.traits.in_compiler or oracle.failure is None:
+        return []
+    if oracle.rate:  # one compile that passes proves nothing about a flaky failure
+        return []
+    if best.is_dump:  # the failing flags are built into IR that the compiler wrote
+        return []
+    if oracle.traits.waits_out_limit or best.blobs or initial.module.count_ops() >= SMALL_PROGRAM:
+        return []  # the compiles would take too long
+    return find_controls(initial.case, reduced.result.repro, best.phase, best.seconds, oracle)
+
+
 def _describe(reduced: Reduced) -> Part | None:
-    controls = (*reduced.shrinker.oracle.controls, *reduced.shrinker.controls)
+    controls = (*reduced.shrinker.oracle.controls, *_automatic_controls(reduced))
     if not controls:
         return None
     repro = reduced.result.repro
@@ -42,4 +59,4 @@ def _tell_of_releases(reduced: Reduced) -> Part | None:
 
 
 RELEASES = Extra("describe other releases", _tell_of_releases)
-EXTRA = Extra("describe the controls", _describe)
+EXTRA = Extra("try the controls", _describe)

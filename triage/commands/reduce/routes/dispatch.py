@@ -57,7 +57,7 @@ def plans(start: Start) -> list[Plan]:
     for number, group in enumerate(groups, 1):
         more = f" and {len(group.names) - 1} more" if len(group.names) > 1 else ""
         note(f"{group.names[0]}{more}: {group.signature}", f"bug {number}")
-    program = replace(start.program, is_one_of_several_bugs=len(groups) > 1)
+    program = start.program
     return [
         Plan(
             program,

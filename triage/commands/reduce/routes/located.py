@@ -58,7 +58,7 @@ def failing_slice(
         edits = [edit(_keep, function, kept) for function in functions(module)]
         sliced = Candidate(apply_edits(module, edits))
         if sliced.digest != program.best.digest:
-            slices.setdefault(sliced.digest, replace(program, best=sliced, sliced_from=module))
+            slices.setdefault(sliced.digest, replace(program, best=sliced))
     with local_pool(oracle.jobs) as pool:
         probes = pool.map(lambda state: probe(state, oracle, insist=False), slices.values())
         if failing := next(filter(None, probes), None):
