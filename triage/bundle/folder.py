@@ -12,7 +12,6 @@ from typing import Any
 
 import msgspec
 
-from triage.bundle.cleared import Cleared
 from triage.bundle.files import (
     IR,
     PRIVATE_RESUME,
@@ -22,6 +21,7 @@ from triage.bundle.files import (
     SCRIPT,
     STATE_FILES,
 )
+from triage.bundle.filtered_file import FilteredFile
 from triage.bundle.reading import private_folder, read_report
 from triage.bundle.report import Report
 from triage.errors import TriageError
@@ -89,7 +89,7 @@ class BundleFolder:
         """Whether a file of that name is here that no bundle wrote, or that is an input."""
         return any(self._is_foreign(each / name) for each in (self.path.absolute(), self._private))
 
-    def write(self, cleared: Cleared) -> None:
+    def write(self, cleared: FilteredFile) -> None:
         """An older bundle stays whole until there is something to put in its place."""
         name, content = cleared.name, cleared.content
         file = (self._private if cleared.is_private else self.path.absolute()) / name

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from triage.bundle.contents import MOST_REAL_VALUES, Part, RealValues, ReductionResult
-from triage.bundle.door import Door
 from triage.bundle.files import (
     GIST_FILE_BYTES,
     GIST_FILES,
@@ -18,6 +17,7 @@ from triage.bundle.files import (
     STATE_FILES,
 )
 from triage.bundle.folder import BundleFolder
+from triage.bundle.privacy_filter import PrivacyFilter
 from triage.bundle.readme import gist_command, issue_link, readme
 from triage.bundle.side_files import is_text
 from triage.system.events import note
@@ -40,7 +40,7 @@ def write_files(folder: BundleFolder, result: ReductionResult) -> ReductionResul
     """Write the whole folder, and add to the result what only the files can tell."""
     parts = (part for part in result.parts if "private_files" not in part.fields)
     result = replace(result, parts=tuple(_fitting(parts, folder)))
-    door = Door(result)
+    door = PrivacyFilter(result)
     files = door.files()
     private = sorted(file.name for file in files if file.is_private)
     public = {file.name for file in files if not file.is_private} | {README, REPORT, OUTPUT}
@@ -56,7 +56,7 @@ def write_files(folder: BundleFolder, result: ReductionResult) -> ReductionResul
 
 def write_texts(folder: BundleFolder, result: ReductionResult) -> Posting:
     """Write the files that tell of the others."""
-    door = Door(result)
+    door = PrivacyFilter(result)
     output = printable(door.posted.output).strip("\n") or "(no output)"
     folder.write(door.prose(OUTPUT, _within_gist_limit(output) + "\n"))
     names = sorted({*_shipped(folder, result), README})
@@ -102,7 +102,7 @@ def _fitting(parts: Iterable[Part], folder: BundleFolder) -> Iterator[Part]:
             yield part
 
 
-def _part_on_data(door: Door, private: list[str], folder: BundleFolder) -> Part:
+def _part_on_data(door: PrivacyFilter, private: list[str], folder: BundleFolder) -> Part:
     """Says where the user's own numbers are, to the reader and to the user."""
     holders = {name: real for name, real in door.holders().items() if name not in private}
     happened, context, summary = [], [], []

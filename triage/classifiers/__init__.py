@@ -9,7 +9,7 @@ from triage.classifiers.kinds.runtime_error import run_failure
 from triage.classifiers.lines import windows
 from triage.classifiers.ownership import TRACKERS, component
 from triage.classifiers.run_endings import ending_failure
-from triage.classifiers.runs import Run, failed_runs, split_runs
+from triage.classifiers.splitting import Run, failed_runs, split_runs
 
 __all__ = [
     "TRACKERS",

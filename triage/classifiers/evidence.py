@@ -7,12 +7,12 @@ from itertools import pairwise
 from triage.classifiers import frames, kinds
 from triage.classifiers.cause import DEATHS, Cause, Form, cause_of_exit, signal_name
 from triage.classifiers.failure import NO_MESSAGE, SILENTLY, Failure, Kind
-from triage.classifiers.forms import parse_location
-from triage.classifiers.leftovers import LAST_TORCH_PASS, UNNAMED, blames_bystander
+from triage.classifiers.line_forms import parse_location
 from triage.classifiers.passes import FailedPass, pass_behind, pass_on_stack
 from triage.classifiers.quoting import is_sentence
 from triage.classifiers.scanner import Clue, LlvmPass, Note, TorchOp
 from triage.classifiers.stack import Frame
+from triage.classifiers.torch_leftovers import LAST_TORCH_PASS, UNNAMED, blames_bystander
 
 _MOST_FRAMES = 256
 _MOST_DETAILS = 32

@@ -30,7 +30,7 @@ from triage.classifiers.run_endings import (
     stack_from,
     tells_of_runtime_below,
 )
-from triage.classifiers.run_forms import PYTHON_CALL, failure_in
+from triage.classifiers.run_messages import PYTHON_CALL, failure_in
 from triage.classifiers.scanner import Clue
 from triage.classifiers.stack import Frame
 

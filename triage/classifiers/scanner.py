@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, replace
 
 from triage.classifiers.cause import ERRORS, Cause, Form
-from triage.classifiers.forms import FORMS, parse_cause
-from triage.classifiers.leftovers import leftover_op
+from triage.classifiers.line_forms import FORMS, parse_cause
 from triage.classifiers.lines import Line, Marker
 from triage.classifiers.passes import FailedPass, announced_pass
 from triage.classifiers.quoting import is_quoted, is_source_line
 from triage.classifiers.stack import FRAME_MARKERS, Frame, parse_frame
+from triage.classifiers.torch_leftovers import leftover_op
 
 _IMPORTER_MARKERS = ("onnx_importer.py", "import_onnx")
 # Text that holds none of these has no failure in it.

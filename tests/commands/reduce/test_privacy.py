@@ -130,7 +130,7 @@ def test_weights_that_a_failure_does_not_need_are_nowhere(tmp_path, seed, option
     assert posted == [f"out/{name}" for name in report["files"]]
 
 
-def test_a_sweep_s_bundles_pass_the_same_door(tmp_path):
+def test_a_sweep_s_bundles_pass_the_same_privacy_filter(tmp_path):
     markers = Markers(3)
     (tmp_path / "in.mlir").write_text(program(markers))
     triage("matrix", "in.mlir", "--target=cpu", "--reduce", "--time-limit=0.001", cwd=tmp_path)

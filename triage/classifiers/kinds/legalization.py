@@ -4,8 +4,8 @@ import re
 
 from triage.classifiers.cause import Cause
 from triage.classifiers.failure import Kind
-from triage.classifiers.leftovers import UNNAMED, blames_bystander, leftover_op
 from triage.classifiers.rule import ANYTHING, Classifier, Rule
+from triage.classifiers.torch_leftovers import UNNAMED, blames_bystander, leftover_op
 
 # These ops stand for any other, and say which in a name.
 _WRAPPED_NAMES = {

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import msgspec
 
-from triage.bundle.door import resume_state, unfinished_repro
 from triage.bundle.files import PRIVATE_RESUME
 from triage.bundle.folder import BundleFolder
+from triage.bundle.privacy_filter import resume_state, unfinished_repro
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags

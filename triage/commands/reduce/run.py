@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from triage.bundle.contents import Part, ReductionResult
-from triage.bundle.door import may_have_data
 from triage.bundle.folder import BundleFolder, claim, default_folder
+from triage.bundle.privacy_filter import may_have_data
 from triage.bundle.writing import Posting, write_texts, write_zip
 from triage.classifiers import Failure, Kind
 from triage.commands.reduce.checkpoint import Checkpoint, identity

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from triage.bundle.contents import BundleFile, Part
-from triage.bundle.door import holds_data
 from triage.bundle.files import GIST_FILE_BYTES, ORIGINAL
+from triage.bundle.privacy_filter import holds_data
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.case import Case

@@ -4,7 +4,7 @@ import bisect
 from dataclasses import replace
 from functools import partial
 
-from triage.bundle.door import may_have_data
+from triage.bundle.privacy_filter import may_have_data
 from triage.commands.reduce.flags import drop_flags
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.routes.route import Plan, Start

@@ -11,14 +11,14 @@ from triage.classifiers.cause import DEATHS, Cause, Form
 from triage.classifiers.evidence import Evidence, is_error
 from triage.classifiers.executions import RUN_COMMAND, START_MARKERS, ExecutionReader
 from triage.classifiers.failure import Kind
-from triage.classifiers.leftovers import LAST_TORCH_PASS
 from triage.classifiers.lines import Line, Window
 from triage.classifiers.logged_commands import Builders, joined, lines_of_command
 from triage.classifiers.passes import FailedPass
 from triage.classifiers.quoting import foreign_lines_before, is_source_line
-from triage.classifiers.run_forms import RUN_MARKERS
+from triage.classifiers.run_messages import RUN_MARKERS
 from triage.classifiers.scanner import FAILURE_MARKERS, NOTE_MARKERS, TORCH_MARKERS, Clue, clue_in
 from triage.classifiers.stack import Frame
+from triage.classifiers.torch_leftovers import LAST_TORCH_PASS
 
 _PROGRAMS = ("iree-compile", re.compile("iree-opt(?!-)"))  # and not `--iree-opt-level`
 _COMMAND = r"iree-(?:compile|opt)(?:\.exe)?[\"']?(?:,? +(?:\S+ +)*?[\"']?(?:-|@|\S+\.mlir)| *\\$)"

@@ -21,7 +21,6 @@ from pathlib import Path
 from typing import Any
 
 from triage.bundle import privacy
-from triage.bundle.cleared import Cleared
 from triage.bundle.contents import Part, RealValues, ReductionResult, RunData
 from triage.bundle.files import (
     GIST_FILE_BYTES,
@@ -32,6 +31,7 @@ from triage.bundle.files import (
     SCRIPT,
     repro_name,
 )
+from triage.bundle.filtered_file import FilteredFile
 from triage.bundle.scripts import finding_private, script, with_run_line
 from triage.bundle.side_files import SideFiles, is_text, needs_encoding
 from triage.compiler.case import Case, Source
@@ -43,7 +43,7 @@ from triage.system.json_documents import map_strings
 _REPLAYED = ("flags", "env", "match", "controls")
 
 
-class Door:
+class PrivacyFilter:
     """Decides, for one result, what of it may be posted."""
 
     def __init__(self, result: ReductionResult) -> None:
@@ -61,15 +61,17 @@ class Door:
         self._withholds_products = is_closed and not weights.may_be_posted
         self._withholds_run = is_closed and not self.real.may_be_posted
 
-    def files(self) -> list[Cleared]:
+    def files(self) -> list[FilteredFile]:
         """All but the texts that tell of the others. A large file is read only as it is written."""
         result = self._result
         packed = result.pack(result.repro)
-        cleared = [Cleared(self._repro, self._repro_content(), self.withholds_repro)]
+        cleared = [FilteredFile(self._repro, self._repro_content(), self.withholds_repro)]
         scripts = {SCRIPT: script(packed, self._repro, runs=result.runtime is not None)}
         for name, file in result.files.items():
             if isinstance(file.content, RunData):
-                cleared.append(Cleared(name, self._run_data(file.content), self._withholds_run))
+                cleared.append(
+                    FilteredFile(name, self._run_data(file.content), self._withholds_run)
+                )
             elif isinstance(file.content, str) and name.endswith(".sh"):
                 scripts[name] = file.content  # its paths are the bundle's own by now
             else:
@@ -77,7 +79,7 @@ class Door:
         cleared += itertools.starmap(self._side_file, result.side_files.files.items())
         private = [each.name for each in cleared if each.is_private]
         return cleared + [
-            Cleared(name, finding_private(text, private)) for name, text in scripts.items()
+            FilteredFile(name, finding_private(text, private)) for name, text in scripts.items()
         ]
 
     def holders(self) -> dict[str, RealValues]:
@@ -111,15 +113,15 @@ class Door:
         """The last scan, for any text that may quote the input."""
         return privacy.without_weights(self._result.scrub(text), self._posted_ir)
 
-    def prose(self, name: str, text: str) -> Cleared:
-        return Cleared(name, self.text(text))
+    def prose(self, name: str, text: str) -> FilteredFile:
+        return FilteredFile(name, self.text(text))
 
-    def report(self, fields: Mapping[str, Any]) -> Cleared:
+    def report(self, fields: Mapping[str, Any]) -> FilteredFile:
         """`fields` are those that only the folder knows."""
         told = self.posted.to_json()
         commands = map_strings(self._result.scrub, {name: told[name] for name in _REPLAYED})
         document = {**map_strings(self.text, told), **commands, **fields}
-        return Cleared(REPORT, json.dumps(document, indent=2) + "\n")
+        return FilteredFile(REPORT, json.dumps(document, indent=2) + "\n")
 
     @property
     def _is_run(self) -> bool:
@@ -151,15 +153,15 @@ class Door:
         repro = self._result.repro
         return self._ir(repro) if self._repro == IR else self._result.scrub(repro.ir.text())
 
-    def _product(self, name: str, content: str | Case) -> Cleared:
+    def _product(self, name: str, content: str | Case) -> FilteredFile:
         """Whoever made it, IR is also searched for numbers that the repro does not have."""
         ir = content.ir if isinstance(content, Case) else Source(content)
         is_private = self._withholds_products
         if self._result.has_data and not self._result.includes_data and name.endswith(".mlir"):
             is_private = is_private or self._has_other_numbers(ir)
         if isinstance(content, Case):
-            return Cleared(name, self._ir(content), is_private)
-        return Cleared(name, self._result.scrub(content), is_private)
+            return FilteredFile(name, self._ir(content), is_private)
+        return FilteredFile(name, self._result.scrub(content), is_private)
 
     def _has_other_numbers(self, ir: Source) -> bool:
         if ir.path and ir.size > GIST_FILE_BYTES:  # only weights keep IR in a file
@@ -192,7 +194,7 @@ class Door:
     def _side_name(self, name: str) -> str:
         return f"{name}.base64" if needs_encoding(self._result.side_files.files[name]) else name
 
-    def _side_file(self, name: str, path: Path) -> Cleared:
+    def _side_file(self, name: str, path: Path) -> FilteredFile:
         content: str | Iterable[bytes] = Source(path).chunks()
         keeps_comments = self._result.needs_side_comments
         if needs_encoding(path):
@@ -203,7 +205,7 @@ class Door:
             content = self._result.scrub(path.read_text("utf-8"))
         # Not from the list: a file that only an extra's flags read joins as that extra is cleared.
         is_private = not self._result.includes_data and holds_data(path)
-        return Cleared(self._side_name(name), content, is_private)
+        return FilteredFile(self._side_name(name), content, is_private)
 
 
 def may_have_data(case: Case) -> bool:
@@ -214,14 +216,14 @@ def may_have_data(case: Case) -> bool:
     return "parameter." in text or privacy.without_weights(text) != text
 
 
-def unfinished_repro(case: Case, text: str, is_private: bool) -> Cleared:
+def unfinished_repro(case: Case, text: str, is_private: bool) -> FilteredFile:
     """The best IR so far, for a run that is killed before it can write its bundle."""
-    return Cleared(IR, privacy.scrub(with_run_line(text, SideFiles().pack(case))), is_private)
+    return FilteredFile(IR, privacy.scrub(with_run_line(text, SideFiles().pack(case))), is_private)
 
 
-def resume_state(document: Mapping[str, Any], is_private: bool) -> Cleared:
+def resume_state(document: Mapping[str, Any], is_private: bool) -> FilteredFile:
     text = json.dumps(map_strings(privacy.scrub, document))
-    return Cleared(PRIVATE_RESUME if is_private else RESUME, text, is_private)
+    return FilteredFile(PRIVATE_RESUME if is_private else RESUME, text, is_private)
 
 
 def _weights_in(text: str) -> Iterator[Literal]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Cleared:
+class FilteredFile:
     """One that `is_private` goes beside the bundle. A large one's `content` comes in pieces."""
 
     name: str
