@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from triage.compiler.control import GoodSide
 from triage.compiler.flags import Flags
 from triage.frontends import load_case
 from triage.frontends.run_values import read_values, with_onnx_tests
@@ -19,7 +20,7 @@ def run(path, inputs=(), expected=(), flags=CPU, compiler=None, good=None, opset
         return tuple(read_values([v], Path.cwd())[0] if isinstance(v, str) else v for v in given)
 
     data = (DataSet(values(inputs), values(expected)),) if len(inputs) or len(expected) else ()
-    good_flags = None if good is None else Flags(good)
-    wanted = with_onnx_tests(RunSettings(data, good_flags=good_flags, **settings), path)
+    good_side = None if good is None else GoodSide(Flags(good))
+    wanted = with_onnx_tests(RunSettings(data, good=good_side, **settings), path)
     case = load_case(path, flags, compiler=compiler, opset=opset)
     return Runs(wanted).observe(case, Limits()).run

@@ -4,6 +4,7 @@ from support import CPU, HIP, write_script
 import triage
 from triage.commands.reduce.controls import given_control
 from triage.compiler.case import Case, Source, run_case
+from triage.compiler.control import GoodSide
 from triage.compiler.flags import Flags
 from triage.compiler.targets import retargeted, target_flags
 from triage.compiler.toolchain import Toolchain
@@ -87,5 +88,7 @@ def test_an_unknown_chip_is_bad_usage(tmp_path, flags, target, advice):
 def test_a_good_compiler_gets_its_own_flag(tmp_path, toolchain):
     code = "import sys; print('  --iree-hip-target=<string> - Chip'); sys.exit('rocm' in str(sys.argv))"
     older = Toolchain(write_script(tmp_path / "older", code), None)
-    control = given_control(Case(Source(NEGATE), Flags(HIP), toolchain), None, older, Limits())
+    control = given_control(
+        Case(Source(NEGATE), Flags(HIP), toolchain), GoodSide(toolchain=older), Limits()
+    )
     assert control.flags[-1] == "--iree-hip-target=gfx942"

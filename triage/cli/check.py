@@ -100,7 +100,7 @@ def command(
     symptom, limits = wanted.symptom(given.source), given.limits
     case = given.load()
     with showing_progress():
-        trial = symptom.diagnose(case, limits)
+        trial = symptom.investigate(case, limits)
     reject(trial, case)
     failure = trial.failure
     if wanted.runs:

@@ -14,6 +14,7 @@ from triage.cli import options
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
+    from triage.compiler.control import GoodSide
     from triage.compiler.flags import Flags
     from triage.compiler.toolchain import Toolchain
     from triage.symptoms.symptom import Symptom
@@ -119,12 +120,20 @@ class SymptomOptions:
 
         return find_toolchain(self.good_compiler, limits) if self.good_compiler else None
 
+    def good_side(self, limits: "Limits | None" = None) -> "GoodSide | None":
+        from triage.compiler.control import GoodSide
+
+        if not self.names_good:
+            return None
+        return GoodSide(self.parsed_good_flags(), self.good_build(limits))
+
     def refuse_idle_reference(self, hint: str = "add --run or --slower") -> None:
         is_named = self.good_flags is not None or self.good_compiler is not None
         if is_named and not self.compares:
             raise TriageError("there is nothing to compare with a reference", hint)
 
     def symptom(self, source: str | None, test: Path | None = None) -> "Symptom":
+        from triage.compiler.control import GoodSide
         from triage.symptoms.fails import compile_symptom
         from triage.symptoms.script import Script
         from triage.symptoms.slower import Slower
@@ -143,7 +152,7 @@ class SymptomOptions:
                     "--slower needs a quicker compile to compare with",
                     "add --good-flags or --good-compiler",
                 )
-            return Slower(self.slower, self.parsed_good_flags(), self.good_build())
+            return Slower(self.slower, GoodSide(self.parsed_good_flags(), self.good_build()))
         if test is None:
             return compile_symptom(self.match)
         if not os.access(test, os.X_OK):
@@ -182,8 +191,7 @@ class SymptomOptions:
             device=self.device or next(iter(pasted.values("device")), None),
             runtime=named_runtime(self.runtime) if self.runtime else None,
             runtime_flags=(*pasted.runtime_flags(), *weights),
-            good_flags=self.parsed_good_flags(),
-            good_compiler=self.good_build(),
+            good=self.good_side(),
             tolerance=Tolerance(self.rtol or 0.0, self.atol or 0.0) if has_tolerance else None,
             thresholds=pasted.thresholds(),
         )

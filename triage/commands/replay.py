@@ -17,6 +17,7 @@ from triage.bundle.report import ControlRecord, Report
 from triage.bundle.screening import screen_env, screen_files, screen_flags, screen_run_flags
 from triage.classifiers.failure import RUN_KINDS
 from triage.compiler.case import Case, Source
+from triage.compiler.control import Control
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags, flag_name, map_side_files, side_files
 from triage.compiler.releases.cache import WheelCache
@@ -113,7 +114,7 @@ def _slower(staged: Staged, choices: Choices) -> Symptom | None:
             f"{staged.bundle.name} is compared with a build that is not at hand",
             f"name it with --good-compiler{f': {record.compiler}' if record else ''}",
         )
-    return Slower(ratio, control.flags, control.toolchain)
+    return Slower(ratio, Control(control.flags, control.toolchain))
 
 
 def _matches(staged: Staged, choices: Choices) -> Symptom | None:
@@ -254,7 +255,7 @@ def _try(staged: Staged, symptom: Symptom, limits: Limits) -> Replay:
     for attempt in range(1, most + 1):
         if most > 1:
             emit(Status("try a flaky failure", done=attempt - 1, total=most))
-        trial = symptom.diagnose(staged.case, limits)
+        trial = symptom.investigate(staged.case, limits)
         reject(trial, staged.case)
         results.append(Replay(_judge(symptom, trial, staged.bundle), trial, attempt, limits))
         if results[-1].verdict is Verdict.SAME:

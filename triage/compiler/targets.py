@@ -101,16 +101,9 @@ def target_of(flags: Flags) -> str:
     return " ".join(flag_value(flag) for flag in flags if flag_name(flag) in TARGET_FLAGS)
 
 
-def with_good_flags(flags: Flags, good: Flags) -> Flags:
-    """Good flags that name a target, or are empty, are the whole list. Others join `flags`."""
-    names_target = any(flag_name(flag) in TARGET_FLAGS[:2] for flag in good)
-    return good if names_target or not good else flags.adding(*good)
-
-
-def control_flags(flags: Flags, own: Toolchain, good: Flags | None, build: Toolchain) -> Flags:
-    """The flags for the side that the user calls good, under the names that its build knows."""
-    flags = flags if good is None else with_good_flags(flags, good)
-    return flags if build == own else translate_flags(flags, build)
+def names_target(flags: Flags) -> bool:
+    """Whether these flags choose a device or a back end by themselves."""
+    return any(flag_name(flag) in TARGET_FLAGS[:2] for flag in flags)
 
 
 def retargeted(flags: Flags, name: str, toolchain: Toolchain) -> Flags:

@@ -24,7 +24,7 @@ class Fails(Symptom):
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         return run_trial(case, limits, workdir)
 
-    def diagnose(self, case: Case, limits: Limits) -> Trial:
+    def investigate(self, case: Case, limits: Limits) -> Trial:
         return diagnose(case, limits)
 
     def judge(self, trial: Trial) -> Verdict:

@@ -6,10 +6,8 @@ from typing import Any
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
-from triage.compiler.flags import Flags
+from triage.compiler.control import Control, GoodSide
 from triage.compiler.printing import as_posted
-from triage.compiler.targets import control_flags
-from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import NothingToDo, TriageError
 from triage.symptoms.symptom import Symptom, Traits, Verdict
@@ -55,24 +53,15 @@ class TimedTrial(Trial):
 
 @dataclass(frozen=True)
 class Slower(Symptom):
-    """Both compile, and the case takes `ratio` times as long. Waiting for a core does not count.
-
-    `good_flags` that name a target are the control's whole command. Others replace their namesakes.
-    """
+    """Both sides compile, and the case takes `ratio` times the processor time of the `good` one."""
 
     ratio: float
-    good_flags: Flags | None = None
-    good_compiler: Toolchain | None = None
-
-    def control_for(self, case: Case) -> Case:
-        build = self.good_compiler or case.toolchain
-        flags = control_flags(case.flags, case.toolchain, self.good_flags, build)
-        return replace(case, flags=flags, toolchain=build)
+    good: GoodSide | Control
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> TimedTrial:
         # Another release may not read the generic form, and parsing it costs another time.
         case = (None if case.ir.path else as_posted(case)) or case
-        control = run_trial(self.control_for(case), limits)
+        control = run_trial(self.good.applied_to(case), limits)
         if control.failure and self.failure:
             return TimedTrial(control.outcome, None, control=control)
         own = run_trial(case, limits, workdir)
@@ -84,7 +73,7 @@ class Slower(Symptom):
         is_marginal = not _is_slower(trial, self.ratio * _MARGIN, _FLOOR_SECONDS * 2)
         return replace(trial, failure=failure, is_marginal=is_marginal)
 
-    def diagnose(self, case: Case, limits: Limits) -> Trial:
+    def investigate(self, case: Case, limits: Limits) -> Trial:
         trial = self.observe(case, limits)
         if trial.failure and trial.failure.kind is not Kind.SLOW_COMPILE:
             return diagnose(case, limits)

@@ -58,14 +58,14 @@ class Symptom(ABC):
     @abstractmethod
     def traits(self) -> Traits: ...
 
-    def diagnose(self, case: Case, limits: Limits) -> Trial:
+    def investigate(self, case: Case, limits: Limits) -> Trial:
         """`observe` for a user's own input, with whatever further runs explain the result."""
         return self.observe(case, limits)
 
     def aimed_at(self: P, failure: Failure | None) -> P:
         return replace(self, failure=failure)
 
-    def settled(self, trial: Trial) -> "Symptom":
+    def pinned_to(self, trial: Trial) -> "Symptom":
         """Aimed at what `trial` showed, for trying the same input with other flags or builds."""
         return self.aimed_at(trial.failure)
 

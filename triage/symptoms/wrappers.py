@@ -7,10 +7,8 @@ from typing import Any, TypeVar
 
 from triage.classifiers import Failure
 from triage.compiler.case import Case
-from triage.compiler.flags import Flags
-from triage.compiler.printing import as_posted
-from triage.compiler.toolchain import Toolchain
-from triage.compiler.trial import Trial, run_trial
+from triage.compiler.control import Control
+from triage.compiler.trial import Trial
 from triage.errors import NothingToDo
 from triage.symptoms.symptom import Symptom, Traits, Verdict
 from triage.system.process import Limits
@@ -30,8 +28,8 @@ class Wrapper(Symptom):
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         return self.inner.observe(case, limits, workdir)
 
-    def diagnose(self, case: Case, limits: Limits) -> Trial:
-        return self.inner.diagnose(case, limits)
+    def investigate(self, case: Case, limits: Limits) -> Trial:
+        return self.inner.investigate(case, limits)
 
     def judge(self, trial: Trial) -> Verdict:
         return self.inner.judge(trial)
@@ -74,28 +72,6 @@ def runs_to_see(rate: float, miss_chance: float, most: int) -> int:
     if rate >= 1:
         return 1
     return math.ceil(min(math.log(miss_chance) / math.log1p(-rate), most))
-
-
-@dataclass(frozen=True)
-class Control:
-    """A way in which the user's input compiles. A reduction that does not has left its bug.
-
-    `label` finishes the sentence "It compiles …".
-    """
-
-    flags: Flags
-    toolchain: Toolchain
-    label: str = ""
-
-    def applied_to(self, case: Case) -> Case:
-        return replace(case, flags=self.flags, toolchain=self.toolchain)
-
-    def passes(self, case: Case, limits: Limits) -> bool:
-        posted = as_posted(case)
-        if posted is None:
-            return False
-        trial = run_trial(self.applied_to(posted), limits)
-        return trial.outcome.succeeded and not trial.printed_error
 
 
 @dataclass(frozen=True)

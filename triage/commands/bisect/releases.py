@@ -7,13 +7,14 @@ from typing import Literal
 from triage.commands.bisect.trials import TrialCache
 from triage.commands.bisect.version_search import BuildSearch, Tried, VersionReport
 from triage.compiler.case import Case
+from triage.compiler.control import Control
 from triage.compiler.flags import NO_FLAGS
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.installer import InstallError
 from triage.compiler.releases.versions import PACKAGE, Build, LocalBuild, Version, release_of
 from triage.compiler.trial import Trial
 from triage.symptoms.symptom import Symptom, Verdict
-from triage.symptoms.wrappers import Control, Wrapper
+from triage.symptoms.wrappers import Wrapper
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 

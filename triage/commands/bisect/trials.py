@@ -84,7 +84,7 @@ class TrialCache:
                 again = self._run(case, in_full=True)
                 trial = self.seen[case] = again if again.failure else trial
             if not is_rejection(trial.failure):
-                self.symptom = self.symptom.settled(trial)
+                self.symptom = self.symptom.pinned_to(trial)
                 self._retry_doubtful()
         return self.judge(trial) is Verdict.SAME
 
@@ -103,7 +103,7 @@ class TrialCache:
             self._running[case] = self._pool.submit(self._run, case, in_full)
 
     def _run(self, case: Case, in_full: bool) -> Trial:
-        run = self.symptom.diagnose if in_full else self.symptom.observe
+        run = self.symptom.investigate if in_full else self.symptom.observe
         trial = run(case, self._limits_now())
         with self._lock:
             self.compiles += trial.compiles

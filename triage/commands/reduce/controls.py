@@ -9,12 +9,10 @@ from triage.commands.bisect.workarounds import candidates, load_catalogues
 from triage.commands.reduce.flags import is_needed_by_ir
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
+from triage.compiler.control import Control, GoodSide
 from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_program
-from triage.compiler.targets import control_flags
-from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.symptoms.wrappers import Control
 from triage.system.process import Limits
 
 # A compile that passes is dear, so the search ends with the first pair that holds a control.
@@ -35,14 +33,9 @@ _CPU = ("--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=generi
 _VMVX = ("--iree-hal-target-backends=vmvx",)
 
 
-def given_control(
-    case: Case, good: Flags | None, build: Toolchain | None, limits: Limits
-) -> Control:
+def given_control(case: Case, good: GoodSide, limits: Limits) -> Control:
     """The control that the user named. Raises unless the input compiles with it."""
-    label = "" if good is None else f"with {shlex.join(good) or 'no flags'} instead"
-    label += f" on version {build.version}" if build else ""
-    build = build or case.toolchain
-    control = Control(control_flags(case.flags, case.toolchain, good, build), build, label.strip())
+    control = good.control_for(case.flags, case.toolchain)
     if control.passes(case, limits):
         return control
     raise TriageError(

@@ -15,6 +15,7 @@ from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.shrinking import SMALL_PROGRAM
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
+from triage.compiler.control import Control
 from triage.compiler.loading import load
 from triage.compiler.phases import (
     has_dispatches,
@@ -27,7 +28,6 @@ from triage.frontends.rejection import reject
 from triage.ir.model import Module
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Verdict
-from triage.symptoms.wrappers import Control
 from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 from triage.system.pool import local_pool

@@ -8,10 +8,11 @@ from typing import TypeVar
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.case import Case
+from triage.compiler.control import Control
 from triage.compiler.printing import as_posted, verify
 from triage.compiler.trial import Trial
 from triage.symptoms.symptom import Symptom, Traits, Verdict
-from triage.symptoms.wrappers import Control, Repeated, WithControls, runs_to_see
+from triage.symptoms.wrappers import Repeated, WithControls, runs_to_see
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 

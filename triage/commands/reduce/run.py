@@ -35,8 +35,8 @@ from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.stand_ins import replace_data
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
-from triage.compiler.flags import Flags, side_files
-from triage.compiler.toolchain import Toolchain
+from triage.compiler.control import GoodSide
+from triage.compiler.flags import side_files
 from triage.errors import TriageError
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Symptom
@@ -64,8 +64,7 @@ class Settings:
     level: Level = "auto"
     all_failures: bool = False
     symptom: Symptom = field(default_factory=Fails)
-    good_flags: Flags | None = None
-    good_compiler: Toolchain | None = None
+    good: GoodSide | None = None
     attempts: int | None = None
     check_releases: bool = False
     extras: Collection[str] = ("smallest",)
@@ -153,12 +152,11 @@ def reduce_case(
 
 def _start(case: Case, settings: Settings, progress: Progress) -> InitialRun:
     asked = Oracle(settings.symptom, settings.limits, progress.count_compiles, settings.jobs)
-    good_flags, good_build = settings.good_flags, settings.good_compiler
-    has_control = good_flags is not None or good_build is not None
+    has_control = settings.good is not None
     initial = first_run(case, asked, progress, settings.attempts, has_control=has_control)
-    if has_control:
+    if settings.good is not None:
         progress.count_compiles(1)
-        initial = initial.held_to(given_control(initial.case, good_flags, good_build, asked.limits))
+        initial = initial.held_to(given_control(initial.case, settings.good, asked.limits))
     if settings.check_releases and initial.oracle.traits.uses_flags:
         initial = with_releases(initial, progress)
     return ready_for_trials(initial, progress)

@@ -40,7 +40,7 @@ class RunsFlagFile(Fails):
     def traits(self) -> Traits:
         return Traits(runs_program=True, cacheable=False)
 
-    def diagnose(self, case: Case, limits: Limits) -> Trial:
+    def investigate(self, case: Case, limits: Limits) -> Trial:
         trial = self.observe(case, limits)
         if trial.failure and (hint := misuse_hint(trial.outcome.output)):
             raise TriageError(f"cannot run {case.name}: {trial.failure.message}", hint)

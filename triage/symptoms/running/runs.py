@@ -12,7 +12,6 @@ from triage.classifiers.kinds.wrong_result import wrong_result
 from triage.compiler.case import Case
 from triage.compiler.program import load_programs
 from triage.compiler.runtime import find_runtime
-from triage.compiler.targets import control_flags
 from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import Inconclusive, NothingToDo, TriageError
 from triage.numerics.comparison import differences
@@ -54,7 +53,7 @@ class RunSymptom(Symptom):
         is_open = needs_reference and report.verdict is RunVerdict.NO_REFERENCE
         return Verdict.OTHER if is_open else Verdict.PASSES
 
-    def diagnose(self, case: Case, limits: Limits) -> Trial:
+    def investigate(self, case: Case, limits: Limits) -> Trial:
         trial = self.observe(case, limits)
         return trial if trial.run or trial.doubt else diagnose(case, limits)
 
@@ -96,7 +95,7 @@ class Runs(RunSymptom):
                     return trial_of(worst_of(reports), scope)
         return trial_of(worst_of(reports), scope)
 
-    def settled(self, trial: Trial) -> RunSymptom:
+    def pinned_to(self, trial: Trial) -> RunSymptom:
         """For trying other flags and releases on the same program, at one compile each."""
         report = report_of(trial)
         if report is None or not report.verdict.is_fault:
@@ -136,11 +135,12 @@ class Runs(RunSymptom):
 
     def _good_build(self, tested: Build) -> Build | None:
         """The one that the user named. What they leave out is as in the build under test."""
-        named, toolchain = self.settings.good_flags, self.settings.good_compiler
-        if named is None and toolchain is None:
+        good = self.settings.good
+        if good is None:
             return None
-        flags = control_flags(tested.flags, tested.toolchain, named, toolchain or tested.toolchain)
-        return tested.like(flags, toolchain, "--good-compiler" if toolchain else "--good-flags")
+        control = good.control_for(tested.flags, tested.toolchain)
+        label = "--good-compiler" if good.toolchain else "--good-flags"
+        return tested.like(control.flags, good.toolchain, label)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from triage.compiler.flags import Flags
-from triage.compiler.toolchain import Toolchain
+from triage.compiler.control import GoodSide
 from triage.numerics.tensors import Tensor
 from triage.numerics.tolerance import Tolerance
 
@@ -35,7 +34,6 @@ class RunSettings:
     device: str | None = None
     runtime: Path | None = None
     runtime_flags: tuple[str, ...] = ()
-    good_flags: Flags | None = None
-    good_compiler: Toolchain | None = None
+    good: GoodSide | None = None
     tolerance: Tolerance | None = None
     thresholds: Mapping[str, str] = field(default_factory=dict)

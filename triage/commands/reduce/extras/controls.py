@@ -4,7 +4,7 @@ from triage.bundle.contents import Part
 from triage.commands.reduce.controls import find_controls
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.shrinking import SMALL_PROGRAM
-from triage.symptoms.wrappers import Control
+from triage.compiler.control import Control
 from triage.system.inert import code_span
 
 

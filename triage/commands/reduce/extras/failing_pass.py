@@ -17,6 +17,7 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
+from triage.compiler.control import Control
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.loading import load
 from triage.compiler.pass_dumps import PassDump, read_dumps
@@ -26,7 +27,6 @@ from triage.ir.model import Module
 from triage.ir.structure import symbol_name
 from triage.reducers import STRUCTURAL_REDUCERS, store_directly
 from triage.symptoms.symptom import Verdict
-from triage.symptoms.wrappers import Control
 from triage.system.cancellation import OutOfTime
 from triage.system.inert import code_block
 

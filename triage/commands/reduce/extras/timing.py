@@ -17,7 +17,7 @@ def _tell(reduced: Reduced) -> Part | None:
     result = reduced.result
     if not isinstance(result.symptom, Slower):
         return None
-    control = result.symptom.control_for(result.repro)
+    control = result.symptom.good.applied_to(result.repro)
     packed, version = result.pack(control), control.toolchain.version
     flags = list(packed.flags_in(""))
     label = " ".join(f for f in map(shlex.quote, flags) if f not in result.repro.flags)
