@@ -56,7 +56,6 @@ def plans(start: Start) -> list[Plan]:
         program = replace(
             start.program, best=Candidate(blocker.program), origin="Reduced from the input."
         )
-        program = replace(program, is_one_of_several_bugs=len(blockers) > 1)
         if blocker.program is not survey.uncut:
             cut = "The nodes that stop the compile earlier were cut out first."
             program = replace(program, origin=f"{program.origin} {cut}")
