@@ -1,7 +1,6 @@
 """The hand-off to LLVM. The module is real; `llc` is scripted, as few machines have a new one."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from support import SAMPLES, write_script
 
 from triage.commands.reduce.extras.llvm import extract_llvm_repro
 from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.runner import TrialRunner
 from triage.compiler.trial import run_trial
 from triage.frontends import load_case
 from triage.symptoms.fails import Fails
@@ -18,7 +18,7 @@ from triage.system.process import Limits
 @pytest.fixture(scope="module")
 def failing():
     case = load_case(SAMPLES / "loop-carried.mlir")
-    return case, Oracle(Fails(failure=run_trial(case, Limits()).failure), Limits())
+    return case, Oracle(Fails(failure=run_trial(case, Limits()).failure), TrialRunner(Limits()))
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,8 @@ def test_the_status_says_what_was_checked(failing, tmp_path, llc, reproduces, st
 )
 def test_the_real_tools_reduce_it(failing):
     case, oracle = failing
-    repro = extract_llvm_repro(case, replace(oracle, jobs=2), Path(os.environ["LLVM_BIN"]))
+    repro = extract_llvm_repro(
+        case, Oracle(oracle.symptom, TrialRunner(Limits(), jobs=2)), Path(os.environ["LLVM_BIN"])
+    )
     assert repro.reproduces and "llvm.amdgcn.mfma" in repro.module
     assert len(repro.module) < len(repro.unreduced) / 4

@@ -13,6 +13,7 @@ from triage.commands.reduce.controls import nearby
 from triage.commands.reduce.extras.extra import Extra
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.routes.route import Plan
+from triage.commands.reduce.runner import TrialRunner
 from triage.compiler.trial import Trial
 from triage.errors import NothingToDo, TriageError
 from triage.frontends import load_case
@@ -133,11 +134,11 @@ def test_repeats_stop_at_the_first_sighting(case):
 
 
 def test_a_search_takes_neither_invalid_ir_nor_a_marginal_trial(case):
-    oracle = Oracle(Contains("math.tanh"), Limits())
+    oracle = Oracle(Contains("math.tanh"), TrialRunner(Limits()))
     assert oracle.examine(case)[0] is Verdict.SAME
     assert oracle.examine(case.with_ir("math.tanh"))[0] is Verdict.OTHER
     marginal = Answers("", trials=iter([replace(SEEN, is_marginal=True)]))
-    assert Oracle(marginal, Limits()).examine(case)[0] is Verdict.OTHER
+    assert Oracle(marginal, TrialRunner(Limits())).examine(case)[0] is Verdict.OTHER
 
 
 def test_controls_differ_in_one_respect_and_no_target_helps_a_front_end(case):

@@ -62,8 +62,10 @@ def find_controls(
 
 
 def passed(case: Case, controls: Sequence[Control], oracle: Oracle) -> list[Control]:
-    oracle.count_compiles(len(controls))
-    answers = oracle.map(lambda control: control.passes(case, oracle.limits), controls)
+    oracle.runner.count_compiles(len(controls))
+    answers = oracle.runner.map(
+        lambda control: control.passes(case, oracle.runner.limits), controls
+    )
     return [control for control, passes in zip(controls, answers, strict=True) if passes]
 
 

@@ -68,7 +68,7 @@ def finish(reduced: Reduced, extras: Sequence[Extra], folder: BundleFolder) -> R
 
     If a short cut misled the search, this falls back to the latest version that really fails.
     """
-    oracle = replace(reduced.oracle, limits=reduced.result.limits)
+    oracle = reduced.oracle.with_limits(reduced.result.limits)
     latest = reduced.result
 
     def keep(result: ReductionResult) -> None:
@@ -147,8 +147,8 @@ def _confirm(
         tally = Tally(oracle, was_repeated=not (result.stopped or reduced.best.blobs))
         shown: ReductionResult | None = None
         while tally.needs_more():
-            oracle.count_compiles(1)
-            trial = _run_script(copy, result, oracle.limits)
+            oracle.runner.count_compiles(1)
+            trial = _run_script(copy, result, oracle.runner.limits)
             verdict, failure = _judge(trial, result, copy, oracle)
             tally.add(verdict is Verdict.SAME, trial.outcome.seconds)
             if verdict is Verdict.SAME and shown is None:

@@ -51,7 +51,7 @@ def drop_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
                 control = replace(control, flags=control.flags.without(*names))
             controls.append(control)
         fewer = replace(without(dropped), shortcuts=shortcuts)
-        return fewer.examine(state.best.text, replace(oracle, controls=tuple(controls)))[0]
+        return fewer.examine(state.best.text, oracle.with_controls(controls))[0]
 
     needed = smallest_subset([frozenset([at]) for at in optional], verdict_with, Verdict.SAME)
     return without(frozenset(optional) - needed)

@@ -4,7 +4,7 @@ A read out of bounds finds other memory once the IR around it is gone, so a cras
 can shrink into one that comes by the luck of address randomization.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from triage.bundle.contents import Part
 from triage.classifiers import Kind
@@ -95,15 +95,11 @@ class Tally:
         )
 
 
-def count_failures(case: Case, oracle: Oracle, runs: int) -> int:
-    return sum(oracle.map(replace(oracle, rate=None).reproduces, [case] * runs))
-
-
 def measure(case: Case, oracle: Oracle) -> Flakiness:
     """Call this after the failure was seen once and missed once. Those two runs count."""
     runs = _RUNS_TO_MEASURE
-    seen = 1 + count_failures(case, oracle, runs - 2)
-    without_threads = count_failures(case.adding(NO_THREADS), oracle, runs)
+    seen = 1 + oracle.count_failures(case, runs - 2)
+    without_threads = oracle.count_failures(case.adding(NO_THREADS), runs)
     return Flakiness(seen / runs, without_threads / runs)
 
 
@@ -121,7 +117,7 @@ def with_confirmations(
 ) -> tuple[ReductionState, Oracle] | None:
     """The latest version that is steady and a stricter oracle, or `None` if it was always flaky."""
     confirmations = max(_RUNS_FOR_A_CRASH, 2 * oracle.confirmations)
-    careful = replace(oracle, confirmations=confirmations)
+    careful = oracle.with_confirmations(confirmations)
     if careful.confirmations > _MOST_CONFIRMATIONS:
         return None
     # Steadiness comes and goes, and a miss is seen far sooner than a step is made again.
@@ -137,5 +133,5 @@ def plain_case(state: ReductionState, text: str) -> Case:
 
 
 def _always_fails(case: Case, oracle: Oracle, runs: int) -> bool:
-    rounds = (min(oracle.jobs, runs - done) for done in range(0, runs, oracle.jobs))
-    return all(count_failures(case, oracle, count) == count for count in rounds)
+    rounds = (min(oracle.runner.jobs, runs - done) for done in range(0, runs, oracle.runner.jobs))
+    return all(oracle.count_failures(case, count) == count for count in rounds)

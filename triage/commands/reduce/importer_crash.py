@@ -19,6 +19,7 @@ from triage.commands.bisect.subsets import Subset, smallest_subset
 from triage.commands.reduce.flakiness import Tally
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
+from triage.commands.reduce.runner import TrialRunner
 from triage.commands.reduce.stand_ins import keep_needed
 from triage.compiler.blame import crashed_node
 from triage.compiler.case import Case
@@ -50,7 +51,7 @@ def reduce_importer_crash(
         raise TriageError(
             f"the importer crashed on {case.name} once, but not a second time", "run this again"
         )
-    oracle = Oracle(Fails(failure=failure), limits, progress.count_compiles)
+    oracle = Oracle(Fails(failure=failure), TrialRunner(limits, progress.count_compiles))
     skeleton, names = onnx.load_model(model.skeleton), [node.name for node in model.nodes]
     failing: list[tuple[int, Case]] = []
 
@@ -130,8 +131,10 @@ def _confirm(result: ReductionResult, folder: BundleFolder, oracle: Oracle) -> R
         argv, needs = ["sh", str(copy / SCRIPT)], result.repro.needs.reading(copy)
         tally = Tally(oracle, was_repeated=False)
         while tally.needs_more():
-            oracle.count_compiles(1)
-            outcome = run_on_input(result.repro.trust, argv, elsewhere, oracle.limits, needs, env)
+            oracle.runner.count_compiles(1)
+            outcome = run_on_input(
+                result.repro.trust, argv, elsewhere, oracle.runner.limits, needs, env
+            )
             trial = Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
             is_same = oracle.symptom.judge(trial) is Verdict.SAME
             tally.add(is_same, outcome.seconds)

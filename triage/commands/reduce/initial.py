@@ -9,7 +9,7 @@ from pathlib import Path
 from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import RUN_KINDS, STOPPED_KINDS
 from triage.commands.bisect.releases import ReleaseCheck, check_releases
-from triage.commands.reduce.flakiness import Flakiness, count_failures, measure
+from triage.commands.reduce.flakiness import Flakiness, measure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.shrinking import SMALL_PROGRAM
@@ -68,14 +68,14 @@ class InitialRun:
         return SourceMap(self.case, self.module)
 
     def held_to(self, *controls: Control) -> "InitialRun":
-        oracle = replace(self.oracle, controls=(*self.oracle.controls, *controls))
+        oracle = self.oracle.with_controls([*self.oracle.controls, *controls])
         return replace(self, oracle=oracle, can_look_inside=self.can_look_inside and not controls)
 
     def aimed_at(self, failure: Failure) -> "InitialRun":
         """For another bug of the same input, of which none of this was measured."""
-        oracle = replace(self.oracle, symptom=Fails(failure=failure), rate=None, controls=())
+        oracle = self.oracle.for_another_bug(failure)
         if oracle.kind in STOPPED_KINDS:
-            oracle = replace(oracle, limits=self.limits)
+            oracle = oracle.with_limits(self.limits)
         return replace(
             self, oracle=oracle, releases=None, flakiness=None, stops_at_another_bug=True
         )
@@ -90,7 +90,7 @@ def first_run(
     # A dump has the failing flags built in, so a control could not be tried on it.
     can_look_inside = symptom.traits.in_compiler and not has_control and has_dispatches(case)
     # Most of a model's compile uses one core, which leaves another for the next steps.
-    with progress.scope_with_deadline().bound(), local_pool(min(asked.jobs, 2)) as pool:
+    with progress.scope_with_deadline().bound(), local_pool(min(asked.runner.jobs, 2)) as pool:
         compiling = pool.submit(_first_failure, case, asked, attempts)
         reading = pool.submit(_read, case, asked, can_look_inside)
         first, has_passed = compiling.result()
@@ -101,18 +101,18 @@ def first_run(
     first = tell_input_from_bug(case, first, known_valid=module is not None)
     reject(first, case)
     if symptom.traits.in_compiler and not symptom.spec():
-        first = _unless_slow(case, first, asked.limits, progress)
+        first = _unless_slow(case, first, asked.runner.limits, progress)
     if symptom.traits.runs_program and first.failure and first.failure.kind not in RUN_KINDS:
         note("the program does not compile, so the compile failure is reduced instead", "not run")
-        asked = replace(asked, symptom=Fails())
+        asked = asked.with_symptom(Fails())
         return first_run(case, asked, progress, attempts, has_control=has_control)
-    oracle = asked.aimed_at(first.failure)
+    oracle = asked.with_symptom(symptom.aimed_at(first.failure))
     if oracle.symptom.judge(first) is not Verdict.SAME:
         raise first.doubt or oracle.symptom.absent(case.name)
     if module is None:
         raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
     return InitialRun(
-        case, module, first, oracle, asked.limits, has_passed, can_look_inside, dumped
+        case, module, first, oracle, asked.runner.limits, has_passed, can_look_inside, dumped
     )
 
 
@@ -134,9 +134,9 @@ def ready_for_trials(initial: InitialRun, progress: Progress) -> InitialRun:
     if _names_weights(initial.module):
         # Without its weights, the IR needs this to compile to the end once the bug is fixed.
         controls = (replace(each, flags=each.flags.adding(ZERO_FILL)) for each in oracle.controls)
-        case, oracle = case.adding(ZERO_FILL), replace(oracle, controls=tuple(controls))
+        case, oracle = case.adding(ZERO_FILL), oracle.with_controls(controls)
     if not oracle.controls and not initial.first.outcome.exceeded:
-        oracle = replace(oracle, limits=_trial_limits(initial.first.outcome, initial.limits))
+        oracle = oracle.with_limits(_trial_limits(initial.first.outcome, initial.limits))
     initial = replace(initial, case=case, oracle=oracle)
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
         if initial.has_passed:
@@ -151,9 +151,9 @@ def fails_again(initial: InitialRun) -> bool:
         return True
     runs = int(first.seconds < _RETRY_SECONDS and not first.exceeded)
     if first.status != 1:  # a death is far likelier to be flaky than a diagnostic
-        affordable = int(initial.oracle.jobs * _REPEAT_SECONDS / first.seconds)
+        affordable = int(initial.oracle.runner.jobs * _REPEAT_SECONDS / first.seconds)
         runs = min(max(2 * runs, affordable), _MOST_REPEATS)
-    return count_failures(initial.case, initial.oracle, runs) == runs
+    return initial.oracle.count_failures(initial.case, runs) == runs
 
 
 def with_flakiness(initial: InitialRun, progress: Progress) -> InitialRun:
@@ -164,7 +164,7 @@ def with_flakiness(initial: InitialRun, progress: Progress) -> InitialRun:
     initial = replace(initial, flakiness=flakiness)
     if flakiness.is_steady_without_threads:
         return replace(initial, case=initial.case.adding(NO_THREADS))
-    return replace(initial, oracle=replace(initial.oracle, rate=flakiness.rate))
+    return replace(initial, oracle=initial.oracle.as_flaky(flakiness.rate))
 
 
 def _unless_slow(case: Case, first: Trial, limits: Limits, progress: Progress) -> Trial:
@@ -196,9 +196,9 @@ def _read(case: Case, asked: Oracle, can_look_inside: bool) -> tuple[Module | No
     module = load(case)
     if module is None or module.count_ops() < SMALL_PROGRAM or not can_look_inside:
         return module, None
-    asked.count_compiles(1)
+    asked.runner.count_compiles(1)
     folder = new_scratch_dir()
-    outcome = run_case(traced_up_to_codegen(case, module), asked.limits, folder)
+    outcome = run_case(traced_up_to_codegen(case, module), asked.runner.limits, folder)
     return module, folder if outcome.succeeded and not asked.symptom.spec() else None
 
 

@@ -1,48 +1,45 @@
-"""Puts a reduction's questions to its symptom."""
+"""The rules by which a reduction accepts a smaller case in the place of the user's."""
 
-from collections import deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from triage.classifiers import Failure, Kind
+from triage.commands.reduce.runner import TrialRunner
 from triage.compiler.case import Case
 from triage.compiler.control import Control
 from triage.compiler.printing import as_posted, verify
 from triage.compiler.trial import Trial
+from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Symptom, Traits, Verdict
 from triage.symptoms.wrappers import Repeated, WithControls, runs_to_see
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
-T = TypeVar("T")
-
-# A flaky failure is given enough runs that this share of its misses are wrong.
-_MISSED = 0.02
-_MOST_REPEATS = 60
-# A candidate counts as hanging when it takes this many times as long as those that pass.
-_PATIENCE = 5
-_LEAST_PATIENCE = 2.0
+# A flaky failure is tried so often that a candidate which has it is missed with this chance.
+# A miss only costs size, so it need not be smaller. The bound keeps a rare failure affordable.
+_MISS_CHANCE = 0.02
+_MAX_REPEATS = 60
+# The rate comes from two dozen runs, and may be well above the true one, so this share of it counts.
+_TRUSTED_SHARE_OF_RATE = 0.7
 
 
 @dataclass(frozen=True)
 class Oracle:
-    """Decides whether a smaller case may stand for the original, and counts what that costs.
+    """Decides whether a case still shows the user's bug.
 
-    `rate` is how often a flaky failure shows. A candidate must pass the `controls`,
-    and show the failure `confirmations` more times in a row.
+    `run` looks for the symptom alone. `examine` is the test for a candidate of the search, which
+    must also be valid IR, pass the `controls`, and fail `confirmations` more times in a row.
+    `rate` is the share of runs in which a flaky failure shows, and is `None` for a steady one.
+
+    An oracle never changes. A step that needs other rules derives one with the methods below.
     """
 
     symptom: Symptom
-    limits: Limits
-    count_compiles: Callable[[int], None] = lambda count: None
-    jobs: int = 1
+    runner: TrialRunner
     rate: float | None = None
     confirmations: int = 0
     controls: tuple[Control, ...] = ()
-    takes_marginal: bool = False
-    passing_seconds: deque[float] = field(default_factory=lambda: deque(maxlen=8))
 
     @property
     def failure(self) -> Failure | None:
@@ -58,65 +55,97 @@ class Oracle:
 
     @property
     def repeats(self) -> int:
-        # The measured rate may be well above the true one.
+        """How many times a case must pass before it counts as passing."""
         if self.rate is None or self.rate >= 1:
             return 1
-        return runs_to_see(self.rate * 0.7, _MISSED, _MOST_REPEATS)
+        return runs_to_see(self.rate * _TRUSTED_SHARE_OF_RATE, _MISS_CHANCE, _MAX_REPEATS)
 
-    def aimed_at(self, failure: Failure | None) -> "Oracle":
-        return replace(self, symptom=self.symptom.aimed_at(failure))
+    def with_symptom(self, symptom: Symptom) -> "Oracle":
+        """For the same bug, when more is known of how to look for it."""
+        return replace(self, symptom=symptom)
 
     def with_pass(self, pass_name: str | None) -> "Oracle":
+        """For the same bug, once the pass in which it arises is known."""
         if self.failure is None or pass_name is None:
             return self
-        return self.aimed_at(replace(self.failure, pass_name=pass_name))
+        failure = replace(self.failure, pass_name=pass_name)
+        return self.with_symptom(self.symptom.aimed_at(failure))
+
+    def for_another_bug(self, failure: Failure) -> "Oracle":
+        """For another compile failure, to which this one's rate and controls do not apply."""
+        return Oracle(Fails(failure=failure), self.runner)
+
+    def with_controls(self, controls: Iterable[Control]) -> "Oracle":
+        """With these controls in the place of its own."""
+        return replace(self, controls=tuple(controls))
+
+    def as_flaky(self, rate: float) -> "Oracle":
+        """For a failure that shows in that share of runs: one sighting is then enough."""
+        return replace(self, rate=rate, confirmations=0)
+
+    def with_confirmations(self, confirmations: int) -> "Oracle":
+        """For a failure that can turn flaky: a candidate must show it so many more times."""
+        return replace(self, confirmations=confirmations)
+
+    def with_limits(self, limits: Limits) -> "Oracle":
+        """The same rules, with trials that run under other limits."""
+        return replace(self, runner=replace(self.runner, limits=limits))
 
     def within(self, seconds: float) -> "Oracle":
-        return replace(self, limits=self.limits.within(seconds))
-
-    def map(self, ask: Callable[[T], bool], questions: Iterable[T]) -> list[bool]:
-        """The answers, with `jobs` questions asked at once."""
-        with local_pool(self.jobs) as pool:
-            return list(pool.map(ask, questions))
+        """The same rules, with trials that take no longer than this."""
+        return self.with_limits(self.runner.limits.within(seconds))
 
     def run(self, case: Case, workdir: Path | None = None) -> tuple[Verdict, Trial]:
-        """Look for the symptom alone."""
-        return self._ask(Repeated(self.symptom, self.repeats), case, self.limits, workdir)
+        """Look for the symptom alone. What the compiler dumps is left in `workdir`."""
+        repeated = Repeated(self.symptom, self.repeats)
+        trial = self.runner.observe(repeated, case, workdir)
+        return repeated.judge(trial), trial
 
     def reproduces(self, case: Case) -> bool:
         return self.run(case)[0] is Verdict.SAME
 
-    def examine(self, case: Case, workdir: Path | None = None) -> tuple[Verdict, Trial]:
-        """The same only if it is valid, shows the symptom steadily and passes the controls."""
-        wanted = WithControls(Repeated(self.symptom, self.repeats), self.controls, self.limits)
-        verdict, trial = self._ask(wanted, case, self._adaptive_limits(), workdir)
+    def count_failures(self, case: Case, runs: int) -> int:
+        """In how many of so many single runs the case shows the symptom."""
+
+        def fails(case: Case) -> bool:
+            trial = self.runner.observe(self.symptom, case, None)
+            return self.symptom.judge(trial) is Verdict.SAME
+
+        return sum(self.runner.map(fails, [case] * runs))
+
+    def examine(self, case: Case, *, allow_marginal: bool = False) -> tuple[Verdict, Trial]:
+        """Judge a candidate. It is the same bug only if it meets every rule.
+
+        A trial that only just shows the symptom is refused unless `allow_marginal` is set,
+        because the search would otherwise end on the very edge, where a reader sees no failure.
+        """
+        runner = self.runner
+        wanted = WithControls(Repeated(self.symptom, self.repeats), self.controls, runner.limits)
+        limits = runner.limits_for_a_hang() if self.kind is Kind.HANG else runner.limits
+        trial = runner.observe(wanted, case, None, limits)
+        verdict = wanted.judge(trial)
         if verdict is Verdict.PASSES:
-            self.passing_seconds.append(trial.outcome.seconds)
+            runner.passing_seconds.append(trial.outcome.seconds)
         if verdict is not Verdict.SAME:
             return verdict, trial
-        if trial.is_marginal and not self.takes_marginal:  # a search would end on the very edge
+        if trial.is_marginal and not allow_marginal:
             return Verdict.OTHER, trial
-        # The compiler verifies its input before it runs any pass.
-        seen = trial.failure
-        a_pass_ran = seen is not None and (bool(seen.pass_name) or seen.kind is Kind.LLVM_BACKEND)
-        is_sound = (a_pass_ran or verify(case).succeeded) and self._is_confirmed(case)
-        return Verdict.SAME if is_sound else Verdict.OTHER, trial
+        if _is_valid(case, trial) and self._is_confirmed(case):
+            return Verdict.SAME, trial
+        return Verdict.OTHER, trial
 
     def _is_confirmed(self, case: Case) -> bool:
+        """Whether the case, in the form that a user would post, fails in every confirmation."""
         if not self.confirmations:
             return True
-        with local_pool(self.jobs) as pool:
+        # Not `runner.map`, which would wait for the other runs after one has passed.
+        with local_pool(self.runner.jobs) as pool:
             return all(pool.map(self.reproduces, [as_posted(case) or case] * self.confirmations))
 
-    def _ask(
-        self, wanted: Symptom, case: Case, limits: Limits, workdir: Path | None
-    ) -> tuple[Verdict, Trial]:
-        trial = wanted.observe(case, limits, workdir)
-        self.count_compiles(trial.compiles)
-        return wanted.judge(trial), trial
 
-    def _adaptive_limits(self) -> Limits:
-        passing = list(self.passing_seconds)
-        if self.kind is not Kind.HANG or not passing:
-            return self.limits
-        return self.limits.within(max(_PATIENCE * max(passing), _LEAST_PATIENCE))
+def _is_valid(case: Case, trial: Trial) -> bool:
+    """Whether the IR verifies. Invalid IR can print the same error as the user's bug."""
+    failure = trial.failure
+    if failure and (failure.pass_name or failure.kind is Kind.LLVM_BACKEND):
+        return True  # the compiler verifies its input before it runs any pass
+    return verify(case).succeeded

@@ -17,7 +17,6 @@ from triage.commands.reduce.earlier import finished_result
 from triage.commands.reduce.extras import EXTRAS
 from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.finishing import finish, unconfirmed
-from triage.commands.reduce.flakiness import count_failures
 from triage.commands.reduce.initial import (
     InitialRun,
     fails_again,
@@ -30,6 +29,7 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.routes import find_plans
 from triage.commands.reduce.routes.route import Level, Plan
+from triage.commands.reduce.runner import TrialRunner
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.stand_ins import replace_data
@@ -151,12 +151,14 @@ def reduce_case(
 
 
 def _start(case: Case, settings: Settings, progress: Progress) -> InitialRun:
-    asked = Oracle(settings.symptom, settings.limits, progress.count_compiles, settings.jobs)
+    asked = Oracle(
+        settings.symptom, TrialRunner(settings.limits, progress.count_compiles, settings.jobs)
+    )
     has_control = settings.good is not None
     initial = first_run(case, asked, progress, settings.attempts, has_control=has_control)
     if settings.good is not None:
         progress.count_compiles(1)
-        initial = initial.held_to(given_control(initial.case, settings.good, asked.limits))
+        initial = initial.held_to(given_control(initial.case, settings.good, asked.runner.limits))
     if settings.check_releases and initial.oracle.traits.uses_flags:
         initial = with_releases(initial, progress)
     return ready_for_trials(initial, progress)
@@ -173,7 +175,7 @@ def _plan(
                 plans = find_plans(initial, level, all_failures, progress)
                 is_steady = repeating.result()
             if is_steady and not (plans or initial.flakiness) and initial.oracle.traits.in_compiler:
-                is_steady = count_failures(initial.case, initial.oracle, 4) == 4
+                is_steady = initial.oracle.count_failures(initial.case, 4) == 4
             if not is_steady:
                 initial = with_flakiness(initial, progress)
                 plans = find_plans(initial, level, all_failures, progress)
@@ -215,7 +217,7 @@ def _bundle(
     ).adding(plan.part)
     if flakiness := initial.flakiness or shrinker.flakiness:
         result = result.adding(flakiness.part(result.repro))
-    oracle = replace(shrinker.oracle, controls=())
+    oracle = shrinker.oracle.with_controls(())
     if oracle.kind is Kind.HANG:
         oracle = oracle.within(_HANG_SECONDS)
     reduced = Reduced(result, initial, shrinker, oracle, plan.original, settings.llvm_bin)

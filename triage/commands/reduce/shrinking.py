@@ -138,8 +138,8 @@ class Shrinker:
     def _as_flaky(self, state: ReductionState, oracle: Oracle) -> Oracle:
         """The failure was flaky all along, and the first few compiles hid that."""
         self.flakiness = measure(plain_case(state, state.best.text), self.oracle)
-        self.oracle = replace(self.oracle, rate=self.flakiness.rate)
-        return replace(oracle, rate=self.flakiness.rate, confirmations=0)
+        self.oracle = self.oracle.as_flaky(self.flakiness.rate)
+        return oracle.as_flaky(self.flakiness.rate)
 
     def _saved(self, state: ReductionState) -> ReductionState | None:
         saved = self.checkpoint.saved(state.stage, has_blobs=state.blobs is not None)
@@ -199,13 +199,13 @@ class Shrinker:
 
         @functools.lru_cache(8)  # the search asks again after each wrong guess
         def run(candidate: Candidate, flag: str) -> Module | None:
-            return run_pass(state.case, oracle.limits, candidate.module, flag)
+            return run_pass(state.case, oracle.runner.limits, candidate.module, flag)
 
         context = _context(state, oracle.traits, rewrite)
         learned = state.lessons if patience else SearchMemory()
         policy = Policy(reducers, context, run, self.progress.count_error, patience, learned)
         # Confirming is a surer use of the cores than guessing.
-        guesses = 1 if oracle.confirmations else oracle.jobs
+        guesses = 1 if oracle.confirmations else oracle.runner.jobs
         Search(policy, judge, guesses, self.progress).run(state.best, on_answer)
         return replace(latest, lessons=lessons)
 

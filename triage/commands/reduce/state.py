@@ -66,12 +66,14 @@ class ReductionState:
                 yield generic.with_ir(min(printed, key=len))
         yield generic
 
-    def examine(self, text: str, oracle: Oracle) -> tuple[Verdict, Failure | None]:
+    def examine(
+        self, text: str, oracle: Oracle, *, allow_marginal: bool = False
+    ) -> tuple[Verdict, Failure | None]:
         with scratch_dir() as folder:
             case = replace(self.holding(text, folder), shortcuts=Flags(self.shortcuts))
             if self.prefilter and not self.prefilter(case, oracle):
                 return Verdict.PASSES, None
-            verdict, trial = oracle.examine(case)
+            verdict, trial = oracle.examine(case, allow_marginal=allow_marginal)
         return verdict, trial.failure
 
     def is_accepted(self, text: str, oracle: Oracle) -> bool:
@@ -111,8 +113,8 @@ def probe(state: ReductionState, oracle: Oracle, *, insist: bool = True) -> Redu
     Any added flag can change a failure, so with `insist` it is tried with fewer, and with none.
     """
     if not oracle.traits.in_compiler:
-        lenient = replace(oracle, takes_marginal=True)
-        return state if state.is_accepted(state.best.text, lenient) else None
+        verdict, _ = state.examine(state.best.text, oracle, allow_marginal=True)
+        return state if verdict is Verdict.SAME else None
     choices = [(*NAME_FAILING_PASS, NO_THREADS), NAME_FAILING_PASS, ()]
     if oracle.rate is not None:  # it may need its threads
         del choices[0]
@@ -120,7 +122,7 @@ def probe(state: ReductionState, oracle: Oracle, *, insist: bool = True) -> Redu
         with scratch_dir() as folder:
             if found := _probe_with(replace(state, shortcuts=shortcuts), oracle, folder):
                 case = state.holding(state.best.text, folder)
-                passes = all(each.passes(case, oracle.limits) for each in oracle.controls)
+                passes = all(each.passes(case, oracle.runner.limits) for each in oracle.controls)
                 return found if passes else None
     return None
 

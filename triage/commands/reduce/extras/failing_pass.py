@@ -125,7 +125,7 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     shrinker = reduced.shrinker
     builds = (each.toolchain for each in shrinker.oracle.controls)
     others = [Control(case.flags, each) for each in builds if each != case.toolchain and each.opt]
-    held = replace(oracle.with_pass(state.pass_name), controls=tuple(passed(case, others, oracle)))
+    held = oracle.with_pass(state.pass_name).with_controls(passed(case, others, oracle))
     state = shrinker.search(state, held, shrinker.choose(_CUTS), lambda _: None, rewrite=False)
     smaller = case.with_ir(reprint(case.with_ir(state.best.text)) or case.ir.text())
     return smaller if held.reproduces(smaller) and is_steady(state, held) else None
@@ -133,7 +133,7 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
 
 def _ir_after(repro: Case, oracle: Oracle) -> str | None:
     """What the failing pass leaves of that very IR, so that the two can be compared."""
-    watching = replace(oracle, limits=replace(oracle.limits, output=_DUMP_BYTES))
+    watching = oracle.with_limits(replace(oracle.runner.limits, output=_DUMP_BYTES))
     verdict, trial = watching.run(repro.adding(*_DUMP_FLAGS))
     dumps = read_dumps(trial.outcome.output) if verdict is Verdict.SAME else []
     return next((dump.ir for dump in dumps if dump.failed), None)
@@ -149,7 +149,7 @@ def isolate_pass(case: Case, oracle: Oracle, suspect: str | None) -> FailingPass
 
 
 def _isolate(case: Case, oracle: Oracle, printing: str, lengths: Sequence[int]) -> FailingPass:
-    watching = replace(oracle, limits=replace(oracle.limits, output=_DUMP_BYTES))
+    watching = oracle.with_limits(replace(oracle.runner.limits, output=_DUMP_BYTES))
     quiet = case.flags.without("mlir-print-ir-after-all", "mlir-print-ir-tree-dir")
     verdict, trial = watching.run(replace(case, flags=quiet).adding(printing, *_DUMP_FLAGS))
     if verdict is Verdict.PASSES:

@@ -12,7 +12,9 @@ _DUMP_BYTES = 8 << 20
 
 def _dump(reduced: Reduced) -> Part | None:
     dumping = reduced.result.repro.adding("--mlir-print-ir-after-all", NO_THREADS)
-    output = run_trial(dumping, replace(reduced.oracle.limits, output=_DUMP_BYTES)).outcome.output
+    output = run_trial(
+        dumping, replace(reduced.oracle.runner.limits, output=_DUMP_BYTES)
+    ).outcome.output
     if not output:
         return None
     return Part((BundleFile("ir-dump.txt", printable(output)),))

@@ -97,10 +97,10 @@ def extract_llvm_repro(case: Case, oracle: Oracle, llvm_bin: Path | None) -> LLV
         llc_flags=tuple(_NEW_AMDGPU.sub("amdgcn", flag) for flag in repro.llc_flags),
     )
     for attempt in dict.fromkeys([repro, older]):
-        seen, output = _run_llc(llc, attempt, oracle.limits)
+        seen, output = _run_llc(llc, attempt, oracle.runner.limits)
         if seen and seen.signature == oracle.failure.signature:
             attempt = replace(attempt, reproduces=True, status=f"It reproduces with {name}.")
-            return _reduce(attempt, llc, seen, oracle.jobs, oracle.limits)
+            return _reduce(attempt, llc, seen, oracle.runner.jobs, oracle.runner.limits)
     if seen is None:
         return replace(repro, status=f"It does not reproduce with {name}, which compiles it.")
     if re.search(_UNREADABLE, output):

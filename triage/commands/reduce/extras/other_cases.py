@@ -1,12 +1,9 @@
 """Further cases that the search came by: its failure at the other level, and other failures."""
 
-from dataclasses import replace
-
 from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.printing import as_posted
-from triage.symptoms.fails import Fails
 from triage.system.inert import code_span
 
 _MOST = 3
@@ -31,7 +28,7 @@ def _confirm_failures(reduced: Reduced) -> Part:
     files: list[BundleFile] = []
     listed, summary = [], []
     for failure, seen in list(reduced.shrinker.other_failures.values())[:_MOST]:
-        oracle = replace(reduced.oracle, symptom=Fails(failure=failure), rate=None)
+        oracle = reduced.oracle.for_another_bug(failure)
         case = as_posted(seen)
         case = case and without_data(case)
         if case is None or not oracle.reproduces(case):

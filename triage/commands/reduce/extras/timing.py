@@ -42,7 +42,7 @@ def _tell(reduced: Reduced) -> Part | None:
 def _slowest_pass(reduced: Reduced) -> str | None:
     timeline, case = Timeline(), Timeline.of(reduced.result.repro).adding(NO_THREADS)
     reduced.shrinker.progress.count_compiles()
-    run_case(case, reduced.oracle.limits, watch=timeline.feed)
+    run_case(case, reduced.oracle.runner.limits, watch=timeline.feed)
     timeline.charge()
     if not timeline.passes:
         return None

@@ -13,7 +13,7 @@ _LISTED = 10
 def _try_workarounds(reduced: Reduced) -> Part:
     initial = reduced.initial
     found = find_workarounds(
-        initial.case, initial.oracle.symptom, initial.limits, initial.oracle.jobs
+        initial.case, initial.oracle.symptom, initial.limits, initial.oracle.runner.jobs
     )
     usable = [list(each.flags) for each in found if not each.disables_check]
     rows = [

@@ -117,7 +117,7 @@ def _failing_dispatches(dispatches: list[Case], start: Start) -> list[tuple[Case
         return run_trial(quick, start.initial.limits).failure
 
     failing = []
-    with local_pool(start.initial.oracle.jobs) as pool:
+    with local_pool(start.initial.oracle.runner.jobs) as pool:
         for done, failure in enumerate(pool.map(failure_of, dispatches)):
             emit(Status("compile each dispatch", done=done + 1, total=len(dispatches)))
             if failure and failure.kind not in REJECTED_KINDS:

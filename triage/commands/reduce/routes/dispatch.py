@@ -75,7 +75,7 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     initial = start.initial
     oracle = initial.oracle
     if start.all_failures:
-        oracle = replace(oracle, limits=initial.limits)
+        oracle = oracle.with_limits(initial.limits)
     # LLVM takes most of the time, and a compile that failed in translation never got to it.
     is_thorough = start.all_failures or len(dispatches) <= _FEW_DISPATCHES
     skips_llvm = _FAILED_IN_TRANSLATION in initial.first.outcome.output and not is_thorough
@@ -83,11 +83,11 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     # A flaky failure may need its threads.
     quick = [each if oracle.rate else each.adding(NO_THREADS, stop) for each in dispatches]
     # Limits of our own choosing prove no bug.
-    no_bugs = REJECTED_KINDS + (STOPPED_KINDS if oracle.limits != initial.limits else ())
+    no_bugs = REJECTED_KINDS + (STOPPED_KINDS if oracle.runner.limits != initial.limits else ())
     same: list[tuple[Case, Failure | None]] = []
     others: list[tuple[Case, Failure]] = []
     try:
-        with local_pool(oracle.jobs) as pool:
+        with local_pool(oracle.runner.jobs) as pool:
             answers = pool.map(oracle.run, quick)
             for dispatch, (verdict, trial) in zip(dispatches, answers, strict=True):
                 if verdict is Verdict.SAME:
@@ -101,7 +101,7 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     if not same:
         return []
     groups = [Group(same[0][1], tuple(dispatch for dispatch, _ in same))]
-    in_program = InProgram(lambda: initial.case, oracle.limits, oracle.count_compiles)
+    in_program = InProgram(lambda: initial.case, oracle.runner.limits, oracle.runner.count_compiles)
     with contextlib.suppress(OutOfTime):
         for alike in group_by_bug(others, lambda pair: pair[1].bug):
             failure, members = alike[0][1], tuple(dispatch for dispatch, _ in alike)

@@ -59,7 +59,7 @@ def failing_slice(
         sliced = Candidate(apply_edits(module, edits))
         if sliced.digest != program.best.digest:
             slices.setdefault(sliced.digest, replace(program, best=sliced))
-    with local_pool(oracle.jobs) as pool:
+    with local_pool(oracle.runner.jobs) as pool:
         probes = pool.map(lambda state: probe(state, oracle, insist=False), slices.values())
         if failing := next(filter(None, probes), None):
             return failing

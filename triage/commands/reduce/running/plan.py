@@ -60,7 +60,7 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     first = without_threads(first, scope)
     store: dict[str, Tensor] = {}
     recorded = RecordedRuns(symptom.settings, first, store, failure=symptom.failure)
-    shrinker.oracle = replace(shrinker.oracle, symptom=recorded)
+    shrinker.oracle = shrinker.oracle.with_symptom(recorded)
     if first.verdict is RunVerdict.DIFFERS and first.reference is None:
         shrinker.offer(replace(_state(first.program, initial), keeps_innocent_ops=True))
         return
@@ -117,7 +117,7 @@ def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
 
 def _simplify_inputs(recorded: RecordedRuns, shrinker: Shrinker, is_private: bool) -> None:
     """The tags make way for the inputs themselves, which are simplified while there is time."""
-    state, progress, limits = shrinker.best, shrinker.progress, shrinker.oracle.limits
+    state, progress, limits = shrinker.best, shrinker.progress, shrinker.oracle.runner.limits
     progress.begin("simplify the data")
     with scratch_dir() as folder:
         verdict, trial = shrinker.oracle.run(state.holding(state.best.text, folder))
@@ -141,13 +141,13 @@ def _simplify_inputs(recorded: RecordedRuns, shrinker: Shrinker, is_private: boo
         blobs = state.blobs if points_to_blobs(best.text) else None
         # Not offered: a run that resumes needs the tags.
         shrinker.states[state.stage] = replace(state, best=best, blobs=blobs, history=())
-        shrinker.oracle = replace(shrinker.oracle, symptom=replace(recorded, inputs=report.inputs))
+        shrinker.oracle = shrinker.oracle.with_symptom(replace(recorded, inputs=report.inputs))
         if not report.outcome.exceeded:
             simple, synthetic = simplify(report.inputs, report.program.arguments, shows, is_private)
             settled = replace(
                 recorded, inputs=simple, synthetic=None if progress.is_late() else synthetic
             )
-            shrinker.oracle = replace(shrinker.oracle, symptom=settled)
+            shrinker.oracle = shrinker.oracle.with_symptom(settled)
         progress.count_compiles(scope.compiles)
 
 

@@ -44,7 +44,7 @@ def run_flags_part(reduced: Reduced) -> Part | None:
     report = report_of(trial)
     if verdict is not Verdict.SAME or report is None or not isinstance(symptom, RecordedRuns):
         return None
-    scope = symptom.scope_for(reduced.oracle.limits)
+    scope = symptom.scope_for(reduced.oracle.runner.limits)
     bad = report.tested.prepare(report.program, scope)
     assert not isinstance(bad, Unsupported)
     control, good = _right_build(report, bad, scope)
