@@ -47,7 +47,7 @@ def test_a_download_cache_may_link_both_model_and_data(model, tmp_path):
 def test_test_data_behind_a_link_is_refused(model, tmp_path):
     (folder := model.parent / "test_data_set_0").mkdir()
     onnx.save_tensor(WEIGHT, folder / "input_0.pb")
-    assert with_onnx_tests(RunSettings(), model).data
+    assert with_onnx_tests(RunSettings(), model).data.data_sets
     link_out(folder / "input_0.pb", tmp_path / "outside.pb")
     with pytest.raises(TriageError, match="leads out of its folder"):
         with_onnx_tests(RunSettings(), model)

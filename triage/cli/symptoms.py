@@ -164,12 +164,13 @@ class SymptomOptions:
         """If `source` is the model of an ONNX test, that test has the inputs and the outputs."""
         require_run_extra()
         from triage.compiler.flags import NO_FLAGS
+        from triage.compiler.program_data import DataSet, ProgramData
         from triage.compiler.runtime import named_runtime
         from triage.frontends.run_command import RunCommand, absolute_file, read_run_command
         from triage.frontends.run_values import read_values, with_onnx_tests
         from triage.numerics.tolerance import Tolerance
         from triage.symptoms.running.runs import Runs
-        from triage.symptoms.running.settings import DataSet, RunSettings
+        from triage.symptoms.running.settings import RunSettings
 
         here = Path.cwd()
         pasted = RunCommand(NO_FLAGS, here)
@@ -182,15 +183,17 @@ class SymptomOptions:
         inputs, expected = values(self.inputs, "input"), values(self.expected, "expected_output")
         if any(value is None for value in inputs):
             raise TriageError("an input cannot be ignored", "give a value for each argument")
-        data = (DataSet(inputs, expected),) if inputs or expected else ()
-        weights = [f"--parameters={absolute_file(each, here)}" for each in self.parameters]
+        data = ProgramData(
+            function=self.function or pasted.flags.value("function"),
+            data_sets=(DataSet(inputs, expected),) if inputs or expected else (),
+            parameters=(*pasted.parameters(), *(absolute_file(p, here) for p in self.parameters)),
+        )
         has_tolerance = self.rtol is not None or self.atol is not None
         settings = RunSettings(
             data=data,
-            function=self.function or pasted.flags.value("function"),
             device=self.device or next(iter(pasted.values("device")), None),
             runtime=named_runtime(self.runtime) if self.runtime else None,
-            runtime_flags=(*pasted.runtime_flags(), *weights),
+            runtime_flags=pasted.runtime_flags(),
             good=self.good_side(),
             tolerance=Tolerance(self.rtol or 0.0, self.atol or 0.0) if has_tolerance else None,
             thresholds=pasted.thresholds(),

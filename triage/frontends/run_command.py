@@ -34,12 +34,18 @@ class RunCommand:
         names = (name for name in self.flags.names if re.fullmatch(COMPARISON_FLAG, name))
         return {name: self.flags.value(name) or "" for name in names}
 
+    def parameters(self) -> list[str]:
+        """Return the values of its `--parameters`, ready to be used from any folder."""
+        return [absolute_file(value, self.folder) for value in self.values("parameters")]
+
     def runtime_flags(self) -> tuple[str, ...]:
         """Those that triage does not write itself, ready to be used from any folder."""
         kept = [f"--device={device}" for device in self.values("device")[1:]]
         for flag in self.flags:
             name = flag_name(flag)
-            if name in ("parameters", "executable_plugin"):
+            if name == "parameters":
+                continue
+            if name == "executable_plugin":
                 kept.append(f"--{name}={absolute_file(flag_value(flag), self.folder)}")
             elif re.fullmatch(RUN_SETUP_FLAG, name):
                 kept.append(flag)

@@ -11,11 +11,12 @@ from typing import BinaryIO
 import numpy as np
 
 from triage.compiler.onnx.model import has_onnx, is_model_name, refuse_links
+from triage.compiler.program_data import DataSet
 from triage.errors import TriageError
 from triage.frontends.paths import locate
 from triage.numerics import tensors
 from triage.numerics.tensors import DType, Tensor
-from triage.symptoms.running.settings import DataSet, RunSettings
+from triage.symptoms.running.settings import RunSettings
 
 IGNORED = "(ignored)"
 _FORMS = "write @x.npy, 2x3xf32=@x.bin, 2xf32=1,2 or, for a scalar, 7"
@@ -57,13 +58,15 @@ def read_values(texts: Iterable[str], folder: Path) -> tuple[Tensor | None, ...]
 
 def with_onnx_tests(settings: RunSettings, model: Path) -> RunSettings:
     """With each `test_data_set_N` beside the model, unless the user gave inputs of their own."""
-    given = settings.data[0] if settings.data else DataSet()
+    given = settings.data.data_sets[0] if settings.data.data_sets else DataSet()
     is_readable = is_model_name(model.name) and has_onnx() and not given.inputs
     folders = _in_order(model.parent.glob("test_data_set_*")) if is_readable else []
     tests = [_read_onnx_test(folder, model) for folder in folders if folder.is_dir()]
     if tests and given.expected:
         tests = [replace(tests[0], expected=given.expected), *tests[1:]]
-    return replace(settings, data=tuple(tests) or settings.data)
+    if not tests:
+        return settings
+    return replace(settings, data=replace(settings.data, data_sets=tuple(tests)))
 
 
 def _read_onnx_test(folder: Path, model: Path) -> DataSet:

@@ -13,6 +13,7 @@ from triage.compiler.launch import run_on_input
 from triage.compiler.launch.needs import python_needs
 from triage.compiler.onnx.model import data_files
 from triage.compiler.program import Program
+from triage.compiler.program_data import ProgramData
 from triage.compiler.runtime import Execution, ModuleFile
 from triage.dialects import label
 from triage.ir.model import Inapplicable
@@ -20,8 +21,14 @@ from triage.ir.structure import numbers
 from triage.numerics.bounds import largest_size
 from triage.numerics.rounding import SINGLE
 from triage.numerics.tensors import Tensor, converted, is_inexact, is_native
-from triage.numerics.verdict import Origin
-from triage.references.reference import REJECTS_INPUTS, Reference, Runnable, RunScope, Unsupported
+from triage.references.reference import (
+    REJECTS_INPUTS,
+    Conversion,
+    FrameworkReference,
+    Runnable,
+    RunScope,
+    Unsupported,
+)
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
@@ -34,12 +41,25 @@ _SATURATING = re.compile(r"onnx\.(Sigmoid|Tanh|Erf|Gelu|Mish|Softplus|[CS]?[Ee]l
 
 
 @dataclass(frozen=True)
-class OnnxRuntime(Reference):
+class OnnxRuntime(FrameworkReference):
     """It runs the user's own file if there is one, unless it is to run the model `as_imported`."""
 
     label: str = "ONNX Runtime"
     as_imported: bool = False
-    origin = Origin.FRAMEWORK
+
+    def applies_to(self, program: Program, data: ProgramData) -> bool:
+        return any(label(op).startswith("onnx.") for op in program.function.body.ops)
+
+    def conversion(self, program: Program) -> Conversion | None:
+        """ONNX's version converter, which raises an old opset, can change a model's results."""
+        model = program.case.model
+        if model is None or model.raised_to is None:
+            return None
+        return Conversion(
+            OnnxRuntime(f"ONNX Runtime, in opset {model.raised_to}", as_imported=True),
+            f"raising the model from opset {model.opset} to {model.raised_to}",
+            f"add --no-raise-opset, or export the model again with opset {model.raised_to}",
+        )
 
     def prepare(self, program: Program, scope: RunScope) -> Runnable | Unsupported:
         if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
@@ -69,10 +89,6 @@ class OnnxRuntime(Reference):
             return np.zeros(())
         saturates = any(_SATURATING.fullmatch(label(op)) for op in program.module.walk())
         return np.asarray(_OWN_ERROR * max(largest_size(result), 1 if saturates else 0))
-
-
-def is_onnx(program: Program) -> bool:
-    return any(label(op).startswith("onnx.") for op in program.function.body.ops)
 
 
 def _export(program: Program) -> ModuleFile | Unsupported:

@@ -152,7 +152,7 @@ def test_weights_in_a_parameter_file_and_in_the_ir_are_evaluated(file, tmp_path)
       %0 = arith.mulf %w, %c : tensor<2000xf32>
       return %0 : tensor<2000xf32>
     }}"""
-    report = run(file(text), runtime_flags=(f"--parameters=model={tmp_path / 'w.irpa'}",))
+    report = run(file(text), parameters=(f"model={tmp_path / 'w.irpa'}",))
     assert report.reference.label == "a float64 evaluation"
     assert np.array_equal(report.expected[0], weights[0] * weights[1])
 

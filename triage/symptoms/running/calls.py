@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from triage.compiler.program_data import DataSet
 from triage.dialects.undefined import Hazard
 from triage.errors import TriageError
 from triage.numerics.tensors import Tensor
@@ -16,7 +17,7 @@ from triage.symptoms.running.failed_runs import fatal_hazard
 from triage.symptoms.running.generated_inputs import generated_inputs
 from triage.symptoms.running.reference_choice import judge_call
 from triage.symptoms.running.report import RunReport, worst_of
-from triage.symptoms.running.settings import DataSet, RunSettings
+from triage.symptoms.running.settings import RunSettings
 from triage.symptoms.running.user_inputs import fit_expected, fit_inputs
 
 # A run costs about a hundredth of a compile, and a race may show only now and then.
@@ -35,7 +36,7 @@ def judge_function(
     def examined(inputs: tuple[Tensor, ...], are_generated: bool) -> CallUnderTest:
         return CallUnderTest(built, inputs, are_generated, settings.tolerance, RUNS)
 
-    for data in settings.data or [DataSet()]:
+    for data in settings.data.data_sets or [DataSet()]:
         expected = _expected_outputs(built, test, data, settings)
 
         def judged(call: CallUnderTest, expected: Expectation | None = expected) -> RunReport:
@@ -51,7 +52,7 @@ def judge_function(
         else:
             choices = (examined(inputs, True) for inputs in generated_inputs(built.program))
             report = _on_generated_inputs(choices, judged)
-        is_telling = len(settings.data) > 1 and not report.verdict.is_sound
+        is_telling = len(settings.data.data_sets) > 1 and not report.verdict.is_sound
         yield replace(report, reason=f"{data.name}: {report.reason}") if is_telling else report
 
 
@@ -67,7 +68,7 @@ def _expected_outputs(
     values: Sequence[Tensor | None] = [*given, *[None] * (len(types) - len(given))]
     thresholds = {} if settings.tolerance else settings.thresholds
     tolerances = [runtime_tolerance(thresholds, built.tested.runtime, t.dtype) for t in types]
-    return Expectation("the expected outputs", lambda results: values, tolerances)
+    return Expectation.of_values("the expected outputs", values, tolerances)
 
 
 def _judge_checks_and_results(

@@ -23,6 +23,16 @@ class Expectation:
     tolerances: Sequence[Tolerance | None]
     places: Sequence[str] = ()
 
+    @classmethod
+    def of_values(
+        cls,
+        label: str,
+        values: Sequence[Tensor | None],
+        tolerances: Sequence[Tolerance | None] = (),
+    ) -> "Expectation":
+        """Expect fixed values, whatever the other results are."""
+        return cls(label, lambda results: values, tolerances)
+
 
 def runtime_tolerance(
     thresholds: Mapping[str, str], runtime: Path, dtype: DType | None

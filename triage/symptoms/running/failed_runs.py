@@ -11,8 +11,7 @@ from triage.numerics.tensors import ValueType
 from triage.numerics.verdict import RunVerdict
 from triage.references.build import Build
 from triage.references.high_precision import Evaluation
-from triage.references.onnx_runtime import OnnxRuntime
-from triage.references.reference import Reference, Unsupported
+from triage.references.reference import FrameworkReference, Reference, Unsupported
 from triage.symptoms.running.call_under_test import FAILS, CallUnderTest
 from triage.symptoms.running.report import ReferenceResult, RunReport
 
@@ -43,20 +42,21 @@ def explain_failure(call: CallUnderTest, references: Iterable[Reference]) -> Run
     if excuse := fatal_hazard(call):
         return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")
     for reference in references:
-        results = call.results_of(reference)
-        if not isinstance(results, Unsupported):
-            asked = ReferenceResult(
-                reference.label, RunVerdict.DIFFERS, "it runs to the end", reference
-            )
-            report = replace(
-                report, reference_results=(*report.reference_results, asked), reference=reference
-            )
-            return replace(report, expected=results, allowed=call.allowed_around(results))
-        asked = ReferenceResult(reference.label, RunVerdict.NO_REFERENCE, results.reason, reference)
-        report = replace(report, reference_results=(*report.reference_results, asked))
-        if isinstance(reference, OnnxRuntime) and call.rejects_inputs(reference):
-            reason = f"{reference.label} rejects the inputs: {results.reason.removeprefix(FAILS)}"
-            return replace(report, verdict=RunVerdict.UNDEFINED, reason=reason)
+        label, results = reference.label, call.results_of(reference)
+        if isinstance(results, Unsupported):
+            result = ReferenceResult(label, RunVerdict.NO_REFERENCE, results.reason, reference)
+            report = report.adding(result)
+            if isinstance(reference, FrameworkReference) and call.rejects_inputs(reference):
+                reason = f"{label} rejects the inputs: {results.reason.removeprefix(FAILS)}"
+                return replace(report, verdict=RunVerdict.UNDEFINED, reason=reason)
+            continue
+        result = ReferenceResult(label, RunVerdict.DIFFERS, "it runs to the end", reference)
+        return replace(
+            report.adding(result),
+            reference=reference if reference.runs_edited_programs else None,
+            expected=results,
+            allowed=call.allowed_around(results),
+        )
     if call.has_generated_inputs and (excuse := _refusal(call, report.reason)):
         return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")
     return report

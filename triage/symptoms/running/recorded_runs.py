@@ -103,7 +103,9 @@ class RecordedRuns(RunSymptom):
             seconds = max(_TIMEOUT_FACTOR * outcome.seconds, _LEAST_SECONDS)
         elif self.first.reference:  # which has to finish in that time
             seconds = _LEAST_SECONDS
-        return RunScope(limits, limits.within(seconds), self.settings.runtime_flags, self.recent)
+        return replace(
+            super().scope_for(limits), run_limits=limits.within(seconds), recent=self.recent
+        )
 
     def reference_for(self, tested: Build) -> Reference | None:
         """It loses the flags that the build under test has lost, so that both mean the same."""

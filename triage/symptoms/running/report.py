@@ -101,6 +101,10 @@ class RunReport:
     remedy: str = ""
     calls: int = 1
 
+    def adding(self, *results: ReferenceResult) -> "RunReport":
+        """Return a copy that lists these too among the references that were tried."""
+        return replace(self, reference_results=(*self.reference_results, *results))
+
     def inconclusive(self, reason: str, remedy: str) -> "RunReport":
         return replace(
             self, verdict=RunVerdict.INCONCLUSIVE, reason=reason, remedy=remedy, differences=()

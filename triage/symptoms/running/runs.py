@@ -72,7 +72,7 @@ class RunSymptom(Symptom):
         )
 
     def scope_for(self, limits: Limits) -> RunScope:
-        return RunScope(limits, limits, self.settings.runtime_flags)
+        return RunScope(limits, limits, self.settings.data, self.settings.runtime_flags)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,9 @@ class Runs(RunSymptom):
     def _reports(self, case: Case, scope: RunScope) -> Iterator[RunReport | Trial | None]:
         """One for each call. If nothing can be run, it gives the compile that failed, if any."""
         settings = self.settings
-        programs = load_programs(case, settings.function, needs_one=bool(settings.data))
+        programs = load_programs(
+            case, settings.data.function, needs_one=bool(settings.data.data_sets)
+        )
         if programs is None:
             yield None
             return

@@ -62,12 +62,12 @@ def _require_count(
     function: str, option: str, count: int, types: Sequence[ValueType], verb: str
 ) -> None:
     if count != len(types):
-        types = ", ".join(value_type.type for value_type in types[:8]) + (
+        listed = ", ".join(value_type.type for value_type in types[:8]) + (
             ", …" if len(types) > 8 else ""
         )
         raise UnfitData(
             f"{function} {verb} {len(types)} value{'s' * (len(types) != 1)}, not {count}",
-            f"give one {option} for each of: {types}" if types else f"leave out {option}",
+            f"give one {option} for each of: {listed}" if types else f"leave out {option}",
         )
 
 

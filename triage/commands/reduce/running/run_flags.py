@@ -121,7 +121,7 @@ def _choices(
         expected = [converted(right, own.dtype) for right, own in zip(expected, got, strict=True)]
     for at in {each.result for each in report.differences if each.is_of_shape} & set(types):
         types[at] = spell_type(expected[at]).rpartition("x")[0] + "x" + types[at].rpartition("x")[2]
-    runtime_flags = symptom.settings.runtime_flags
+    runtime_flags = (*symptom.settings.runtime_flags, *symptom.settings.data.parameter_flags)
     flags, weights = _with_side_files(runtime_flags, ".parameter.named" in program.text)
     inputs = bad.as_passed(report.inputs)
     call = Call(report.tested.device, program.name, program.arguments, inputs, more_flags=flags)
