@@ -20,7 +20,7 @@ from triage.system.process import Limits
 # A miss only costs size, so it need not be smaller. The bound keeps a rare failure affordable.
 _MISS_CHANCE = 0.02
 _MAX_REPEATS = 60
-# The rate comes from two dozen runs, and may be well above the true one, so this share of it counts.
+# The rate comes from two dozen runs and may be well above the true one, so only this share counts.
 _TRUSTED_SHARE_OF_RATE = 0.7
 
 

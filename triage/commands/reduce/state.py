@@ -1,7 +1,7 @@
 """A piece of IR under reduction: the input, a slice of it, a later phase or one dispatch."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class ReductionState:
 
     `case` gives the flags and the compiler; its own IR is not used. `stage` is a short name, and
     `origin` tells a reader where the IR came from. `shortcuts` are flags that make trials cheaper
-    or more telling, and `prefilter` rejects a candidate more cheaply than a trial can. `focus` has
+    or more telling. `focus` has
     the ids of the ops that the error names, and `seconds` is what a failing compile took. IR that
     the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `lessons`
     are those of the last search. Where it `keeps_innocent_ops`, no search has shown that the ops
@@ -46,7 +46,6 @@ class ReductionState:
     phase: str | None = None
     seconds: float = 0.0
     is_dump: bool = False
-    prefilter: Callable[[Case, Oracle], bool] | None = None
     history: tuple[bytes, ...] = ()
     keeps_innocent_ops: bool = False
     lessons: SearchMemory = field(default_factory=SearchMemory)
@@ -71,8 +70,6 @@ class ReductionState:
     ) -> tuple[Verdict, Failure | None]:
         with scratch_dir() as folder:
             case = replace(self.holding(text, folder), shortcuts=Flags(self.shortcuts))
-            if self.prefilter and not self.prefilter(case, oracle):
-                return Verdict.PASSES, None
             verdict, trial = oracle.examine(case, allow_marginal=allow_marginal)
         return verdict, trial.failure
 

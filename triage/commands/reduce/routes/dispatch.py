@@ -11,7 +11,6 @@ from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS, group_by_b
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.routes.in_program import InProgram
 from triage.commands.reduce.routes.located import failing_slice
-from triage.commands.reduce.routes.prefilter import prefilter
 from triage.commands.reduce.routes.route import Level, Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
@@ -130,8 +129,7 @@ def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrink
         located = {id for ids in origins.values() for id in ids}
         held = oracle.with_pass(dispatch.pass_name if dispatch else None)
         if sliced := failing_slice(program, located, held, or_whole=is_small):
-            whole = sliced.case.with_ir(sliced.best.text)
-            program = shrinker.shrink(replace(sliced, prefilter=prefilter(whole, dumped, held)))
+            program = shrinker.shrink(sliced)
             if dispatch := _dispatch_of(program, held):
                 shrinker.offer(dispatch)
             return
