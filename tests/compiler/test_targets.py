@@ -6,7 +6,13 @@ from triage.commands.reduce.controls import given_control
 from triage.compiler.case import Case, Source, run_case
 from triage.compiler.control import GoodSide
 from triage.compiler.flags import Flags
-from triage.compiler.targets import retargeted, target_flags
+from triage.compiler.targets import (
+    Target,
+    chooses_target,
+    describes_target,
+    implied_device,
+    retargeted,
+)
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.process import Limits
@@ -37,7 +43,7 @@ func.func @negate(%x: tensor<4xf32>) -> tensor<4xf32> {
     ],
 )
 def test_the_compiler_takes_each_name_for_its_target(name, evidence, toolchain, tmp_path):
-    flags = target_flags(name, toolchain).adding("--compile-to=executable-sources")
+    flags = Target.named(name).flags(toolchain).adding("--compile-to=executable-sources")
     outcome = run_case(Case(Source(NEGATE), flags, toolchain), Limits(), tmp_path)
     assert outcome.succeeded, outcome.output
     assert evidence in (tmp_path / "triage-output").read_text()
@@ -45,7 +51,7 @@ def test_the_compiler_takes_each_name_for_its_target(name, evidence, toolchain, 
 
 def test_an_older_build_gets_its_own_flag(tmp_path):
     older = write_script(tmp_path / "older", "print('  --iree-hip-target=<string> - Chip')")
-    assert target_flags("gfx90a", Toolchain(older, None))[-1] == "--iree-hip-target=gfx90a"
+    assert Target.named("gfx90a").flags(Toolchain(older, None))[-1] == "--iree-hip-target=gfx90a"
 
 
 def test_a_target_replaces_another_and_keeps_the_rest(toolchain):
@@ -59,7 +65,7 @@ def test_a_target_replaces_another_and_keeps_the_rest(toolchain):
 )
 def test_names_that_are_refused(name, cause, toolchain):
     with pytest.raises(TriageError, match=cause):
-        target_flags(name, toolchain)
+        Target.named(name).flags(toolchain)
 
 
 def test_the_python_interface_takes_a_target(tmp_path):
@@ -92,3 +98,36 @@ def test_a_good_compiler_gets_its_own_flag(tmp_path, toolchain):
         Case(Source(NEGATE), Flags(HIP), toolchain), GoodSide(toolchain=older), Limits()
     )
     assert control.flags[-1] == "--iree-hip-target=gfx942"
+
+
+@pytest.mark.parametrize("name", ["cpu", "vmvx", "gfx942", "sm_80", "vulkan:rdna3", "metal"])
+def test_a_target_is_read_back_from_both_spellings_of_its_flags(name, toolchain):
+    target = Target.named(name)
+    assert Target.of(target.flags(toolchain)) == target
+    assert Target.of(target.portable_flags()) == target
+
+
+@pytest.mark.parametrize(
+    ("flags", "device"),
+    [
+        ([], "local-task"),
+        (["--iree-hal-target-device=amdgpu"], "amdgpu"),
+        (["--iree-hal-target-backends=llvm-cpu,rocm"], "hip"),
+        (["--iree-hal-target-backends=vulkan-spirv"], "vulkan"),
+    ],
+)
+def test_the_device_that_runs_a_target(flags, device):
+    assert implied_device(Flags(flags)) == device
+
+
+@pytest.mark.parametrize(
+    ("flag", "chooses", "describes"),
+    [
+        ("--iree-hal-target-device=hip", True, True),
+        ("--iree-hip-target=gfx942", True, True),
+        ("--iree-llvmcpu-target-cpu-features=+avx2", False, True),
+        ("--iree-llvmcpu-target-vector-width-in-bytes=64", False, False),
+    ],
+)
+def test_which_flags_are_about_the_target(flag, chooses, describes):
+    assert (chooses_target(flag), describes_target(flag)) == (chooses, describes)

@@ -197,5 +197,5 @@ def test_a_link_out_of_a_bundle_is_not_read(tmp_path, given):
     (tmp_path / "bundle" / "report.json").write_text("{}")
     (tmp_path / "mine.txt").write_text("private words")
     (tmp_path / "bundle" / "repro.mlir").symlink_to("../mine.txt")
-    with pytest.raises(TriageError, match="leads outside"):
+    with pytest.raises(TriageError, match="could lead outside"):
         find_source(tmp_path / given)

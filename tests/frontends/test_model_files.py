@@ -32,7 +32,7 @@ def link_out(path, target):
 @pytest.mark.parametrize("linked", ["data", "data/w.bin"])
 def test_data_behind_a_link_out_of_the_folder_is_refused(model, tmp_path, linked):
     link_out(model.parent / linked, tmp_path / "outside")
-    with pytest.raises(TriageError, match="leads out of its folder"):
+    with pytest.raises(TriageError, match="could lead outside"):
         load_case(model, target="vmvx")
     assert not data_files(model)  # nor is it sent to a cluster
 
@@ -49,7 +49,7 @@ def test_test_data_behind_a_link_is_refused(model, tmp_path):
     onnx.save_tensor(WEIGHT, folder / "input_0.pb")
     assert with_onnx_tests(RunSettings(), model).data.data_sets
     link_out(folder / "input_0.pb", tmp_path / "outside.pb")
-    with pytest.raises(TriageError, match="leads out of its folder"):
+    with pytest.raises(TriageError, match="could lead outside"):
         with_onnx_tests(RunSettings(), model)
 
 

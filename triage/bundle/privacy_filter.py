@@ -35,8 +35,7 @@ from triage.bundle.filtered_file import FilteredFile
 from triage.bundle.scripts import finding_private, script, with_run_line
 from triage.bundle.side_files import SideFiles, is_text, needs_encoding
 from triage.compiler.case import Case, Source
-from triage.frontends.ir_file import BYTECODE_MAGIC
-from triage.ir.literals import Element, Literal, find_literals
+from triage.ir.literals import BYTECODE_MAGIC, Element, Literal, find_literals
 from triage.system.json_documents import map_strings
 
 # A replay runs these fields of a report, which are the user's command and quote no input.

@@ -28,6 +28,7 @@ from triage.errors import TriageError
 from triage.frontends.paths import exists
 from triage.system import archive
 from triage.system import size_limits as limits
+from triage.system.links import refuse_links
 from triage.system.scratch import new_scratch_dir
 from triage.system.text import read_text
 
@@ -186,11 +187,7 @@ def _is_needed(name: str, flags: Sequence[str]) -> bool:
 
 
 def _is_file(file: Path, name: str) -> bool:
-    if file.is_symlink():
-        raise TriageError(
-            f"{file.name} in {name} is a link, which could lead outside the bundle",
-            "if you trust it, put a copy of the file in its place",
-        )
+    refuse_links([file], name, is_safe=lambda path: not path.is_symlink())
     return file.is_file()
 
 

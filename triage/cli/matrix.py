@@ -96,7 +96,7 @@ def command(
     from triage.commands.matrix.plan import make_plan
     from triage.commands.matrix.reports import check_destinations, write_reports
     from triage.commands.matrix.reports.report import Report
-    from triage.compiler.targets import target_flags
+    from triage.compiler.targets import Target
     from triage.compiler.toolchain import find_toolchain
 
     if (output or time_limit or include_data) and not reduce:
@@ -116,7 +116,7 @@ def command(
     terminal.show_toolchain(toolchain)
     names = [name.strip() for given in targets for name in given.split(",")]
     for name in names:
-        terminal.progress("target", f"{name}: {shlex.join(target_flags(name, toolchain))}")
+        terminal.progress("target", f"{name}: {shlex.join(Target.named(name).flags(toolchain))}")
     columns = (load_flag_sets(flag_sets) if flag_sets else FlagSets()).for_targets(names)
     plan = make_plan(sources, columns, flags, toolchain).asking(symptom, opset)
     earlier = load_baseline(baseline, plan) if baseline else None

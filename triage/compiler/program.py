@@ -7,6 +7,7 @@ from pathlib import Path
 
 from triage.compiler.case import Case
 from triage.compiler.loading import load_whole, with_blobs
+from triage.compiler.targets import DEVICE_ATTRIBUTE
 from triage.errors import TriageError
 from triage.ir.model import Module, Op, Value
 from triage.ir.printer import print_module
@@ -48,7 +49,7 @@ class Program:
     def names_its_device(self) -> bool:
         """Whether it is a dump from after the device was chosen, which flags no longer change."""
         ops = (self.module.root, *self.module.root.body.ops)
-        return any("#hal.device.target" in text for op in ops for _, text in op.entries())
+        return any(DEVICE_ATTRIBUTE in text for op in ops for _, text in op.entries())
 
     @cached_property
     def text(self) -> str:

@@ -10,6 +10,7 @@ from triage.frontends.ir_file import read_start, spool
 from triage.frontends.paths import exists, is_ir_name
 from triage.system import archive
 from triage.system.folders import files_below, is_visible
+from triage.system.links import lies_in, refuse_links
 from triage.system.text import STDIN, read_text
 
 _WITH_LINE = re.compile(r"(.+):(\d{1,12})")
@@ -69,13 +70,7 @@ def is_bundle(folder: Path) -> bool:
 
 
 def _refuse_links(bundle: Path, name: str) -> None:
-    """What a link leads to could be quoted in an error, or copied into a new bundle."""
-    for file in bundle.iterdir():
-        if file.is_symlink() and not file.resolve().is_relative_to(bundle.resolve()):
-            raise TriageError(
-                f"{file.name} in {name} is a link that leads outside the bundle",
-                "if you trust it, put a copy of the file in its place",
-            )
+    refuse_links(bundle.iterdir(), name, is_safe=lambda file: lies_in(bundle, file))
 
 
 def _in_folder(folder: Path, name: str) -> FoundInput:

@@ -14,10 +14,12 @@ from pathlib import Path
 from triage.compiler.flags import Flags
 from triage.compiler.onnx.model import is_model_name
 from triage.compiler.phases import PHASES
+from triage.compiler.targets import DEVICE_ATTRIBUTE
 from triage.errors import TriageError
 from triage.frontends import sections
 from triage.frontends.paths import base_name
 from triage.frontends.reproducer import find_reproducer
+from triage.ir.literals import BYTECODE_MAGIC
 from triage.system import archive
 from triage.system import size_limits as limits
 from triage.system.events import note
@@ -30,8 +32,6 @@ from triage.system.text import (
     open_text,
     without_strays,
 )
-
-BYTECODE_MAGIC = b"ML\xefR"
 
 _END_BYTES = 1 << 20
 _OTHER_FORMATS = (
@@ -80,7 +80,7 @@ class IrFile:
     @property
     def names_its_device(self) -> bool:
         """Whether it is a whole program that was dumped after its device had been chosen."""
-        return "#hal.device.target" in self.sample
+        return DEVICE_ATTRIBUTE in self.sample
 
     def resuming_flags(self, name: str) -> Flags:
         """The flag that has the compiler go on from where this IR was dumped."""

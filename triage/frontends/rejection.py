@@ -9,9 +9,9 @@ from triage.compiler.flag_names import explain_rejected_flag
 from triage.compiler.targets import chip_hint
 from triage.compiler.trial import Trial
 from triage.errors import TriageError
-from triage.frontends.ir_file import BYTECODE_MAGIC
 from triage.frontends.reproducer import TRAILER
 from triage.frontends.sections import pieces
+from triage.ir.literals import BYTECODE_MAGIC
 from triage.system.events import note
 from triage.system.text import open_text
 

@@ -17,8 +17,10 @@ from functools import cached_property
 LONGEST_SHAPE = 16
 _MOST_SCALES = 8
 _PERIOD = 7
+# The first bytes of MLIR bytecode.
+BYTECODE_MAGIC = b"ML\xefR"
 # With this a tuning spec starts, which the compiler keeps in an attribute as bytecode.
-HEX_BYTECODE_MAGIC = "4D4CEF52"
+HEX_BYTECODE_MAGIC = BYTECODE_MAGIC.hex().upper()
 _NUMBER = r"[-+]?(?:0x[0-9A-Fa-f]+|\d+\.?\d*(?:[eE][-+]?\d+)?|inf|nan|true|false)"
 # LLVM puts a type before each number. MLIR may put one after it, or a zero point.
 _ITEM = rf"(?:(?:half|bfloat|float|double|i\d+) )?({_NUMBER})(?![\w.])(?: : (\w+)|:-?\d+)?"

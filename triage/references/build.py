@@ -8,8 +8,8 @@ from pathlib import Path
 from triage.compiler.case import OUTPUT_NAME
 from triage.compiler.flags import NO_FLAGS, Flags, flag_name, flag_value
 from triage.compiler.program import Program
-from triage.compiler.runtime import THREADED, Executable, ModuleFile, find_runtime
-from triage.compiler.targets import target_of
+from triage.compiler.runtime import Executable, ModuleFile, find_runtime
+from triage.compiler.targets import VMVX, backends_of, implied_device
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial, run_trial
 from triage.numerics.verdict import Origin
@@ -17,13 +17,6 @@ from triage.references.lowering import lower
 from triage.references.reference import Reference, RunScope, Unsupported
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
-_DRIVERS = {
-    "hip|rocm": "hip",
-    "amdgpu": "amdgpu",
-    "cuda": "cuda",
-    "vulkan": "vulkan",
-    "metal": "metal",
-}
 _EXPORTS_PARAMETERS = re.compile(r"parameter-export$|export-parameters$")
 
 
@@ -52,7 +45,7 @@ class Build(Reference):
         return executable or Unsupported(f"it does not compile the program{cause}")
 
     def known_fault(self, program: Program, scope: RunScope) -> str | None:
-        if "vmvx" not in target_of(self.flags):
+        if VMVX not in backends_of(self.flags):
             return None
         lowered = lower(program, self.flags, self.toolchain, scope)
         ops = () if isinstance(lowered, Unsupported) else lowered.module.walk()
@@ -92,9 +85,3 @@ class Build(Reference):
             if _EXPORTS_PARAMETERS.search(flag_name(flag)) and file.is_file():
                 found.append(f"--parameters={scope}{equals}{file}")
         return found
-
-
-def implied_device(flags: Flags) -> str:
-    target = target_of(flags)
-    drivers = (driver for pattern, driver in _DRIVERS.items() if re.search(pattern, target))
-    return next(drivers, THREADED)

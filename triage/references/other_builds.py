@@ -1,14 +1,13 @@
 """The builds that a result can be compared with, when the user names none."""
 
 import platform
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from triage.compiler.flags import Flags, flag_name
 from triage.compiler.program import Program
 from triage.compiler.runtime import Execution
-from triage.compiler.targets import TARGET_FLAGS, target_of
+from triage.compiler.targets import CPU, VMVX, Target, backends_of, chip_of, describes_target
 from triage.numerics.tensors import Tensor
 from triage.numerics.verdict import Origin
 from triage.reducers.rewrites.observing import return_values
@@ -16,9 +15,6 @@ from triage.references.build import Build
 from triage.references.lowering import OF_PROGRAM
 from triage.references.recording import recordable
 from triage.references.reference import Reference, Runnable, RunScope, Unsupported
-
-_CPU = "iree-llvmcpu-target-cpu"
-_OF_TARGET = re.compile(r"iree-\w+-target(-cpu|-cpu-features|-triple|-abi|-features)?$")
 
 
 @dataclass(frozen=True)
@@ -53,18 +49,18 @@ class _FirstResults:
 
 def build_groups(tested: Build, program: Program) -> list[list[Build]]:
     """Groups of builds that are alike, those that share least with `tested` first."""
-    target, found = target_of(tested.flags), []
+    backends, found = backends_of(tested.flags), []
     # A dump names its own device, so other target flags would give the same build again.
     is_portable = not program.names_its_device
     if is_portable:
-        back_ends = [] if "llvm-cpu" in target else [_on_cpu(tested, "host")]
-        found.append(back_ends if "vmvx" in target else [*back_ends, _on_back_end(tested, "vmvx")])
+        back_ends = [] if CPU in backends else [_on_cpu(tested, "host")]
+        found.append(back_ends if VMVX in backends else [*back_ends, _on(tested, Target(VMVX))])
     plain = Flags(flag for flag in tested.flags if _names_program_or_target(flag))
     if plain != tested.flags:
         found.append([tested.like(plain, label="the same target with no other flags")])
-    if is_portable and "llvm-cpu" in target:
+    if is_portable and CPU in backends:
         chips = ["host", "x86-64-v3", "generic"] if _is_x86() else ["host", "generic"]
-        own = tested.flags.value(_CPU) or "generic"
+        own = chip_of(tested.flags, CPU) or "generic"
         found.append([_on_cpu(tested, chip) for chip in chips if chip != own])
     if plain == tested.flags:
         # Without its assertions, a program would run to the end on inputs that it must refuse.
@@ -74,21 +70,18 @@ def build_groups(tested: Build, program: Program) -> list[list[Build]]:
 
 
 def _names_program_or_target(flag: str) -> bool:
-    name = flag_name(flag)
-    return name in TARGET_FLAGS or bool(OF_PROGRAM.match(name) or _OF_TARGET.match(name))
+    return describes_target(flag) or bool(OF_PROGRAM.match(flag_name(flag)))
 
 
 def _on_cpu(tested: Build, chip: str) -> Build:
-    return replace(
-        _on_back_end(tested, "llvm-cpu", f"--{_CPU}={chip}"), label=f"llvm-cpu for {chip}"
-    )
+    return _on(tested, Target(CPU, chip))
 
 
-def _on_back_end(tested: Build, back_end: str, *more: str) -> Build:
-    """Named in the one way that every release knows."""
+def _on(tested: Build, target: Target) -> Build:
+    """The same program for another target, without any flag that tunes the code."""
     kept = [flag for flag in tested.flags if OF_PROGRAM.match(flag_name(flag))]
-    flags = Flags((f"--iree-hal-target-backends={back_end}", *more, *kept))
-    return tested.like(flags, label=back_end)
+    label = f"{target.backend} for {target.chip}" if target.chip else target.backend
+    return tested.like(Flags((*target.portable_flags(), *kept)), label=label)
 
 
 def _is_x86() -> bool:

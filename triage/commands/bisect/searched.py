@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from triage.commands.bisect.subsets import Subset
 from triage.compiler.flags import Flags, flag_name, flag_value
+from triage.compiler.targets import chooses_target
 from triage.errors import TriageError
 
 # Flags that say what to compile for and from. They are of little use without each other.
 _SETUP = re.compile(
     r"compile-(from|to|mode)|iree-input-type|iree-plugin|iree-load-plugin|iree-execution-model"
-    r"|iree-hal-(target-(device|backends)|default-device|local-\w+-device-backends)"
-    r"|iree-(rocm|hip|cuda|vulkan|metal|llvmcpu)-target(-(cpu|triple|platform|chip))?"
     r"|pass-pipeline|allow-unregistered-dialect"
 )
 _RANGE = re.compile(r"\{?([A-Za-z]*)(-?\d{1,18})\.\.\1(-?\d{1,18})\}?")
@@ -82,7 +81,7 @@ def group_flags(flags: Sequence[str]) -> tuple[list[Subset], Subset]:
 
 
 def is_setup(flag: str) -> bool:
-    return _SETUP.fullmatch(flag_name(flag)) is not None
+    return chooses_target(flag) or _SETUP.fullmatch(flag_name(flag)) is not None
 
 
 def _words(text: str) -> list[str]:

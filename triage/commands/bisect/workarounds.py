@@ -19,6 +19,7 @@ from triage.compiler.flag_names import (
 )
 from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.phases import PHASES, first_phase
+from triage.compiler.targets import BACKENDS, backends_in_ir, backends_of
 from triage.compiler.toolchain import Toolchain
 from triage.symptoms.symptom import Symptom, Verdict
 from triage.system.pool import local_pool
@@ -27,7 +28,6 @@ from triage.system.yaml_file import Entry, load_yaml
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("workarounds.yaml")
-TARGETS = ("llvm-cpu", "rocm", "cuda", "vulkan-spirv", "metal-spirv", "vmvx")
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _read(entry: Entry, toolchain: Toolchain, strict: bool) -> Workaround:
         flags=translate_flags(fields["flags"].texts(), toolchain),
         note=fields["note"].text() if "note" in fields else "",
         disables_check="disables_check" in fields and fields["disables_check"].boolean(),
-        targets=listed("targets", TARGETS),
+        targets=listed("targets", BACKENDS),
         kinds=listed("kinds", [kind.value for kind in Kind]),
         phase=_one_of(fields["phase"], PHASES) if "phase" in fields else "end",
     )
@@ -102,16 +102,6 @@ def _one_of(entry: Entry, allowed: Sequence[str]) -> str:
 
 Catalogues = Sequence[Sequence[Workaround]]
 
-_TARGET_WORDS = {
-    "llvm-cpu": r"llvm-cpu",
-    "rocm": r"rocm|hip|amdgpu",
-    "cuda": r"cuda",
-    "vulkan-spirv": r"vulkan",
-    "metal-spirv": r"metal",
-    "vmvx": r"vmvx",
-}
-_NAMES_TARGET = ("iree-hal-target-", "iree-hal-local-target-")
-_TARGET_IN_IR = re.compile(r'#hal\.executable\.target<"([\w-]+)"')
 _ON = ("", "true", "1")
 _CHECK_OFF = re.compile(r"[\w-]*-(verify|check|fail-on)\b[\w-]*=(false|0)")
 _ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
@@ -195,7 +185,5 @@ def _already_set(entry: Workaround, case: Case) -> bool:
 
 def _targets(case: Case) -> set[str]:
     """The back ends that the flags name, else those that the IR names."""
-    named = [flag_value(f) for f in case.flags if flag_name(f).startswith(_NAMES_TARGET)]
-    if not named:
-        named = _TARGET_IN_IR.findall(case.ir.start().decode(errors="replace"))
-    return {name for name, words in _TARGET_WORDS.items() if re.search(words, " ".join(named))}
+    named = backends_of(case.flags) or backends_in_ir(case.ir.start().decode(errors="replace"))
+    return set(named)

@@ -10,8 +10,9 @@ from triage.commands.reduce.flags import is_needed_by_ir
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
 from triage.compiler.control import Control, GoodSide
-from triage.compiler.flags import Flags, flag_name, flag_value
+from triage.compiler.flags import Flags
 from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_program
+from triage.compiler.targets import other_targets
 from triage.errors import TriageError
 from triage.system.process import Limits
 
@@ -22,15 +23,6 @@ _MOST_WORKAROUNDS = 2
 # A command that takes this many times as long as the failing one is too slow to be a control.
 _PATIENCE = 5
 _LEAST_SECONDS = 1.5
-# For each flag that names a chip, two of different generations.
-_CHIPS = {
-    "iree-rocm-target": ("gfx942", "gfx1100"),
-    "iree-hip-target": ("gfx942", "gfx1100"),
-    "iree-cuda-target": ("sm_80", "sm_60"),
-    "iree-llvmcpu-target-cpu": ("generic", "x86-64-v4"),
-}
-_CPU = ("--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=generic")
-_VMVX = ("--iree-hal-target-backends=vmvx",)
 
 
 def given_control(case: Case, good: GoodSide, limits: Limits) -> Control:
@@ -87,20 +79,9 @@ def nearby(case: Case, phase: str | None, failure: Failure | None) -> Iterator[C
         return
     is_program = reaches_codegen_from_a_program(flags) and "hal.executable" not in text
     if is_program and (phase is None or PHASES.index(phase) > PHASES.index("stream")):
-        yield from (control(*each) for each in _other_targets(flags))
+        for changed, name in other_targets(flags):
+            yield control(changed, f"for {name}")
     found = candidates(case, failure, load_catalogues(case.toolchain), ())
     fitting = [w for w in found if failure and failure.kind.value in w.kinds]
     for workaround in [w for w in fitting if not w.disables_check][:_MOST_WORKAROUNDS]:
         yield control(flags.adding(*workaround.flags), f"with {shlex.join(workaround.flags)}")
-
-
-def _other_targets(flags: Flags) -> Iterator[tuple[Flags, str]]:
-    for flag in flags:
-        chips = _CHIPS.get(flag_name(flag), ())
-        if chips and flags.value("iree-llvmcpu-target-triple") is None:
-            chip = next(chip for chip in chips if chip != flag_value(flag))
-            yield flags.adding(f"--{flag_name(flag)}={chip}"), f"for {chip}"
-    naming = [flag for flag in flags if is_setup(flag) and "target" in flag_name(flag)]
-    is_cpu = any("llvm-cpu" in flag for flag in naming)
-    rest = Flags(flag for flag in flags if flag not in naming)
-    yield (rest.adding(*_VMVX), "for vmvx") if is_cpu else (rest.adding(*_CPU), "for the CPU")

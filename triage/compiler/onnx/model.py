@@ -13,6 +13,7 @@ from pathlib import Path
 from triage.compiler.launch.needs import Needs, python_needs
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
+from triage.system import links
 from triage.system.scratch import new_scratch_dir
 from triage.system.text import open_text, without_strays
 
@@ -144,13 +145,8 @@ def _data_named_in(model: Path, beside: Path) -> dict[str, Path]:
 
 
 def refuse_links(model: Path, files: Iterable[Path]) -> None:
-    """Whoever made the model could have any file of the user's read as its data."""
-    for file in files:
-        if not lies_with(model, file):
-            raise TriageError(
-                f"{file.name}, which {model.name} needs, is a link that leads out of its folder",
-                "if you trust it, put a copy of the file in its place",
-            )
+    """Raise if one of the model's data files is a link to a file elsewhere."""
+    links.refuse_links(files, model.name, is_safe=lambda file: lies_with(model, file))
 
 
 def _is_plain(name: str) -> bool:
@@ -162,8 +158,8 @@ def lies_with(model: Path, file: Path) -> bool:
 
     A download cache makes links of both the model and its data, to files that lie side by side.
     """
-    real = Path(os.path.realpath(file))
-    return real.is_relative_to(model.parent.resolve()) or real.parent == model.resolve().parent
+    is_beside = Path(os.path.realpath(file)).parent == model.resolve().parent
+    return is_beside or links.lies_in(model.parent, file)
 
 
 def _packages_of(toolchain: Toolchain) -> Path | None:

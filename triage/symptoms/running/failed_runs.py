@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from triage.classifiers.kinds.runtime_error import misuse_hint, run_failure
+from triage.compiler.targets import may_need_another_cpu
 from triage.dialects import is_setting
 from triage.dialects.undefined import Hazard
 from triage.errors import TriageError
 from triage.numerics.tensors import ValueType
 from triage.numerics.verdict import RunVerdict
-from triage.references.build import Build
 from triage.references.high_precision import Evaluation
 from triage.references.reference import FrameworkReference, Reference, Unsupported
 from triage.symptoms.running.call_under_test import FAILS, CallUnderTest
@@ -30,7 +30,7 @@ def failure_report(call: CallUnderTest) -> RunReport:
     message = run_failure(outcome.output, outcome.status, outcome.exceeded).message
     if hint := misuse_hint(outcome.output):
         raise CannotRun(f"cannot run {built.program.case.name}: {message}", hint)
-    if outcome.status == _SIGILL and _is_for_another_chip(built.tested):
+    if outcome.status == _SIGILL and may_need_another_cpu(built.tested.flags):
         hint = "run it where that chip is, or compile with --iree-llvmcpu-target-cpu=host"
         raise CannotRun("this machine lacks an instruction of the target chip", hint)
     return call.report(RunVerdict.FAILS, message)
@@ -92,9 +92,3 @@ def _refusal(call: CallUnderTest, message: str) -> str | None:
         ):
             return f"takes a size or an axis from argument {at}, which cannot be generated"
     return None
-
-
-def _is_for_another_chip(tested: Build) -> bool:
-    chip = tested.flags.value("iree-llvmcpu-target-cpu") or "generic"
-    features = tested.flags.value("iree-llvmcpu-target-cpu-features") or "host"
-    return chip not in ("generic", "host") or features != "host"

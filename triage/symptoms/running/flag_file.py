@@ -12,9 +12,9 @@ from triage.compiler.flags import Flags, flag_name
 from triage.compiler.launch import run_on_input
 from triage.compiler.launch.needs import runtime_needs
 from triage.compiler.runtime import MISMATCH, find_runtime
+from triage.compiler.targets import implied_device
 from triage.compiler.trial import Trial, run_trial
 from triage.errors import TriageError
-from triage.references.build import implied_device
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Traits, Verdict
 from triage.system.process import Limits, Outcome

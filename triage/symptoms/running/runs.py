@@ -12,11 +12,12 @@ from triage.classifiers.kinds.wrong_result import wrong_result
 from triage.compiler.case import Case
 from triage.compiler.program import load_programs
 from triage.compiler.runtime import find_runtime
+from triage.compiler.targets import implied_device
 from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import Inconclusive, NothingToDo, TriageError
 from triage.numerics.comparison import differences
 from triage.numerics.verdict import RunVerdict
-from triage.references.build import Build, implied_device
+from triage.references.build import Build
 from triage.references.high_precision import HighPrecision
 from triage.references.reference import RunScope
 from triage.symptoms.running.call_under_test import BuiltProgram, CallUnderTest

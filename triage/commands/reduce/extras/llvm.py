@@ -17,6 +17,7 @@ from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.flags import flag_name
 from triage.compiler.launch import Trust, run_on_input
 from triage.compiler.launch.needs import Needs
+from triage.compiler.targets import ROCM, chip_of
 from triage.compiler.toolchain import query
 from triage.compiler.trial import NO_THREADS
 from triage.errors import TriageError
@@ -138,11 +139,14 @@ def _llc_flags(module: str, case: Case) -> tuple[str, ...]:
     described = f"{module}\n{case.ir.text()}\n{' '.join(case.flags)}"
     patterns = {
         "-mtriple": r'target triple = "([^"]+)"',
-        "-mcpu": r'(?:"target-cpu"=|\barch = |\bcpu = )"([^"]+)"|-target(?:-cpu|-chip)?=(gfx\w+)',
+        "-mcpu": r'(?:"target-cpu"=|\barch = |\bcpu = )"([^"]+)"',
         "-mattr": r'(?:"target-features"=|cpu_features = )"([^"]+)"',
     }
     found = {flag: re.search(pattern, described) for flag, pattern in patterns.items()}
     flags = [f"{flag}={value[value.lastindex or 1]}" for flag, value in found.items() if value]
+    amd_chip = chip_of(case.flags, ROCM)
+    if not found["-mcpu"] and amd_chip.startswith("gfx"):  # llc knows no product names
+        flags.append(f"-mcpu={amd_chip}")
     for flag in case.flags:
         if not flag.endswith(("=false", "=0")):
             flags += [llc for own, llc in _LLC_FLAGS.items() if flag_name(flag).endswith(own)]

@@ -10,7 +10,7 @@ from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, side_files
 from triage.compiler.printing import reprint
-from triage.frontends.ir_file import BYTECODE_MAGIC
+from triage.ir.literals import BYTECODE_MAGIC
 from triage.system.inert import code_span
 
 _WITH_STAND_INS = ", with made-up weights. It fails in the same way"
