@@ -50,7 +50,7 @@ def unconfirmed(initial: InitialRun, shrinker: Shrinker, folder: BundleFolder) -
     return ReductionResult(
         symptom=oracle.symptom,
         failure=failure and replace(failure, pass_name=state.pass_name or failure.pass_name),
-        repro=next(state.forms(state.best.text)),
+        repro=next(state.printed_forms(state.best.text)),
         output=initial.first.outcome.output if failure is initial.first.failure else "",
         origin=state.origin,
         source=initial.case,
@@ -129,7 +129,7 @@ def _fallbacks(
     if result.side_files.files and oracle.rate is None:  # a wrapper or a plugin may read them
         yield replace(result, needs_side_comments=True)
     for text in [state.best.text, *state.earlier_texts()]:
-        for repro in state.forms(text):
+        for repro in state.printed_forms(text):
             if repro.ir.digest() != result.repro.ir.digest():
                 earlier = Candidate(parse(text))
                 real = result.real if text == state.best.text else real_values_in(earlier)
@@ -202,7 +202,7 @@ def _op_to_name(state: ReductionState) -> str | None:
     """The computation that the error points into, or else the last one that is left."""
     ops = list(state.best.module.walk())
     blamed = [outer for op in ops if op.id in state.focus for outer in op.ancestors()]
-    if state.keeps_innocent_ops:
+    if state.may_have_unrelated_ops:
         ops = []
     others = [op for op in ops if op.operands and op.results]
     for candidates in (filter(is_computation, blamed), filter(is_computation, ops[::-1]), others):

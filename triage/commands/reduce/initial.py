@@ -12,7 +12,7 @@ from triage.commands.bisect.releases import ReleaseCheck, check_releases
 from triage.commands.reduce.flakiness import Flakiness, measure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
-from triage.commands.reduce.shrinking import SMALL_PROGRAM
+from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
 from triage.compiler.control import Control
@@ -67,7 +67,7 @@ class InitialRun:
     def source(self) -> SourceMap:
         return SourceMap(self.case, self.module)
 
-    def held_to(self, *controls: Control) -> "InitialRun":
+    def adding_controls(self, *controls: Control) -> "InitialRun":
         oracle = self.oracle.with_controls([*self.oracle.controls, *controls])
         return replace(self, oracle=oracle, can_look_inside=self.can_look_inside and not controls)
 
@@ -122,7 +122,7 @@ def with_releases(initial: InitialRun, progress: Progress) -> InitialRun:
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
         releases = check_releases(initial.case, initial.oracle.symptom, initial.limits)
         progress.count_compiles(releases.compiles)
-        return replace(initial.held_to(*releases.controls), releases=releases)
+        return replace(initial.adding_controls(*releases.controls), releases=releases)
     return initial
 
 
@@ -194,7 +194,7 @@ def _failing_part(case: Case, asked: Oracle) -> Case:
 
 def _read(case: Case, asked: Oracle, can_look_inside: bool) -> tuple[Module | None, Path | None]:
     module = load(case)
-    if module is None or module.count_ops() < SMALL_PROGRAM or not can_look_inside:
+    if module is None or module.count_ops() < SMALL_PROGRAM_OPS or not can_look_inside:
         return module, None
     asked.runner.count_compiles(1)
     folder = new_scratch_dir()

@@ -47,9 +47,9 @@ class Progress:
         self.stage, self.reducer, self._stage_began = stage, "", now
         self._is_announced = not quietly
         if stage and not quietly:
-            self._tell()
+            self._emit_status()
 
-    def _tell(self) -> None:
+    def _emit_status(self) -> None:
         details = (self.reducer, f"{self.ops} ops" if self.ops else "", f"{self.compiles} compiles")
         emit(Status(self.stage, details))
 
@@ -64,7 +64,7 @@ class Progress:
         return self.scope_with_deadline().until_the_deadline()
 
     def check_time(self) -> None:
-        self._tell()
+        self._emit_status()
         if self.is_late():
             raise OutOfTime
 
@@ -76,7 +76,7 @@ class Progress:
             self.compiles += count
             if not self._is_announced:
                 self._is_announced = True
-                self._tell()
+                self._emit_status()
 
     def count_editing(self, reducer: str, seconds: float) -> None:
         self.reducer = reducer

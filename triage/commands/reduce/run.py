@@ -13,9 +13,9 @@ from triage.bundle.writing import Posting, write_texts, write_zip
 from triage.classifiers import Failure, Kind
 from triage.commands.reduce.checkpoint import Checkpoint, identity
 from triage.commands.reduce.controls import given_control
-from triage.commands.reduce.earlier import finished_result
 from triage.commands.reduce.extras import EXTRAS
 from triage.commands.reduce.extras.extra import Reduced
+from triage.commands.reduce.finished_bundle import finished_result
 from triage.commands.reduce.finishing import finish, unconfirmed
 from triage.commands.reduce.initial import (
     InitialRun,
@@ -158,7 +158,9 @@ def _start(case: Case, settings: Settings, progress: Progress) -> InitialRun:
     initial = first_run(case, asked, progress, settings.attempts, has_control=has_control)
     if settings.good is not None:
         progress.count_compiles(1)
-        initial = initial.held_to(given_control(initial.case, settings.good, asked.runner.limits))
+        initial = initial.adding_controls(
+            given_control(initial.case, settings.good, asked.runner.limits)
+        )
     if settings.check_releases and initial.oracle.traits.uses_flags:
         initial = with_releases(initial, progress)
     return ready_for_trials(initial, progress)
@@ -248,7 +250,7 @@ def _follow(plan: Plan, shrinker: Shrinker) -> str | None:
             plan.follow(shrinker)
     except (OutOfTime, KeyboardInterrupt) as stop:
         stopped = "time-limit" if isinstance(stop, OutOfTime) else "interrupted"
-        shrinker.recall(plan.program)
+        shrinker.recover_after_stop(plan.program)
     if not shrinker.states:
         shrinker.offer(plan.program)
     return stopped

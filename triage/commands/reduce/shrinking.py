@@ -31,7 +31,7 @@ from triage.symptoms.symptom import Traits, Verdict
 from triage.system.events import note
 
 # IR with fewer ops is cheap enough to compile whole, again and again. Larger IR is sliced first.
-SMALL_PROGRAM = 500
+SMALL_PROGRAM_OPS = 500
 
 
 @dataclass
@@ -106,7 +106,7 @@ class Shrinker:
         self.offer(state)
         return self.search(state, oracle, self.choose(CUTTING_REDUCERS), self.offer)
 
-    def recall(self, start: ReductionState) -> None:
+    def recover_after_stop(self, start: ReductionState) -> None:
         """After an early stop, take up what an earlier run reached, although it is unchecked.
 
         No search has then shown which of several computations are at fault.
@@ -122,7 +122,7 @@ class Shrinker:
             self.offer(start)
         for stage, state in self.states.items():
             if sum(map(is_computation, state.best.module.walk())) > 1:
-                self.states[stage] = replace(state, keeps_innocent_ops=True)
+                self.states[stage] = replace(state, may_have_unrelated_ops=True)
 
     def _reduce(self, state: ReductionState, oracle: Oracle) -> ReductionState:
         def on_other(reducer: Reducer, failure: Failure, text: str) -> None:
@@ -166,13 +166,13 @@ class Shrinker:
         on_progress: Callable[[ReductionState], None],
         *,
         rewrite: bool = True,
-        patience: int | None = None,
+        max_misses: int | None = None,
         on_other: Callable[[Reducer, Failure, str], None] | None = None,
     ) -> ReductionState:
         """The smallest version that those reducers reach."""
         latest = state
         others: dict[bytes, Failure] = {}
-        lessons = SearchMemory()
+        memory = SearchMemory()
 
         def judge(candidate: Candidate) -> bool:
             verdict, failure = state.examine(candidate.text, oracle)
@@ -187,13 +187,13 @@ class Shrinker:
             return verdict is Verdict.SAME
 
         def on_answer(step: Step, accepted: bool) -> None:
-            nonlocal latest, lessons
+            nonlocal latest, memory
             if accepted:
                 latest = latest.advanced_to(step.candidate)
                 on_progress(latest)
                 return
             missed = {step.edits[0].key} if len(step.edits) == 1 else set()
-            lessons = SearchMemory(lessons.missed | missed, step.if_rejected.needed)
+            memory = SearchMemory(memory.missed | missed, step.if_rejected.needed)
             if on_other and (failure := others.get(step.candidate.digest)):
                 on_other(step.reducer, failure, step.candidate.text)
 
@@ -202,12 +202,12 @@ class Shrinker:
             return run_pass(state.case, oracle.runner.limits, candidate.module, flag)
 
         context = _context(state, oracle.traits, rewrite)
-        learned = state.lessons if patience else SearchMemory()
-        policy = Policy(reducers, context, run, self.progress.count_error, patience, learned)
+        learned = state.memory if max_misses else SearchMemory()
+        policy = Policy(reducers, context, run, self.progress.count_error, max_misses, learned)
         # Confirming is a surer use of the cores than guessing.
         guesses = 1 if oracle.confirmations else oracle.runner.jobs
         Search(policy, judge, guesses, self.progress).run(state.best, on_answer)
-        return replace(latest, lessons=lessons)
+        return replace(latest, memory=memory)
 
 
 def _context(state: ReductionState, traits: Traits, may_rewrite: bool) -> Context:

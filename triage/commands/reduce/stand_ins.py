@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from triage.bundle.contents import MOST_REAL_VALUES, RealValues
 from triage.bundle.privacy import without_weights
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
+from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS, Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case, Source
 from triage.compiler.loading import load, points_to_blobs, with_blobs, with_splats
@@ -116,13 +116,13 @@ def _cleared(
     with scratch_dir() as folder:
         whole = Source(with_blobs(start.text, state.blobs, folder))
         if whole.path and whole.size > _MOST_BLOB_BYTES:
-            return state, RealValues.many(are_needed=not state.keeps_innocent_ops)
+            return state, RealValues.many(are_needed=not state.may_have_unrelated_ops)
         text = whole.text()
     cleared, real = keep_needed(
         text,
         data_in(start.module, text),
         lambda changed: state.is_accepted(changed, oracle),
-        lambda: start.ops >= SMALL_PROGRAM or not is_best or shrinker.progress.is_late(),
+        lambda: start.ops >= SMALL_PROGRAM_OPS or not is_best or shrinker.progress.is_late(),
     )
     if cleared == text:
         return state, real

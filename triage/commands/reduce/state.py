@@ -30,8 +30,8 @@ class ReductionState:
     `origin` tells a reader where the IR came from. `shortcuts` are flags that make trials cheaper
     or more telling. `focus` has
     the ids of the ops that the error names, and `seconds` is what a failing compile took. IR that
-    the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `lessons`
-    are those of the last search. Where it `keeps_innocent_ops`, no search has shown that the ops
+    the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `memory`
+    are those of the last search. Where it `may_have_unrelated_ops`, no search has shown that the ops
     outside the `focus` have a part in the failure.
     """
 
@@ -47,15 +47,15 @@ class ReductionState:
     seconds: float = 0.0
     is_dump: bool = False
     history: tuple[bytes, ...] = ()
-    keeps_innocent_ops: bool = False
-    lessons: SearchMemory = field(default_factory=SearchMemory)
+    may_have_unrelated_ops: bool = False
+    memory: SearchMemory = field(default_factory=SearchMemory)
 
-    def holding(self, text: str, folder: Path) -> Case:
+    def case_with(self, text: str, folder: Path) -> Case:
         return self.case.with_ir(with_blobs(text, self.blobs, folder))
 
-    def forms(self, text: str) -> Iterator[Case]:
+    def printed_forms(self, text: str) -> Iterator[Case]:
         """The shortest usual form, then the generic one: printing can lose what a failure needs."""
-        generic = self.holding(text, new_scratch_dir())
+        generic = self.case_with(text, new_scratch_dir())
         if generic.ir.path is None:
             locations = ["--mlir-print-debuginfo"] if " loc(" in text else []
             forms = [reprint(generic, *locations)]
@@ -69,7 +69,7 @@ class ReductionState:
         self, text: str, oracle: Oracle, *, allow_marginal: bool = False
     ) -> tuple[Verdict, Failure | None]:
         with scratch_dir() as folder:
-            case = replace(self.holding(text, folder), shortcuts=Flags(self.shortcuts))
+            case = replace(self.case_with(text, folder), shortcuts=Flags(self.shortcuts))
             verdict, trial = oracle.examine(case, allow_marginal=allow_marginal)
         return verdict, trial.failure
 
@@ -104,10 +104,12 @@ def _text(packed: bytes) -> str:
     return zlib.decompress(packed).decode(errors="surrogateescape")
 
 
-def probe(state: ReductionState, oracle: Oracle, *, insist: bool = True) -> ReductionState | None:
+def probe(
+    state: ReductionState, oracle: Oracle, *, try_without_shortcuts: bool = True
+) -> ReductionState | None:
     """Learn the failing op, pass and phase, and so the short cuts. `None` if it does not fail.
 
-    Any added flag can change a failure, so with `insist` it is tried with fewer, and with none.
+    Any added flag can change a failure, so with `try_without_shortcuts` it is tried with fewer, and with none.
     """
     if not oracle.traits.in_compiler:
         verdict, _ = state.examine(state.best.text, oracle, allow_marginal=True)
@@ -115,10 +117,10 @@ def probe(state: ReductionState, oracle: Oracle, *, insist: bool = True) -> Redu
     choices = [(*NAME_FAILING_PASS, NO_THREADS), NAME_FAILING_PASS, ()]
     if oracle.rate is not None:  # it may need its threads
         del choices[0]
-    for shortcuts in choices if insist else choices[:1]:
+    for shortcuts in choices if try_without_shortcuts else choices[:1]:
         with scratch_dir() as folder:
             if found := _probe_with(replace(state, shortcuts=shortcuts), oracle, folder):
-                case = state.holding(state.best.text, folder)
+                case = state.case_with(state.best.text, folder)
                 passes = all(each.passes(case, oracle.runner.limits) for each in oracle.controls)
                 return found if passes else None
     return None
@@ -126,7 +128,7 @@ def probe(state: ReductionState, oracle: Oracle, *, insist: bool = True) -> Redu
 
 def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> ReductionState | None:
     has_locations = any(op.location for op in state.best.module.walk())
-    case = state.holding(print_module(state.best.module, traced=not has_locations), folder)
+    case = state.case_with(print_module(state.best.module, traced=not has_locations), folder)
     finds_phase = state.shortcuts and case.tool == "iree-compile" and not state.blobs
     dumps = [DUMP_PHASES] if finds_phase else []
     verdict, trial = oracle.run(case.adding(*state.shortcuts, *dumps), folder)

@@ -3,7 +3,7 @@
 from triage.bundle.contents import Part
 from triage.commands.reduce.controls import find_controls
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.commands.reduce.shrinking import SMALL_PROGRAM
+from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS
 from triage.compiler.control import Control
 from triage.system.inert import code_span
 
@@ -17,7 +17,11 @@ def _automatic_controls(reduced: Reduced) -> list[Control]:
         return []
     if best.is_dump:  # the failing flags are built into IR that the compiler wrote
         return []
-    if oracle.traits.waits_out_limit or best.blobs or initial.module.count_ops() >= SMALL_PROGRAM:
+    if (
+        oracle.traits.waits_out_limit
+        or best.blobs
+        or initial.module.count_ops() >= SMALL_PROGRAM_OPS
+    ):
         return []  # the compiles would take too long
     return find_controls(initial.case, reduced.result.repro, best.phase, best.seconds, oracle)
 

@@ -32,7 +32,7 @@ class Reduced:
         return self.shrinker.best
 
     @property
-    def quickest(self) -> Case:
+    def quickest_case(self) -> Case:
         """A lone dispatch is quicker to compile, and its IR has no host code around it."""
         dispatch = self.shrinker.states.get("dispatch")
         if dispatch is None or dispatch is self.best:

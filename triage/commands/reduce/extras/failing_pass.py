@@ -66,7 +66,7 @@ class FailingPass:
 
 
 def _find(reduced: Reduced) -> Part:
-    result, case = reduced.result, reduced.quickest
+    result, case = reduced.result, reduced.quickest_case
     if not reduced.oracle.traits.in_compiler:
         return _part(FailingPass(reason="the symptom is not the failure of a pass"), result)
     if result.failure is None:
@@ -119,7 +119,9 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     module = load(case)
     if module is None or module.count_ops() <= 1.5 * result.ops_after:
         return None
-    state = probe(ReductionState("pass", "", case, Candidate(module)), oracle, insist=False)
+    state = probe(
+        ReductionState("pass", "", case, Candidate(module)), oracle, try_without_shortcuts=False
+    )
     if state is None:
         return None
     shrinker = reduced.shrinker

@@ -51,7 +51,7 @@ def _hand_over(reduced: Reduced) -> Part | None:
     failure = reduced.result.failure
     if failure is None or not _is_in_llvm(failure):
         return None
-    repro = extract_llvm_repro(reduced.quickest, reduced.oracle, reduced.llvm_bin)
+    repro = extract_llvm_repro(reduced.quickest_case, reduced.oracle, reduced.llvm_bin)
     if repro is None:
         return None
     run_line = " ".join(["llc", *repro.llc_flags, "%s", "-o", "/dev/null"])

@@ -27,9 +27,9 @@ def _rewrite(reduced: Reduced) -> Part | None:
     versions = [start]
     with contextlib.suppress(OutOfTime):
         reducers = shrinker.choose(REDUCERS)
-        shrinker.search(start, hurried, reducers, versions.append, patience=_PATIENCE)
+        shrinker.search(start, hurried, reducers, versions.append, max_misses=_PATIENCE)
     best = versions[-1].best
-    case = None if best is start.best else next(start.forms(best.text))
+    case = None if best is start.best else next(start.printed_forms(best.text))
     if case is None or case.ir.size >= reduced.result.repro.ir.size or not oracle.reproduces(case):
         return None
     return Part(

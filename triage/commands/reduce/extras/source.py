@@ -58,7 +58,7 @@ def traced_ops(reduced: Reduced) -> list[Op]:
         )
     still_there = set(users_ops(kept))
     found = [op for op in users_ops(named) if is_node(op) and (op in still_there or not kept)]
-    if best.keeps_innocent_ops:
+    if best.may_have_unrelated_ops:
         return found
     found = found or [op for op in users_ops(kept) if is_computation(op)]
     return found[:MOST_OPS]

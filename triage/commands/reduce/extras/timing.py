@@ -13,7 +13,7 @@ from triage.symptoms.slower import Slower
 from triage.system.inert import code_block, code_span
 
 
-def _tell(reduced: Reduced) -> Part | None:
+def _emit_status(reduced: Reduced) -> Part | None:
     result = reduced.result
     if not isinstance(result.symptom, Slower):
         return None

@@ -13,7 +13,7 @@ from triage.commands.reduce.routes.in_program import InProgram
 from triage.commands.reduce.routes.located import failing_slice
 from triage.commands.reduce.routes.route import Level, Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
+from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
 from triage.compiler.loading import load_traced
@@ -125,7 +125,7 @@ def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrink
     if dispatch and level != "program":
         shrinker.offer(dispatch)
     if level != "dispatch" or dispatch is None:
-        is_small = level == "program" or dispatch is None or program.best.ops < SMALL_PROGRAM
+        is_small = level == "program" or dispatch is None or program.best.ops < SMALL_PROGRAM_OPS
         located = {id for ids in origins.values() for id in ids}
         held = oracle.with_pass(dispatch.pass_name if dispatch else None)
         if sliced := failing_slice(program, located, held, or_whole=is_small):
@@ -141,14 +141,14 @@ def _dispatch_of(program: ReductionState, oracle: Oracle) -> ReductionState | No
     folder = new_scratch_dir()
     oracle.run(traced_up_to_codegen(program.case, program.best.module), folder)
     for dumped in dumped_dispatches(program.case, folder):
-        dispatch = _load_dispatch(dumped, oracle, insist=False)[0]
+        dispatch = _load_dispatch(dumped, oracle, try_without_shortcuts=False)[0]
         if dispatch:
             return replace(dispatch, origin="The failing dispatch of the reduced program.")
     return None
 
 
 def _load_dispatch(
-    dumped: Case, oracle: Oracle, *, insist: bool = True
+    dumped: Case, oracle: Oracle, *, try_without_shortcuts: bool = True
 ) -> tuple[ReductionState | None, Mapping[int, list[int]]]:
     """The dispatch, if it fails, and the ops of the program that each of its own comes from."""
     loaded = load_traced(dumped)
@@ -156,4 +156,4 @@ def _load_dispatch(
         return None, {}
     origin = f"Reduced from the dispatch {dumped.name}, which the compiler made from the input."
     state = ReductionState("dispatch", origin, dumped, Candidate(loaded[0]), is_dump=True)
-    return probe(state, oracle, insist=insist), loaded[1]
+    return probe(state, oracle, try_without_shortcuts=try_without_shortcuts), loaded[1]

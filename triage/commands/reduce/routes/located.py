@@ -9,7 +9,7 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.routes import whole
 from triage.commands.reduce.routes.route import Level, Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
+from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.loading import with_splats
 from triage.ir.model import Op
@@ -27,7 +27,7 @@ def plans(start: Start) -> list[Plan]:
     """The route for a model whose error names an op."""
     initial, program = start.initial, start.program
     failure = initial.oracle.failure
-    is_large = program.best.module is initial.module and program.best.ops >= SMALL_PROGRAM
+    is_large = program.best.module is initial.module and program.best.ops >= SMALL_PROGRAM_OPS
     if start.all_failures or start.level == "dispatch" or not is_large or failure is None:
         return []
     if failure.location is None or not is_model(initial.module):
@@ -60,7 +60,9 @@ def failing_slice(
         if sliced.digest != program.best.digest:
             slices.setdefault(sliced.digest, replace(program, best=sliced))
     with local_pool(oracle.runner.jobs) as pool:
-        probes = pool.map(lambda state: probe(state, oracle, insist=False), slices.values())
+        probes = pool.map(
+            lambda state: probe(state, oracle, try_without_shortcuts=False), slices.values()
+        )
         if failing := next(filter(None, probes), None):
             return failing
     return probe(program, oracle) if or_whole else None

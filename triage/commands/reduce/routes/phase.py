@@ -6,7 +6,7 @@ from pathlib import Path
 from triage.commands.reduce.routes.located import failing_slice
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.shrinking import SMALL_PROGRAM, Shrinker
+from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.loading import load_traced
 from triage.compiler.phases import finished_phases
@@ -17,7 +17,7 @@ _TRIVIAL_PHASES = ("input", "abi")
 
 
 def plans(start: Start) -> list[Plan]:
-    if start.level != "auto" or start.program.best.ops < SMALL_PROGRAM:
+    if start.level != "auto" or start.program.best.ops < SMALL_PROGRAM_OPS:
         return []
     verdict, folder = start.before_codegen
     if verdict is not Verdict.SAME:

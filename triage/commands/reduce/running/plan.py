@@ -49,7 +49,7 @@ def plan(start: Start) -> Plan:
             "program is unknown; name a correct build with --good-flags or --good-compiler",
             "not reduced",
         )
-    whole = replace(_state(first.program, start.initial), keeps_innocent_ops=True)
+    whole = replace(_state(first.program, start.initial), may_have_unrelated_ops=True)
     return Plan(whole, partial(_follow, first, start.initial))
 
 
@@ -62,7 +62,7 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     recorded = RecordedRuns(symptom.settings, first, store, failure=symptom.failure)
     shrinker.oracle = shrinker.oracle.with_symptom(recorded)
     if first.verdict is RunVerdict.DIFFERS and first.reference is None:
-        shrinker.offer(replace(_state(first.program, initial), keeps_innocent_ops=True))
+        shrinker.offer(replace(_state(first.program, initial), may_have_unrelated_ops=True))
         return
     shrinker.progress.begin("record its values")
     program, values = starting_point(first, scope)
@@ -70,7 +70,7 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     tags = {id: digest(values[id]) for id in values_of(program.function) if id in values}
     store.update({tag: values[id] for id, tag in tags.items()})
     state = _state(program.edited(lambda function: add_tags(function, tags)), initial)
-    state = replace(state, keeps_innocent_ops=True)
+    state = replace(state, may_have_unrelated_ops=True)
     state = shrinker.resumed(state, shrinker.oracle)
     shrinker.offer(state)
 
@@ -111,8 +111,10 @@ def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
     shrinker.progress.begin("reduce the program")
     has_names = any(symbol_name(op) not in (None, "main") for op in state.best.module.walk())
     reducers = shrinker.choose((*RUN_REDUCERS, names.REDUCER) if has_names else RUN_REDUCERS)
-    state = shrinker.search(state, shrinker.oracle, reducers, shrinker.offer, patience=_MAX_MISSES)
-    shrinker.offer(drop_flags(replace(state, keeps_innocent_ops=False), shrinker.oracle))
+    state = shrinker.search(
+        state, shrinker.oracle, reducers, shrinker.offer, max_misses=_MAX_MISSES
+    )
+    shrinker.offer(drop_flags(replace(state, may_have_unrelated_ops=False), shrinker.oracle))
 
 
 def _simplify_inputs(recorded: RecordedRuns, shrinker: Shrinker, is_private: bool) -> None:
@@ -120,7 +122,7 @@ def _simplify_inputs(recorded: RecordedRuns, shrinker: Shrinker, is_private: boo
     state, progress, limits = shrinker.best, shrinker.progress, shrinker.oracle.runner.limits
     progress.begin("simplify the data")
     with scratch_dir() as folder:
-        verdict, trial = shrinker.oracle.run(state.holding(state.best.text, folder))
+        verdict, trial = shrinker.oracle.run(state.case_with(state.best.text, folder))
         report = report_of(trial)
         if verdict is not Verdict.SAME or report is None:
             return

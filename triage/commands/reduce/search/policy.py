@@ -68,19 +68,19 @@ class Policy:
 
     An edit that removes needed ops and more all but always misses, so it waits for the next round.
 
-    With `patience` it gives up sooner: it makes one round, in which a reducer rests after so many
-    misses, and starts from the `lessons` of an earlier search.
+    With `max_misses` it gives up sooner: it makes one round, in which a reducer rests after so many
+    misses, and starts from the `memory` of an earlier search.
     """
 
     reducers: Sequence[Reducer]
     context: Context
     run_pass: Callable[[Candidate, str], Module | None]
     on_error: Callable[[str, Exception], None]
-    patience: int | None = None
-    lessons: SearchMemory = field(default_factory=SearchMemory)
+    max_misses: int | None = None
+    memory: SearchMemory = field(default_factory=SearchMemory)
 
     def start(self, candidate: Candidate) -> State:
-        return State(candidate, self.lessons.missed, needed=self.lessons.needed)
+        return State(candidate, self.memory.missed, needed=self.memory.needed)
 
     def next_step(self, state: State, check_in: Callable[[], None]) -> Step | None:
         """`None` at a fixed point. `check_in` may raise to stop a long hunt for a candidate."""
@@ -118,12 +118,12 @@ class Policy:
                 return replace(
                     state, reducer=number, edits=edits, batch=batch, may_grow=True, progressed=False
                 )
-        if self.patience or state.rejected == state.settled:
+        if self.max_misses or state.rejected == state.settled:
             return None
         return State(state.best, state.settled, state.settled, state.round + 1, needed=state.needed)
 
     def _untried(self, state: State, reducer: int) -> tuple[Edit | CompilerPass, ...]:
-        if state.misses.count(reducer) == self.patience:
+        if state.misses.count(reducer) == self.max_misses:
             return ()
         proposed: list[Edit | CompilerPass] = []
         with self._reporting(self.reducers[reducer]):
@@ -143,7 +143,7 @@ class Policy:
             if module and (candidate := Candidate(module)).improves_on(best):
                 is_all_risk = reducer.must_save_ops and candidate.ops == best.ops
                 # What computes nothing all but always compiles, and else is another bug.
-                is_wary = not self.context.may_rewrite or (self.patience and reducer.removes)
+                is_wary = not self.context.may_rewrite or (self.max_misses and reducer.removes)
                 is_hollow = is_wary and best.computes > candidate.computes
                 is_rewritten = (
                     not self.context.may_rewrite
@@ -178,10 +178,10 @@ class Policy:
         )
 
     def _after_miss(self, state: State) -> State:
-        if self.patience is None:
+        if self.max_misses is None:
             return state
         misses = (*state.misses, state.reducer)
-        rests = misses.count(state.reducer) == self.patience
+        rests = misses.count(state.reducer) == self.max_misses
         return replace(state, misses=misses, edits=() if rests else state.edits)
 
     @staticmethod
