@@ -50,7 +50,7 @@ def _describe(reduced: Reduced) -> Part | None:
     )
 
 
-def _tell_of_releases(reduced: Reduced) -> Part | None:
+def _report_releases(reduced: Reduced) -> Part | None:
     found = reduced.initial.releases
     if found is None:
         return None
@@ -62,5 +62,5 @@ def _tell_of_releases(reduced: Reduced) -> Part | None:
     )
 
 
-RELEASES = Extra("describe other releases", _tell_of_releases)
+RELEASES = Extra("describe other releases", _report_releases)
 EXTRA = Extra("try the controls", _describe)

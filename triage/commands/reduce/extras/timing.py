@@ -13,7 +13,7 @@ from triage.symptoms.slower import Slower
 from triage.system.inert import code_block, code_span
 
 
-def _emit_status(reduced: Reduced) -> Part | None:
+def _report_part(reduced: Reduced) -> Part | None:
     result = reduced.result
     if not isinstance(result.symptom, Slower):
         return None
@@ -50,4 +50,4 @@ def _slowest_pass(reduced: Reduced) -> str | None:
     return f"{name}, with {seconds / sum(timeline.passes.values()):.0%} of the time in passes"
 
 
-EXTRA = Extra("time the passes", _tell, always=True)
+EXTRA = Extra("time the passes", _report_part, always=True)
