@@ -45,5 +45,5 @@ def test_a_wait_for_a_turn_can_be_ended():
     scope = Cancellation(jobs=1)
     waiting = scope.child()
     threading.Timer(0.05, waiting.cancel).start()
-    with scope.turn(), pytest.raises(Cancelled), waiting.turn():
+    with scope.job_slot(), pytest.raises(Cancelled), waiting.job_slot():
         pass

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triage.system.capture import Capture
+from triage.system.capture import OutputBuffer
 
 LIMIT = 1 << 16
 FILLER = b"  %1 = arith.addf %0, %0 : f32\n"
@@ -16,7 +16,7 @@ pieces = st.sampled_from([7, 100, 4096, 5000, 1 << 16])
 
 
 def captured(data, piece):
-    capture = Capture(LIMIT)
+    capture = OutputBuffer(LIMIT)
     for at in range(0, len(data), piece):
         capture.add(data[at : at + piece])
     return capture.text()

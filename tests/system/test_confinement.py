@@ -72,7 +72,7 @@ def test_the_filter_alone_lets_only_a_writer_empty_a_file(python, tmp_path, mode
 
 @needs_confinement
 def test_nvidias_driver_can_name_its_threads(python, monkeypatch):
-    monkeypatch.setattr(confinement, "_NVIDIA", ("dev/null",))
+    monkeypatch.setattr(confinement, "_NVIDIA_DEVICES", ("dev/null",))
     name = "open(f'/proc/self/task/{threading.get_native_id()}/comm', 'w').write('cuda')"
     code = f"import threading, concurrent.futures as f; f.ThreadPoolExecutor().submit(lambda: {name}).result()"
     with_gpu = Confinement(PYTHON.reads, gpus=True)
@@ -145,5 +145,5 @@ def test_a_kernel_without_landlock_is_noticed(monkeypatch):
         raise landlockpy.UnsupportedError(errno.ENOSYS, os.strerror(errno.ENOSYS))
 
     monkeypatch.setattr(landlockpy, "Ruleset", unsupported)
-    monkeypatch.setattr(confinement, "_what_is_missing", confinement._what_is_missing.__wrapped__)
+    monkeypatch.setattr(confinement, "_missing_support", confinement._missing_support.__wrapped__)
     assert "no Landlock" in why_unconfined()

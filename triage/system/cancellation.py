@@ -1,4 +1,4 @@
-"""Nested scopes of work, each of which can be ended with every process that it started."""
+"""Nested scopes of work. Cancelling a scope kills every process that was started in it."""
 
 import contextlib
 import os
@@ -8,7 +8,8 @@ import time
 import weakref
 from collections.abc import Iterator
 
-_PATIENCE = 0.02
+# How soon a thread that waits for a job slot notices that it was cancelled.
+_POLL_SECONDS = 0.02
 
 
 class Cancelled(Exception):
@@ -20,41 +21,48 @@ class OutOfTime(Exception):
 
 
 class Cancellation:
-    """Ends the processes of the threads that are bound to it, and those of its children.
+    """A scope of work that can be cancelled, together with its child scopes.
 
-    With `jobs`, it and its children together run no more than so many processes at once. Its
-    `deadline`, on the monotonic clock, ends only the work that is done `until_the_deadline`.
+    A thread binds itself to a scope, and the processes that it then starts belong to that scope.
+    With `jobs`, the scope and its children run at most that many processes at once. `deadline` is a
+    time on the monotonic clock. It stops only the work inside `until_the_deadline`.
     """
 
     _current = threading.local()
-    _family = threading.Lock()
+    _tree_lock = threading.Lock()
 
     def __init__(self, jobs: int | None = None) -> None:
         self._reason: type[Exception] | None = None
         self._slots = threading.Semaphore(jobs) if jobs else None
         self._children: weakref.WeakSet[Cancellation] = weakref.WeakSet()
-        self._parent: Cancellation | None = None  # which must live as long, to pass a cancel on
-        self.groups: set[int] = set()
+        # Keeps the parent alive, so that a cancel from further up still reaches this scope.
+        self._parent: Cancellation | None = None
+        self.groups: set[int] = set()  # the process groups that are running
         self.deadline: float | None = None
 
     @classmethod
     def current(cls) -> "Cancellation":
+        """Return the calling thread's scope, or a new one if the thread is bound to none."""
         return getattr(cls._current, "value", None) or cls()
 
     def child(self, jobs: int | None = None) -> "Cancellation":
+        """Make a scope that is cancelled when this one is, and that can be cancelled alone."""
         child = Cancellation(jobs)
-        with self._family:
-            child._parent, child._reason = self, self._reason
-            child._slots, child.deadline = child._slots or self._slots, self.deadline
+        with self._tree_lock:
+            child._parent = self
+            child._reason = self._reason
+            child._slots = child._slots or self._slots
+            child.deadline = self.deadline
             self._children.add(child)
         return child
 
     def bind(self) -> None:
-        """Cover what the calling thread runs from here on."""
+        """Make this the scope of the calling thread from now on."""
         self._current.value = self
 
     @contextlib.contextmanager
     def bound(self) -> Iterator["Cancellation"]:
+        """Make this the scope of the calling thread for the `with` block."""
         outer = self.current()
         self.bind()
         try:
@@ -64,7 +72,7 @@ class Cancellation:
 
     @contextlib.contextmanager
     def until_the_deadline(self) -> Iterator[None]:
-        """At the deadline the block's processes are ended, and it gets `OutOfTime`."""
+        """Run a block whose processes are killed at the deadline, which raises `OutOfTime`."""
         with self.child().bound() as scope:
             left = min((self.deadline or 0) - time.monotonic(), threading.TIMEOUT_MAX)
             alarm = threading.Timer(left, scope.cancel, [OutOfTime])
@@ -83,8 +91,8 @@ class Cancellation:
         return self._reason is not None
 
     def cancel(self, reason: type[Exception] = Cancelled) -> None:
-        """Whoever runs a process in this scope, now or later, gets `reason` raised."""
-        with self._family:
+        """Kill the scope's processes. Whoever waits for one, or starts one later, gets `reason`."""
+        with self._tree_lock:
             self._reason = self._reason or reason
             children = list(self._children)
         for group in list(self.groups):
@@ -93,13 +101,14 @@ class Cancellation:
             child.cancel(reason)
 
     def check(self) -> None:
+        """Raise if the scope has been cancelled."""
         if self._reason:
             raise self._reason
 
     @contextlib.contextmanager
-    def turn(self) -> Iterator[None]:
-        """Wait until one more process may run."""
-        while self._slots and not self._slots.acquire(timeout=_PATIENCE):
+    def job_slot(self) -> Iterator[None]:
+        """Wait until one more process may run, and hold its slot for the `with` block."""
+        while self._slots and not self._slots.acquire(timeout=_POLL_SECONDS):
             self.check()
         try:
             self.check()

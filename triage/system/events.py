@@ -1,4 +1,4 @@
-"""The one stream on which commands tell of their progress. Only the command line prints it."""
+"""Progress events. Commands emit them, and only the command line prints them."""
 
 import contextlib
 import logging
@@ -11,7 +11,7 @@ from triage.system.inert import one_line
 
 @dataclass(frozen=True)
 class Note:
-    """A line that stays: something that the user may want to know now."""
+    """A line that stays on the screen, such as a warning or the result of a step."""
 
     label: str
     text: str
@@ -19,9 +19,10 @@ class Note:
 
 @dataclass(frozen=True)
 class Status:
-    """What is going on, until the next status replaces it.
+    """What is going on now. It is shown until the next status replaces it.
 
-    `details` go on the same line and `rows` below it. `done` of `total` gives the time left.
+    `details` go on the same line as the stage, and `rows` below it. `done` and `total` are used to
+    estimate the time left.
     """
 
     stage: str
@@ -37,7 +38,7 @@ _muted_threads: set[int] = set()
 
 
 def emit(event: Note | Status) -> None:
-    """With no listener, as in a program that imports triage, notes go to its log."""
+    """Send an event to the listener. Without one, as in the Python API, notes are logged."""
     if threading.get_ident() in _muted_threads:
         return
     if _listeners:
@@ -53,7 +54,7 @@ def note(text: str, label: str = "note") -> None:
 
 @contextlib.contextmanager
 def muted() -> Iterator[None]:
-    """For a thread that does one of many tasks, whose progress someone else tells."""
+    """Drop the calling thread's events, as for one of many tasks whose caller shows progress."""
     _muted_threads.add(threading.get_ident())
     try:
         yield
@@ -63,6 +64,7 @@ def muted() -> Iterator[None]:
 
 @contextlib.contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Send all events to `listener` for the `with` block."""
     _listeners.append(listener)
     try:
         yield

@@ -17,6 +17,7 @@ EXTRAS = {
 
 
 def install_hint(extra: str) -> str:
+    """Return the hint that tells the user how to install an extra, such as `run`."""
     if importlib.util.find_spec("pip"):
         installer = [sys.executable, "-m", "pip", "install"]
     else:  # uv and pipx make environments without it
@@ -25,7 +26,7 @@ def install_hint(extra: str) -> str:
 
 
 def _matching_the_compiler(requirement: str) -> str:
-    """A runtime often refuses the modules of another release."""
+    """Pin the runtime to the installed compiler's version, since it often refuses another's."""
     if requirement != "iree-base-runtime":
         return requirement
     compilers = importlib.metadata.distributions(name="iree-base-compiler")

@@ -15,10 +15,10 @@ def files_below(
     name: str = "",
     enters: Callable[[Path], bool] = lambda _: True,
 ) -> list[Path]:
-    """Every entry but the folders, sorted. A link is an entry, and is never followed.
+    """List everything below `folder` that is not itself a folder, in sorted order.
 
-    Only the folders that `enters` accepts are listed. Past a limit it raises, with the `hint`,
-    and calls the folder by its `name`.
+    A symbolic link is listed, and never followed. Only the subfolders that `enters` accepts are
+    searched. Past a limit on number or depth, the error calls the folder `name` and gives `hint`.
     """
     name = name or str(folder)
     files: list[Path] = []

@@ -1,4 +1,4 @@
-"""What all the JSON that we print or store has in common."""
+"""The version of the JSON that triage prints and stores, and a helper to rewrite its strings."""
 
 from collections.abc import Callable
 from typing import Any

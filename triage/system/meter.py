@@ -1,71 +1,90 @@
-"""The time and memory that a process tree has used, and where in it they are going."""
+"""Measures the time and memory that a process tree uses."""
 
 import contextlib
 import sys
 import time
-from typing import Literal
 
 import psutil
 
-TICK = 0.1
+from triage.system.process import Limit, Limits
+
+# Often enough to catch a memory blow-up early, and seldom enough to cost little.
+SAMPLE_SECONDS = 0.1
 # A longer gap between samples means that triage itself was held up, as by Ctrl-Z. The compiler may
 # have spent it waiting for its output to be read.
-_LONGEST_SLEEP = 5 * TICK
+_MAX_GAP_SECONDS = 5 * SAMPLE_SECONDS
 # The pause between listings of the children, each of which reads every process on the machine.
-_LISTING = 4 * TICK
-# macOS calls every live process running. One that waits for a core does get some within this.
-_LONGEST_WAIT = 4.0
-_IDLE = (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
-
-Limit = Literal["time", "memory"]
+_LISTING_SECONDS = 4 * SAMPLE_SECONDS
+# macOS reports every live process as running. One that really waits for a core gets it within this.
+_MAX_CORE_WAIT_SECONDS = 4.0
+# The default memory limit leaves the rest of the free memory to other programs.
+_FREE_MEMORY_SHARE = 0.8
+_IDLE_STATUSES = (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
 
 
 class Meter:
-    """Samples a process tree. No `memory` means most of what the machine has free."""
+    """Samples a process and its children, and tells when they exceed their limits.
 
-    def __init__(
-        self, pid: int, seconds: float, memory: int | None, idle: float | None = None
-    ) -> None:
+    Wall-clock time would make a busy machine look like a hang, and processor time would never catch
+    a deadlock. So each interval between samples is charged in one of two ways. If the processes ran
+    or waited for a core, they are charged the processor time that they got, up to the length of the
+    interval. If they slept, they are charged the whole interval.
+    """
+
+    def __init__(self, pid: int, limits: Limits) -> None:
         self.peak_memory = 0
-        self._pid, self._seconds, self._memory_limit = pid, seconds, memory
-        self._idle_limit, self._idle = idle, 0.0
-        self._sampled_at = time.monotonic()
-        self.processor_seconds = self._charged = self._stalled = 0.0
+        self.processor_seconds = 0.0
+        self._pid = pid
+        self._limits = limits
+        self._memory_limit = limits.memory
+        self._charged_seconds = 0.0  # what counts against the time limit
+        self._stalled_seconds = 0.0  # since the processor time last grew
+        self._idle_seconds = 0.0  # since a thread was last awake
         self._tree: list[psutil.Process] = []
-        self._list_children_at = self._sampled_at + (_LISTING if seconds > 1 else 0.0)
+        self._sampled_at = time.monotonic()
+        # Most compiles end before the first listing. A very short limit cannot wait for it.
+        self._list_children_at = self._sampled_at + (_LISTING_SECONDS if limits.seconds > 1 else 0)
 
     def check(self) -> Limit | None:
+        """Take a sample if one is due, and return the limit that is exceeded, if any."""
         now = time.monotonic()
         elapsed = now - self._sampled_at
-        if elapsed < TICK:
+        if elapsed < SAMPLE_SECONDS:
             return None
         self._sampled_at = now
         memory, cpu = self._sample()
         progress = max(cpu - self.processor_seconds, 0.0)
         self.processor_seconds = cpu
-        # Waiting for a core on a busy machine is no hang, but sleeping in a deadlock is.
-        self._stalled = 0.0 if progress else self._stalled + min(elapsed, _LONGEST_SLEEP)
-        may_wait = self._stalled < _LONGEST_WAIT
-        if progress > TICK / 10 or (may_wait and any(map(_wants_to_run, self._tree))):
-            self._charged += min(elapsed, progress)
-        else:
-            self._charged += min(elapsed, _LONGEST_SLEEP)
-        if self._idle_limit:
+        self._charge(elapsed, progress)
+        if self._limits.idle:
             is_awake = progress or any(map(_wants_to_run, self._tree))
-            self._idle = 0.0 if is_awake else self._idle + TICK
-            if self._idle > self._idle_limit:
+            self._idle_seconds = 0.0 if is_awake else self._idle_seconds + SAMPLE_SECONDS
+            if self._idle_seconds > self._limits.idle:
                 return "time"
         self.peak_memory = max(self.peak_memory, memory)
         if self._memory_limit is None:
-            self._memory_limit = memory + int(psutil.virtual_memory().available * 0.8)
+            free = psutil.virtual_memory().available
+            self._memory_limit = memory + int(free * _FREE_MEMORY_SHARE)
         if memory > self._memory_limit:
             return "memory"
-        return "time" if self._charged > self._seconds else None
+        return "time" if self._charged_seconds > self._limits.seconds else None
 
-    def culprit(self, limit: Limit) -> int:
-        """The id to signal for a stack that shows where the time or memory went.
+    def _charge(self, elapsed: float, progress: float) -> None:
+        """Charge an interval of `elapsed` seconds that had `progress` seconds of processor time."""
+        slept = min(elapsed, _MAX_GAP_SECONDS)
+        self._stalled_seconds = 0.0 if progress else self._stalled_seconds + slept
+        has_run = progress > SAMPLE_SECONDS / 10
+        may_be_waiting = self._stalled_seconds < _MAX_CORE_WAIT_SECONDS
+        if has_run or (may_be_waiting and any(map(_wants_to_run, self._tree))):
+            self._charged_seconds += min(elapsed, progress)
+        else:
+            self._charged_seconds += slept
 
-        That is seldom the root's main thread, which waits for its workers or its children.
+    def thread_to_blame(self, limit: Limit) -> int:
+        """Return the id of the thread whose stack shows where the time or memory went.
+
+        That is seldom the main thread of the first process, which waits for its workers or
+        children.
         """
         ranked = [((False, 0.0), self._pid)]
         for process in self._tree:
@@ -77,17 +96,18 @@ class Meter:
                 ranked.append((weight, _busiest_thread(process)))
         return max(ranked)[1]
 
-    def kill_strays(self) -> None:
-        """End children that left the process group."""
+    def kill_children(self) -> None:
+        """Kill every child that was seen, including those that left the process group."""
         for child in self._tree[1:]:
             with contextlib.suppress(psutil.Error):
                 child.kill()
 
     def _sample(self) -> tuple[int, float]:
+        """Return the bytes of memory and the seconds of processor time of the whole tree."""
         with contextlib.suppress(psutil.Error):
             self._tree = self._tree or [psutil.Process(self._pid)]
             if self._sampled_at > self._list_children_at:
-                self._list_children_at = self._sampled_at + _LISTING
+                self._list_children_at = self._sampled_at + _LISTING_SECONDS
                 # Known processes stay: one whose parent has ended is nobody's child.
                 alive = [child for child in self._tree[1:] if child.is_running()]
                 children = self._tree[0].children(recursive=True)
@@ -96,28 +116,30 @@ class Meter:
         for process in self._tree:
             with contextlib.suppress(psutil.Error), process.oneshot():
                 memory += process.memory_info().rss
-                cpu += sum(process.cpu_times()[:4])
+                cpu += sum(process.cpu_times()[:4])  # user and system, with reaped children
         return memory, cpu
 
 
 def _threads(process: psutil.Process) -> list[tuple[bool, float, int]]:
-    """For each thread: whether it would run if it were let, its CPU time, and its id."""
+    """List for each thread whether it is runnable, its processor time, and its id."""
     if sys.platform != "linux":  # elsewhere a thread's id is no process id
-        return [(process.status() not in _IDLE, 0.0, process.pid)]
+        return [(process.status() not in _IDLE_STATUSES, 0.0, process.pid)]
     found = []
     for thread in process.threads():
         with contextlib.suppress(psutil.Error):
-            awake = psutil.Process(thread.id).status() not in _IDLE
+            awake = psutil.Process(thread.id).status() not in _IDLE_STATUSES
             found.append((awake, thread.user_time + thread.system_time, thread.id))
     return found
 
 
 def _wants_to_run(process: psutil.Process) -> bool:
     with contextlib.suppress(psutil.Error):
-        return process.status() not in _IDLE or any(awake for awake, _, _ in _threads(process))
+        return process.status() not in _IDLE_STATUSES or any(
+            awake for awake, _, _ in _threads(process)
+        )
     return False
 
 
 def _busiest_thread(process: psutil.Process) -> int:
-    """Linux hands a signal that is sent to a thread's id to that very thread."""
+    """Return the busiest thread's id. Linux delivers a signal for that id to that thread."""
     return max(_threads(process), default=(False, 0.0, process.pid))[2]

@@ -3,15 +3,19 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
-from triage.system.meter import Limit as Limit
+# The limit that a process exceeded.
+Limit = Literal["time", "memory"]
 
 
 @dataclass(frozen=True)
 class Limits:
-    """What one process tree may use. No `memory` means most of what the machine has free.
+    """What a process and its children may use together.
 
-    Its time is also up once all its threads have slept for `idle` seconds on end.
+    `memory` is in bytes, and `None` means most of what the machine has free. `output` is how many
+    bytes are kept of each part of the output (see `OutputBuffer`). With `idle`, the time limit also
+    counts as exceeded once every thread has slept for that many seconds on end, as in a deadlock.
     """
 
     seconds: float = 600.0
@@ -20,6 +24,7 @@ class Limits:
     idle: float | None = None
 
     def within(self, seconds: float) -> "Limits":
+        """Return these limits with the time limit lowered to `seconds`, if it is higher."""
         return replace(self, seconds=min(self.seconds, seconds))
 
 

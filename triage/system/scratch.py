@@ -1,4 +1,4 @@
-"""The one temporary folder of a run, which is removed however the run ends."""
+"""Temporary folders. All lie under one root, which is removed however the run ends."""
 
 import atexit
 import resource
@@ -16,10 +16,12 @@ from triage.system import watchdog
 
 _lock = threading.Lock()
 _root: Path | None = None
+# The folder of the innermost `scratch_scope`, if the current thread is in one.
 SCOPE: ContextVar[Path | None] = ContextVar("scope", default=None)
 
 
 def scratch_root() -> Path:
+    """Return the run's temporary folder. The first call creates it and starts the watchdog."""
     global _root
     with _lock:
         if _root is None:
@@ -28,7 +30,7 @@ def scratch_root() -> Path:
 
 
 def current_scope() -> Path:
-    """The folder in which new ones are made. A cache of scratch files must be keyed by it."""
+    """Return the parent of new scratch folders. A cache of scratch files must be keyed by it."""
     return SCOPE.get() or scratch_root()
 
 
@@ -49,7 +51,11 @@ def scratch_dir() -> Iterator[Path]:
 
 @contextmanager
 def scratch_scope() -> Iterator[None]:
-    """For one of many tasks: what this thread or its pools make in the block is removed."""
+    """Remove, at the end of the block, every scratch folder that was made in it.
+
+    That covers this thread and the pools that it opens. A command that does many tasks puts each in
+    a scope, so that the disk does not fill up.
+    """
     with scratch_dir() as folder:
         token = SCOPE.set(folder)
         try:
@@ -62,7 +68,7 @@ def _create_root() -> Path:
     root = Path(tempfile.mkdtemp(prefix="triage-")).resolve()
     # Children inherit this. A core file of the compiler is hundreds of megabytes.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    guard = subprocess.Popen(
+    watchdog_process = subprocess.Popen(
         [sys.executable, watchdog.__file__, str(root)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -70,12 +76,12 @@ def _create_root() -> Path:
         cwd="/",
         start_new_session=True,
     )
-    atexit.register(_clean_up, root, guard)
+    atexit.register(_clean_up, root, watchdog_process)
     return root
 
 
-def _clean_up(root: Path, guard: "subprocess.Popen[bytes]") -> None:
+def _clean_up(root: Path, watchdog_process: "subprocess.Popen[bytes]") -> None:
     watchdog.kill_marked(str(root))
     shutil.rmtree(root, ignore_errors=True)
-    guard.kill()
-    guard.communicate()
+    watchdog_process.kill()
+    watchdog_process.communicate()

@@ -1,4 +1,4 @@
-"""How much triage takes in. Each limit is far above what a real model needs."""
+"""The limits on the size of what triage reads. Each is far above what a real model needs."""
 
 from collections.abc import Iterable
 
@@ -26,9 +26,13 @@ SCREENED_FILE_BYTES = 512 << 20  # IR in a bundle, all of which is searched befo
 
 
 def size_text(size: int) -> str:
-    """For example `16 MiB`."""
-    scale = min(max(size.bit_length() - 1, 0) // 10, 4)
-    return f"{size / (1 << 10 * scale):.4g} {('bytes', 'KiB', 'MiB', 'GiB', 'TiB')[scale]}"
+    """Format a number of bytes, for example as `16 MiB`."""
+    amount = float(size)
+    for unit in ("bytes", "KiB", "MiB", "GiB"):
+        if amount < 1024:
+            return f"{amount:.4g} {unit}"
+        amount /= 1024
+    return f"{amount:.4g} TiB"
 
 
 def check_command_length(words: Iterable[str]) -> None:

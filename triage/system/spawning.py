@@ -13,22 +13,29 @@ from pathlib import Path
 
 from triage.errors import TriageError
 from triage.system.cancellation import Cancellation, kill_group
-from triage.system.capture import Capture, Watch
+from triage.system.capture import OutputBuffer, Watch
 from triage.system.confinement import Confinement
-from triage.system.meter import TICK, Limit, Meter
-from triage.system.process import Limits, Outcome
+from triage.system.meter import SAMPLE_SECONDS, Meter
+from triage.system.process import Limit, Limits, Outcome
 from triage.system.scratch import scratch_root
 from triage.system.watchdog import MARKER
 
-_STACK_DUMP_GRACE = 1.0
-_READS_AFTER_EXIT = 20
-# LLVM writes IR a word at a time. Waking for each word slows the compiler down, and us too.
-_TRICKLE = 1 << 14
+# How long a process that exceeded a limit may take to print its stack before it is killed.
+_STACK_DUMP_SECONDS = 1.0
+_READ_BYTES = 1 << 16
+# Enough to empty a pipe of 1 MiB, the most that Linux allows by default.
+_MAX_READS_AFTER_EXIT = 20
+# LLVM writes IR a word at a time, and waking for each word slows down both it and us. So after a
+# small read, output is left to gather in the pipe for a moment.
+_SMALL_READ_BYTES = 1 << 14
 _GATHER_MILLISECONDS = 3
 _OUTSIDE_SIGNALS = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT}
-# How a shell, and pip's launcher, report that one of those ended the program that they ran.
-_RELAYED = {status for number in _OUTSIDE_SIGNALS for status in (128 + number, 256 - number)}
-_ATTEMPTS = 3
+# How a shell, and pip's launcher, report that one of those signals ended the program they ran.
+_RELAYED_STATUSES = {
+    status for number in _OUTSIDE_SIGNALS for status in (128 + number, 256 - number)
+}
+# One kill from outside may be an accident. Three in a row are not.
+_MAX_ATTEMPTS = 3
 
 
 class _Child(subprocess.Popen[bytes]):
@@ -63,42 +70,43 @@ def run_process(
     environment = {name: value for name, value in variables.items() if value is not None}
     start = functools.partial(_start, argv, cwd, environment, stdin, confinement)
     cancellation = Cancellation.current()
-    for _ in range(_ATTEMPTS):
-        with cancellation.turn():
-            outcome = _run_once(start, Capture(limits.output, watch), limits, cancellation)
-        killed = -outcome.status in _OUTSIDE_SIGNALS or outcome.status in _RELAYED
+    for _ in range(_MAX_ATTEMPTS):
+        with cancellation.job_slot():
+            outcome = _run_once(start, OutputBuffer(limits.output, watch), limits, cancellation)
+        killed = -outcome.status in _OUTSIDE_SIGNALS or outcome.status in _RELAYED_STATUSES
         if outcome.exceeded or not killed:
             return outcome
-    if outcome.status > 0:  # a script is free to exit so
+    if outcome.status > 0:  # a script may exit with such a status on purpose
         return outcome
-    if outcome.status == -signal.SIGKILL:  # every time: that is the kernel's out-of-memory killer
+    if outcome.status == -signal.SIGKILL:  # killed every time: the kernel's out-of-memory killer
         return replace(outcome, exceeded="memory")
     raise TriageError(
         f"{Path(argv[0]).name} was ended from outside by {signal.Signals(-outcome.status).name}, "
-        f"{_ATTEMPTS} times in a row",
+        f"{_MAX_ATTEMPTS} times in a row",
         "stop whatever sends that signal, and run the command again",
     )
 
 
 def _run_once(
-    start: Callable[[], _Child], capture: Capture, limits: Limits, cancellation: Cancellation
+    start: Callable[[], _Child], capture: OutputBuffer, limits: Limits, cancellation: Cancellation
 ) -> Outcome:
     started = time.monotonic()
     process = start()
     assert process.stdout is not None
-    meter = Meter(process.pid, limits.seconds, limits.memory, limits.idle)
+    meter = Meter(process.pid, limits)
     cancellation.groups.add(process.pid)
     try:
-        exceeded = _follow(process, capture, meter, cancellation)
+        exceeded = _read_until_exit(process, capture, meter, cancellation)
     finally:
         cancellation.groups.discard(process.pid)
         kill_group(process.pid)
-        meter.kill_strays()
+        meter.kill_children()
         process.stdout.close()
         process.has_ended(wait=True)
     cancellation.check()
     seconds = time.monotonic() - started
-    used = max(process.processor_seconds, meter.processor_seconds)  # a killed parent reaps nobody
+    # `wait4` misses the children of a process that was killed before it could reap them.
+    used = max(process.processor_seconds, meter.processor_seconds)
     return Outcome(process.returncode, capture.text(), seconds, exceeded, meter.peak_memory, used)
 
 
@@ -129,8 +137,15 @@ def _start(
             ) from error
 
 
-def _follow(process: _Child, capture: Capture, meter: Meter, stop: Cancellation) -> Limit | None:
-    """Read the output until the process ends, and say which limit ended it."""
+def _read_until_exit(
+    process: _Child, capture: OutputBuffer, meter: Meter, stop: Cancellation
+) -> Limit | None:
+    """Read the output until the process ends, and return the limit that it exceeded, if any.
+
+    The end of the output and the end of the process can come in either order: a process may close
+    its output and go on, or exit and leave a child that holds the pipe open. A process that exceeds
+    a limit gets SIGABRT and a moment to print its stack. The caller kills whatever is left.
+    """
     assert process.stdout is not None
     pipe = process.stdout.fileno()
     poller = select.poll()
@@ -138,31 +153,32 @@ def _follow(process: _Child, capture: Capture, meter: Meter, stop: Cancellation)
     closing = select.poll()
     closing.register(pipe, select.POLLHUP)
     exceeded: Limit | None = None
-    give_up = float("inf")
+    deadline = float("inf")
     closed = False
     pause = 0.0001
-    reads_left = _READS_AFTER_EXIT
-    while not stop.requested and time.monotonic() < give_up:
-        if closed:
+    reads_left = _MAX_READS_AFTER_EXIT
+    while not stop.requested and time.monotonic() < deadline:
+        if closed:  # the exit usually follows at once, so start with a short pause
             if process.has_ended():
                 break
-            pause = min(2 * pause, TICK)
+            pause = min(2 * pause, SAMPLE_SECONDS)
             time.sleep(pause)
-        elif poller.poll(TICK * 1000):
-            chunk = os.read(pipe, 1 << 16)
+        elif poller.poll(SAMPLE_SECONDS * 1000):
+            chunk = os.read(pipe, _READ_BYTES)
             capture.add(chunk)
             closed = not chunk
-            if len(chunk) < _TRICKLE and not capture.is_watched:
+            if len(chunk) < _SMALL_READ_BYTES and not capture.is_watched:
                 closing.poll(_GATHER_MILLISECONDS)
         elif process.has_ended() and not poller.poll(0):
             break  # a child that it left behind holds the pipe open
         if process.has_ended():
-            # The pipe holds its last words, but a child that it left behind may write for ever.
-            if (reads_left := reads_left - 1) < 0:
+            # Read what is left in the pipe, but not for ever: a child may still be writing to it.
+            reads_left -= 1
+            if reads_left < 0:
                 break
         elif not exceeded and (exceeded := meter.check()):
             # LLVM answers SIGABRT with a stack, which says where the time or memory went.
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.kill(meter.culprit(exceeded), signal.SIGABRT)
-            give_up = time.monotonic() + _STACK_DUMP_GRACE
+                os.kill(meter.thread_to_blame(exceeded), signal.SIGABRT)
+            deadline = time.monotonic() + _STACK_DUMP_SECONDS
     return exceeded

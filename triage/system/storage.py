@@ -1,4 +1,4 @@
-"""Files that outlive a run: where they go, and how they are written whole or not at all."""
+"""Finds the cache folder, and writes files atomically."""
 
 import os
 import threading
@@ -9,10 +9,10 @@ from platformdirs.unix import Unix
 
 
 def cache_dir() -> Path:
-    """`$TRIAGE_CACHE_DIR`, else `triage` in the user's cache folder. It may not exist yet."""
+    """Return `$TRIAGE_CACHE_DIR`, or else the user's cache folder for triage. It may not exist."""
     if chosen := os.environ.get("TRIAGE_CACHE_DIR"):
         return Path(chosen)
-    return Unix("triage").user_cache_path  # on macOS too, where it has always been
+    return Unix("triage").user_cache_path  # ~/.cache/triage, on macOS too
 
 
 def write_whole(

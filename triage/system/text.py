@@ -1,4 +1,4 @@
-"""Text as editors and shells save it: with a byte-order mark, as UTF-16, with CRLF."""
+"""Reads text as editors and shells save it: with a byte-order mark, as UTF-16, or with CRLF."""
 
 import io
 import itertools
@@ -16,20 +16,22 @@ from triage.errors import TriageError
 from triage.system.size_limits import SMALL_FILE_BYTES, too_large
 
 STDIN = "-"
-_PIECE = 1 << 20
+_CHUNK_CHARACTERS = 1 << 20
+# How much of a file's start is read to tell its encoding or format.
 SNIFF_BYTES = 4096
 _BINARY = re.compile(r"[\x00-\x06]")
-# What a web page, a chat program or an old editor leaves in text.
+# Invisible characters that a web page, a chat program or an old editor leaves in text, each with
+# its replacement.
 _STRAYS = {"\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
 _STRAY = re.compile(f"[{''.join(_STRAYS)}]")
 _STRING_OR_STRAY = re.compile(rf'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|({_STRAY.pattern})')
 
 
 def decoded(start: bytes) -> str:
-    """The start of a file as text.
+    """Decode the start of a file.
 
-    IR, flags and logs begin with ASCII as JSON does, so JSON's rule tells their encoding. A guess
-    by statistics takes short flag files and coloured logs for other scripts.
+    IR, flags and logs begin with ASCII, as JSON does, so JSON's rule tells their encoding. A
+    statistical guess would mistake short flag files and coloured logs for other writing systems.
     """
     return start.decode(json.detect_encoding(start), "replace")
 
@@ -39,7 +41,7 @@ def is_binary(text: str) -> bool:
 
 
 def without_strays(text: str) -> str:
-    """Code without colours, and without odd spaces outside its strings."""
+    """Remove colour codes from source code, and invisible characters outside its strings."""
     text = click.unstyle(text)
     if not _STRAY.search(text):
         return text
@@ -82,11 +84,11 @@ def open_text(path: str | Path, errors: str = "replace") -> Iterator[TextIO]:
 
 
 def read_text(path: str | Path, limit: int = SMALL_FILE_BYTES, errors: str = "replace") -> str:
-    """All of a small text file, such as YAML or a list of flags."""
+    """Read all of a small text file, such as YAML or a list of flags."""
     with open_text(path, errors) as file:
-        # In pieces: one read would reserve the whole limit, however small the file.
-        pieces = iter(lambda: file.read(_PIECE), "")
-        text = "".join(itertools.islice(pieces, limit // _PIECE + 1))
+        # Read in chunks: one read would reserve the whole limit, however small the file.
+        chunks = iter(lambda: file.read(_CHUNK_CHARACTERS), "")
+        text = "".join(itertools.islice(chunks, limit // _CHUNK_CHARACTERS + 1))
     if is_binary(text):
         raise TriageError(f"{path} is a binary file", "give the path of a text file")
     if len(text) > limit:

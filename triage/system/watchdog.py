@@ -1,6 +1,7 @@
-"""Cleans up after a run that could not: `python watchdog.py SCRATCH`.
+"""Kills a run's child processes and removes its scratch folder, even after `kill -9`.
 
-It waits for standard input to close, which happens even when its parent gets `kill -9`.
+triage starts `python watchdog.py SCRATCH` with a pipe as its standard input. The pipe closes
+however triage ends, and the watchdog then cleans up.
 """
 
 import contextlib
@@ -10,15 +11,17 @@ import signal
 import sys
 import time
 
+# The environment variable in which every child process carries the run's scratch folder.
 MARKER = "TRIAGE_SCRATCH"
-_PATIENCE = 2.0
+# A process that is stuck in the kernel cannot be killed, and must not hold up the exit.
+_KILL_TIMEOUT_SECONDS = 2.0
 
 
 def kill_marked(scratch: str) -> None:
-    """End every process that the run started. Each carries the scratch path in `MARKER`."""
-    give_up = time.monotonic() + _PATIENCE
-    # Until none is left: one may start another, or write a file, while it is being ended.
-    while (groups := _marked_groups(scratch)) and time.monotonic() < give_up:
+    """Kill every process that was started by the run with this scratch folder."""
+    deadline = time.monotonic() + _KILL_TIMEOUT_SECONDS
+    # Repeat until none is left, since a process may start another while it is being killed.
+    while (groups := _marked_groups(scratch)) and time.monotonic() < deadline:
         for group in groups:
             with contextlib.suppress(OSError):
                 os.killpg(group, signal.SIGKILL)
@@ -26,7 +29,10 @@ def kill_marked(scratch: str) -> None:
 
 
 def _marked_groups(scratch: str) -> set[int]:
-    """Whole groups, since a wrapper script may clear its child's environment."""
+    """Find the process groups in which some process carries the marker.
+
+    Whole groups are killed, because a wrapper script may clear its child's environment.
+    """
     import psutil
 
     groups = set()

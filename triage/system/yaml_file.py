@@ -1,4 +1,4 @@
-"""YAML whose values know where they came from, so that a mistake names its file, line and key.
+"""Reads the user's YAML files, so that a mistake is reported with its file, line and key.
 
     root = load_yaml(path)
     root.require_version(1)
@@ -6,7 +6,8 @@
     sets = {name: entry.texts() for name, entry in fields["sets"].mapping().items()}
 
 Scalars stay text until they are asked for as something else, so `3.10`, `no` and `0755` are
-never changed on the way in.
+never changed on the way in. msgspec, which validates our JSON, does not fit here: it knows no line
+numbers, and its errors leave out the keys of a dictionary, such as the name of a flag set.
 """
 
 import difflib
@@ -22,13 +23,16 @@ from triage.errors import TriageError
 from triage.system.size_limits import YAML_DEPTH, YAML_VALUES
 from triage.system.text import read_text
 
-_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
+_CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One value. `key` is the way to it, such as `sets.O3[0]`. A blank value is `None`."""
+    """One value in a file, with its line. A value that was left blank is `None`.
+
+    `key` is the path to the value, such as `sets.O3[0]`.
+    """
 
     value: "str | list[Entry] | dict[str, Entry] | None"
     file: str
@@ -36,6 +40,7 @@ class Entry:
     key: str
 
     def error(self, problem: str, hint: str = "") -> TriageError:
+        """Make an error that points at this value."""
         where = f"{self.file}:{self.line}: " + (f"{self.key}: " if self.key else "")
         return TriageError(where + problem, hint or "correct that line")
 
@@ -58,7 +63,8 @@ class Entry:
             if name not in fields:
                 raise self.error(f"the key {name} is missing", f"add `{name}:`")
         optional = set(allowed or ()) - set(required)
-        return {k: v for k, v in fields.items() if v.value is not None or k not in optional}
+        absent = {name for name in optional & fields.keys() if fields[name].value is None}
+        return {name: entry for name, entry in fields.items() if name not in absent}
 
     def sequence(self) -> "list[Entry]":
         """The items of a list. A blank value is an empty list."""
@@ -97,11 +103,12 @@ class Entry:
 
 
 def load_yaml(path: str | Path) -> Entry:
-    """The one document in a file."""
-    # What a copy from a web page brings. A fence leaves an empty line, so that numbers stay true.
-    text = _FENCE.sub("", read_text(path).replace("\N{NO-BREAK SPACE}", " "))
+    """Parse a file that holds one YAML document."""
+    # Text that was copied from a web page brings code fences and no-break spaces. A fence leaves
+    # an empty line behind, so that line numbers stay true.
+    text = _CODE_FENCE.sub("", read_text(path).replace("\N{NO-BREAK SPACE}", " "))
     try:
-        _refuse_past_limits(text, str(path))
+        _check_size(text, str(path))
         node = yaml.compose(text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # the scanner reads ahead, to a limit of its own
@@ -115,11 +122,11 @@ def load_yaml(path: str | Path) -> Entry:
         raise TriageError(f"{path}:{line}: not valid YAML: {error.reason}", "retype it") from None
     if node is None:
         return Entry(None, str(path), 1, "")
-    return _Builder(str(path)).build(node, "", 0)
+    return _EntryBuilder(str(path)).build(node, "", 0)
 
 
-def _refuse_past_limits(text: str, file: str) -> None:
-    """Before any tree is built, which for a huge file would take minutes."""
+def _check_size(text: str, file: str) -> None:
+    """Refuse a file past the limits before its tree is built, which could take minutes."""
     values = depth = 0
     for event in yaml.parse(text, yaml.CSafeLoader):
         values += isinstance(event, yaml.NodeEvent)
@@ -135,12 +142,16 @@ def _check_limits(file: str, values: int, depth: int) -> None:
         raise TriageError(f"{file} holds more than {YAML_VALUES:,} values", "split it")
 
 
-class _Builder:
+class _EntryBuilder:
+    """Turns PyYAML's nodes into entries, and writes out aliases as it goes."""
+
     def __init__(self, file: str) -> None:
-        self._file, self._built = file, itertools.count(1)
+        self._file = file
+        self._values_built = itertools.count(1)
 
     def build(self, node: yaml.Node, key: str, depth: int) -> Entry:
-        _check_limits(self._file, next(self._built), depth)  # now with aliases written out
+        # Checked again, because a few aliases can expand to billions of values.
+        _check_limits(self._file, next(self._values_built), depth)
         entry = Entry(None, self._file, node.start_mark.line + 1, key)
         if isinstance(node, yaml.MappingNode):
             return replace(entry, value=self._fields(node, key, depth + 1))
@@ -150,16 +161,17 @@ class _Builder:
         return entry if node.tag.endswith(":null") else replace(entry, value=node.value)
 
     def _fields(self, node: yaml.MappingNode, key: str, depth: int) -> dict[str, Entry]:
+        """Build a mapping. Its own keys override those that `<<` merges in."""
         merged: dict[str, Entry] = {}
         fields: dict[str, Entry] = {}
-        for name_node, value_node in node.value:
-            if name_node.tag.endswith(":merge"):
+        for key_node, value_node in node.value:
+            if key_node.tag.endswith(":merge"):
                 base = self.build(value_node, key, depth)
                 for source in base.value if isinstance(base.value, list) else [base]:
                     merged = {**source.mapping(), **merged}
                 continue
-            label = self.build(name_node, key, depth)
-            name = name_node.value if label.value is None else label.text()
+            label = self.build(key_node, key, depth)
+            name = key_node.value if label.value is None else label.text()
             entry = self.build(value_node, f"{key}.{name}" if key else name, depth)
             entry = replace(entry, line=label.line)
             if name in fields:
