@@ -6,7 +6,7 @@ from triage.ir.model import Module, Op, Value
 from triage.ir.structure import sources_of
 
 
-def hollow_reductions(op: Op, accumulators: Sequence[Value]) -> int:
+def count_degenerate_reductions(op: Op, accumulators: Sequence[Value]) -> int:
     """Results that ignore their accumulator, or all else. Neither is compiled as a reduction."""
     count = 0
     for yielded, accumulator in zip(op.body.ops[-1].operands, accumulators, strict=False):
@@ -15,7 +15,7 @@ def hollow_reductions(op: Op, accumulators: Sequence[Value]) -> int:
     return count
 
 
-def blind_comparator(op: Op) -> int:
+def count_degenerate_comparators(op: Op) -> int:
     """A sort must compare two elements."""
     return sum(len(sources_of(value, op.body)) < 2 for value in op.body.ops[-1].operands)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from triage.ir.model import Op, Value
-from triage.ir.ties import Ties
+from triage.ir.shape_ties import Ties
 
 # Picks some of an op's operands.
 Operands = Callable[[Op], Sequence[Value]]

@@ -6,15 +6,15 @@ from collections import defaultdict
 from dataclasses import replace
 
 from triage.dialects import linalg, tensor
-from triage.dialects.bodies import blind_comparator, hollow_reductions
+from triage.dialects.bodies import count_degenerate_comparators, count_degenerate_reductions
 from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands, second_operand
 from triage.dialects.linalg import is_configured as is_configured
 from triage.dialects.shape_rules import axes_of, carried_values, pairwise, require
-from triage.ir.followers import dynamic_sizes
 from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.shape_ties import Ties, axes
+from triage.ir.shape_updates import dynamic_sizes
 from triage.ir.structure import initial_values, is_function, is_terminator, numbers, segments
 from triage.ir.syntax import entries_of, items_of
-from triage.ir.ties import Ties, axes
 
 SUBSPAN = "hal.interface.binding.subspan"
 PUSH_CONSTANT = "hal.interface.constant.load"
@@ -199,16 +199,17 @@ DIALECT = Dialect(
             destinations=initial_values,
             unread=_apart_from_inputs,
             retypable=True,
-            flaws=blind_comparator,
+            flaws=count_degenerate_comparators,
         ),
         r"iree_linalg_ext\.scan": replace(
-            _overwriting(_scan), flaws=lambda op: hollow_reductions(op, op.body.arguments[:1])
+            _overwriting(_scan),
+            flaws=lambda op: count_degenerate_reductions(op, op.body.arguments[:1]),
         ),
         r"iree_linalg_ext\.(topk|arg_compare)": Meaning(
             constant_settings=operands(0),
             destinations=initial_values,
             unread=initial_values,
-            flaws=blind_comparator,
+            flaws=count_degenerate_comparators,
         ),
         r"iree_linalg_ext\.(fft|im2col|winograd\.\w+|(un)?pack|map_\w+)": Meaning(
             constant_settings=operands(0), destinations=initial_values, unread=initial_values

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from triage.dialects import tensor
-from triage.dialects.bodies import hollow_reductions
+from triage.dialects.bodies import count_degenerate_reductions
 from triage.dialects.dialect import Dialect, Meaning, ShapeRule
 from triage.dialects.shape_rules import elementwise, require
 from triage.ir.affine import AffineMap, linear_terms, parse_maps, print_maps
 from triage.ir.constants import constant_before
-from triage.ir.followers import axis_numbers
 from triage.ir.model import Block, Inapplicable, Op, Value
+from triage.ir.shape_ties import Axis, Relation, ShapeChange, Ties, axes
+from triage.ir.shape_updates import axis_numbers
 from triage.ir.structure import numbers, segments
 from triage.ir.syntax import integers, items_of, with_integers
-from triage.ir.ties import Axis, Relation, ShapeChange, Ties, axes
 
 
 def indexing_maps(op: Op) -> list[AffineMap] | None:
@@ -144,7 +144,7 @@ def _overwritten(op: Op) -> list[Value]:
 def _hollow(op: Op) -> int:
     if op.name != "linalg.reduce" and "reduction" not in (op.get("iterator_types") or ""):
         return 0
-    return hollow_reductions(op, op.body.arguments[-len(_outputs(op)) :])
+    return count_degenerate_reductions(op, op.body.arguments[-len(_outputs(op)) :])
 
 
 def _named(tie: ShapeRule) -> Meaning:

@@ -6,8 +6,8 @@ from triage.dialects.shape_rules import axes_of, pairwise, pick, require
 from triage.dialects.torch import non_tensors
 from triage.ir.constants import dense_integers
 from triage.ir.model import Op, Value
+from triage.ir.shape_ties import Ties, axes
 from triage.ir.structure import numbers
-from triage.ir.ties import Ties, axes
 
 _ELEMENTWISE = (
     "Abs|Neg|Exp|Log|Sqrt|Reciprocal|Sign|Erf|Floor|Ceil|Round|Sinh?|Cosh?|Tanh?|A(sin|cos|tan)h?"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from triage.ir.model import Inapplicable, Op
-from triage.ir.ties import Axis, Relation, Ties, axes
+from triage.ir.shape_ties import Axis, Relation, Ties, axes
 from triage.ir.types import Size, shaped
 
 Axes = Sequence[Axis]

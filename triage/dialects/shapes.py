@@ -5,9 +5,9 @@ import contextlib
 from triage.dialects.iree import is_configured
 from triage.dialects.registry import meaning
 from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.shape_ties import Ties, axes
 from triage.ir.structure import is_terminator
 from triage.ir.text_edits import values_in
-from triage.ir.ties import Ties, axes
 from triage.ir.types import has_unreadable_shape, shaped
 
 

@@ -4,13 +4,13 @@ import re
 
 from triage.dialects import shape_rules as rules
 from triage.dialects import tensor
-from triage.dialects.bodies import blind_comparator, hollow_reductions
+from triage.dialects.bodies import count_degenerate_comparators, count_degenerate_reductions
 from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands
 from triage.dialects.shape_rules import axes_of, pairwise, pick, require, without
 from triage.ir.model import Op
+from triage.ir.shape_ties import Axis, ShapeChange, Ties, axes
 from triage.ir.structure import numbers
 from triage.ir.syntax import entries_of, integers, items_of, with_integers
-from triage.ir.ties import Axis, ShapeChange, Ties, axes
 
 _ELEMENTWISE = (
     "abs|negate|exponential(_minus_one)?|log(_plus_one)?|logistic|r?sqrt|cbrt|sign|floor|ceil"
@@ -56,7 +56,7 @@ def _reduce_window(ties: Ties, op: Op) -> None:
 
 
 def _hollow(op: Op) -> int:
-    return hollow_reductions(op, op.body.arguments[: len(op.results)])
+    return count_degenerate_reductions(op, op.body.arguments[: len(op.results)])
 
 
 def _sort(ties: Ties, op: Op) -> None:
@@ -164,7 +164,7 @@ DIALECT = Dialect(
         r"stablehlo\.convolution": _op(_convolution),
         r"stablehlo\.reduce": Meaning(_reduce, retypable=True, flaws=_hollow),
         r"stablehlo\.reduce_window": Meaning(_reduce_window, retypable=True, flaws=_hollow),
-        r"stablehlo\.sort": Meaning(_sort, retypable=True, flaws=blind_comparator),
+        r"stablehlo\.sort": Meaning(_sort, retypable=True, flaws=count_degenerate_comparators),
         r"stablehlo\.gather": _op(_gather),
         r"stablehlo\.scatter": Meaning(constant_settings=operands(1, 2), retypable=True),
         r"stablehlo\.(while|if|case)": _op(rules.carried_values),

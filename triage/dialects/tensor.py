@@ -5,11 +5,11 @@ from dataclasses import replace
 from triage.dialects.dialect import Dialect, Meaning, Role, operands, second_operand
 from triage.dialects.shape_rules import concatenation, elementwise, require
 from triage.ir.constants import constant_before, constant_integer
-from triage.ir.followers import axis_numbers, dynamic_sizes, entry_per_axis, index_per_axis
 from triage.ir.model import Op, Value
+from triage.ir.shape_ties import Axis, Relation, ShapeChange, Ties, axes
+from triage.ir.shape_updates import axis_numbers, dynamic_sizes, entry_per_axis, index_per_axis
 from triage.ir.structure import numbers, segment_start, segments
 from triage.ir.syntax import integers, items_of
-from triage.ir.ties import Axis, Relation, ShapeChange, Ties, axes
 from triage.ir.types import DYNAMIC
 
 

@@ -4,8 +4,8 @@ from triage.dialects import shape_rules as rules
 from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands
 from triage.dialects.shape_rules import axes_of, pairwise, pick, require
 from triage.ir.model import Inapplicable, Op, Value
+from triage.ir.shape_ties import Ties, axes
 from triage.ir.structure import numbers
-from triage.ir.ties import Ties, axes
 
 _ELEMENTWISE = (
     "abs|neg|exp|exp2|expm1|log|log2|log10|log1p|sqrt|rsqrt|reciprocal|square|sign|erf|floor|ceil"

@@ -5,8 +5,8 @@ from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands
 from triage.dialects.shape_rules import axes_of, pairwise, pick, require
 from triage.ir.constants import dense_integers
 from triage.ir.model import Op
+from triage.ir.shape_ties import Axis, Ties, axes
 from triage.ir.structure import numbers
-from triage.ir.ties import Axis, Ties, axes
 
 _ELEMENTWISE = (
     "abs|exp|log|rsqrt|erf|floor|ceil|sin|cos|tanh|sigmoid|clamp|clz|cast|identity|add|sub|pow"

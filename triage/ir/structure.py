@@ -105,7 +105,7 @@ def remove_operands(op: Op, positions: set[int]) -> None:
     op.set_operands(value for at, value in enumerate(op.operands) if at not in positions)
 
 
-def follow_dialect(new: Op, root: Op) -> None:
+def match_property_style(new: Op, root: Op) -> None:
     """Give a new op attributes for its properties if the ops of its dialect in `root` have none.
 
     Older releases reject properties on the dialects that had not taken them up yet.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from triage.dialects import is_constant
 from triage.dialects.iree import ORDINAL, PUSH_CONSTANT
 from triage.ir.model import Inapplicable, Module, Op, Value
-from triage.ir.structure import follow_dialect, functions
+from triage.ir.structure import functions, match_property_style
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.dispatch_io import layout_of, set_layout
 from triage.reducers.rewrites.draft import Draft
@@ -38,7 +38,7 @@ def _load_directly(
         for number in range(layout.constants, layout.constants + (1 if merged else len(ends)))
     ]
     for load in loads:
-        follow_dialect(load, function)
+        match_property_style(load, function)
     function.body.insert(0, *loads)
     set_layout(function, replace(layout, constants=layout.constants + len(loads)))
     for number, end in enumerate(ends):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from triage.dialects import KnownSettings, is_computation, is_setting, ties_of
 from triage.ir.model import Module, Op, Value
+from triage.ir.shape_ties import DROPPED
 from triage.ir.structure import functions
-from triage.ir.ties import DROPPED
 from triage.ir.types import is_tensor
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.boundary import new_input

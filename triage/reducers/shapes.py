@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from triage.dialects import holds_no_data, ties_of
 from triage.dialects.iree import SUBSPAN
 from triage.ir.model import Inapplicable, Module, Op, Value
+from triage.ir.shape_ties import DROPPED, Axis, Ties
 from triage.ir.structure import functions
-from triage.ir.ties import DROPPED, Axis, Ties
 from triage.ir.types import is_tensor
 from triage.reducers.bindings import merge_binding
 from triage.reducers.edit import Batch, Context, Edit, Reducer, edit

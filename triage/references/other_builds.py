@@ -10,7 +10,7 @@ from triage.compiler.runtime import Execution
 from triage.compiler.targets import CPU, VMVX, Target, backends_of, chip_of, describes_target
 from triage.numerics.tensors import Tensor
 from triage.numerics.verdict import Origin
-from triage.reducers.rewrites.observing import return_values
+from triage.reducers.rewrites.slicing import return_values
 from triage.references.build import Build
 from triage.references.lowering import OF_PROGRAM
 from triage.references.recording import recordable

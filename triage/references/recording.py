@@ -7,7 +7,7 @@ from triage.compiler.program import Program
 from triage.dialects import KnownSettings, holds_no_data, is_computation, is_constant, is_setting
 from triage.ir.model import Value
 from triage.numerics.tensors import Tensor, ValueType, converted
-from triage.reducers.rewrites.observing import return_values, values_of
+from triage.reducers.rewrites.slicing import return_values, values_of
 from triage.references.reference import Reference, RunScope
 
 _BYTES = 1 << 30

@@ -10,7 +10,7 @@ from triage.dialects.iree import BINDING_TYPE, ORDINAL, PUSH_CONSTANT, SUBSPAN
 from triage.ir.constants import constant_before
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.structure import (
-    follow_dialect,
+    match_property_style,
     remove_operands,
     segment_sizes,
     segments,
@@ -133,7 +133,7 @@ def load_before(op: Op, function: Op, like: Value) -> Value:
     binding = _bind(op, function, f"!{dialect}.dispatch.tensor<readonly:{like.type}>", sizes)
     whole = _whole(like.type) | segment_sizes([binding], sizes, [], sizes, [])
     load = Op(f"{dialect}.dispatch.tensor.load", [binding, *sizes, *sizes], [like.type], whole)
-    follow_dialect(load, function)
+    match_property_style(load, function)
     op.insert_before(load)
     return load.results[0]
 
@@ -148,7 +148,7 @@ def store_before(op: Op, function: Op, value: Value) -> None:
     binding = _bind(op, function, f"!{dialect}.dispatch.tensor<writeonly:{value.type}>", sizes)
     whole = _whole(value.type) | segment_sizes([value], [binding], sizes, [], sizes, [])
     store = Op(f"{dialect}.dispatch.tensor.store", [value, binding, *sizes, *sizes], [], whole)
-    follow_dialect(store, function)
+    match_property_style(store, function)
     op.insert_before(store)
 
 
@@ -165,7 +165,7 @@ def _bind(op: Op, function: Op, type: str, sizes: list[Value]) -> Value:
     if layout := layout_of(function):
         properties = {"binding": f"{len(layout.bindings)} : index", "layout": str(layout)}
         subspan = Op(SUBSPAN, sizes, [type], properties | segment_sizes([], sizes))
-        follow_dialect(subspan, function)
+        match_property_style(subspan, function)
         op.insert_before(subspan)
         set_layout(function, replace(layout, bindings=(*layout.bindings, PLAIN_BINDING)))
         return subspan.results[0]

@@ -18,7 +18,7 @@ from triage.ir.printer import print_module
 from triage.ir.structure import symbol_name
 from triage.numerics.verdict import RunVerdict
 from triage.reducers.rewrites.cutting import neighbourhood
-from triage.reducers.rewrites.observing import is_pure, keep_slice
+from triage.reducers.rewrites.slicing import is_pure, keep_slice
 from triage.references.recording import Recording, arguments_of, record
 from triage.references.reference import Reference, RunScope, Unsupported
 from triage.symptoms.running.call_under_test import BuiltProgram, CallUnderTest

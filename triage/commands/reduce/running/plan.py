@@ -22,7 +22,7 @@ from triage.ir.types import is_tensor
 from triage.numerics.tensors import Tensor, digest
 from triage.numerics.verdict import RunVerdict
 from triage.reducers import RUN_REDUCERS, names
-from triage.reducers.rewrites.observing import is_pure, keep_slice, values_of
+from triage.reducers.rewrites.slicing import is_pure, keep_slice, values_of
 from triage.reducers.rewrites.tags import add_tags, remove_tags
 from triage.references.recording import Recording, arguments_of, record, recordable
 from triage.references.reference import RunScope, Unsupported

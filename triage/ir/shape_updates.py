@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from triage.ir.constants import constant_integer
 from triage.ir.model import Op
+from triage.ir.shape_ties import Axis, ShapeChange, Ties, axes
 from triage.ir.syntax import integers, with_integers
-from triage.ir.ties import Axis, ShapeChange, Ties, axes
 from triage.ir.types import DYNAMIC
 
 
