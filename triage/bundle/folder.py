@@ -22,6 +22,7 @@ from triage.bundle.files import (
     STATE_FILES,
 )
 from triage.bundle.filtered_file import FilteredFile
+from triage.bundle.privacy_filter import PrivacyFilter
 from triage.bundle.reading import private_folder, read_report
 from triage.bundle.report import Report
 from triage.errors import TriageError
@@ -52,6 +53,8 @@ class BundleFolder:
     def __init__(self, path: Path, identity: str, protected: Sequence[Path]) -> None:
         self.path, self.identity = path, identity
         self.written: dict[str, Path] = {}
+        # The filter that the written files passed. The texts that describe them must pass it too.
+        self.privacy_filter: PrivacyFilter | None = None
         self._private = private_folder(path)
         self._protected = {file.resolve() for file in protected}
         self._stale = _files_of_old_bundle(path)
@@ -89,11 +92,11 @@ class BundleFolder:
         """Whether a file of that name is here that no bundle wrote, or that is an input."""
         return any(self._is_foreign(each / name) for each in (self.path.absolute(), self._private))
 
-    def write(self, cleared: FilteredFile) -> None:
+    def write(self, filtered: FilteredFile) -> None:
         """An older bundle stays whole until there is something to put in its place."""
-        name, content = cleared.name, cleared.content
-        file = (self._private if cleared.is_private else self.path.absolute()) / name
-        if cleared.is_private and not self.can_hold_private:
+        name, content = filtered.name, filtered.content
+        file = (self._private if filtered.is_private else self.path.absolute()) / name
+        if filtered.is_private and not self.can_hold_private:
             self.remove(name)
             return
         self._refuse_if_foreign(file)
@@ -104,7 +107,7 @@ class BundleFolder:
         for old in sorted(self._stale - kept - {file}, key=lambda old: old.name == REPORT):
             old.unlink(missing_ok=True)
         self._stale = kept
-        if cleared.is_private:
+        if filtered.is_private:
             self._private.mkdir(0o700, exist_ok=True)
         pieces = [content.encode(errors="surrogateescape")] if isinstance(content, str) else content
         write_whole(file, pieces, executable=name.endswith(".sh"))

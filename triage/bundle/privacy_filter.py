@@ -1,13 +1,15 @@
-"""The one way into a bundle, its zip and its issue link.
+"""Decides what of a reduction may be posted. All of a bundle and its issue link pass through here.
 
-What is let through follows from where it came from:
+"Real values" are numbers from the user's own weights or inputs. The filter treats content by where
+it came from:
 
 - The user's IR loses its comments. It is withheld if it has real values that may not be posted.
-- What a tool made from that IR goes wherever the IR goes.
-- The data of a run is withheld on the same terms, and wherever the weights are.
-- Text that quotes any of these loses each number that is not in the bundle anyway.
+- Files that a tool derived from that IR are withheld whenever the IR or its weights are.
+- The inputs and outputs of a run are withheld on the same terms, and also whenever the weights are,
+  because outputs reveal the weights that computed them.
+- Text that may quote any of these loses each number that is not in the bundle anyway.
 
-What is withheld goes to a folder beside the bundle. Nothing holds a folder of this machine.
+Withheld files go to a private folder beside the bundle. No file keeps a path of this machine.
 """
 
 import base64
@@ -16,7 +18,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -32,183 +34,217 @@ from triage.bundle.files import (
     repro_name,
 )
 from triage.bundle.filtered_file import FilteredFile
-from triage.bundle.scripts import finding_private, script, with_run_line
+from triage.bundle.scripts import script, with_private_lookup, with_run_line
 from triage.bundle.side_files import SideFiles, is_text, needs_encoding
 from triage.compiler.case import Case, Source
 from triage.ir.literals import BYTECODE_MAGIC, Element, Literal, find_literals
 from triage.system.json_documents import map_strings
 
-# A replay runs these fields of a report, which are the user's command and quote no input.
-_REPLAYED = ("flags", "env", "match", "controls")
+# These fields of a report make up the command that `replay` runs. They quote no input, and taking
+# numbers out of them would change the command.
+_COMMAND_FIELDS = ("flags", "env", "match", "controls")
 
 
 class PrivacyFilter:
-    """Decides, for one result, what of it may be posted."""
+    """Turns one result into files that are each marked as public or private.
+
+    The decisions depend on the repro and the files of the result that the filter is built from.
+    `redacted` and `report` take a result again, because it gains its confirmation and its totals
+    after the files are written.
+    """
 
     def __init__(self, result: ReductionResult) -> None:
         self._result = result
-        self._repro = repro_name(result.repro.tool)
-        self._in_ir = _real_values_in(result.repro.ir) if result.real is None else result.real
-        run_data = [f.content for f in result.files.values() if isinstance(f.content, RunData)]
-        self._heavy_side_files = [
-            name for name, path in result.side_files.files.items() if holds_data(path)
-        ]
-        weights = self._in_ir + (RealValues.many(True) if self._heavy_side_files else RealValues())
-        self.real = sum((each.real for each in run_data), weights)
-        is_closed = not result.includes_data
-        self.withholds_repro = is_closed and not self._in_ir.may_be_posted
-        self._withholds_products = is_closed and not weights.may_be_posted
-        self._withholds_run = is_closed and not self.real.may_be_posted
+        self._repro_name = repro_name(result.repro.tool)
+        self._holds_data = cache(holds_data)  # it may parse the whole file
+        self._real_in_repro = (
+            _real_values_in(result.repro.ir) if result.real is None else result.real
+        )
+        # Files that the repro's own flags read. Those that an extra's flags read join later.
+        self._side_files_with_data = self._find_side_files_with_data()
+        weights = self._real_in_weights()
+        self.real_values = weights + self._real_in_run_data()
+        self._withholds_repro = self._withholds(self._real_in_repro)
+        self._withholds_derived_files = self._withholds(weights)
+        self._withholds_run_data = self._withholds(self.real_values)
 
     def files(self) -> list[FilteredFile]:
-        """All but the texts that tell of the others. A large file is read only as it is written."""
+        """Every file but the README, the report and the output. Large ones are read lazily."""
         result = self._result
         packed = result.pack(result.repro)
-        cleared = [FilteredFile(self._repro, self._repro_content(), self.withholds_repro)]
-        scripts = {SCRIPT: script(packed, self._repro, runs=result.runtime is not None)}
+        files = [FilteredFile(self._repro_name, self._repro_content(), self._withholds_repro)]
+        scripts = {SCRIPT: script(packed, self._repro_name, runs=result.runtime is not None)}
         for name, file in result.files.items():
             if isinstance(file.content, RunData):
-                cleared.append(
-                    FilteredFile(name, self._run_data(file.content), self._withholds_run)
-                )
+                content = self._run_data_content(file.content)
+                files.append(FilteredFile(name, content, self._withholds_run_data))
             elif isinstance(file.content, str) and name.endswith(".sh"):
                 scripts[name] = file.content  # its paths are the bundle's own by now
             else:
-                cleared.append(self._product(name, file.content))
-        cleared += itertools.starmap(self._side_file, result.side_files.files.items())
-        private = [each.name for each in cleared if each.is_private]
-        return cleared + [
-            FilteredFile(name, finding_private(text, private)) for name, text in scripts.items()
-        ]
+                files.append(self._derived_file(name, file.content))
+        # Side files come last, because packing a derived case above can add more of them.
+        files += [self._side_file(name, path) for name, path in result.side_files.files.items()]
+        private = [file.name for file in files if file.is_private]
+        for name, text in scripts.items():
+            files.append(FilteredFile(name, with_private_lookup(text, private)))
+        return files
 
-    def holders(self) -> dict[str, RealValues]:
-        """The files that have real values."""
-        found = {self._repro: self._in_ir}
+    def real_values_by_file(self) -> dict[str, RealValues]:
+        """The files that have real values, whether they are withheld or not."""
+        found = {self._repro_name: self._real_in_repro}
         for name, file in self._result.files.items():
             if isinstance(file.content, RunData):
                 found[name] = file.content.real
-        found |= {self._side_name(name): RealValues.many(True) for name in self._heavy_side_files}
+        for name in self._side_files_with_data:
+            is_encoded = needs_encoding(self._result.side_files.files[name])
+            found[f"{name}.base64" if is_encoded else name] = RealValues.many(are_needed=True)
         return {name: real for name, real in found.items() if real.count}
 
-    @cached_property
-    def posted(self) -> ReductionResult:
-        """The result as the issue text and the report may tell it."""
-        result, failure = self._result, self._result.failure
+    def redacted(self, result: ReductionResult) -> ReductionResult:
+        """The result without the private values that its messages and its parts quote."""
+        # Asked again, so that side files which joined with the extras count too.
+        hides_run = self._withholds(self._real_in_weights() + self._real_in_run_data())
         # Until a bundle is confirmed, its output is that of the user's own input.
-        hides = self._withholds_run or not (result.confirmed or result.includes_data)
+        quotes_own_input = not result.confirmed and not result.includes_data
+        hides_values = result.symptom.traits.runs_program and (hides_run or quotes_own_input)
 
-        def quoted(text: str) -> str:
-            text = self.text(privacy.without_quoted_comments(text))
-            return privacy.without_run_values(text) if hides and self._is_run else text
+        def redact(text: str) -> str:
+            text = self.scan(privacy.without_quoted_comments(text))
+            return privacy.without_run_values(text) if hides_values else text
 
+        failure = result.failure
         return replace(
             result,
-            failure=failure and replace(failure, message=quoted(failure.message)),
-            output=quoted(result.output),
-            parts=tuple(map(self._posted_part, result.parts)),
+            failure=failure and replace(failure, message=redact(failure.message)),
+            output=redact(result.output),
+            parts=tuple(self._redacted_part(part, hides_run) for part in result.parts),
         )
 
-    def text(self, text: str) -> str:
-        """The last scan, for any text that may quote the input."""
-        return privacy.without_weights(self._result.scrub(text), self._posted_ir)
+    def scan(self, text: str) -> str:
+        """The last step for any text: remove local paths, and constants that the repro lacks."""
+        return privacy.without_weights(self._result.scrub(text), self._public_ir)
 
-    def prose(self, name: str, text: str) -> FilteredFile:
-        return FilteredFile(name, self.text(text))
+    def text_file(self, name: str, text: str) -> FilteredFile:
+        return FilteredFile(name, self.scan(text))
 
-    def report(self, fields: Mapping[str, Any]) -> FilteredFile:
-        """`fields` are those that only the folder knows."""
-        told = self.posted.to_json()
-        commands = map_strings(self._result.scrub, {name: told[name] for name in _REPLAYED})
-        document = {**map_strings(self.text, told), **commands, **fields}
+    def report(self, result: ReductionResult, fields: Mapping[str, Any]) -> FilteredFile:
+        """`report.json` for the result, with the `fields` that only the folder knows."""
+        document = self.redacted(result).to_json()
+        command = map_strings(result.scrub, {name: document[name] for name in _COMMAND_FIELDS})
+        document = {**map_strings(self.scan, document), **command, **fields}
         return FilteredFile(REPORT, json.dumps(document, indent=2) + "\n")
 
-    @property
-    def _is_run(self) -> bool:
-        return self._result.symptom.traits.runs_program
+    def _withholds(self, real: RealValues) -> bool:
+        return not self._result.includes_data and not real.may_be_posted
+
+    def _find_side_files_with_data(self) -> list[str]:
+        files = self._result.side_files.files
+        return [name for name, path in files.items() if self._holds_data(path)]
+
+    def _real_in_weights(self) -> RealValues:
+        if self._find_side_files_with_data():
+            return self._real_in_repro + RealValues.many(are_needed=True)
+        return self._real_in_repro
+
+    def _real_in_run_data(self) -> RealValues:
+        contents = (file.content for file in self._result.files.values())
+        return sum((each.real for each in contents if isinstance(each, RunData)), RealValues())
 
     @cached_property
-    def _posted_ir(self) -> str:
+    def _public_ir(self) -> str:
+        """The text of the repro if readers get to see it. Other files may repeat its numbers."""
         ir = self._result.repro.ir
-        return "" if self.withholds_repro or ir.size > GIST_FILE_BYTES else ir.text()
+        return "" if self._withholds_repro or ir.size > GIST_FILE_BYTES else ir.text()
 
     @cached_property
-    def _posted_numbers(self) -> frozenset[Element]:
-        return frozenset().union(*(each.distinct for each in find_literals(self._posted_ir)))
+    def _public_numbers(self) -> frozenset[Element]:
+        return frozenset().union(*(each.distinct for each in find_literals(self._public_ir)))
 
-    def _posted_part(self, part: Part) -> Part:
-        fields, hide = dict(part.fields), privacy.without_run_values
-        if run := fields.get("run"):
-            is_private = self._result.has_data or not run["made_up"]
-            if is_private and not self._result.includes_data:  # the verdict on the input
-                fields["run"] = {**map_strings(hide, run), "repro": run["repro"]}
-                part = replace(part, context=tuple(map(hide, part.context)))
-            if self._withholds_run:
-                fields["run"] = map_strings(hide, run)
-                happened, steps = (tuple(map(hide, each)) for each in (part.happened, part.steps))
-                part = replace(part, happened=happened, steps=steps)
-        return replace(part, fields=fields)
+    def _redacted_part(self, part: Part, hides_run: bool) -> Part:
+        """Hide values in a part about a run, which covers both the original input and the repro."""
+        run, hide = part.fields.get("run"), privacy.without_run_values
+        if not run:
+            return part
+        original_is_private = self._result.has_data or not run["made_up"]
+        if original_is_private and not self._result.includes_data:
+            fields = {**part.fields, "run": {**map_strings(hide, run), "repro": run["repro"]}}
+            part = replace(part, fields=fields, context=tuple(map(hide, part.context)))
+        if hides_run:
+            part = replace(
+                part,
+                fields={**part.fields, "run": map_strings(hide, run)},
+                happened=tuple(map(hide, part.happened)),
+                steps=tuple(map(hide, part.steps)),
+            )
+        return part
 
     def _repro_content(self) -> str | Iterable[bytes]:
         repro = self._result.repro
-        return self._ir(repro) if self._repro == IR else self._result.scrub(repro.ir.text())
+        if self._repro_name == IR:
+            return self._ir_content(repro)
+        return self._result.scrub(repro.ir.text())
 
-    def _product(self, name: str, content: str | Case) -> FilteredFile:
-        """Whoever made it, IR is also searched for numbers that the repro does not have."""
+    def _derived_file(self, name: str, content: str | Case) -> FilteredFile:
+        """A file that an extra made. IR is withheld too if it has weights that the repro lacks."""
         ir = content.ir if isinstance(content, Case) else Source(content)
-        is_private = self._withholds_products
+        is_private = self._withholds_derived_files
         if self._result.has_data and not self._result.includes_data and name.endswith(".mlir"):
             is_private = is_private or self._has_other_numbers(ir)
         if isinstance(content, Case):
-            return FilteredFile(name, self._ir(content), is_private)
+            return FilteredFile(name, self._ir_content(content), is_private)
         return FilteredFile(name, self._result.scrub(content), is_private)
 
     def _has_other_numbers(self, ir: Source) -> bool:
-        if ir.path and ir.size > GIST_FILE_BYTES:  # only weights keep IR in a file
+        if ir.path and ir.size > GIST_FILE_BYTES:  # only weights make IR this large
             return True
-        weights = (
-            each for each in _weights_in(ir.text()) if not (each.is_plain or each.looks_like_scales)
-        )
-        return any(not each.distinct <= self._posted_numbers for each in weights)
+        for literal in _weights_in(ir.text()):
+            is_harmless = literal.is_plain or literal.looks_like_scales
+            if not is_harmless and not literal.distinct <= self._public_numbers:
+                return True
+        return False
 
-    def _ir(self, case: Case) -> str | Iterable[bytes]:
+    def _ir_content(self, case: Case) -> str | Iterable[bytes]:
+        """The IR of a case under its `RUN` line, without comments or local paths."""
         packed = self._result.pack(case)
         if case.ir.path is None or case.ir.size <= GIST_FILE_BYTES:
             text = privacy.without_comments(case.ir.text())
             return self._result.scrub(with_run_line(text, packed))
-        return itertools.chain([with_run_line("", packed).encode()], self._lines(case.ir.path))
+        run_line = with_run_line("", packed).encode()
+        return itertools.chain([run_line], self._scrubbed_pieces(case.ir.path))
 
-    def _lines(self, path: Path) -> Iterator[bytes]:
-        """Of IR that the compiler printed. A line may be a gigabyte, and passes in pieces."""
+    def _scrubbed_pieces(self, path: Path) -> Iterator[bytes]:
+        """Stream large IR, one line of which may be a gigabyte.
+
+        The compiler printed this IR, so it has no comments to remove.
+        """
         with path.open("rb") as file:
             while piece := file.readline(GIST_FILE_BYTES):
-                yield (
-                    os.fsencode(self._result.scrub(os.fsdecode(piece))) if b"/" in piece else piece
-                )
+                if b"/" in piece:
+                    piece = os.fsencode(self._result.scrub(os.fsdecode(piece)))
+                yield piece
 
-    def _run_data(self, data: RunData) -> str | Iterable[bytes]:
+    def _run_data_content(self, data: RunData) -> str | Iterable[bytes]:
         if isinstance(data.content, str):
             return self._result.scrub(data.content)
         return [data.content] if isinstance(data.content, bytes) else Source(data.content).chunks()
 
-    def _side_name(self, name: str) -> str:
-        return f"{name}.base64" if needs_encoding(self._result.side_files.files[name]) else name
-
     def _side_file(self, name: str, path: Path) -> FilteredFile:
-        content: str | Iterable[bytes] = Source(path).chunks()
-        keeps_comments = self._result.needs_side_comments
+        """A file that a flag names: scrubbed if it is text, in base64 if it is a small binary."""
+        is_private = not self._result.includes_data and self._holds_data(path)
         if needs_encoding(path):
-            content = base64.encodebytes(path.read_bytes()).decode() or "\n"
-        elif path.suffix.lower() == ".mlir" and is_text(path) and not keeps_comments:
-            content = self._result.scrub(privacy.without_comments(path.read_text("utf-8")))
-        elif path.stat().st_size <= GIST_FILE_BYTES and is_text(path):
-            content = self._result.scrub(path.read_text("utf-8"))
-        # Not from the list: a file that only an extra's flags read joins as that extra is cleared.
-        is_private = not self._result.includes_data and holds_data(path)
-        return FilteredFile(self._side_name(name), content, is_private)
+            encoded = base64.encodebytes(path.read_bytes()).decode() or "\n"
+            return FilteredFile(f"{name}.base64", encoded, is_private)
+        drops_comments = path.suffix.lower() == ".mlir" and not self._result.needs_side_comments
+        if (drops_comments or path.stat().st_size <= GIST_FILE_BYTES) and is_text(path):
+            text = path.read_text("utf-8")
+            if drops_comments:
+                text = privacy.without_comments(text)
+            return FilteredFile(name, self._result.scrub(text), is_private)
+        return FilteredFile(name, Source(path).chunks(), is_private)
 
 
 def may_have_data(case: Case) -> bool:
-    """Whether an input may have weights: in it, or in a file that it names."""
+    """Whether an input may have weights, either in its own text or in a file that it names."""
     if case.model or case.ir.size > GIST_FILE_BYTES or case.ir.start().startswith(BYTECODE_MAGIC):
         return True
     text = case.ir.text()
@@ -216,11 +252,12 @@ def may_have_data(case: Case) -> bool:
 
 
 def unfinished_repro(case: Case, text: str, is_private: bool) -> FilteredFile:
-    """The best IR so far, for a run that is killed before it can write its bundle."""
+    """The best IR so far as a file, in case the run is killed before it writes its bundle."""
     return FilteredFile(IR, privacy.scrub(with_run_line(text, SideFiles().pack(case))), is_private)
 
 
 def resume_state(document: Mapping[str, Any], is_private: bool) -> FilteredFile:
+    """The state from which a reduction resumes, as a file without local paths."""
     text = json.dumps(map_strings(privacy.scrub, document))
     return FilteredFile(PRIVATE_RESUME if is_private else RESUME, text, is_private)
 
@@ -236,6 +273,7 @@ def _real_values_in(ir: Source) -> RealValues:
 
 
 def holds_data(side_file: Path) -> bool:
+    """Whether a file that a flag names holds weights or other tensors."""
     if side_file.suffix.lower() == ".mlir":
         return _real_values_in(Source(side_file)).count > 0
     return privacy.is_tensor_file(side_file.name)

@@ -65,7 +65,7 @@ def script(packed: Packed, file: str, *, runs: bool = False) -> str:
     return "\n".join([*lines, ""])
 
 
-def finding_private(text: str, private: Collection[str]) -> str:
+def with_private_lookup(text: str, private: Collection[str]) -> str:
     """A script that reads the `private` files from beside the bundle, unless they were moved in."""
     used = []
     for name in private:

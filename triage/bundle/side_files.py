@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from triage.bundle.files import GIST_FILE_BYTES, GIST_FILES, is_reserved
@@ -40,7 +41,7 @@ class Packed:
         """With `folder` empty or ending in a slash."""
         return tuple(flag.replace(HERE, folder) for flag in self.flags)
 
-    @property
+    @cached_property
     def encoded(self) -> list[str]:
         return [name for name, path in self.files.items() if needs_encoding(path)]
 
