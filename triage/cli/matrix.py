@@ -101,7 +101,7 @@ def command(
 
     if (output or time_limit or include_data) and not reduce:
         raise click.UsageError(
-            "-o, --time-limit and --include-data go with --reduce. For results, see --json."
+            "-o, --time-limit and --include-data need --reduce. For results, see --json."
         )
     wanted.refuse_idle_reference("add --run")
     names_files = wanted.runtime or wanted.parameters or wanted.run_command or wanted.good_compiler

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 _CONTROL_RESULTS = {
     "passes": "still passes",
     "same": "now fails in the same way",
-    "other": "fails in another way, which says nothing",
-    None: "not tried, as that build is not at hand",
+    "other": "fails in another way, so it cannot confirm the bug",
+    None: "not tried; name that build with --good-compiler",
 }
 
 
@@ -74,7 +74,9 @@ def command(
 def with_run(choices: "Choices", run: bool, device: str | None, runtime: str | None) -> "Choices":
     if not run:
         if device or runtime:
-            raise TriageError("that option is for running the program", "add --run")
+            raise TriageError(
+                "an option that you gave applies only when the program is run", "add --run"
+            )
         return choices
     require_run_extra()
     from triage.compiler.runtime import named_runtime
@@ -128,9 +130,15 @@ def _show(bundle: "Bundle", result: "Replay") -> None:
     times = f" ({result.attempts} compiles)" if result.attempts > 1 else ""
     is_contradicted = any(seen is Verdict.SAME for _, seen in result.controls)
     if result.verdict is Verdict.SAME:
-        say("reproduces", f"{name} fails as it did{times}", "bold green")
+        say("reproduces", f"{name} still fails in the same way{times}", "bold green")
     elif result.verdict is Verdict.PASSES:
-        does = "runs rightly" if report.run else "is no slower" if report.slower else "compiles"
+        does = (
+            "gives the right result"
+            if report.run
+            else "is no slower"
+            if report.slower
+            else "compiles"
+        )
         say("gone", f"{name} does not reproduce: it {does}{times}", "bold yellow")
     elif is_contradicted:
         say("differs", f"{name} fails, but so does a control: it may be another bug", "bold yellow")

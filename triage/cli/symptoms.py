@@ -89,7 +89,9 @@ class SymptomOptions:
         single = (self.function, self.device, self.runtime, self.rtol, self.atol)
         is_said = self.inputs or self.expected or self.parameters or set(single) != {None}
         if is_said and not self.runs:
-            raise TriageError("that option is for running the program", "add --run")
+            raise TriageError(
+                "an option that you gave applies only when the program is run", "add --run"
+            )
 
     @property
     def runs(self) -> bool:

@@ -94,7 +94,7 @@ def _runs(staged: Staged, choices: Choices) -> Symptom | None:
     if not choices.run:
         raise TriageError(
             f"the fault of {bundle.name} shows only when its code is run",
-            "add --run to have that done, confined",
+            "add --run to run its code in a sandbox",
         )
     from triage.symptoms.running.flag_file import RunsFlagFile  # which needs the extra `[run]`
 
@@ -111,7 +111,7 @@ def _slower(staged: Staged, choices: Choices) -> Symptom | None:
     record, control = next(iter(staged.controls), (None, None))
     if control is None:
         raise TriageError(
-            f"{staged.bundle.name} is compared with a build that is not at hand",
+            f"{staged.bundle.name} needs a second build to compare with, and none was given",
             f"name it with --good-compiler{f': {record.compiler}' if record else ''}",
         )
     return Slower(ratio, Control(control.flags, control.toolchain))

@@ -44,6 +44,6 @@ class Script(Symptom):
 
     def absent(self, name: str) -> NothingToDo:
         return NothingToDo(
-            f"{self.path.name} does not exit 0 for {name}, so there is nothing to keep",
+            f"{self.path.name} does not exit 0 for {name}, so there is no failure to reduce",
             "make it exit 0 while the symptom shows; it runs in an empty folder",
         )

@@ -34,7 +34,7 @@ def show_run(
     types = ", ".join(map(spell_type, report.inputs[:_MOST_LISTED]))
     types += ", …" if len(report.inputs) > _MOST_LISTED else ""
     inputs = f"generated {types}" if report.has_generated_inputs and types else types or "no inputs"
-    others = f"; this is the worst of {report.calls} calls" if report.calls > 1 else ""
+    others = f"; this is the worst result of {report.calls} calls" if report.calls > 1 else ""
     line("ran", f"{report.program.name} on {report.tested.device}, with {inputs}{others}")
     if not report.is_steady:
         line("flaky", "its results change from run to run")
@@ -62,10 +62,10 @@ def _coverage(report: RunReport) -> str:
     if not report.allowance:
         return f"{text}, and had to be equal"
     percent = np.format_float_positional(100 * report.allowance, 2, fractional=False, trim="-")
-    return f"{text}; an error of up to {percent}% of their size could pass"
+    return f"{text}; an error of up to {percent}% of their size would be accepted"
 
 
 def _show_map(difference: Difference) -> None:
     for at, row in enumerate(difference.map()):
-        legend = f"  {spell_type(difference.got)}: # wrong, + partly, . right"
+        legend = f"  {spell_type(difference.got)}: # wrong, + partly wrong, . right"
         line("" if at else "map", row if at else row + legend)
