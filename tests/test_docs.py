@@ -4,17 +4,18 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 
 import pytest
 from support import ROOT, SAMPLES, triage
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), SAMPLES / "README.md"]
-# Times and addresses differ from run to run.
-VARIES = re.compile(r"0x\w+|\d+\.\d+ s\b")
+# Addresses and times differ from run to run, and the number of compiles depends on the cores.
+VARIES = re.compile(r"0x\w+|\d+\.\d+ s\b|\d+ compiles")
 
 
 def sessions(page):
-    """Each `$ triage` command of a page, with the lines shown under it."""
+    """Returns each `$` command of a page, with the lines shown under it."""
     blocks = re.findall(r"^```console\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
     steps = (step for block in blocks for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:])
     return [(step.splitlines()[0], step.splitlines()[1:]) for step in steps]
@@ -24,23 +25,33 @@ def plain(text):
     return " ".join(VARIES.sub("N", text).split())
 
 
+def output_of(command, folder):
+    program, *arguments = shlex.split(command)
+    if program == "triage":
+        done = triage(*arguments, cwd=folder)
+        assert done.returncode in (0, 1), done.stderr
+        return done.stderr + done.stdout
+    assert program in ("cat", "ls")
+    return subprocess.check_output([program, *arguments], cwd=folder, text=True)
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if sessions(page)], ids=lambda page: page.name
+    "page", [page for page in PAGES if sessions(page)], ids=lambda page: str(page.relative_to(ROOT))
 )
 def test_commands_print_what_the_page_shows(page, tmp_path):
+    """A page may leave out lines, and `…` stands for text that it leaves out of a line."""
     shutil.copytree(SAMPLES, tmp_path / "samples")
     for command, shown in sessions(page):
-        program, *arguments = shlex.split(command)
-        assert program == "triage"
-        done = triage(*arguments, cwd=tmp_path)
-        assert done.returncode in (0, 1), done.stderr
-        printed = plain(done.stderr + done.stdout)
+        printed = plain(output_of(command, tmp_path))
+        if command.startswith("ls "):  # its order depends on the locale
+            assert sorted(printed.split()) == sorted(" ".join(shown).split())
+            continue
         for line in shown:
             for part in re.split(r"…|\.\.\.", line):
-                assert plain(part) in printed, f"{command} no longer prints {line!r}"
+                assert plain(part) in printed, f"{command} no longer prints {line!r}:\n{printed}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
         linked = page.parent / target if target else page
