@@ -25,7 +25,7 @@ from triage.symptoms.symptom import Symptom
 
 
 def identity(case: Case, symptom: Symptom, level: str) -> str:
-    """Equal for runs of one command on one input."""
+    """A digest of the command and its input, by which a later run knows a bundle as its own."""
     spec = symptom.spec()
     asked = (case.flags, case.tool, spec.get("match"), level, spec.get("script"))
     digest = hashlib.sha256(json.dumps(asked).encode())
@@ -35,14 +35,21 @@ def identity(case: Case, symptom: Symptom, level: str) -> str:
 
 
 class _Saved(msgspec.Struct):
-    """The input's own flags are stored by position, so that no local path is in the bundle."""
+    """One stage as it is stored.
+
+    A flag is stored as its position among the input's flags, so that no local path is in the
+    bundle.
+    """
 
     ir: str
     flags: list[int | Annotated[str, msgspec.Meta(pattern="^--compile-from=")]]
 
 
 class Checkpoint:
-    """What is read back is only a suggestion: it is compiled again before it is used."""
+    """Saves each stage's smallest IR in the bundle's folder, and reads what an earlier run saved.
+
+    What is read back is only a suggestion: it is compiled again before it is used.
+    """
 
     def __init__(self, folder: BundleFolder, flags: Flags, includes_data: bool = False) -> None:
         self._folder, self._flags, self._includes_data = folder, flags, includes_data
@@ -56,6 +63,7 @@ class Checkpoint:
         return list(self._stages)
 
     def saved(self, stage: str, has_blobs: bool) -> tuple[Module, Flags] | None:
+        """The stage's IR and flags. `None` if they are missing or damaged, or lack the weights."""
         with contextlib.suppress(LookupError, ValueError, TriageError):
             saved = self._stages[stage]
             flags = Flags(self._flags[at] if isinstance(at, int) else at for at in saved.flags)
@@ -64,13 +72,18 @@ class Checkpoint:
         return None
 
     def save(self, states: Collection[ReductionState], best: ReductionState) -> None:
-        """Weights that were set aside are not saved: the IR points into the input's print."""
+        """Write the state to resume from, and the best IR so far as an unfinished `repro.mlir`.
+
+        A stage whose IR holds the user's data goes to the private folder. Weights that were set
+        aside are not saved, since the IR only points to them, and a later run sets them aside
+        again.
+        """
         for state in states:
             known = self._stages.get(state.stage)
             if known is None or len(state.best.text) <= len(known.ir):
                 flags = [self._flags.index(f) if f in self._flags else f for f in state.case.flags]
                 self._stages[state.stage] = _Saved(state.best.text, flags)
-        # A resumed run starts larger than it had got.
+        # A resumed run starts again from the input, which must not replace a smaller `repro.mlir`.
         least = min(len(saved.ir) for saved in self._stages.values())
         # Each text is searched once, although the best is nearly always a saved one too.
         is_private = functools.cache(lambda text: self._is_private(text, (best, *states)))
@@ -91,7 +104,10 @@ class Checkpoint:
         self._folder.write(resume_state(document, is_private))
 
     def _is_private(self, text: str, states: Iterable[ReductionState]) -> bool:
-        """IR that an earlier run saved, and that this one has not parsed, may hold anything."""
+        """Whether the IR may hold the user's data, and so must stay out of the public folder.
+
+        IR that an earlier run saved, and that this run has not parsed, is judged by its text alone.
+        """
         if self._includes_data:
             return False
         best = next((state.best for state in states if state.best.text == text), None)

@@ -1,4 +1,4 @@
-"""Takes up a bundle that an earlier run of `--all` finished, and leaves its files as they are."""
+"""Reuses a bundle that an earlier run of `--all` finished, and leaves its files as they are."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ _KEPT = "because an earlier run finished it; add --force to make it again"
 def finished_result(
     folder: BundleFolder, initial: InitialRun, include_data: bool
 ) -> ReductionResult | None:
-    """`None` unless the folder has the finished bundle that this run would set out to make."""
+    """The result in the folder, if that is the finished bundle which this run would make."""
     report, wanted = folder.finished_report(), initial.oracle.failure
     if report is None or report.ops is None or report.compiler != initial.case.toolchain.version:
         return None

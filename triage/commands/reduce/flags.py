@@ -15,9 +15,11 @@ from triage.symptoms.symptom import Verdict
 
 # These choose the chip. Without them the command could not succeed once the bug is fixed.
 _TARGET = re.compile(r"-target(-device|-backends|-cpu|-chip|-triple|-abi|-features)*$")
-# These get IR past a later step than the one that fails, so a failing compile cannot miss them.
+# These get IR past a later step than the one that fails. The failure is the same without them, but
+# the IR would then not compile once the bug is fixed.
 _LETS_IR_THROUGH = re.compile(r"limit|max|fail-on|emulat|link-embedded|iree-input-type")
 _CONVERTS = re.compile(r"(?:demote|promote)-(\w+)-to-")
+# These say what the IR is and what to run on it.
 _KEPT = ("compile-from", "pass-pipeline")
 
 
@@ -58,6 +60,7 @@ def drop_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
 
 
 def _is_optional(flag: str, state: ReductionState) -> bool:
+    """Whether the reduction may try to do without the flag."""
     name = flag_name(flag)
     if _TARGET.search(name):  # an executable names its own target
         is_late = first_phase(state.case.flags) >= PHASES.index(BEFORE_CODEGEN)

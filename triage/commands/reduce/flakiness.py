@@ -17,19 +17,24 @@ from triage.compiler.printing import reprint
 from triage.compiler.trial import NO_THREADS
 from triage.ir.parser import parse
 
-_RUNS_TO_MEASURE = 24
-_RUNS = 2
+# These counts are judgements that weigh certainty against compiles. Twelve runs that all fail leave
+# a chance of 7% that the true rate is as low as 80%. Crashes get that many, as they are the
+# failures that depend on the layout of memory.
 _RUNS_FOR_A_CRASH = 12
-_MOST_CONFIRMATIONS = 48
+_RUNS_FOR_OTHER_KINDS = 2
+# Enough to give a rate to about 10 percentage points: for the search, and for the bundle.
+_RUNS_TO_MEASURE = 24
 _RUNS_FOR_A_RATE = 20
+# Confirmations start at `_RUNS_FOR_A_CRASH`, and may double twice.
+_MAX_CONFIRMATIONS = 48
 # A tally ends once its runs have taken this long: while they all agree, and once they differ.
 _AGREEING_SECONDS, _DIFFERING_SECONDS = 3.0, 30.0
-_DEATHS = (Kind.CRASH, Kind.ASSERTION, Kind.LLVM_BACKEND)
+_KINDS_THAT_KILL = (Kind.CRASH, Kind.ASSERTION, Kind.LLVM_BACKEND)
 
 
 @dataclass(frozen=True)
 class Flakiness:
-    """The share of runs that fail, as given and with `NO_THREADS`."""
+    """The share of runs that fail: with the user's flags, and with `NO_THREADS` added."""
 
     rate: float
     rate_without_threads: float
@@ -40,22 +45,26 @@ class Flakiness:
         return self.rate_without_threads == 1
 
     def part(self, repro: Case) -> Part:
-        is_tamed = self.is_steady_without_threads and NO_THREADS in repro.flags
+        """What the bundle says of the flakiness."""
+        is_made_steady = self.is_steady_without_threads and NO_THREADS in repro.flags
         said = (
             f"The failure is flaky. Before the reduction, it appeared in {self.rate:.0%} of "
             f"{self.runs} runs, and in {self.rate_without_threads:.0%} with `{NO_THREADS}`."
         )
-        if is_tamed:
+        if is_made_steady:
             said += " The command below has that flag."
-        return Part(fields={"failure_rate": None if is_tamed else self.rate}, happened=(said,))
+        return Part(
+            fields={"failure_rate": None if is_made_steady else self.rate}, happened=(said,)
+        )
 
 
 @dataclass
 class Tally:
     """Counts the runs of a finished bundle's script, and says when there have been enough.
 
-    One run will do for a diagnostic, and for a crash that `was_repeated` by the reduction. Any
-    other crash may have come by luck, so it is run again, and the bundle says how often it came.
+    One run is enough for a diagnostic, and for a crash that the reduction has already repeated
+    (`was_repeated`). Any other crash may have come by luck. It is run again, as is a failure that
+    is known to be flaky, and the bundle says how often it came.
     """
 
     oracle: Oracle
@@ -66,7 +75,7 @@ class Tally:
 
     @property
     def _is_in_doubt(self) -> bool:
-        is_untried = self.oracle.kind in _DEATHS and not self.was_repeated
+        is_untried = self.oracle.kind in _KINDS_THAT_KILL and not self.was_repeated
         return self.oracle.traits.in_compiler and (is_untried or self.oracle.rate is not None)
 
     def add(self, has_failed: bool, seconds: float) -> None:
@@ -84,9 +93,11 @@ class Tally:
         return self.runs < _RUNS_FOR_A_CRASH and self.seconds < _AGREEING_SECONDS
 
     def part(self) -> Part | None:
+        """What the bundle says of the runs, if one run was not enough."""
         if not self._is_in_doubt:
             return None
-        count = f"{self.failures} of {self.runs} run{'' if self.runs == 1 else 's'}"
+        noun = "run" if self.runs == 1 else "runs"
+        count = f"{self.failures} of {self.runs} {noun}"
         has_missed = self.failures < self.runs
         return Part(
             fields={"failure_rate": self.failures / self.runs} if has_missed else {},
@@ -96,7 +107,10 @@ class Tally:
 
 
 def measure(case: Case, oracle: Oracle) -> Flakiness:
-    """Call this after the failure was seen once and missed once. Those two runs count."""
+    """Measure how often the case fails, with threads and without.
+
+    Call this after the failure was seen once and missed once. Those two runs count.
+    """
     runs = _RUNS_TO_MEASURE
     seen = 1 + oracle.count_failures(case, runs - 2)
     without_threads = oracle.count_failures(case.adding(NO_THREADS), runs)
@@ -104,34 +118,45 @@ def measure(case: Case, oracle: Oracle) -> Flakiness:
 
 
 def is_steady(state: ReductionState, oracle: Oracle) -> bool:
-    """Also true where repeats would tell nothing new, or would each wait out a limit."""
+    """Whether the state's IR fails in each of several runs, as a user would compile it.
+
+    It is taken to, without a run, where repeats would tell nothing new or would take too long.
+    """
     is_exempt = oracle.kind in (None, Kind.SLOW_COMPILE, *STOPPED_KINDS) or oracle.rate is not None
     if is_exempt or state.blobs:
         return True
-    runs = max(_RUNS_FOR_A_CRASH if oracle.kind is Kind.CRASH else _RUNS, oracle.confirmations)
+    runs = max(
+        _RUNS_FOR_A_CRASH if oracle.kind is Kind.CRASH else _RUNS_FOR_OTHER_KINDS,
+        oracle.confirmations,
+    )
     return _always_fails(plain_case(state, state.best.text), oracle, runs)
 
 
 def with_confirmations(
     state: ReductionState, oracle: Oracle
 ) -> tuple[ReductionState, Oracle] | None:
-    """The latest version that is steady and a stricter oracle, or `None` if it was always flaky."""
+    """Go back to the latest version that fails every time, with a stricter oracle to go on from it.
+
+    `None` if there is no such version, or if the oracle is as strict as it may get.
+    """
     confirmations = max(_RUNS_FOR_A_CRASH, 2 * oracle.confirmations)
-    careful = oracle.with_confirmations(confirmations)
-    if careful.confirmations > _MOST_CONFIRMATIONS:
+    stricter = oracle.with_confirmations(confirmations)
+    if stricter.confirmations > _MAX_CONFIRMATIONS:
         return None
-    # Steadiness comes and goes, and a miss is seen far sooner than a step is made again.
+    # Not a binary search: steadiness comes and goes from version to version. An unsteady one is
+    # soon found out, whereas each step that is given up must be made again with confirmations.
     for text in reversed(state.texts()[:-1]):
-        if _always_fails(plain_case(state, text), oracle, 2 * careful.confirmations):
-            return state.rewound_to(Candidate(parse(text))), careful
+        if _always_fails(plain_case(state, text), oracle, 2 * stricter.confirmations):
+            return state.rewound_to(Candidate(parse(text))), stricter
     return None
 
 
 def plain_case(state: ReductionState, text: str) -> Case:
-    """In the usual form, with threads and no added flags."""
+    """The IR as a user would compile it: in the usual form, and with no short cuts."""
     return state.case.with_ir(reprint(state.case.with_ir(text)) or text)
 
 
 def _always_fails(case: Case, oracle: Oracle, runs: int) -> bool:
+    """Whether all the runs fail. They go a batch at a time, to stop soon after one passes."""
     rounds = (min(oracle.runner.jobs, runs - done) for done in range(0, runs, oracle.runner.jobs))
     return all(oracle.count_failures(case, count) == count for count in rounds)

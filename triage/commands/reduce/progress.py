@@ -13,6 +13,8 @@ from triage.system.events import Status, emit, note
 
 @dataclass
 class ReducerStats:
+    """One reducer's row in `--stats`."""
+
     trials: int = 0
     accepted: int = 0
     errors: int = 0
@@ -21,6 +23,12 @@ class ReducerStats:
 
 
 class Progress:
+    """The clock and the counters of one reduction, shared by all its steps.
+
+    `stages` has the seconds that each stage took. `unlimited` is the cancellation scope for work
+    that must be done even after the time limit.
+    """
+
     def __init__(self, time_limit: float | None = None) -> None:
         self.started = time.monotonic()
         self.time_limit = time_limit
@@ -40,7 +48,10 @@ class Progress:
         return time.monotonic() - self.started
 
     def begin(self, stage: str, *, quietly: bool = False) -> None:
-        """A stage that may have nothing to do begins `quietly`: its first compile announces it."""
+        """Start a stage, and announce it.
+
+        A stage that may have nothing to do begins `quietly`: only its first compile announces it.
+        """
         now = time.monotonic()
         if self.stage:
             self.stages[self.stage] += now - self._stage_began
@@ -54,16 +65,17 @@ class Progress:
         emit(Status(self.stage, details))
 
     def scope_with_deadline(self) -> Cancellation:
-        """One in which the time limit ends only the work that can be done without."""
+        """A scope that knows the time limit. Only its `until_the_deadline` blocks end there."""
         scope = self.unlimited.child()
         scope.deadline = None if self.time_limit is None else self.started + self.time_limit
         return scope
 
     def until_the_limit(self) -> AbstractContextManager[None]:
-        """At the time limit the block's processes are ended, and it gets `OutOfTime`."""
+        """A block that is ended at the time limit, with its processes, by `OutOfTime`."""
         return self.scope_with_deadline().until_the_deadline()
 
     def check_time(self) -> None:
+        """Update the display, and raise `OutOfTime` if the time limit has passed."""
         self._emit_status()
         if self.is_late():
             raise OutOfTime
@@ -90,7 +102,7 @@ class Progress:
         self.reducers[reducer].accepted += 1
 
     def count_error(self, reducer: str, error: Exception) -> None:
-        """A fault of ours in an edit. It is raised where someone is looking for those."""
+        """Count a bug in one of our reducers, and warn of it once. `TRIAGE_DEBUG` raises it."""
         if os.environ.get("TRIAGE_DEBUG"):
             raise error
         self.reducers[reducer].errors += 1

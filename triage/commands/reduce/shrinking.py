@@ -36,10 +36,14 @@ SMALL_PROGRAM_OPS = 500
 
 @dataclass
 class Shrinker:
-    """Runs the searches of one bundle. `states` has each stage's latest version at any time.
+    """Runs the searches for one bundle, and keeps their best results.
 
-    `other_failures` has, by signature, the programs that mere cuts made
-    fail in another way. Only the reducers in `chosen` are used, if it is set.
+    A stage is one form of the failing IR: the program, a dispatch, or the program at a later phase.
+    `states` always has the latest version of each stage, so a bundle can be written whenever the
+    run stops. `history` has `(seconds, ops, bytes)` for each improvement.
+
+    `other_failures` has, by signature, the programs that failed in another way after ops were cut.
+    If `chosen` is set, only the reducers that it names are used.
     """
 
     oracle: Oracle
@@ -53,16 +57,20 @@ class Shrinker:
 
     @property
     def best(self) -> ReductionState:
-        """The program, which is what the user wrote, and which other releases can read."""
+        """The state that becomes `repro.mlir`.
+
+        That is the program if there is one, since the user wrote it and other releases can read it.
+        """
         return min(self.states.values(), key=lambda s: (s.stage != "program", s.best.ops))
 
     def offer(self, state: ReductionState) -> None:
-        """Record a state that is known to reproduce."""
+        """Record a state that reproduces as its stage's latest, and save a checkpoint."""
         self.states[state.stage] = state
         best = self.best.best
         self.progress.ops = best.ops
-        if not self.history or (best.ops, len(best.text)) < self.history[-1][1:]:
-            self.history.append((round(self.progress.seconds, 2), best.ops, len(best.text)))
+        size = (best.ops, len(best.text))
+        if not self.history or size < self.history[-1][1:]:
+            self.history.append((round(self.progress.seconds, 2), *size))
         self.checkpoint.save(self.states.values(), self.best)
 
     def shrink(self, state: ReductionState) -> ReductionState:
@@ -107,9 +115,10 @@ class Shrinker:
         return self.search(state, oracle, self.choose(CUTTING_REDUCERS), self.offer)
 
     def recover_after_stop(self, start: ReductionState) -> None:
-        """After an early stop, take up what an earlier run reached, although it is unchecked.
+        """After an early stop, make sure that `states` has the best that any run has reached.
 
-        No search has then shown which of several computations are at fault.
+        What an earlier run saved is taken without a trial, as there is no time for one. Since no
+        search has finished, a state with several computations is marked as not narrowed down.
         """
         for stage in self.checkpoint.stages():
             saved = self._saved(replace(self.states.get(stage, start), stage=stage))
@@ -125,8 +134,10 @@ class Shrinker:
                 self.states[stage] = replace(state, may_have_unrelated_ops=True)
 
     def _reduce(self, state: ReductionState, oracle: Oracle) -> ReductionState:
+        """Search with the reducers that keep the user's bug: all, if the symptom pins it well."""
+
         def on_other(reducer: Reducer, failure: Failure, text: str) -> None:
-            # Whatever else a rewrite brings about is no fault of the user's program.
+            # Only cuts count: a failure that a rewrite brings about is not in the user's program.
             if reducer in CUTTING_REDUCERS and state.stage == "program" and not state.blobs:
                 self.other_failures[failure.signature] = failure, state.case.with_ir(text)
 
@@ -136,12 +147,13 @@ class Shrinker:
         return self.search(state, oracle, reducers, self.offer, rewrite=False, on_other=on_other)
 
     def _as_flaky(self, state: ReductionState, oracle: Oracle) -> Oracle:
-        """The failure was flaky all along, and the first few compiles hid that."""
+        """Measure how often the failure shows, and return an oracle that allows for that."""
         self.flakiness = measure(plain_case(state, state.best.text), self.oracle)
         self.oracle = self.oracle.as_flaky(self.flakiness.rate)
         return oracle.as_flaky(self.flakiness.rate)
 
     def _saved(self, state: ReductionState) -> ReductionState | None:
+        """The version of this stage that an earlier run saved, not yet checked."""
         saved = self.checkpoint.saved(state.stage, has_blobs=state.blobs is not None)
         if saved is None:
             return None
@@ -149,13 +161,17 @@ class Shrinker:
         return replace(advanced, case=replace(state.case, flags=saved[1]))
 
     def resumed(self, state: ReductionState, oracle: Oracle) -> ReductionState:
+        """What an earlier run saved, if it is smaller and still fails; or else `state`."""
         saved = self._saved(state)
-        if saved and saved.best.size < state.best.size and (checked := probe(saved, oracle)):
+        if saved is None or saved.best.size >= state.best.size:
+            return state
+        if checked := probe(saved, oracle):
             note(f"the {state.stage}, at {checked.best.ops} ops", "resuming")
             return checked
         return state
 
     def choose(self, reducers: Sequence[Reducer]) -> list[Reducer]:
+        """Those of the reducers that the user has not left out."""
         return [each for each in reducers if self.chosen is None or each.name in self.chosen]
 
     def search(
@@ -169,20 +185,20 @@ class Shrinker:
         max_misses: int | None = None,
         on_other: Callable[[Reducer, Failure, str], None] | None = None,
     ) -> ReductionState:
-        """The smallest version that those reducers reach."""
+        """Run one search, and return the smallest version that those reducers reach.
+
+        `on_progress` gets each accepted version. `on_other` gets each candidate that showed another
+        bug. Unless the reducers may `rewrite`, they leave each op that stays as the user wrote it.
+        With `max_misses` the search is a short one, and skips the edits that the last search
+        rejected.
+        """
         latest = state
         others: dict[bytes, Failure] = {}
         memory = SearchMemory()
 
         def judge(candidate: Candidate) -> bool:
             verdict, failure = state.examine(candidate.text, oracle)
-            is_bug = failure and failure.kind not in (*REJECTED_KINDS, *STOPPED_KINDS)
-            if (
-                failure
-                and is_bug
-                and oracle.failure
-                and failure.signature != oracle.failure.signature
-            ):
+            if failure and _is_another_bug(failure, oracle.failure):
                 others[candidate.digest] = failure
             return verdict is Verdict.SAME
 
@@ -197,17 +213,24 @@ class Shrinker:
             if on_other and (failure := others.get(step.candidate.digest)):
                 on_other(step.reducer, failure, step.candidate.text)
 
-        @functools.lru_cache(8)  # the search asks again after each wrong guess
+        @functools.lru_cache(8)  # the driver asks for the same step again after a wrong guess
         def run(candidate: Candidate, flag: str) -> Module | None:
             return run_pass(state.case, oracle.runner.limits, candidate.module, flag)
 
         context = _context(state, oracle.traits, rewrite)
         learned = state.memory if max_misses else SearchMemory()
         policy = Policy(reducers, context, run, self.progress.count_error, max_misses, learned)
-        # Confirming is a surer use of the cores than guessing.
-        guesses = 1 if oracle.confirmations else oracle.runner.jobs
-        Search(policy, judge, guesses, self.progress).run(state.best, on_answer)
+        # Confirmations run in parallel themselves, which uses the cores better than guessing.
+        jobs = 1 if oracle.confirmations else oracle.runner.jobs
+        Search(policy, judge, jobs, self.progress).run(state.best, on_answer)
         return replace(latest, memory=memory)
+
+
+def _is_another_bug(seen: Failure, wanted: Failure | None) -> bool:
+    """Rejected input and a run that hit a limit are no bugs."""
+    if wanted is None or seen.kind in (*REJECTED_KINDS, *STOPPED_KINDS):
+        return False
+    return seen.signature != wanted.signature
 
 
 def _context(state: ReductionState, traits: Traits, may_rewrite: bool) -> Context:

@@ -1,8 +1,8 @@
-"""Puts stand-ins in the place of each of the user's numbers that the failure does not need.
+"""Replaces the user's weights by made-up numbers, called stand-ins, where the failure allows it.
 
-All are replaced at once, which nearly always works. Otherwise the numbers are taken as one row,
-and each half, quarter and so on is tried in turn, until the needed ones are found or are plainly
-too many for a bundle.
+All are replaced at once, which nearly always works. Otherwise the elements of all literals are
+taken as one row, and each half, quarter and so on of that row (a stretch) is tried in turn. That
+goes on until the needed numbers are found, or are plainly too many for a bundle.
 """
 
 import itertools
@@ -23,13 +23,14 @@ from triage.ir.printer import print_module
 from triage.system.scratch import scratch_dir
 
 # With more stretches than this still to try, a failure is taken to need many numbers.
-_MOST_STRETCHES = 16
-# Weights that were set aside are brought back into the text only up to this size.
-_MOST_BLOB_BYTES = 16 << 20
+_MAX_PENDING_STRETCHES = 16
+# Weights that were set aside are brought back into the text only up to this size, since each trial
+# copies and parses that text.
+_MAX_BLOB_BYTES = 16 << 20
 
 
 def real_values_in(candidate: Candidate) -> RealValues:
-    """Those that are there, with no word on whether they are needed."""
+    """How many of the user's numbers the candidate holds, whether it needs them or not."""
     if points_to_blobs(candidate.text):
         return RealValues.many()
     return RealValues(sum(len(each.elements) for each in data_in(candidate.module, candidate.text)))
@@ -38,7 +39,10 @@ def real_values_in(candidate: Candidate) -> RealValues:
 def with_stand_ins(
     text: str, literals: Sequence[Literal], stretches: Sequence[range] | None = None
 ) -> str:
-    """`stretches` are positions in the row of all their elements. By default all are replaced."""
+    """The text with stand-ins for the literals' elements: all of them, or those in `stretches`.
+
+    A stretch is a range of positions in the row of all the literals' elements.
+    """
     ends = list(itertools.accumulate(len(each.elements) for each in literals))
     spans = []
     for literal, end in zip(literals, ends, strict=True):
@@ -58,14 +62,14 @@ def keep_needed(
     shows: Callable[[str], bool],
     is_hurried: Callable[[], bool],
 ) -> tuple[str, RealValues]:
-    """The text with the fewest real values found for which the failure still `shows`.
+    """The text with as few real values as were found to keep the failure, and their count.
 
-    The search ends at its first miss once it `is_hurried`.
+    `shows` says whether a text still fails. Once `is_hurried`, the search ends at its next miss.
     """
     left = sum(len(each.elements) for each in literals)
     best, pending = text, [range(left)] if left else []
     gone: list[range] = []
-    while pending and (len(pending) <= _MOST_STRETCHES or left <= MOST_REAL_VALUES):
+    while pending and (len(pending) <= _MAX_PENDING_STRETCHES or left <= MOST_REAL_VALUES):
         stretch = pending.pop(0)
         changed = with_stand_ins(text, literals, [*gone, stretch])
         if changed == best or shows(changed):
@@ -79,7 +83,10 @@ def keep_needed(
 
 
 def without_data(case: Case) -> Case | None:
-    """The case itself if it has no data, or else an untried one with stand-ins for all of it."""
+    """The case with stand-ins for all its data, not yet checked to fail.
+
+    A case with no data is returned as it is. `None` if the compiler cannot print it.
+    """
     text = case.ir.text()
     if without_weights(text) == text:
         return case
@@ -95,27 +102,31 @@ def without_data(case: Case) -> Case | None:
 
 
 def replace_data(shrinker: Shrinker, *, may_compile: bool) -> RealValues:
-    """Clear each stage's IR, from which all else in a bundle is made, and say what the best has."""
+    """Put stand-ins into each stage's IR, and return the real values that the best still has.
+
+    All else in a bundle is made from these stages. One that needs more real values than the best is
+    dropped.
+    """
     best = shrinker.best
     left = {}
     for stage, state in list(shrinker.states.items()):
         left[stage] = real_values_in(state.best)
         if left[stage].count and may_compile:
             shrinker.progress.begin("replace the weights")
-            shrinker.states[stage], left[stage] = _cleared(state, shrinker, state is best)
+            shrinker.states[stage], left[stage] = _replace_data_of(state, shrinker, state is best)
     for stage, real in left.items():
         if real.count > left[best.stage].count:
             del shrinker.states[stage]
     return left[best.stage]
 
 
-def _cleared(
+def _replace_data_of(
     state: ReductionState, shrinker: Shrinker, is_best: bool
 ) -> tuple[ReductionState, RealValues]:
     oracle, start = shrinker.oracle.with_pass(state.pass_name), state.best
     with scratch_dir() as folder:
         whole = Source(with_blobs(start.text, state.blobs, folder))
-        if whole.path and whole.size > _MOST_BLOB_BYTES:
+        if whole.path and whole.size > _MAX_BLOB_BYTES:
             return state, RealValues.many(are_needed=not state.may_have_unrelated_ops)
         text = whole.text()
     cleared, real = keep_needed(
@@ -127,6 +138,6 @@ def _cleared(
     if cleared == text:
         return state, real
     module = parse(cleared)
-    for op, twin in zip(module.walk(), start.module.walk(), strict=True):
-        op.id = twin.id  # so that it traces to the same source
+    for op, original in zip(module.walk(), start.module.walk(), strict=True):
+        op.id = original.id  # so that it traces to the same source
     return state.advanced_to(Candidate(module)), real

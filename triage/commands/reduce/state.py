@@ -19,20 +19,25 @@ from triage.ir.printer import print_module, traced_ids
 from triage.symptoms.symptom import Verdict
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
-_HISTORY = 64
+# Past this many, every other version is forgotten, which bounds the memory of a long search.
+_MAX_VERSIONS_KEPT = 64
 
 
 @dataclass(frozen=True)
 class ReductionState:
     """How far the reduction of one piece of IR has got, and what is known of its failure.
 
-    `case` gives the flags and the compiler; its own IR is not used. `stage` is a short name, and
-    `origin` tells a reader where the IR came from. `shortcuts` are flags that make trials cheaper
-    or more telling. `focus` has
-    the ids of the ops that the error names, and `seconds` is what a failing compile took. IR that
-    the compiler wrote `is_dump`. `history` has earlier versions, newest last, and `memory`
-    are those of the last search. Where it `may_have_unrelated_ops`, no search has shown that the ops
-    outside the `focus` have a part in the failure.
+    - `stage` is a short name for the piece, and `origin` tells a reader where it came from.
+    - `case` gives the flags and the compiler. Its own IR is not used: `best` has the IR.
+    - `blobs` is a file with the weights that were set aside, if the failure needs them.
+    - `shortcuts` are flags that make trials cheaper or more telling. No bundle has them.
+    - `focus` has the ids of the ops that the error names. `pass_name` and `phase` say where the
+      compile fails, and `seconds` is the processor time that it took. `probe` finds these out.
+    - `is_dump` is true of IR that the compiler wrote, and not the user.
+    - `history` has earlier versions of the IR, compressed, with the newest last.
+    - `may_have_unrelated_ops` is true while no search has shown that the ops outside the `focus`
+      have a part in the failure.
+    - `memory` is what the last search learned.
     """
 
     stage: str
@@ -51,10 +56,15 @@ class ReductionState:
     memory: SearchMemory = field(default_factory=SearchMemory)
 
     def case_with(self, text: str, folder: Path) -> Case:
+        """The case with that IR. If it needs its weights back, it is written into `folder`."""
         return self.case.with_ir(with_blobs(text, self.blobs, folder))
 
     def printed_forms(self, text: str) -> Iterator[Case]:
-        """The shortest usual form, then the generic one: printing can lose what a failure needs."""
+        """The IR in the forms that a bundle may hold, the most readable first.
+
+        The shortest usual form comes first. The generic form follows, because printing in the usual
+        form can lose something that the failure needs.
+        """
         generic = self.case_with(text, new_scratch_dir())
         if generic.ir.path is None:
             locations = ["--mlir-print-debuginfo"] if " loc(" in text else []
@@ -68,6 +78,7 @@ class ReductionState:
     def examine(
         self, text: str, oracle: Oracle, *, allow_marginal: bool = False
     ) -> tuple[Verdict, Failure | None]:
+        """The oracle's verdict on that IR, tried with the short cuts, and the failure it showed."""
         with scratch_dir() as folder:
             case = replace(self.case_with(text, folder), shortcuts=Flags(self.shortcuts))
             verdict, trial = oracle.examine(case, allow_marginal=allow_marginal)
@@ -77,39 +88,43 @@ class ReductionState:
         return self.examine(text, oracle)[0] is Verdict.SAME
 
     def advanced_to(self, smaller: Candidate) -> "ReductionState":
-        history = (*self.history, zlib.compress(self.best.text.encode(errors="surrogateescape"), 1))
-        if len(history) > _HISTORY:  # this keeps the start, which is known to reproduce
+        """With `smaller` as the best, and the former best in the history."""
+        packed = zlib.compress(self.best.text.encode(errors="surrogateescape"), level=1)
+        history = (*self.history, packed)
+        if len(history) > _MAX_VERSIONS_KEPT:  # this keeps the start, which is known to reproduce
             history = history[::2]
         return replace(self, best=smaller, history=history)
 
     def rewound_to(self, earlier: Candidate) -> "ReductionState":
-        """Forget the versions that came after `earlier`."""
+        """With `earlier` as the best, and without the versions that came after it."""
         return replace(self, best=earlier, history=self.history[: self.texts().index(earlier.text)])
 
     def texts(self) -> list[str]:
         """Every version that is kept, from the start to the best."""
-        return [*map(_text, self.history), self.best.text]
+        return [*map(_decompress, self.history), self.best.text]
 
     def earlier_texts(self) -> Iterator[str]:
-        """Going back in ever longer strides, and ending with the start."""
+        """Versions to fall back on: 1, 2, 4 and so on steps back, and at last the start."""
         back = 1
         while back < len(self.history):
-            yield _text(self.history[-back])
+            yield _decompress(self.history[-back])
             back *= 2
         if self.history:
-            yield _text(self.history[0])
+            yield _decompress(self.history[0])
 
 
-def _text(packed: bytes) -> str:
+def _decompress(packed: bytes) -> str:
     return zlib.decompress(packed).decode(errors="surrogateescape")
 
 
 def probe(
     state: ReductionState, oracle: Oracle, *, try_without_shortcuts: bool = True
 ) -> ReductionState | None:
-    """Learn the failing op, pass and phase, and so the short cuts. `None` if it does not fail.
+    """Check that a state fails, and learn its failing op, pass and phase. `None` if it does not.
 
-    Any added flag can change a failure, so with `try_without_shortcuts` it is tried with fewer, and with none.
+    The result also has the short cuts under which it fails. Any added flag can change a failure, so
+    if it does not fail with them all, it is tried with fewer and then with none, unless
+    `try_without_shortcuts` is false. A state that fails one of the oracle's controls gives `None`.
     """
     if not oracle.traits.in_compiler:
         verdict, _ = state.examine(state.best.text, oracle, allow_marginal=True)
@@ -127,6 +142,8 @@ def probe(
 
 
 def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> ReductionState | None:
+    """One try of `probe`, with the state's own short cuts."""
+    # Traced IR has each op's id as its location, so that the error says which ops it is about.
     has_locations = any(op.location for op in state.best.module.walk())
     case = state.case_with(print_module(state.best.module, traced=not has_locations), folder)
     finds_phase = state.shortcuts and case.tool == "iree-compile" and not state.blobs
@@ -147,5 +164,6 @@ def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> Reductio
         return found
     # A candidate that passes would otherwise be compiled to the end.
     stopping = replace(found, shortcuts=(*found.shortcuts, f"--compile-to={phase}"))
+    # A phase that was seen to finish proves the guess. With none, it takes a trial.
     is_proven = bool(finished_phases(folder))
     return stopping if is_proven or stopping.is_accepted(found.best.text, oracle) else found

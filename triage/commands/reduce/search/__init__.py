@@ -1,1 +1,5 @@
-"""One driver that searches with the reducers' edits for the smallest failing program."""
+"""The search for the smallest failing program.
+
+`policy.py` chooses the next edit, `driver.py` runs the trials, and `candidate.py` says which of two
+programs is smaller.
+"""

@@ -12,11 +12,17 @@ from triage.ir.structure import functions
 from triage.reducers.rewrites.cleanup import AlreadyDead
 from triage.reducers.rewrites.cutting import computations
 
+# An element type other than f32, i32 and i1, as in `tensor<4xbf16>`.
 _UNUSUAL_ELEMENT = re.compile(r"x(?:b?f(?!32)|i(?!32|1\b))\d")
 
 
 class Size(NamedTuple):
-    """Compared field by field. Among texts of one length, that with smaller numbers is first."""
+    """The order on programs, compared field by field.
+
+    Ops come first, as they are what a maintainer must read. The text comes last, so that no two
+    programs are equal in size. Among texts of one length, it puts the one with smaller numbers
+    first. Every accepted edit lowers the size, so a search cannot go round in a circle.
+    """
 
     ops: int
     bytes: int
@@ -25,7 +31,7 @@ class Size(NamedTuple):
 
 
 class Candidate:
-    """Holds a module that is no longer edited, so that answers about it can be kept."""
+    """A module that is no longer edited, with what the search asks of it computed only once."""
 
     def __init__(self, module: Module) -> None:
         self.module = module
@@ -61,6 +67,7 @@ class Candidate:
 
     @cached_property
     def computes(self) -> bool:
+        """Whether any op is left that computes something."""
         return any(any(computations(function)) for function in functions(self.module))
 
     @cached_property
@@ -68,4 +75,6 @@ class Candidate:
         return AlreadyDead.of(self.module)
 
     def improves_on(self, other: "Candidate") -> bool:
+        """Whether this is smaller, and adds no nonsense of the kinds that `count_flaws` counts."""
+        # The ops are compared first, which spares printing a candidate that has grown.
         return self.ops <= other.ops and self.size < other.size and self.flaws <= other.flaws

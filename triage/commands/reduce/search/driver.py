@@ -1,4 +1,19 @@
-"""Runs the policy's steps in parallel, by guessing the answers of those that are still running."""
+"""Runs the trials of a search in parallel, with the same result as running them one by one.
+
+Each step of the policy depends on the answer to the one before. To use more than one core, the
+driver guesses the answer of each running trial, and starts the step that would follow it. The steps
+that have been started form a path, oldest first. The driver repeats three things:
+
+1. Commit the steps at the front of the path whose answers are known. Only these change the state of
+   the search, and only these are reported.
+2. Extend the path at its end, until every job has a trial.
+3. Collect the answers of finished trials. If one differs from its guess, cancel every step after
+   it, since those were made from the wrong state.
+
+So a wrong guess costs time, and never changes the result. Answers are kept by the candidate's text,
+so a trial that has finished is never run again. A guess comes from the latest answers to steps of
+the same kind.
+"""
 
 import time
 from collections import defaultdict, deque
@@ -15,13 +30,19 @@ from triage.system.pool import local_pool
 
 Judge = Callable[[Candidate], bool]
 
-# How many answered steps may wait behind a slow one, for each job.
-_LOOKAHEAD = 6
+# Answered steps wait on the path behind a slow one. Each holds a copy of the program, and all are
+# lost to one wrong guess, so their number is bounded. The bound is a judgement.
+_MAX_STEPS_AHEAD_PER_JOB = 6
+# Each answer adds 1 or -1 to a score, of which this share is kept, so that the latest two answers
+# outweigh all those before them.
+_SCORE_DECAY = 0.6
+# How often the display and the time limit are attended to while trials run.
+_POLL_SECONDS = 0.2
 
 
 @dataclass
 class _Pending:
-    """`accepted` is a guess until `running` is `None`."""
+    """A step on the path. `accepted` is a guess while it is `running`, and then the answer."""
 
     step: Step
     accepted: bool
@@ -35,15 +56,16 @@ class _Pending:
 
 
 class Search:
-    """Only answers on the policy's one true path change the result; a wrong guess costs time."""
+    """One search. `judge` says whether a candidate still fails, and is called from many threads."""
 
     def __init__(self, policy: Policy, judge: Judge, jobs: int, progress: Progress) -> None:
         self._policy, self._judge, self._jobs, self._progress = policy, judge, jobs, progress
         self._answers: dict[bytes, bool] = {}
-        self._odds: dict[object, float] = defaultdict(float)
+        self._scores: dict[object, float] = defaultdict(float)
         self._path: deque[_Pending] = deque()
 
     def run(self, start: Candidate, on_answer: Callable[[Step, bool], None]) -> Candidate:
+        """Search from `start` and return the best. `on_answer` gets each committed step."""
         state = self._policy.start(start)
         with local_pool(self._jobs) as pool:
             try:
@@ -56,6 +78,7 @@ class Search:
                 self._abandon_from(0)
 
     def _commit(self, state: State, on_answer: Callable[[Step, bool], None]) -> State:
+        """Take the answered steps off the front of the path, and return the state after them."""
         while self._path and self._path[0].running is None:
             done = self._path.popleft()
             state = done.step.after(done.accepted)
@@ -66,8 +89,13 @@ class Search:
 
     def _extend(self, state: State, pool: Executor) -> bool:
         """Start trials until every job has one, and say whether the guessed path has ended."""
-        while self._running() < self._jobs and len(self._path) < self._jobs * _LOOKAHEAD:
-            tip = self._path[-1].step.after(self._path[-1].accepted) if self._path else state
+        while (
+            self._running() < self._jobs and len(self._path) < self._jobs * _MAX_STEPS_AHEAD_PER_JOB
+        ):
+            tip = state
+            if self._path:
+                last = self._path[-1]
+                tip = last.step.after(last.accepted)
             started = time.monotonic()
             step = self._policy.next_step(tip, self._progress.check_time)
             if step is None:
@@ -89,10 +117,11 @@ class Search:
         return self._judge(candidate), time.monotonic() - started
 
     def _collect(self) -> None:
+        """Wait briefly for a trial to finish, and cut the path after the first wrong guess."""
         running = [each.running for each in self._path if each.running]
         if self._path and self._path[0].running is None:
             return
-        wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
+        wait(running, timeout=_POLL_SECONDS, return_when=FIRST_COMPLETED)
         self._progress.check_time()
         for at, pending in enumerate(self._path):
             if pending.running and pending.running.done():
@@ -108,12 +137,16 @@ class Search:
         self._answers[step.candidate.digest] = accepted
         self._progress.count_trial(step.reducer.name, seconds)
         kind = _kind_of(step)
-        self._odds[kind] = 0.6 * self._odds[kind] + (1 if accepted else -1)
+        self._scores[kind] = _SCORE_DECAY * self._scores[kind] + (1 if accepted else -1)
 
     def _guess(self, step: Step) -> bool:
-        """Most steps are rejected, so it takes two successes in a row to expect a third."""
+        """Whether to expect that the step is accepted.
+
+        Most steps are rejected, so it takes two successes in a row to expect a third. The first
+        round of a reducer that tries all its edits at once only tidies, and is expected to succeed.
+        """
         is_tidying = step.round == 0 and step.reducer.batch is Batch.ALL
-        return self._odds[_kind_of(step)] > (-1 if is_tidying else 1)
+        return self._scores[_kind_of(step)] > (-1 if is_tidying else 1)
 
     def _running(self) -> int:
         return sum(each.running is not None for each in self._path)
@@ -125,4 +158,5 @@ class Search:
 
 
 def _kind_of(step: Step) -> object:
+    """Steps of one kind tend to get the same answer, so they share a score."""
     return step.reducer.name, step.round, len(step.edits) > 1

@@ -1,4 +1,22 @@
-"""What to try next. This is a pure function of the answers so far, so `-j` cannot change it."""
+"""Chooses the edit that the search tries next.
+
+The search is greedy: it keeps the best program so far, and moves to any smaller one that still
+fails. The policy takes the reducers in order, and asks each for its edits of the best program.
+After a reducer has made progress, the earlier ones get another turn, since they may have new edits.
+
+Edits are tried in batches, as in delta debugging. A batch that is accepted makes the next one twice
+as large. A batch that is rejected is halved, until a single edit is rejected, and that edit is then
+not tried again in this round.
+
+A round ends when no reducer has an untried edit. An edit that was rejected early may succeed now
+that the program has changed, so the next round tries again each edit that was rejected before the
+last change. The search ends when there is no such edit: no single edit then gives a smaller program
+that fails.
+
+The policy runs no trial, and its `State` never changes. Each `Step` holds the state that follows
+either answer. So the driver can run ahead on a guess, and the result does not depend on the number
+of jobs.
+"""
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -9,13 +27,16 @@ from triage.errors import TriageError
 from triage.ir.model import Module
 from triage.reducers.edit import Batch, CompilerPass, Context, Edit, Reducer, apply_edits
 
-# Halving so few edits costs more compiles than trying each.
-_FEW = 4
+# A rejected batch of so few edits is not halved: that costs more compiles than trying each.
+_MAX_BATCH_TO_TRY_SINGLY = 4
 
 
 @dataclass(frozen=True)
 class SearchMemory:
-    """The edits that a search tried in vain, and the ops that it found to be needed."""
+    """What one search learned, from which a later search of the same program can start.
+
+    `missed` has the keys of the edits that were rejected. `needed` is as in `State`.
+    """
 
     missed: frozenset[Hashable] = frozenset()
     needed: frozenset[frozenset[int]] = frozenset()
@@ -23,17 +44,23 @@ class SearchMemory:
 
 @dataclass(frozen=True)
 class State:
-    """`rejected` edits are not tried again in this round, and `settled` ones not in the next:
-    nothing that matters has changed since. Rounds repeat until all are settled.
+    """Where a search stands.
 
-    `edits` are those that the current reducer has left, of which the next `batch` are tried.
-    `misses` has the reducer of each compile that was in vain since an edit last saved ops.
-    `needed` has sets of ops, by id, with which the failure was seen to go.
+    - `best` is the smallest program that is known to fail.
+    - `rejected` has the keys of the edits that are not tried again in this round.
+    - `still_rejected` has those that were rejected since the last change that matters. They are not
+      tried in the next round either.
+    - `reducer` is the position of the current reducer, and `edits` are those that it has left, or
+      `None` if it must be asked again. The first `batch` of them are tried next.
+    - `may_grow` is false right after a rejection, and `progressed` is true once the current reducer
+      has had an edit accepted.
+    - `misses` has the reducer's position for each rejection since an edit last removed ops.
+    - `needed` has sets of op ids. The failure went away when each set was removed.
     """
 
     best: Candidate
     rejected: frozenset[Hashable] = frozenset()
-    settled: frozenset[Hashable] = frozenset()
+    still_rejected: frozenset[Hashable] = frozenset()
     round: int = 0
     reducer: int = -1
     edits: tuple[Edit | CompilerPass, ...] | None = ()
@@ -44,7 +71,12 @@ class State:
     needed: frozenset[frozenset[int]] = frozenset()
 
     def needs_part_of(self, ops: frozenset[int]) -> bool:
-        return any(frozenset() < each & self.best.ids < ops for each in self.needed)
+        """Whether removing `ops` removes all that is left of a needed set, and more besides."""
+        for needed in self.needed:
+            left = needed & self.best.ids
+            if left and left < ops:
+                return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -64,12 +96,12 @@ class Step:
 
 @dataclass(frozen=True)
 class Policy:
-    """Walks the reducers in order, until no single edit makes the program smaller.
+    """Gives the next step for any state of a search. The module's docstring explains the order.
 
-    An edit that removes needed ops and more all but always misses, so it waits for the next round.
+    `run_pass` runs a compiler pass on a candidate, and `on_error` is told of a reducer that raises.
 
-    With `max_misses` it gives up sooner: it makes one round, in which a reducer rests after so many
-    misses, and starts from the `memory` of an earlier search.
+    With `max_misses`, the search gives up sooner. It makes only one round, and skips a reducer once
+    so many of its trials were rejected with no op saved in between.
     """
 
     reducers: Sequence[Reducer]
@@ -83,11 +115,14 @@ class Policy:
         return State(candidate, self.memory.missed, needed=self.memory.needed)
 
     def next_step(self, state: State, check_in: Callable[[], None]) -> Step | None:
-        """`None` at a fixed point. `check_in` may raise to stop a long hunt for a candidate."""
+        """The next candidate that is worth a trial, or `None` if the search is over.
+
+        Finding one can take long, so `check_in` is called on the way, and may raise to stop.
+        """
         while True:
             check_in()
             if state.edits is None:
-                state = replace(state, edits=self._untried(state, state.reducer))
+                state = replace(state, edits=self._untried_edits(state, state.reducer))
             if not state.edits:
                 following = self._next_reducer(state)
                 if following is None:
@@ -101,32 +136,40 @@ class Policy:
                 state = rejected
                 continue
             lost = state.best.ids - candidate.ids if reducer.removes else frozenset()
+            # An edit that removes needed ops and more is nearly always rejected. It waits for the
+            # next round, since it stays out of `still_rejected`.
             may_wait = state.round == 0 or len(batch) > 1
             if may_wait and state.needs_part_of(lost):
-                state = replace(rejected, settled=state.settled)
+                state = replace(rejected, still_rejected=state.still_rejected)
                 continue
             accepted = self._after_acceptance(state, candidate)
             missed = self._after_miss(replace(rejected, needed=state.needed | {lost}))
             return Step(candidate, reducer, batch, state.round, accepted, missed)
 
     def _next_reducer(self, state: State) -> State | None:
-        """After progress, earlier reducers may have new edits, and they come first."""
+        """Move to the next reducer with untried edits, or to the next round. `None` at the end."""
         for number in range(0 if state.progressed else state.reducer + 1, len(self.reducers)):
-            if edits := self._untried(state, number):
+            if edits := self._untried_edits(state, number):
                 share = {Batch.ALL: len(edits), Batch.HALF: len(edits) // 2}
                 batch = max(share.get(self.reducers[number].batch, 1), 1)
                 return replace(
                     state, reducer=number, edits=edits, batch=batch, may_grow=True, progressed=False
                 )
-        if self.max_misses or state.rejected == state.settled:
+        if self.max_misses or state.rejected == state.still_rejected:
             return None
-        return State(state.best, state.settled, state.settled, state.round + 1, needed=state.needed)
+        return State(
+            state.best,
+            state.still_rejected,
+            state.still_rejected,
+            state.round + 1,
+            needed=state.needed,
+        )
 
-    def _untried(self, state: State, reducer: int) -> tuple[Edit | CompilerPass, ...]:
+    def _untried_edits(self, state: State, reducer: int) -> tuple[Edit | CompilerPass, ...]:
         if state.misses.count(reducer) == self.max_misses:
             return ()
         proposed: list[Edit | CompilerPass] = []
-        with self._reporting(self.reducers[reducer]):
+        with self._reporting_errors(self.reducers[reducer]):
             proposed += self.reducers[reducer].propose(state.best.module, self.context)
         return tuple(each for each in proposed if each.key not in state.rejected)
 
@@ -134,27 +177,38 @@ class Policy:
         self, reducer: Reducer, best: Candidate, batch: Sequence[Edit | CompilerPass]
     ) -> Candidate | None:
         """The result of the edits, if it is worth a compile."""
-        with self._reporting(reducer):
+        with self._reporting_errors(reducer):
             if isinstance(batch[0], CompilerPass):
                 module = self.run_pass(best, batch[0].flag)
             else:
                 edits = [each for each in batch if isinstance(each, Edit)]
                 module = apply_edits(best.module, edits, best.already_dead)
-            if module and (candidate := Candidate(module)).improves_on(best):
-                is_all_risk = reducer.must_save_ops and candidate.ops == best.ops
-                # What computes nothing all but always compiles, and else is another bug.
-                is_wary = not self.context.may_rewrite or (self.max_misses and reducer.removes)
-                is_hollow = is_wary and best.computes > candidate.computes
-                is_rewritten = (
-                    not self.context.may_rewrite
-                    and candidate.overwritten_inputs > best.overwritten_inputs
-                )
-                return None if is_all_risk or is_hollow or is_rewritten else candidate
+            if module is None:
+                return None
+            candidate = Candidate(module)
+            if self._is_worth_a_trial(reducer, best, candidate):
+                return candidate
         return None
 
+    def _is_worth_a_trial(self, reducer: Reducer, best: Candidate, candidate: Candidate) -> bool:
+        if not candidate.improves_on(best):
+            return False
+        if reducer.must_save_ops and candidate.ops == best.ops:
+            return False
+        is_faithful = not self.context.may_rewrite
+        # A program that computes nothing nearly always compiles, or else shows another bug.
+        must_compute = is_faithful or (self.max_misses and reducer.removes)
+        if must_compute and best.computes and not candidate.computes:
+            return False
+        # An op that now writes over its own input is no longer the op that the user wrote.
+        return not (is_faithful and candidate.overwritten_inputs > best.overwritten_inputs)
+
     @contextlib.contextmanager
-    def _reporting(self, reducer: Reducer) -> Iterator[None]:
-        """In another release an op may lack what an edit counts on. That costs only the edit."""
+    def _reporting_errors(self, reducer: Reducer) -> Iterator[None]:
+        """Report an error in a reducer, and go on without its edit.
+
+        In another release of IREE, an op may lack something that an edit counts on.
+        """
         try:
             yield
         except (TriageError, OSError):
@@ -169,7 +223,7 @@ class Policy:
         return replace(
             state,
             best=candidate,
-            settled=state.settled if reducer.is_cosmetic else frozenset(),
+            still_rejected=state.still_rejected if reducer.is_cosmetic else frozenset(),
             edits=None,
             batch=state.batch * 2 if grows else state.batch,
             may_grow=True,
@@ -178,21 +232,27 @@ class Policy:
         )
 
     def _after_miss(self, state: State) -> State:
+        """Count a rejection against the current reducer, if the search has `max_misses`."""
         if self.max_misses is None:
             return state
         misses = (*state.misses, state.reducer)
-        rests = misses.count(state.reducer) == self.max_misses
-        return replace(state, misses=misses, edits=() if rests else state.edits)
+        is_spent = misses.count(state.reducer) == self.max_misses
+        return replace(state, misses=misses, edits=() if is_spent else state.edits)
 
     @staticmethod
     def _after_rejection(state: State, batch: Sequence[Edit | CompilerPass]) -> State:
+        """Try a smaller batch, or give up on the edit if it was alone."""
         assert state.edits is not None
         if len(batch) > 1:
-            return replace(state, batch=len(batch) // 2 if len(batch) > _FEW else 1, may_grow=False)
+            return replace(
+                state,
+                batch=len(batch) // 2 if len(batch) > _MAX_BATCH_TO_TRY_SINGLY else 1,
+                may_grow=False,
+            )
         return replace(
             state,
             rejected=state.rejected | {batch[0].key},
-            settled=state.settled | {batch[0].key},
+            still_rejected=state.still_rejected | {batch[0].key},
             edits=state.edits[1:],
             batch=1,
             may_grow=False,
