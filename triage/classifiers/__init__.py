@@ -8,8 +8,9 @@ from triage.classifiers.kinds import meaning
 from triage.classifiers.kinds.runtime_error import run_failure
 from triage.classifiers.lines import windows
 from triage.classifiers.ownership import TRACKERS, component
+from triage.classifiers.run import Run, failed_runs
 from triage.classifiers.run_endings import ending_failure
-from triage.classifiers.splitting import Run, failed_runs, split_runs
+from triage.classifiers.splitting import split_runs
 
 __all__ = [
     "TRACKERS",

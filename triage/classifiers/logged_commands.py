@@ -10,7 +10,7 @@ _MODULE = r"""--module[= ]["']?([^\s"']+)"""
 _MOST_MODULES = 4096
 
 
-class Builders:
+class ModuleCommands:
     """The latest command that wrote each module, by the name of its file."""
 
     def __init__(self) -> None:
@@ -24,7 +24,7 @@ class Builders:
         if len(self._commands) > _MOST_MODULES:
             del self._commands[next(iter(self._commands))]
 
-    def of(self, run_command: str) -> str:
+    def for_run(self, run_command: str) -> str:
         names = map(_file_name, re.findall(_MODULE, run_command))
         return next(filter(None, map(self._commands.get, names)), "")
 

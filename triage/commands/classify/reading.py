@@ -9,7 +9,8 @@ from triage.classifiers import Failure, Kind, meaning
 from triage.classifiers.evidence import Evidence
 from triage.classifiers.kinds.runtime_error import misuse_hint
 from triage.classifiers.lines import windows
-from triage.classifiers.splitting import Run, failed_runs, split_runs
+from triage.classifiers.run import Run, failed_runs
+from triage.classifiers.splitting import split_runs
 from triage.commands.classify.rules import UserRule, first_hit, without_ignored
 from triage.errors import TriageError
 from triage.frontends.command_parser import RUNTIME, find_commands
