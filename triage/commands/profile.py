@@ -1,4 +1,4 @@
-"""Where the time of one compile goes, and which passes make its IR grow."""
+"""`triage profile`: shows where the time of a compile goes, and which passes make its IR grow."""
 
 import time
 from collections.abc import Mapping
@@ -25,18 +25,22 @@ from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir
 
-_TRANSLATED = "executable-targets"
-_CODEGEN = PHASES[PHASES.index("executable-configurations") : PHASES.index("vm")]
+_TRANSLATED_PHASE = "executable-targets"
+_CODEGEN_PHASES = PHASES[PHASES.index("executable-configurations") : PHASES.index("vm")]
 # Printing all IR is slow. It gets as long as the compile has taken so far, or this long.
-_LEAST_PRINTING_SECONDS = 1.0
-_MOST_GROWTH = 5
+_MIN_PRINTING_SECONDS = 1.0
+_MAX_GROWTH_ROWS = 5
+# If code generation takes more than this share of the time, growth is measured in the slowest
+# dispatch. The share is below a half because it is taken before LLVM has run.
+_CODEGEN_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
 class Profile:
-    """Times are those of one thread, in seconds. `growth` is within the IR that `grown` names.
+    """The seconds that a single-threaded compile spent in each phase, pass and dispatch.
 
-    A compile that failed or was stopped has a `failure`, and its times up to there.
+    `growth` lists the passes that added the most lines, within the dispatch or program that `grown`
+    names. A compile that failed or was stopped has a `failure`, and its times up to there.
     """
 
     trial: Trial
@@ -76,10 +80,18 @@ def slowest_first(seconds: Mapping[str, float]) -> list[tuple[str, float]]:
 
 
 def profile(case: Case, limits: Limits) -> Profile:
-    """One compile is timed. Beside it, the part that was slowest is compiled again for its IR."""
+    """Time one compile, and measure how its IR grows in a second one.
+
+    Printing IR would distort the times, so the growth needs a compile of its own. That one starts
+    as soon as the timed compile has shown where most of the time goes, and runs beside its
+    remainder. If the time goes into code generation, it compiles only the slowest dispatch.
+    Otherwise it compiles the program up to the `stream` phase.
+    """
     timeline, began = Timeline(), time.time()
     has_phases = case.tool == "iree-compile"
-    timed = Timeline.of(case).adding(NO_THREADS, *[DUMP_PHASES] * has_phases)
+    timed = Timeline.of(case).adding(NO_THREADS)
+    if has_phases:
+        timed = timed.adding(DUMP_PHASES)
     with scratch_dir() as folder, scratch_dir() as sources, local_pool(2) as pool:
 
         def run_timed() -> tuple[Outcome, float]:
@@ -89,68 +101,75 @@ def profile(case: Case, limits: Limits) -> Profile:
 
         timing = pool.submit(run_timed)
         dumping = pool.submit(_dispatches_of, case, limits, sources)
-        _show_until(timing, timeline, folder)
-        so_far = _phases(case, folder, began, time.time())
-        in_codegen = sum(so_far.get(phase, 0) for phase in _CODEGEN) > sum(so_far.values()) / 3
-        dispatches = slowest_first(_dispatch_times(timeline)) if in_codegen else []
-        slowest = [name for name, _ in dispatches[:1]]
-        named = (d for name in slowest for d in dumping.result() if d.name.endswith(name))
-        part = next(named, case)
-        seconds = max(time.time() - began, _LEAST_PRINTING_SECONDS)
+        _show_progress(timing, timeline, folder)
+        so_far = _phase_times(case, folder, began, time.time())
+        codegen_seconds = sum(so_far.get(phase, 0) for phase in _CODEGEN_PHASES)
+        in_codegen = codegen_seconds > sum(so_far.values()) * _CODEGEN_SHARE
+        grown, part = "the program", case
+        if in_codegen and (dispatches := slowest_first(_dispatch_times(timeline))):
+            slowest, _ = dispatches[0]
+            for dispatch in dumping.result():
+                if dispatch.name.endswith(slowest):
+                    grown, part = slowest, dispatch
+                    break
+        seconds = max(time.time() - began, _MIN_PRINTING_SECONDS)
         growing = pool.submit(_growth, part, in_codegen, limits.within(seconds))
-        _show_until(timing, timeline, None)
+        _show_progress(timing, timeline, None)
         outcome, ended = timing.result()
         emit(Status("follow the size of the IR"))
         growth = growing.result()
-        phases = _phases(case, folder, began, ended) if has_phases else {}
+        phases = _phase_times(case, folder, began, ended) if has_phases else {}
     failure = classify(outcome.output, outcome.status, outcome.exceeded)
     if failure and outcome.exceeded:  # the table says where the time went
         failure = replace(failure, pass_name=None, frames=())
     trial = tell_input_from_bug(case, Trial(replace(outcome, seconds=ended - began), failure))
-    if outcome.exceeded == "time":  # `reduce` asks the same, and takes only one that is stuck
+    if outcome.exceeded == "time":  # `reduce` accepts a timeout only if the compile is stuck
         trial = replace(trial, is_moving=stuck_in(case, limits) is None)
-    grown = slowest[0] if part is not case else "the program"
     return Profile(trial, phases, timeline.passes, _dispatch_times(timeline), grown, growth)
 
 
-def _show_until(timing: Future[Any], timeline: Timeline, folder: Path | None) -> None:
-    """Until the compile ends, or `folder` shows that all that is left is LLVM and the host code."""
+def _show_progress(timing: Future[Any], timeline: Timeline, folder: Path | None) -> None:
+    """Show the running pass until the timed compile ends.
+
+    With a `folder` of phase dumps, return earlier: once only LLVM and the host code are left.
+    """
     while not wait([timing], timeout=0.1).done:
         emit(Status("time the compile", tuple(timeline.running[-1:])))
-        if folder and _TRANSLATED in finished_phases(folder):
+        if folder and _TRANSLATED_PHASE in finished_phases(folder):
             return
 
 
 def _dispatch_times(timeline: Timeline) -> dict[str, float]:
-    return {
-        name: s for name, s in dict(timeline.executables).items() if name in timeline.translated
-    }
+    times = dict(timeline.executables)  # a copy, since the timed compile may still add to it
+    return {name: seconds for name, seconds in times.items() if name in timeline.translated}
 
 
 def _dispatches_of(case: Case, limits: Limits, folder: Path) -> list[Case]:
+    """Dump the program's dispatches into `folder`, and return a case for each."""
     if has_dispatches(case):
         run_case(case.adding(*DUMP_SOURCES, NO_THREADS), limits, folder)
     return dumped_dispatches(case, folder)
 
 
-def _phases(case: Case, folder: Path, began: float, now: float) -> dict[str, float]:
-    """The compiler writes a file as each phase ends."""
+def _phase_times(case: Case, folder: Path, began: float, now: float) -> dict[str, float]:
+    """Time the phases by the modification times of the dumps that end each of them."""
     ends = {phase: dump.stat().st_mtime for phase, dump in finished_phases(folder).items()}
     ends[failing_phase(case.flags, folder)] = now
-    starts = [began, *ends.values()]
-    return {
-        name: max(end - start, 0) for (name, end), start in zip(ends.items(), starts, strict=False)
-    }
+    times, start = {}, began
+    for phase, end in ends.items():
+        times[phase] = max(end - start, 0)
+        start = end
+    return times
 
 
 def _growth(case: Case, in_codegen: bool, limits: Limits) -> list[Step]:
-    """The passes that add the most lines, each with its largest step."""
+    """Find the passes that add the most lines, each with its largest step."""
     sizes = Sizes()
     if case.tool == "iree-compile" and case.flags.value("compile-to") is None:
-        case = case.adding(f"--compile-to={_TRANSLATED if in_codegen else 'stream'}")
+        case = case.adding(f"--compile-to={_TRANSLATED_PHASE if in_codegen else 'stream'}")
     run_case(Sizes.of(case), limits, watch=sizes.feed)
     largest: dict[str, Step] = {}
     for step in sorted(sizes.steps(), key=lambda step: step.before - step.after):
         if step.after > step.before:
             largest.setdefault(step.pass_name, step)
-    return list(largest.values())[:_MOST_GROWTH]
+    return list(largest.values())[:_MAX_GROWTH_ROWS]

@@ -1,4 +1,4 @@
-"""The search for where a verdict changes along a line of releases or values. It runs nothing."""
+"""Searches a sequence of releases or flag values for the places where the verdict changes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ Verdicts = Mapping[int, Verdict]
 
 @dataclass(frozen=True)
 class Boundary:
-    """Two positions, one that compiles and one that fails, with nothing decided between them."""
+    """A position that passes and one that fails, with no known answer between them."""
 
     passes: int
     fails: int
@@ -24,38 +24,52 @@ class Boundary:
 def search_line(
     count: int,
     ask: Callable[[int], Verdict],
-    patience: int,
-    hopeless: Callable[[int, int], bool] = lambda low, high: False,
+    max_misses: int,
+    skip_between: Callable[[int, int], bool] = lambda low, high: False,
 ) -> dict[int, Verdict]:
-    """Try both ends, then halve. Gives up after `patience` trials that narrow nothing down.
+    """Try positions from 0 to `count - 1` until every change of verdict is pinned down.
 
-    Nothing is tried between two positions that are `hopeless`.
+    This is a binary search that copes with positions which give no answer (`Verdict.OTHER`), such
+    as a release that cannot read the input. It tries both ends, and then always the middle of the
+    widest untried gap that could still change the result. That steps around a stretch without
+    answers in few trials.
+
+    A trial is a miss if it gives no answer, or if no change has been found yet. The search ends
+    after `max_misses` of those. It tries nothing between two positions for which `skip_between` is
+    true.
     """
     verdicts = {end: ask(end) for end in dict.fromkeys([count - 1, 0])}
-    while patience > 0 and (gaps := [gap for gap in _open_gaps(verdicts) if not hopeless(*gap)]):
-        # The middle of the widest gap steps around a stretch of unknowns in few trials.
+    misses = 0
+    while misses < max_misses:
+        gaps = [gap for gap in _open_gaps(verdicts) if not skip_between(*gap)]
+        if not gaps:
+            break
         low, high = max(gaps, key=lambda gap: (gap[1] - gap[0], gap))
         middle = (low + high) // 2
         verdicts[middle] = ask(middle)
         if verdicts[middle] is Verdict.OTHER or not boundaries(verdicts):
-            patience -= 1
+            misses += 1
     return verdicts
 
 
 def boundaries(verdicts: Verdicts) -> list[Boundary]:
-    """Each change between compiling and failing, in order. Unknowns are neither."""
+    """List the changes between passing and failing, ignoring positions that gave no answer."""
     decided = sorted(at for at, verdict in verdicts.items() if verdict is not Verdict.OTHER)
-    return [
-        Boundary(low, high) if verdicts[low] is Verdict.PASSES else Boundary(high, low)
-        for low, high in pairwise(decided)
-        if verdicts[low] is not verdicts[high]
-    ]
+    changes = []
+    for low, high in pairwise(decided):
+        if verdicts[low] is not verdicts[high]:
+            passes, fails = (low, high) if verdicts[low] is Verdict.PASSES else (high, low)
+            changes.append(Boundary(passes, fails))
+    return changes
 
 
 def _open_gaps(verdicts: Verdicts) -> list[tuple[int, int]]:
-    """The stretches of untried positions that could still change the answer."""
+    """List the stretches of untried positions that could still change the result."""
     gaps = [(low, high) for low, high in pairwise(sorted(verdicts)) if high - low > 1]
     if changes := boundaries(verdicts):
         return [gap for gap in gaps if any(gap[0] + 1 in change.between for change in changes)]
     failing = [at for at, verdict in verdicts.items() if verdict is Verdict.SAME]
-    return [gap for gap in gaps if not failing or not min(failing) <= gap[0] < max(failing)]
+    if not failing:
+        return gaps
+    # Everything between two positions that fail is assumed to fail too.
+    return [(low, high) for low, high in gaps if not min(failing) <= low < max(failing)]

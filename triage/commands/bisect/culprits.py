@@ -1,9 +1,11 @@
-"""Which of the searched flags cause a failure, or fix it.
+"""Finds the culprits: those of the searched flags that cause a failure. Also finds a fix.
 
-Some flags stand for several others. What one implies counts only once a compile shows it.
+An umbrella flag, such as `--iree-opt-level=O3`, turns on several other options. A culprit of that
+kind is narrowed to the options behind it. The tables here only suggest what to try: an option is
+blamed only once a compile has shown the failure with it.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from triage.commands.bisect.searched import group_flags, is_setup
@@ -14,10 +16,10 @@ from triage.compiler.flag_names import known_flags, name_among
 from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.symptoms.symptom import Verdict
 
-_MOST_TO_NAME = 2
-_TOP_LEVEL = "iree-opt-level"
+_MAX_FLAGS_IN_LABEL = 2
+_GLOBAL_LEVEL_FLAG = "iree-opt-level"
 # For each pipeline's level flag: the options that it turns on, and from which level.
-_LEVELS = {
+_OPTIONS_OF_LEVELS = {
     "iree-global-optimization-opt-level": {
         "iree-opt-outer-dim-concat": "O1",
         "iree-opt-strip-assertions": "O1",
@@ -27,15 +29,15 @@ _LEVELS = {
     "iree-dispatch-creation-opt-level": {"iree-dispatch-creation-enable-aggressive-fusion": "O2"},
     "iree-llvmcpu-mlir-opt-level": {"iree-llvmcpu-reassociate-fp-reductions": "O2"},
 }
-# What the switch stands for depends on the release.
-_SWITCHES = {
+# The option that each of these switches stands for depends on the release.
+_MEANINGS_OF_SWITCHES = {
     "iree-opt-data-tiling": ("iree-dispatch-creation-data-tiling", "iree-global-opt-data-tiling"),
 }
 
 
 @dataclass(frozen=True)
 class FlagSpace:
-    """A base case, and flags that are added to it in their given order."""
+    """The commands that a search may try: a base case with any subset of `flags` added."""
 
     base: Case
     flags: tuple[str, ...]
@@ -46,15 +48,17 @@ class FlagSpace:
         return frozenset(range(len(self.flags)))
 
     def spelled(self, subset: Subset) -> tuple[str, ...]:
+        """Return the flags at these positions, as the user wrote them."""
         return tuple(self.flags[at] for at in sorted(subset))
 
     def case(self, subset: Subset) -> Case:
         return replace(self.base, flags=Flags(self.base.flags + self.spelled(subset)))
 
     def label(self, subset: Subset) -> str:
+        """Name a subset for a line of progress."""
         if not subset:
             return "none of the flags"
-        if len(subset) <= _MOST_TO_NAME:
+        if len(subset) <= _MAX_FLAGS_IN_LABEL:
             return " ".join(self.spelled(subset))
         return f"{len(subset)} of {len(self.flags)} flags"
 
@@ -62,26 +66,25 @@ class FlagSpace:
         return self.trials.verdict(self.case(subset), self.label(subset))
 
     def smallest_seen(self) -> tuple[str, ...]:
-        """The best answer so far, for a search that was interrupted."""
+        """Return the fewest flags that failed so far, for a search that was interrupted."""
         start = len(self.base.flags)
-        failing = [
-            case.flags[start:]
-            for case, trial in self.trials.seen.items()
-            if self.trials.judge(trial) is Verdict.SAME
-            and case.flags[:start] == self.base.flags
-            and set(case.flags[start:]) <= set(self.flags)
-        ]
+        failing = []
+        for case, trial in self.trials.seen.items():
+            added = case.flags[start:]
+            is_ours = case.flags[:start] == self.base.flags and set(added) <= set(self.flags)
+            if is_ours and self.trials.judge(trial) is Verdict.SAME:
+                failing.append(added)
         return min(failing, key=len, default=())
 
 
 def find_culprits(space: FlagSpace) -> list[Subset]:
-    """Each independent set of flags that gives the target, smallest first. All flags give it."""
+    """Find each independent set of flags that shows the bug. All flags together must show it."""
     groups, setup = group_flags(space.flags)
     return independent_subsets(groups, space.ask, Verdict.SAME, setup)
 
 
 def needed_to_get_there(space: FlagSpace, culprits: Subset) -> Subset:
-    """The culprits that only set the stage: without one, the compile fails in another way."""
+    """Find the culprits, such as the target, without which the compile fails in another way."""
     return frozenset(
         at
         for at in culprits
@@ -90,7 +93,7 @@ def needed_to_get_there(space: FlagSpace, culprits: Subset) -> Subset:
 
 
 def find_fix(space: FlagSpace) -> Subset | None:
-    """The fewest flags that make a failing base compile."""
+    """Find the fewest flags that make a failing base case compile."""
     groups, setup = group_flags(space.flags)
     if space.ask(space.everything) is Verdict.PASSES:
         return smallest_subset(groups, space.ask, Verdict.PASSES, setup)
@@ -102,57 +105,57 @@ def find_fix(space: FlagSpace) -> Subset | None:
 
 
 def narrow(space: FlagSpace, culprits: tuple[str, ...]) -> tuple[str, ...]:
-    """The culprits with each umbrella replaced by those of its options that give the failure."""
+    """Replace each umbrella flag among the culprits by those of its options that show the bug."""
     narrowed: tuple[str, ...] = ()
     for at, flag in enumerate(culprits):
-        narrowed += _open(space, narrowed, flag, culprits[at + 1 :])
+        narrowed += _narrow_flag(space, narrowed, flag, culprits[at + 1 :])
     return narrowed
 
 
-def _open(
+def _narrow_flag(
     space: FlagSpace, before: tuple[str, ...], flag: str, after: tuple[str, ...]
 ) -> tuple[str, ...]:
+    """Narrow one culprit, while the culprits `before` and `after` it stay in the command."""
     base = replace(space.base, flags=Flags((*space.base.flags, *before, *after)))
     for implied in implied_flags(flag, known_flags(base.toolchain), base.flags):
         inside = FlagSpace(base, implied, space.trials)
         if inside.ask(inside.everything) is Verdict.SAME:
-            groups = _singly(implied)
+            groups = [frozenset([at]) for at in range(len(implied))]
             return inside.spelled(smallest_subset(groups, inside.ask, Verdict.SAME)) or (flag,)
     return (flag,)
-
-
-def _singly(flags: Sequence[str]) -> list[Subset]:
-    return [frozenset([at]) for at in range(len(flags))]
 
 
 def implied_flags(
     flag: str, known: Collection[str], others: Iterable[str]
 ) -> list[tuple[str, ...]]:
-    """Lists of flags that may do what `flag` does, the finest first.
+    """Suggest lists of flags that may do what the umbrella `flag` does, the most specific first.
 
-    An option that one of the `others` sets is left out, because that overrides the umbrella.
+    `known` are the flag names that this build has. An option that one of the `others` sets is left
+    out, because an explicit setting overrides the umbrella.
     """
     name, value = flag_name(flag), flag_value(flag)
-    taken = set(map(flag_name, others))
+    overridden = set(map(flag_name, others))
 
     def usable(names: Iterable[str], suffix: str = "") -> tuple[str, ...]:
+        """Spell as flags the options that this build has and that nothing overrides."""
         present = (name_among(name, known) for name in names)
-        return tuple(f"--{name}{suffix}" for name in present if name and name not in taken)
+        return tuple(f"--{name}{suffix}" for name in present if name and name not in overridden)
 
     def turned_on(levels: Iterable[str]) -> tuple[str, ...]:
-        options = (option for level in levels for option in _LEVELS[level].items())
+        """List the options that these level flags turn on at the level `value`."""
+        options = (option for level in levels for option in _OPTIONS_OF_LEVELS[level].items())
         return usable(option for option, since in options if value >= since)
 
     found = []
-    if name == _TOP_LEVEL:
+    if name == _GLOBAL_LEVEL_FLAG:
         # Taken from the help, so that a newer build's own levels are covered.
         levels = [n for n in known if n.startswith("iree-") and n.endswith("-opt-level")]
         found = [
-            turned_on(level for level in _LEVELS if level not in taken),
+            turned_on(level for level in _OPTIONS_OF_LEVELS if level not in overridden),
             usable((level for level in levels if level != name), f"={value}"),
         ]
-    elif name in _LEVELS:
+    elif name in _OPTIONS_OF_LEVELS:
         found = [turned_on([name])]
-    elif name in _SWITCHES and value.lower() in ("", "true", "1"):
-        found = [usable([meaning]) for meaning in _SWITCHES[name]]
+    elif name in _MEANINGS_OF_SWITCHES and value.lower() in ("", "true", "1"):
+        found = [usable([meaning]) for meaning in _MEANINGS_OF_SWITCHES[name]]
     return [implied for implied in found if implied]

@@ -1,4 +1,9 @@
-"""`triage bisect` over flags: from the first two compiles to culprits, fixes and workarounds."""
+"""`triage bisect` over flags.
+
+The input is first compiled with all of the searched flags, and with none. If it fails with them,
+the search looks for the culprits. If it fails only without them, it looks for the fix among them.
+Then the workarounds are tried, if the user asked for them.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,8 +24,8 @@ from triage.commands.bisect.workarounds import (
     Catalogues,
     Workaround,
     candidates,
+    mark_if_disabling_check,
     try_each,
-    with_label,
 )
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_name
@@ -31,23 +36,19 @@ from triage.symptoms.symptom import Verdict
 
 @dataclass
 class FlagReport:
-    """Filled in as the search goes, so that an interrupted one still has something to say.
-
-    `failing` is the whole command that shows the failure, or `None` if nothing does. `needed` are
-    the culprits that only set the stage. `also` are other sets of flags that fail alike.
-    """
+    """The result. It is filled in as the search goes, so that an interrupt keeps what is known."""
 
     trials: TrialCache
     searched: tuple[str, ...] = ()
-    failing: Case | None = None
-    without: Trial | None = None
+    failing: Case | None = None  # the whole command that shows the failure, if any does
+    without: Trial | None = None  # the trial with none of the searched flags
     with_all: Trial | None = None
     values: ValueResult | None = None
     culprits: tuple[str, ...] = ()
-    needed: tuple[str, ...] = ()
-    narrowed: tuple[str, ...] = ()
-    also: list[tuple[str, ...]] = field(default_factory=list)
-    fixes: tuple[str, ...] = ()
+    needed: tuple[str, ...] = ()  # culprits without which the compile fails in another way
+    narrowed: tuple[str, ...] = ()  # the culprits, with umbrella flags replaced by their options
+    also: list[tuple[str, ...]] = field(default_factory=list)  # other flags that fail alike
+    fixes: tuple[str, ...] = ()  # searched flags that make a failing command pass
     workarounds: list[Workaround] = field(default_factory=list)
     workarounds_tried: int | None = None
     flaky: bool = False
@@ -63,7 +64,7 @@ class FlagReport:
 
     @property
     def other_failures(self) -> list[tuple[Case, Failure]]:
-        """Each different failure that came up, with the shortest command that gave it."""
+        """List each different failure that came up, with the shortest command that gave it."""
         others = []
         for case, trial in sorted(self.trials.seen.items(), key=lambda seen: len(seen[0].flags)):
             if trial.failure and self.trials.judge(trial) is Verdict.OTHER:
@@ -105,7 +106,7 @@ def bisect_flags(
     catalogues: Catalogues,
     workarounds: bool,
 ) -> FlagReport:
-    """Search `searched` on top of the case's flags, or with `None` the case's flags themselves."""
+    """Search the `searched` flags on top of the case's own. With `None`, search the case's own."""
     if searched is None:
         space = FlagSpace(replace(case, flags=Flags()), case.flags, trials)
     else:
@@ -126,9 +127,12 @@ def bisect_flags(
 
 
 def _search_flags(space: FlagSpace, report: FlagReport, *, has_base: bool) -> None:
-    trials, base, whole = space.trials, space.base, space.case(space.everything)
+    """Find culprits or a fix. `has_base` says that the command is complete without the flags."""
+    trials, base = space.trials, space.base
+    whole = space.case(space.everything)
     trials.start([whole], in_full=True)
-    trials.start([base] if has_base else [])
+    if has_base:
+        trials.start([base])
     report.with_all = trials.trial(whole, space.label(space.everything), in_full=True)
     reject(trials.seen[whole], whole)
     if trials.select_bug(whole):
@@ -143,15 +147,17 @@ def _search_flags(space: FlagSpace, report: FlagReport, *, has_base: bool) -> No
 
 
 def _search_values(space: FlagSpace, values: Values, report: FlagReport) -> None:
+    """Find the values of one flag that fail, and then the culprits among all the searched flags."""
     trials, others = space.trials, space.case(space.everything)
     # The command as it stands says which failure is meant, if it has one.
-    as_it_stands = trials.trial(others, f"without searching {values.flag}", in_full=True)
-    fails_as_it_stands = trials.select_bug(others)
+    unchanged = trials.trial(others, f"without searching {values.flag}", in_full=True)
+    fails_unchanged = trials.select_bug(others)
     report.values = search_values(others, values, trials)
-    report.without = as_it_stands
-    if fails_as_it_stands:
+    report.without = unchanged
+    if fails_unchanged:
         report.failing = others
-        report.fixes = tuple(filter(None, [report.values.nearest(Verdict.PASSES)]))
+        passing_value = report.values.nearest(Verdict.PASSES)
+        report.fixes = (passing_value,) if passing_value else ()
     elif failing_value := report.values.nearest(Verdict.SAME):
         report.failing = others.adding(failing_value)
         name = flag_name(failing_value)
@@ -162,6 +168,7 @@ def _search_values(space: FlagSpace, values: Values, report: FlagReport) -> None
 
 
 def _blame(space: FlagSpace, report: FlagReport) -> None:
+    """Record the culprits in the report. The case with all the flags must show the bug."""
     smallest, *others = find_culprits(space)
     report.culprits = report.narrowed = space.spelled(smallest)
     report.also = [space.spelled(other) for other in others]
@@ -179,7 +186,7 @@ def _search_workarounds(
 ) -> None:
     ranked = []
     if report.fixes:
-        ranked.append(with_label(Workaround(report.fixes), catalogues))
+        ranked.append(mark_if_disabling_check(Workaround(report.fixes), catalogues))
     if try_catalogues:
         # The searched flags that are not to blame need no undoing. The base was never searched.
         unsearched = (flag for flag in case.flags if flag not in report.searched)

@@ -1,11 +1,11 @@
-"""Whether a bug is already fixed, or is a regression: worth knowing before anyone files it."""
+"""Checks other releases, to tell whether a bug is already fixed or is a regression."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from triage.commands.bisect.trials import TrialCache
-from triage.commands.bisect.version_search import BuildSearch, Tried, VersionReport
+from triage.commands.bisect.version_search import BuildResult, BuildSearch, VersionReport
 from triage.compiler.case import Case
 from triage.compiler.control import Control
 from triage.compiler.flags import NO_FLAGS
@@ -19,16 +19,16 @@ from triage.system.pool import local_pool
 from triage.system.process import Limits
 
 # Each trial can be a download, so only a few may go to releases that give no answer.
-_PATIENCE = 3
-_OWN = "this build"
+_MAX_MISSES = 3
+_UNVERSIONED_BUILD = "this build"
 
 
 @dataclass(frozen=True)
 class ReleaseCheck:
-    """What other releases say of a bug. `summary` is a sentence, for the user and the issue.
+    """What other releases say about a bug. `summary` is a sentence for the user and the issue.
 
-    `release` is the first that is fixed, or the last before the regression. The input passes
-    there, so `controls` has it, with the flags as that release spells them.
+    `release` is the first that is fixed, or the last before the regression. The input passes there,
+    so `controls` holds that release, with the flags as it spells them.
     """
 
     status: Literal["fixed", "regression", "neither", "unknown"]
@@ -40,7 +40,7 @@ class ReleaseCheck:
 
 @dataclass(frozen=True)
 class _WithoutErrors(Wrapper):
-    """A release that prints an error and exits 0 has fixed nothing."""
+    """Does not count a trial as passing if it printed an error, even though it exited with 0."""
 
     def judge(self, trial: Trial) -> Verdict:
         verdict = self.inner.judge(trial)
@@ -49,7 +49,7 @@ class _WithoutErrors(Wrapper):
 
 
 def check_releases(case: Case, symptom: Symptom, limits: Limits) -> ReleaseCheck:
-    """`symptom` is aimed at the bug that `case` shows. Newer releases are tried first."""
+    """Look for a newer release that passes, then for an older one. `symptom` is the case's bug."""
     try:
         releases = WheelCache().versions(PACKAGE, nightlies=False)
     except InstallError as error:
@@ -60,7 +60,8 @@ def check_releases(case: Case, symptom: Symptom, limits: Limits) -> ReleaseCheck
     with local_pool(1) as pool:
         trials = TrialCache(pool, _WithoutErrors(symptom), limits)
         found = _check(replace(case, shortcuts=NO_FLAGS), own, older, newer, trials)
-    # What another importer fixed is still in the IR that this one wrote.
+    # A model may pass on another release only because that release imports it differently. Such a
+    # release is no control for the IR that this build imported.
     controls = [each for each in found.controls if not case.model or each.passes(case, limits)]
     return replace(found, controls=tuple(controls), compiles=trials.compiles)
 
@@ -72,7 +73,7 @@ def _check(
     newer: Sequence[Version],
     trials: TrialCache,
 ) -> ReleaseCheck:
-    this = LocalBuild(str(own or _OWN), case.toolchain)
+    this = LocalBuild(str(own or _UNVERSIONED_BUILD), case.toolchain)
     later = _search(case, [this, *newer], this, trials)
     newest = later.in_order[-1]
     if change := later.fixed:
@@ -83,7 +84,7 @@ def _check(
     earlier = _search(case, [*older, this], this, trials)
     if change := earlier.broke:
         good, bad = change.older.name, change.newer.name
-        if own is None and bad == _OWN:
+        if own is None and bad == _UNVERSIONED_BUILD:
             summary = f"Release {good} passes. This build has no version, and may be older or newer"
             return _passing_on(change.older, "unknown", summary)
         summary = f"A regression: release {good} passes, and {bad} is the first seen to fail"
@@ -92,23 +93,28 @@ def _check(
     same = ", ".join(each.name for each in tried if each.verdict is Verdict.SAME)
     other = ", ".join(each.name for each in tried if each.verdict is Verdict.OTHER)
     summary = "No release that was tried passes."
-    summary += f" The failure is the same on {same}." if same else ""
-    summary += f" It fails otherwise, or cannot be tried, on {other}." if other else ""
+    if same:
+        summary += f" The failure is the same on {same}."
+    if other:
+        summary += f" It fails otherwise, or cannot be tried, on {other}."
     return ReleaseCheck("unknown" if newest.verdict is Verdict.OTHER else "neither", summary)
 
 
 def _search(case: Case, builds: list[Build], this: Build, trials: TrialCache) -> VersionReport:
-    known = {builds.index(this): Tried(str(this), Verdict.SAME)}
+    """Search `builds`, of which `this` is the user's own and is known to fail."""
+    known = {builds.index(this): BuildResult(str(this), Verdict.SAME)}
     search = BuildSearch(case, VersionReport(trials, builds, known, source=str(this)))
     # Most regressions are recent, and the release before is the likeliest to read the input.
-    if builds[-1] != this or len(builds) == 1 or search.ask(len(builds) - 2) is not Verdict.PASSES:
-        search.halve(_PATIENCE)
+    has_previous = builds[-1] == this and len(builds) > 1
+    if not has_previous or search.ask(len(builds) - 2) is not Verdict.PASSES:
+        search.bisect(_MAX_MISSES)
     return search.report
 
 
 def _passing_on(
-    tried: Tried, status: Literal["fixed", "regression", "unknown"], summary: str
+    tried: BuildResult, status: Literal["fixed", "regression", "unknown"], summary: str
 ) -> ReleaseCheck:
+    """Make the result for a release on which the input passes."""
     assert tried.case
     control = Control(tried.case.flags, tried.case.toolchain, f"with release {tried.name}")
     return ReleaseCheck(status, f"{summary}.", tried.name, (control,))

@@ -1,4 +1,4 @@
-"""What `--flag` says to search: flags, and at most one flag whose values are searched."""
+"""Parses `--flag`, which names the flags to search, and at most one flag with several values."""
 
 import re
 from collections.abc import Sequence
@@ -9,20 +9,22 @@ from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.targets import chooses_target
 from triage.errors import TriageError
 
-# Flags that say what to compile for and from. They are of little use without each other.
-_SETUP = re.compile(
+# Flags that say what to compile from and to. Like target flags, they are of little use alone.
+_SETUP_FLAGS = re.compile(
     r"compile-(from|to|mode)|iree-input-type|iree-plugin|iree-load-plugin|iree-execution-model"
     r"|pass-pipeline|allow-unregistered-dialect"
 )
+# For example `1..64` or `O0..O3`.
 _RANGE = re.compile(r"\{?([A-Za-z]*)(-?\d{1,18})\.\.\1(-?\d{1,18})\}?")
 _CHOICES = re.compile(r"\{([^{}]*,[^{}]*)\}")
-# From this many values, one flag given again and again is a `{a,b,c}` that the shell expanded.
-_EXPANDED_BY_SHELL = 3
+# The shell turns an unquoted `--x={a,b,c}` into one flag for each value. Two values of one flag may
+# also be a deliberate override, so only three or more are read as choices.
+_MIN_SHELL_EXPANDED_VALUES = 3
 
 
 @dataclass(frozen=True)
 class Values:
-    """The values to try for `flag`: each of some `choices`, or `prefix` and one of `numbers`."""
+    """The values to try for `flag`: either a list of `choices`, or `prefix` and a number."""
 
     flag: str
     choices: tuple[str, ...] = ()
@@ -36,18 +38,21 @@ class Values:
         return self.choices[at] if self.choices else f"{self.prefix}{self.numbers[at]}"
 
     def spelled(self, at: int) -> str:
+        """Return the whole flag with the value at this position."""
         return f"{self.flag}={self.value(at)}"
 
 
 @dataclass(frozen=True)
 class Searched:
+    """The flags whose subsets are searched, and the one flag whose values are, if there is one."""
+
     flags: tuple[str, ...]
     values: Values | None = None
 
 
 def parse_searched(given: Sequence[str]) -> Searched:
-    """Each item is one flag, several flags, or the value of the flag before it."""
-    flags = Flags.parse(word for text in given for word in _words(text))
+    """Parse the `--flag` options. Each is one flag, several, or the value of the flag before it."""
+    flags = Flags.parse(word for text in given for word in _split_flags(text))
     for flag in flags:
         if not flag.startswith("-") or not flag_name(flag):
             raise TriageError(
@@ -56,7 +61,7 @@ def parse_searched(given: Sequence[str]) -> Searched:
             )
     values = tuple(flag_value(flag) for flag in flags)
     one_name = len(set(map(flag_name, flags))) == 1
-    if one_name and all(values) and len(set(values)) == len(values) >= _EXPANDED_BY_SHELL:
+    if one_name and all(values) and len(set(values)) == len(values) >= _MIN_SHELL_EXPANDED_VALUES:
         return Searched((), Values(flags[0].partition("=")[0], values))
     searches = {flag: found for flag in flags if (found := _values_of(flag)) is not None}
     if len(searches) > 1:
@@ -69,9 +74,10 @@ def parse_searched(given: Sequence[str]) -> Searched:
 
 
 def group_flags(flags: Sequence[str]) -> tuple[list[Subset], Subset]:
-    """The positions of each flag with its repeats, and those of the target and phase flags.
+    """Return groups of positions, one for each flag name, and the positions of the setup flags.
 
-    Repeats stay together because the last one wins: parted, an overridden value takes effect.
+    The repeats of a flag stay together because the last one wins. If they were separated, a value
+    that the user had overridden would take effect.
     """
     groups: dict[str, set[int]] = {}
     for at, flag in enumerate(flags):
@@ -81,11 +87,13 @@ def group_flags(flags: Sequence[str]) -> tuple[list[Subset], Subset]:
 
 
 def is_setup(flag: str) -> bool:
-    return chooses_target(flag) or _SETUP.fullmatch(flag_name(flag)) is not None
+    """Tell whether a flag chooses the target, the kind of input, or the phases to run."""
+    return chooses_target(flag) or _SETUP_FLAGS.fullmatch(flag_name(flag)) is not None
 
 
-def _words(text: str) -> list[str]:
-    # Not the shell's rules: a pass pipeline holds spaces, and has lost its quotes by now.
+def _split_flags(text: str) -> list[str]:
+    """Split text into flags, and write `--name value` as `--name=value`."""
+    # The shell's rules do not apply: a pass pipeline holds spaces, and has lost its quotes by now.
     flags = re.split(r"\s+(?=--?[A-Za-z])", text.strip())
     return [re.sub(r"^(-[^=\s]+)\s+", r"\1=", flag) for flag in flags]
 

@@ -1,8 +1,12 @@
-"""The search for the fewest flags that give a verdict. It runs nothing: `ask` does.
+"""Searches for the fewest flags that give a wanted verdict, such as the same failure.
 
-Flags are their positions in the command, so a subset keeps the user's order. The search only
-ever moves to a subset that was seen to give the wanted verdict, so another failure can cost
-compiles but never becomes the answer. `ask` is expected to remember its answers.
+A flag is represented by its position in the command, so a subset keeps the user's order. The caller
+supplies `ask`, which compiles with a subset and must remember its answers.
+
+The search has two steps. The first finds the needed groups of flags by binary search, which takes
+about log2(n) trials for each. The second drops single flags, and then flags that depend on each
+other, until nothing more can go. The search only ever moves to a subset that was seen to give the
+wanted verdict. So a different failure can cost compiles, but never becomes the answer.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,21 +18,22 @@ Subset = frozenset[int]
 Ask = Callable[[Subset], Verdict]
 
 # Trying pairs is quadratic. Past this many flags, only all of them together are tried.
-_MOST_TO_PAIR = 6
+_MAX_FLAGS_TO_PAIR = 6
 
 
 def smallest_subset(
     groups: Sequence[Subset], ask: Ask, wanted: Verdict, setup: Subset = frozenset()
 ) -> Subset:
-    """A subset that gives `wanted` and loses it without any one flag. All flags together give it.
+    """Find a subset that gives `wanted`, and from which no single flag can be removed.
 
-    Each group is searched as one flag, and opened up at the end. `setup` is held in every trial
-    until then, because few trials mean anything without it.
+    All the flags together must give `wanted`. In the first step each of the `groups` counts as one
+    flag, and the `setup` flags are in every trial, because few trials mean anything without them.
+    The second step may drop any flag.
     """
-    found = _gather(groups, ask, wanted, setup)
+    found = _find_needed_groups(groups, ask, wanted, setup)
     # A repeated flag loses its first, overridden value before its last.
     order = [*sorted(setup), *(flag for group in groups for flag in sorted(group))]
-    while (smaller := _drop_some(found, order, ask, wanted)) != found:
+    while (smaller := _drop_unneeded(found, order, ask, wanted)) != found:
         found = smaller
     return found
 
@@ -36,9 +41,9 @@ def smallest_subset(
 def independent_subsets(
     groups: Sequence[Subset], ask: Ask, wanted: Verdict, setup: Subset = frozenset()
 ) -> list[Subset]:
-    """Subsets that each give `wanted` and share nothing but `setup`, smallest first.
+    """Find subsets that each give `wanted` and share nothing but `setup`, smallest first.
 
-    The first one found need not be the smallest, so the flags that it leaves are searched too.
+    The first subset that is found need not be the smallest, so the other flags are searched again.
     """
     found = [smallest_subset(groups, ask, wanted, setup)]
     while found[-1] - setup:
@@ -49,8 +54,14 @@ def independent_subsets(
     return sorted(found, key=len)
 
 
-def _gather(groups: Sequence[Subset], ask: Ask, wanted: Verdict, needed: Subset) -> Subset:
-    """The last group of the shortest prefix that works is needed: log2(n) trials for each."""
+def _find_needed_groups(
+    groups: Sequence[Subset], ask: Ask, wanted: Verdict, needed: Subset
+) -> Subset:
+    """Add groups to `needed` until it gives `wanted`.
+
+    Binary search finds the shortest prefix of `groups` that gives `wanted`. The last group of that
+    prefix is needed, and those after it are not. The search then repeats on the groups before it.
+    """
     while groups and ask(needed) is not wanted:
         too_short, enough = 0, len(groups)
         while enough - too_short > 1:
@@ -63,17 +74,18 @@ def _gather(groups: Sequence[Subset], ask: Ask, wanted: Verdict, needed: Subset)
     return needed
 
 
-def _drop_some(found: Subset, order: Sequence[int], ask: Ask, wanted: Verdict) -> Subset:
+def _drop_unneeded(found: Subset, order: Sequence[int], ask: Ask, wanted: Verdict) -> Subset:
+    """Drop each flag that can go alone. If none can, try to drop several together."""
     kept = found
     for flag in order:
         if flag in kept and ask(kept - {flag}) is wanted:
             kept -= {flag}
     if kept != found:
         return kept
-    # Flags that need each other give another failure when parted, but may go together.
-    bound = [flag for flag in sorted(found) if ask(found - {flag}) is Verdict.OTHER]
-    pairs = combinations(bound, 2) if len(bound) <= _MOST_TO_PAIR else ()
-    for together in (bound, *pairs):
+    # A flag whose removal gives a different failure may be needed only by another such flag.
+    interdependent = [flag for flag in sorted(found) if ask(found - {flag}) is Verdict.OTHER]
+    pairs = combinations(interdependent, 2) if len(interdependent) <= _MAX_FLAGS_TO_PAIR else ()
+    for together in (interdependent, *pairs):
         if len(together) > 1 and ask(found.difference(together)) is wanted:
             return found.difference(together)
     return found

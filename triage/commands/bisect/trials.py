@@ -1,4 +1,4 @@
-"""The trials of one bisection: each run at most once, counted, and kept in order."""
+"""Runs the trials of one bisection, each at most once, and counts their compiles."""
 
 import threading
 from collections.abc import Iterable
@@ -12,15 +12,21 @@ from triage.symptoms.symptom import Symptom, Verdict
 from triage.system.events import note
 from triage.system.process import Limits
 
-_SHORTEST_TIMEOUT = 60.0
-_TIMES_SLOWER = 10
+# An adapted time limit is this many times the slowest passing trial, and at least a minute. Both
+# are generous, because a flag may slow a compile down a lot without making it hang.
+_MIN_TIMEOUT_SECONDS = 60.0
+_TIMEOUT_FACTOR = 10
 
 
 class TrialCache:
     """Lets a search ask about a case as often as it likes, for the price of one trial.
 
-    `symptom` is aimed at one bug once the first trials have shown which is meant. With `adapt`, the
-    time limit falls to a multiple of the slowest trial that passed. `quiet` notes no verdicts.
+    At first `symptom` matches any failure. `select_bug` pins it to one bug, and from then on other
+    failures are judged `OTHER`. With `adapt`, the time limit then falls to a multiple of the
+    slowest trial that passed. With `quiet`, no verdict is printed.
+
+    A trial `in_full` uses the symptom's `investigate` in place of `observe`. It is slower, but it
+    names the failing pass and tells invalid input from a bug.
     """
 
     def __init__(
@@ -36,20 +42,24 @@ class TrialCache:
         self.compiles = 0
         self.seen: dict[Case, Trial] = {}
         self.labels: dict[Case, str] = {}
-        self._pool, self._limits, self._adapt, self._quiet = pool, limits, adapt, quiet
+        self._pool = pool
+        self._limits = limits
+        self._adapt = adapt
+        self._quiet = quiet
         self._running: dict[Case, Future[Trial]] = {}
-        self._diagnosed: set[Case] = set()
-        self._slowest_pass = 0.0
+        self._investigated: set[Case] = set()
+        self._slowest_passing_seconds = 0.0
         self._lock = threading.Lock()
 
     def start(self, cases: Iterable[Case], *, in_full: bool = False) -> None:
-        """Begin trials that are sure to be needed. Guesses would cost compiles."""
-        # A run is judged by what the first failing one settles, so none may start before that.
+        """Start trials in the background. Give only those that are sure to be needed."""
+        # The first failing run fixes the reference for all others, so they must wait for it.
         if self.symptom.failure or not self.symptom.traits.runs_program:
             for case in cases:
                 self._submit(case, in_full)
 
     def trial(self, case: Case, label: str, *, in_full: bool = False) -> Trial:
+        """Return the case's trial, and print its verdict under `label` the first time."""
         if case not in self.seen:
             self._submit(case, in_full)
             trial = self.seen[case] = self._running[case].result()
@@ -73,13 +83,14 @@ class TrialCache:
         return "fails" if verdict is Verdict.SAME else "other"
 
     def select_bug(self, case: Case) -> bool:
-        """Whether a case that was tried shows the bug. With none yet, its failure becomes it.
+        """Tell whether a case that was already tried shows the bug.
 
-        A rejected flag or input never does, nor a failure that lacks the symptom.
+        If no bug is selected yet, this case's failure becomes the bug, unless it is only a rejected
+        flag or input, or it lacks the symptom.
         """
         trial = self.seen[case]
         if self.symptom.failure is None and trial.failure and self.judge(trial) is Verdict.SAME:
-            lacks_pass = self.symptom.traits.in_compiler and case not in self._diagnosed
+            lacks_pass = self.symptom.traits.in_compiler and case not in self._investigated
             if lacks_pass and not trial.outcome.exceeded:
                 again = self._run(case, in_full=True)
                 trial = self.seen[case] = again if again.failure else trial
@@ -89,11 +100,11 @@ class TrialCache:
         return self.judge(trial) is Verdict.SAME
 
     def repeats(self, case: Case) -> bool:
-        """Whether a case that showed the bug does so again."""
+        """Run a case again, and tell whether it still shows the bug."""
         return self.judge(self._run(case, in_full=False)) is Verdict.SAME
 
     def _retry_doubtful(self) -> None:
-        """A run that had no reference to be judged by has one now: that of the failing run."""
+        """Repeat the inconclusive runs, which can now be judged by the failing run's reference."""
         for case, trial in list(self.seen.items()):
             if trial.doubt:
                 self.seen[case] = self._run(case, in_full=False)
@@ -108,20 +119,27 @@ class TrialCache:
         with self._lock:
             self.compiles += trial.compiles
             if in_full:
-                self._diagnosed.add(case)
+                self._investigated.add(case)
             if trial.failure is None:
-                self._slowest_pass = max(self._slowest_pass, trial.outcome.seconds)
+                self._slowest_passing_seconds = max(
+                    self._slowest_passing_seconds, trial.outcome.seconds
+                )
         return trial
 
     def _limits_now(self) -> Limits:
-        # A failure can come at once, so only a whole compile says how long one takes.
+        # A failure can come at once, so only a compile that passed says how long one takes.
         traits = self.symptom.traits
         needs_full_limit = not self.symptom.failure or traits.waits_out_limit
-        if not (self._adapt and self._slowest_pass and traits.in_compiler) or needs_full_limit:
+        if (
+            not (self._adapt and self._slowest_passing_seconds and traits.in_compiler)
+            or needs_full_limit
+        ):
             return self._limits
-        return self._limits.within(max(_SHORTEST_TIMEOUT, _TIMES_SLOWER * self._slowest_pass))
+        return self._limits.within(
+            max(_MIN_TIMEOUT_SECONDS, _TIMEOUT_FACTOR * self._slowest_passing_seconds)
+        )
 
 
 def is_rejection(failure: Failure | None) -> bool:
-    """A flag or an input that the compiler does not take, which is never a finding."""
+    """Tell whether the compiler refused a flag or the input, which is never a finding."""
     return failure is not None and failure.kind in REJECTED_KINDS

@@ -1,4 +1,4 @@
-"""Which values of one flag fail."""
+"""Finds which values of one flag fail, for `--flag=--name={a,b}` and `--flag=--name=1..64`."""
 
 import re
 from dataclasses import dataclass, replace
@@ -14,12 +14,13 @@ from triage.errors import TriageError
 from triage.frontends.rejection import reject
 from triage.symptoms.symptom import Verdict
 
-_PATIENCE = 8
+# How many compiles may fail to narrow a range. Eight sample it at about every eighth.
+_MAX_MISSES = 8
 
 
 @dataclass(frozen=True)
 class ValueResult:
-    """`tried` is keyed, in order, by position in `values`."""
+    """The values that were tried. The keys of `tried` are positions in `values`, in order."""
 
     values: Values
     tried: dict[int, tuple[Trial, Verdict]]
@@ -29,7 +30,7 @@ class ValueResult:
         return boundaries({at: verdict for at, (_, verdict) in self.tried.items()})
 
     def nearest(self, verdict: Verdict) -> str | None:
-        """The flag with the value that gives `verdict` and is closest to one that does not."""
+        """Return the flag with a value that gives `verdict`, next to a boundary if there is one."""
         edges = [b.fails if verdict is Verdict.SAME else b.passes for b in self.boundaries]
         found = edges or [at for at, (_, given) in self.tried.items() if given is verdict]
         return self.values.spelled(found[0]) if found else None
@@ -53,8 +54,8 @@ class ValueResult:
 
 
 def search_values(case: Case, values: Values, trials: TrialCache) -> ValueResult:
-    """Try every choice, or halve a range. The first failure is the target, if none is yet."""
-    values = _accepted(values, case)
+    """Try every choice, or bisect a range. If no bug is selected yet, the first failure is."""
+    values = _accepted_values(values, case)
 
     def with_value(at: int) -> Case:
         return case.adding(values.spelled(at))
@@ -68,21 +69,21 @@ def search_values(case: Case, values: Values, trials: TrialCache) -> ValueResult
     trials.start(map(with_value, first))
     for at in first:
         ask(at)
-    _reject_typos([with_value(at) for at in first], values, trials)
-    positions = first if values.choices else sorted(search_line(len(values), ask, _PATIENCE))
+    _reject_bad_values([with_value(at) for at in first], values, trials)
+    positions = first if values.choices else sorted(search_line(len(values), ask, _MAX_MISSES))
     seen = {at: trials.seen[with_value(at)] for at in positions}
     return ValueResult(values, {at: (trial, trials.judge(trial)) for at, trial in seen.items()})
 
 
-def _reject_typos(cases: list[Case], values: Values, trials: TrialCache) -> None:
-    """A rejected choice is the user's mistake. A range may overshoot at one end."""
+def _reject_bad_values(cases: list[Case], values: Values, trials: TrialCache) -> None:
+    """Raise if the compiler rejects a choice, or both ends of a range. One end may overshoot."""
     rejected = [case for case in cases if is_rejection(trials.seen[case].failure)]
     if rejected and (values.choices or len(rejected) == len(cases)):
         reject(trials.seen[rejected[0]], rejected[0])
 
 
-def _accepted(values: Values, case: Case) -> Values:
-    """A range of sizes shrinks to its powers of two where the flag takes no others."""
+def _accepted_values(values: Values, case: Case) -> Values:
+    """Reduce a range to its powers of two, if the compiler's help allows only those."""
     takes_powers = rf"--{re.escape(flag_name(values.flag))}=<power of two"
     if values.choices or not re.search(takes_powers, case.toolchain.help_text()):
         return values

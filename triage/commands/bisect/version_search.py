@@ -1,4 +1,4 @@
-"""`triage bisect --versions`: the first release that fails, or the first that is fixed."""
+"""`triage bisect --versions`: finds the first release that fails, or the first that is fixed."""
 
 import re
 from collections.abc import Sequence
@@ -19,14 +19,16 @@ from triage.frontends.onnx.loading import reimported
 from triage.frontends.rejection import reject
 from triage.symptoms.symptom import Verdict
 
-_COMPARE = "https://github.com/iree-org/iree/compare"
-# Each trial can be a download. With no failure seen anywhere, a few are enough to look for one.
-_PATIENCE, _PATIENCE_WITHOUT_FAILURE = 20, 3
+_COMPARE_URL = "https://github.com/iree-org/iree/compare"
+# How many trials may fail to narrow the search. Each can be a download, so if both ends pass, only
+# a few are spent on looking for a failure between them.
+_MAX_MISSES = 20
+_MAX_MISSES_WITHOUT_FAILURE = 3
 
 
 @dataclass(frozen=True)
-class Tried:
-    """One build's answer. With no `trial` it could not be tried, and `problem` says why."""
+class BuildResult:
+    """The verdict on one build. If it could not be tried, `problem` says why."""
 
     name: str
     verdict: Verdict
@@ -48,10 +50,10 @@ class Tried:
 
 @dataclass(frozen=True)
 class VersionBoundary:
-    """Two builds that differ, and those between them that gave no answer."""
+    """Two builds with different verdicts, and the builds between them that gave no answer."""
 
-    older: Tried
-    newer: Tried
+    older: BuildResult
+    newer: BuildResult
     unknown: tuple[str, ...]
 
     @property
@@ -61,7 +63,7 @@ class VersionBoundary:
 
     @property
     def url(self) -> str | None:
-        return self.commits and f"{_COMPARE}/{self.commits.replace('..', '...')}"
+        return self.commits and f"{_COMPARE_URL}/{self.commits.replace('..', '...')}"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -75,16 +77,20 @@ class VersionBoundary:
 
 @dataclass
 class VersionReport:
-    """`tried` is keyed by position in `builds`. `source` names the build that showed the bug."""
+    """The result of a search over builds.
+
+    The keys of `tried` are positions in `builds`. `source` names the build that first showed the
+    bug.
+    """
 
     trials: TrialCache
     builds: Sequence[Build]
-    tried: dict[int, Tried] = field(default_factory=dict)
+    tried: dict[int, BuildResult] = field(default_factory=dict)
     source: str | None = None
     interrupted: bool = False
 
     @property
-    def in_order(self) -> list[Tried]:
+    def in_order(self) -> list[BuildResult]:
         return [self.tried[at] for at in sorted(self.tried)]
 
     @property
@@ -94,18 +100,18 @@ class VersionReport:
     @property
     def broke(self) -> VersionBoundary | None:
         """The latest change from compiling to failing."""
-        return self._change([b for b in self._boundaries if b.passes < b.fails])
+        return self._last_change([b for b in self._boundaries if b.passes < b.fails])
 
     @property
     def fixed(self) -> VersionBoundary | None:
         """The change from failing to compiling, unless it broke again."""
-        return self._change([b for b in self._boundaries[-1:] if b.fails < b.passes])
+        return self._last_change([b for b in self._boundaries[-1:] if b.fails < b.passes])
 
     @property
     def _boundaries(self) -> list[Boundary]:
         return boundaries({at: tried.verdict for at, tried in self.tried.items()})
 
-    def _change(self, found: list[Boundary]) -> VersionBoundary | None:
+    def _last_change(self, found: list[Boundary]) -> VersionBoundary | None:
         if not found:
             return None
         older, newer = sorted([found[-1].passes, found[-1].fails])
@@ -138,7 +144,11 @@ class VersionReport:
 
 
 def bisect_versions(case: Case, builds: Sequence[Build], trials: TrialCache) -> VersionReport:
-    """The bug is the failure on the case's own compiler, else the first that a build shows."""
+    """Search `builds`, oldest first, for where the bug appears and where it goes.
+
+    The bug is the failure on the case's own compiler. If that passes, it is the first failure that
+    a build shows.
+    """
     search = BuildSearch(case, VersionReport(trials, builds))
     try:
         search.run()
@@ -149,7 +159,7 @@ def bisect_versions(case: Case, builds: Sequence[Build], trials: TrialCache) -> 
 
 @dataclass(frozen=True)
 class BuildSearch:
-    """Tries one case on the report's builds, each under its own names for the flags."""
+    """Tries one case on the report's builds, with the flags renamed as each build spells them."""
 
     case: Case
     report: VersionReport
@@ -165,35 +175,38 @@ class BuildSearch:
         if all(is_rejection(trial.failure) for trial in trials.seen.values()):
             reject(trials.seen[own], own)
         nothing_fails = trials.symptom.failure is None and Verdict.OTHER not in ends
-        self.halve(_PATIENCE_WITHOUT_FAILURE if nothing_fails else _PATIENCE)
+        self.bisect(_MAX_MISSES_WITHOUT_FAILURE if nothing_fails else _MAX_MISSES)
 
-    def halve(self, patience: int) -> None:
-        search_line(len(self.report.builds), self.ask, patience, self._rejected_alike)
+    def bisect(self, max_misses: int) -> None:
+        search_line(len(self.report.builds), self.ask, max_misses, self._rejected_alike)
 
     def ask(self, at: int) -> Verdict:
+        """Return the verdict on the build at this position, installing and trying it if needed."""
         if at not in self.report.tried:
             self.report.tried[at] = self._try(self.report.builds[at])
         return self.report.tried[at].verdict
 
     def _rejected_alike(self, older: int, newer: int) -> bool:
-        """A flag or a syntax that two releases lack is not worth a download between them."""
+        """Tell whether two releases lack the same flag or syntax, as those between them will."""
         one, other = self.report.tried[older].failure, self.report.tried[newer].failure
         return bool(one and other and is_rejection(one) and one.bug.matches(other.bug))
 
-    def _try(self, build: Build) -> Tried:
+    def _try(self, build: Build) -> BuildResult:
         try:
             case = self._start(self._toolchain(build))
         except TriageError as error:
-            return Tried(str(build), Verdict.OTHER, problem=str(error))
+            return BuildResult(str(build), Verdict.OTHER, problem=str(error))
         trial = self._compile(case, str(build))
-        return Tried(str(build), self._judge(trial, case.toolchain), trial, case)
+        return BuildResult(str(build), self._judge(trial, case.toolchain), trial, case)
 
     def _judge(self, trial: Trial, toolchain: Toolchain) -> Verdict:
-        """Passes are renamed too. Where the bug's does not exist, the signature decides."""
+        """Judge a trial. If this build lacks the bug's pass, the signature decides alone."""
         symptom = self.report.trials.symptom
-        wanted = symptom.failure and symptom.failure.pass_name
-        if trial.failure and wanted and wanted not in (toolchain.pass_names() or [wanted]):
-            trial = replace(trial, failure=replace(trial.failure, pass_name=None))
+        bug_pass = symptom.failure and symptom.failure.pass_name
+        if trial.failure and bug_pass:
+            known_passes = toolchain.pass_names()
+            if known_passes and bug_pass not in known_passes:
+                trial = replace(trial, failure=replace(trial.failure, pass_name=None))
         return symptom.judge(trial)
 
     def _toolchain(self, build: Build) -> Toolchain:
@@ -201,11 +214,12 @@ class BuildSearch:
         return WheelCache().toolchain(build, with_runtime=runs_program)
 
     def _start(self, toolchain: Toolchain) -> Case:
+        """Adapt the case to a build, and start its trial in the background."""
         flags = translate_flags(self.case.flags, toolchain)
         case = replace(self.case, toolchain=toolchain, flags=flags)
         if toolchain != self.case.toolchain:
             case = reimported(case, toolchain.limits)
-        # In full: only verifying it tells IR that a release cannot read from the bug.
+        # In full, so that IR which this release cannot read is not taken for the bug.
         self.report.trials.start([case], in_full=True)
         return case
 

@@ -1,4 +1,7 @@
-"""Tries flags that may get a failing input through, from our catalogue and the user's."""
+"""Tries flags that may let a failing input compile.
+
+The candidates come from catalogues, which are YAML files: our `workarounds.yaml`, and the user's.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -34,8 +37,9 @@ BUILT_IN = Path(__file__).with_name("workarounds.yaml")
 class Workaround:
     """Flags to add to a command, in place of any with the same names.
 
-    It is tried only for `targets`, if there are any, and only where `phase` still has to run.
-    It is tried early for a failure of one of its `kinds`.
+    If there are `targets`, it is tried only for those back ends. It is tried only if `phase` still
+    has to run, and it is tried early for a failure of one of its `kinds`. `disables_check` marks
+    flags that silence the error without removing its cause.
     """
 
     flags: tuple[str, ...]
@@ -47,27 +51,30 @@ class Workaround:
 
 
 def load_catalogues(toolchain: Toolchain, given: Sequence[Path] = ()) -> list[list[Workaround]]:
-    """The `given` catalogues, the user's own and the package's, with the flags this build has.
+    """Load the `given` catalogues, the one in the user's config folder, and ours, in that order.
 
-    The last two serve many builds, so only in a `given` one is an unknown flag a mistake.
+    The last two serve many builds, so their entries with flags that this build lacks are skipped.
+    In a `given` catalogue, such a flag is an error.
     """
     users_own = Unix("triage").user_config_path / "workarounds.yaml"
-    standing = [path for path in (users_own, BUILT_IN) if path.is_file()]
+    defaults = [path for path in (users_own, BUILT_IN) if path.is_file()]
     return [
-        *(_load(path, toolchain, strict=True) for path in given),
-        *(_load(path, toolchain, strict=False) for path in standing),
+        *(_load_catalogue(path, toolchain, strict=True) for path in given),
+        *(_load_catalogue(path, toolchain, strict=False) for path in defaults),
     ]
 
 
-def _load(path: Path, toolchain: Toolchain, *, strict: bool) -> list[Workaround]:
+def _load_catalogue(path: Path, toolchain: Toolchain, *, strict: bool) -> list[Workaround]:
     root = load_yaml(path)
     root.require_version(FORMAT)
     fields = root.mapping(allowed=("version", "workarounds"), required=("workarounds",))
-    entries = [_read(entry, toolchain, strict) for entry in fields["workarounds"].sequence()]
+    entries = [
+        _read_workaround(entry, toolchain, strict) for entry in fields["workarounds"].sequence()
+    ]
     return [entry for entry in entries if not unknown_flags(entry.flags, toolchain)]
 
 
-def _read(entry: Entry, toolchain: Toolchain, strict: bool) -> Workaround:
+def _read_workaround(entry: Entry, toolchain: Toolchain, strict: bool) -> Workaround:
     keys = ("flags", "note", "disables_check", "targets", "kinds", "phase")
     fields = entry.mapping(allowed=keys, required=("flags",))
     if not fields["flags"].sequence():
@@ -102,15 +109,17 @@ def _one_of(entry: Entry, allowed: Sequence[str]) -> str:
 
 Catalogues = Sequence[Sequence[Workaround]]
 
-_ON = ("", "true", "1")
-_CHECK_OFF = re.compile(r"[\w-]*-(verify|check|fail-on)\b[\w-]*=(false|0)")
+_TRUE_VALUES = ("", "true", "1")
+_DISABLES_CHECK = re.compile(r"[\w-]*-(verify|check|fail-on)\b[\w-]*=(false|0)")
 _ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
-# Flags that bring in the user's own transformations, and do nothing when empty.
-_BRINGS_IN = re.compile(r"tuning-spec-path|preprocessing-.*(pipeline|filename)|dialect-library")
+# Flags that add the user's own transformations, and do nothing when their value is empty.
+_ADDS_TRANSFORMS = re.compile(
+    r"tuning-spec-path|preprocessing-.*(pipeline|filename)|dialect-library"
+)
 
 
 def find_workarounds(case: Case, symptom: Symptom, limits: Limits, jobs: int) -> list[Workaround]:
-    """Every candidate that compiles, best first. Those that only turn a check off come last."""
+    """Find every candidate that compiles, best first. Those that disable a check come last."""
     with local_pool(jobs) as pool:
         trials = TrialCache(
             pool, symptom, limits, adapt=limits.seconds == Limits.seconds, quiet=True
@@ -120,14 +129,14 @@ def find_workarounds(case: Case, symptom: Symptom, limits: Limits, jobs: int) ->
 
 
 def try_each(case: Case, ranked: Sequence[Workaround], trials: TrialCache) -> Iterator[Workaround]:
-    """The candidates under which the case compiles to the end, wherever it was told to stop."""
+    """Yield the candidates under which the case compiles to the end, ignoring `--compile-to`."""
     whole = replace(case, flags=case.flags.without("compile-to"))
     ranked = [entry for entry in ranked if Flags(entry.flags).value("compile-to") is None]
     trials.start(whole.adding(*candidate.flags) for candidate in ranked)
     found: list[set[str]] = []
     for candidate in ranked:
         if any(fewer <= set(candidate.flags) for fewer in found):
-            continue
+            continue  # some of these flags are already known to be enough
         trial = trials.trial(whole.adding(*candidate.flags), " ".join(candidate.flags))
         if trial.outcome.succeeded and trials.judge(trial) is Verdict.PASSES:
             found.append(set(candidate.flags))
@@ -137,44 +146,43 @@ def try_each(case: Case, ranked: Sequence[Workaround], trials: TrialCache) -> It
 def candidates(
     case: Case, failure: Failure | None, catalogues: Catalogues, suspects: Sequence[str]
 ) -> list[Workaround]:
-    """What is worth a compile, in order: undoing a suspect flag, then each catalogue."""
+    """List the workarounds to try, in order: the opposite of each suspect, then each catalogue."""
     if case.tool != "iree-compile":
         return []
     kind = failure.kind.value if failure else None
     targets = _targets(case)
-    ranked = [undone for flag in suspects if (undone := _undoing(flag, case))]
+    ranked = [undone for flag in suspects if (undone := _opposite_of(flag, case))]
     for catalogue in catalogues:
-        ranked += [
-            entry
-            for entry in sorted(catalogue, key=lambda entry: kind not in entry.kinds)
-            if PHASES.index(entry.phase) > first_phase(case.flags)
-            and (not targets or not entry.targets or targets & set(entry.targets))
-            and not _already_set(entry, case)
-        ]
+        for entry in sorted(catalogue, key=lambda entry: kind not in entry.kinds):
+            phase_runs = PHASES.index(entry.phase) > first_phase(case.flags)
+            fits_target = not targets or not entry.targets or targets & set(entry.targets)
+            if phase_runs and fits_target and not _already_set(entry, case):
+                ranked.append(entry)
     unique: dict[tuple[str, ...], Workaround] = {}
     for entry in ranked:
-        unique.setdefault(entry.flags, with_label(entry, catalogues))
+        unique.setdefault(entry.flags, mark_if_disabling_check(entry, catalogues))
     return list(unique.values())
 
 
-def with_label(workaround: Workaround, catalogues: Catalogues) -> Workaround:
-    """Marked as turning a check off if any catalogue says so of one of its flags."""
+def mark_if_disabling_check(workaround: Workaround, catalogues: Catalogues) -> Workaround:
+    """Set `disables_check` if a catalogue says so of its flags, or if a flag's name does."""
     names = set(map(flag_name, workaround.flags))
     for entry in (entry for catalogue in catalogues for entry in catalogue):
         if entry.disables_check and names >= set(map(flag_name, entry.flags)):
             return replace(workaround, disables_check=True, note=entry.note or workaround.note)
-    turns_off = any(_CHECK_OFF.fullmatch(flag) for flag in workaround.flags)
+    turns_off = any(_DISABLES_CHECK.fullmatch(flag) for flag in workaround.flags)
     return replace(workaround, disables_check=True) if turns_off else workaround
 
 
-def _undoing(flag: str, case: Case) -> Workaround | None:
+def _opposite_of(flag: str, case: Case) -> Workaround | None:
+    """Return a workaround that cancels `flag`, if it is a switch or adds transformations."""
     name, value = flag_name(flag), flag_value(flag).lower()
     if is_setup(flag) or _ONLY_PRINTS.search(name):
         return None
     if known_flags(case.toolchain).get(name) is False:
-        opposite = "false" if value in _ON else "true"
+        opposite = "false" if value in _TRUE_VALUES else "true"
         return Workaround((f"--{name}={opposite}",), f"Undoes {flag}.")
-    if value and _BRINGS_IN.search(name):
+    if value and _ADDS_TRANSFORMS.search(name):
         return Workaround((f"--{name}=",), f"The same as leaving out --{name}.")
     return None
 

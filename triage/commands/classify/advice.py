@@ -1,4 +1,4 @@
-"""What to do next about a failure in a log, which an earlier bundle may have reduced already."""
+"""Suggests the next command for a failure in a log, and finds bundles that already hold it."""
 
 import itertools
 import re
@@ -16,7 +16,8 @@ from triage.compiler.flags import flag_name, is_bare
 from triage.errors import TriageError
 from triage.system.folders import files_below
 
-_STEPS = {
+# For any other kind, the next command is `triage reduce`.
+_NEXT_COMMANDS = {
     Kind.USAGE: "triage check",  # which knows the new names of renamed flags
     Kind.INVALID_INPUT: "triage check --compiler BUILD_THAT_WROTE_IT",
     Kind.UNKNOWN: "triage check",
@@ -24,8 +25,8 @@ _STEPS = {
     Kind.OUT_OF_MEMORY: "triage reduce --memory-limit 4G",
     Kind.RESOURCE_LIMIT: "triage reduce --workarounds",
 }
-# These say how a run ended, and nothing of which bug ended it so.
-_SYMPTOM_ONLY = r"wrong-result: .*|runtime-error: (?:SIG[A-Z]+|hang|exit status -?\d+)"
+# These say only how a run ended. Unrelated bugs share them, so they match no known bundle.
+_UNSPECIFIC_SIGNATURE = r"wrong-result: .*|runtime-error: (?:SIG[A-Z]+|hang|exit status -?\d+)"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class KnownBug:
 
 
 class KnownBugs:
+    """The failures of existing bundles, indexed so that a new failure can be looked up."""
+
     def __init__(self, known: Iterable[KnownBug]) -> None:
         self._bundles: dict[BugId, list[Path]] = {}
         bugs = []
@@ -44,21 +47,22 @@ class KnownBugs:
         self._index = BugIndex(bugs)
 
     def bundles_of(self, failure: Failure) -> list[Path]:
-        if re.fullmatch(_SYMPTOM_ONLY, failure.signature):
+        if re.fullmatch(_UNSPECIFIC_SIGNATURE, failure.signature):
             return []
         bugs = set(self._index.matching(failure.bug))
         return sorted({bundle for bug in bugs for bundle in self._bundles[bug]})
 
 
 def load_known(path: Path, warn: Callable[[str], None]) -> list[KnownBug]:
-    """The bundles, as folders or zips, at or below `path`. A damaged one is only a warning."""
+    """Read the bundles, folders or zips, at or below `path`. A damaged one gives only a warning."""
     if not path.exists():
         raise TriageError(f"no such folder: {path}", "give --known a folder of bundles")
     files = files_below(path, "give --known a folder of bundles alone") if path.is_dir() else []
     folders = {file.parent for file in files if file.name == REPORT}
     zips = [path] if path.is_file() else [file for file in files if file.suffix == ".zip"]
+    zips = [file for file in zips if file.with_suffix("") not in folders]  # not the same one twice
     known = []
-    for bundle in sorted([*folders, *(z for z in zips if z.with_suffix("") not in folders)]):
+    for bundle in sorted([*folders, *zips]):
         try:
             report = read_report(bundle)
         except (TriageError, OSError) as error:
@@ -77,16 +81,20 @@ def next_command(
     run_command: Sequence[str] | None = None,
     known: Sequence[Path] = (),
 ) -> str:
-    """Capitals stand for what the log does not say."""
+    """Suggest the `triage` command to run next. Capitals stand for what the log does not say.
+
+    `command` and `run_command` are the compile and the run that the log shows. `known` are the
+    bundles that already hold this bug.
+    """
     if known:
         return f"triage replay {shlex.quote(str(known[0]))}"
-    step, run = _STEPS.get(failure.kind, "triage reduce"), ""
+    step, run = _NEXT_COMMANDS.get(failure.kind, "triage reduce"), ""
     if failure.kind in RUN_KINDS:
-        step = _step_for_run(failure)
+        step = _command_for_run(failure)
         run = f" --run-command {shlex.quote(shlex.join(run_command))}" if run_command else " --run"
     if not command:
         return f"{step} INPUT{run} -- FLAGS"
-    if not _names_input(command):  # it read standard input, as when Python runs it
+    if not _has_input_file(command):  # it read standard input, as when Python runs it
         pairs = itertools.pairwise(command)
         flags = [word for before, word in pairs if word != "-" or before == "-o"]
         return f"{step} INPUT{run} -- {shlex.join(flags)}"
@@ -94,16 +102,17 @@ def next_command(
     return f"{step}{run} -- {line}" if "'" in line else f"{step} --command '{line}'{run}"
 
 
-def _step_for_run(failure: Failure) -> str:
-    """`check` says how to correct a command that the runtime refuses, which `reduce` declines."""
+def _command_for_run(failure: Failure) -> str:
+    """Choose the command for a failed run. Only `check` explains a misuse of the runtime."""
     if misuse_hint(failure.message):
         return "triage check"
-    return _STEPS[Kind.HANG] if failure.signature == HANGS else "triage reduce"
+    return _NEXT_COMMANDS[Kind.HANG] if failure.signature == HANGS else "triage reduce"
 
 
-def _names_input(command: Sequence[str]) -> bool:
+def _has_input_file(command: Sequence[str]) -> bool:
     for before, word in itertools.pairwise(command):
-        is_value = is_bare(before) and (flag_name(before) == "o" or not {*word} & {*"./"})
+        looks_like_path = "." in word or "/" in word
+        is_value = is_bare(before) and (flag_name(before) == "o" or not looks_like_path)
         if not word.startswith("-") and not is_value:
             return True
     return False

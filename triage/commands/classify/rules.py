@@ -1,4 +1,4 @@
-"""The user's own rules, from YAML. They come before the built-in classifiers."""
+"""The user's own rules for classifying log lines, which take precedence over the built-in ones."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,10 @@ _KEYS = ("match", "kind", "signature", "meaning", "ignore")
 
 @dataclass(frozen=True)
 class UserRule:
-    """With no `kind`, lines that match are ignored. `signature` may use the pattern's groups."""
+    """A rule from a YAML file. With no `kind`, the lines that match it are ignored.
+
+    `signature` is a template, which may refer to the groups of `pattern`.
+    """
 
     pattern: re.Pattern[str]
     kind: Kind | None
@@ -27,13 +30,18 @@ class UserRule:
 
 @dataclass(frozen=True)
 class RuleHit:
+    """A line that matched a rule. `identity` is the part of the signature after the kind."""
+
     rule: UserRule
     kind: Kind
     line: str
     identity: str
 
     def failure(self, built_in: Failure | None) -> Failure:
-        """Keeps the pass, location and stack if the line is part of the built-in failure."""
+        """Make the rule's failure.
+
+        If the line is part of the `built_in` failure, that one's pass, location and stack are kept.
+        """
         ours = Failure(self.kind, f"{self.kind.value}: {self.identity}", self.line)
         if built_in and any(part in self.line for part in (built_in.message, *built_in.frames)):
             return replace(
@@ -50,7 +58,7 @@ def load_rules(path: str | Path) -> list[UserRule]:
 
 
 def first_hit(line: str, rules: Sequence[UserRule]) -> RuleHit | None:
-    """The first rule that matches a line."""
+    """Apply the first rule that matches a line and has a kind."""
     for rule in rules:
         if rule.kind and (found := rule.pattern.search(line)):
             identity = found.expand(rule.signature) if rule.signature else generalize(found[0])
@@ -59,7 +67,7 @@ def first_hit(line: str, rules: Sequence[UserRule]) -> RuleHit | None:
 
 
 def without_ignored(window: Window, rules: Sequence[UserRule]) -> Window:
-    """The window with spaces in place of the lines that are to be ignored."""
+    """Blank out the ignored lines with spaces, so that offsets into the window stay valid."""
     ignored = [rule.pattern for rule in rules if not rule.kind and rule.pattern.search(window.text)]
     if not ignored:
         return window
