@@ -1,4 +1,10 @@
-"""Pure functions from a tool's output and exit status to a `Failure`."""
+"""Names the failure in a tool's output. Everything here is a pure function of text.
+
+The work has four steps. `lines.py` finds the few lines that may matter. `scanner.py` turns each
+into a clue, such as an error, a stack frame or the name of a failed pass. `splitting.py` sorts the
+clues into runs, and `evidence.py` gathers those of one root cause. The rules in `kinds/` then give
+that cause its kind and its signature, which make a `Failure`.
+"""
 
 import re
 
@@ -28,10 +34,9 @@ __all__ = [
 def classify(output: str, status: int | None = None, exceeded: str | None = None) -> Failure | None:
     """The first root cause in `output`, or None if there is no failure.
 
-    The output is a log of compiles and runs, or with a status, that of one compile or one run.
-
-    `status` is the exit status where it is known. `exceeded` is the limit of ours that ended the
-    run, if any: "time" or "memory".
+    With a `status` or `exceeded`, the output is that of one compile or one run. Without them it is
+    a log that may hold many. `status` is the exit status. `exceeded` names the limit of triage's
+    own that ended the process, if one did: "time" or "memory".
     """
     if status == 0 and not exceeded:
         return None

@@ -49,11 +49,9 @@ def starts_run(
         return count_foreign() > (_LINES_AROUND_A_DEATH if has_died else 0)
     if clue.form not in DEATHS:
         return False
-    return (
-        _is_another_death(seen, clue, count_foreign, has_command)
-        if has_died
-        else count_foreign() > 0
-    )
+    if has_died:
+        return _is_another_death(seen, clue, count_foreign, has_command)
+    return count_foreign() > 0
 
 
 def starts_cause(seen: Evidence, clue: Clue) -> bool:
@@ -109,14 +107,14 @@ def _is_another_death(
     Threads die together, and a debugger or a sanitizer reports one death more than once.
     """
     first = seen.death
-    if later.line.startswith("SUMMARY: "):
+    if later.line.startswith("SUMMARY: "):  # a sanitizer's last line
         return False
-    if first is None or seen.stack:
+    if first is None or seen.stack:  # the stack is the last thing that a dying process prints
         return True
     if later.form is Form.SIGNAL:
         return has_command and later.is_banner and count_foreign() > 0
     if first.form is Form.SIGNAL:
         return has_command and not first.text
-    if first.text.startswith("Bad machine code"):
+    if first.text.startswith("Bad machine code"):  # LLVM lists these, and then counts them
         return "machine code" not in later.text
     return has_command or kinds.identify(first) != kinds.identify(later) or count_foreign() > 0

@@ -1,4 +1,8 @@
-"""One thing that went wrong, as the output or the exit status tells it, before it has a kind."""
+"""One thing that went wrong, as a line of output or an exit status says it.
+
+A `Cause` has no kind yet. It is an error if the compiler reported it and carried on to a normal
+exit, and a death if the process ended there, by an assert, a fatal error or a signal.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -11,7 +15,7 @@ _SIGNALS = {
     **{4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL"},
     **{10: "SIGBUS", 11: "SIGSEGV", 15: "SIGTERM", 24: "SIGXCPU"},
 }
-_DESCRIPTIONS = {
+_SIGNAL_DESCRIPTIONS = {
     "segmentation fault": "SIGSEGV",
     "segfault": "SIGSEGV",
     "exc_bad_access": "SIGSEGV",
@@ -23,7 +27,8 @@ _DESCRIPTIONS = {
     "illegal instruction": "SIGILL",
     "bus error": "SIGBUS",
 }
-_TIMEOUT_COMMAND = 124
+# `timeout` from coreutils exits with this when the time is up.
+_TIMEOUT_COMMAND_STATUS = 124
 
 
 class Form(Enum):
@@ -46,9 +51,11 @@ DEATHS = (Form.ASSERT, Form.FATAL, Form.EXCEPTION, Form.SIGNAL)
 
 @dataclass(frozen=True)
 class Cause:
-    """`line` is as printed. `text` is what it says, without the place or the word "error".
+    """One error or death, with what the rest of the output adds to it.
 
-    `former` is how release 0.1.0 read the line, where that differs.
+    `line` is as printed. `text` is what it says, without the location or the word "error". `former`
+    is how release 0.1.0 read the line, where that differs; stored signatures come from that
+    reading.
     """
 
     form: Form
@@ -69,19 +76,22 @@ class Cause:
 
     @property
     def is_banner(self) -> bool:
-        """LLVM's words above a stack, which do not name the signal."""
+        """Whether this is LLVM's request for a bug report, which does not name the signal."""
         return self.form is Form.SIGNAL and not self.text
 
 
 def cause_of_exit(status: int, line: str = "") -> Cause:
-    """Python gives -n for signal n, a shell 128+n, and pip's launcher 256-n."""
+    """The cause that an exit status implies: a signal, a Windows exception, a timeout or none.
+
+    For signal n, Python gives -n, a shell 128+n, and pip's launcher 256-n.
+    """
     name = next((_SIGNALS[n] for n in (-status, status - 128, 256 - status) if n in _SIGNALS), "")
     unsigned = status % (1 << 32)
     if unsigned >> 28 in (0x8, 0xC):
         name = f"exception 0x{unsigned:08X}"
     if name:
         return Cause(Form.SIGNAL, line, name)
-    if status == _TIMEOUT_COMMAND:
+    if status == _TIMEOUT_COMMAND_STATUS:
         return Cause(Form.EXIT, line or f"exit status {status}", "timed out")
     said = f"exit status {status} and no error message"
     return Cause(Form.EXIT, line or said, said)
@@ -89,4 +99,6 @@ def cause_of_exit(status: int, line: str = "") -> Cause:
 
 def signal_name(text: str) -> str:
     """One name for a signal, however the platform describes it."""
-    return next((name for words, name in _DESCRIPTIONS.items() if words in text.lower()), text)
+    return next(
+        (name for words, name in _SIGNAL_DESCRIPTIONS.items() if words in text.lower()), text
+    )

@@ -1,4 +1,10 @@
-"""What a scan of the output has found, and the failure that follows from it."""
+"""Gathers the clues to one root cause, and makes a `Failure` of them.
+
+One root cause can print a lot: an error with notes, errors from outer passes that only pass it on,
+the dump of the failed pass, and sometimes an assert or a signal with a stack. `Evidence` keeps the
+first error and the first death. Each is classified, and the kind that comes first in `Kind` wins.
+If there is neither, the best of the hints is used, such as an exit status.
+"""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -14,13 +20,14 @@ from triage.classifiers.scanner import Clue, LlvmPass, Note, TorchOp
 from triage.classifiers.stack import Frame
 from triage.classifiers.torch_leftovers import LAST_TORCH_PASS, UNNAMED, blames_bystander
 
-_MOST_FRAMES = 256
-_MOST_DETAILS = 32
-_MOST_PASSES = 32
-_STILL_THERE = "illegal op still exists"
-_LONGEST_MESSAGE = 4000
+# These limits keep memory constant, whatever the log holds. LLVM prints at most 256 frames.
+_MAX_FRAMES = 256
+_MAX_DETAIL_LINES = 32
+_MAX_PASSES = 32
+_ILLEGAL_OP_REMAINS = "illegal op still exists"
+_MAX_MESSAGE_CHARACTERS = 4000
 # Code raises these on purpose, often after it has said why.
-_DELIBERATE = r"SIG(?:TRAP|ILL|ABRT)|0x80000003"
+_DELIBERATE_SIGNALS = r"SIG(?:TRAP|ILL|ABRT)|0x80000003"
 
 
 @dataclass
@@ -42,7 +49,7 @@ class Evidence:
     exit: Cause | None = None  # an exit status that the log mentions
     hints: dict[Form, Cause] = field(default_factory=dict)  # signs of failure that name no cause
     watched: list[str] = field(default_factory=list)  # lines that the caller asked for
-    of_run: Failure | None = None  # a compiled program's, which needs no further reading
+    of_run: Failure | None = None  # the failure of a compiled program, already complete
     _taking_notes: bool = False
     _stack_ended: bool = False
     _died_on_way_out: bool = False  # as while printing broken IR
@@ -52,7 +59,7 @@ class Evidence:
         return bool(self.of_run or self.error or self.death or self._has_real_stack())
 
     def add(self, clue: Clue) -> bool:
-        """False if the clue may be another program's."""
+        """Take in a clue. Returns whether it is surely the compiler's."""
         if isinstance(clue, Cause):
             self._add_cause(clue)
             return clue.form not in (Form.FOREIGN, Form.PLAIN) or is_error(clue)
@@ -65,7 +72,7 @@ class Evidence:
         elif isinstance(clue, TorchOp) and self.in_torch_dump:
             self.leftover, self.in_torch_dump = clue.line, False
         elif isinstance(clue, Note) and self._taking_notes:
-            self.details = [*self.details, *clue.lines][:_MOST_DETAILS]
+            self.details = [*self.details, *clue.lines][:_MAX_DETAIL_LINES]
             self._taking_notes = bool(clue.lines)
         return isinstance(clue, FailedPass | Frame | LlvmPass)
 
@@ -75,16 +82,17 @@ class Evidence:
         return Evidence(death=death)
 
     def failure(self, status: int | None = None) -> Failure | None:
-        """An error and a death that follows it are one root cause; `Kind` orders the two."""
+        """The failure that the clues and the exit `status` show, or None if they show none."""
         if self.of_run:
-            return replace(self.of_run, message=self.of_run.message[:_LONGEST_MESSAGE])
+            return replace(self.of_run, message=self.of_run.message[:_MAX_MESSAGE_CHARACTERS])
         if self._died_on_way_out:
             return replace(self, death=None, stack=[], _died_on_way_out=False).failure()
         ending = cause_of_exit(status) if status else None
         if ending is None and self.exit and self.exit.status:
             ending = cause_of_exit(self.exit.status, "" if self.has_cause else self.exit.line)
         causes = [cause for cause in (self.error, self._death(ending)) if cause]
-        failures = [self._describe(cause) for cause in causes or self._last_resorts(ending)[:1]]
+        causes = causes or self._hints_best_first(ending)[:1]
+        failures = [self._describe(cause) for cause in causes]
         return min(failures, key=lambda failure: list(Kind).index(failure.kind), default=None)
 
     def stopped(self, kind: Kind, message: str) -> Failure:
@@ -103,7 +111,7 @@ class Evidence:
             self.exit = self.exit or cause
         elif is_error(cause) and (not self.has_cause or _comes_first(cause, self.error)):
             self.error, self.details, self._taking_notes = cause, [*cause.details], True
-        elif self.has_cause:
+        elif self.has_cause:  # a later error, which at most passes the first one up
             self.followed_up |= cause.form is Form.FOLLOW_ON
             self.passed_up |= self.followed_up
         elif cause.form not in self.hints or (cause.form is Form.EXIT and _is_known(cause)):
@@ -126,24 +134,25 @@ class Evidence:
         if self.error:
             self.pass_after = self.pass_after or failed
             self.passed_up = True
-        elif failed not in self.passes_before and len(self.passes_before) < _MOST_PASSES:
+        elif failed not in self.passes_before and len(self.passes_before) < _MAX_PASSES:
             self.passes_before.append(failed)
 
     def _add_frame(self, frame: Frame) -> None:
         last = self.stack[-1].number if self.stack else None
         if frame.number is not None and last is not None and frame.number < last:
             self._stack_ended = True  # another thread's, or where the memory was freed
-        if not self._stack_ended and len(self.stack) < _MOST_FRAMES:
+        if not self._stack_ended and len(self.stack) < _MAX_FRAMES:
             self.stack.append(frame)
 
     def _has_real_stack(self) -> bool:
-        """People paste frames alone, but one line that looks like a frame may be anything."""
+        """Whether consecutive frames were seen. A single frame-like line may be anything."""
         return any(
             inner.number is None or inner.number + 1 == outer.number
             for inner, outer in pairwise(self.stack[:8])
         )
 
     def _death(self, ending: Cause | None) -> Cause | None:
+        """How the process died: by its output, or else by its exit status or a bare stack."""
         if self.death and self.death.text:
             return self.death
         if ending and ending.form is Form.SIGNAL and not self.passed_up:
@@ -152,8 +161,11 @@ class Evidence:
             return Cause(Form.SIGNAL, "", "")
         return self.death
 
-    def _last_resorts(self, ending: Cause | None) -> list[Cause]:
-        """The best first: one that a classifier knows, or else the closest to the compiler."""
+    def _hints_best_first(self, ending: Cause | None) -> list[Cause]:
+        """Signs of failure that name no cause. Those that a classifier knows come first.
+
+        Among equals, the closer a hint's source is to the compiler, the better it is.
+        """
         said = f"{self.passes_before[0].name}{SILENTLY}" if self.passes_before else ""
         hints = (
             self.hints.get(Form.FOLLOW_ON),
@@ -167,6 +179,7 @@ class Evidence:
         return sorted(causes, key=lambda cause: kinds.identify(cause)[0] is Kind.UNKNOWN)
 
     def _describe(self, cause: Cause) -> Failure:
+        """Complete the cause with the other clues, and make its `Failure`."""
         died = cause.form in DEATHS
         error = self.error or cause
         cause = replace(
@@ -190,7 +203,7 @@ class Evidence:
 
 
 def is_error(cause: Cause) -> bool:
-    """Whether it can be a root cause. Any program may print a plain complaint."""
+    """Whether the cause is a compiler's error. A plain complaint counts only if a rule knows it."""
     return cause.form is Form.DIAGNOSTIC or (cause.form is Form.PLAIN and _is_known(cause))
 
 
@@ -199,14 +212,18 @@ def _is_known(cause: Cause) -> bool:
 
 
 def _comes_first(later: Cause, first: Cause | None) -> bool:
-    """IREE lists the ops that are still illegal in the order of their addresses in memory."""
+    """Whether a later error should replace the first, because its op is earlier in the file.
+
+    IREE lists the remaining illegal ops by their addresses in memory, which change from run to run.
+    """
     if not (first and first.location and later.location):
         return False
-    are_listed = _STILL_THERE in first.text and _STILL_THERE in later.text
+    are_listed = _ILLEGAL_OP_REMAINS in first.text and _ILLEGAL_OP_REMAINS in later.text
     return are_listed and later.location.line < first.location.line
 
 
 def describe(cause: Cause, pass_name: str | None) -> Failure:
+    """Classify a complete cause. Its aliases are the vaguer signatures of the same bug."""
     kind, identity = kinds.identify(cause)
     signature = f"{kind.value}: {identity}"
     aliases = {kinds.former_signature(_as_formerly_read(cause))}
@@ -234,22 +251,25 @@ def _as_formerly_read(cause: Cause) -> Cause:
 
 
 def _message(cause: Cause) -> str:
-    """A crash prints no line of its own, unless the code says why just before it stops."""
+    """The line to show to the user.
+
+    A signal has no such line, so one is made from the stack, or from what the compiler said last.
+    """
     if cause.form is not Form.SIGNAL or cause.earlier_error:
         return cause.line or cause.text
     signal = signal_name(cause.text)
     last_words = next(filter(is_sentence, cause.details), "")
-    if last_words and re.search(_DELIBERATE, signal):
+    if last_words and re.search(_DELIBERATE_SIGNALS, signal):
         return last_words
     in_words = f"{signal or 'fatal signal'} {frames.in_words(cause.stack)}".strip()
-    return cause.line or (
-        f"{in_words}, after: {last_words}" if last_words and not signal else in_words
-    )
+    if last_words and not signal:
+        in_words += f", after: {last_words}"
+    return cause.line or in_words
 
 
 def _shortened(line: str, text: str) -> str:
     """The part of a very long line around what it says."""
-    if len(line) <= _LONGEST_MESSAGE:
+    if len(line) <= _MAX_MESSAGE_CHARACTERS:
         return line
     start = max(line.find(text[:100]) - 120, 0)
-    return line[start : start + _LONGEST_MESSAGE]
+    return line[start : start + _MAX_MESSAGE_CHARACTERS]

@@ -1,8 +1,8 @@
-"""Follows the runs of compiled programs through a log, and takes their lines from the compiler.
+"""Follows the executions in a log: the runs of compiled programs.
 
-A status or a mismatch says by its words that a run failed. A signal, an assert or an exit status
-may be the compiler's or the runtime's. It is the runtime's if the line or the stack below it names
-the runtime, or else if the runtime is the program that started last.
+A runtime status or a mismatch says by its words that an execution failed. A signal, an assert or an
+exit status may be the compiler's or the runtime's. It is the runtime's if the line or the stack
+below it names the runtime, or else if the runtime is the program that started last.
 """
 
 import re
@@ -24,11 +24,11 @@ from triage.classifiers.run_endings import (
     comes_after_the_run,
     end_of_python_stack,
     ending_failure,
-    is_compilers,
+    is_compiler_death,
     names_compiler_first,
+    runtime_shows_below,
     stack_below,
     stack_from,
-    tells_of_runtime_below,
 )
 from triage.classifiers.run_messages import PYTHON_CALL, failure_in
 from triage.classifiers.scanner import Clue
@@ -36,13 +36,15 @@ from triage.classifiers.stack import Frame
 
 START_MARKERS = ("EXEC @", "-module", "iree-e2e-")
 
+# A tool of the runtime, followed by a flag or a line continuation:
+#   iree-run-module --module=model.vmfb
 RUN_COMMAND = rf"{TOOL}[\"']?(?:,? +(?:\S+ +)*?[\"']?--(?!help|version)[a-z]| *\\$)"
 # Runners print these above the output, and the commands below it.
 _HEADING = rf"(?:^|: )Error invoking (?:IREE \w+ tool )?{TOOL}"
 _REPORT = r"Run with:|Invoked with:"
-_MOST_FAILURES = 32  # of one run, such as a suite of checks
+_MAX_FAILURES = 32  # of one run, such as a suite of checks
 _LINES_OF_ONE_REPORT = 4
-_LINES_TO_THE_END = 60  # from a failure to the word of a shell or a traceback that it ended so
+_LINES_TO_THE_END = 60  # between a failure and the notice of a shell or Python that it exited
 
 
 @dataclass
@@ -57,16 +59,24 @@ class Execution:
     is_running: bool = False  # the log says that the runtime started
     has_called: bool = False  # it printed `EXEC`
     is_in_report: bool = False  # a runner's heading came first, so the commands come last
-    is_reported: bool = False
+    is_reported: bool = False  # a runner has said afterwards which command it was
     seen_to: int = 0  # the offset of the end of its last line
 
     @property
     def found(self) -> list[Failure]:
+        """Its failures, or else its exit status."""
         return self.failures or ([self.ending] if self.ending else [])
+
+    def add_ending(self, failure: Failure, is_plain_exit: bool) -> None:
+        """Record how the process ended, unless a runtime error has already said why."""
+        if is_plain_exit or self.is_in_report:
+            self.ending = self.ending or failure
+        elif not self.failures or self.failures[-1].kind is Kind.WRONG_RESULT:
+            self.failures.append(failure)
 
 
 class ExecutionReader:
-    """Is shown each line before the reader of compiles, which gets those that it leaves."""
+    """Gathers the lines of the `current` execution, and appends each failed one to `ended`."""
 
     def __init__(self) -> None:
         self.ended: list[Execution] = []
@@ -83,7 +93,7 @@ class ExecutionReader:
         return self.current
 
     def read_command(self, line: Line, command: str) -> None:
-        """A command of the runtime, which is either about to run or said to have run."""
+        """Read a command of the runtime, which either starts an execution or reports the last."""
         current = self.current
         if current and re.search(_REPORT, f"{line.before} {line.text}"):
             current.command, current.is_in_report, current.is_reported = command, False, True
@@ -91,13 +101,16 @@ class ExecutionReader:
             self.start(line, command)
 
     def takes(self, line: Line, clue: Clue | None, *, compiler_died: bool) -> bool:
-        """Whether the line is a run's. `compiler_died`: the compile being read has a stack open."""
+        """Read the line if it is an execution's, and say whether it is.
+
+        `compiler_died` says that the compile being read has died, so that frames are its own.
+        """
         if re.search(_HEADING, line.text):
             execution = self.start(line)
             execution.is_in_report = True
         elif re.match(STARTED, line.text):
             self._read_call(line)
-        elif failure := _said_failure(line, clue, self._is_running_at(line)):
+        elif failure := _reported_failure(line, clue, self._is_running_at(line)):
             self._read_failure(line, failure)
         elif isinstance(clue, Cause) and clue.form in (*DEATHS, Form.EXIT):
             if not self._takes_ending(line, clue, compiler_died):
@@ -109,7 +122,7 @@ class ExecutionReader:
         return True
 
     def _read_call(self, line: Line) -> None:
-        """Standard output may be shown after the error that followed it."""
+        """Read the runtime's `EXEC @main`, which a log may show after its error."""
         current = self.current
         is_next = current and current.has_called and (current.found or "EXEC" in line.text)
         if not current or is_next or not self._is_near(line):
@@ -123,10 +136,11 @@ class ExecutionReader:
         failures = current.failures
         if failures and _is_one_report(failures[-1], failure):
             failures[-1] = max(failures[-1], failure, key=lambda each: len(each.message))
-        elif len(failures) < _MOST_FAILURES and all(failure.bug != seen.bug for seen in failures):
+        elif len(failures) < _MAX_FAILURES and all(failure.bug != seen.bug for seen in failures):
             failures.append(failure)
 
     def _belongs(self, line: Line, failure: Failure, current: Execution) -> bool:
+        """Whether a failure is the current execution's, and not that of a new one."""
         if current.is_in_report:
             return True
         if PYTHON_CALL in line.text:
@@ -141,46 +155,58 @@ class ExecutionReader:
         )
 
     def _takes_ending(self, line: Line, cause: Cause, compiler_died: bool) -> bool:
-        """A death or an exit status, if it is the runtime's."""
+        """Read a death or an exit status if it is the runtime's, and say whether it is.
+
+        It is the runtime's on any of four grounds: the line names the runtime, the stack below it
+        does, the runtime is still running, or a run has just failed. A death of Python itself needs
+        one of the first two. A plain exit status needs more, because the runtime says why before
+        it exits with one.
+        """
         text, current = line.text, self.current
-        is_named = re.search(TOOL, text) is not None and not names_compiler_first(text)
-        is_after = bool(current and current.found and self._is_within(line, _LINES_TO_THE_END))
         is_python = PYTHON_DEATH in text
+        in_report = current is not None and current.is_in_report
         stack = [] if cause.from_shell or cause.form is Form.EXIT else list(stack_below(line))
         shown = "\n".join([text, *(frame.printed + frame.place for frame in stack)])
-        if not is_named and (is_compilers(line, cause, shown) or (compiler_died and not current)):
+
+        names_runtime = re.search(TOOL, text) is not None and not names_compiler_first(text)
+        belongs_to_compiler = is_compiler_death(line, cause, shown) or (
+            compiler_died and not current
+        )
+        if belongs_to_compiler and not names_runtime:
             return False
+        shows_runtime = re.search(RUNTIME_CODE, shown) or runtime_shows_below(line)
         is_running = self._is_running_at(line) and not is_python
-        if is_running and current and not is_named and not current.is_in_report:
+        if is_running and current and not names_runtime and not in_report:
             is_running = not comes_after_the_run(line, current.seen_to)
-        is_shown = re.search(RUNTIME_CODE, shown) or tells_of_runtime_below(line)
-        if not (is_named or is_shown or is_running or (is_after and not is_python)):
+        just_failed = bool(current and current.found and self._is_within(line, _LINES_TO_THE_END))
+        if not (names_runtime or shows_runtime or is_running or (just_failed and not is_python)):
             return False
+
         failure = ending_failure(cause, stack)
         is_plain_exit = failure.signature.startswith(f"{Kind.RUNTIME_ERROR.value}: exit status")
         if cause.form is Form.EXIT and cause.status is None and not failure.message:
-            return bool(current and current.is_in_report)
-        if is_plain_exit and not (is_named or is_after or (current and current.is_in_report)):
-            return False  # the runtime says why before it exits so: a later step has failed
-        is_report = is_named and not cause.from_shell and "Command " in text
+            return in_report  # only a runner's heading, with no status
+        if is_plain_exit and not (names_runtime or just_failed or in_report):
+            return False  # a later step has failed
+
+        # Python's `subprocess` reports the command, as in `Command '[…]' died with …`.
+        is_report = names_runtime and not cause.from_shell and "Command " in text
         is_new = is_python or (is_report and current is not None and current.is_reported)
-        if current is None or is_new or not (is_running or is_after):
-            current = self.start(line, is_running=is_named)
-        if is_named and re.search(RUN_COMMAND, text) and (is_report or not current.command):
-            current.command = line.whole.text  # a shell's notice has its variables unexpanded
+        if current is None or is_new or not (is_running or just_failed):
+            current = self.start(line, is_running=names_runtime)
+        # A shell's notice has its variables unexpanded, so it only fills in a missing command.
+        if names_runtime and re.search(RUN_COMMAND, text) and (is_report or not current.command):
+            current.command = line.whole.text
         current.is_reported |= is_report
-        if is_plain_exit or current.is_in_report:
-            current.ending = current.ending or failure
-        elif not current.failures or current.failures[-1].kind is Kind.WRONG_RESULT:
-            current.failures.append(failure)
+        current.add_ending(failure, is_plain_exit)
         if is_python:
             current.seen_to = end_of_python_stack(line)
-        elif cause.from_shell and not tells_of_runtime_below(line):
+        elif cause.from_shell and not runtime_shows_below(line):
             self.end()
         return True
 
     def _takes_frame(self, line: Line) -> bool:
-        """People paste a stack without the signal above it."""
+        """Read a frame if its stack is the runtime's. People paste stacks without the signal."""
         current = self.current
         if current and current.failures and self._is_within(line, LINES_TO_A_STACK):
             return True
@@ -208,14 +234,18 @@ class ExecutionReader:
         return self.current.is_in_report or not any(re.match(PROMPT, one.text) for one in started)
 
     def _is_within(self, line: Line, lines: int) -> bool:
+        """Whether the line is near, and at most `lines` below the current execution's last line."""
         if self.current is None:
             return False
         between = list(islice(line.preceding(self.current.seen_to), lines + 1))
         return len(between) <= lines and self._is_near(line)
 
 
-def _said_failure(line: Line, clue: Clue | None, is_running: bool) -> Failure | None:
-    """The compiler runs programs too, to fold constants, and passes their errors on."""
+def _reported_failure(line: Line, clue: Clue | None, is_running: bool) -> Failure | None:
+    """The failed execution that a line reports in words.
+
+    The compiler also runs programs, to fold constants. Errors from those are compile failures.
+    """
     if isinstance(clue, Cause) and clue.form in (Form.DIAGNOSTIC, Form.FOLLOW_ON, Form.FATAL):
         return None
     failure = failure_in(line, is_running=is_running)

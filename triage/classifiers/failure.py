@@ -1,4 +1,4 @@
-"""What a failed compile is called, and what identifies it."""
+"""The `Failure` that every command reports, and the rules for when two are the same bug."""
 
 import itertools
 import re
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Kind(str, Enum):
-    """In order of precedence: where several fit one root cause, the first wins."""
+    """The kinds of failure. Where several fit one root cause, the first in this list wins."""
 
     USAGE = "usage"
     INVALID_INPUT = "invalid-input"
@@ -34,15 +34,17 @@ class Kind(str, Enum):
 
 # The flags or the IR are at fault, which is never a finding.
 REJECTED_KINDS = (Kind.USAGE, Kind.INVALID_INPUT)
-# A limit on time or memory ended the compile.
+# These show only when the compiled program is run.
 RUN_KINDS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR)
+# A limit on time or memory ended the compile.
 STOPPED_KINDS = (Kind.HANG, Kind.OUT_OF_MEMORY)
-# Sizes alone can make or unmake these.
+# A change of tensor sizes alone can cause these, or make them go away.
 SIZE_KINDS = (*STOPPED_KINDS, Kind.RESOURCE_LIMIT, Kind.SLOW_COMPILE)
 # The signature of a compile that fails and says nothing, and the end of one that names its pass.
 NO_MESSAGE = "unknown: exit status 1"
-_WITH_ARGUMENTS = r"[\w-]+: unable to lower (?:arguments|function): "
 SILENTLY = " failed silently"
+# Stored signatures of this form go on with the user's own argument types, which today's leave out.
+_WITH_ARGUMENTS = r"[\w-]+: unable to lower (?:arguments|function): "
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,19 @@ class BugId:
     tentative: bool = field(default=False, compare=False)
 
     def matches(self, other: "BugId") -> bool:
-        """A stack gives a pass's class and a dump its flag; only like can be compared with like."""
-        one, two = self.pass_name, other.pass_name
-        passes_agree = one is None or two is None or one.islower() != two.islower() or one == two
-        return passes_agree and self.is_signed_like(other)
+        """Whether the signatures are alike, and the passes do not differ.
+
+        A stack gives a pass's C++ class and a dump gives its flag. A class cannot be compared with
+        a flag, nor anything with an unknown pass, so those count as agreeing.
+        """
+        if _is_flag(self.pass_name) == _is_flag(other.pass_name) and (
+            self.pass_name != other.pass_name
+        ):
+            return False
+        return self.is_signed_like(other)
 
     def is_signed_like(self, other: "BugId") -> bool:
-        """`matches`, whatever the passes. Use it in place of `==` on signatures."""
+        """Whether the signatures match, whatever the passes. Use it in place of `==` on them."""
         return self.signature == other.signature or self._may_be(other) or other._may_be(self)
 
     @property
@@ -90,7 +98,12 @@ class BugId:
 
 
 class BugIndex:
-    """Finds the bugs that match one, in a time that does not grow with the number of others."""
+    """Finds the bugs that match one, in a time that does not grow with the number of others.
+
+    Two bugs match by signature in three ways: the signatures are equal, the stored one is vague and
+    among the other's aliases, or the reverse. Each bug is filed under every signature by which it
+    can be found, with the role that the signature has for it, so each way is a dictionary lookup.
+    """
 
     def __init__(self, bugs: Iterable[BugId]) -> None:
         # By how a signature is held, and the signature; then by the form of the pass, and the pass.
@@ -107,7 +120,7 @@ class BugIndex:
         return next(self.matching(bug), None) is not None
 
     def matching(self, bug: BugId) -> Iterator[BugId]:
-        """Those that `BugId.matches` accepts. One may come more than once."""
+        """The bugs that `BugId.matches` accepts. One may come more than once."""
         roles = [("own", bug.signature), *(("vague", alias) for alias in bug.aliases)]
         if bug.is_vague:
             roles.append(("alias", bug.signature))
@@ -120,12 +133,17 @@ class BugIndex:
 
 
 def _is_flag(pass_name: str | None) -> bool | None:
-    """False for a pass's class, and None for no pass."""
+    """True if the pass is named by its flag, False if by its class, and None for no pass."""
     return None if pass_name is None else pass_name.islower()
 
 
 def group_by_bug(items: Iterable[T], bug_of: Callable[[T], BugId]) -> list[list[T]]:
-    """In order of first sight. An unknown pass joins a group only if exactly one fits."""
+    """Group the items that show the same bug, in the order in which the bugs first appear.
+
+    Matching is not transitive: a bug with an unknown pass matches two bugs in different passes. So
+    the bugs with a known pass head the groups, those named by a flag before those named by a class.
+    An item joins a head only if exactly one matches, and otherwise stays with its equals.
+    """
     listed = [(item, bug_of(item)) for item in items]
     with_pass = dict.fromkeys(bug for _, bug in listed if bug.pass_name)
     named = BugIndex(bug for bug in with_pass if _is_flag(bug.pass_name))

@@ -1,4 +1,9 @@
-"""Which frames of a stack identify a bug. Patterns are matched against qualified names."""
+"""Chooses the frames of a stack that identify a bug.
+
+From the top, a stack has the signal handler, then shared helpers such as `llvm::cast`, then the
+code that is at fault, and then the drivers that run patterns and passes. Only the third part tells
+one bug from another. The patterns below are matched against qualified names.
+"""
 
 import re
 from collections import Counter
@@ -6,6 +11,8 @@ from collections.abc import Sequence
 
 from triage.classifiers.stack import Frame
 
+# The module or source file of a frame in the C library, the C++ library or a sanitizer:
+#   /lib/x86_64-linux-gnu/libc.so.6+0x42520
 _SYSTEM_LIBRARY = (
     r"(?i)\blib(?:c|pthread|stdc\+\+|c\+\+|c\+\+abi|gcc_s|system_\w+|dyld|[atm]san|ubsan)[.-]"
     r"|\b(?:ucrtbased?|ntdll|kernel32|kernelbase|vcruntime\w+|msvcp\w+)\.dll|\bdyld\b|linux-vdso"
@@ -49,21 +56,29 @@ _DRIVERS = (
     r"|^(?:main|_start|start|start_thread|_*clone3?|__libc_start\w+|_pthread_start|thread_start)$"
 )
 _ENTRY_POINT = r"::(?:matchAndRewrite|runOnOperation|runOnMachineFunction)$"
+# The namespaces before a class or a function:
+#   mlir::iree_compiler::IREE::HAL::
 _NAMESPACES = (
     r"^(?:(?:[a-z_][a-z_0-9]*|IREE::\w+|Torch|ConstEval|Preprocessing"
     r"|DispatchCreation|GlobalOptimization|InputConversion)::)+"
 )
 
-_SHOWN = 8
-_IDENTIFYING = 3
-_RECURSION = 20
+_SHOWN_FRAMES = 8
+# Signatures are stored, so the numbers below cannot change.
+_SIGNATURE_FRAMES = 3
+# LLVM prints at most 256 frames. A stack has overflowed if it is nearly that deep, and the
+# functions that recur this often make up its cycle.
+_MIN_OVERFLOW_FRAMES = 200
+_MIN_CYCLE_REPEATS = 20
+# Frames without names can lie between those of the signal handler and the C library.
+_MAX_HANDLER_GAP = 4
 
 
 def meaningful(stack: Sequence[Frame]) -> list[str]:
     """Names of the top frames that say something, innermost first."""
     labels = [name for name in _labels(stack) if not re.search(_DRIVERS, name)]
     own = [name for name in labels if not _is_helper(name)]
-    return list(dict.fromkeys(map(_short, own or labels)))[:_SHOWN]
+    return list(dict.fromkeys(map(_short, own or labels)))[:_SHOWN_FRAMES]
 
 
 def identifying(stack: Sequence[Frame]) -> list[str]:
@@ -79,13 +94,13 @@ def identifying(stack: Sequence[Frame]) -> list[str]:
         elif not _is_helper(name):
             if _short(name) not in chosen:
                 chosen.append(_short(name))
-            if len(chosen) == _IDENTIFYING or re.search(_ENTRY_POINT, name):
+            if len(chosen) == _SIGNATURE_FRAMES or re.search(_ENTRY_POINT, name):
                 break
-    return chosen or meaningful(stack)[:_IDENTIFYING]
+    return chosen or meaningful(stack)[:_SIGNATURE_FRAMES]
 
 
 def caller(stack: Sequence[Frame]) -> str:
-    """Who called the helper that gave up, or an empty string."""
+    """The name of the function that called the failing helper, or offsets if frames lack names."""
     frames = identifying(stack)
     return next((name for name in frames if "0x" not in name), " < ".join(frames))
 
@@ -98,20 +113,20 @@ def in_words(stack: Sequence[Frame]) -> str:
 
 
 def _recursion(labels: list[str]) -> list[str]:
-    """A stack overflows at any point of its cycle, so the top frame says nothing."""
+    """The functions in the cycle of an overflowed stack, whose top frame is a matter of chance."""
     counts = Counter(name for name in labels if not re.search(_DRIVERS, name))
-    if len(labels) < 10 * _RECURSION:
+    if len(labels) < _MIN_OVERFLOW_FRAMES:
         return []
-    cycle = [name for name, count in counts.items() if count >= _RECURSION]
+    cycle = [name for name, count in counts.items() if count >= _MIN_CYCLE_REPEATS]
     own = [name for name in cycle if not _is_helper(name)]
-    return sorted(map(_short, own or cycle))[:_IDENTIFYING]
+    return sorted(map(_short, own or cycle))[:_SIGNATURE_FRAMES]
 
 
 def _labels(stack: Sequence[Frame]) -> list[str]:
     """A name or an offset for each of the compiler's frames below the signal handler."""
     start = 0
     for index, frame in enumerate(stack):
-        if index > start + 4:
+        if index > start + _MAX_HANDLER_GAP:
             break
         if re.search(_DYING, frame.function) or _in_system_library(frame):
             start = index + 1
@@ -123,7 +138,7 @@ def _labels(stack: Sequence[Frame]) -> list[str]:
 
 
 def _offset(frame: Frame, origin: Frame | None) -> str:
-    """Addresses change from run to run, but not their distances within a module."""
+    """A label for a frame without a name. Addresses vary, but not distances within a module."""
     if printed := re.search(r"\+0x\w+$", frame.place):
         return printed[0]
     if origin and origin.place == frame.place and frame.address and origin.address:
@@ -140,5 +155,5 @@ def _is_helper(name: str) -> bool:
 
 
 def _short(name: str) -> str:
-    """Namespaces move between releases, and some debuggers leave them out."""
+    """The name without namespaces, which move between releases, and which some debuggers omit."""
     return re.sub(_NAMESPACES, "", name)

@@ -1,4 +1,9 @@
-"""Picks the few lines that matter out of any amount of text, and cleans them."""
+"""Picks the few lines that matter out of any amount of text, and cleans them.
+
+A log can be gigabytes long, and so can one line of IR in it. So the text is read in overlapping
+windows. In each window, a search for plain marker strings finds the places of interest, and only
+the lines at those places are cleaned and parsed. The overlap lets a line see its neighbours.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,11 +15,13 @@ from triage.classifiers.prefixes import clean
 
 Marker = str | re.Pattern[str]
 
-_PIECE = 1 << 16
+_WINDOW_CHARACTERS = 1 << 16
 # How much of a line is read on each side of a marker.
-_REACH = 8000
-_NEIGHBOURS = 200
-_LARGEST = 4 << 20  # the longest command that is accepted, with room for the prefixes of its lines
+_REACH_CHARACTERS = 8000
+# How far a line may look up or down, which bounds the work that one line can cause.
+_NEIGHBOUR_LINES = 200
+# The longest command that is accepted, with room for the prefixes of its lines.
+_MAX_WINDOW_CHARACTERS = 4 << 20
 
 # How web pages, pagers and Python spell the character that starts a colour code.
 _SPELLED_ESCAPE = r"(?:\u241b|\ufffd|\^\[|\\x1[bB]|\\033|\\u001[bB])(?=\[[\dmK]|\(B)"
@@ -23,9 +30,11 @@ _HIDDEN = r"\x1b[_\]][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
 # ECMA-48's control sequences, and its shorter escapes, such as the choice of a character set.
 _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[ -/]*[0-~])|[\x0e\x0f]"
 _ODD_SPACE = "[\u00a0\u2000-\u200a\u202f]"
-# Output that Python or JSON printed as one quoted string.
+# Output that Python or JSON printed as one quoted string:
+#   stderr=b'a.mlir:3:7: error: expected type\n'
 _ESCAPED_OUTPUT = r"(?:\^|backtrace\.|Stack dump:|iagnostics:)(?:\\r)?\\n|[ =(]b['\"]|^b['\"]"
-# A container's log holds each line as a JSON record.
+# A container's log holds each line as a JSON record:
+#   {"log":"Aborted\n","stream":"stderr"}
 _RECORD = r'(?m)^\{"log":"(.*?)(?:\\r)?\\n",.*\}$'
 
 
@@ -42,7 +51,7 @@ class Window:
     offset: int = 0
 
     def find(self, markers: Iterable[Marker]) -> list[int]:
-        """Searching for a few plain strings is many times faster than looking at every line."""
+        """The offsets of the markers. This is many times faster than looking at every line."""
         return [at for marker in markers for at in self._places(marker)]
 
     def lines_at(self, places: Iterable[int]) -> Iterator["Line"]:
@@ -66,21 +75,21 @@ class Window:
     def _find(self, marker: Marker, start: int) -> int:
         if isinstance(marker, str):
             return self.text.find(marker, start, self.end + len(marker))
-        found = marker.search(self.text, start, self.end + _REACH)
+        found = marker.search(self.text, start, self.end + _REACH_CHARACTERS)
         return found.start() if found else -1
 
     def _read_up_to(self, at: int) -> int:
-        """A line that was cut may hold another message further on."""
+        """Where the search goes on after `at`. A line that was cut may hold another message."""
         end = self._line_end(at)
-        return end if end < at + _REACH else at + _REACH // 2
+        return end if end < at + _REACH_CHARACTERS else at + _REACH_CHARACTERS // 2
 
     def _line_start(self, at: int) -> int:
-        floor = max(at - _REACH, 0)
+        floor = max(at - _REACH_CHARACTERS, 0)
         return max(self.text.rfind("\n", floor, at) + 1, floor)
 
     def _line_end(self, at: int) -> int:
-        end = self.text.find("\n", at, at + _REACH)
-        return end if end >= 0 else min(at + _REACH, len(self.text))
+        end = self.text.find("\n", at, at + _REACH_CHARACTERS)
+        return end if end >= 0 else min(at + _REACH_CHARACTERS, len(self.text))
 
 
 @dataclass(frozen=True)
@@ -120,12 +129,12 @@ class Line:
     def preceding(self, since: int) -> Iterator["Line"]:
         """The nearest lines first, back to offset `since` of the whole text at most."""
         line = self
-        for _ in range(_NEIGHBOURS):
+        for _ in range(_NEIGHBOUR_LINES):
             if line.start - 1 <= max(since - self.window.offset, 0):
                 return
             yield (line := self.window.line_at(line.start - 1))
 
-    def following(self, most: int = _NEIGHBOURS) -> Iterator["Line"]:
+    def following(self, most: int = _NEIGHBOUR_LINES) -> Iterator["Line"]:
         line = self
         for _ in range(most):
             start = self.window.text.find("\n", line.end) + 1
@@ -142,12 +151,14 @@ def windows(chunks: Iterable[str]) -> Iterator[Window]:
     text, start, offset = "", 0, 0
     for piece in _pieces(chunks):
         text += _plain(piece)
-        end = len(text) - 2 * _REACH
-        if end - start > (_LARGEST if _may_cut_command(text, start, end) else _PIECE):
-            end = max(text.rfind("\n", end - _REACH, end) + 1, end - _REACH)
+        end = len(text) - 2 * _REACH_CHARACTERS
+        if end - start > (
+            _MAX_WINDOW_CHARACTERS if _may_cut_command(text, start, end) else _WINDOW_CHARACTERS
+        ):
+            end = max(text.rfind("\n", end - _REACH_CHARACTERS, end) + 1, end - _REACH_CHARACTERS)
             yield Window(text, start, end, offset)
-            offset += end - 2 * _REACH
-            text, start = text[end - 2 * _REACH :], 2 * _REACH
+            offset += end - 2 * _REACH_CHARACTERS
+            text, start = text[end - 2 * _REACH_CHARACTERS :], 2 * _REACH_CHARACTERS
     yield Window(text, start, len(text), offset)
 
 
@@ -159,6 +170,7 @@ def _may_cut_command(text: str, start: int, end: int) -> bool:
 
 
 def continues_command(above: str, text: str) -> bool:
+    """Whether `text` is a further line of the command on the line `above`."""
     return above.endswith(("\\", "Invoked with:")) or re.match(r"--[a-z]", text) is not None
 
 
@@ -166,16 +178,17 @@ def _pieces(chunks: Iterable[str]) -> Iterator[str]:
     """Whole lines where they are short enough, so that no escape sequence is cut in two."""
     carried = ""
     for chunk in chunks:
-        for start in range(0, len(chunk), _PIECE):
-            text = carried + chunk[start : start + _PIECE]
+        for start in range(0, len(chunk), _WINDOW_CHARACTERS):
+            text = carried + chunk[start : start + _WINDOW_CHARACTERS]
             end = text.rfind("\n") + 1
-            end = end if len(text) - end <= _PIECE else len(text)
+            end = end if len(text) - end <= _WINDOW_CHARACTERS else len(text)
             yield text[:end]
             carried = text[end:]
     yield carried
 
 
 def _plain(text: str) -> str:
+    """The text as the tool printed it, without what terminals, web pages and wrappers added."""
     if "\r" in text or "\0" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
     if '{"log":"' in text:

@@ -34,7 +34,10 @@ _FRONT_ENDS = r"(?i)torch|onnx|stablehlo|mhlo|tosa"
 
 
 def component(failure: Failure) -> tuple[str, str]:
-    """The project, a key of `TRACKERS`, and the part of it. IREE's are those of its template."""
+    """The project to report to (a key of `TRACKERS`), and its component.
+
+    IREE's components are those of its bug report form.
+    """
     if failure.kind is Kind.LLVM_BACKEND:
         evidence = " ".join([failure.message, *failure.frames])
         target = next((name for name, sign in _BACK_ENDS.items() if re.search(sign, evidence)), "")

@@ -31,6 +31,7 @@ class FailedPass:
 
 
 def announced_pass(line: str) -> FailedPass | None:
+    """The pass that a dump's header or a crash reproducer's note says has failed."""
     for pattern in _ANNOUNCEMENTS:
         if found := re.search(pattern, line):
             fields = found.groupdict()

@@ -1,4 +1,4 @@
-"""What CI systems, containers and test runners put before each line, by its form."""
+"""Removes what CI systems, containers and test runners put before each line."""
 
 import re
 
@@ -9,16 +9,17 @@ _LEVEL = r"(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|CRITICAL)"
 _NAME = r"[\w@][\w.@/-]{0,100}"
 
 _FIELDS = (
-    # A time stamp, perhaps after the job and the step, or before the number of the stream
+    # A time stamp, perhaps after the job and the step, or before the number of the stream:
+    #   2024-05-01T12:30:45.123Z
     rf"(?:[^\t]{{1,100}}\t){{0,2}}\ufeff?(?:{_DATE}|{_WRITTEN_DATE})?{_TIME}"
     r"(?: \d\d[OE]\+?| (?:stdout|stderr) [FP]\b|:| -(?= )|)",
     r"\d{1,10}\.\d{2,9}s?:?(?= )",  # seconds
-    r"[IWEF]\d{4} [\d:.]+ +\d+ [\w.]+:\d+\]",  # a level, a time and the logging line
-    # Tags in brackets: a step, a level, a time, a pod, a rank or a process
+    r"[IWEF]\d{4} [\d:.]+ +\d+ [\w.]+:\d+\]",  # I0501 12:30:45.123 812 run.py:40]
+    # Tags in brackets: a step, a level, a time, a pod, a rank or a process, as in `[rank0]:`
     r"(?:##)?\[[^\[\]\"]{1,160}\](?:<std(?:out|err)>)?:?(?= |\[|$)|##\[\w+\]",
     r"\[\d+,\d+\](?=<std)",
     r"\([\w .,-]{0,60}pid=\d+[^()]{0,60}\)|<std(?:out|err)>:",
-    # A name, and a bar or another mark that sets it off
+    # A name, and a bar or another mark that sets it off, as in `builder_1  |`
     rf"{_NAME} *[|│>](?= |$)|# \||[>|│](?= |$)",
     rf"(?:{_NAME} )?{_NAME}\[\d+\]:(?= (?!\*\*\*))",  # a host, a service and its process
     r"(?i:std(?:out|err)|remote):(?= )",

@@ -1,17 +1,23 @@
-"""Tells what a compiler says from what it quotes, and from what other programs say."""
+"""Tells a compiler's own words from the IR that it quotes, and from other programs' output."""
 
 import re
 
 from triage.classifiers.lines import Line
 
 _CARET = r"[~ ]*\^[~^ ]*"
+# The start of a diagnostic, after which a line may quote anything:
+#   a.mlir:3:7: note: see current operation
 _DIAGNOSTIC = r"(?:^|: )(?:note|warning|remark): |(?::\d+|\)|<unknown>|\.mlirbc): error: "
+# The name of an op, but not that of a file:
+#   linalg.yield %0
 _OP = r"\"?[a-z_]+\.(?!mlir|onnx|vmfb|txt|log)[a-z_][\w.]*(?:[ \"(]|$)"
 _QUOTING = (
     r"^(?://|[$+]+ )"  # a comment, or a command that a shell shows
     rf"|^(?:{_OP}|%\w|}}|\^bb|[#!]\w+ = |return |module )"  # a comment or a string in IR
     r"(?:[^\"]*\"[^\"]*\")*[^\"]*(?:\"[^\"]*$|//)"
 )
+# Any line that a compiler may print between two errors: IR, a diagnostic, or the details of a
+# death.
 _FROM_COMPILER = (
     rf"^$|^(?:%\w|[}})\]^]|//|\.\.\.|\{{-#|#-\}}|[#!]\w+ = |module\b|return\b|{_OP})|[{{,]$"
     r"|%\w+[,) ]|\w<[^ ].*>|\bloc\("  # IR
@@ -21,7 +27,7 @@ _FROM_COMPILER = (
 
 
 def is_source_line(line: Line) -> bool:
-    """A diagnostic shows its source line above a caret."""
+    """Whether a diagnostic is quoting this line, which it shows above a caret."""
     return re.fullmatch(_CARET, line.after) is not None
 
 
@@ -31,7 +37,7 @@ def is_quoted(text: str, at: int) -> bool:
 
 
 def is_sentence(text: str) -> bool:
-    """Prose, as against IR, a command, a warning or a heading."""
+    """Whether the line is prose, and not IR, a command, a warning or a heading."""
     is_other = re.search(
         f"{_QUOTING}|{_DIAGNOSTIC}|^{_OP}|iree-(?:compile|opt) |crash backtrace", text
     )

@@ -13,13 +13,14 @@ ANYTHING = ""
 
 @dataclass(frozen=True)
 class Rule:
-    """Fits a cause of one of these `forms` whose text holds `pattern`, `when` that holds too.
+    r"""One way to recognise a kind of failure, and to make its signature.
 
-    `signature` is a template (`\\1` is the pattern's first group) or a function of the cause.
-    The default is the text without what changes as the IR shrinks.
+    A rule fits a cause if the cause has one of its `forms`, the cause's text holds `pattern`, and
+    `when` (if given) is true of it. `signature` is a template (`\1` is the pattern's first group)
+    or a function of the cause. By default it is the text, without what changes as the IR shrinks.
 
-    Signatures are stored, so a released rule never changes. A rule that `corrects` it goes above
-    it, and the signature that the released rule gives becomes an alias.
+    Users store signatures, so a released rule never changes. To improve one, put a rule with
+    `corrects=True` above it. The signature that the released rule gives then becomes an alias.
     """
 
     pattern: str
@@ -40,7 +41,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Classifier:
-    """`meaning` is one line for someone who has never met this kind of failure."""
+    """The rules for one kind of failure. `meaning` explains that kind to a newcomer."""
 
     kind: Kind
     meaning: str

@@ -1,4 +1,4 @@
-"""Tells whose a signal, an assert or an exit status is, and names it where it is the runtime's."""
+"""Decides whether a signal, an assert or an exit status is the runtime's, and names it if so."""
 
 import re
 from collections.abc import Iterator
@@ -15,15 +15,23 @@ from triage.classifiers.lines import Line
 from triage.classifiers.stack import Frame, parse_frame
 
 TOOL = r"iree-(?:(?:run|benchmark|check)-module|e2e-\w+-test)(?:\.exe)?"
-PROMPT = r"(?:\(\S+\) )?(?:[$+]+|\S+@\S+[$#%]) \S|_{3,} \S.* _{3,}$"  # or pytest's next test
-# What a traced script does after a failure, and which cannot be what failed.
+# The start of another command or of pytest's next test:
+#   (venv) $ python3 compare.py
+#   ____ test_add ____
+PROMPT = r"(?:\(\S+\) )?(?:[$+]+|\S+@\S+[$#%]) \S|_{3,} \S.* _{3,}$"
+# What a traced script does after a failure, and which cannot be what failed:
+#   + rm model.vmfb
 TIDYING = (
     r"\++ (?:\w+=\S*$|(?:echo|printf|exit|return|true|false|set|trap|cd|rm|test|'?\['?)(?: |$))"
 )
+# What the runtime's tools print as they call a function:
+#   EXEC @main
 STARTED = r"EXEC @|--- (?:TEST|CALL)\["
+# Names in a stack that show whose code it is.
 RUNTIME_CODE = rf"{TOOL}|runtime/src/iree/|\biree_(?:hal|vm|task|elf|loop)_|_runtime_libs"
 COMPILER_CODE = r"\bmlir::|IREECompiler|iree-(?:compile|opt)\b|crash backtrace|^Stack dump"
 PYTHON_DEATH = "Fatal Python error: "
+# The lines of the stack that Python's fault handler prints.
 _PYTHON_STACK = r"$|File \"|(?:Current t|T)hread |Extension modules|<no Python frame>|\.\.\.$"
 _PYTHON_IN_RUNTIME = r'File ".*iree[/\\](?:turbine[/\\])?runtime[/\\]'
 # The code that calls a dispatch is on the stack of every crash in generated code.
@@ -32,8 +40,11 @@ _RESULT = r"\[SUCCESS\]|result\[\d+\]: "
 LINES_TO_A_STACK = 10
 
 
-def is_compilers(line: Line, cause: Cause, shown: str) -> bool:
-    """Only the compiler prints LLVM's banner, which it does at once after an assert."""
+def is_compiler_death(line: Line, cause: Cause, shown: str) -> bool:
+    """Whether the death is the compiler's. `shown` is the line with the stack below it.
+
+    Only the compiler prints LLVM's request for a bug report, which directly follows an assert.
+    """
     if cause.form is Form.EXCEPTION or cause.is_banner or "LLVM ERROR" in line.text:
         return True
     is_llvm_source = re.search(r"llvm|mlir|/compiler/", cause.source_file) is not None
@@ -41,7 +52,11 @@ def is_compilers(line: Line, cause: Cause, shown: str) -> bool:
 
 
 def comes_after_the_run(line: Line, since: int) -> bool:
-    """Whether a shell names another program, or the run had given its results and more followed."""
+    """Whether the death is that of a program after the run, whose last line ends at `since`.
+
+    It is if the shell names another program, or if other output follows the run's results.
+    """
+    # As in `run.sh: line 4: 812 Segmentation fault (core dumped) python3 compare.py`.
     named = re.search(r"\d [A-Za-z ]+?(?: *\(core dumped\) +|  +)(\S.*)", line.text)
     if named and not re.search(rf"{TOOL}|\$", named[1]):
         return True
@@ -51,13 +66,13 @@ def comes_after_the_run(line: Line, since: int) -> bool:
 
 
 def names_compiler_first(text: str) -> bool:
-    """As in a shell's notice about `iree-compile … | iree-run-module …`."""
+    """Whether the compiler is named before the runtime, as in a notice about a pipeline."""
     found = re.search(rf"(iree-(?:compile|opt)\b)|{TOOL}", text)
     return bool(found and found[1])
 
 
-def tells_of_runtime_below(line: Line) -> bool:
-    """Python's fault handler and ctest name the signal first, and then show where it came."""
+def runtime_shows_below(line: Line) -> bool:
+    """Whether later lines blame the runtime. Python and ctest name the signal first."""
     if "***Exception" in line.text:
         below = (later.text for later in islice(line.following(), LINES_TO_A_STACK))
         is_started = any(re.match(STARTED, text) for text in below)
@@ -80,6 +95,7 @@ def end_of_python_stack(line: Line) -> int:
 
 
 def stack_below(line: Line) -> Iterator[Frame]:
+    """The frames of a stack that starts within a few lines below this one."""
     for later in islice(line.following(), LINES_TO_A_STACK):
         if re.match(PROMPT, later.text):
             return
@@ -89,18 +105,24 @@ def stack_below(line: Line) -> Iterator[Frame]:
 
 
 def stack_from(line: Line) -> Iterator[Frame]:
-    """A debugger shows a source line between its frames."""
+    """The frames from this line on. One other line may lie between two, as gdb shows source."""
     misses = 0
     for later in chain([line], line.following()):
         if frame := parse_frame(later.text):
             misses = 0
             yield frame
-        elif (misses := misses + 1) > 1 or not later.text or re.match(PROMPT, later.text):
+            continue
+        misses += 1
+        if misses > 1 or not later.text or re.match(PROMPT, later.text):
             return
 
 
 def ending_failure(cause: Cause, stack: list[Frame]) -> Failure:
-    """Named as `run_failure` names the same end of a run of our own, where no more is known."""
+    """The failure of a runtime that ended in this way.
+
+    If the log says no more than an exit status would, the signature is the one that `run_failure`
+    gives, so that a log and a run of triage's own compare as the same bug.
+    """
     message = cause.line
     if cause.status is not None:
         cause = cause_of_exit(cause.status, cause.line)

@@ -24,6 +24,10 @@ _CODE = (
     r"|PERMISSION_DENIED|RESOURCE_EXHAUSTED|FAILED_PRECONDITION|ABORTED|OUT_OF_RANGE|UNIMPLEMENTED"
     r"|INTERNAL|UNAVAILABLE|DATA_LOSS|UNAUTHENTICATED|DEFERRED|INCOMPATIBLE)"
 )
+# A status of the runtime, in three settings:
+#   ERROR OCCURRED: 'buffer.c:12: OUT_OF_RANGE; out-of-bounds access'
+#   Error invoking function: ABORTED
+#   buffer.c:12: OUT_OF_RANGE; out-of-bounds access
 _STATUSES = (
     rf"ERROR OCCURRED: '(?:\S+:\d+: )?({_CODE}\b.*)'$",  # iree-benchmark-module
     rf"(?::\d+|{PYTHON_CALL}): ({_CODE})$",
@@ -49,12 +53,17 @@ _MISMATCHES = (
     r"Expected (?:near )?equality of these values\. |\S*modules/check/module\.cc:\d+: Failure",
     r"error: (?:the )?actual and expected result \w+ disagree",
 )
+# Such a report, perhaps inside pytest's summary or an exception:
+#   FAILED test_add.py::test_f32 - AssertionError: Tensor-likes are not close!
 _MISMATCH = rf"(?:FAILED \S+ - )?(?:[\w.]*AssertionError: ?)?((?:{'|'.join(_MISMATCHES)}).*)"
+# `iree-run-module --expected_output` prints:
+#   [FAILED] result[0]: element at index 0 (1) does not match the expected (0)
 _EXPECTED_OUTPUT = r"\[FAILED\] (?:result\[\d+\]: |expected \d+ list elements).*"
 _ASSERTS_CLOSENESS = r"(?:assert |self\.assertTrue\()(?!not ).*\b(?:allclose|array_equal)\("
 # How pytest explains such an assertion, however its source is laid out.
 _EXPLAINED = r"\+ +where False = <(?:function|built-in method) (?:allclose|array_equal|equal) "
 _ASSERTION_FAILED = r"AssertionError\b|assert (?:np\.)?False"
+# Words that show a mismatch to be one of shapes or types, and not of elements.
 _OF_SHAPE = (
     r"metadata is |list elements|\(shapes .* mismatch\)"
     r"|variant types mismatch(?!; expected (?P<type>\w+) but got (?P=type)\b)"  # scalars differ
@@ -65,7 +74,7 @@ _DETAIL_LINES = 4
 
 
 def failure_in(line: Line, *, is_running: bool) -> Failure | None:
-    """The failed run or comparison that a line tells of. `is_running`: the runtime has started."""
+    """The failed run or comparison that a line reports. `is_running`: the runtime has started."""
     if re.match(_ASSERTS_CLOSENESS, line.text) and _has_failed(line):
         return wrong_result(line.text, is_of_shape=False)
     if re.match(_EXPLAINED, line.text):
@@ -111,6 +120,7 @@ def _mismatch(line: Line) -> Failure | None:
 
 
 def _has_failed(assertion: Line) -> bool:
+    """Whether the assertion on this line of a traceback is the one that raised."""
     said = next((text for text in _texts_after(assertion) if text.strip("^~ ")), "")
     return re.match(_ASSERTION_FAILED, said) is not None
 

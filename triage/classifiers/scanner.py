@@ -1,4 +1,4 @@
-"""Says what each line that matters is, in output of any length."""
+"""Turns a line of output into a clue: an error, a death, a frame, a failed pass or a note."""
 
 import re
 from dataclasses import dataclass, replace
@@ -27,18 +27,22 @@ _CHAINED = ("During handling of the above", "The above exception was")
 
 @dataclass(frozen=True)
 class Note:
-    """The text of a note and the line after it. A warning, whose notes are its own, has none."""
+    """A note and the line after it. A warning gives an empty one, which ends an error's notes."""
 
     lines: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class LlvmPass:
+    """The pass that LLVM says it was running when it crashed."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class TorchOp:
+    """A line of dumped IR with a Torch op that may have no lowering."""
+
     line: str
 
 
@@ -46,6 +50,7 @@ Clue = Cause | FailedPass | Frame | LlvmPass | Note | TorchOp
 
 
 def clue_in(line: Line) -> Clue | None:
+    """The clue on a line, or None. What a line only quotes is no clue."""
     text = line.text
     if is_source_line(line):
         return None
@@ -66,7 +71,7 @@ def clue_in(line: Line) -> Clue | None:
 
 
 def _completed(cause: Cause, line: Line) -> Cause:
-    """With what the line before or after adds to it."""
+    """The cause, with what the line before or after it adds."""
     if cause.text == "UNREACHABLE":  # its message is the line before
         return replace(cause, line=f"{line.before} {cause.line}".strip(), details=(line.before,))
     if cause.form is Form.FATAL and (line.after.startswith("what():") or not cause.text):

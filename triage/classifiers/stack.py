@@ -9,28 +9,29 @@ FRAME_MARKERS = ("0x0000", " 0x1", ") Line ", re.compile(r"#(?<!\S#)\d+(?::| +[a
 _ADDRESS = r"0x(?P<address>[0-9a-fA-F]{6,16})"
 _NUMBER = r"(?P<number>\d{1,6})"
 _FRAME_FORMS = (
-    # lldb
+    # lldb: frame #1: 0x000102a4c1f0 iree-compile`mlir::Pass::run() + 84
     rf"frame #{_NUMBER}: (?:{_ADDRESS} )?(?P<module>[^\s`]+)`?(?P<rest>.*)",
-    # LLVM with a symbolizer, sanitizers, gdb
+    # LLVM with a symbolizer, sanitizers, gdb: #4 0x00007f3c1a2b4c5d mlir::Pass::run() Pass.cpp:12
     rf"(?<!\S)#{_NUMBER} +{_ADDRESS}(?: +in\b)?(?P<rest>.*)",
-    # gdb, for the innermost and for inlined frames; ThreadSanitizer
+    # gdb, for the innermost and for inlined frames; ThreadSanitizer: #0  raise (sig=6) at raise.c:50
     rf"^#{_NUMBER}  ?(?P<rest><signal handler called>|[\w:]+ \((?:\w+=|\)).*|.*::\w.*[(:].*)",
-    # LLVM without a symbolizer, macOS crash reports
+    # LLVM without a symbolizer, macOS crash reports: 4  libIREECompiler.so 0x00007f3c1a2b4c5d
     rf"(?<!\S){_NUMBER}\s+(?P<module>\S+)\s+0x(?P<address>[0-9a-f]{{8,16}})(?P<rest>(?: .*)?)$",
-    # LLVM on Windows without a symbolizer
+    # LLVM on Windows without a symbolizer:
+    #   0x00007FFA1B2C3D4E, IREECompiler.dll(0x00007FFA10000000) + 0xB2C3D4E byte(s)
     rf"^{_ADDRESS},? (?:\(0x[^)]*\),? ?)?(?:(?P<module>.{{1,400}}?)\(0x\w+\) \+ (?P<offset>0x\w+)"
     r" byte\(s\))?(?:,? ?(?P<rest>.*byte\(s\).*)|$)",
-    # Visual Studio
+    # Visual Studio: IREECompiler.dll!mlir::Pass::run() Line 12
     r"^(?:\[Inline Frame\] )?(?P<module>[\w.-]+\.(?:exe|dll))!(?P<rest>.*\)) Line \d",
 )
 # Past this, "name + offset" is only the nearest symbol that a stripped library still has.
-_LARGEST_FUNCTION = 100_000
-_LONGEST_NAME = 200
+_MAX_FUNCTION_BYTES = 100_000
+_MAX_NAME_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
 class Frame:
-    """`function` is empty where the frame has no name. `place` is its module or source file."""
+    """One frame. `function` is empty if it has no name, and `place` is its module or file."""
 
     number: int | None
     address: int | None
@@ -48,8 +49,8 @@ def parse_frame(line: str) -> Frame | None:
     rest, place = _split_place(printed)
     if offset := re.search(r" \+ (0x[0-9a-fA-F]{1,16}|\d{1,16})\b", rest):
         distance = int(offset[1], 16 if "x" in offset[1] else 10)
-        rest = rest[: offset.start()] if distance < _LARGEST_FUNCTION else ""
-    name = function_name(rest)[:_LONGEST_NAME]
+        rest = rest[: offset.start()] if distance < _MAX_FUNCTION_BYTES else ""
+    name = function_name(rest)[:_MAX_NAME_CHARACTERS]
     place = f"{fields.get('module') or ''} {place}".strip()
     if fields.get("offset"):
         place += f"+{fields['offset'].lower()}"
@@ -65,6 +66,7 @@ def parse_frame(line: str) -> Frame | None:
 
 
 def _split_place(text: str) -> tuple[str, str]:
+    """Split off the end of a frame: `(lib.so+0x1f)`, `from lib.so` or `at Pass.cpp:12`."""
     text = re.sub(r" \(BuildId: \w+\)$| \[(?:opt|inlined|artificial)\]$", "", text)
     place = re.search(
         r"(?:^| )(?:\(([^()]*\+0x\w+)\)|from (\S+)|(?:at )?(\S+?)(?::\d+(?::\d+)?|, line \d+ .*))$",
@@ -84,20 +86,26 @@ def function_name(declaration: str) -> str:
         return ""
     if declaration == "<signal handler called>":
         return "_sigtramp"
+    # Anonymous namespaces, ABI tags and the like, whose brackets would be taken for arguments.
     text = re.sub(
         r"[(`{]anonymous(?: namespace)?['})]::|\[abi:\w+\]|decltype ?\(auto\)|.* \[inlined\] ",
         "",
         declaration,
     )
     text = re.sub(r"\boperator ?(?:\(\)|\[\]|[-+*/<>=!&|]+| [\w:]+)", "operator", text)
+    # Keep what is outside template brackets, up to the list of arguments.
     kept, depth = [], 0
     for piece in re.split(r"(->|[<>(])", text):
         if piece == "(" and not depth:
             break
-        depth += (piece == "<") - (piece == ">")
+        if piece == "<":
+            depth += 1
+        elif piece == ">":
+            depth -= 1
         if not depth and piece != ">":
             kept.append(piece)
     words = "".join(kept).replace("*", " ").replace("&", " ").split()
     names = [word for word in words if word not in ("const", "at") and re.match(r"[\w`~]", word)]
     name = names[-1].replace("`", "").replace("'", "") if names else ""
+    # Cut off a lambda (`::$_0`, `::{lambda…`) and a suffix such as `.cold`.
     return re.sub(r"::(?:\$_\d|__l\d|\d|\{|$).*|\..*", "", name)

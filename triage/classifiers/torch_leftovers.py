@@ -11,6 +11,8 @@ from triage.classifiers.cause import Cause
 LAST_TORCH_PASS = "FinalizingBackendTypeConversion"
 UNNAMED = "failed to legalize an unnamed Torch operation"
 
+# Ops that only feed other ops, and are left over because those are:
+#   torch.constant.int
 _BYSTANDER = (
     r"torch\.(?:constant\.\w+|prim\.(?:List|Tuple)Construct|derefine|v?tensor\.literal"
     r"|tensor_static_info_cast|symbolic_int|bind_symbolic_shape)\b|torch_c\.\w+"
@@ -18,7 +20,11 @@ _BYSTANDER = (
 
 
 def blames_bystander(cause: Cause) -> bool:
-    """An op that is marked illegal was meant to be lowered by that pass, and so is at fault."""
+    """Whether the error names an op that only feeds the one at fault.
+
+    An op that is explicitly marked illegal was meant to be lowered by that pass, and so is at
+    fault.
+    """
     pattern = rf"failed to legalize operation '(?:{_BYSTANDER})'(?! that was explicitly)"
     return re.search(pattern, cause.text) is not None
 

@@ -9,7 +9,8 @@ from triage.classifiers.generalize import generalize
 from triage.classifiers.kinds import crash
 from triage.classifiers.rule import ANYTHING, Classifier, Rule
 
-# Code that checks its callers. A great many bugs trip each of its asserts.
+# Shared code that checks its callers. A great many bugs trip each of its asserts, so the signature
+# must name the caller too.
 _GENERIC_FOLDERS = r"/llvm/(?:ADT|Support)/|/mlir/(?:lib/)?(?:IR|Support)/|/include/c\+\+/"
 _GENERIC_FILES = (
     r"(?:Casting|Small\w+|ArrayRef|STL\w*Extras|Dense(?:Map|Set)|Optional|AP(?:Int|Float)|ilist\w*"
@@ -18,10 +19,15 @@ _GENERIC_FILES = (
     r"|PatternMatch|IRMapping|InterfaceSupport|TypeRange|DialectConversion|Instructions)\.\w+"
 )
 _GENERIC_FATAL_ERRORS = r"still has uses|SmallVector (?:unable|capacity)|terminat|Failed to infer"
+# The signal handler, the C library and the failed check itself are all within this many frames.
+_TOP_FRAMES = 16
 
 
 def identify_assert(cause: Cause) -> str:
-    """The file and the condition. Line numbers drift, and MSVC prints no function."""
+    """The signature of an assert: its file and condition, and its caller if the file is shared.
+
+    Line numbers change between releases, and MSVC prints no function, so neither is used.
+    """
     file = cause.source_file.rpartition("/")[2]
     if cause.text == "UNREACHABLE":
         condition = f"UNREACHABLE {generalize(' '.join(cause.details))}".strip()
@@ -34,29 +40,36 @@ def identify_assert(cause: Cause) -> str:
         return f"{identity} after {generalize(cause.earlier_error)}"
     caller = frames.caller(cause.stack)
     types = _cast_types(cause) if file == "Casting.h" or not caller else ""
-    return identity + (f" [{types}]" if types else "") + (f" in {caller}" if caller else "")
+    if types:
+        identity += f" [{types}]"
+    return f"{identity} in {caller}" if caller else identity
 
 
 def identify_fatal_error(cause: Cause) -> str:
+    """The signature of a fatal error: its message, and its caller if many bugs share that."""
     caller = re.search(_GENERIC_FATAL_ERRORS, cause.text) and frames.caller(cause.stack)
     return generalize(cause.text) + (f" in {caller}" if caller else "")
 
 
 def _cast_types(cause: Cause) -> str:
-    """Template arguments, which GCC, Clang and a stack each spell in their own way."""
+    """The two types of a failed cast, which GCC, Clang and a stack each spell differently."""
     types = re.findall(r"\b(?:To|From|X|Y|T|U|ConcreteT) = (?:const )?([\w:]+)", cause.function)
-    for frame in () if types else cause.stack[:16]:
-        if cast := re.search(r"llvm::(?:dyn_)?cast<([^()]*)>\(", frame.printed):
-            plain = re.sub(r"<[^<>]*>|\b(?:class|struct|const) ", "", cast[1])
-            types = re.findall(r"[\w:]*\w", plain)
-            break
+    types = types or _cast_types_on_stack(cause)
     return ", ".join(name.rpartition("::")[2] for name in types[:2])
 
 
-def _gave_up(cause: Cause) -> bool:
-    """The paste has lost the message, but its stack goes through an assert."""
-    givers_up = r"^_*(?:GI_+)?w?assert(?:_|$)|llvm_unreachable_internal|report_fatal_"
-    return any(re.search(givers_up, frame.function) for frame in cause.stack[:16])
+def _cast_types_on_stack(cause: Cause) -> list[str]:
+    for frame in cause.stack[:_TOP_FRAMES]:
+        if cast := re.search(r"llvm::(?:dyn_)?cast<([^()]*)>\(", frame.printed):
+            plain = re.sub(r"<[^<>]*>|\b(?:class|struct|const) ", "", cast[1])
+            return re.findall(r"[\w:]*\w", plain)
+    return []
+
+
+def _stack_shows_assert(cause: Cause) -> bool:
+    """Whether the stack goes through an assert, for a paste that has lost the message."""
+    asserting = r"^_*(?:GI_+)?w?assert(?:_|$)|llvm_unreachable_internal|report_fatal_"
+    return any(re.search(asserting, frame.function) for frame in cause.stack[:_TOP_FRAMES])
 
 
 CLASSIFIER = Classifier(
@@ -65,6 +78,6 @@ CLASSIFIER = Classifier(
     (
         Rule(ANYTHING, identify_assert, (Form.ASSERT,)),
         Rule(ANYTHING, identify_fatal_error, (Form.FATAL,)),
-        Rule(ANYTHING, crash.identify_crash, (Form.SIGNAL,), _gave_up),
+        Rule(ANYTHING, crash.identify_crash, (Form.SIGNAL,), _stack_shows_assert),
     ),
 )

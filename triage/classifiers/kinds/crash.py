@@ -12,7 +12,10 @@ _VERIFIER = "OperationVerifier::"
 
 
 def identify_crash(cause: Cause) -> str:
-    """The frames alone where there are any: one bug gives different signals, and logs omit them."""
+    """The signature of a crash: its frames, or without any, its signal.
+
+    One bug can give different signals, and logs often leave the signal out.
+    """
     if names := frames.identifying(cause.stack):
         return " < ".join(names)
     name = signal_name(cause.text)
@@ -21,10 +24,11 @@ def identify_crash(cause: Cause) -> str:
 
 
 def _importer_exception(cause: Cause) -> str:
-    """Quoted words are the model's names, and a second colon starts a dump of its data."""
+    """The exception and its function, without the model's quoted names or a dump of its data."""
     exception, _, said = cause.text.partition(": ")
     words = generalize(re.sub(r"""(['"`]).*?\1""", "NAME", said).partition(": ")[0])
-    return f"{exception}{': ' * bool(words)}{words} in {cause.function}"
+    what = f"{exception}: {words}" if words else exception
+    return f"{what} in {cause.function}"
 
 
 def _in_verifier(cause: Cause) -> bool:
@@ -32,7 +36,7 @@ def _in_verifier(cause: Cause) -> bool:
 
 
 def _crash_in_verifier(cause: Cause) -> str:
-    """The frames beyond the verifier depend on whether it runs on threads."""
+    """The frames down to the verifier. Those beyond it depend on whether it runs on threads."""
     last = next(at for at, frame in enumerate(cause.stack) if _VERIFIER in frame.function)
     return " < ".join(frames.identifying(cause.stack[: last + 1]))
 

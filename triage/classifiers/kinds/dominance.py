@@ -8,7 +8,7 @@ from triage.classifiers.rule import Classifier, Rule
 
 
 def _where_defined(cause: Cause) -> str:
-    """Not the op that uses the value: that is whichever comes first, and only a note names it."""
+    """A signature that says where the value is defined, but not which op uses it first."""
     for note in cause.details:
         if found := re.search(r"operand defined (here|as a block argument) \((.*?)\)", note):
             where = re.sub(r" #\d+", "", found[2])

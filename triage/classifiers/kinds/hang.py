@@ -1,4 +1,4 @@
-"""Someone else's time limit ended the compile. Ours is known to `classify` without any text."""
+"""A time limit in a log ended the compile. `classify` is told directly of triage's own limit."""
 
 from triage.classifiers.cause import Form
 from triage.classifiers.failure import Kind

@@ -26,7 +26,7 @@ _PARSER_ERRORS = (
 
 
 def _from_parser(cause: Cause) -> bool:
-    """Passes use some of the same words, but they have an op to show."""
+    """Whether the error is the parser's. Passes use some of the same words, but show an op."""
     return not cause.in_pass and not any("see current op" in note for note in cause.details)
 
 

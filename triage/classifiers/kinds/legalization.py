@@ -7,7 +7,8 @@ from triage.classifiers.failure import Kind
 from triage.classifiers.rule import ANYTHING, Classifier, Rule
 from triage.classifiers.torch_leftovers import UNNAMED, blames_bystander, leftover_op
 
-# These ops stand for any other, and say which in a name.
+# These ops wrap any other op, and the pattern finds its name:
+#   torch.operator "onnx.Resize"
 _WRAPPED_NAMES = {
     "torch.operator": r'torch\.operator(?: |".*?\bname = )"([\w.]+)"',
     "stablehlo.custom_call": r'(?:call_target_name = "|stablehlo\.custom_call @"?)([\w.$-]+)',
@@ -23,7 +24,7 @@ def _not_legalized(op: str, printed: str) -> str:
 
 
 def _named_op(cause: Cause) -> str:
-    """What a wrapper stands for is in the error or its note, or else in the source line."""
+    """A signature with the op's name, and for a wrapper, the name of what it wraps."""
     op = re.findall(_NOT_LEGALIZED, cause.text)[0]
     return _not_legalized(op, "\n".join([cause.line, *cause.details[1:], *cause.details[:1]]))
 
@@ -42,7 +43,7 @@ def _live_user(cause: Cause) -> str | None:
 
 
 def _unconverted_user(cause: Cause) -> str:
-    """Not the types, which are those of whichever operand comes first."""
+    """A signature with the op that uses the value. The types depend on the order of operands."""
     return f"failed to legalize an operand of '{_live_user(cause)}'"
 
 

@@ -8,7 +8,8 @@ from triage.classifiers.generalize import generalize
 from triage.classifiers.kinds import assertion, crash
 from triage.classifiers.rule import ANYTHING, Classifier, Rule
 
-# MLIR and Clang have folders of these names too.
+# The folders of LLVM's code generation. MLIR and Clang have folders of these names too.
+#   llvm/lib/Target/AMDGPU/SIISelLowering.cpp
 _FOLDERS = r"(?<!mlir/)(?<!clang/)\b(?:lib/+(?:Target|CodeGen|MC)|llvm/+(?:CodeGen|MC))/"
 # Names of classes and of their files: macOS prints an assert's file without its folder.
 _NAMES = (
@@ -20,6 +21,8 @@ _NAMES = (
     r"|VirtRegMap|SplitKit|InlineSpiller|TwoAddress|PrologEpilog|CodeGenPrepare"
     r"|Target(?:Lowering|RegisterInfo|InstrInfo))"
 )
+# What follows `LLVM ERROR:` when a back end gives up:
+#   Do not know how to split the result of this operator!
 _FATAL_ERRORS = (
     r"(?i)cannot select|unable to (?:legalize|translate|map) instruction|machine code errors"
     r"|do not know how to (?:\w+ ){1,4}(?:operator|result|operand)|cannot scavenge register"
@@ -60,7 +63,7 @@ def _unselectable_node(cause: Cause) -> str:
 
 
 def _unusable_instruction(cause: Cause) -> str:
-    """GlobalISel prints a whole instruction, of which the opcode is the bug."""
+    """A signature with only the opcode of the instruction that GlobalISel prints in full."""
     what, _, instruction = cause.text.partition(": ")
     opcode = re.search(r"\b[A-Z][A-Z0-9]*_\w+|\b(?:COPY|PHI)\b|^[a-z]+", instruction)
     intrinsic = re.search(r"@(llvm\.[\w.]+)", instruction)

@@ -42,7 +42,7 @@ _MISUSE = {
 
 
 def run_failure(output: str, status: int, exceeded: str | None) -> Failure:
-    """Names a run of `iree-run-module` that did not succeed."""
+    """The failure of a run of `iree-run-module` that did not succeed."""
     found = _STATUS.search(output)
     if exceeded:
         identity = "hang" if exceeded == "time" else "out of memory"
@@ -59,7 +59,7 @@ def run_failure(output: str, status: int, exceeded: str | None) -> Failure:
 
 
 def status_failure(status: str, message: str = "") -> Failure:
-    """Names a status of the runtime by its code and its first clause, the default `message`."""
+    """The failure for a status of the runtime, identified by its code and its first clause."""
     found = _STATUS.match(status)
     assert found, status
     said = "" if _CONTEXT.match(found[2] or "") else (found[2] or "").strip()

@@ -1,4 +1,4 @@
-"""The compile takes much longer than a control's. Timing shows that, and no text does."""
+"""The compile takes much longer than with good flags or a good build. Only timing shows this."""
 
 from triage.classifiers.failure import Kind
 from triage.classifiers.rule import Classifier

@@ -11,7 +11,7 @@ CLASSIFIER = Classifier(
 
 
 def wrong_result(message: str, is_of_shape: bool) -> Failure:
-    """The numbers change with every edit, so the signature holds none of them."""
+    """The failure for a mismatch. Its signature has no numbers, as they change with every edit."""
     identity = "a result has another shape" if is_of_shape else "elements differ"
     signature = f"{Kind.WRONG_RESULT.value}: {identity}"
     return Failure(Kind.WRONG_RESULT, signature, message)
