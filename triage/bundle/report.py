@@ -11,9 +11,10 @@ from triage.compiler.case import Tool
 from triage.errors import TriageError
 from triage.system.json_documents import JSON_SCHEMA
 
-# Format 1 is a failed compile. A symptom that needs more to be replayed has `"format": 2` in its
-# `spec`, so that an older triage asks for an upgrade instead of judging the compile alone.
-NEWEST_FORMAT = 2
+# A report has the lowest format that can replay it, so that an older triage asks for an upgrade
+# instead of judging the compile alone. Format 1 is a failed compile. Format 2 adds runs, slow
+# compiles and importer crashes. Format 3 adds `symptom`, which serves every later symptom.
+NEWEST_FORMAT = 3
 
 Positive = Annotated[float, Meta(gt=0, le=2.0**63)]
 
@@ -40,6 +41,13 @@ class ControlRecord(Struct, frozen=True, omit_defaults=True):
     flags: tuple[str, ...]
     compiler: str
     label: str | None = None
+
+
+class SymptomRecord(Struct, frozen=True):
+    """The name of a symptom's entry in the table, and the symptom's `stored_settings`."""
+
+    name: str
+    settings: dict[str, Any]
 
 
 class SourceOp(Struct, frozen=True):
@@ -96,6 +104,7 @@ class Report(_Versions, frozen=True):
     env: dict[str, str] = msgspec.field(default_factory=dict)
     compiler: str | None = None
     # How the symptom is looked for
+    symptom: SymptomRecord | None = None
     match: str | None = None
     test: bool = False
     script: str | None = None

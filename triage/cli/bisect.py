@@ -7,7 +7,8 @@ import click
 
 from triage.cli import options, symptoms
 from triage.cli.options import CaseOptions, CompilerCommand, typed_options
-from triage.cli.symptoms import SymptomOptions
+from triage.commands.symptom_table import entry_asked_for, refuse_idle_good_side
+from triage.commands.symptom_table.request import SymptomOptions
 from triage.errors import INTERRUPTED, TriageError
 
 # The options that `triage reduce` does not take, or that the flags after `--` stand for.
@@ -35,12 +36,12 @@ _NOT_FOR_REDUCE = ("suspects", "workarounds", "catalogues", "versions", "pasted"
 @click.option(
     "--versions", metavar="A..B", help="Search releases and local builds in place of flags."
 )
-@symptoms.all_options
+@symptoms.options_for("bisect")
 @options.jobs
 @options.as_json
 def command(
     given: CaseOptions,
-    wanted: SymptomOptions,
+    symptom_options: SymptomOptions,
     suspects: tuple[str, ...],
     workarounds: bool,
     catalogues: tuple[Path, ...],
@@ -80,12 +81,16 @@ def command(
             "--versions cannot be combined with --flag or --workarounds",
             "run one search at a time, and put the compiler's flags after `--`",
         )
-    wanted.refuse_idle_reference()
+    refuse_idle_good_side(symptom_options)
     builds = None if versions is None else parse_builds(versions, WheelCache().versions)
-    if wanted.slower and builds and not wanted.names_good:
+    lacks_good_side = (
+        entry_asked_for(symptom_options).needs_good_side and not symptom_options.names_good_side
+    )
+    if builds and lacks_good_side:  # each release is then compared with the first of the range
         with showing_progress():
-            wanted = replace(wanted, good_compiler=str(WheelCache().toolchain(builds[0]).compile))
-    symptom = wanted.symptom(given.source)
+            first = WheelCache().toolchain(builds[0])
+        symptom_options = replace(symptom_options, good_compiler=str(first.compile))
+    symptom = symptoms.symptom_asked_for(symptom_options, given.source)
     searched = parse_searched(expand_flag_files(suspects, Path.cwd())) if suspects else None
     case = given.load()
     if searched and not given.flags:  # a RUN line or a pasted command holds the suspects too

@@ -1,6 +1,5 @@
 """`triage check`."""
 
-import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,7 +7,10 @@ from click.core import ParameterSource
 
 from triage.cli import options, symptoms
 from triage.cli.options import CaseOptions, CompilerCommand, shown_command, typed_again
-from triage.cli.symptoms import SymptomOptions
+from triage.commands.symptom_table import entry_for, refuse_idle_good_side
+from triage.commands.symptom_table.output_match import MATCH
+from triage.commands.symptom_table.request import SymptomOptions
+from triage.commands.symptom_table.run_options import DEVICE, RUN, RUNTIME
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -17,14 +19,13 @@ if TYPE_CHECKING:
 # What `git bisect run` takes for good, bad, and a commit that cannot be judged.
 GOOD, BAD, SKIP = 0, 1, 125
 _BISECT_USAGE = "write `triage check --git-bisect BUNDLE --compiler BUILD_DIR`"
-_SLOW = "It is slow, but not stuck: the compiler was still moving from pass to pass."
-_NOT_FOR_PROFILE = (
-    *(field.name for field in dataclasses.fields(SymptomOptions)),
-    *("jobs", "timeout", "as_json"),
-)
+_NOT_FOR_PROFILE = (*symptoms.parameter_names("check"), "jobs", "timeout", "as_json")
+# Under --git-bisect the bundle says what to look for. These are the ones that `replay` takes too.
+_TAKEN_WITH_BUNDLE = ("match", "run", "device", "runtime", "good_compiler")
 _DECIDED_BY_BUNDLE = (
-    *("inputs", "expected", "function", "parameters", "run_command", "rtol", "atol"),
-    *("good_flags", "slower", "opset_version", "no_raise_opset"),
+    *(name for name in symptoms.parameter_names("check") if name not in _TAKEN_WITH_BUNDLE),
+    "opset_version",
+    "no_raise_opset",
 )
 
 
@@ -60,7 +61,7 @@ class _CheckCommand(CompilerCommand):
 @click.command("check", cls=_CheckCommand)
 @options.case
 @options.jobs
-@symptoms.all_options
+@symptoms.options_for("check")
 @click.option(
     "--git-bisect",
     "bundle",
@@ -72,7 +73,11 @@ class _CheckCommand(CompilerCommand):
 )
 @options.as_json
 def command(
-    given: CaseOptions, wanted: SymptomOptions, jobs: int | None, bundle: str | None, as_json: bool
+    given: CaseOptions,
+    symptom_options: SymptomOptions,
+    jobs: int | None,
+    bundle: str | None,
+    as_json: bool,
 ) -> None:
     """Compile INPUT once and name the failure.
 
@@ -87,60 +92,41 @@ def command(
         triage check --git-bisect ../model-repro --compiler ../build'
     """
     if bundle is not None:
-        raise SystemExit(_judge_commit(bundle, given, wanted, as_json))
+        raise SystemExit(_judge_commit(bundle, given, symptom_options, as_json))
 
-    from triage.cli import terminal
     from triage.cli.display import showing_progress
-    from triage.frontends.provenance import trace
+    from triage.cli.views import check as view
+    from triage.frontends.provenance import Provenance, trace
     from triage.frontends.rejection import reject
-    from triage.symptoms.slower import TimedTrial
-    from triage.symptoms.symptom import Verdict
 
-    wanted.refuse_idle_reference()
-    symptom, limits = wanted.symptom(given.source), given.limits
+    refuse_idle_good_side(symptom_options)
+    symptom, limits = symptoms.symptom_asked_for(symptom_options, given.source), given.limits
     case = given.load()
     with showing_progress():
         trial = symptom.investigate(case, limits)
     reject(trial, case)
-    failure = trial.failure
-    if wanted.runs:
-        from triage.cli.views.run import show_run
-        from triage.symptoms.running.runs import report_of
-
-        if report := report_of(trial):
-            following = _next_command(trial) if failure else report.remedy or None
-            show_run(report, failure, following, as_json)
-            if following and not as_json:
-                terminal.show_next(following)
-            raise SystemExit(1 if failure else trial.doubt.status if trial.doubt else 0)
-    if trial.doubt:
+    findings = entry_for(symptom).findings(symptom, trial)
+    if trial.doubt and findings.verdict is None:  # there is nothing else to show
         raise trial.doubt
-    matches = None if wanted.match is None else symptom.judge(trial) is Verdict.SAME
-    provenance = trace(case, failure, limits)
-    following = _next_command(trial) if matches or (failure and matches is None) else None
-    timed = trial if isinstance(trial, TimedTrial) else None
-    if as_json:
-        fields: dict[str, Any] = {"matches": matches} if matches is not None else {}
-        if wanted.runs:
-            fields["run"] = None
-        if wanted.slower:
-            fields["timing"] = timed and timed.to_json()
-        if failure is None and trial.printed_error:
-            fields["printed_error"] = trial.printed_error
-        fields.update(provenance.to_json(), next=following)
-        terminal.show_json({"failure": failure and failure.to_json(), **fields})
+    if findings.source is None:
+        provenance = trace(case, trial.failure, limits)
     else:
-        lines = [("time", timed.describe())] if timed and not failure else []
-        if matches is not None:
-            verb = "matches" if matches else "does not match"
-            lines.append(("match", f"the output {verb} the pattern"))
-        _show(case.name, trial, [*lines, *provenance.lines()], bool(provenance.advice), following)
-    raise SystemExit(1 if failure or matches else 0)
+        provenance = Provenance(case.model, findings.source)
+    following = _next_command(trial) if findings.is_reducible else findings.remedy
+    if as_json:
+        view.show_json(trial, findings, provenance, following)
+    else:
+        view.show(case.name, trial, findings, provenance, following)
+    if trial.failure or findings.is_reducible:
+        raise SystemExit(1)
+    raise SystemExit(trial.doubt.status if trial.doubt else 0)
 
 
-def _judge_commit(bundle: str, given: CaseOptions, wanted: SymptomOptions, as_json: bool) -> int:
+def _judge_commit(
+    bundle: str, given: CaseOptions, symptom_options: SymptomOptions, as_json: bool
+) -> int:
     from triage.cli.replay import replay_and_show, with_run
-    from triage.commands.replay import Choices
+    from triage.commands.replay.staging import Choices
     from triage.compiler.toolchain import find_toolchain
     from triage.symptoms.symptom import Verdict
 
@@ -154,29 +140,18 @@ def _judge_commit(bundle: str, given: CaseOptions, wanted: SymptomOptions, as_js
                 f"{option.opts[0]} does not go with --git-bisect: the bundle decides that",
                 "leave it out",
             )
-    toolchain, good = find_toolchain(given.compiler, given.limits), wanted.good_build(given.limits)
-    choices = Choices(toolchain, given.flags, given.timeout, given.memory_limit, wanted.match, good)
-    choices = with_run(choices, wanted.runs, wanted.device, wanted.runtime)
+    toolchain, good = (
+        find_toolchain(given.compiler, given.limits),
+        symptom_options.good_build(given.limits),
+    )
+    choices = Choices(
+        toolchain, given.flags, given.timeout, given.memory_limit, symptom_options[MATCH], good
+    )
+    choices = with_run(
+        choices, symptom_options[RUN], symptom_options[DEVICE], symptom_options[RUNTIME]
+    )
     verdict = replay_and_show(bundle or given.source or "", choices, as_json)
     return {Verdict.PASSES: GOOD, Verdict.SAME: BAD}.get(verdict, SKIP)
-
-
-def _show(
-    name: str, trial: "Trial", lines: list[tuple[str, str]], is_advised: bool, following: str | None
-) -> None:
-    from triage.classifiers import meaning
-    from triage.cli import terminal
-
-    if trial.failure is None:
-        terminal.line("ok", f"{name} compiles", "bold green")
-    else:
-        terminal.show_failure(trial.failure)
-        if not is_advised:
-            lines = [*lines, ("meaning", _SLOW if trial.is_moving else meaning(trial.failure))]
-    for label, text in lines:
-        terminal.line(label, text.replace("\n", " "))
-    if following:
-        terminal.show_next(following)
 
 
 def _next_command(trial: "Trial") -> str:

@@ -8,7 +8,8 @@ import click
 
 from triage.cli import options, symptoms
 from triage.cli.options import CompilerCommand, typed_options
-from triage.cli.symptoms import SymptomOptions
+from triage.commands.symptom_table import refuse_idle_good_side
+from triage.commands.symptom_table.request import SymptomOptions
 from triage.errors import INTERRUPTED, TriageError
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ _NOT_FOR_A_CELL = (
 @options.compiler
 @options.opset_version
 @options.no_raise_opset
-@symptoms.run_options
+@symptoms.options_for("matrix")
 @options.jobs
 @options.timeout
 @options.memory_limit
@@ -70,7 +71,7 @@ def command(
     compiler: str | None,
     opset_version: int | None,
     no_raise_opset: bool,
-    wanted: SymptomOptions,
+    symptom_options: SymptomOptions,
     jobs: int | None,
     timeout: float | None,
     memory_limit: int | None,
@@ -103,14 +104,13 @@ def command(
         raise click.UsageError(
             "-o, --time-limit and --include-data need --reduce. For results, see --json."
         )
-    wanted.refuse_idle_reference("add --run")
-    names_files = wanted.runtime or wanted.parameters or wanted.run_command or wanted.good_compiler
-    if scheduler and names_files:
-        raise TriageError(
-            "workers cannot use --runtime, --parameters, --run-command or --good-compiler",
-            "leave those out, or --scheduler",
-        )
-    symptom, opset = wanted.symptom(None), options.chosen_opset(opset_version, no_raise_opset)
+    refuse_idle_good_side(symptom_options)
+    if scheduler:
+        _refuse_local_files(symptom_options)
+    symptom, opset = (
+        symptoms.symptom_asked_for(symptom_options, None),
+        options.chosen_opset(opset_version, no_raise_opset),
+    )
     limits = options.limits(timeout, memory_limit)
     toolchain = find_toolchain(compiler, limits)
     terminal.show_toolchain(toolchain)
@@ -136,6 +136,17 @@ def command(
     else:
         console.show(report, typed_options(_NOT_FOR_A_CELL))
     raise SystemExit(INTERRUPTED if interrupted else report.status)
+
+
+def _refuse_local_files(given: SymptomOptions) -> None:
+    """A cluster's workers are sent only the inputs and the files that compiler flags name."""
+    local = [option.flag for option in given.values if option.is_local and given.has(option)]
+    if given.good_compiler:
+        local.append("--good-compiler")
+    if local:
+        raise TriageError(
+            f"workers cannot use {', '.join(local)}", "leave that out, or --scheduler"
+        )
 
 
 def _sweep(

@@ -49,13 +49,6 @@ def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> int |
     return int(float(found[1]) * (1 << 10 * " kmgt".index(found[2] or " ")))
 
 
-def _pattern(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
-    try:
-        return None if text is None else re.compile(text).pattern
-    except re.error as error:
-        raise click.BadParameter(f"not a regular expression: {error}.") from error
-
-
 SECONDS = click.FloatRange(min=0, min_open=True)
 
 compiler = click.option(
@@ -79,14 +72,6 @@ memory_limit = click.option(
     callback=_size,
     help="Past this (2G), one compile is out-of-memory.",
 )
-match = click.option(
-    "--match",
-    metavar="REGEX",
-    callback=_pattern,
-    help="The output must match this, in place of the automatic signature.",
-)
-
-
 opset_version = click.option(
     "--opset-version",
     type=click.IntRange(min=1),

@@ -7,7 +7,9 @@ import click
 
 from triage.cli import options, symptoms
 from triage.cli.options import CaseOptions
-from triage.cli.symptoms import SymptomOptions
+from triage.commands.symptom_table import entry_for
+from triage.commands.symptom_table.request import SymptomOptions
+from triage.commands.symptom_table.user_script import TEST
 
 if TYPE_CHECKING:
     from triage.commands.reduce import Reduction
@@ -35,13 +37,7 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Install other releases, to see whether the bug is fixed or is a regression.",
 )
-@symptoms.all_options
-@click.option(
-    "--test",
-    metavar="SCRIPT",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Keep a valid candidate when `SCRIPT CANDIDATE` exits 0.",
-)
+@symptoms.options_for("reduce")
 @click.option("--workarounds", is_flag=True, help="Look for flags that get the input through.")
 @click.option(
     "--reducers",
@@ -71,8 +67,7 @@ if TYPE_CHECKING:
 @options.as_json
 def command(
     given: CaseOptions,
-    wanted: SymptomOptions,
-    test: Path | None,
+    symptom_options: SymptomOptions,
     jobs: int | None,
     reducers: str | None,
     workarounds: bool,
@@ -101,16 +96,18 @@ def command(
     from triage.reducers import named_reducers
     from triage.system.pool import default_jobs
 
-    symptom = wanted.symptom(given.source, test)
+    symptom = symptoms.symptom_asked_for(symptom_options, given.source)
     case = given.load()
     pasted = given.pasted or ""
-    named = (given.source, test, pasted[1:] if pasted.startswith("@") else None)
+    named = (given.source, symptom_options[TEST], pasted[1:] if pasted.startswith("@") else None)
     extras = {"workarounds": workarounds, "ir-dump": ir_dump, "smallest": not no_smallest}
     settings = Settings(
         jobs=jobs or default_jobs(),
         limits=given.limits,
         symptom=symptom,
-        good=None if wanted.compares else wanted.good_side(given.limits),
+        good=None
+        if entry_for(symptom).compares_with_good_side
+        else symptom_options.good_side(given.limits),
         protected=tuple(Path(path) for path in named if path),
         extras=[name for name, is_wanted in extras.items() if is_wanted],
         reducers=None if reducers is None else named_reducers(reducers),

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from triage.cli import options
-from triage.cli.symptoms import require_run_extra
+from triage.cli import options, symptoms
+from triage.commands.symptom_table.output_match import MATCH
+from triage.commands.symptom_table.run_options import require_run_extra
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
     from triage.bundle.reading import Bundle
-    from triage.commands.replay import Choices, Replay
+    from triage.commands.replay.judging import Replay
+    from triage.commands.replay.staging import Choices
     from triage.symptoms.symptom import Verdict
 
 _CONTROL_RESULTS = {
@@ -34,7 +36,7 @@ _CONTROL_RESULTS = {
 @click.option("--runtime", type=click.Path(), help="An iree-run-module [the compiler's own].")
 @options.timeout
 @options.memory_limit
-@options.match
+@symptoms.declared(MATCH)
 @options.jobs
 @options.as_json
 def command(
@@ -60,7 +62,7 @@ def command(
     Example:
       triage replay model-repro.zip --compiler ~/iree-build
     """
-    from triage.commands.replay import Choices
+    from triage.commands.replay.staging import Choices
     from triage.compiler.toolchain import find_toolchain
     from triage.symptoms.symptom import Verdict
 
@@ -90,7 +92,7 @@ def replay_and_show(path: str, choices: "Choices", as_json: bool) -> "Verdict":
     from triage.bundle.reading import read_bundle
     from triage.cli import terminal
     from triage.cli.display import showing_progress
-    from triage.commands.replay import replay
+    from triage.commands.replay.judging import replay
     from triage.symptoms.symptom import Verdict
 
     bundle = read_bundle(path)

@@ -21,6 +21,8 @@ _PRECISE_KINDS = (Kind.CRASH, Kind.ASSERTION, Kind.LLVM_BACKEND, Kind.LINK)
 class Fails(Symptom):
     """The compile fails with the same signature, in the same pass."""
 
+    name = "compile-failure"
+
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         return run_trial(case, limits, workdir)
 
@@ -39,6 +41,7 @@ class Fails(Symptom):
     def traits(self) -> Traits:
         kind = self.failure.kind if self.failure else None
         return Traits(
+            by_signature=True,
             in_compiler=True,
             size_sensitive=kind in SIZE_KINDS,
             waits_out_limit=kind in STOPPED_KINDS,
@@ -46,8 +49,15 @@ class Fails(Symptom):
             precise=kind in _PRECISE_KINDS,
         )
 
+    def spec(self) -> dict[str, Any]:
+        return {}
+
     def _is_rejection(self, trial: Trial) -> bool:
-        """A pass can word an error as the parser would, but our own input is known to verify."""
+        """Whether the compiler refused the IR or a flag, which is not a bug.
+
+        A pass can word an error as the parser would. The bug that we follow was seen on input that
+        verifies, so its own signature is never a rejection.
+        """
         seen = trial.failure
         if seen is None or seen.kind not in REJECTED_KINDS:
             return False
@@ -60,6 +70,8 @@ class Matches(Fails):
 
     pattern: str
 
+    name = "output-match"
+
     def judge(self, trial: Trial) -> Verdict:
         is_found = re.search(self.pattern, trial.outcome.output, re.MULTILINE)
         if is_found and not self._is_rejection(trial):
@@ -68,7 +80,7 @@ class Matches(Fails):
 
     @property
     def traits(self) -> Traits:
-        return replace(super().traits, vague=False, precise=False)
+        return replace(super().traits, by_signature=False, vague=False, precise=False)
 
     def spec(self) -> dict[str, Any]:
         return {"match": self.pattern}

@@ -22,6 +22,8 @@ class Script(Symptom):
 
     path: Path
 
+    name = "user-script"
+
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         posted = as_posted(case)
         if posted is None:

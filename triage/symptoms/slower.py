@@ -37,7 +37,7 @@ class TimedTrial(Trial):
         if self.seconds is None:
             return "the control does not compile"
         own, control = self.seconds
-        more = "over " * bool(self.outcome.exceeded)
+        more = "over " if self.outcome.exceeded else ""
         return (
             f"{more}{own:.2f} s of processor time, {more}{own / control:.1f} times "
             f"the control's {control:.2f} s"
@@ -57,6 +57,9 @@ class Slower(Symptom):
 
     ratio: float
     good: GoodSide | Control
+
+    name = "slow-compile"
+    when_absent = "is no slower"
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> TimedTrial:
         # Another release may not read the generic form, and parsing it costs another time.

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from triage.classifiers import Failure
 from triage.compiler.case import Case
@@ -12,11 +12,11 @@ from triage.compiler.trial import Trial
 from triage.errors import NothingToDo
 from triage.system.process import Limits
 
-P = TypeVar("P", bound="Symptom")
+S = TypeVar("S", bound="Symptom")
 
 
 class Verdict(Enum):
-    """Three answers, never two: another failure says nothing about this one."""
+    """What one trial says about the bug. Another failure is not a pass, so there are three."""
 
     SAME = "same"
     PASSES = "passes"
@@ -25,56 +25,91 @@ class Verdict(Enum):
 
 @dataclass(frozen=True)
 class Traits:
-    """What a search may assume of a symptom, so that it never asks which one it has."""
+    """What a search may assume about a symptom, so that it never has to ask which one it has."""
 
-    in_compiler: bool = False  # it arises in a pass: phases, dumps and lone dispatches show it
-    uses_flags: bool = True  # the case's flags decide it, so spare ones can be found
-    runs_program: bool = False  # another release needs its runtime too
-    size_sensitive: bool = False  # sizes alone make or unmake it
-    waits_out_limit: bool = False  # each trial that shows it takes a whole limit
-    vague: bool = False  # many causes are worded alike
-    precise: bool = False  # a stack, or LLVM's own words, say where it arises
-    vouches_for_rewrites: bool = False  # it pins the bug so well that any edit will do
-    cacheable: bool = True  # the same case always gives the same answer
+    # The symptom is the compiler's own failure, and the signature alone tells one bug from another.
+    by_signature: bool = False
+    # It arises in a pass, so a single phase, a dump or a lone dispatch can show it.
+    in_compiler: bool = False
+    # The case's flags decide it, so those that are not needed can be found and dropped.
+    uses_flags: bool = True
+    # The program is run, so trying another release needs that release's runtime too.
+    runs_program: bool = False
+    # Changing only the sizes of tensors can make it come or go.
+    size_sensitive: bool = False
+    # Every trial that shows it uses up a whole time or memory limit.
+    waits_out_limit: bool = False
+    # Many unrelated causes give the same message, so a reduction drifts easily.
+    vague: bool = False
+    # A stack, or LLVM's own message, says exactly where it arises.
+    precise: bool = False
+    # It identifies the bug so well that any edit which keeps it is acceptable.
+    vouches_for_rewrites: bool = False
+    # The same case always gives the same answer.
+    cacheable: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
 class Symptom(ABC):
-    """Says whether a case shows a symptom: `observe` runs things, and `judge` is pure.
+    """One way in which a case can go wrong, such as a failed compile or a wrong result.
 
-    `failure` is the bug to hold on to. Until there is one, any bug with the symptom is the same.
+    A subclass provides `observe`, which starts processes and records what happened, and `judge`,
+    which is a pure function of that record. It also needs an entry in `commands/symptom_table`.
+
+    `failure` is the bug that is being followed. Until there is one, any bug with this symptom
+    counts as the same.
     """
 
     failure: Failure | None = None
+
+    # Finds the symptom's entry in the table, and is stored in bundles.
+    name: ClassVar[str] = ""
+    # Finishes "It does not reproduce: it …".
+    when_absent: ClassVar[str] = "compiles"
 
     @abstractmethod
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         """Try the case once. What the compiler dumps is left in `workdir`."""
 
     @abstractmethod
-    def judge(self, trial: Trial) -> Verdict: ...
+    def judge(self, trial: Trial) -> Verdict:
+        """Say whether the trial showed this bug, passed, or did something else."""
 
     @property
     @abstractmethod
     def traits(self) -> Traits: ...
 
     def investigate(self, case: Case, limits: Limits) -> Trial:
-        """`observe` for a user's own input, with whatever further runs explain the result."""
+        """Try the user's own input, with any further runs that explain the result.
+
+        It is called once for an input, and may be much slower than `observe`.
+        """
         return self.observe(case, limits)
 
-    def aimed_at(self: P, failure: Failure | None) -> P:
+    def aimed_at(self: S, failure: Failure | None) -> S:
+        """The same symptom, following this bug."""
         return replace(self, failure=failure)
 
     def pinned_to(self, trial: Trial) -> "Symptom":
-        """Aimed at what `trial` showed, for trying the same input with other flags or builds."""
+        """Follow the bug that `trial` showed, on the same input but with other flags or builds.
+
+        A subclass keeps whatever else the trial established, such as the right results.
+        """
         return self.aimed_at(trial.failure)
 
-    def spec(self) -> dict[str, Any]:
-        """The fields of `report.json` that say how the symptom is looked for."""
+    def stored_settings(self) -> dict[str, Any]:
+        """What `replay` needs to build this symptom again, as JSON."""
         return {}
 
+    def spec(self) -> dict[str, Any]:
+        """The fields of `report.json` that say how the symptom is looked for.
+
+        Only the symptoms of formats 1 and 2 override this, as they have fields of their own.
+        """
+        return {"format": 3, "symptom": {"name": self.name, "settings": self.stored_settings()}}
+
     def absent(self, name: str) -> NothingToDo:
-        """What to tell a user whose input does not show the symptom."""
+        """The error for a user whose input does not show the symptom."""
         return NothingToDo(
             f"{name} compiles, so there is no failure to work on",
             "pass the flags of the failing command after `--`",

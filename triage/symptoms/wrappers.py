@@ -1,6 +1,7 @@
-"""Properties that add a condition to any other: repeats and controls."""
+"""Symptoms that add a condition to any other symptom: repeats and controls."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ class Wrapper(Symptom):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "failure", self.inner.failure)
+        object.__setattr__(self, "name", self.inner.name)
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         return self.inner.observe(case, limits, workdir)
@@ -55,16 +57,28 @@ class Repeated(Wrapper):
     runs: int
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
-        trials: list[Trial] = []
-        while len(trials) < self.runs and Verdict.SAME not in map(self.judge, trials[-1:]):
-            trials.append(self.inner.observe(case, limits, workdir))
-        # One run that fails in another way leaves the answer open, however many others pass.
-        telling = [trial for trial in trials if self.judge(trial) is not Verdict.PASSES] or trials
-        return replace(telling[-1], compiles=sum(trial.compiles for trial in trials))
+        trials = (self.inner.observe(case, limits, workdir) for _ in range(self.runs))
+        return until_seen((self.judge(trial), trial) for trial in trials)[1]
 
     @property
     def traits(self) -> Traits:
         return replace(self.inner.traits, cacheable=False)
+
+
+def until_seen(attempts: Iterable[tuple[Verdict, Trial]]) -> tuple[Verdict, Trial, int]:
+    """Take attempts until one shows the symptom. Returns the one that decides, and their number.
+
+    The trial that is returned counts the compiles of them all.
+    """
+    made = []
+    for verdict, trial in attempts:
+        made.append((verdict, trial))
+        if verdict is Verdict.SAME:
+            break
+    # One attempt that fails in another way leaves the answer open, however many others pass.
+    not_passing = [(verdict, trial) for verdict, trial in made if verdict is not Verdict.PASSES]
+    verdict, trial = (not_passing or made)[-1]
+    return verdict, replace(trial, compiles=sum(each.compiles for _, each in made)), len(made)
 
 
 def runs_to_see(rate: float, miss_chance: float, most: int) -> int:

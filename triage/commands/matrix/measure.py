@@ -11,6 +11,7 @@ import msgspec
 
 from triage.classifiers import Failure, Kind
 from triage.commands.matrix.blockers import Blocker, blockers_of_model
+from triage.commands.symptom_table import entry_for
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
 from triage.compiler.onnx.model import is_model_name
@@ -99,32 +100,34 @@ def measure(case: Case, symptom: Symptom, limits: Limits, opset: int | None = No
         except TriageError as error:
             return not_loaded(str(error))
         measured = _measure_ir(case, limits)
-        if measured.failure is None and symptom.traits.runs_program:
-            measured = _with_run(measured, case, file, symptom, limits)
+        if measured.failure is None and not symptom.traits.by_signature:
+            measured = _with_symptom(measured, case, file, symptom, limits)
         failure = measured.failure
         if is_model and failure and failure.kind is not Kind.USAGE and not measured.blockers:
             measured = replace(measured, blockers=blockers_of_model(case, failure, limits))
     return replace(measured, raised_to=case.model.raised_to if case.model else None)
 
 
-def _with_run(
+def _with_symptom(
     compiled: Measurement, case: Case, file: Path, symptom: Symptom, limits: Limits
 ) -> Measurement:
-    from triage.commands.matrix.running import with_test_data  # which needs the extra `[run]`
-
+    """Look for a symptom other than a failed compile, in a cell that is known to compile."""
+    entry = entry_for(symptom)
     try:
-        trial = with_test_data(symptom, file).observe(case, limits)
+        # Data beside an input is read cell by cell, since a suite has gigabytes of it.
+        symptom = entry.for_input(symptom, file)
+        trial = symptom.observe(case, limits)
     except BadUsage:
         raise
     except TriageError as error:  # such as a missing device, which must not end the sweep
         refusal = _unusable("the program cannot be run", f"{error}; {error.hint}")
         return replace(compiled, failure=refusal, blockers=(Blocker(refusal),))
-    failure, report = trial.failure, trial.run
-    ran = replace(compiled, failure=failure, run=report.to_json() if report else None)
+    failure, findings = trial.failure, entry.findings(symptom, trial)
+    ran = replace(compiled, failure=failure, run=findings.fields.get("run"))
     if trial.doubt:
-        return replace(ran, doubt=f"{report.reason if report else trial.doubt}; {trial.doubt.hint}")
-    if failure and report and report.first_wrong:
-        return replace(ran, blockers=(Blocker.at(failure, [report.first_wrong.source]),))
+        return replace(ran, doubt=f"{findings.reason or trial.doubt}; {trial.doubt.hint}")
+    if failure and findings.source:
+        return replace(ran, blockers=(Blocker.at(failure, list(findings.source)),))
     if failure and failure.kind is not Kind.WRONG_RESULT:
         return replace(ran, excerpt=_excerpt(trial.outcome.output, failure))
     return ran

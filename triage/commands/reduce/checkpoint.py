@@ -29,6 +29,8 @@ def identity(case: Case, symptom: Symptom, level: str) -> str:
     spec = symptom.spec()
     asked = (case.flags, case.tool, spec.get("match"), level, spec.get("script"))
     digest = hashlib.sha256(json.dumps(asked).encode())
+    if "symptom" in spec:
+        digest.update(json.dumps(spec["symptom"]).encode())
     for chunk in case.ir.chunks():
         digest.update(chunk)
     return digest.hexdigest()

@@ -100,7 +100,7 @@ def first_run(
         module, dumped = reading.result() if is_wanted else (None, None)
     first = tell_input_from_bug(case, first, known_valid=module is not None)
     reject(first, case)
-    if symptom.traits.in_compiler and not symptom.spec():
+    if symptom.traits.by_signature:
         first = _unless_slow(case, first, asked.runner.limits, progress)
     if symptom.traits.runs_program and first.failure and first.failure.kind not in RUN_KINDS:
         note("the program does not compile, so the compile failure is reduced instead", "not run")
@@ -199,7 +199,7 @@ def _read(case: Case, asked: Oracle, can_look_inside: bool) -> tuple[Module | No
     asked.runner.count_compiles(1)
     folder = new_scratch_dir()
     outcome = run_case(traced_up_to_codegen(case, module), asked.runner.limits, folder)
-    return module, folder if outcome.succeeded and not asked.symptom.spec() else None
+    return module, folder if outcome.succeeded and asked.symptom.traits.by_signature else None
 
 
 def _first_failure(case: Case, asked: Oracle, attempts: int | None) -> tuple[Trial, bool]:

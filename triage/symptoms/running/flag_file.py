@@ -36,6 +36,9 @@ class RunsFlagFile(Fails):
     made_for: Case
     runtime: Path | None = None
 
+    name = "failed-run"
+    when_absent = "runs rightly"
+
     @property
     def traits(self) -> Traits:
         return Traits(runs_program=True, cacheable=False)

@@ -40,6 +40,9 @@ class RunSymptom(Symptom):
 
     settings: RunSettings
 
+    name = "failed-run"
+    when_absent = "runs rightly"
+
     @abstractmethod
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial: ...
 

@@ -13,11 +13,9 @@ from triage.commands.reduce.extras import (
     onnx_text,
     original,
     other_cases,
-    run_flags,
-    script,
     smallest,
     source,
-    timing,
+    symptom,
     workarounds,
 )
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -25,9 +23,7 @@ from triage.system.pool import local_pool
 
 # In the order of their text in the bundle. A time limit cuts off those at the end.
 EXTRAS = (
-    script.EXTRA,
-    run_flags.EXTRA,
-    timing.EXTRA,
+    symptom.EXTRA,
     original.EXTRA,
     source.EXTRA,
     onnx_text.EXTRA,

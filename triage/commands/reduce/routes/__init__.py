@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.progress import Progress
-from triage.commands.reduce.routes import blockers, dispatch, located, phase, recorded, whole
+from triage.commands.reduce.routes import blockers, dispatch, located, phase, symptom, whole
 from triage.commands.reduce.routes.route import Level, Plan, Route, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.state import ReductionState
@@ -13,7 +13,7 @@ from triage.ir.model import Module
 
 # The first that applies is taken.
 ROUTES: tuple[Route, ...] = (
-    recorded.plans,
+    symptom.plans,
     blockers.plans,
     located.plans,
     phase.plans,

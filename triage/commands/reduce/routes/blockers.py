@@ -33,7 +33,7 @@ def plans(start: Start) -> list[Plan]:
     is_first_try = start.program.best.module is initial.module
     if not (applies and is_first_try and is_model(initial.module)) or wanted is None:
         return []
-    if initial.oracle.symptom.spec():  # the user's pattern says what the one bug is
+    if not initial.oracle.traits.by_signature:  # the user has said what the one bug is
         return []
 
     def on_compile() -> None:

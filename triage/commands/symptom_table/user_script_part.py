@@ -4,7 +4,7 @@ from triage.bundle.contents import BundleFile, Part
 from triage.bundle.files import GIST_FILE_BYTES
 from triage.bundle.privacy import private_name, without_script_comments
 from triage.bundle.side_files import is_text
-from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.commands.reduce.extras.extra import Reduced
 from triage.symptoms.script import Script
 from triage.system.inert import code_block, code_span, printable
 
@@ -12,10 +12,7 @@ _COPY, _OUTPUT = "test-script.txt", "test-output.txt"
 _QUOTED_CHARACTERS = 3000
 
 
-def _show_script(reduced: Reduced) -> Part | None:
-    symptom = reduced.result.symptom
-    if not isinstance(symptom, Script):
-        return None
+def script_part(symptom: Script, reduced: Reduced) -> Part:
     name = code_span(private_name(symptom.path.name))
     happened = [f"The script {name} exits 0 for the input below, which means that it sees the bug."]
     files, steps = [], []
@@ -30,6 +27,3 @@ def _show_script(reduced: Reduced) -> Part | None:
         if len(text) <= _QUOTED_CHARACTERS:
             steps.append(code_block(text))
     return Part(tuple(files), happened=tuple(happened), steps=tuple(steps))
-
-
-EXTRA = Extra("run the script", _show_script, always=True)

@@ -5,7 +5,7 @@ import shlex
 from triage.bundle.contents import Part
 from triage.bundle.files import IR
 from triage.bundle.scripts import command_line
-from triage.commands.reduce.extras.extra import Extra, Reduced
+from triage.commands.reduce.extras.extra import Reduced
 from triage.compiler.case import run_case
 from triage.compiler.timeline import Timeline
 from triage.compiler.trial import NO_THREADS
@@ -13,23 +13,25 @@ from triage.symptoms.slower import Slower
 from triage.system.inert import code_block, code_span
 
 
-def _report_part(reduced: Reduced) -> Part | None:
+def timing_part(symptom: Slower, reduced: Reduced) -> Part:
     result = reduced.result
-    if not isinstance(result.symptom, Slower):
-        return None
-    control = result.symptom.good.applied_to(result.repro)
+    control = symptom.good.applied_to(result.repro)
     packed, version = result.pack(control), control.toolchain.version
     flags = list(packed.flags_in(""))
-    label = " ".join(f for f in map(shlex.quote, flags) if f not in result.repro.flags)
-    label = f"with {label or 'fewer flags'}" if control.flags != result.repro.flags else ""
-    label += f" on version {version}" * (control.toolchain != result.repro.toolchain)
-    lines = [("quicker", label.strip())]
+    words = []
+    if control.flags != result.repro.flags:
+        added = [flag for flag in flags if flag not in result.repro.flags]
+        words.append(f"with {shlex.join(added) or 'fewer flags'}")
+    if control.toolchain != result.repro.toolchain:
+        words.append(f"on version {version}")
+    label = " ".join(words)
+    lines = [("quicker", label)]
     happened = []
     if not result.stopped and (slowest := _slowest_pass(reduced)):
         lines.append(("slowest", slowest))
         happened.append(f"The slowest pass is {code_span(slowest)}.")
     return Part(
-        fields={"controls": [{"flags": flags, "compiler": version, "label": label.strip()}]},
+        fields={"controls": [{"flags": flags, "compiler": version, "label": label}]},
         happened=tuple(happened),
         steps=(
             f"Compare its processor time with that of this control, on {code_span(version)}:",
@@ -48,6 +50,3 @@ def _slowest_pass(reduced: Reduced) -> str | None:
         return None
     name, seconds = max(timeline.passes.items(), key=lambda item: item[1])
     return f"{name}, with {seconds / sum(timeline.passes.values()):.0%} of the time in passes"
-
-
-EXTRA = Extra("time the passes", _report_part, always=True)

@@ -1,0 +1,1 @@
+"""Tries a bundle again, to see whether it still shows its failure."""
