@@ -134,13 +134,7 @@ def _show(bundle: "Bundle", result: "Replay") -> None:
     if result.verdict is Verdict.SAME:
         say("reproduces", f"{name} still fails in the same way{times}", "bold green")
     elif result.verdict is Verdict.PASSES:
-        does = (
-            "gives the right result"
-            if report.run
-            else "is no slower"
-            if report.slower
-            else "compiles"
-        )
+        does = result.symptom.when_absent
         say("gone", f"{name} does not reproduce: it {does}{times}", "bold yellow")
     elif is_contradicted:
         say("differs", f"{name} fails, but so does a control: it may be another bug", "bold yellow")

@@ -37,7 +37,7 @@ class RunsFlagFile(Fails):
     runtime: Path | None = None
 
     name = "failed-run"
-    when_absent = "runs rightly"
+    when_absent = "gives the right result"
 
     @property
     def traits(self) -> Traits:

@@ -41,7 +41,7 @@ class RunSymptom(Symptom):
     settings: RunSettings
 
     name = "failed-run"
-    when_absent = "runs rightly"
+    when_absent = "gives the right result"
 
     @abstractmethod
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial: ...
