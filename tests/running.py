@@ -6,7 +6,7 @@ from triage.compiler.control import GoodSide
 from triage.compiler.flags import Flags
 from triage.compiler.program_data import DataSet, ProgramData
 from triage.frontends import load_case
-from triage.frontends.run_values import read_values, with_onnx_tests
+from triage.frontends.run_values import read_values, with_model_test_data
 from triage.symptoms.running.runs import Runs
 from triage.symptoms.running.settings import RunSettings
 from triage.system.process import Limits
@@ -33,7 +33,7 @@ def run(
 
     data = (DataSet(values(inputs), values(expected)),) if len(inputs) or len(expected) else ()
     good_side = None if good is None else GoodSide(Flags(good))
-    wanted = with_onnx_tests(
+    wanted = with_model_test_data(
         RunSettings(ProgramData(function, data, parameters), good=good_side, **settings), path
     )
     case = load_case(path, flags, compiler=compiler, opset=opset)

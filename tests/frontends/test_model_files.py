@@ -8,7 +8,7 @@ from onnx import numpy_helper
 from triage.compiler.onnx.model import data_files
 from triage.errors import TriageError
 from triage.frontends import load_case
-from triage.frontends.run_values import with_onnx_tests
+from triage.frontends.run_values import with_model_test_data
 from triage.symptoms.running.settings import RunSettings
 
 TEXT = '<ir_version: 9, opset_import: ["" : 21]>\ng (float[4] x) => (float[4] y) {\n  y = Add(x, w)\n}\n'
@@ -47,10 +47,10 @@ def test_a_download_cache_may_link_both_model_and_data(model, tmp_path):
 def test_test_data_behind_a_link_is_refused(model, tmp_path):
     (folder := model.parent / "test_data_set_0").mkdir()
     onnx.save_tensor(WEIGHT, folder / "input_0.pb")
-    assert with_onnx_tests(RunSettings(), model).data.data_sets
+    assert with_model_test_data(RunSettings(), model).data.data_sets
     link_out(folder / "input_0.pb", tmp_path / "outside.pb")
     with pytest.raises(TriageError, match="could lead outside"):
-        with_onnx_tests(RunSettings(), model)
+        with_model_test_data(RunSettings(), model)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])

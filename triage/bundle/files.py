@@ -2,6 +2,8 @@
 
 import re
 
+from triage.compiler.importers import IMPORTERS
+
 README = "README.md"
 REPORT = "report.json"
 RESUME = "resume.json"
@@ -60,7 +62,7 @@ URL_CHARACTERS = 4_000
 
 def repro_name(tool: str) -> str:
     """A crash of the importer has no IR."""
-    return MODEL if tool == "iree-import-onnx" else IR
+    return IMPORTERS[tool].repro_name if tool in IMPORTERS else IR
 
 
 def is_reserved(name: str) -> bool:

@@ -163,7 +163,7 @@ case = gathered(
 
 def chosen_opset(version: int | None, keeps_own: bool) -> int | None:
     """The `opset` for `load_case`."""
-    from triage.frontends.onnx.loading import OWN_OPSET
+    from triage.frontends.model_format import OWN_OPSET
 
     if keeps_own and version:
         raise click.UsageError("Give --opset-version or --no-raise-opset, not both.")

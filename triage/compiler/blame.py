@@ -1,4 +1,4 @@
-"""Traces a failure to the user's own ops: ONNX nodes, or ops with their file and line."""
+"""Traces a failure to the user's own ops: a model's nodes, or ops with their file and line."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from triage.classifiers import Failure, Location
 from triage.compiler.case import INPUT_NAME, Case
+from triage.compiler.imported import NODE_FILE, Model
 from triage.compiler.input_conversion import alone
 from triage.compiler.loading import load_locations
-from triage.compiler.onnx.model import NODE_FILE, Model
 from triage.compiler.printing import reprint
 from triage.dialects import KnownSettings, computations_among, is_computation, label
 from triage.ir.aliases import METADATA, PLACE
@@ -25,7 +25,7 @@ MOST_OPS = 8
 
 @dataclass(frozen=True)
 class SourceOp:
-    """One of the user's ops, as they know it. `node` is an ONNX node's number, from 1."""
+    """One of the user's ops, as they know it. `node` numbers a model's nodes from 1."""
 
     name: str | None
     op: str
@@ -116,7 +116,7 @@ def crashed_node(model: Model) -> list[SourceOp]:
     if model.failed_node is None:
         return []
     node, file = model.nodes[model.failed_node - 1], Path(model.name).name
-    return [SourceOp(node.name or None, f"onnx.{node.op_type}", file, node=model.failed_node)]
+    return [SourceOp(node.name or None, node.op, file, node=model.failed_node)]
 
 
 def users_ops(ops: Sequence[Op]) -> list[Op]:

@@ -18,9 +18,10 @@ from triage.compiler.flags import (
     may_write_unasked,
     side_files,
 )
+from triage.compiler.imported import Importer, Model
+from triage.compiler.importers import IMPORTERS
 from triage.compiler.launch import Trust, run_on_input
 from triage.compiler.launch.needs import Needs
-from triage.compiler.onnx.model import Model, import_command, importer_needs
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
@@ -98,7 +99,8 @@ class Case:
     A case that is `in_place` is the user's own command, and runs in `folder` as theirs did.
     Any other runs in a scratch folder, with copies of the `objects` that its IR names by a path
     inside `folder`. `origin` says where flags that the user did not type were found.
-    `model` is the ONNX model that the IR came from. If its import crashes, that is the `tool`.
+    `model` is the model that the IR was imported from. If the import crashes, the importer is the
+    `tool`, and `ir` is the model's file.
 
     Unless its `trust` says that it is the user's own, every process that works on it is confined.
     A compile may then read its IR and what its flags name, or only the `readable` paths if any.
@@ -131,11 +133,18 @@ class Case:
         return self.toolchain.opt
 
     @property
+    def importer(self) -> Importer | None:
+        """The importer, if this case runs one rather than compiling IR."""
+        return IMPORTERS.get(self.tool)
+
+    @property
     def needs(self) -> Needs:
         """Those of a process that compiles this case."""
         named = self.readable or side_files(self.flags, self.folder.absolute())
-        is_import = self.tool == "iree-import-onnx"
-        own = importer_needs(self.toolchain, self.ir.path) if is_import else Needs((self.program,))
+        if self.importer:
+            own = self.importer.needs(self.toolchain, self.ir.path)
+        else:
+            own = Needs((self.program,))
         return own.reading(*filter(None, [self.ir.path]), *named)
 
     def adding(self, *flags: str) -> "Case":
@@ -176,10 +185,10 @@ def run_case(
     workdir = workdir.absolute()
     cwd, source, flags = _placed(case, workdir)
     result = OUTPUT_NAME if cwd == workdir else str(workdir / OUTPUT_NAME)
-    argv = [str(case.program), source, *_fitting(flags, workdir), "-o", result]
-    if case.tool == "iree-import-onnx":
-        opset = case.model.raised_to if case.model else None
-        argv = import_command(case.toolchain, source, opset, result)
+    if case.importer:
+        argv = case.importer.command(case.toolchain, source, case.model, result)
+    else:
+        argv = [str(case.program), source, *_fitting(flags, workdir), "-o", result]
     # IREE hands its linker the paths of temporary files through a shell, without quotes.
     temporary = "." if cwd == workdir and shlex.quote(str(cwd)) != str(cwd) else str(workdir)
     quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}

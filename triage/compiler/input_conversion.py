@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from triage.classifiers import Failure, Kind, classify
 from triage.compiler.case import Case, run_case
-from triage.compiler.flags import Flags
 from triage.dialects import is_constant, label
 from triage.ir.model import NO_ATTRIBUTES, Attributes, Block, Module, Op, Region, Value
 from triage.ir.printer import function_type, print_module, traced_ids
@@ -14,35 +13,16 @@ from triage.ir.structure import function_of, inputs_of
 from triage.system.process import Limits
 
 FRONT_END = "--compile-to=input"
-OPSET = "torch.onnx_meta.opset_version"
 _LONE_BYTES, _LONE_SECONDS = 256 << 20, 5.0
 _ERROR_PLACE = re.compile(r"^.*\berror: ", re.MULTILINE)
 
 
 def front_end_failure(case: Case, limits: Limits) -> Failure | None:
     """Rejected flags are left for the whole compile to report."""
-    front_end = case if case.tool == "iree-import-onnx" else case.adding(FRONT_END)
+    front_end = case if case.importer else case.adding(FRONT_END)
     outcome = run_case(front_end, limits)
     failure = classify(outcome.output, outcome.status, outcome.exceeded)
     return None if failure and failure.kind is Kind.USAGE else failure
-
-
-def onnx_lowering(case: Case) -> Case:
-    """Only as far as the pass that asks for the opset, which is a small part of the front end."""
-    if case.toolchain.opt is None:
-        return case.adding(FRONT_END)
-    return replace(case, tool="iree-opt", flags=Flags(["--convert-torch-onnx-to-torch"]))
-
-
-def onnx_ops(module: Module) -> list[Op]:
-    """The imported nodes, but for constants."""
-    return [op for op in module.walk() if re.match(r"onnx\.(?!Constant$)", label(op))]
-
-
-def opset_of(module: Module) -> int | None:
-    """`None` for IR that was not imported from ONNX."""
-    found = next(filter(None, (op.get(OPSET) for op in module.walk() if op.regions)), None)
-    return int(found.split()[0]) if found else None
 
 
 def alone(module: Module, op: Op) -> Module:

@@ -98,7 +98,7 @@ def tell_input_from_bug(case: Case, trial: Trial, *, known_valid: bool = False) 
     failure = trial.failure
     if failure is None or failure.kind is Kind.USAGE or trial.outcome.exceeded:
         return trial
-    if case.tool == "iree-import-onnx":  # a model is checked before it is imported
+    if case.importer:  # a model is checked before it is imported
         return trial
     reads_as_invalid = failure.kind is Kind.INVALID_INPUT
     if not known_valid:

@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from triage.compiler.importers import IMPORTERS
 from triage.errors import TriageError
 from triage.frontends.ir_file import read_start, spool
 from triage.frontends.paths import exists, is_ir_name
@@ -65,8 +66,13 @@ def find_source(given: str | Path, *, want_command: bool = True) -> FoundInput:
 
 def is_bundle(folder: Path) -> bool:
     """Whether `triage reduce` wrote the folder, which means that anyone may have sent it."""
-    repros = (folder / "repro.mlir", folder / "repro.onnxtxt", folder / "repro.sh")
-    return exists(folder / "report.json") and any(map(exists, repros))
+    has_repro = exists(folder / "repro.mlir") or exists(folder / "repro.sh") or _has_model(folder)
+    return has_repro and exists(folder / "report.json")
+
+
+def _has_model(bundle: Path) -> bool:
+    """Whether it holds a reduced model, which is all that a crash of an importer leaves."""
+    return any(exists(bundle / importer.repro_name) for importer in IMPORTERS.values())
 
 
 def _refuse_links(bundle: Path, name: str) -> None:
@@ -87,7 +93,7 @@ def _main_file(folder: Path, name: str) -> Path:
     repros = [path for path in files if path.name == "repro.mlir"]
     if not {path.with_name("report.json") for path in repros}.isdisjoint(files):
         return _only([path.parent for path in repros], "bundles", folder, name) / "repro.mlir"
-    if is_bundle(folder) and not exists(folder / "repro.onnxtxt"):
+    if is_bundle(folder) and not _has_model(folder):
         hint = "give the one in its private folder, or use `triage replay`"
         raise TriageError(f"{name} is a bundle without its repro.mlir", hint)
     if commands := [path for path in files if _is_command_file(path)]:

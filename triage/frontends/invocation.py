@@ -8,7 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.case import Tool
-from triage.compiler.flags import Flags, flag_name, flag_value, is_bare, side_files, with_value
+from triage.compiler.flags import (
+    NO_FLAGS,
+    Flags,
+    flag_name,
+    flag_value,
+    is_bare,
+    side_files,
+    with_value,
+)
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.frontends import safety
@@ -46,6 +54,31 @@ class Invocation:
     env: tuple[tuple[str, str], ...] = ()
 
 
+def typed_by_user(tool: Tool, flags: Flags = NO_FLAGS) -> Invocation:
+    """The command that the user would type in the working directory."""
+    return Invocation(tool, flags, Path.cwd(), "", trusted=True)
+
+
+def input_of(invocation: Invocation, *fallbacks: Path) -> str:
+    """Find the command's input file, in its own folder or else in one of the `fallbacks`."""
+    spelled = invocation.source
+    if spelled is None:
+        raise TriageError(
+            f"{invocation.origin} names no input file: it read its IR from standard input",
+            "give the IR as INPUT too. From Python, IREE_SAVE_TEMPS=DIR saves it",
+        )
+    if path := locate(spelled, invocation.folder):
+        return spelled if path == Path.cwd() / spelled else str(path)
+    for folder in fallbacks:
+        if path := locate(spelled, folder) or locate(base_name(spelled), folder):
+            note(f"there is no {invocation.folder / spelled}, so {path} is used")
+            return str(path)
+    raise TriageError(
+        f"no such file: {spelled}, the input of {invocation.origin}",
+        "run triage in the folder where the command ran, or give the file as INPUT too",
+    )
+
+
 def take_apart(
     command: Command, folder: Path, toolchain: Toolchain, origin: str, *, trusted: bool = False
 ) -> Invocation:
@@ -72,9 +105,9 @@ def toolchain_of(
     limits: Limits | None,
     *,
     trusted: bool,
-    shunned: Path | None = None,
+    never_inside: Path | None = None,
 ) -> Toolchain:
-    """The build that the command runs, if it is on this machine and not inside `shunned`."""
+    """The build that the command runs, if it is here and is not in `never_inside`."""
     spelled = command.argv[0]
     env = dict(_expanded(command.env)) if trusted else {}
     program = locate(spelled, folder)
@@ -83,7 +116,7 @@ def toolchain_of(
     if program is None or not is_program(program):
         note(f"the command's compiler, {spelled}, is not on this machine")
         return find_toolchain(None, limits)
-    if shunned and program.resolve().is_relative_to(shunned.resolve()):
+    if never_inside and program.resolve().is_relative_to(never_inside.resolve()):
         note(f"{spelled} came with the input, so it is not run; to use it, pass --compiler")
         return find_toolchain(None, limits)
     if program.name != "iree-opt":

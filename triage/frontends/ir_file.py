@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.flags import Flags
-from triage.compiler.onnx.model import is_model_name
 from triage.compiler.phases import PHASES
 from triage.compiler.targets import DEVICE_ATTRIBUTE
 from triage.errors import TriageError
@@ -121,8 +120,6 @@ def prepare(
     path: Path, name: str, line: int | None = None, parses: Callable[[Path], bool] | None = None
 ) -> IrFile:
     """`line` chooses among several dumps or fences. A file that `parses` is left as it is."""
-    if is_model_name(name):
-        return IrFile(path)
     start = read_start(path, _END_BYTES)
     _refuse_oversize(path.stat().st_size, name)
     _refuse_other_formats(start[:SNIFF_BYTES], name)

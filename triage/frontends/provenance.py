@@ -7,8 +7,8 @@ from typing import Any
 from triage.classifiers import Failure
 from triage.compiler.blame import SourceMap, SourceOp, crashed_node
 from triage.compiler.case import Case
+from triage.compiler.imported import Model
 from triage.compiler.loading import load
-from triage.compiler.onnx.model import Model
 from triage.frontends.onnx.faults import import_advice
 from triage.system.process import Limits
 
@@ -42,7 +42,7 @@ class Provenance:
 
 def trace(case: Case, failure: Failure | None, limits: Limits) -> Provenance:
     """As far as the error's own location tells. A reduction can tell more."""
-    if failure and case.model and case.tool == "iree-import-onnx":
+    if failure and case.model and case.importer:
         return Provenance(case.model, crashed_node(case.model))
     is_located = failure and (failure.location or case.model or 'loc("' in failure.message)
     if failure is None or not is_located:

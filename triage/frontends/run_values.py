@@ -1,4 +1,4 @@
-"""Reads inputs and expected outputs: as `iree-run-module` spells them, or from an ONNX test."""
+"""Reads inputs and expected outputs: as `iree-run-module` spells them, or beside a model."""
 
 import math
 import re
@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from triage.compiler.onnx.model import has_onnx, is_model_name, refuse_links
 from triage.compiler.program_data import DataSet
 from triage.errors import TriageError
+from triage.frontends.models import format_of
 from triage.frontends.paths import locate
 from triage.numerics import tensors
 from triage.numerics.tensors import DType, Tensor
@@ -56,45 +56,21 @@ def read_values(texts: Iterable[str], folder: Path) -> tuple[Tensor | None, ...]
     return tuple(values)
 
 
-def with_onnx_tests(settings: RunSettings, model: Path) -> RunSettings:
-    """With each `test_data_set_N` beside the model, unless the user gave inputs of their own."""
+def with_model_test_data(settings: RunSettings, file: Path) -> RunSettings:
+    """Add the test data that lies beside a model, unless the user gave inputs of their own.
+
+    Expected outputs that the user gave replace those of the first data set.
+    """
     given = settings.data.data_sets[0] if settings.data.data_sets else DataSet()
-    is_readable = is_model_name(model.name) and has_onnx() and not given.inputs
-    folders = _in_order(model.parent.glob("test_data_set_*")) if is_readable else []
-    tests = [_read_onnx_test(folder, model) for folder in folders if folder.is_dir()]
-    if tests and given.expected:
-        tests = [replace(tests[0], expected=given.expected), *tests[1:]]
-    if not tests:
+    model_format = format_of(file.name)
+    if given.inputs or model_format is None or model_format.library_version() is None:
         return settings
-    return replace(settings, data=replace(settings.data, data_sets=tuple(tests)))
-
-
-def _read_onnx_test(folder: Path, model: Path) -> DataSet:
-    from google.protobuf.message import DecodeError
-    from onnx import load_tensor, numpy_helper
-
-    def read(stem: str) -> tuple[Tensor, ...]:
-        paths = _in_order(folder.glob(f"{stem}_*.pb"))
-        refuse_links(model, paths)
-        stored = [load_tensor(path) for path in paths]
-        entries = (entry for tensor in stored for entry in tensor.external_data)
-        refuse_links(model, (folder / entry.value for entry in entries if entry.key == "location"))
-        return tuple(numpy_helper.to_array(tensor, str(folder)) for tensor in stored)
-
-    try:
-        data = DataSet(read("input"), read("output"), folder.name)
-    except (DecodeError, TypeError, ValueError) as error:
-        raise TriageError(
-            f"cannot read the tensors in {folder}: {error}", "give the inputs with --input"
-        ) from error
-    if not data.inputs and not data.expected:
-        raise TriageError(f"{folder} holds no input_N.pb or output_N.pb", "fill it, or remove it")
-    return data
-
-
-def _in_order(paths: Iterable[Path]) -> list[Path]:
-    """By the numbers that their names end in."""
-    return sorted(paths, key=lambda path: (len(path.name), path.name))
+    data_sets = model_format.read_test_data(file)
+    if not data_sets:
+        return settings
+    if given.expected:
+        data_sets[0] = replace(data_sets[0], expected=given.expected)
+    return replace(settings, data=replace(settings.data, data_sets=tuple(data_sets)))
 
 
 def _read_type(text: str) -> tuple[tuple[int, ...], DType]:

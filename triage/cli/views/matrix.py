@@ -10,7 +10,7 @@ from triage.cli import terminal
 from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, duration, tally
 from triage.commands.matrix.results import CellResult, Group
-from triage.compiler.onnx.model import is_model_name
+from triage.frontends.models import is_model_name
 from triage.system.inert import one_line
 
 _ALL_ROWS_UP_TO = 50

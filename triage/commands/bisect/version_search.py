@@ -15,7 +15,7 @@ from triage.compiler.releases.versions import Build
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial
 from triage.errors import TriageError
-from triage.frontends.onnx.loading import reimported
+from triage.frontends.models import reimported
 from triage.frontends.rejection import reject
 from triage.symptoms.symptom import Verdict
 

@@ -48,7 +48,7 @@ class Blocker:
 
 def blockers_of_model(case: Case, failure: Failure, limits: Limits) -> tuple[Blocker, ...]:
     """`failure` is that of the whole compile, and comes first."""
-    if case.model and case.tool == "iree-import-onnx":
+    if case.model and case.importer:
         return (Blocker.at(failure, crashed_node(case.model)),)
     if (module := load(case)) is None:
         return ()

@@ -10,9 +10,8 @@ from triage.commands.matrix.results import BundleResult, Group
 from triage.commands.reduce import Interrupted, Settings, reduce_case
 from triage.commands.reduce.checkpoint import identity
 from triage.commands.reduce.progress import Progress
-from triage.compiler.onnx.model import is_model_name
 from triage.errors import TriageError
-from triage.frontends.onnx.loading import load_model
+from triage.frontends.models import format_of
 
 _SUFFIX = re.compile(r"\.(mlir|onnx).*", re.IGNORECASE)
 
@@ -34,8 +33,8 @@ def bundle_group(
             from triage.commands.matrix.running import with_test_data
 
             settings = replace(settings, symptom=with_test_data(cell.symptom, Path(cell.input)))
-        if is_model_name(case.name):
-            case = load_model(case, cell.opset, settings.limits)
+        if model_format := format_of(case.name):
+            case = model_format.load(case, cell.opset, settings.limits)
         # This finds the cell's unfinished bundle, or else the next free number.
         run_id = identity(case, settings.symptom, settings.level)
         with claim(folder / f"{name}-repro", run_id, False, False, []) as free:

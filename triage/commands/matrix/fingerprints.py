@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import importlib.metadata
 import json
 import os
 import platform
@@ -18,8 +17,8 @@ from triage.commands.matrix.plan import Cell
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags, confine_outputs, flag_value, map_side_files
 from triage.compiler.launch.installation import installation_of
-from triage.compiler.onnx.model import data_files, is_model_name
 from triage.compiler.toolchain import Toolchain
+from triage.frontends.models import format_of
 from triage.system.folders import files_below
 from triage.system.storage import cache_dir, write_whole
 
@@ -50,10 +49,11 @@ class Fingerprints:
         around = self._surroundings[build]
         flags, side_files = self._flags(case.flags, case.folder)
         files = [case.ir.path, *side_files, *named_files(case).values(), *around.files]
+        model_format = format_of(case.name)
         parts = [
             __version__,  # a newer triage may classify the same output better
             cell.symptom.spec(),
-            (cell.opset, _onnx_version()) if is_model_name(case.name) else None,
+            (cell.opset, model_format.library_version()) if model_format else None,
             case.tool,
             case.env,
             flags,
@@ -89,14 +89,10 @@ def files_in(path: Path) -> Iterator[Path]:
 
 def named_files(case: Case) -> dict[str, Path]:
     """The files that the input itself names: objects of IR, or the external data of a model."""
-    if case.ir.path is None or not is_model_name(case.name):
+    model_format = format_of(case.name)
+    if case.ir.path is None or model_format is None:
         return {name: case.folder / name for name in case.objects}
-    return data_files(case.ir.path)
-
-
-@functools.cache
-def _onnx_version() -> str:
-    return importlib.metadata.version("onnx")
+    return model_format.data_files(case.ir.path)
 
 
 def _flags_and_side_files(flags: Flags, folder: Path) -> tuple[Flags, list[Path]]:

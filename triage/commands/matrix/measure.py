@@ -14,7 +14,6 @@ from triage.commands.matrix.blockers import Blocker, blockers_of_model
 from triage.commands.symptom_table import entry_for
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags
-from triage.compiler.onnx.model import is_model_name
 from triage.compiler.trial import (
     NAME_FAILING_PASS,
     Trial,
@@ -23,6 +22,7 @@ from triage.compiler.trial import (
     tell_input_from_bug,
 )
 from triage.errors import BadUsage, TriageError
+from triage.frontends.models import is_model_name
 from triage.frontends.onnx.loading import load_model
 from triage.symptoms.symptom import Symptom
 from triage.system.events import muted

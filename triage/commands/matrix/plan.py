@@ -10,13 +10,13 @@ from triage.commands.matrix.flag_sets import Expectation, FlagSets
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import NO_FLAGS, Flags, map_side_files, side_files
 from triage.compiler.launch import Trust
-from triage.compiler.onnx.model import has_onnx, is_model_name
 from triage.compiler.targets import retargeted
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.frontends import load_case
 from triage.frontends.flag_files import expand_flag_files
 from triage.frontends.input_files import is_bundle
+from triage.frontends.models import format_of, is_model_name
 from triage.frontends.paths import exists, is_ir_name
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Symptom
@@ -194,7 +194,8 @@ def _walk(folder: Path) -> Iterator[Path]:
 def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
     common = columns[0].base.adding(*columns[0].typed)
 
-    if is_model_name(name) and has_onnx() and os.access(name, os.R_OK):
+    model_format = format_of(name)
+    if model_format and model_format.library_version() and os.access(name, os.R_OK):
         return [Cell(name, column.name, column.unread(name)) for column in columns]
 
     def load(flags: Flags) -> Case:

@@ -13,9 +13,9 @@ from triage.commands.matrix.plan import Cell
 from triage.compiler.case import INPUT_NAME, Case, Source, Tool
 from triage.compiler.flags import Flags, confine_outputs, map_side_files
 from triage.compiler.launch import Trust
-from triage.compiler.onnx.model import is_model_name
 from triage.compiler.toolchain import find_toolchain
 from triage.errors import TriageError
+from triage.frontends.models import format_of
 from triage.symptoms.symptom import Symptom
 from triage.system.cancellation import Cancellation
 from triage.system.process import Limits
@@ -69,11 +69,11 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
         return names.setdefault(path, f"side-{len(names)}/{plain or '_'}")
 
     flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), rename)
-    source = f"model{case.ir.path.suffix}" if is_model_name(case.name) else INPUT_NAME
+    model_format = format_of(case.name)
+    source = f"model{case.ir.path.suffix}" if model_format else INPUT_NAME
     files = {source: case.ir.path, **named_files(case)}
-    if is_model_name(case.name) and cell.symptom.traits.runs_program:
-        tensors = case.ir.path.parent.glob("test_data_set_*/*.pb")
-        files |= {f"{path.parent.name}/{path.name}": path for path in tensors}
+    if model_format and cell.symptom.traits.runs_program:
+        files |= model_format.test_files(case.ir.path)
     for path, name in names.items():
         files |= {str(name / file.relative_to(path)): file for file in files_in(path)}
     origins = {name: str(path) for path, name in names.items()}

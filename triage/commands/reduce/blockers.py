@@ -14,6 +14,7 @@ from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case
 from triage.compiler.input_conversion import FRONT_END, alone, failing_alone
 from triage.compiler.loading import weight_ids, with_real_weights, with_splats
+from triage.compiler.onnx.ops import is_imported_node, reads_only_shape
 from triage.compiler.trial import NO_THREADS, run_trial
 from triage.dialects import Role, is_constant, label, role
 from triage.dialects.roles import WEIGHT_ELEMENTS
@@ -199,7 +200,7 @@ def is_node(op: Op) -> bool:
     """An op that a model's author would count: no constant, nor part of a scalar body."""
     is_work = bool(op.results) and role(op) is not Role.CONSTANT and function_of(op) is not None
     takes_or_makes_tensors = any(shaped(each.type) for each in (*op.operands, *op.results))
-    return is_work and (takes_or_makes_tensors or label(op).startswith("onnx."))
+    return is_work and (takes_or_makes_tensors or is_imported_node(op))
 
 
 def front_end_blockers(case: Case, module: Module, limits: Limits) -> Survey:
@@ -253,8 +254,7 @@ def _known_values(module: Module) -> set[Value]:
     """The small ones that the compiler can work out from constants and shapes, and may need to."""
     known: set[Value] = set()
     for op in module.walk():
-        reads_only_shape = label(op) in ("onnx.Shape", "onnx.Size")
-        if op.results and (reads_only_shape or all(each in known for each in inputs_of(op))):
+        if op.results and (reads_only_shape(op) or all(each in known for each in inputs_of(op))):
             known.update(op.results)
     sizes = {value: shape.elements if (shape := shaped(value.type)) else 1 for value in known}
     return {value for value in known if sizes[value] <= WEIGHT_ELEMENTS}

@@ -10,7 +10,7 @@ from triage.commands.reduce.state import ReductionState
 from triage.compiler.flags import Flags, flag_name, writes_files
 from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
 from triage.compiler.trial import NO_THREADS
-from triage.frontends.load import ZERO_FILL
+from triage.frontends.assembly import ZERO_FILL
 from triage.symptoms.symptom import Verdict
 
 # These choose the chip. Without them the command could not succeed once the bug is fixed.

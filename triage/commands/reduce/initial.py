@@ -23,7 +23,7 @@ from triage.compiler.phases import (
 )
 from triage.compiler.trial import NO_THREADS, Trial, tell_hang_from_slow, tell_input_from_bug
 from triage.errors import NothingToDo, TriageError
-from triage.frontends.load import ZERO_FILL
+from triage.frontends.assembly import ZERO_FILL
 from triage.frontends.rejection import reject
 from triage.ir.model import Module
 from triage.symptoms.fails import Fails

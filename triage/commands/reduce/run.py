@@ -118,7 +118,7 @@ def reduce_case(
             Cancellation.current().child(settings.jobs).bound()
         )
         folder = first = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
-        if case.tool == "iree-import-onnx":
+        if case.importer:
             from triage.commands.reduce.importer_crash import reduce_importer_crash  # needs onnx
 
             result = reduce_importer_crash(

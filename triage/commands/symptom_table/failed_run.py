@@ -64,9 +64,9 @@ class FailedRun(SymptomEntry["RunSymptom"]):
         return RunsFlagFile(flags, folder, staged.case, choices.runtime)
 
     def for_input(self, symptom: "RunSymptom", file: Path) -> "RunSymptom":
-        from triage.frontends.run_values import with_onnx_tests
+        from triage.frontends.run_values import with_model_test_data
 
-        return replace(symptom, settings=with_onnx_tests(symptom.settings, file))
+        return replace(symptom, settings=with_model_test_data(symptom.settings, file))
 
     def findings(self, symptom: "RunSymptom", trial: "Trial") -> Findings:
         from triage.commands.symptom_table.run_findings import run_findings

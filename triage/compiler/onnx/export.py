@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from triage.compiler.input_conversion import OPSET
 from triage.compiler.loading import RESOURCE_HEADER_BYTES, read_blob
+from triage.compiler.onnx.ops import OPSET
 from triage.dialects import label
 from triage.ir.model import Attributes, Block, Inapplicable, Module, Op, Value
 from triage.ir.structure import functions

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.case import Case, Source
+from triage.compiler.imported import Model, Node
 from triage.compiler.launch import Trust, run_on_input
 from triage.compiler.onnx.model import (
-    Model,
-    Node,
+    ONNX_IMPORTER,
     as_plain_text,
     has_onnx,
     import_command,
@@ -92,15 +92,20 @@ def _import(
     facts = json.loads((folder / "facts.json").read_text())
     refuse_links(path, map(Path, facts["data_files"]))
     unranked = set(facts.get("unranked", ()))
+    nodes = [
+        Node(node_name, f"onnx.{op_type}", number in unranked)
+        for number, (node_name, op_type) in enumerate(facts["nodes"], 1)
+    ]
     model = Model(
         path,
         name,
         facts["opset"],
         opset if opset and opset > facts["opset"] > 0 else None,
         facts["producer"],
+        ONNX_IMPORTER.tool,
         importing_build(toolchain)[0].version,
         skeleton,
-        tuple(Node(node, op, at in unranked) for at, (node, op) in enumerate(facts["nodes"], 1)),
+        tuple(nodes),
         facts.get("failed_node"),
     )
     weights = tuple((folder / file, offset, length) for file, offset, length in facts["weights"])

@@ -1,4 +1,4 @@
-"""What is known of the ONNX model behind a case, and how its importer is started."""
+"""Starts the ONNX importer, and finds the files that belong to a model."""
 
 import importlib.machinery
 import importlib.util
@@ -7,9 +7,9 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from triage.compiler.imported import Importer, Model
 from triage.compiler.launch.needs import Needs, python_needs
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
@@ -17,62 +17,13 @@ from triage.system import links
 from triage.system.scratch import new_scratch_dir
 from triage.system.text import open_text, without_strays
 
-# The file in the location of each imported node. The line is the node's number, from 1.
-NODE_FILE = "onnx-node"
 _IMPORTER = "iree/compiler/extras/onnx_importer.py"
 # A tensor's external file: the key `location`, then the value's tag and length.
 _LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x1f])")
 _LOCATION_IN_TEXT = re.compile(rb'"location"\s*:\s*"([^"\0]{1,4096})"')
-_LONGEST_ENTRY, _CHUNK = 1 << 13, 1 << 20
-
-
-@dataclass(frozen=True)
-class Node:
-    """`is_unranked`: ONNX cannot infer the rank of a result, so the importer made one up."""
-
-    name: str
-    op_type: str
-    is_unranked: bool = False
-
-
-@dataclass(frozen=True)
-class Model:
-    """The user's file, and what its import found. `importer` is that build's version.
-
-    `skeleton` is the model as it was imported, with inferred types and without weights.
-    `failed_node` is the number of the node at which the importer crashed, if it did.
-    """
-
-    path: Path
-    name: str
-    opset: int
-    raised_to: int | None
-    producer: str
-    importer: str
-    skeleton: Path
-    nodes: tuple[Node, ...] = field(repr=False, compare=False)
-    failed_node: int | None = None
-
-    def __str__(self) -> str:
-        raised = f" raised to {self.raised_to}" if self.raised_to else ""
-        return (
-            f"{Path(self.name).name}, opset {self.opset}{raised}, "
-            f"made by {self.producer or 'an unnamed producer'}, "
-            f"imported by iree-import-onnx {self.importer.partition(' @')[0]}"
-        )
-
-    def to_json(self) -> dict[str, str | int | None]:
-        return {
-            "name": Path(self.name).name,
-            "opset": self.opset,
-            "raised_to": self.raised_to,
-            "producer": self.producer or None,
-            "importer": self.importer,
-        }
-
-
-def is_model_name(name: str) -> bool:
-    return name.lower().endswith((".onnx", ".onnxtxt"))
+_CHUNK_BYTES = 1 << 20
+# Chunks overlap by more than the longest entry that those patterns match.
+_OVERLAP_BYTES = 1 << 13
 
 
 def has_onnx() -> bool:
@@ -104,7 +55,7 @@ def import_command(toolchain: Toolchain, model: str, opset: int | None, output: 
 
 
 def importer_needs(toolchain: Toolchain, model: Path | None) -> Needs:
-    """Those of `import_command`."""
+    """What `import_command` must be able to read."""
     own = python_needs().reading(Path(__file__).parent, importing_build(toolchain)[1])
     return own.reading(model, *data_files(model).values()) if model else own
 
@@ -131,17 +82,25 @@ def data_files(model: Path) -> dict[str, Path]:
 
 
 def _data_named_in(model: Path, beside: Path) -> dict[str, Path]:
-    """The file is searched as bytes, since parsing would load every weight that is not external."""
+    """Find the data files that `model` names, in the folder of the file `beside`.
+
+    The model is searched as bytes, since parsing would load every weight that is not external.
+    """
     names, before = set(), b""
     with model.open("rb") as file:
-        while chunk := file.read(_CHUNK):
-            data, before = before + chunk, chunk[-_LONGEST_ENTRY:]
+        while chunk := file.read(_CHUNK_BYTES):
+            data, before = before + chunk, chunk[-_OVERLAP_BYTES:]
             for found in _LOCATION.finditer(data):
+                # Protobuf writes a length seven bits to a byte, lowest first.
                 length = sum((byte & 127) << 7 * at for at, byte in enumerate(found[1]))
                 names.add(os.fsdecode(data[found.end() : found.end() + length]))
             names.update(map(os.fsdecode, _LOCATION_IN_TEXT.findall(data)))
-    files = {name: beside.parent / name for name in sorted(names) if _is_plain(name)}
-    return {name: f for name, f in files.items() if os.path.isfile(f) and lies_with(beside, f)}  # noqa: PTH113
+    files = {}
+    for name in sorted(filter(_is_plain, names)):
+        path = beside.parent / name
+        if os.path.isfile(path) and lies_with(beside, path):  # noqa: PTH113 - never raises
+            files[name] = path
+    return files
 
 
 def refuse_links(model: Path, files: Iterable[Path]) -> None:
@@ -163,7 +122,7 @@ def lies_with(model: Path, file: Path) -> bool:
 
 
 def _packages_of(toolchain: Toolchain) -> Path | None:
-    """In a wheel, a build tree or an install tree."""
+    """Find the build's Python packages, in a wheel, a build tree or an install tree."""
     top = toolchain.compile.resolve().parent.parent
     suffixes = importlib.machinery.EXTENSION_SUFFIXES
     for folder in (
@@ -175,3 +134,18 @@ def _packages_of(toolchain: Toolchain) -> Path | None:
         if (folder / _IMPORTER).is_file() and any(path.is_file() for path in bindings):
             return folder
     return None
+
+
+def _command(toolchain: Toolchain, file: str, model: Model | None, output: str) -> list[str]:
+    return import_command(toolchain, file, model.raised_to if model else None, output)
+
+
+def _script_env(toolchain: Toolchain) -> dict[str, str]:
+    """Select a build for pip's `iree-import-onnx`, which starts the release that Python imports."""
+    return {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
+        "PYTHONPATH": str(importing_build(toolchain)[1]),
+    }
+
+
+ONNX_IMPORTER = Importer("iree-import-onnx", "repro.onnxtxt", _command, importer_needs, _script_env)

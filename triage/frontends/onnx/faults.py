@@ -6,16 +6,14 @@ from collections.abc import Sequence
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case
 from triage.compiler.input_conversion import (
-    OPSET,
     alone,
     failing_alone,
     front_end_failure,
-    onnx_lowering,
-    opset_of,
 )
 from triage.compiler.loading import with_splats
 from triage.compiler.onnx.importing import import_model
 from triage.compiler.onnx.model import has_onnx
+from triage.compiler.onnx.ops import OPSET, is_imported_node, onnx_lowering, opset_of
 from triage.dialects import label
 from triage.errors import TriageError
 from triage.ir.model import Inapplicable, Module, Op, Value
@@ -43,7 +41,7 @@ NEWEST_OPSET = 23
 
 def import_advice(source: SourceMap, blamed: Sequence[Op], limits: Limits) -> list[str]:
     """What to try before filing a failure of the `blamed` ops. Nothing, unless they are ONNX."""
-    ops = [op for op in blamed if label(op).startswith("onnx.")]
+    ops = [op for op in blamed if is_imported_node(op)]
     if not ops:
         return []
     return list(filter(None, [_opset_advice(source, ops, limits), _rank_advice(source, ops)]))
@@ -53,7 +51,7 @@ def invented_values(source: SourceMap) -> dict[Value, Op]:
     """Those whose rank or type the importer made up, each with the op at which that began."""
     invented: dict[Value, Op] = {}
     for op in source.module.walk():
-        if not label(op).startswith("onnx."):
+        if not is_imported_node(op):
             continue
         earlier = next((invented[each] for each in op.operands if each in invented), None)
         for result in op.results:

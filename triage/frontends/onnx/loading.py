@@ -8,11 +8,10 @@ from triage.compiler.input_conversion import (
     FRONT_END,
     failing_alone,
     front_end_failure,
-    onnx_lowering,
-    onnx_ops,
 )
 from triage.compiler.loading import load
 from triage.compiler.onnx.importing import CannotRaise, Import, import_model
+from triage.compiler.onnx.ops import onnx_lowering, onnx_ops
 from triage.compiler.trial import run_trial
 from triage.dialects import label
 from triage.frontends.onnx.faults import (
@@ -26,8 +25,6 @@ from triage.system.events import Status, emit, note
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 
-# As `opset`: never raise it.
-OWN_OPSET = 0
 _FEW_WEIGHT_BYTES = 1 << 20
 # To load this much takes the compiler about as long as one node takes its front end.
 _WEIGHT_BYTES_OF_A_NODE = 1 << 16
@@ -56,8 +53,8 @@ def load_model(case: Case, opset: int | None, limits: Limits) -> Case:
 
 def reimported(case: Case, limits: Limits) -> Case:
     """After a change of its toolchain, the case as that build's importer makes it."""
-    if (model := case.model) is None:
-        return case
+    model = case.model
+    assert model is not None
     imported = import_model(model.path, model.name, case, model.raised_to)
     return _lightest(imported, case, limits)
 

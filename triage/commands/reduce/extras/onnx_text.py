@@ -3,10 +3,10 @@
 from triage.bundle.contents import BundleFile, Part
 from triage.bundle.files import MODEL
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.compiler.input_conversion import opset_of
 from triage.compiler.loading import with_splats
 from triage.compiler.onnx.importing import import_model
 from triage.compiler.onnx.model import has_onnx
+from triage.compiler.onnx.ops import opset_of
 from triage.errors import TriageError
 from triage.system.extras import install_hint
 from triage.system.scratch import new_scratch_dir
