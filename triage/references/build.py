@@ -32,7 +32,7 @@ class Build(Reference):
     origin = Origin.BUILD
 
     def like(self, flags: Flags, toolchain: Toolchain | None = None, label: str = "") -> "Build":
-        """Another build, which keeps this one's runtime and device if they suit it."""
+        """Return a build with other flags, keeping this one's runtime and device if they suit."""
         toolchain = toolchain or self.toolchain
         runtime = self.runtime if toolchain == self.toolchain else find_runtime(toolchain)
         is_alike = implied_device(flags) == implied_device(self.flags)
@@ -53,6 +53,7 @@ class Build(Reference):
         return "it rounds where arith.fptosi must truncate" if truncates else None
 
     def compile(self, program: Program, scope: RunScope) -> tuple[Trial, Executable | None]:
+        """Compile the program, at most once in a scope. The executable is `None` if that fails."""
         key = self.flags, self.toolchain
         trial, module = scope.compiled(program, key, lambda: self._compile(program, scope))
         if module is None:
@@ -77,7 +78,7 @@ class Build(Reference):
         return trial, ModuleFile(folder / OUTPUT_NAME)
 
     def _exported_parameters(self, folder: Path) -> list[str]:
-        """The weights that the compile has just moved out of the module."""
+        """Return runtime flags for the weights that the compile has moved out of the module."""
         found = []
         for flag in self.flags:
             scope, equals, path = flag_value(flag).rpartition("=")

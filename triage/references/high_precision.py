@@ -1,7 +1,10 @@
-"""The program as it would be with float64 throughout, and how far an honest build can be from that.
+"""Evaluates a program in float64, and measures how far rounding can move a build from that.
 
-A build's front end lowers the program, and the interpreter evaluates it: once exactly, a few times
-with other values for whatever turned out to be undefined, and some more times with random rounding.
+A build's front end lowers the program to linalg, and the interpreter evaluates it in three ways. It
+runs once without rounding, which gives the exact results. If the program did something undefined,
+it runs a few more times with other values in that place, and the elements that change are
+undefined. It then runs several times with random rounding. The spread of those samples gives each
+element's error bound.
 """
 
 import math
@@ -36,19 +39,20 @@ from triage.system.cancellation import Cancellation
 from triage.system.process import Outcome
 
 # The bounds are those of this many samples, after which a tie is missed once in a million times.
-# A large program starts with as few as its work allows, and they settle all but the close calls.
-_SAMPLES, _FEWEST_SAMPLES = 32, 5
+# A large program starts with as few as its work allows, which decide all but the close calls.
+_MAX_SAMPLES, _MIN_SAMPLES = 32, 5
 _WORK_OF_FIRST_SAMPLES = 40_000_000  # about half a second
-_LEAST_FREE_BYTES = 256 << 20
+# The evaluation runs in our own process, so it gives up before the machine runs out of memory.
+_MIN_FREE_BYTES = 256 << 20
 # What numpy raises for a program that is nonsense on these inputs, or too large.
 _NUMPY_ERRORS = (ValueError, LookupError, TypeError, ArithmeticError, MemoryError, RecursionError)
 
 
 @dataclass(frozen=True)
 class HighPrecision(Reference):
-    """The front end of this build, with these flags, says what the program means.
+    """The float64 evaluation of the program as this `toolchain` lowers it under these `flags`.
 
-    All evaluations on one set of inputs together get no more than `seconds`.
+    `seconds` is the time limit for all evaluations on one set of inputs together.
     """
 
     flags: Flags
@@ -66,7 +70,7 @@ class HighPrecision(Reference):
 
 
 class Evaluator:
-    """A lowered program, ready for any inputs."""
+    """A lowered program, ready to be evaluated on any inputs."""
 
     def __init__(
         self,
@@ -87,14 +91,14 @@ class Evaluator:
         return Evaluation(self, inputs).execution
 
     def sources_of(self, lowered: Op) -> list[Op]:
-        """The program's own ops that a lowered op came from."""
+        """List the ops of the user's program that a lowered op came from."""
         ids = next(filter(None, (traced_ids(op.location) for op in lowered.ancestors())), [])
         # A location also names the function round the op, and the calls that were inlined.
         ops = (self._ops[id] for id in ids if id in self._ops)
         return [op for op in ops if op.results and not op.get("callee")]
 
     def result_dtype(self, at: int, numbers: Tensor) -> DType:
-        """The type in which the build returns that result."""
+        """Return the element type in which the build returns result `at`."""
         type = self.program.results[at].type
         element = shape.element if (shape := shaped(type)) else type
         demoted = element_type(self.script.demoted.get(element, ""))
@@ -102,6 +106,7 @@ class Evaluator:
         return next(dtype for dtype in dtypes if dtype is not None)
 
     def _leaves_open(self, lowered: Op, hazard: Hazard) -> bool:
+        """Say whether the user's op is undefined here too, and not just its lowered form."""
         sources = self.sources_of(lowered)
         return not sources or any(leaves_open(op, hazard) for op in sources)
 
@@ -116,9 +121,10 @@ class Evaluator:
 class Evaluation:
     """All that the interpreter can say of a program on one set of inputs.
 
-    `exact` is `None` if it could not be evaluated, and `obstacle` then says why. A `refusal` is the
-    program's own: a failed assertion, or sizes that do not fit together. The program `may_not_end`
-    if a `while` loop went past `most_iterations`.
+    `exact` has the results, or is `None` if the program could not be evaluated; `obstacle` then
+    says why. `refusal` is set if the program itself rejects the inputs, by a failed assertion or by
+    sizes that do not fit together. The program `may_not_end` if a `while` loop passed
+    `most_iterations`.
     """
 
     def __init__(
@@ -127,7 +133,7 @@ class Evaluation:
         self._evaluator, self._inputs = evaluator, inputs
         self._seconds_left = evaluator.seconds
         self._machine = Machine(
-            evaluator.script, Rounding(), tick=self._tick, most_iterations=most_iterations
+            evaluator.script, Rounding(), tick=self._check_limits, most_iterations=most_iterations
         )
         self._masks: dict[frozenset[Hazard], list[Tensor]] = {}
         self._samples = 0
@@ -156,7 +162,7 @@ class Evaluation:
         return self._machine.has_thresholds
 
     def hazards(self) -> dict[Hazard, str]:
-        """Those that it met, each with the words for the first place: "It …"."""
+        """Map each kind of undefined behaviour that was met to a clause that can follow "it"."""
         found: dict[Hazard, str] = {}
         for each in self._machine.undefined:
             names = [label(op) for op in self._evaluator.sources_of(each.op)]
@@ -165,38 +171,40 @@ class Evaluation:
         return found
 
     def undefined(self, hazards: Collection[Hazard]) -> list[Tensor]:
-        """For each result, the elements that change with the values given to these hazards."""
+        """Return a mask for each result, of the elements that these hazards leave undefined."""
         assert self.exact is not None
         met = frozenset(hazards).intersection(self.hazards())
         if met not in self._masks:
             masks = [np.zeros((), bool) for _ in self.exact]
             ignored = set(Hazard) - met
             for variant in range(1, VARIANTS if met else 0):
-                machine = Machine(self._evaluator.script, Rounding(), variant, ignored, self._tick)
+                machine = Machine(
+                    self._evaluator.script, Rounding(), variant, ignored, self._check_limits
+                )
                 try:
                     results = self._as_returned(self._evaluate(machine))
                 except CannotEvaluate:  # a size depends on what is undefined
                     masks = [np.ones((), bool) for _ in self.exact]
                     break
                 for at, (result, exact) in enumerate(zip(results, self.exact, strict=True)):
-                    is_alike = result.shape == exact.shape
-                    masks[at] = masks[at] | (
-                        exceeding(result, exact, np.zeros(())) if is_alike else True
-                    )
+                    if result.shape == exact.shape:
+                        masks[at] = masks[at] | exceeding(result, exact, np.zeros(()))
+                    else:
+                        masks[at] = masks[at] | True
             self._masks[met] = list(map(np.asarray, masks))
         return self._masks[met]
 
     @cached_property
     def bounds(self) -> list[ErrorBounds] | None:
-        """For each result. `None` if there was no time for enough samples."""
+        """The error bounds of each result, or `None` if there was no time for enough samples."""
         affordable = _WORK_OF_FIRST_SAMPLES // max(self._machine.work, 1)
-        return self._bounds_of(min(max(affordable, _FEWEST_SAMPLES), _SAMPLES))
+        return self._bounds_of(min(max(affordable, _MIN_SAMPLES), _MAX_SAMPLES))
 
     def refine(self) -> bool:
-        """Draw the rest of the samples, which may narrow a bound or widen it. Says if any were."""
+        """Draw the remaining samples and update `bounds`. Return whether there were any to draw."""
         if self.bounds is None or self._is_complete:
             return False
-        self.bounds = self._bounds_of(_SAMPLES)
+        self.bounds = self._bounds_of(_MAX_SAMPLES)
         self._is_complete = True
         return True
 
@@ -205,26 +213,27 @@ class Evaluation:
         return [Envelope(result) for result in self.exact or ()]
 
     def _bounds_of(self, count: int) -> list[ErrorBounds] | None:
+        """Draw samples until there are `count`, and return the bounds that they give."""
         try:
             while self._samples < count and not self._is_complete:
                 rounding = Rounding(seed=self._samples + 1)
-                self._draw(rounding, Envelope.add)
+                self._add_sample(rounding, Envelope.add)
                 if rounding.has_underflowed and not self._has_flushed:
-                    self._draw(Rounding(seed=0, flushes=True), Envelope.add_flushed)
+                    self._add_sample(Rounding(seed=0, flushes=True), Envelope.add_flushed)
                     self._has_flushed = True
                 self._samples += 1
-                self._is_complete = self._samples == _SAMPLES or not rounding.has_disturbed
+                self._is_complete = self._samples == _MAX_SAMPLES or not rounding.has_disturbed
         except CannotEvaluate as error:
-            if self._samples < _FEWEST_SAMPLES:
+            if self._samples < _MIN_SAMPLES:
                 self.obstacle = f"it cannot evaluate {error}"
                 return None
         floats = (t for t in (*self._inputs, *(self.exact or ())) if is_inexact(t.dtype))
         usual = float(np.median([typical_size(tensor) for tensor in floats] or [0]))
         return [envelope.bounds(usual) for envelope in self._envelopes]
 
-    def _draw(self, rounding: Rounding, add: Callable[[Envelope, Tensor], None]) -> None:
+    def _add_sample(self, rounding: Rounding, add: Callable[[Envelope, Tensor], None]) -> None:
         sample = self._evaluate(
-            Machine(self._evaluator.script, rounding, 0, set(Hazard), self._tick)
+            Machine(self._evaluator.script, rounding, 0, set(Hazard), self._check_limits)
         )
         for envelope, result, exact in zip(self._envelopes, sample, self.exact or (), strict=True):
             add(envelope, result if is_inexact(exact.dtype) else converted(result, exact.dtype))
@@ -242,9 +251,9 @@ class Evaluation:
         for at, numbers in enumerate(results):
             yield converted(numbers, self._evaluator.result_dtype(at, numbers))
 
-    def _tick(self) -> None:
+    def _check_limits(self) -> None:
         Cancellation.current().check()
         if time.monotonic() > self._deadline:
             raise CannotEvaluate(f"this program in {self._evaluator.seconds:.0f} s")
-        if psutil.virtual_memory().available < _LEAST_FREE_BYTES:
+        if psutil.virtual_memory().available < _MIN_FREE_BYTES:
             raise CannotEvaluate("this program in the memory that is free")

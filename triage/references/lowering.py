@@ -46,7 +46,7 @@ _DENSE = re.compile(r"dense(_resource)?<(.*?)> : (.*)")
 
 @dataclass(frozen=True)
 class Lowered:
-    """`weights` has, for each resource that was left out, its text and the size of its header."""
+    """A lowered module. `weights` has the text and the header size of each omitted resource."""
 
     module: Module
     weights: Mapping[str, tuple[str, int]]
@@ -55,7 +55,10 @@ class Lowered:
 def lower(
     program: Program, flags: Flags, toolchain: Toolchain, scope: RunScope
 ) -> Lowered | Unsupported:
-    """Floats keep their types. `demotions` says what the flags would have made of them."""
+    """Lower the program, using only those `flags` that affect the front end.
+
+    Floats keep their types. `demotions` says what the flags would have made of them.
+    """
     kept = Flags(flag for flag in flags if _OF_FRONT_END.match(flag_name(flag)))
     flags = kept.without(_DEMOTES_SINGLES).adding(*_LOWERING)
 
@@ -71,7 +74,7 @@ def lower(
 
 
 def demotions(flags: Flags) -> dict[str, str]:
-    """The float types that a build computes in narrower ones."""
+    """Map each float type that a build with these flags narrows to the type that it computes in."""
     single = "f16" if flags.is_on(_DEMOTES_SINGLES) else "f32"
     demoted = {"f32": single} if single != "f32" else {}
     if flags.value(_DEMOTES_DOUBLES) is None or flags.is_on(_DEMOTES_DOUBLES):
@@ -95,7 +98,7 @@ def _compile(
 
 
 def _without_weights(module: Module) -> tuple[Module, dict[str, tuple[str, int]]]:
-    """A copy in which each weight is an empty resource, behind a barrier that stops folding."""
+    """Copy the module with an empty resource for each weight, and return the weights beside it."""
     copy = module.copy()[0]
     resources = module.resources.get("dialect_resources", {}).get("builtin", {})
     weights: dict[str, tuple[str, int]] = {}
@@ -115,6 +118,7 @@ def _without_weights(module: Module) -> tuple[Module, dict[str, tuple[str, int]]
 
 
 def _replace_constant(op: Op, resource: str) -> bool:
+    """Replace a constant by a resource, behind a barrier that stops folding. Say if that worked."""
     shape = shaped(op.results[0].type) if role(op) is Role.CONSTANT else None
     # Only Torch's own cast can give an integer a sign.
     if shape is None or None in shape.sizes or (not shape.is_torch and shape.element[0] in "su"):

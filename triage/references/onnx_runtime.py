@@ -1,4 +1,4 @@
-"""ONNX Runtime, which shares no code with IREE, not even the front end. This needs `[onnx]`."""
+"""Runs ONNX models with ONNX Runtime, as a reference. This needs the extra `[onnx]`."""
 
 import importlib.util
 import re
@@ -33,16 +33,20 @@ from triage.system.process import Limits, Outcome
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 _SCRIPT = Path(__file__).with_name("onnx_runtime_script.py")
-# It computes an op by formulas of its own, whose rounding the bounds know nothing of. This much of
-# the largest element covers ONNX's conformance models.
-_OWN_ERROR = 32 * SINGLE.unit
-# Its kernels for these err by a share of 1, however small the result is.
+# ONNX Runtime computes ops by formulas of its own, whose rounding the error bounds know nothing of.
+# This share of a result's largest element covers that in ONNX's conformance models.
+_KERNEL_RELATIVE_ERROR = 32 * SINGLE.unit
+# The error of its kernels for these ops is relative to 1, however small the result is.
 _SATURATING = re.compile(r"onnx\.(Sigmoid|Tanh|Erf|Gelu|Mish|Softplus|[CS]?[Ee]lu|LSTM|GRU|RNN)")
 
 
 @dataclass(frozen=True)
 class OnnxRuntime(FrameworkReference):
-    """It runs the user's own file if there is one, unless it is to run the model `as_imported`."""
+    """Runs the user's own model file, or else the program exported back to ONNX.
+
+    The export is used for an edited program, for IR that came with no model, and with
+    `as_imported`.
+    """
 
     label: str = "ONNX Runtime"
     as_imported: bool = False
@@ -76,7 +80,7 @@ class OnnxRuntime(FrameworkReference):
         return _Session(exported.path, program, scope.limits, exported)
 
     def known_fault(self, program: Program, scope: RunScope) -> str | None:
-        """These are where version 1.32 fails ONNX's own conformance tests."""
+        """Recognise the ops on which version 1.32 fails ONNX's own conformance tests."""
         for op in program.module.walk():
             if label(op) == "onnx.AveragePool" and set(numbers(op, "torch.onnx.dilations")) - {1}:
                 return "it gets AveragePool wrong with dilations"
@@ -88,7 +92,7 @@ class OnnxRuntime(FrameworkReference):
         if not is_inexact(result.dtype):
             return np.zeros(())
         saturates = any(_SATURATING.fullmatch(label(op)) for op in program.module.walk())
-        return np.asarray(_OWN_ERROR * max(largest_size(result), 1 if saturates else 0))
+        return np.asarray(_KERNEL_RELATIVE_ERROR * max(largest_size(result), 1 if saturates else 0))
 
 
 def _export(program: Program) -> ModuleFile | Unsupported:
@@ -105,10 +109,12 @@ def _export(program: Program) -> ModuleFile | Unsupported:
 
 @dataclass(frozen=True)
 class _Session:
+    """A model file, which is run in a child process so that limits and confinement apply."""
+
     model: Path
     program: Program
     limits: Limits
-    exported: ModuleFile | None = None  # which keeps the file
+    exported: ModuleFile | None = None  # held so that its file is not deleted
 
     def run(self, inputs: Sequence[Tensor]) -> Execution:
         with scratch_dir() as folder:

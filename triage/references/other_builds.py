@@ -19,7 +19,7 @@ from triage.references.reference import Reference, Runnable, RunScope, Unsupport
 
 @dataclass(frozen=True)
 class Unfused(Reference):
-    """A build that returns every value too, which keeps each op out of its neighbours' kernels."""
+    """The same build, made to return every value, which keeps it from fusing ops."""
 
     build: Build
     label: str = "the same build with every value returned"
@@ -39,6 +39,8 @@ class Unfused(Reference):
 
 @dataclass(frozen=True)
 class _FirstResults:
+    """Runs a program that returns extra values, and drops all but the first `count`."""
+
     inner: Runnable
     count: int
 
@@ -48,7 +50,10 @@ class _FirstResults:
 
 
 def build_groups(tested: Build, program: Program) -> list[list[Build]]:
-    """Groups of builds that are alike, those that share least with `tested` first."""
+    """List groups of builds to compare with, starting with those that share least with `tested`.
+
+    The groups are other back ends, the same target with no other flags, other CPUs, and `O2`.
+    """
     backends, found = backends_of(tested.flags), []
     # A dump names its own device, so other target flags would give the same build again.
     is_portable = not program.names_its_device

@@ -23,7 +23,7 @@ class Parameters:
         self._folder = folder
 
     def read(self, scope: str, key: str) -> Tensor:
-        """Its bytes, which are mapped from the file and not copied."""
+        """Return the bytes of a parameter, which are mapped from its file and not copied."""
         entry = self._entries.get((scope, key))
         if entry is None:
             raise CannotEvaluate(f"the parameter {key}, which is in none of the given files")
@@ -39,9 +39,9 @@ class Parameters:
             raise CannotEvaluate("parameters without the package iree-base-runtime") from error
         self._indices, entries = [], {}  # an entry lasts only as long as its index
         for named in self._named:
-            scope, _, file = (
-                ("", "", named) if (self._folder / named).is_file() else named.partition("=")
-            )
+            scope, _, file = named.partition("=")
+            if (self._folder / named).is_file():
+                scope, file = "", named
             self._indices.append(ParameterIndex())
             self._indices[-1].load(str(self._folder / file))
             entries.update({(scope, key): entry for key, entry in self._indices[-1].items()})

@@ -10,14 +10,16 @@ from triage.numerics.tensors import Tensor, ValueType, converted
 from triage.reducers.rewrites.slicing import return_values, values_of
 from triage.references.reference import Reference, RunScope
 
-_BYTES = 1 << 30
-# Larger weights stay where they are, and cost nothing to keep there.
-_LARGEST_CONSTANT = 1 << 20
+# A recording stays in memory for the whole reduction.
+_MAX_RECORDING_BYTES = 1 << 30
+# Larger weights are not recorded. They stay in their file, where they cost nothing to keep.
+_MAX_CONSTANT_BYTES = 1 << 20
 
 Recording = dict[int, Tensor]  # by the ids of values
 
 
 def arguments_of(program: Program, inputs: Sequence[Tensor]) -> Recording:
+    """Return the recording that has only the function's arguments."""
     return {v.id: t for v, t in zip(program.function.body.arguments, inputs, strict=True)}
 
 
@@ -28,27 +30,33 @@ def record(
     scope: RunScope,
     only: Collection[Value] | None = None,
 ) -> Recording:
-    """The inputs, and as many other values as fit in memory. Just the inputs if it will not run."""
+    """Run the program on a reference, and return its inputs and its intermediate values.
+
+    The values are those of `recordable`, unless `only` names them. If the reference cannot run the
+    program with these further results, the recording has just the inputs.
+    """
     recording = arguments_of(program, inputs)
     if len(program.function.regions[0].blocks) > 1:
         return recording
-    wanted = recordable(program) if only is None else dict.fromkeys(only)
-    values = [value for value in wanted if value.producer and _is_data(value)]
+    chosen = recordable(program) if only is None else dict.fromkeys(only)
+    values = [value for value in chosen if value.producer and _is_data(value)]
     ids = [value.id for value in values]
-    showing = program.edited(lambda function: return_values(function, ids))
-    results = scope.results(reference, showing, inputs) if ids else None
-    for value, value_type, tensor in zip(values, showing.results, results or (), strict=False):
+    returning = program.edited(lambda function: return_values(function, ids))
+    results = scope.results(reference, returning, inputs) if ids else None
+    for value, value_type, tensor in zip(values, returning.results, results or (), strict=False):
         assert value_type.dtype is not None
         recording[value.id] = converted(tensor, value_type.dtype)
     return recording
 
 
 def recordable(program: Program) -> list[Value]:
-    """The values worth recording, thinned out evenly if there are too many for the memory."""
+    """List the values worth recording, thinned out evenly if they would not fit in memory."""
     known: KnownSettings = {}
     every_value = values_of(program.function).values()
-    values = [value for value in every_value if _is_data(value) and _is_telling(value, known)]
-    stride = sum(map(_size, values)) // _BYTES + 1
+    values = [
+        value for value in every_value if _is_data(value) and _is_worth_recording(value, known)
+    ]
+    stride = sum(map(_size_in_bytes, values)) // _MAX_RECORDING_BYTES + 1
     return values[(len(values) - 1) % stride :: stride]  # which keeps the last
 
 
@@ -59,16 +67,16 @@ def _is_data(value: Value) -> bool:
     )
 
 
-def _is_telling(value: Value, known: KnownSettings) -> bool:
+def _is_worth_recording(value: Value, known: KnownSettings) -> bool:
     if value.producer is None or value.producer.name == "linalg.fill":
         return False
     if ValueType.of(value.type).is_scalar:
         return not is_constant(value) and not value.type.startswith("!torch")
-    is_small = _size(value) <= _LARGEST_CONSTANT
+    is_small = _size_in_bytes(value) <= _MAX_CONSTANT_BYTES
     return is_computation(value.producer, known) or (is_small and not is_setting(value, known))
 
 
-def _size(value: Value) -> int:
+def _size_in_bytes(value: Value) -> int:
     value_type = ValueType.of(value.type)
     assert value_type.dtype is not None
     return math.prod(size or 1 for size in value_type.sizes or ()) * value_type.dtype.itemsize

@@ -1,4 +1,4 @@
-"""Gathers what each result is held to: a tolerance or its bounds, and its undefined elements."""
+"""Decides what each result must meet: a tolerance or error bounds, outside undefined elements."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,8 @@ from triage.numerics.verdict import Criteria, Judgement, Origin, RunVerdict, jud
 from triage.references.high_precision import Evaluation
 from triage.references.reference import Reference
 
-# A tie that no sample has flipped yet can spoil many elements, but hardly most of so many.
+# A tie that no sample has flipped yet can spoil many elements. In a result of more than this many,
+# it is unlikely to spoil most of them, so more samples would be wasted.
 _MANY_ELEMENTS = 64
 
 Judgements = list[Judgement | None]  # for each result, or `None` if it is ignored
@@ -24,9 +25,11 @@ Judgements = list[Judgement | None]  # for each result, or `None` if it is ignor
 
 @dataclass(frozen=True)
 class Expected:
-    """What the results are compared with. `None` among the `values` is a result to be ignored.
+    """The values that results are compared with. A `None` among them is a result to ignore.
 
-    Only the NaN of a `trusted` one counts as the right answer.
+    A NaN counts as the right answer only if the values are `trusted`, because the user vouches for
+    them. Otherwise it is taken as a sign that the inputs are outside some op's domain. `tolerances`
+    and `places` are as in `Expectation`.
     """
 
     values: Sequence[Tensor | None]
@@ -39,9 +42,10 @@ class Expected:
 
 @dataclass(frozen=True)
 class CallCriteria:
-    """Those of one call. `evaluated` gives its evaluation, and is asked only where that is needed.
+    """Builds the `Criteria` for each result of one call, and applies them.
 
-    `tolerance` is the user's own.
+    `evaluated` returns the call's float64 evaluation. That is slow, so it is called only where it
+    is needed. `tolerance` is the user's own, from `--rtol` and `--atol`.
     """
 
     program: Program
@@ -52,7 +56,10 @@ class CallCriteria:
     def within_tolerance(
         self, got: Sequence[Tensor], expected: Expected, default: Tolerance | None
     ) -> Judgements | None:
-        """The judgements if every result is within a tolerance, which takes no evaluation."""
+        """Try to accept every result by its tolerance alone, which needs no evaluation.
+
+        Return `None` if some result has no tolerance, not even a `default`, or is outside it.
+        """
         judgements: Judgements = []
         for at, (ours, theirs) in enumerate(zip(got, expected.values, strict=True)):
             tolerance = self._tolerance_of(at, expected) or default
@@ -65,21 +72,28 @@ class CallCriteria:
         return judgements if all(each.verdict.is_sound for each in judgements if each) else None
 
     def judge(self, got: Sequence[Tensor], expected: Expected) -> tuple[Judgements, str]:
-        """The judgements, and the words for what is undefined: "It …"."""
-        masks, words = self._undefined(expected)
+        """Judge each result by its error bounds, which are refined if it is a close call.
 
-        def judgements() -> Judgements:
-            return [
-                None
-                if theirs is None
-                else judge(at, ours, self._result_criteria(at, theirs, expected, masks[at]))
-                for at, (ours, theirs) in enumerate(zip(got, expected.values, strict=True))
-            ]
+        The string says what the program leaves undefined, as a clause that can follow "it".
+        """
+        masks, undefined = self._undefined(expected)
+        judgements = self._judge_each(got, expected, masks)
+        evaluation = self.evaluated()
+        if evaluation and _is_close_call(judgements, evaluation) and evaluation.refine():
+            judgements = self._judge_each(got, expected, masks)
+        return judgements, undefined
 
-        first, evaluation = judgements(), self.evaluated()
-        if evaluation and _is_close_call(first, evaluation) and evaluation.refine():
-            return judgements(), words
-        return first, words
+    def _judge_each(
+        self, got: Sequence[Tensor], expected: Expected, masks: Sequence[Tensor]
+    ) -> Judgements:
+        judgements: Judgements = []
+        for at, (ours, theirs) in enumerate(zip(got, expected.values, strict=True)):
+            if theirs is None:
+                judgements.append(None)
+            else:
+                criteria = self._result_criteria(at, theirs, expected, masks[at])
+                judgements.append(judge(at, ours, criteria))
+        return judgements
 
     def _tolerance_of(self, at: int, expected: Expected) -> Tolerance | None:
         return (expected.tolerances[at] if expected.tolerances else None) or self.tolerance
@@ -87,6 +101,7 @@ class CallCriteria:
     def _result_criteria(
         self, at: int, values: Tensor, expected: Expected, undefined: Tensor
     ) -> Criteria:
+        """Choose between a tolerance and error bounds for result `at`, which should be `values`."""
         tolerance = self._tolerance_of(at, expected)
         if tolerance and tolerance.is_strict:
             return Criteria(values, expected.origin, tolerance=tolerance)
@@ -99,11 +114,12 @@ class CallCriteria:
             slack = expected.reference.slack(self.program, values)
         else:
             slack = printing_error(values) if expected.origin is Origin.FRAMEWORK else np.zeros(())
-        if not is_inexact(values.dtype) and (narrowest := self._narrowest(values)):
+        if not is_inexact(values.dtype) and (narrowest := self._narrowest_float(values)):
             criteria = replace(criteria, has_narrow_floats=narrowest.unit > SINGLE.unit)
         return replace(criteria, bounds=self._bounds_of(at, values), slack=slack)
 
     def _bounds_of(self, at: int, values: Tensor) -> ErrorBounds:
+        """Return the measured bounds of result `at`, or coarse ones if none could be measured."""
         evaluation = self.evaluated()
         if evaluation and evaluation.bounds:
             bounds = evaluation.bounds[at]
@@ -112,10 +128,11 @@ class CallCriteria:
             has_steady_shape = bounds.has_steady_shape
         else:
             has_steady_shape = True
-        bounds = coarse_bounds(values, self._narrowest(values))
+        bounds = coarse_bounds(values, self._narrowest_float(values))
         return replace(bounds, has_steady_shape=has_steady_shape)
 
-    def _narrowest(self, values: Tensor) -> FloatFormat | None:
+    def _narrowest_float(self, values: Tensor) -> FloatFormat | None:
+        """Return the least precise float type in the program, leaving out the 8-bit ones."""
         types = {value.type for op in self.program.module.walk() for value in op.results}
         dtypes = [values.dtype, *(ValueType.of(type).dtype for type in types)]
         formats = [FloatFormat.of(each) for each in dtypes if each is not None and is_inexact(each)]
@@ -123,7 +140,7 @@ class CallCriteria:
         return max(rounded, key=lambda format: format.unit, default=None)
 
     def _undefined(self, expected: Expected) -> tuple[list[Tensor], str]:
-        """The elements of each result that the program leaves open, and the words for why."""
+        """Return a mask of the undefined elements of each result, and a clause that says why."""
         masks = [np.zeros((), bool) for _ in expected.values]
         reasons: list[str] = []
         doubts_nan = self.has_generated_inputs or not expected.trusted
@@ -149,11 +166,12 @@ class CallCriteria:
 
 
 def _is_close_call(judgements: Judgements, evaluation: Evaluation) -> bool:
-    """Whether the bounds of more samples could change the verdict."""
+    """Say whether bounds from more samples could change a bad verdict."""
     bad = [j for j in judgements if j and j.verdict.rank >= RunVerdict.INCONCLUSIVE.rank]
     for each in bad:
         wrong = each.difference.count if each.difference else 0
-        may_be_a_tie = evaluation.has_thresholds and not 2 * wrong > each.total > _MANY_ELEMENTS
+        is_mostly_wrong = each.total > _MANY_ELEMENTS and 2 * wrong > each.total
+        may_be_a_tie = evaluation.has_thresholds and not is_mostly_wrong
         if each.is_clear and not may_be_a_tie:
             return False
     return bool(bad)

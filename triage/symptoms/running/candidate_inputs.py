@@ -22,47 +22,45 @@ Shape = tuple[int, ...]
 def candidate_inputs(
     program: Program, recorded: Sequence[Tensor | None], wrong: Difference | None
 ) -> Iterator[tuple[Tensor, ...]]:
-    """Endless choices of inputs, since a fault may need particular elements.
+    """Yield sets of inputs without end, since a fault may need particular elements.
 
-    A smaller argument takes a window on its recording: at the element that was most `wrong`, then
-    at others that were, or anywhere. One with no recording is generated.
+    An argument that has become smaller gets a window on its `recorded` tensor. The first windows
+    start at the element that was most `wrong`, and later ones at other wrong elements or anywhere.
+    An argument with no recording is generated. Every second set is the safe kind: its generated
+    floats are positive, and its integers are small enough to be indices.
     """
     limits = integer_limits(program)
-    for number in itertools.count():
-        random = np.random.default_rng(number)
-        anchor = _anchor(wrong, number, random)
-        inputs, numbers = [], POSITIVE if number % 2 else BOTH_SIGNS
-        for at, (value_type, tensor) in enumerate(zip(program.arguments, recorded, strict=True)):
-            if (
-                tensor is None
-                or not tensor.size
-                or value_type.sizes is None
-                or value_type.dtype is None
-            ):
-                inputs.append(
-                    generate(value_type, at + 99 * number, DYNAMIC_SIZE, limits[at], numbers)
-                )
+    for attempt in itertools.count():
+        random = np.random.default_rng(attempt)
+        anchor = _anchor(wrong, attempt, random)
+        is_safe = attempt % 2 == 1
+        inputs = []
+        for at, (type, tensor) in enumerate(zip(program.arguments, recorded, strict=True)):
+            if tensor is None or not tensor.size or type.sizes is None or type.dtype is None:
+                seed = at + 99 * attempt  # another for each argument and attempt
+                numbers = POSITIVE if is_safe else BOTH_SIGNS
+                inputs.append(generate(type, seed, DYNAMIC_SIZE, limits[at], numbers))
                 continue
-            fitted = converted(_window(tensor, value_type, anchor, random), value_type.dtype)
-            may_be_indices = value_type.dtype.kind in "iu" and number % 2 == 1
-            inputs.append(
-                converted(fitted % limits[at], value_type.dtype) if may_be_indices else fitted
-            )
+            fitted = converted(_window(tensor, type, anchor, random), type.dtype)
+            if is_safe and type.dtype.kind in "iu":
+                fitted = converted(fitted % limits[at], type.dtype)
+            inputs.append(fitted)
         yield tuple(inputs)
 
 
 def window_at(tensor: Tensor, shape: Shape, starts: Sequence[int]) -> Tensor:
-    """It wraps around at the ends."""
+    """Cut a window of `shape` from the tensor. It wraps around at the end of an axis."""
     for axis, (size, start) in enumerate(zip(shape, starts, strict=True)):
         if size != tensor.shape[axis]:
             tensor = tensor.take(range(start, start + size), axis, mode="wrap")
     return tensor
 
 
-def _anchor(wrong: Difference | None, number: int, random: np.random.Generator) -> Shape | None:
-    if wrong is None or wrong.is_of_shape or number % 4 == 3:
+def _anchor(wrong: Difference | None, attempt: int, random: np.random.Generator) -> Shape | None:
+    """Choose the index at which windows start. Every fourth attempt gets `None`: anywhere."""
+    if wrong is None or wrong.is_of_shape or attempt % 4 == 3:
         return None
-    if number == 0:
+    if attempt == 0:
         return wrong.worst
     chosen = random.choice(np.flatnonzero(wrong.wrong))
     return tuple(map(int, np.unravel_index(chosen, wrong.wrong.shape)))
@@ -71,6 +69,7 @@ def _anchor(wrong: Difference | None, number: int, random: np.random.Generator) 
 def _window(
     tensor: Tensor, value_type: ValueType, anchor: Shape | None, random: np.random.Generator
 ) -> Tensor:
+    """Cut a tensor of this type out of a recording, which may have another rank."""
     sizes = value_type.sizes or ()
     if len(sizes) > tensor.ndim:
         tensor = tensor.reshape((1,) * (len(sizes) - tensor.ndim) + tensor.shape)
@@ -86,6 +85,7 @@ def _window(
     for axis, size in zip(kept, sizes, strict=True):
         shape[axis] = tensor.shape[axis] if size is None else size
     starts = [int(random.integers(size)) for size in tensor.shape]
-    for back in range(1, min(len(anchor or ()), tensor.ndim) + 1):  # aligned as in broadcasting
-        starts[-back] = (anchor or ())[-back]
+    if anchor:  # its axes are aligned from the last, as in broadcasting
+        for back in range(1, min(len(anchor), tensor.ndim) + 1):
+            starts[-back] = anchor[-back]
     return window_at(tensor, tuple(shape), starts).reshape([shape[axis] for axis in kept])

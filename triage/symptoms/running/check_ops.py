@@ -1,7 +1,7 @@
-"""Programs that test themselves with `check.expect_*`, which the wheels' runtime skips.
+"""Judges programs that test themselves with `check.expect_*`, which the wheels' runtime skips.
 
-Each function is rewritten to return the two sides of each of its checks, after its own results.
-The checks are then made here, by the rules of IREE's check module.
+Each function is rewritten to return the operands of each of its checks, after its own results. The
+operands are then compared here, by the rules of IREE's check module.
 """
 
 import re
@@ -18,19 +18,19 @@ from triage.numerics.tensors import Tensor
 from triage.numerics.tolerance import Tolerance
 from triage.reducers.rewrites.boundary import update_signature
 from triage.symptoms.running.expectations import Expectation
-from triage.symptoms.running.nested_checks import brought_out, ops_around
+from triage.symptoms.running.nested_checks import enclosing_ops, yield_operands
 
 _CHECK = re.compile(r"check\.expect_(true|all_true|false|(almost_)?eq(_const)?)")
 # For releases in which `expect_almost_eq` has no attributes.
-_OLD_TOLERANCE, _OLD_TOLERANCE_OF_F16 = 1e-4, 1e-3
+_DEFAULT_TOLERANCE, _DEFAULT_F16_TOLERANCE = 1e-4, 1e-3
 
 
 @dataclass(frozen=True)
 class Check:
-    """One check, whose `sides` have become results. `op` is that of the program as it was."""
+    """A check op of the original program, whose one or two operands have become results."""
 
     op: Op
-    sides: int
+    operand_count: int
 
     @property
     def tolerance(self) -> Tolerance:
@@ -38,24 +38,26 @@ class Check:
             return Tolerance(is_strict=True, tells_zeros_apart=True)
         is_half = re.search(r"[<x]f16\b", self.op.operands[-1].type)
         absolute, relative = self.op.get("atol"), self.op.get("rtol")
-        default = _OLD_TOLERANCE_OF_F16 if is_half else _OLD_TOLERANCE
+        default = _DEFAULT_F16_TOLERANCE if is_half else _DEFAULT_TOLERANCE
         return Tolerance(
             read_number(relative) if relative else 0.0,
             read_number(absolute) if absolute else default,
             is_strict=True,
         )
 
-    def expected(self, sides: Sequence[Tensor]) -> Tensor:
+    def expected(self, operands: Sequence[Tensor]) -> Tensor:
+        """Return the value that the first operand must have for the check to pass."""
         if self.op.name.endswith("true"):
-            return np.where(sides[0] != 0, sides[0], np.ones_like(sides[0]))
-        return np.zeros_like(sides[0]) if self.op.name.endswith("false") else sides[1]
+            return np.where(operands[0] != 0, operands[0], np.ones_like(operands[0]))
+        return np.zeros_like(operands[0]) if self.op.name.endswith("false") else operands[1]
 
 
 @dataclass(frozen=True)
 class SelfTest:
-    """A function that returns its `own_results`, and then the sides of its `checks`.
+    """A function that returns its `own_results`, and then the operands of its `checks`.
 
-    It may also reach `unreachable` ones, whose sides cannot be brought out of a loop or a branch.
+    `unreachable` counts the further checks that it may run, whose operands could not be brought out
+    of a loop or a branch.
     """
 
     program: Program
@@ -64,23 +66,27 @@ class SelfTest:
     unreachable: int = 0
 
     def expectation(self) -> Expectation:
+        """Return the expectation that the results meet exactly when every check passes."""
+
         def values(results: Sequence[Tensor]) -> list[Tensor | None]:
             found: list[Tensor | None] = [None] * self.own_results
             for check in self.checks:
-                sides = results[len(found) : len(found) + check.sides]
-                found += [check.expected(sides), *[None] * (check.sides - 1)]
+                operands = results[len(found) : len(found) + check.operand_count]
+                found += [check.expected(operands), *[None] * (check.operand_count - 1)]
             return found
 
         tolerances: list[Tolerance | None] = [None] * self.own_results
         places = [f"result {at}" for at in range(self.own_results)]
         for number, check in enumerate(self.checks, 1):
-            tolerances += [check.tolerance] * check.sides
-            places += [f"{check.op.name}, check {number} of {self.program.name}"] * check.sides
+            tolerances += [check.tolerance] * check.operand_count
+            places += [
+                f"{check.op.name}, check {number} of {self.program.name}"
+            ] * check.operand_count
         return Expectation("the program's checks", values, tolerances, places)
 
 
 def self_tests(programs: Sequence[Program]) -> list[SelfTest]:
-    """One for each of these functions of one module. With no checks, they stay as they are."""
+    """Rewrite these functions of one module. In a module with no checks, they stay as they are."""
     first = programs[0]
     if not any(_CHECK.fullmatch(op.name) for op in first.module.walk()):
         return [SelfTest(program, len(program.results)) for program in programs]
@@ -93,6 +99,8 @@ def self_tests(programs: Sequence[Program]) -> list[SelfTest]:
 
 
 class _Rewriter:
+    """Replaces the checks of every function in a module by results, callees first."""
+
     def __init__(self, module: Module, original: Module) -> None:
         self._functions = {symbol_name(function): function for function in functions(module)}
         self._originals = {op.id: op for op in original.walk()}
@@ -102,7 +110,7 @@ class _Rewriter:
             self.rewrite(name or "")
 
     def rewrite(self, name: str) -> tuple[list[Check], int]:
-        """The checks whose sides that function now returns, and how many others it may reach."""
+        """Rewrite a function once. Return the checks that it returns, and the count of others."""
         if name in self._done or name not in self._functions:
             return self._done.get(name, ([], 0))
         self._done[name] = [], 0  # for a function that calls itself
@@ -110,41 +118,46 @@ class _Rewriter:
         ends = [
             block.ops[-1] for block in function.blocks() if block.ops[-1].name.endswith(".return")
         ]
-        sure = (function.body, ends[0].block) if len(ends) == 1 else ()
+        # These blocks run exactly once, so their values can be returned.
+        unconditional = (function.body, ends[0].block) if len(ends) == 1 else ()
         checks: list[Check] = []
-        sides: list[Value] = []
+        operands: list[Value] = []
         unreachable = 0
         for op in list(function.walk()):
             if _CHECK.fullmatch(op.name):
-                around = ops_around(op, sure)
+                around = enclosing_ops(op, unconditional)
                 if around is None:
                     unreachable += 1
                     continue
-                found = _sides_of(op)
+                found = _compared_operands(op)
                 checks.append(Check(self._originals[op.id], len(found)))
-                sides += brought_out(op, found, checks[-1].tolerance, around)
+                operands += yield_operands(op, found, checks[-1].tolerance, around)
                 op.erase()
             elif callee := (op.get("callee") or "").removeprefix("@"):
                 inner, deeper = self.rewrite(callee)
                 found = [Value(type, op) for type in self._added.get(callee, ())]
                 op.results += found
                 op.unset("tied_operands", "res_attrs")
-                if op.block in sure:
-                    checks, sides = checks + inner, sides + found
-                unreachable += deeper + (0 if op.block in sure else len(inner))
-        if sides:
-            ends[0].set_operands([*ends[0].operands, *sides])
+                if op.block in unconditional:
+                    checks += inner
+                    operands += found
+                else:
+                    unreachable += len(inner)
+                unreachable += deeper
+        if operands:
+            ends[0].set_operands([*ends[0].operands, *operands])
             function.unset("tied_operands", "res_attrs")
             update_signature(function)
-        self._added[name] = [side.type for side in sides]
+        self._added[name] = [side.type for side in operands]
         self._done[name] = checks, unreachable
         return checks, unreachable
 
 
-def _sides_of(check: Op) -> list[Value]:
-    sides = [value for value in check.operands if value.type != "!hal.device"]
+def _compared_operands(check: Op) -> list[Value]:
+    """Return the values that a check compares. The attribute of a `_const` one becomes an op."""
+    operands = [value for value in check.operands if value.type != "!hal.device"]
     if value := check.get("value"):
         constant = Op("arith.constant", (), [value.rpartition(" : ")[2]], {"value": value})
         check.insert_before(constant)
-        sides += constant.results
-    return sides
+        operands += constant.results
+    return operands

@@ -12,10 +12,12 @@ from triage.numerics.tolerance import Tolerance
 
 @dataclass(frozen=True)
 class Expectation:
-    """`values` says what each result must be, or `None` where it is free to be anything.
+    """What the results of a call must be, and how closely.
 
-    It is given all the results, since a check compares one of them with another. Without one of
-    the `tolerances`, a result is judged by measured bounds. `places` has words for each result.
+    `values` returns the expected value of each result, or `None` for one that may be anything. It
+    is given the actual results, since a check compares one of them with another. A result with no
+    entry in `tolerances` is judged by measured error bounds. `places` names each result in
+    messages.
     """
 
     label: str
@@ -37,18 +39,19 @@ class Expectation:
 def runtime_tolerance(
     thresholds: Mapping[str, str], runtime: Path, dtype: DType | None
 ) -> Tolerance | None:
-    """That with which `iree-run-module` compares under these flags, if there are any."""
+    """Return the tolerance that `iree-run-module` applies to `dtype` under these `thresholds`.
+
+    Return `None` if the user gave no thresholds, so that measured bounds apply.
+    """
     if not thresholds or dtype is None:
         return None
     flags = {**comparison_defaults(runtime), **thresholds}
     if flags.get("equality_mode") == "exact" or not is_inexact(dtype):
         return Tolerance(is_strict=True, tells_zeros_apart=True)
     # It compares what the compiled function returns, and f64 is demoted by default.
-    name = (
-        "f32"
-        if element_name(dtype) == "f64" and "expected_f64_threshold" not in thresholds
-        else element_name(dtype)
-    )
+    name = element_name(dtype)
+    if name == "f64" and "expected_f64_threshold" not in thresholds:
+        name = "f32"
     try:
         absolute = float(flags.get(f"expected_{name}_threshold", 0))
         return Tolerance(float(flags.get("expected_rtol", 0)), absolute, is_strict=True)

@@ -16,7 +16,8 @@ from triage.symptoms.running.call_under_test import FAILS, CallUnderTest
 from triage.symptoms.running.report import ReferenceResult, RunReport
 
 _SIGILL = -4
-# What can end a run. An undefined value that becomes an index is met again, as that.
+# The undefined behaviour that can end a run. An undefined value that is used as an index is
+# reported again as `Hazard.INDEX`, so the other hazards need not be listed.
 FATAL_HAZARDS = (Hazard.INDEX, Hazard.DIVISOR)
 
 
@@ -25,7 +26,7 @@ class CannotRun(TriageError):
 
 
 def failure_report(call: CallUnderTest) -> RunReport:
-    """The report of a failed run, whoever is to blame. Raises if it is the command."""
+    """Report a failed run. Raise `CannotRun` if the command or the machine is at fault."""
     outcome, built = call.executions[-1].outcome, call.built
     message = run_failure(outcome.output, outcome.status, outcome.exceeded).message
     if hint := misuse_hint(outcome.output):
@@ -37,10 +38,14 @@ def failure_report(call: CallUnderTest) -> RunReport:
 
 
 def explain_failure(call: CallUnderTest, references: Iterable[Reference]) -> RunReport:
-    """A failed run needs no reference, but the first that runs to the end helps to reduce it."""
+    """Judge a failed run, which is a fault unless the inputs were invalid.
+
+    The verdict needs no reference, but the first one that runs to the end is recorded, because a
+    reduction uses it to keep its candidates valid.
+    """
     report = failure_report(call)
-    if excuse := fatal_hazard(call):
-        return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")
+    if cause := fatal_hazard(call):
+        return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {cause}")
     for reference in references:
         label, results = reference.label, call.results_of(reference)
         if isinstance(results, Unsupported):
@@ -57,20 +62,20 @@ def explain_failure(call: CallUnderTest, references: Iterable[Reference]) -> Run
             expected=results,
             allowed=call.allowed_around(results),
         )
-    if call.has_generated_inputs and (excuse := _refusal(call, report.reason)):
-        return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {excuse}")
+    if call.has_generated_inputs and (cause := _why_inputs_may_be_invalid(call, report.reason)):
+        return replace(report, verdict=RunVerdict.UNDEFINED, reason=f"it {cause}")
     return report
 
 
 def fatal_hazard(call: CallUnderTest) -> str | None:
-    """The words for what the inputs make the program do that can end a run: "It …"."""
+    """Describe the undefined behaviour that may end this run, as a clause that can follow "it"."""
     evaluation = call.evaluation
     hazards = evaluation.hazards() if isinstance(evaluation, Evaluation) else {}
     return next((hazards[hazard] for hazard in FATAL_HAZARDS if hazard in hazards), None)
 
 
-def _refusal(call: CallUnderTest, message: str) -> str | None:
-    """Why generated inputs may not suit the program."""
+def _why_inputs_may_be_invalid(call: CallUnderTest, message: str) -> str | None:
+    """Say why generated inputs may not suit a program whose run failed with `message`."""
     evaluation = call.evaluation
     if isinstance(evaluation, Evaluation) and evaluation.refusal:
         return f"refuses the generated inputs: {evaluation.refusal}"
@@ -84,11 +89,7 @@ def _refusal(call: CallUnderTest, message: str) -> str | None:
     for at, argument in enumerate(call.built.program.function.body.arguments):
         dtype = ValueType.of(argument.type).dtype
         # A narrower integer, such as a zero point, is valid whatever it holds.
-        if (
-            dtype is not None
-            and dtype.kind in "iu"
-            and dtype.itemsize >= 4
-            and is_setting(argument)
-        ):
+        is_wide_integer = dtype is not None and dtype.kind in "iu" and dtype.itemsize >= 4
+        if is_wide_integer and is_setting(argument):
             return f"takes a size or an axis from argument {at}, which cannot be generated"
     return None

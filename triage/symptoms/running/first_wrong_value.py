@@ -1,11 +1,14 @@
 """Finds the first op that turns right values into wrong ones.
 
-Returning every value of the faulty build would change what is fused, and can hide the fault. So
-stretches of ops are cut out whole and fed with the values recorded on the reference.
+Making the faulty build return every value would change what it fuses, and can hide the fault. So
+the values are recorded on the reference. A range of ops is then cut out of the function, compiled
+by the faulty build, and run on the recorded values of its operands. A bisection over the end of
+that range finds the op, in about log2(ops) compiles.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import OUTPUT_NAME, run_case
@@ -26,14 +29,17 @@ from triage.symptoms.running.report import RunReport, WrongValue
 from triage.system.events import Status, emit
 from triage.system.scratch import scratch_dir
 
-# A stretch starts this many ops before the last that was seen to be right, which may be fused.
-_OVERLAP = 8
-# How many ops back a fault may need, fewest first.
-_DEPTHS = (0, 1, 2, 4, 8)
+T = TypeVar("T")
+
+# A range of ops starts this many before the last that was seen to be right, because the fault may
+# need an op to be fused with those before it.
+_OVERLAP_OPS = 8
+# How many levels of producers the wrong op is cut out with, fewest first.
+_PRODUCER_DEPTHS = (0, 1, 2, 4, 8)
 
 
 def with_first_wrong(call: CallUnderTest, report: RunReport) -> RunReport:
-    """Unchanged unless a cut that ends at the op is seen to differ from the reference too."""
+    """Add the recorded values to the report of a wrong result, and the first wrong op if found."""
     reference, built = report.reference, call.built
     program = built.program
     if report.verdict is not RunVerdict.DIFFERS or reference is None:
@@ -42,29 +48,45 @@ def with_first_wrong(call: CallUnderTest, report: RunReport) -> RunReport:
     ops = computations_among(program.function.body.ops)
     if len(ops) == 1 and is_pure(program.function):
         report = replace(report, recorded=arguments_of(program, report.inputs))
-        return replace(report, first_wrong=_name(ops[0], report, built))
+        return replace(report, first_wrong=_describe(ops[0], report, built))
     reference = _quickest_like(reference, call)
     recorded = record(program, report.inputs, reference, built.scope)
     report = replace(report, recorded=recorded)
     ops = [op for op in ops if any(result.id in recorded for result in op.results)]
     if not ops or not is_pure(program.function):
         return report
-    start, right, wrong = 0, 0, len(ops)
+    found = find_first_wrong_op(ops, lambda cut: _fault_of_cut(call, reference, recorded, cut))
+    if found is None:
+        return report
+    op, confirmed = found
+    return replace(report, first_wrong=_describe(op, confirmed, built))
+
+
+def find_first_wrong_op(
+    ops: Sequence[Op], fault_of: Callable[[Collection[Op]], T | None]
+) -> tuple[Op, T] | None:
+    """Bisect `ops`, which are wrong as a whole, for the first that gives a wrong result.
+
+    `fault_of` runs some ops alone, and returns evidence if they are wrong. The op that the
+    bisection ends at is returned, with its evidence, only if it is wrong with few producers too.
+    """
+    start, right, wrong = 0, 0, len(ops)  # ops[:right] are right, and ops[:wrong] are not
     while wrong - right > 1:
         middle = (right + wrong) // 2
-        if _fault_of_cut(call, reference, recorded, ops[start:middle]):
+        if fault_of(ops[start:middle]):
             wrong = middle
         else:
-            start, right = max(middle - _OVERLAP, 0), middle
-    cuts = (frozenset(neighbourhood(ops[wrong - 1 : wrong], depth)) for depth in _DEPTHS)
-    for kept in dict.fromkeys(cuts):
-        if confirmed := _fault_of_cut(call, reference, recorded, kept):
-            return replace(report, first_wrong=_name(ops[wrong - 1], confirmed, built))
-    return report
+            start, right = max(middle - _OVERLAP_OPS, 0), middle
+    suspect = ops[wrong - 1]
+    cuts = (frozenset(neighbourhood([suspect], depth)) for depth in _PRODUCER_DEPTHS)
+    for cut in dict.fromkeys(cuts):
+        if evidence := fault_of(cut):
+            return suspect, evidence
+    return None
 
 
 def _quickest_like(reference: Reference, call: CallUnderTest) -> Reference:
-    """The evaluation needs no code generation, so it stands in wherever it sees the fault too."""
+    """Return the float64 evaluation if it sees the fault too, as it needs no code generation."""
     exact = call.built.high_precision
     is_seen = reference == exact or call.compare(exact).verdict is RunVerdict.DIFFERS
     return exact if is_seen else reference
@@ -73,7 +95,7 @@ def _quickest_like(reference: Reference, call: CallUnderTest) -> Reference:
 def _fault_of_cut(
     whole: CallUnderTest, reference: Reference, recorded: Recording, ops: Collection[Op]
 ) -> RunReport | None:
-    """The report on these ops alone, if they give a wrong result."""
+    """Compile and run these ops alone, and return the report if their result is wrong."""
     built = whole.built
     cut = built.program.edited(lambda f: keep_slice(f, {op.id for op in ops}, recorded))
     executable = built.tested.prepare(cut, built.scope) if cut.results else None
@@ -90,7 +112,8 @@ def _fault_of_cut(
     return report if report and report.verdict is RunVerdict.DIFFERS else None
 
 
-def _name(op: Op, confirmed: RunReport, whole: BuiltProgram) -> WrongValue:
+def _describe(op: Op, confirmed: RunReport, whole: BuiltProgram) -> WrongValue:
+    """Say where the op is in the user's source and in which dispatch, and how it is wrong."""
     program = whole.program
     source = SourceMap(program.case, program.unedited or program.module).describe(op)
     body = [label(inner) for block in op.blocks() for inner in block.ops if inner.results]
@@ -100,7 +123,7 @@ def _name(op: Op, confirmed: RunReport, whole: BuiltProgram) -> WrongValue:
 
 
 def _dispatch_of(op: Op, program: Program, scope: RunScope) -> str | None:
-    """The one dispatch of the whole program that the op went into, if there is just one."""
+    """Name the dispatch of the whole program that the op went into, if there is just one."""
     ids = {inner.id for inner in op.walk()}
     flags = ("--compile-to=flow", "--mlir-print-debuginfo", *elide_larger_than(16))
     with scratch_dir() as folder:
@@ -112,11 +135,10 @@ def _dispatch_of(op: Op, program: Program, scope: RunScope) -> str | None:
     if loaded is None:
         return None
     module, origins = loaded
-    names = [
-        symbol_name(export)
-        for export in module.walk()
-        if export.name == "flow.executable.export"
-        and export.parent
-        and any(ids.intersection(origins[inner.id]) for inner in export.parent.walk())
-    ]
+    names = []
+    for export in module.walk():
+        if export.name != "flow.executable.export" or export.parent is None:
+            continue
+        if any(ids.intersection(origins[inner.id]) for inner in export.parent.walk()):
+            names.append(symbol_name(export))
     return names[0] if len(names) == 1 else None

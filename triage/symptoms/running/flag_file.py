@@ -26,9 +26,11 @@ _PRINT_ALL = "--output_max_element_count=1000000"
 
 @dataclass(frozen=True)
 class RunsFlagFile(Fails):
-    """`flags` name files in `folder`. They were written for the case `made_for`, as is `runtime`.
+    """The symptom that `replay` uses for a run: `iree-run-module` itself compares the results.
 
-    A control brings its own runtime, and its own device if it has another target.
+    `flags` are those of `run.flags`, and name files in `folder`. They and the `runtime` belong to
+    the case `made_for`. A case with another compiler is run with that compiler's runtime, and one
+    with another target on that target's device.
     """
 
     flags: Flags
@@ -59,7 +61,8 @@ class RunsFlagFile(Fails):
                 return Trial(outcome, _failure_of(outcome))
             # Older runtimes take NaN for any number, so the results are looked at too.
             expected = [flag for flag in self.flags if flag_name(flag) == "expected_output"]
-            if expected and not any(_NAN.search(f) or "@" in f or "ignored" in f for f in expected):
+            may_expect_nan = any(_NAN.search(f) or "@" in f or "ignored" in f for f in expected)
+            if expected and not may_expect_nan:
                 bare = Flags([*(f for f in self.flags if f not in expected), _PRINT_ALL])
                 printed = self._run(case, bare, built, limits)
                 if _NAN.search(printed.output):
@@ -67,7 +70,7 @@ class RunsFlagFile(Fails):
         return Trial(outcome, None)
 
     def judge(self, trial: Trial) -> Verdict:
-        """The runtime does not tell the ways of being wrong apart as triage does."""
+        """Take any mismatch as the same wrong result, as the runtime tells no kinds apart."""
         seen, wanted = trial.failure, self.failure
         if seen and wanted and seen.kind is wanted.kind and MISMATCH in trial.outcome.output:
             return Verdict.SAME

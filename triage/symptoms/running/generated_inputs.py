@@ -1,4 +1,4 @@
-"""Inputs for a function that the user gave none for, on which it has a defined result."""
+"""Generates inputs for a function, aiming at ones on which its result is defined."""
 
 import math
 from collections.abc import Iterator
@@ -17,13 +17,15 @@ from triage.symptoms.running.user_inputs import UnfitData
 # programs that the first does not suit: those with windows, and those that broadcast.
 DYNAMIC_SIZE = 4
 _DYNAMIC_SIZES = (DYNAMIC_SIZE, 32, 1)
+# Integers stay below this unless an op needs less. It fits every type of 8 bits or more.
 _INTEGER_LIMIT = 100
-_MOST_ELEMENTS = 1 << 28
+# A generated tensor is drawn in float64, so this many elements take 2 GiB.
+_MAX_ELEMENTS = 1 << 28
 
 
 @dataclass(frozen=True)
 class Range:
-    """Where numbers are drawn from. Integers stay below their `limit`, and any that an op sets."""
+    """The interval that floats are drawn from, and the one for integers, which excludes `limit`."""
 
     lowest: float
     highest: float
@@ -31,14 +33,18 @@ class Range:
     limit: int = _INTEGER_LIMIT
 
 
-BOTH_SIGNS, POSITIVE = Range(-2, 2), Range(0.1, 0.9, least_integer=1)
-# After those for most programs, and for logarithms, roots and divisors: one for `acosh` and for
-# integers whose limit is not known, and one for indices that are added to others.
-_RANGES = (BOTH_SIGNS, POSITIVE, Range(1.1, 2, least_integer=1, limit=2), Range(0.1, 0.9, limit=1))
+BOTH_SIGNS = Range(-2, 2)
+POSITIVE = Range(0.1, 0.9, least_integer=1)
+_RANGES = (
+    BOTH_SIGNS,  # for most programs
+    POSITIVE,  # for logarithms, roots and divisors
+    Range(1.1, 2, least_integer=1, limit=2),  # for `acosh`, and integers whose limit is not known
+    Range(0.1, 0.9, limit=1),  # for indices that are added to others
+)
 
 
 def generated_inputs(program: Program) -> Iterator[tuple[Tensor, ...]]:
-    """Seeded choices, the most telling first."""
+    """Yield sets of inputs, starting with those most likely to show a fault. They are seeded."""
     types = program.arguments
     is_dynamic = any(None in (type.sizes or ()) for type in types)
     for size in _DYNAMIC_SIZES if is_dynamic else _DYNAMIC_SIZES[:1]:
@@ -50,18 +56,24 @@ def generated_inputs(program: Program) -> Iterator[tuple[Tensor, ...]]:
 
 
 def generate(type: ValueType, seed: int, dynamic_size: int, limit: int, numbers: Range) -> Tensor:
-    """Integers repeat as little as they can, so that they serve as the indices of a scatter."""
+    """Draw a tensor of this type, whose integers stay below `limit`.
+
+    Integers repeat as little as they can, so that they can serve as the indices of a scatter.
+    """
     if type.sizes is None or type.dtype is None:
         raise UnfitData(f"cannot generate an input of type {type.type}", "give each with --input")
     shape = tuple(dynamic_size if size is None else size for size in type.sizes)
-    if math.prod(shape) > _MOST_ELEMENTS:
+    if math.prod(shape) > _MAX_ELEMENTS:
         raise UnfitData(f"{type.type} is too large to generate", "give each input with --input")
     random = np.random.default_rng([seed, numbers is not BOTH_SIGNS])
     if type.dtype.kind == "b":
         return np.asarray(random.random(shape) < 0.5)
     if not is_inexact(type.dtype):
-        of_type = dynamic_size if type.type == "index" else 8 if type.dtype.kind == "V" else limit
-        limit = min(limit, numbers.limit, of_type)
+        limit = min(limit, numbers.limit)
+        if type.type == "index":
+            limit = min(limit, dynamic_size)
+        elif type.dtype.kind == "V":  # which is numpy's kind for a 4-bit integer
+            limit = min(limit, 8)
         choices = random.permutation(np.arange(min(numbers.least_integer, limit - 1), limit))
         return converted(np.resize(choices, shape), type.dtype)
     drawn = random.uniform(numbers.lowest, numbers.highest, shape)
@@ -71,7 +83,12 @@ def generate(type: ValueType, seed: int, dynamic_size: int, limit: int, numbers:
 
 
 def integer_limits(program: Program, dynamic_size: int = DYNAMIC_SIZE) -> list[int]:
-    """For each argument, the smallest limit on any index or shift that it goes into."""
+    """Return the number that the integers of each argument must stay below.
+
+    Some ops limit an operand, as a gather limits its indices and a shift its amount. Each limit is
+    passed back along the use-def chains, through integers only, to the arguments. The smallest
+    limits go first, so a value that is reached twice keeps the smaller.
+    """
     arguments = program.function.body.arguments
     limits: dict[Value, int] = {}
     found = [limit for op in program.module.walk() for limit in limits_of(op)]
@@ -89,7 +106,10 @@ def integer_limits(program: Program, dynamic_size: int = DYNAMIC_SIZE) -> list[i
 
 
 def _origins(value: Value, arguments: list[Value]) -> list[Value]:
-    """The values that it may be made from. Those of another function may be any `arguments`."""
+    """List the values that this one may be computed from.
+
+    The argument of a called function is taken to come from any of the entry function's `arguments`.
+    """
     if not isinstance(value.owner, Block):
         op = value.producer
         return inputs_of(op) if op and not op.name.endswith((".dim", ".Shape", ".size.int")) else []

@@ -1,7 +1,8 @@
-"""Brings the sides of a check out of the branches and loops that it is in, as their results.
+"""Makes the branches and loops around a check yield its operands, so that they can be returned.
 
-A branch that is not taken gives values that pass. A loop carries the sides round, and an element
-that has failed is kept. Globals would be simpler, but IREE 3.14 miscompiles stores in loops.
+A branch that is not taken yields values that pass the check. A loop carries the operands from one
+iteration to the next, and keeps each element once it has failed. Globals would be simpler, but IREE
+3.14 miscompiles stores in loops.
 """
 
 import re
@@ -13,14 +14,18 @@ from triage.numerics.tensors import ValueType
 from triage.numerics.tolerance import Tolerance
 
 _BRANCHES, _LOOP = ("scf.if", "tosa.cond_if", "stablehlo.if", "stablehlo.case"), "scf.for"
-# For integers and for floats, the op and its predicate. The last two are true for NaN.
+# The op and the number of its predicate, first for integers and then for floats: eq and oeq, ne and
+# une, sgt and ugt. The unordered ones are true for NaN, so that a NaN fails its check.
 _EQUAL = ("arith.cmpi", 0), ("arith.cmpf", 1)
 _NOT_EQUAL = ("arith.cmpi", 1), ("arith.cmpf", 13)
 _GREATER = ("arith.cmpi", 4), ("arith.cmpf", 9)
 
 
-def ops_around(check: Op, outermost: Collection[Block | None]) -> list[Op] | None:
-    """Those up to one of the `outermost` blocks. `None` if the sides cannot be brought there."""
+def enclosing_ops(check: Op, outermost: Collection[Block | None]) -> list[Op] | None:
+    """List the ops around a check, innermost first, up to one of the `outermost` blocks.
+
+    Return `None` if the check's operands cannot be yielded through them.
+    """
     around = []
     for op in check.ancestors():
         around.append(op)
@@ -33,39 +38,43 @@ def ops_around(check: Op, outermost: Collection[Block | None]) -> list[Op] | Non
     return around[1:] if len(around) == 1 or (can_carry and is_known) else None
 
 
-def brought_out(
-    check: Op, sides: list[Value], tolerance: Tolerance, around: list[Op]
+def yield_operands(
+    check: Op, operands: list[Value], tolerance: Tolerance, around: list[Op]
 ) -> list[Value]:
-    """The results of the last op `around` the check that stand for its `sides`."""
-    if around and not shaped(sides[0].type):  # some branches give only tensors
-        sides = [_make(check, "tensor.from_elements", f"tensor<{sides[0].type}>", sides[0])]
-    block, type = check.block, sides[0].type
+    """Yield a check's operands through the ops `around` it, and return them as seen outside."""
+    if around and not shaped(operands[0].type):  # some branches give only tensors
+        operands = [
+            _make(check, "tensor.from_elements", f"tensor<{operands[0].type}>", operands[0])
+        ]
+    block, type = check.block, operands[0].type
     passing = 0 if check.name.endswith("false") else 1
     for op in around:
         assert block is not None
-        start = [_constant(op, type, passing)] * len(sides)
+        start = [_constant(op, type, passing)] * len(operands)
         if op.name == _LOOP:
             op.set_operands([*op.operands, *start])
-            end, earlier = block.ops[-1], [block.add_argument(type) for _ in sides]
-            has_failed = _fails(end, check.name, earlier, tolerance)
-            pairs = zip(earlier, sides, strict=True)
-            sides = [_make(end, "arith.select", type, has_failed, old, new) for old, new in pairs]
+            end, earlier = block.ops[-1], [block.add_argument(type) for _ in operands]
+            has_failed = _failing_elements(end, check.name, earlier, tolerance)
+            pairs = zip(earlier, operands, strict=True)
+            operands = [
+                _make(end, "arith.select", type, has_failed, old, new) for old, new in pairs
+            ]
         for region in op.regions:
             if not region.blocks:  # an scf.if with no else
                 region.blocks.append(Block(region))
                 region.blocks[0].insert(0, Op("scf.yield"))
             end = region.blocks[0].ops[-1]
-            end.set_operands([*end.operands, *(sides if region is block.region else start)])
-        block, sides = op.block, [Value(type, op) for _ in sides]
-        op.results += sides
-    return sides
+            end.set_operands([*end.operands, *(operands if region is block.region else start)])
+        block, operands = op.block, [Value(type, op) for _ in operands]
+        op.results += operands
+    return operands
 
 
-def _fails(before: Op, check: str, sides: list[Value], tolerance: Tolerance) -> Value:
-    """Which elements fail the check."""
-    type, shape = sides[0].type, shaped(sides[0].type)
+def _failing_elements(before: Op, check: str, operands: list[Value], tolerance: Tolerance) -> Value:
+    """Insert ops that compute the mask of the elements which fail the check, and return it."""
+    type, shape = operands[0].type, shaped(operands[0].type)
     assert shape is not None
-    left, right = sides if len(sides) == 2 else (sides[0], _constant(before, type, 0))
+    left, right = operands if len(operands) == 2 else (operands[0], _constant(before, type, 0))
     predicates = _EQUAL if check.endswith("true") else _NOT_EQUAL
     if "almost" in check:
         size = _make(before, "math.absf", type, right)

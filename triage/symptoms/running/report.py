@@ -1,4 +1,4 @@
-"""What came of running a program."""
+"""The report of a run: its verdict, the evidence for it, and its JSON."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -49,9 +49,10 @@ class ReferenceResult:
 
 @dataclass(frozen=True, eq=False)
 class WrongValue:
-    """The first op whose result is wrong although what goes into `cut` is right.
+    """The first op that gives a wrong result from right operands.
 
-    `cut` is that op with as few before it as the fault needs, and `difference` is its own.
+    `cut` is a program of that op and as few producers as the fault needs. `difference` is between
+    the results of the cut on the faulty build and on the reference.
     """
 
     op_id: int
@@ -72,12 +73,15 @@ class WrongValue:
 
 @dataclass(frozen=True, eq=False)
 class RunReport:
-    """The verdict on one call of a function, or the worst of several `calls`.
+    """The verdict on one call of a function, or the worst verdict of several `calls`.
 
-    `reference` can be run, and gives what is `expected`, within what is `allowed`. `recorded` has
-    its values, where they were needed. `asked` has every reference that was tried. Of the `total`
-    elements, some were `compared`, and `allowance` is as in `Judgement`. `remedy` says what would
-    settle an inconclusive verdict.
+    `expected` has the right results, and `allowed` how far each element may be from them.
+    `reference` gives those results and can run edited programs too; `recorded` has its intermediate
+    values, if they were needed. `reference_results` lists every reference that was tried.
+
+    `is_steady` says that all runs of the build gave the same results. Of the `total` elements, some
+    were `compared`, and `allowance` is as in `Judgement`. `remedy` tells the user what would decide
+    an inconclusive verdict.
     """
 
     verdict: RunVerdict
@@ -111,7 +115,7 @@ class RunReport:
         )
 
     def shows_in(self, execution: Execution) -> bool:
-        """Whether another run on the same inputs has the fault too."""
+        """Say whether another run on the same inputs has this report's fault too."""
         if execution.results is None or self.verdict is RunVerdict.FAILS:
             return execution.results is None and self.verdict is RunVerdict.FAILS
         return bool(differences(execution.results, self.expected, self.allowed))
@@ -137,11 +141,14 @@ class RunReport:
 
 
 def worst_of(reports: Sequence[RunReport]) -> RunReport:
-    """It counts the elements of them all. A call that returns nothing spoils no verdict."""
-    telling = [r for r in reports if r.total or r.verdict is not RunVerdict.NO_REFERENCE]
+    """Return the worst report, with the counts of all of them.
+
+    A call that returns nothing has no reference, but that does not spoil the other calls' verdict.
+    """
+    with_results = [r for r in reports if r.total or r.verdict is not RunVerdict.NO_REFERENCE]
     allowances = [report.allowance for report in reports if report.allowance is not None]
     return replace(
-        max(telling or reports, key=lambda report: report.verdict.rank),
+        max(with_results or reports, key=lambda report: report.verdict.rank),
         compared=sum(report.compared for report in reports),
         total=sum(report.total for report in reports),
         allowance=max(allowances, default=None),
@@ -151,6 +158,6 @@ def worst_of(reports: Sequence[RunReport]) -> RunReport:
 
 @dataclass(frozen=True)
 class RunTrial(Trial):
-    """`run` is `None` if the program did not compile."""
+    """A trial of a program that is run. `run` is `None` if the program did not compile."""
 
     run: RunReport | None = None

@@ -1,4 +1,4 @@
-"""The program compiles, and then fails or gives a wrong result."""
+"""The symptoms of a program that compiles, and then fails or gives a wrong result."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -30,13 +30,15 @@ from triage.symptoms.running.user_inputs import UnfitData
 from triage.symptoms.symptom import Symptom, Traits, Verdict
 from triage.system.process import Limits
 
-# The evaluation of a program may take this many times as long as its compile, or the least.
-_EVALUATION_FACTOR, _LEAST_EVALUATION_SECONDS = 40, 60.0
+# The float64 evaluation may take this many times as long as the compile, and at least so many
+# seconds. The compile's time stands for the size of the program and the speed of the machine.
+_EVALUATION_TIMEOUT_FACTOR = 40
+_MIN_EVALUATION_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
 class RunSymptom(Symptom):
-    """What every symptom that runs the program shares. Its trials are `RunTrial`s."""
+    """The base class of the symptoms that run the program. Their trials are `RunTrial`s."""
 
     settings: RunSettings
 
@@ -100,14 +102,18 @@ class Runs(RunSymptom):
         return trial_of(worst_of(reports), scope)
 
     def pinned_to(self, trial: Trial) -> RunSymptom:
-        """For trying other flags and releases on the same program, at one compile each."""
+        """Return a symptom that looks for this fault in other builds, at one compile each."""
         report = report_of(trial)
         if report is None or not report.verdict.is_fault:
             return self
         return StillRuns(self.settings, report, failure=trial.failure)
 
     def _reports(self, case: Case, scope: RunScope) -> Iterator[RunReport | Trial | None]:
-        """One for each call. If nothing can be run, it gives the compile that failed, if any."""
+        """Yield a report for each call.
+
+        If the program cannot be run, yield the failed compile, or `None` if what failed was not a
+        compile of the user's own text.
+        """
         settings = self.settings
         programs = load_programs(
             case, settings.data.function, needs_one=bool(settings.data.data_sets)
@@ -140,7 +146,7 @@ class Runs(RunSymptom):
                 )
 
     def _good_build(self, tested: Build) -> Build | None:
-        """The one that the user named. What they leave out is as in the build under test."""
+        """Return the build that `--good-flags` or `--good-compiler` names, if there is one."""
         good = self.settings.good
         if good is None:
             return None
@@ -151,33 +157,26 @@ class Runs(RunSymptom):
 
 @dataclass(frozen=True)
 class StillRuns(RunSymptom):
-    """Holds another build to the inputs, the outputs and the bounds of the `first` report."""
+    """Checks another build against the inputs, outputs and error bounds of the `first` report."""
 
     first: RunReport
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> RunTrial:
         first, scope = self.first, self.scope_for(limits)
         # It is the same program, so it need not be read again.
-        is_whole = len(parts := case.parts()) == 1
-        case = parts[0] if is_whole else replace(parts[0], ir=first.program.case.ir)
-        program, tested = (
-            replace(first.program, case=case),
-            first.tested.like(case.flags, case.toolchain),
-        )
+        parts = case.parts()
+        case = parts[0] if len(parts) == 1 else replace(parts[0], ir=first.program.case.ir)
+        program = replace(first.program, case=case)
+        tested = first.tested.like(case.flags, case.toolchain)
         trial, executable = tested.compile(program, scope)
         if executable is None:
             return RunTrial(trial.outcome, trial.failure, scope.compiles)
-        built = BuiltProgram(
-            program, tested, executable, scope, high_precision_for(tested, trial, limits)
-        )
-        return trial_of(
-            self._examine(
-                CallUnderTest(built, first.inputs, first.has_generated_inputs, runs=RUNS)
-            ),
-            scope,
-        )
+        exact = high_precision_for(tested, trial, limits)
+        built = BuiltProgram(program, tested, executable, scope, exact)
+        call = CallUnderTest(built, first.inputs, first.has_generated_inputs, runs=RUNS)
+        return trial_of(self._compare_with_first(call), scope)
 
-    def _examine(self, call: CallUnderTest) -> RunReport:
+    def _compare_with_first(self, call: CallUnderTest) -> RunReport:
         first = self.first
         if call.has_failed:
             try:
@@ -192,12 +191,13 @@ class StillRuns(RunSymptom):
 
 
 def high_precision_for(build: Build, compiled: Trial, limits: Limits) -> HighPrecision:
-    """The evaluation with that build's front end, for a program that took so long to compile."""
-    seconds = max(_EVALUATION_FACTOR * compiled.outcome.seconds, _LEAST_EVALUATION_SECONDS)
+    """Return the float64 reference that uses this build's front end, with a fitting time limit."""
+    seconds = max(_EVALUATION_TIMEOUT_FACTOR * compiled.outcome.seconds, _MIN_EVALUATION_SECONDS)
     return HighPrecision(build.flags, build.toolchain, min(seconds, limits.seconds))
 
 
 def trial_of(report: RunReport, scope: RunScope) -> RunTrial:
+    """Turn the report of a run into the trial that commands work with."""
     doubt = None
     if report.verdict is RunVerdict.INCONCLUSIVE:
         name = report.program.case.name
@@ -206,11 +206,12 @@ def trial_of(report: RunReport, scope: RunScope) -> RunTrial:
 
 
 def report_of(trial: Trial) -> RunReport | None:
-    """`None` if the program was not run."""
+    """Return the report of a trial's run, or `None` if the program was not run."""
     return trial.run if isinstance(trial, RunTrial) else None
 
 
 def failure_of(report: RunReport) -> Failure | None:
+    """Return the failure that a report shows, or `None` if it shows no fault."""
     if report.verdict is RunVerdict.FAILS:
         return run_failure(report.outcome.output, report.outcome.status, report.outcome.exceeded)
     if report.verdict is not RunVerdict.DIFFERS:
@@ -219,7 +220,11 @@ def failure_of(report: RunReport) -> Failure | None:
 
 
 def _not_run(case: Case, compiled: Trial | None, scope: RunScope) -> RunTrial:
-    """If the input compiles as it is, then only our own copy of it does not, which is no pass."""
+    """Return the trial for a case that was not run because some compile of it failed.
+
+    If the user's own text compiles, only our rewritten copy failed. That is inconclusive, not a
+    pass.
+    """
     trial = compiled or run_trial(case, scope.limits)
     doubt = Inconclusive(
         f"{case.name} compiles, but not once it has been printed again with its checks as results",

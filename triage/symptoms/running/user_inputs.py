@@ -13,7 +13,7 @@ class UnfitData(TriageError):
 
 
 def fit_inputs(program: Program, given: Sequence[Tensor]) -> tuple[Tensor, ...]:
-    """In the function's own element types."""
+    """Check the user's inputs against the function's arguments, and convert them to those types."""
     _require_count(program.name, "--input", len(given), program.arguments, "takes")
     may_be_narrower = {"float64": "float32"}  # the compiler demotes these
     if program.case.flags.value("iree-input-demote-i64-to-i32") in ("", "true", "1"):
@@ -34,7 +34,10 @@ def fit_inputs(program: Program, given: Sequence[Tensor]) -> tuple[Tensor, ...]:
 def fit_expected(
     function: str, types: Sequence[ValueType], given: Sequence[Tensor | None]
 ) -> tuple[Tensor | None, ...]:
-    """They may have been computed in a wider type than the results have."""
+    """Check expected outputs against the result types, and convert them to those types.
+
+    The user may have computed them in a wider type than the results have.
+    """
     _require_count(function, "--expected-output", len(given), types, "returns")
     fitted: list[Tensor | None] = []
     for at, (value_type, tensor) in enumerate(zip(types, given, strict=True)):
@@ -49,13 +52,15 @@ def fit_expected(
 
 
 def _reinterpreted(tensor: Tensor, dtype: DType | None) -> Tensor:
-    """The runtime ignores signs, and an `.npy` file keeps only the width of a type such as bf16."""
+    """View the tensor's bytes as `dtype`, where its own type says too little.
+
+    The runtime ignores signs, and an `.npy` file keeps only the width of a type such as bf16.
+    """
     if dtype is None or dtype.itemsize != tensor.dtype.itemsize:
         return tensor
     is_opaque = not tensors.is_supported(tensor.dtype) and not tensors.is_native(dtype)
-    return (
-        tensor.view(dtype) if is_opaque or {tensor.dtype.kind, dtype.kind} == {"i", "u"} else tensor
-    )
+    differs_in_sign = {tensor.dtype.kind, dtype.kind} == {"i", "u"}
+    return tensor.view(dtype) if is_opaque or differs_in_sign else tensor
 
 
 def _require_count(
@@ -65,8 +70,9 @@ def _require_count(
         listed = ", ".join(value_type.type for value_type in types[:8]) + (
             ", …" if len(types) > 8 else ""
         )
+        noun = "value" if len(types) == 1 else "values"
         raise UnfitData(
-            f"{function} {verb} {len(types)} value{'s' * (len(types) != 1)}, not {count}",
+            f"{function} {verb} {len(types)} {noun}, not {count}",
             f"give one {option} for each of: {listed}" if types else f"leave out {option}",
         )
 
@@ -82,7 +88,7 @@ def _require_fit(name: str, tensor: Tensor, value_type: ValueType, is_right_type
 
 
 def fits(program: Program, inputs: Sequence[Tensor | None]) -> bool:
-    """Whether its arguments take these as they are."""
+    """Say whether the function's arguments take these tensors without any conversion."""
     return len(inputs) == len(program.arguments) and all(
         tensor is not None
         and value_type.has_room_for(tensor.shape)

@@ -1,4 +1,9 @@
-"""Reduces a program that goes wrong when it is run: its ops, its shapes, its flags, its data."""
+"""Reduces a program that goes wrong when it is run.
+
+The steps are: record the program's values on the reference; start from the cut around the first
+wrong value, if one was found; reduce ops and shapes, running each candidate on the recorded values;
+drop flags; and simplify the inputs.
+"""
 
 import bisect
 from dataclasses import replace
@@ -34,7 +39,8 @@ from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 from triage.system.scratch import scratch_dir
 
-# Misses after which a reducer rests. A trial here costs two compiles.
+# A reducer is set aside after this many rejected edits. That is few, because each trial
+# here costs two compiles: one for the faulty build, and one for the reference.
 _MAX_MISSES = 6
 
 
@@ -50,10 +56,10 @@ def plan(start: Start) -> Plan:
             "not reduced",
         )
     whole = replace(_state(first.program, start.initial), may_have_unrelated_ops=True)
-    return Plan(whole, partial(_follow, first, start.initial))
+    return Plan(whole, partial(_carry_out, first, start.initial))
 
 
-def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
+def _carry_out(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     symptom = initial.oracle.symptom
     assert isinstance(symptom, RunSymptom)
     scope = symptom.scope_for(initial.limits)
@@ -74,7 +80,7 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     state = shrinker.resumed(state, shrinker.oracle)
     shrinker.offer(state)
 
-    def settle() -> None:
+    def simplify_inputs() -> None:
         with shrinker.progress.unlimited.bound():
             _simplify_inputs(
                 recorded, shrinker, not first.has_generated_inputs or may_have_data(initial.case)
@@ -83,13 +89,13 @@ def _follow(first: RunReport, initial: InitialRun, shrinker: Shrinker) -> None:
     try:
         _reduce(state, shrinker)
     except OutOfTime:
-        settle()
+        simplify_inputs()
         raise
-    settle()
+    simplify_inputs()
 
 
 def _state(program: Program, initial: InitialRun) -> ReductionState:
-    """Its ops get the ids that they have in the input as the other steps know it."""
+    """Make the state of a reduction from a program, with the op ids that the initial run uses."""
     first = report_of(initial.first)
     assert first is not None
     twins = zip(
@@ -118,7 +124,7 @@ def _reduce(state: ReductionState, shrinker: Shrinker) -> None:
 
 
 def _simplify_inputs(recorded: RecordedRuns, shrinker: Shrinker, is_private: bool) -> None:
-    """The tags make way for the inputs themselves, which are simplified while there is time."""
+    """Replace the tags in the best IR by concrete inputs, and simplify those if there is time."""
     state, progress, limits = shrinker.best, shrinker.progress, shrinker.oracle.runner.limits
     progress.begin("simplify the data")
     with scratch_dir() as folder:
@@ -146,15 +152,15 @@ def _simplify_inputs(recorded: RecordedRuns, shrinker: Shrinker, is_private: boo
         shrinker.oracle = shrinker.oracle.with_symptom(replace(recorded, inputs=report.inputs))
         if not report.outcome.exceeded:
             simple, synthetic = simplify(report.inputs, report.program.arguments, shows, is_private)
-            settled = replace(
+            simplified = replace(
                 recorded, inputs=simple, synthetic=None if progress.is_late() else synthetic
             )
-            shrinker.oracle = shrinker.oracle.with_symptom(settled)
+            shrinker.oracle = shrinker.oracle.with_symptom(simplified)
         progress.count_compiles(scope.compiles)
 
 
 def without_threads(first: RunReport, scope: RunScope) -> RunReport:
-    """An error that needs no threads is shown without: with them, the runtime may deadlock."""
+    """Move a runtime error to `local-sync` if it shows there too. With threads, it may deadlock."""
     if first.verdict is not RunVerdict.FAILS or first.outcome.status != 1:
         return first
     if first.tested.device != THREADED or not first.is_steady:
@@ -168,7 +174,10 @@ def without_threads(first: RunReport, scope: RunScope) -> RunReport:
 
 
 def starting_point(first: RunReport, scope: RunScope) -> tuple[Program, Recording]:
-    """Values come from the reference, as returning them changes what the faulty build fuses."""
+    """Return the program to start reducing from, and its recorded values.
+
+    The values come from the reference, since returning them changes what the faulty build fuses.
+    """
     program, recorded = first.program, first.recorded
     is_recorded = recorded is not None and len(recorded) > len(first.inputs)
     if first.reference and not is_recorded:
@@ -190,7 +199,7 @@ def starting_point(first: RunReport, scope: RunScope) -> tuple[Program, Recordin
 
 
 def _recorded_up_to_failure(first: RunReport, scope: RunScope) -> Recording:
-    """The values of the longest start of the program that the faulty build gets through."""
+    """Record the longest prefix of the program that the faulty build runs, found by bisection."""
     program, found = first.program, arguments_of(first.program, first.inputs)
     values = recordable(program) if is_pure(program.function) else []
 

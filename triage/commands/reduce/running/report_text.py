@@ -12,14 +12,20 @@ from triage.references.build import Build
 from triage.symptoms.running.report import RunReport
 from triage.system.inert import code_block, code_span
 
-_SHOWN_NUMBERS, _SHOWN_INPUTS = 12, 4
+# Enough to check a simplified repro by hand, in about one line of a terminal for each tensor.
+_SHOWN_NUMBERS = 12
+_SHOWN_INPUTS = 4
 
 
 def report_part(
     reduced: Reduced, first: RunReport, last: RunReport, control: Build | None, rate: float | None
 ) -> Part:
-    """`first` is the report on the input, and `last` that on the repro, which `control` passes."""
-    lines = list(_values(last))
+    """Describe the fault for the README, `report.json` and the terminal.
+
+    `first` is the report on the user's input, and `last` the one on the repro. `control` is a build
+    that runs the repro rightly. `rate` is the share of the runs in which a flaky fault showed.
+    """
+    lines = list(value_lines(last))
     happened = [code_block("\n".join(f"{label:9}{text}" for label, text in lines), "text")]
     run = {**first.to_json(), "repro": last.to_json()}
     fields: dict[str, Any] = {"run": run, "failure_rate": rate}
@@ -55,7 +61,8 @@ def report_part(
     )
 
 
-def _values(report: RunReport) -> Iterator[tuple[str, str]]:
+def value_lines(report: RunReport) -> Iterator[tuple[str, str]]:
+    """Yield a label and the first numbers for each input, and for the first wrong result."""
     for at, tensor in enumerate(report.inputs[:_SHOWN_INPUTS]):
         yield f"input {at}", _spell(tensor)
     for difference in report.differences[:1]:
@@ -65,10 +72,13 @@ def _values(report: RunReport) -> Iterator[tuple[str, str]]:
 
 def _spell(tensor: Tensor) -> str:
     numbers = [spell_number(number) for number in tensor.reshape(-1)[:_SHOWN_NUMBERS]]
-    return f"{spell_type(tensor)}={','.join(numbers)}{',…' * (tensor.size > _SHOWN_NUMBERS)}"
+    if tensor.size > _SHOWN_NUMBERS:
+        numbers.append("…")
+    return f"{spell_type(tensor)}={','.join(numbers)}"
 
 
 def _describe(reference: Build, tested: Build) -> str:
+    """Say how a right build differs from the one under test: in version, in flags or in both."""
     flags = shlex.join(reference.flags) if reference.flags != tested.flags else ""
     is_other = reference.toolchain != tested.toolchain
     version = f"version {reference.toolchain.version}" if is_other else ""

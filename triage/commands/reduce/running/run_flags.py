@@ -1,4 +1,8 @@
-"""Makes the bundle's part for a run, and tries its `run.flags` on both sides."""
+"""Writes a bundle's `run.flags`, with which `iree-run-module` alone shows the fault.
+
+Releases differ in how they read values and compare results. So several forms of the file are tried,
+and the first is kept that passes on a right build and fails on the faulty one.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -28,17 +32,20 @@ from triage.system.inert import code_block
 from triage.system.process import Outcome
 from triage.system.scratch import scratch_dir
 
-_QUOTED_CHARACTERS = 3000
+_MAX_QUOTED_CHARACTERS = 3000
 
 Files = Mapping[str, str | bytes | Path]
-_BLIND = (
+_RUNTIME_MISSES_FAULT = (
     "This release's `iree-run-module` takes the wrong result for the expected one, as the older "
     f"ones do with NaN. Delete the expected outputs from `{RUN_FLAGS}` to see the result."
 )
 
 
 def run_flags_part(reduced: Reduced) -> Part | None:
-    """`None` if the repro does not show the fault, which its confirmation will say."""
+    """Return the bundle's part for a run: `run.flags`, the files that it names, and their text.
+
+    Return `None` if the repro does not show the fault. The bundle's confirmation reports that.
+    """
     symptom = reduced.oracle.symptom
     verdict, trial = reduced.oracle.run(reduced.result.repro)
     report = report_of(trial)
@@ -53,23 +60,28 @@ def run_flags_part(reduced: Reduced) -> Part | None:
     rate = None
     if runs > 1:
         rate = max(sum(report.shows_in(bad.run(report.inputs)) for _ in range(runs)), 1) / runs
-    choices = list(_choices(report, symptom, bad, good))
+    choices = list(_file_sets(report, symptom, bad, good))
     passing = [files for files in choices if good is None or _passes(good, files)]
-    telling = next((files for files in passing if _shows(report, bad, files, 4 * runs - 3)), None)
-    files = telling or (passing or choices)[0]
+    tries = 1 if runs == 1 else 4 * runs  # a flaky fault must not be missed by chance
+    showing_fault = next((files for files in passing if _shows(report, bad, files, tries)), None)
+    files = showing_fault or (passing or choices)[0]
     part = report_part(reduced, symptom.first, report, control, rate)
-    steps = part.steps if telling else (_BLIND, *part.steps)
-    if len(text := str(files[RUN_FLAGS])) <= _QUOTED_CHARACTERS:
+    steps = part.steps if showing_fault else (_RUNTIME_MISSES_FAULT, *part.steps)
+    text = str(files[RUN_FLAGS])
+    if len(text) <= _MAX_QUOTED_CHARACTERS:
         steps = (f"`{RUN_FLAGS}` is:", code_block(text, "text"), *steps)
     real = _real_values(report, symptom, reduced.result.has_data)
     shipped = tuple(
-        BundleFile(name, _labelled(name, content, real)) for name, content in files.items()
+        BundleFile(name, _as_run_data(name, content, real)) for name, content in files.items()
     )
     return replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
 
 
 def _real_values(report: RunReport, symptom: RecordedRuns, has_weights: bool) -> RealValues:
-    """Results that a reference computed tell no more than the numbers that went into them."""
+    """Count the user's own numbers that `run.flags` would hold, and say if the fault needs them.
+
+    Results that a reference computed are not counted, as they tell no more than their inputs do.
+    """
     is_private = has_weights or not symptom.first.has_generated_inputs
     is_as_given = report.inputs is symptom.first.inputs
     if not is_private or (is_as_given and symptom.first.has_generated_inputs):
@@ -83,8 +95,8 @@ def _real_values(report: RunReport, symptom: RecordedRuns, has_weights: bool) ->
     return RealValues(sum(map(count_real_numbers, real)), are_needed=synthetic is not None)
 
 
-def _labelled(name: str, content: str | bytes | Path, real: RealValues) -> RunData:
-    """The values of a call are counted once, for the flag file that spells or names them."""
+def _as_run_data(name: str, content: str | bytes | Path, real: RealValues) -> RunData:
+    """Label a file for the privacy check. The call's values are counted once, for `run.flags`."""
     if name.startswith("parameters-"):
         return RunData(content, RealValues.many(are_needed=True))
     return RunData(content, real if name == RUN_FLAGS else RealValues())
@@ -93,7 +105,7 @@ def _labelled(name: str, content: str | bytes | Path, real: RealValues) -> RunDa
 def _right_build(
     report: RunReport, bad: Executable, scope: RunScope
 ) -> tuple[Build, Executable] | tuple[None, None]:
-    """One that gives the expected results: the reference, or else the first that is seen to."""
+    """Find a build that gives the expected results: the reference, or else the first that does."""
     if report.reference is None:
         return None, None
     others = (group[0] for group in build_groups(report.tested, report.program) if group)
@@ -107,20 +119,25 @@ def _right_build(
     return None, None
 
 
-def _choices(
+def _file_sets(
     report: RunReport, symptom: RecordedRuns, bad: Executable, good: Executable | None
 ) -> Iterator[Files]:
-    """Text first, which some releases misread, as they do the smallest f16 numbers."""
-    program, runs = report.program, report.verdict is RunVerdict.DIFFERS
-    lister = bad if runs else good
+    """Yield the forms of `run.flags`, each with the files that it names.
+
+    Values are written as text first. Raw files follow, because some releases misread text, as they
+    do the smallest f16 numbers.
+    """
+    program, returns = report.program, report.verdict is RunVerdict.DIFFERS
+    lister = bad if returns else good
     types = lister.result_types(report.inputs) if lister else {}
-    got = bad.run(report.inputs).results if runs else None
+    got = bad.run(report.inputs).results if returns else None
     # Only a build that returns says how the runtime names the types of the results.
     expected = bad.as_passed(report.expected) if lister else []
     if got:
         expected = [converted(right, own.dtype) for right, own in zip(expected, got, strict=True)]
     for at in {each.result for each in report.differences if each.is_of_shape} & set(types):
-        types[at] = spell_type(expected[at]).rpartition("x")[0] + "x" + types[at].rpartition("x")[2]
+        shape, element = spell_type(expected[at]).rpartition("x")[0], types[at].rpartition("x")[2]
+        types[at] = f"{shape}x{element}"
     runtime_flags = (*symptom.settings.runtime_flags, *symptom.settings.data.parameter_flags)
     flags, weights = _with_side_files(runtime_flags, ".parameter.named" in program.text)
     inputs = bad.as_passed(report.inputs)
@@ -136,7 +153,7 @@ def _choices(
 
 
 def _with_side_files(flags: Sequence[str], needs_weights: bool) -> tuple[list[str], Files]:
-    """The runtime's other flags, with the files that they name as the bundle has them."""
+    """Point the runtime's other flags at copies in the bundle, and return those files too."""
     kept = []
     files: dict[str, Path] = {}
     for flag in flags:
@@ -158,6 +175,8 @@ def _passes(good: Executable, files: Files) -> bool:
 
 
 def _shows(report: RunReport, bad: Executable, files: Files, runs: int) -> bool:
+    """Say whether these files show the report's fault on the faulty build, within so many runs."""
+
     def cause(outcome: Outcome) -> str:
         return run_failure(outcome.output, outcome.status, outcome.exceeded).signature
 
