@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.dialects.undefined import Hazard
-from triage.interpreter import EndlessLoop, Machine, Script
+from triage.interpreter import EndlessLoop, LoadedProgram, Machine
 from triage.interpreter.attributes import AffineMap, read_constant
 from triage.interpreter.values import from_bits, to_bits, wrapped
 from triage.ir.parser import parse
@@ -25,7 +25,7 @@ def evaluate(name, inputs, types, result, properties=""):
         "util.return"(%r) : ({result}) -> ()
       }}) : () -> ()
     }}) : () -> ()""")
-    machine = Machine(Script(module, None, None), Rounding())
+    machine = Machine(LoadedProgram(module, None, None), Rounding())
     return machine.evaluate("f", inputs)[0], {each.hazard for each in machine.undefined}
 
 
@@ -135,6 +135,6 @@ def test_a_while_loop_is_given_up_after_the_most_iterations():
         "util.return"() : () -> ()
       }) : () -> ()
     }) : () -> ()""")
-    machine = Machine(Script(module, None, None), Rounding(), most_iterations=10)
+    machine = Machine(LoadedProgram(module, None, None), Rounding(), most_iterations=10)
     with pytest.raises(EndlessLoop):
         machine.evaluate("f", [wrapped(np.array(1), "i1")])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triage.numerics.bounds import Envelope
+from triage.numerics.bounds import SampleSpread
 from triage.numerics.comparison import exceeding
 from triage.numerics.rounding import EXAGGERATION, FloatFormat, Rounding
 from triage.numerics.summation import add_up, contract, running_sums
@@ -24,10 +24,10 @@ DATA = {
 
 def allowed(compute, dtype, samples=32):
     exact = compute(Rounding()).astype(dtype)
-    envelope = Envelope(exact)
+    spread = SampleSpread(exact)
     for seed in range(1, samples + 1):
-        envelope.add(compute(Rounding(seed)))
-    return exact, envelope.bounds(0.0).allowed
+        spread.add(compute(Rounding(seed)))
+    return exact, spread.bounds(0.0).allowed
 
 
 def summed_in_lanes(terms, lanes):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from triage.numerics.bounds import LARGEST_SHARE, Envelope, coarse_bounds, typical_size
+from triage.numerics.bounds import LARGEST_SHARE, SampleSpread, coarse_bounds, typical_size
 from triage.numerics.rounding import SINGLE
 from triage.numerics.tolerance import Tolerance, printing_error
 from triage.numerics.verdict import Criteria, Origin, RunVerdict, judge, summarize
@@ -14,10 +14,10 @@ EXACT = RANDOM.normal(size=(40, 50)).astype(np.float32)
 
 def bounds_of(exact, error, samples=32):
     """For a result whose real rounding errors have this standard deviation."""
-    envelope, random = Envelope(exact), np.random.default_rng(1)
+    spread, random = SampleSpread(exact), np.random.default_rng(1)
     for _ in range(samples):
-        envelope.add(exact + 4 * error * random.normal(size=exact.shape))
-    return envelope.bounds(0.0)
+        spread.add(exact + 4 * error * random.normal(size=exact.shape))
+    return spread.bounds(0.0)
 
 
 def noisy(exact, error, seed=2):
@@ -72,10 +72,10 @@ def test_expected_values_far_less_accurate_than_the_build_do_not_pass():
 
 def test_a_tie_may_fall_either_way_but_no_other_index_may_change():
     exact = np.array([3, 5, 7, 9])
-    envelope = Envelope(exact)
+    spread = SampleSpread(exact)
     for sample in range(32):
-        envelope.add(np.array([3, 5, 7, 9 if sample % 2 else 0]))
-    bounds = envelope.bounds(0.0)
+        spread.add(np.array([3, 5, 7, 9 if sample % 2 else 0]))
+    bounds = spread.bounds(0.0)
     assert verdict(np.array([3, 5, 7, 0]), exact, bounds) == "rounding"
     assert verdict(np.array([3, 4, 7, 9]), exact, bounds) == "differs"
 
@@ -144,10 +144,10 @@ def test_a_short_result_that_is_far_off_does_not_hide_in_a_wide_bound(origin):
 
 def test_too_many_ties_among_integers_are_not_trusted():
     exact = np.full(100, 50)
-    envelope = Envelope(exact)
+    spread = SampleSpread(exact)
     for sample in range(32):
-        envelope.add(exact + sample % 2)
-    bounds = envelope.bounds(0.0)
+        spread.add(exact + sample % 2)
+    bounds = spread.bounds(0.0)
     few, half = exact + (np.arange(100) < 5), exact + (np.arange(100) < 50)
     assert verdict(few, exact, bounds, has_narrow_floats=True) == "rounding"
     assert verdict(half, exact, bounds, has_narrow_floats=True) == "inconclusive"

@@ -5,25 +5,25 @@ file gives the meaning of one family of ops. This package needs the extra `[run]
 """
 
 from triage.interpreter import (  # noqa: F401 - importing them registers their ops
-    arithmetic,
+    arith_ops,
     attention,
     control_flow,
-    functions,
     linalg,
     linalg_ext,
+    math_ops,
     quantization,
     sorting,
     tensor_ops,
 )
-from triage.interpreter.machine import VARIANTS, Machine, Script, Undefined
+from triage.interpreter.machine import VARIANTS, LoadedProgram, Machine, Undefined
 from triage.interpreter.values import CannotEvaluate, EndlessLoop, ShapeMismatch
 
 __all__ = [
     "VARIANTS",
     "CannotEvaluate",
     "EndlessLoop",
+    "LoadedProgram",
     "Machine",
-    "Script",
     "ShapeMismatch",
     "Undefined",
 ]

@@ -1,4 +1,4 @@
-"""`iree_linalg_ext.attention`."""
+"""Evaluates `iree_linalg_ext.attention`."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from triage.interpreter.attributes import affine_maps
 from triage.interpreter.linalg_ext import require_known_attributes
-from triage.interpreter.loop_nest import in_loops, loop_sizes, out_of_loops, part_of, windows
+from triage.interpreter.loop_nest import from_loop_axes, loop_sizes, part_of, to_loop_axes, windows
 from triage.interpreter.machine import Machine, defines
 from triage.interpreter.reductions import product_in_loops
 from triage.interpreter.tensor_ops import grid
@@ -20,16 +20,18 @@ _TILE_ELEMENTS = 1 << 18
 
 @defines("iree_linalg_ext.attention")
 def _attention(machine: Machine, op: Op, *operands: Tensor) -> Tensor:
-    """IREE scales the query and rounds the weights in the operands' type, and adds in f32."""
+    """Compute `softmax(scale * query @ key) @ value`, a tile of rows at a time.
+
+    It rounds where IREE does: the scaled query and the softmax weights in the operands' type, and
+    the sums in f32. The loops that the two products sum over are found from the indexing maps.
+    """
     require_known_attributes(op, "indexing_maps", "decomposition_config")
-    maps, format = (
-        affine_maps(op.get("indexing_maps") or ""),
-        machine.format_of(op.operands[0].type),
-    )
+    maps = affine_maps(op.get("indexing_maps") or "")
+    format = machine.format_of(op.operands[0].type)
     if format.is_quantized or len(maps) != len(operands):
         raise CannotEvaluate(f"this form of {op.name}")
     sizes, rounding = loop_sizes(maps, operands), machine.rounding
-    views = [in_loops(wide(each), map, sizes) for each, map in zip(operands, maps, strict=True)]
+    views = [to_loop_axes(wide(each), map, sizes) for each, map in zip(operands, maps, strict=True)]
     of_query, of_key, of_value, *_, of_result = (map.used for map in maps)
     head = sorted((of_query & of_key) - of_result - of_value)
     keys = sorted((of_key & of_value) - of_result)
@@ -38,7 +40,7 @@ def _attention(machine: Machine, op: Op, *operands: Tensor) -> Tensor:
     for window in windows(sizes, head + keys, [of_scores], _TILE_ELEMENTS) if all(sizes) else ():
         query, key, value, scale, *masks, _ = (part_of(view, window) for view in views)
         machine.indices = [part_of(index, window) for index in grid(sizes)]
-        # The scale also turns the powers of e into powers of 2, and is rounded once for all.
+        # The scale also earlier the powers of e into powers of 2, and is rounded once for all.
         scale = rounding.rounded(scale / math.log(2), format, (op, "scale"))
         query = rounding.rounded(query * scale, format, (op, "query")) * math.log(2)
         scores = product_in_loops(machine, query, key, zero, head, in_f32, (op, "scores"))
@@ -55,7 +57,7 @@ def _attention(machine: Machine, op: Op, *operands: Tensor) -> Tensor:
             error = SINGLE.unit * math.sqrt(weights.size / total.size + 4) * total
             total = rounding.approximated(total, error, op)
         weights = rounding.rounded(weights, format, (op, "weights"))
-        machine.spend(6 * weights.size)
+        machine.count_work(6 * weights.size)
         mixed = product_in_loops(machine, weights, value, zero, keys, in_f32, (op, "values"))
         part_of(result, window)[...] = machine.rounded(op, mixed / np.where(total == 0, 1, total))
-    return out_of_loops(result, maps[-1], sizes, operands[-1].shape)
+    return from_loop_axes(result, maps[-1], sizes, operands[-1].shape)

@@ -27,9 +27,9 @@ _PRODUCTS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def read_constant(text: str, resource: Callable[[str], Tensor]) -> Tensor:
-    """A number, `dense<…>` or `dense_resource<…>`, followed by its type.
+    """Parse a number, `dense<…>` or `dense_resource<…>`, followed by its type.
 
-    `resource` gives the bytes of a resource by its name.
+    `resource` returns the bytes of a resource by its name.
     """
     if text in ("true", "false"):
         return np.asarray(text == "true")
@@ -47,13 +47,13 @@ def read_constant(text: str, resource: Callable[[str], Tensor]) -> Tensor:
 
 
 def read_number(text: str) -> float:
-    """A float attribute, as its type holds it."""
+    """Parse a float attribute, and round it to its type."""
     literal, _, type = text.partition(" : ")
     return float(_elements([literal], type or "f64")[0])
 
 
 def tensor_in(raw: Tensor, type: str) -> Tensor:
-    """From the bytes of a constant. Narrow integers take a byte each there, or are packed."""
+    """Decode the bytes of a constant. Narrow integers take a byte each there, or are packed."""
     shape, width = shaped(type), width_of(type) or 8
     count = shape.elements if shape else 1
     if width < 8 and raw.size >= count:
@@ -79,7 +79,7 @@ def _elements(words: Sequence[str], type: str) -> Tensor:
 
 
 def _float(word: str, dtype: np.dtype[Any]) -> float:
-    """MLIR writes some numbers, such as infinities, as their bits."""
+    """Parse a float literal. MLIR writes some numbers, such as infinities, as their bits."""
     if word.startswith("0x"):
         return float(np.frombuffer(int(word, 16).to_bytes(dtype.itemsize, "little"), dtype)[0])
     return float(word)
@@ -94,11 +94,11 @@ class AffineMap:
             raise CannotEvaluate(f"the map {text[:60]}")
         self.names = re.findall(r"\w+", f"{found[1]} {found[2] or ''}")
         self.texts = items_of(found[3])
-        self._results = [_sum(re.findall(r"\w+|\S", text)[::-1]) for text in self.texts]
-        # For each result, the position in `names` of the one that it just repeats, if it does.
+        self._results = [_parse_sum(re.findall(r"\w+|\S", text)[::-1]) for text in self.texts]
+        # For each result that is a bare dimension or symbol, its position in `names`.
         self.plain = [self.names.index(t) if t in self.names else None for t in self.texts]
         self.used = {self.names.index(name) for name in re.findall(r"\b[ds]\d+", found[3])}
-        # If it only picks dimensions, the order of its results that puts those in their own.
+        # For a projected permutation, the transposition that puts its results in loop order.
         picked = [position for position in self.plain if position is not None]
         only_picks = len(set(picked)) == len(self.texts)
         self.order = sorted(range(len(picked)), key=picked.__getitem__) if only_picks else None
@@ -111,16 +111,16 @@ class AffineMap:
 
 @functools.lru_cache(maxsize=4096)
 def affine_maps(text: str) -> tuple[AffineMap, ...]:
-    """Those in an attribute that holds one, or an array of them."""
+    """Parse an attribute that holds one affine map, or an array of them."""
     return tuple(map(AffineMap, items_of(text) if text.startswith("[") else [text]))
 
 
-def _sum(tokens: list[str]) -> Expression:
-    """Parses from the end of `tokens`, which are in reverse order."""
-    return _chain(tokens, _SUMS, lambda rest: _chain(rest, _PRODUCTS, _atom))
+def _parse_sum(tokens: list[str]) -> Expression:
+    """Parse an affine expression by recursive descent. `tokens` are reversed, and are consumed."""
+    return _parse_chain(tokens, _SUMS, lambda rest: _parse_chain(rest, _PRODUCTS, _parse_atom))
 
 
-def _chain(
+def _parse_chain(
     tokens: list[str],
     operators: Mapping[str, Callable[[Any, Any], Any]],
     operand: Callable[[list[str]], Expression],
@@ -135,13 +135,13 @@ def _chain(
     return evaluate
 
 
-def _atom(tokens: list[str]) -> Expression:
+def _parse_atom(tokens: list[str]) -> Expression:
     token = tokens.pop()
     if token == "(":
-        inner = _sum(tokens)
+        inner = _parse_sum(tokens)
         tokens.pop()
         return inner
     if token == "-":
-        negated = _atom(tokens)
+        negated = _parse_atom(tokens)
         return lambda named: -negated(named)
     return (lambda named: int(token)) if token.isdigit() else operator.itemgetter(token)

@@ -22,7 +22,8 @@ from triage.numerics.tensors import Tensor
 
 
 @contextlib.contextmanager
-def _only(machine: Machine, points: Tensor) -> Iterator[None]:
+def _only_at(machine: Machine, points: Tensor) -> Iterator[None]:
+    """Restrict the active points of the loop nest, so that hazards elsewhere are not recorded."""
     outer, machine.active = machine.active, machine.active & points
     try:
         yield
@@ -31,6 +32,7 @@ def _only(machine: Machine, points: Tensor) -> Iterator[None]:
 
 
 def _merged(points: Tensor, chosen: Sequence[Tensor], others: Sequence[Tensor]) -> list[Tensor]:
+    """Take each value from `chosen` at these points, and from `others` elsewhere."""
     if points.all():
         return list(chosen)
     return [np.where(points, wide(a), wide(b)) for a, b in zip(chosen, others, strict=True)]
@@ -42,14 +44,16 @@ def _branch(machine: Machine, op: Op, *operands: Any) -> tuple[Block, Sequence[A
 
 
 @defines("cf.cond_br")
-def _fork(machine: Machine, op: Op, condition: Tensor, *rest: Any) -> tuple[Block, Sequence[Any]]:
+def _conditional_branch(
+    machine: Machine, op: Op, condition: Tensor, *rest: Any
+) -> tuple[Block, Sequence[Any]]:
     count = len(op.successors[0].arguments)
     return (op.successors[0], rest[:count]) if condition else (op.successors[1], rest[count:])
 
 
 @defines("cf.assert")
 def _assert(machine: Machine, op: Op, condition: Tensor) -> None:
-    """It goes on, as a build without assertions does, to see what else the inputs lead to."""
+    """Record a failed assertion and go on, as a build without assertions does."""
     if machine.refusal is None and (~condition & machine.active).any():
         machine.refusal = unquote(op.get("msg") or "")
 
@@ -59,7 +63,7 @@ def _if(machine: Machine, op: Op, condition: Tensor) -> list[Any]:
     sides = []
     for region, points in zip(op.regions, (condition, ~condition), strict=True):
         if points.any() or not points.size:
-            with _only(machine, points):
+            with _only_at(machine, points):
                 sides.append(machine.run(region.blocks[0], ()) if region.blocks else [])
     return _merged(condition, *sides) if len(sides) == 2 else sides[0]
 
@@ -77,7 +81,7 @@ def _for(
 ) -> list[Any]:
     carried = list(start)
     while (points := np.asarray(index < end)).any():
-        with _only(machine, points):
+        with _only_at(machine, points):
             carried = _merged(points, machine.run(op.body, [index, *carried]), carried)
         index = np.asarray(index + step)
     return carried
@@ -91,7 +95,7 @@ def _while(machine: Machine, op: Op, *start: Any) -> list[Any]:
         iterations += 1
         if iterations > machine.most_iterations:
             raise EndlessLoop(f"a loop that has not ended after {iterations - 1:,} iterations")
-        with _only(machine, points):
+        with _only_at(machine, points):
             goes_on, *later = machine.run(op.body, machine.run(op.regions[1].blocks[0], results))
         results, points = _merged(points, later, results), np.asarray(points & goes_on)
     return results
@@ -104,7 +108,7 @@ def _region(machine: Machine, op: Op, *operands: Any) -> list[Any]:
 
 @defines("util.call", "func.call")
 def _call(machine: Machine, op: Op, *arguments: Any) -> list[Any]:
-    return machine.call(machine.script.symbols[_symbol(op, "callee")], arguments)
+    return machine.call(machine.program.symbols[_symbol(op, "callee")], arguments)
 
 
 @defines("util.global.load")
@@ -112,7 +116,7 @@ def _load_global(machine: Machine, op: Op) -> list[Any]:
     name, type = _symbol(op, "global"), op.results[0].type
     if name in machine.globals or type.startswith("!"):
         return [machine.globals.get(name)]
-    initial = machine.script.symbols[name].get("initial_value")
+    initial = machine.program.symbols[name].get("initial_value")
     if initial and not initial.startswith("#util.uninitialized"):
         return [value_of(machine, initial)]
     if type.startswith("tensor"):
@@ -129,8 +133,8 @@ def _store_global(machine: Machine, op: Op, value: Any) -> None:
     *("util.null", "hal.devices.get", "hal.device.resolve", "flow.tensor.trace"),
     *("hal.fence.create", "hal.fence.await", "hal.fence.signal", "hal.fence.join"),
 )
-def _housekeeping(machine: Machine, op: Op, *operands: Any) -> list[Any]:
-    """Evaluation is in order and on no device, so there is nothing to do."""
+def _no_op(machine: Machine, op: Op, *operands: Any) -> list[Any]:
+    """Skip an op about devices or fences, since the evaluation is sequential and has no device."""
     return [np.zeros((), np.int32) for _ in op.results]
 
 
@@ -143,9 +147,9 @@ class _Binding:
 
 @defines("flow.dispatch")
 def _dispatch(machine: Machine, op: Op, *operands: Any) -> list[Any]:
-    """Before code generation a dispatch is not yet split into workgroups, so it is one call."""
+    """Call a dispatch's function once. Before code generation it is not split into workgroups."""
     names = [unquote(name) for name in (op.get("entry_points") or "").strip("[]@").split("::@")]
-    inside = list(machine.script.symbols[names[0]].walk())
+    inside = list(machine.program.symbols[names[0]].walk())
     export = next(each for each in inside if symbol_name(each) == names[-1])
     name = _symbol(export, "function_ref")
     function = next((f for f in inside if is_function(f) and symbol_name(f) == name), None)

@@ -15,10 +15,10 @@ import numpy as np
 from triage.interpreter.attributes import AffineMap, affine_maps
 from triage.interpreter.loop_nest import (
     fold,
-    in_loops,
+    from_loop_axes,
     loop_sizes,
-    out_of_loops,
     part_of,
+    to_loop_axes,
     windows,
 )
 from triage.interpreter.machine import SEMANTICS, Machine, defines
@@ -36,12 +36,13 @@ _TILE_ELEMENTS, _PRODUCT_TILE_ELEMENTS = 1 << 15, 1 << 19
 
 
 @dataclass(frozen=True)
-class Nest:
-    """What is known of a generic op before it has operands.
+class LoopNest:
+    """What can be known of a `linalg.generic` without the values of its operands.
 
-    The `reduced` loops index no result. `widest` is the position of an operand for a result that
-    has all the other loops. `combiners` is `None` unless each result has one. Each of
-    the `spans` is the set of loops that some value in the body depends on.
+    `inputs` counts its `ins`. The `reduced` loops index no result. `widest` is the position of an
+    `outs` operand that has all the other loops. `combiners` is `None` unless every result is a
+    simple reduction. Each of the `spans` is the set of loops that some value in the body depends
+    on, which decides how large that value is in a tile.
     """
 
     maps: Sequence[AffineMap]
@@ -52,11 +53,9 @@ class Nest:
     spans: set[frozenset[int]]
 
     @classmethod
-    def of(cls, op: Op) -> "Nest":
-        maps, inputs = (
-            affine_maps(op.get("indexing_maps") or ""),
-            len(op.operands) - len(op.results),
-        )
+    def of(cls, op: Op) -> "LoopNest":
+        maps = affine_maps(op.get("indexing_maps") or "")
+        inputs = len(op.operands) - len(op.results)
         if not op.results:
             raise CannotEvaluate("a linalg.generic on buffers")
         widest = max(range(inputs, len(maps)), key=lambda at: len(maps[at].used))
@@ -86,11 +85,11 @@ class Nest:
 
 @defines("linalg.generic")
 def _generic(machine: Machine, op: Op, *operands: Tensor) -> list[Tensor]:
-    nest = machine.script.analysis(op, Nest.of)
+    nest = machine.program.analysis(op, LoopNest.of)
     sizes = loop_sizes(nest.maps, operands)
     if 0 in sizes:
         return list(operands[nest.inputs :])
-    views = [in_loops(each, map, sizes) for each, map in zip(operands, nest.maps, strict=True)]
+    views = [to_loop_axes(each, map, sizes) for each, map in zip(operands, nest.maps, strict=True)]
     views[nest.inputs :] = (
         np.broadcast_to(view, views[nest.widest].shape) for view in views[nest.inputs :]
     )
@@ -114,11 +113,11 @@ def _generic(machine: Machine, op: Op, *operands: Tensor) -> list[Tensor]:
             part_of(result, window)[...] = part
     machine.indices = outer
     places = zip(results, nest.maps[nest.inputs :], operands[nest.inputs :], strict=True)
-    return [out_of_loops(result, map, sizes, start.shape) for result, map, start in places]
+    return [from_loop_axes(result, map, sizes, start.shape) for result, map, start in places]
 
 
-def _evaluate(machine: Machine, op: Op, nest: Nest, parts: list[Tensor]) -> list[Tensor]:
-    """The results for one tile."""
+def _evaluate(machine: Machine, op: Op, nest: LoopNest, parts: list[Tensor]) -> list[Tensor]:
+    """Return the results for one tile, whose operands are `parts`."""
     if not nest.reduced:
         return machine.run(op.body, parts)
     starts = [wide(part) for part in parts[nest.inputs :]]
@@ -139,6 +138,7 @@ def _evaluate(machine: Machine, op: Op, nest: Nest, parts: list[Tensor]) -> list
 def _in_order(
     machine: Machine, op: Op, reduced: list[int], inputs: list[Tensor], carried: list[Tensor]
 ) -> list[Tensor]:
+    """Evaluate a reduction whose result depends on the order of its points, such as an argmax."""
     indices = machine.indices
     *outer_loops, inner_loop = reduced
     window = [slice(None)] * len(indices)
@@ -168,17 +168,17 @@ def _softmax(machine: Machine, op: Op, scores: Tensor, start: Tensor) -> Tensor:
     powers = np.moveaxis(exponential(machine, op, shifted), axis, -1)
     format = machine.format_of(op.results[0].type)
     totals = add_up(powers, np.zeros(()), format, machine.rounding, op)
-    machine.spend(8 * scores.size)
+    machine.count_work(8 * scores.size)
     return np.moveaxis(machine.rounded(op, powers / totals[..., None]), -1, axis)
 
 
 def exponential(machine: Machine, op: Op, exponents: Tensor) -> Any:
-    """`math.exp`, as a step of `op` and in the type of its result."""
+    """Evaluate `math.exp` as one step of `op`, in the type of that op's result."""
     return SEMANTICS["math.exp"](machine, op, exponents)
 
 
 def _tiling(op: Op, rank: int) -> tuple[list[int], list[int]]:
-    """The tiled axes of a pack, and its axes' order once each of those is split in two."""
+    """Return the tiled axes of a pack, and the order of its axes once each of those is split."""
     tiled = numbers(op, "inner_dims_pos")
     outer = [axis + sum(each < axis for each in tiled) for axis in range(rank)]
     order = [outer[axis] for axis in numbers(op, "outer_dims_perm") or range(rank)]
@@ -203,6 +203,7 @@ def _unpack(machine: Machine, op: Op, tensor: Tensor, start: Tensor, *rest: Tens
 
 
 def _joined(split: Sequence[int], tiled: Sequence[int]) -> list[int]:
+    """Return the shape in which each tiled axis and its inner tile are one axis again."""
     sizes = iter(split)
     axes = range(len(split) - len(tiled))
     return [next(sizes) * (next(sizes) if axis in tiled else 1) for axis in axes]

@@ -17,7 +17,7 @@ from triage.numerics.tensors import Tensor
 
 
 def require_known_attributes(op: Op, *known: str) -> None:
-    """This dialect changes from release to release, and a new attribute may change a result."""
+    """Refuse an op with an unknown attribute, which in a newer release may change its result."""
     for name, _ in op.entries():
         if name not in (*known, "operandSegmentSizes", "lowering_config") and "." not in name:
             raise CannotEvaluate(f"{op.name} with the attribute {name}")
@@ -26,9 +26,9 @@ def require_known_attributes(op: Op, *known: str) -> None:
 def _places(
     op: Op, slices: Sequence[int], indices: Tensor, whole: Sequence[int]
 ) -> tuple[Tensor, Tensor, int]:
-    """Where each element of the `slices` lies in the flattened tensor of the shape `whole`.
+    """Return the flat index, in a tensor of the shape `whole`, of each element of the `slices`.
 
-    It also gives which of them lie outside it, and how many axes count the slices.
+    Also return the mask of the elements that lie outside it, and the number of batch axes.
     """
     axes = numbers(op, "dimension_map")
     batch_rank = len(slices) - (len(whole) - len(axes))
@@ -58,40 +58,48 @@ def _gather(machine: Machine, op: Op, source: Tensor, indices: Tensor, *rest: Te
     require_known_attributes(op, "dimension_map")
     *masks, start = rest
     places, is_outside, batch_rank = _places(op, start.shape, indices, source.shape)
-    gathered = machine.unless(op, Hazard.INDEX, is_outside, wide(np.asarray(source.take(places))))
+    gathered = machine.undefined_where(
+        op, Hazard.INDEX, is_outside, wide(np.asarray(source.take(places)))
+    )
     return np.where(_is_enabled(masks, start.shape, batch_rank), gathered, wide(start))
 
 
 @defines("iree_linalg_ext.scatter")
 def _scatter(machine: Machine, op: Op, updates: Tensor, indices: Tensor, *rest: Tensor) -> Tensor:
-    """A front end that defines an index out of range, as StableHLO does, skips that write."""
+    """Apply the updates in rounds, in each of which no two go to the same place.
+
+    Variants and samples rotate the order of the writes to one place, to show whether it matters. A
+    write out of range is skipped, as in a front end such as StableHLO that defines it.
+    """
     require_known_attributes(op, "dimension_map", "unique_indices")
     *masks, start = rest
     places, is_outside, batch_rank = _places(op, updates.shape, indices, start.shape)
     is_enabled = _is_enabled(masks, updates.shape, batch_rank)
     is_written = is_enabled & ~is_outside
     places, updates = places[is_written], wide(updates)[is_written]
-    turns = _turns(places)
+    earlier = _earlier_writes(places)
     commutes = len(op.body.ops) == 2 and op.body.ops[0].name in COMBINING
-    is_open = not commutes and machine.meets(op, Hazard.WRITE_ORDER, turns > 0)
+    is_open = not commutes and machine.note_hazard(op, Hazard.WRITE_ORDER, earlier > 0)
     if (is_open and machine.variant) or (commutes and machine.rounding.is_sample):
         counts = np.bincount(places)[places] if places.size else 1
-        turns = (turns + (machine.variant or machine.rounding.random.integers(1 << 16))) % counts
-    result, order = np.array(wide(start)).reshape(-1), np.argsort(turns, kind="stable")
-    for group in np.split(order, np.flatnonzero(np.diff(turns[order])) + 1):
+        earlier = (
+            earlier + (machine.variant or machine.rounding.random.integers(1 << 16))
+        ) % counts
+    result, order = np.array(wide(start)).reshape(-1), np.argsort(earlier, kind="stable")
+    for group in np.split(order, np.flatnonzero(np.diff(earlier[order])) + 1):
         result[places[group]] = machine.run(op.body, [updates[group], result[places[group]]])[0]
-    machine.spend(8 * places.size)
+    machine.count_work(8 * places.size)
     # A stray write may land anywhere.
     has_strayed = np.asarray((is_outside & is_enabled).any())
-    return machine.unless(op, Hazard.INDEX, has_strayed, result).reshape(start.shape)
+    return machine.undefined_where(op, Hazard.INDEX, has_strayed, result).reshape(start.shape)
 
 
-def _turns(places: Tensor) -> Tensor:
-    """For each write, how many earlier ones go to the same place."""
+def _earlier_writes(places: Tensor) -> Tensor:
+    """Count, for each write, the earlier ones that go to the same place."""
     order = np.argsort(places, kind="stable")
-    turns = np.empty_like(order)
-    turns[order] = np.arange(places.size) - np.searchsorted(places[order], places[order])
-    return turns
+    earlier = np.empty_like(order)
+    earlier[order] = np.arange(places.size) - np.searchsorted(places[order], places[order])
+    return earlier
 
 
 @defines("iree_linalg_ext.scan")
@@ -107,13 +115,13 @@ def _scan(machine: Machine, op: Op, terms: Tensor, output: Tensor, start: Tensor
         totals = np.array(terms)
         for at in range(1, terms.shape[-1]):
             totals[..., at] = machine.run(op.body, [totals[..., at - 1], terms[..., at]])[0]
-    machine.spend(totals.size)
+    machine.count_work(totals.size)
     return [np.moveaxis(totals, -1, axis), totals[..., -1] if totals.shape[-1] > 1 else start]
 
 
 @defines("iree_linalg_ext.fft")
 def _fft(machine: Machine, op: Op, stage: Tensor, *operands: Tensor) -> list[Tensor]:
-    """One stage of butterflies."""
+    """Evaluate one stage of butterflies."""
     require_known_attributes(op)
     *coefficients, real, imaginary = map(wide, operands)
     half = 1 << (int(stage) - 1)
@@ -123,7 +131,7 @@ def _fft(machine: Machine, op: Op, stage: Tensor, *operands: Tensor) -> list[Ten
     pairs = (real + 1j * imaginary).reshape(-1, 2, half)
     turned = pairs[:, 1] * twiddles
     result = np.stack([pairs[:, 0] + turned, pairs[:, 0] - turned], axis=1).reshape(real.shape)
-    machine.spend(8 * result.size)
+    machine.count_work(8 * result.size)
     if not machine.rounding.is_sample:
         return [result.real, result.imag]
     sizes = np.broadcast_to(np.abs(pairs).sum(axis=1, keepdims=True), pairs.shape)

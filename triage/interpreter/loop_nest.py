@@ -18,10 +18,11 @@ from triage.numerics.tensors import Tensor
 
 Window = tuple[slice, ...]
 # How far `fold` looks ahead, in elements of all its lanes together.
-_MOST_LOOKAHEAD = 1 << 16
+_MAX_LOOKAHEAD_ELEMENTS = 1 << 16
 
 
 def loop_sizes(maps: Sequence[AffineMap], operands: Sequence[Tensor]) -> list[int]:
+    """Derive the size of each loop from the shapes of the operands."""
     sizes: dict[int, int] = {}
     for map, operand in zip(maps, operands, strict=True):
         for loop, size in zip(map.plain, operand.shape, strict=False):
@@ -32,8 +33,12 @@ def loop_sizes(maps: Sequence[AffineMap], operands: Sequence[Tensor]) -> list[in
     return [sizes[loop] for loop in range(len(sizes))]
 
 
-def in_loops(operand: Tensor, map: AffineMap, sizes: Sequence[int]) -> Tensor:
-    """The element that the operand has at each point. This copies nothing if the map is linear."""
+def to_loop_axes(operand: Tensor, map: AffineMap, sizes: Sequence[int]) -> Tensor:
+    """Return the operand with one axis for each loop. This copies nothing if the map is linear.
+
+    A permutation is a transpose. Any other linear map, such as a convolution's window, becomes a
+    strided view, whose strides are found by stepping each loop once. The rest are gathered.
+    """
     shape = [size if loop in map.used else 1 for loop, size in enumerate(sizes)]
     if not map.texts:
         return operand.reshape(shape)
@@ -62,10 +67,10 @@ def in_loops(operand: Tensor, map: AffineMap, sizes: Sequence[int]) -> Tensor:
     return as_strided(corner, shape, strides, writeable=False).view(operand.dtype)
 
 
-def out_of_loops(
+def from_loop_axes(
     result: Tensor, map: AffineMap, sizes: Sequence[int], shape: Sequence[int]
 ) -> Tensor:
-    """The inverse of `in_loops`, for a result of that `shape`. The last write stays."""
+    """Undo `to_loop_axes` for a result of this `shape`. Of several writes, the last stays."""
     order = [loop for loop in map.plain if loop is not None]
     full = [size if loop in order else 1 for loop, size in enumerate(sizes)]
     if (
@@ -82,9 +87,10 @@ def out_of_loops(
 def windows(
     sizes: Sequence[int], whole: Collection[int], spans: Collection[Collection[int]], most: int
 ) -> Iterator[Window]:
-    """Tiles the loops that need not stay `whole`, to keep values small enough for the cache.
+    """Yield the tiles of a loop nest, which keep values small enough for the cache.
 
-    A value that depends on the loops in one of the `spans` gets at most `most` elements.
+    Loops that need not stay `whole` are halved, until a value that depends on the loops in any of
+    the `spans` has at most `most` elements.
     """
     tile = list(sizes)
 
@@ -110,6 +116,7 @@ def windows(
 
 
 def part_of(tensor: Tensor, window: Window) -> Tensor:
+    """Return a tensor's part of a tile. Its axes of size 1 are broadcast, and so stay whole."""
     if not tensor.ndim:
         return tensor
     return tensor[
@@ -127,7 +134,7 @@ def fold(
     and only the first that makes a change is applied.
     """
     carried, position, count = start, 0, 1
-    most = max(_MOST_LOOKAHEAD // max(start[0].size, 1), 1)
+    most = max(_MAX_LOOKAHEAD_ELEMENTS // max(start[0].size, 1), 1)
     while position < length:
         count = min(count, most, length - position)
         shape = [count if each == axis else n for each, n in enumerate(start[0].shape)]

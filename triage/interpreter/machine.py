@@ -1,4 +1,4 @@
-"""Runs the blocks of a lowered program, and keeps what one evaluation has to remember."""
+"""Runs the blocks of a lowered program, and holds the state of one evaluation."""
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -13,7 +13,7 @@ from triage.interpreter.values import (
     CannotEvaluate,
     declared_dtype,
     element_of,
-    held,
+    to_internal,
     wide,
     width_of,
     wrapped,
@@ -22,7 +22,7 @@ from triage.ir.model import Block, Module, Op, Value
 from triage.ir.structure import inputs_of, symbol_name
 from triage.numerics.rounding import FloatFormat, Rounding
 from triage.numerics.tensors import Tensor, converted
-from triage.numerics.tolerance import as_typed
+from triage.numerics.tolerance import as_short_decimals
 
 # Takes the machine, the op and its operands. It returns the op's one result, or a list of them.
 Semantics = Callable[..., Any]
@@ -36,9 +36,10 @@ SEMANTICS: dict[str, Semantics] = {}
 _FLOAT_FILLERS = (0.0, 30011.5, -30011.5, np.nan)
 _INTEGER_FILLERS = (0, 77, -77, 1)
 VARIANTS = len(_FLOAT_FILLERS)
-_MOST_TYPED = 1024  # elements that anyone types
+_MAX_TYPED_ELEMENTS = 1024  # nobody types a larger tensor by hand
 # Calling numpy for an op takes as long as working on about this many elements.
 _WORK_OF_AN_OP = 1500
+# Limits are checked after this much work, which is a small fraction of a second.
 _WORK_BETWEEN_TICKS = 3_000_000
 
 
@@ -54,14 +55,14 @@ def defines(*names: str) -> Callable[[S], S]:
 
 @dataclass(frozen=True)
 class Undefined:
-    """An op met something that the program leaves open."""
+    """Records that an op has done something undefined."""
 
     hazard: Hazard
     op: Op
 
 
 @dataclass(eq=False)
-class Script:
+class LoadedProgram:
     """A lowered program, and all that its evaluations share.
 
     `resource` gives the bytes of a weight by its name, and `parameter` by its scope and key.
@@ -86,21 +87,21 @@ class Script:
             self._constants[text] = read_constant(text, self.resource)
         return self._constants[text]
 
-    def as_typed(self, tensor: Tensor) -> Tensor | None:
+    def as_short_decimals(self, tensor: Tensor) -> Tensor | None:
         key = tensor.dtype, tensor.shape, tensor.tobytes()
         if key not in self._typed:
-            self._typed[key] = as_typed(tensor)
+            self._typed[key] = as_short_decimals(tensor)
         return self._typed[key]
 
     def analysis(self, node: Node, analyse: Callable[[Node], T]) -> T:
-        """What `analyse` says of an op or a block, which is asked only once."""
+        """Return what `analyse` says of an op or a block, calling it only once for each."""
         if (node, analyse) not in self._analyses:
             self._analyses[node, analyse] = analyse(node)
         return cast(T, self._analyses[node, analyse])
 
 
 def _dead_after(block: Block) -> dict[Op, list[Value]]:
-    """The values of a block that each of its ops is the last to use."""
+    """Map each op of a block to the values that it is the last to use, so they can be freed."""
     last_user = {}
     for op in block.ops[:-1] if len(block.region.blocks) == 1 else ():
         last_user.update(dict.fromkeys([*inputs_of(op), *op.results], op))
@@ -113,30 +114,33 @@ def _dead_after(block: Block) -> dict[Op, list[Value]]:
 
 
 class Machine:
-    """One evaluation. Each `variant` gives other values to all that the program leaves undefined.
+    """One evaluation of a program.
 
-    It takes the `ignored` hazards for defined. It calls `tick` now and then, which may raise. It
-    gives up on a `while` loop that is still going after `most_iterations`.
-    Afterwards `undefined` has what it met of that, `refusal` the message of the first assertion
-    that failed, and `work` roughly the number of elements computed. It `has_thresholds` if a small
-    change in a float can make a result jump.
+    Where the program does something undefined, the machine goes on with a filler value, which is
+    another for each `variant`. Comparing variants shows which elements are undefined. The `ignored`
+    hazards are treated as defined. `tick` is called now and then, and may raise to stop the
+    evaluation. A `while` loop is given up after `most_iterations`.
+
+    Afterwards, `undefined` lists the hazards that were met, `refusal` has the message of the first
+    assertion that failed, and `work` is roughly the number of elements computed.
+    `has_discontinuities` says that a small change in a float can make a result jump.
     """
 
     def __init__(
         self,
-        script: Script,
+        program: LoadedProgram,
         rounding: Rounding,
         variant: int = 0,
         ignored: Collection[Hazard] = (),
         tick: Callable[[], None] = lambda: None,
         most_iterations: float = math.inf,
     ) -> None:
-        self.script, self.rounding, self.variant = script, rounding, variant
+        self.program, self.rounding, self.variant = program, rounding, variant
         self.most_iterations = most_iterations
         self.undefined: dict[Undefined, None] = {}
         self.refusal: str | None = None
         self.work = 0
-        self.has_thresholds = False
+        self.has_discontinuities = False
         self.values: dict[Value, Any] = {}
         self.globals: dict[str, Any] = {}
         # Inside a loop nest: the index of each loop, and the points that a branch has selected.
@@ -148,11 +152,11 @@ class Machine:
     def evaluate(self, name: str, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Initialize the module and call a function. Raises `CannotEvaluate`."""
         with np.errstate(all="ignore"):
-            for op in self.script.module.root.body.ops:
+            for op in self.program.module.root.body.ops:
                 if op.name == "util.initializer":
                     self.call(op, [])
-            arguments = [self.taken_in(held(tensor)) for tensor in inputs]
-            return self.call(self.script.symbols[name], arguments)
+            arguments = [self.with_input_noise(to_internal(tensor)) for tensor in inputs]
+            return self.call(self.program.symbols[name], arguments)
 
     def call(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
         if not function.regions[0].blocks:
@@ -168,14 +172,14 @@ class Machine:
             block, arguments = self.semantics(end)(self, end, *arguments)
 
     def run(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
-        """The operands of its terminator."""
-        values, dead_after = self.values, self.script.analysis(block, _dead_after)
+        """Run a block, and return the operands of its terminator."""
+        values, dead_after = self.values, self.program.analysis(block, _dead_after)
         values.update(zip(block.arguments, arguments, strict=False))
         for op in block.ops[:-1]:
             self.execute(op)
             for value in dead_after.get(op, ()):
                 del values[value]
-        self.spend(0)
+        self.count_work(0)
         results = [values[value] for value in block.ops[-1].operands]
         if len(block.region.blocks) == 1:
             self.forget(block)
@@ -193,53 +197,57 @@ class Machine:
             values.update(zip(op.results, results, strict=True))
         elif op.results:
             results = values[op.results[0]] = np.asarray(results)
-            self.spend(0 if results.base is not None else results.size)
+            self.count_work(0 if results.base is not None else results.size)
 
     def semantics(self, op: Op) -> Semantics:
         if op.name not in SEMANTICS:
             raise CannotEvaluate(op.name)
         return SEMANTICS[op.name]
 
-    def spend(self, elements: int) -> None:
+    def count_work(self, elements: int) -> None:
         self.work += _WORK_OF_AN_OP + elements
         if self.work > self._next_tick:
             self._next_tick = self.work + _WORK_BETWEEN_TICKS
             self._tick()
 
     def format_of(self, type: str) -> FloatFormat:
-        """The format in which the build computes the elements of that type, or their parts."""
+        """Return the format in which the build computes elements of this type, or their parts."""
         element = element_of(type).removeprefix("complex<").removesuffix(">")
-        return FloatFormat.of(declared_dtype(self.script.demoted.get(element, element)))
+        return FloatFormat.of(declared_dtype(self.program.demoted.get(element, element)))
 
     def rounded(self, op: Op, numbers: Tensor, is_lost: Tensor | None = None) -> Tensor:
-        """The exact result of `op`, as a build may have it."""
+        """Apply this evaluation's rounding to the exact result of `op`."""
         return self.rounding.rounded(numbers, self.format_of(op.results[0].type), op, is_lost)
 
-    def taken_in(self, tensor: Tensor) -> Tensor:
-        """An input or a constant, which a reference may know with other digits than a build."""
+    def with_input_noise(self, tensor: Tensor) -> Tensor:
+        """Move an input or a constant that a reference may know with other digits than a build."""
         if not self.rounding.is_sample:
             return tensor
         type = {"float64": "f64", "float32": "f32"}.get(tensor.dtype.name, "")
-        if type in self.script.demoted:
+        if type in self.program.demoted:
             other: Tensor | None = converted(tensor, self.format_of(type).dtype)
         else:
-            other = self.script.as_typed(tensor) if tensor.size <= _MOST_TYPED else None
+            other = (
+                self.program.as_short_decimals(tensor)
+                if tensor.size <= _MAX_TYPED_ELEMENTS
+                else None
+            )
         return tensor if other is None else self.rounding.replaced(wide(tensor), wide(other))
 
-    def meets(self, op: Op, hazard: Hazard, where: Tensor) -> bool:
-        """Note a hazard if it arises at any point. Says whether the result is then undefined."""
+    def note_hazard(self, op: Op, hazard: Hazard, where: Tensor) -> bool:
+        """Record a hazard if it arises at any active point. Say whether the result is undefined."""
         if len(self._ignored) == len(Hazard) or not (where & self.active).any():
             return False
-        if hazard in (Hazard.INDEX, Hazard.EMPTY) and not self.script.leaves_open(op, hazard):
+        if hazard in (Hazard.INDEX, Hazard.EMPTY) and not self.program.leaves_open(op, hazard):
             hazard = Hazard.STRAY_READ
-        if hazard in self._ignored or not self.script.leaves_open(op, hazard):
+        if hazard in self._ignored or not self.program.leaves_open(op, hazard):
             return False
         self.undefined[Undefined(hazard, op)] = None
         return True
 
-    def unless(self, op: Op, hazard: Hazard, where: Tensor, result: Tensor) -> Tensor:
-        """`result`, with this variant's filler `where` a hazard leaves it undefined."""
-        if not self.meets(op, hazard, where) or not self.variant:
+    def undefined_where(self, op: Op, hazard: Hazard, where: Tensor, result: Tensor) -> Tensor:
+        """Return `result`, with this variant's filler `where` the hazard leaves it undefined."""
+        if not self.note_hazard(op, hazard, where) or not self.variant:
             return result
         return np.where(where, self.filler(op.results[0].type), result)
 

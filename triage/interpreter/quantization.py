@@ -6,7 +6,7 @@ import numpy as np
 
 from triage.interpreter.attributes import affine_maps
 from triage.interpreter.linalg_ext import require_known_attributes
-from triage.interpreter.loop_nest import in_loops, loop_sizes, out_of_loops
+from triage.interpreter.loop_nest import from_loop_axes, loop_sizes, to_loop_axes
 from triage.interpreter.machine import Machine, defines
 from triage.interpreter.values import unsigned, wide, wrapped
 from triage.ir.model import Op
@@ -17,7 +17,7 @@ from triage.numerics.tensors import Tensor
 def _elementwise(
     machine: Machine, op: Op, operands: Sequence[Tensor], compute: Callable[..., Tensor]
 ) -> Tensor:
-    """`compute` takes the input, the scale and the zero point, as floats."""
+    """Apply `compute` to the input, the scale and the zero point, which it gets as floats."""
     signs = "input_unsigned", "storage_unsigned", "zp_unsigned"
     require_known_attributes(op, "indexing_maps", "quant_min", "quant_max", *signs)
     maps = affine_maps(op.get("indexing_maps") or "")
@@ -27,16 +27,16 @@ def _elementwise(
         operands[:-1], op.operands, maps, ("input_unsigned", "", "zp_unsigned"), strict=False
     ):
         numbers = unsigned(operand, value.type) if op.get(sign) is not None else wide(operand)
-        floats.append(in_loops(np.asarray(numbers), map, sizes).astype(np.float64))
+        floats.append(to_loop_axes(np.asarray(numbers), map, sizes).astype(np.float64))
     source, scale, *zero_point = floats
-    machine.spend(4 * source.size)
+    machine.count_work(4 * source.size)
     result = compute(source, scale, zero_point[0] if zero_point else 0)
-    return out_of_loops(result, maps[-1], sizes, operands[-1].shape)
+    return from_loop_axes(result, maps[-1], sizes, operands[-1].shape)
 
 
 @defines("iree_linalg_ext.quantize_affine")
 def _quantize(machine: Machine, op: Op, *operands: Tensor) -> Tensor:
-    machine.has_thresholds = True
+    machine.has_discontinuities = True
     format = machine.format_of(op.operands[0].type)
     (lowest,), (highest,) = numbers(op, "quant_min"), numbers(op, "quant_max")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from triage.interpreter.arithmetic import EXACT_FLOAT, SIGNED
+from triage.interpreter.arith_ops import EXACT_FLOAT, SIGNED
 from triage.interpreter.machine import Machine
 from triage.interpreter.values import signed, wide, wrapped
 from triage.ir.model import Block, Op, Value
@@ -25,10 +25,10 @@ _EXACT_IN_FLOAT64 = 2**53
 
 @dataclass(frozen=True)
 class Combiner:
-    """One result of a reduction: `op` combines the accumulator with a term at each point.
+    """One result of a reduction, in which `op` combines the accumulator with a term at each point.
 
-    The term is the one value in `factors`, or the product of two. `ops` are all that this stands
-    for, which the body then leaves out. The last of them makes the product, if there is one.
+    The term is the one value in `factors`, or the product of two. `ops` are the ops of the body
+    that `reduce` replaces. If there is a product, the last of them is the multiplication.
     """
 
     op: Op
@@ -52,7 +52,7 @@ class Combiner:
             formats = machine.format_of(self.ops[-1].results[0].type), machine.format_of(type)
             return product_in_loops(machine, left, right, start, loops, formats, self.op)
         terms = np.broadcast_to(factors[0], sizes)
-        machine.spend(terms.size)
+        machine.count_work(terms.size)
         return self._combined(machine, terms, start, loops)
 
     def _combined(self, machine: Machine, terms: Tensor, start: Tensor, loops: list[int]) -> Tensor:
@@ -84,7 +84,7 @@ def product_in_loops(
     formats: tuple[FloatFormat, FloatFormat] | None,
     source: Hashable,
 ) -> Tensor:
-    """`start` plus the sum of `left * right` along those loops. Integers have no `formats`."""
+    """Return `start` plus the sum of `left * right` along `loops`. Integers have no `formats`."""
     shape = list(np.broadcast_shapes(left.shape, right.shape, start.shape))
     # A loop that only the result has is given to one of the factors.
     is_unshared = np.equal(right.shape, 1)
@@ -94,7 +94,7 @@ def product_in_loops(
     shape = [1 if loop in loops else size for loop, size in enumerate(shape)]
     starts = np.broadcast_to(start, shape).transpose(loops + order).reshape(stack)
     products = starts.size * left.shape[2]
-    machine.spend(left.size + right.size + 4 * starts.size + products // _PRODUCTS_PER_ELEMENT)
+    machine.count_work(left.size + right.size + 4 * starts.size + products // _PRODUCTS_PER_ELEMENT)
     if formats:
         total = contract(left, right, starts, formats, machine.rounding, source)
     else:
@@ -105,7 +105,7 @@ def product_in_loops(
 
 
 def combiners_of(body: Block, accumulators: Sequence[Value]) -> list[Combiner] | None:
-    """One for each result, or `None` if any of them depends on the order of the points."""
+    """Return a `Combiner` for each result, or `None` if any depends on the order of the points."""
     combiners = []
     for accumulator, result in zip(accumulators, body.ops[-1].operands, strict=True):
         op = _only_made_for(result, body)
@@ -117,7 +117,8 @@ def combiners_of(body: Block, accumulators: Sequence[Value]) -> list[Combiner] |
         if product and product.name == "arith.extf":
             ops.append(product)
             product = _only_made_for(product.operands[0], body)
-        if product and product.name == op.name.replace("add", "mul") != op.name:
+        is_sum = op.name in ("arith.addf", "arith.addi")
+        if is_sum and product and product.name == op.name.replace("add", "mul"):
             combiners.append(Combiner(op, product.operands, [*ops, product]))
         else:
             combiners.append(Combiner(op, [term], [op]))
@@ -125,13 +126,13 @@ def combiners_of(body: Block, accumulators: Sequence[Value]) -> list[Combiner] |
 
 
 def _only_made_for(value: Value, body: Block) -> Op | None:
-    """The op in the body that makes a value, if that value has one use."""
+    """Return the op in the body that makes a value, if that value has just one use."""
     op = value.producer
     return op if op and op.block is body and len(value.users) == 1 else None
 
 
 def _integer_product(left: Tensor, right: Tensor) -> Tensor:
-    """numpy multiplies matrices of integers slowly, so it uses floats where those are exact."""
+    """Multiply integer matrices, in floats where that is exact, since numpy is faster at those."""
     largest = (max(-int(each.min()), int(each.max())) for each in (left, right))
     dtype = np.float64 if math.prod(largest) * left.shape[2] < _EXACT_IN_FLOAT64 else np.int64
     return np.asarray(left.astype(dtype) @ right.astype(dtype), np.int64)

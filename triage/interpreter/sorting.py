@@ -15,7 +15,12 @@ from triage.numerics.tensors import Tensor
 
 
 def _order(machine: Machine, op: Op, keys: Sequence[Tensor]) -> Tensor:
-    """The positions along the last axis, sorted by the op's comparator. Ties keep their order."""
+    """Return the positions along the last axis, sorted by the op's comparator.
+
+    The comparator is a region, so numpy's own sort cannot use it. A sorting network can, as each of
+    its rounds compares whole arrays at once. Ties keep their order. Where the program leaves that
+    order open, the other variants rotate each run of ties.
+    """
 
     def compared(left: Tensor, right: Tensor, counted: int = len(keys)) -> tuple[Tensor, Tensor]:
         """Whether the elements at `left` come first, and whether the two are tied.
@@ -41,10 +46,10 @@ def _order(machine: Machine, op: Op, keys: Sequence[Tensor]) -> Tensor:
             np.where(stays, left, right),
             np.where(stays, right, left),
         )
-        machine.spend(6 * order.size)
+        machine.count_work(6 * order.size)
     for hazard, counted in ((Hazard.SORT_ORDER, len(keys)), (Hazard.TIE_BREAK, 1)):
         is_tied = compared(order[..., :-1], order[..., 1:], counted)[1]
-        if machine.meets(op, hazard, is_tied):
+        if machine.note_hazard(op, hazard, is_tied):
             return (
                 np.take_along_axis(order, _rotated_ties(is_tied), -1) if machine.variant else order
             )
@@ -52,7 +57,7 @@ def _order(machine: Machine, op: Op, keys: Sequence[Tensor]) -> Tensor:
 
 
 def _bitonic_network(length: int) -> Iterator[tuple[Tensor, Tensor]]:
-    """Rounds of pairs to put in order. A network needs nothing of the keys but comparisons."""
+    """Yield the rounds of a bitonic sort, each as the lower and upper positions of its pairs."""
     positions = np.arange(length)
     for stage in range((length - 1).bit_length() if length else 0):
         for pattern in ((2 << stage) - 1, *(1 << bit for bit in reversed(range(stage)))):
@@ -62,7 +67,7 @@ def _bitonic_network(length: int) -> Iterator[tuple[Tensor, Tensor]]:
 
 
 def _rotated_ties(is_tied: Tensor) -> Tensor:
-    """Positions that move every element of a run of ties by one."""
+    """Return a permutation that moves every element of a run of ties by one."""
     edge = np.zeros((*is_tied.shape[:-1], 1), bool)
     positions = np.arange(is_tied.shape[-1] + 1)
     follows_tie = np.concatenate([edge, is_tied], axis=-1)
@@ -71,7 +76,7 @@ def _rotated_ties(is_tied: Tensor) -> Tensor:
 
 
 def _along_last(op: Op) -> tuple[Callable[[Tensor], Tensor], Callable[[Tensor], Tensor]]:
-    """Functions that move the op's axis to the end, and back."""
+    """Return two functions, which move the op's axis to the end and back."""
     (axis,) = numbers(op, "dimension")
     return lambda t: np.moveaxis(wide(t), axis, -1), lambda t: np.moveaxis(t, -1, axis)
 

@@ -27,12 +27,13 @@ from triage.numerics.tensors import Tensor, ValueType
 _PARAMETER = re.compile(rf"#\w+\.parameter\.named<(?:({STRING})::)?({STRING}).*> : (.*)")
 
 
-def mixed(op: Op, name: str, dynamic: Iterator[Tensor]) -> list[int]:
-    """The numbers in an attribute, with the next operand for each that is dynamic."""
+def mixed_values(op: Op, name: str, dynamic: Iterator[Tensor]) -> list[int]:
+    """Return the numbers in a static attribute, with the next operand for each dynamic one."""
     return [_number(next(dynamic)) if n == DYNAMIC else n for n in numbers(op, name)]
 
 
 def shape_of(type: str, dynamic: Sequence[Tensor]) -> list[int]:
+    """Return the shape of a type, with the `dynamic` sizes in place of each `?`."""
     shape, sizes = shaped(type), iter(dynamic)
     if shape is None:
         raise CannotEvaluate(f"the type {type}")
@@ -40,15 +41,15 @@ def shape_of(type: str, dynamic: Sequence[Tensor]) -> list[int]:
 
 
 def value_of(machine: Machine, attribute: str) -> Tensor:
-    """That of a constant or of a global's initial value."""
+    """Evaluate the attribute of a constant, or a global's initial value."""
     if found := _PARAMETER.fullmatch(attribute):
-        raw = machine.script.parameter(unquote(found[1] or ""), unquote(found[2]))
-        return machine.taken_in(tensor_in(raw, found[3]))
-    return machine.taken_in(machine.script.constant(attribute))
+        raw = machine.program.parameter(unquote(found[1] or ""), unquote(found[2]))
+        return machine.with_input_noise(tensor_in(raw, found[3]))
+    return machine.with_input_noise(machine.program.constant(attribute))
 
 
 def grid(sizes: Sequence[int]) -> list[Tensor]:
-    """For each axis, its indices along that axis of an array of this rank."""
+    """Return the indices along each axis of this shape, as arrays that broadcast together."""
     return list(np.indices(sizes, np.int64, sparse=True))
 
 
@@ -92,7 +93,7 @@ def _cast(machine: Machine, op: Op, tensor: Tensor) -> Tensor:
 def _empty(machine: Machine, op: Op, *sizes: Tensor) -> Tensor:
     type = op.results[0].type
     is_read = np.asarray(may_be_read(op.results[0]))
-    content = machine.unless(op, Hazard.EMPTY, is_read, np.zeros((), working_dtype(type)))
+    content = machine.undefined_where(op, Hazard.EMPTY, is_read, np.zeros((), working_dtype(type)))
     return np.broadcast_to(content, shape_of(type, sizes))
 
 
@@ -125,7 +126,7 @@ def _buffer_dim(machine: Machine, op: Op, tensor: Tensor) -> Tensor:
 
 @defines("tensor.extract")
 def _extract(machine: Machine, op: Op, tensor: Tensor, *indices: Tensor) -> Tensor:
-    """A front end that defines an index out of range, as StableHLO does, clamps it."""
+    """Read elements. An index out of range is clamped, as in a front end that defines it."""
     if not tensor.size:
         tensor = np.zeros([size or 1 for size in tensor.shape], tensor.dtype)
     clamped = [
@@ -134,7 +135,9 @@ def _extract(machine: Machine, op: Op, tensor: Tensor, *indices: Tensor) -> Tens
     is_outside = np.asarray(False)
     for index, inside in zip(indices, clamped, strict=True):
         is_outside = is_outside | (index != inside)
-    return machine.unless(op, Hazard.INDEX, is_outside, wide(np.asarray(tensor[tuple(clamped)])))
+    return machine.undefined_where(
+        op, Hazard.INDEX, is_outside, wide(np.asarray(tensor[tuple(clamped)]))
+    )
 
 
 @defines("flow.tensor.load")
@@ -149,19 +152,19 @@ def _insert(machine: Machine, op: Op, element: Tensor, tensor: Tensor, *at: Tens
 
 
 def window_of(op: Op, operands: Sequence[Tensor]) -> tuple[slice, ...]:
-    """What an op slices. Its dynamic offsets, sizes and strides are the last of `operands`."""
+    """Return an op's slices. Its dynamic offsets, sizes and strides are the last `operands`."""
     names = ("static_offsets", "static_sizes", "static_strides")
     count = sum(numbers(op, name).count(DYNAMIC) for name in names)
     dynamic = iter(operands[len(operands) - count :])
-    offsets, sizes, strides = (mixed(op, name, dynamic) for name in names)
+    offsets, sizes, strides = (mixed_values(op, name, dynamic) for name in names)
     return tuple(
         slice(offset, offset + size * stride, stride)
         for offset, size, stride in zip(offsets, sizes, strides, strict=True)
     )
 
 
-def _positions(tensor: Tensor, window: tuple[slice, ...]) -> tuple[list[range], bool]:
-    """The indices along each axis, and whether any is out of range."""
+def _index_ranges(tensor: Tensor, window: tuple[slice, ...]) -> tuple[list[range], bool]:
+    """Return the indices along each axis, and whether any of them is out of range."""
     ranges = [range(part.start, part.stop, part.step or 1) for part in window]
     fits = (
         0 <= min(r[0], r[-1]) <= max(r[0], r[-1]) < n
@@ -178,7 +181,7 @@ def _slices(ranges: Sequence[range]) -> tuple[slice, ...]:
 
 @defines("tensor.extract_slice")
 def extract_slice(machine: Machine, op: Op, tensor: Tensor, *operands: Tensor) -> Tensor:
-    ranges, is_outside = _positions(tensor, window_of(op, operands))
+    ranges, is_outside = _index_ranges(tensor, window_of(op, operands))
     if is_outside:
         part = _extract(machine, op, tensor, *np.ix_(*map(np.array, ranges)))
     else:
@@ -199,9 +202,12 @@ def _insert_slice(machine: Machine, op: Op, part: Tensor, tensor: Tensor, *rest:
 def inserted(
     machine: Machine, op: Op, part: Tensor, tensor: Tensor, window: tuple[slice, ...]
 ) -> Tensor:
-    ranges, is_outside = _positions(tensor, window)
+    """Return a copy of `tensor` with `part` written to the window."""
+    ranges, is_outside = _index_ranges(tensor, window)
     if is_outside:
-        return machine.unless(op, Hazard.INDEX, np.asarray(True), tensor) + np.zeros_like(tensor)
+        return machine.undefined_where(op, Hazard.INDEX, np.asarray(True), tensor) + np.zeros_like(
+            tensor
+        )
     result = np.array(wide(tensor))
     result[_slices(ranges)] = wide(part).reshape(list(map(len, ranges)))
     return result
@@ -235,7 +241,7 @@ def _collapse(machine: Machine, op: Op, tensor: Tensor) -> Tensor:
 
 @defines("tensor.expand_shape")
 def _expand(machine: Machine, op: Op, tensor: Tensor, *sizes: Tensor) -> Tensor:
-    return _reshaped(tensor, mixed(op, "static_output_shape", iter(sizes)))
+    return _reshaped(tensor, mixed_values(op, "static_output_shape", iter(sizes)))
 
 
 @defines("tensor.reshape")
@@ -261,7 +267,7 @@ def _concat(machine: Machine, op: Op, *parts: Tensor) -> Tensor:
 @defines("tensor.pad")
 def _pad(machine: Machine, op: Op, tensor: Tensor, *amounts: Tensor) -> Tensor:
     dynamic = iter(amounts)
-    lows, highs = mixed(op, "static_low", dynamic), mixed(op, "static_high", dynamic)
+    lows, highs = mixed_values(op, "static_low", dynamic), mixed_values(op, "static_high", dynamic)
     sides = list(zip(lows, tensor.shape, highs, strict=True))
     shape = list(map(sum, sides))
     result = np.array(np.broadcast_to(wide(machine.run(op.body, grid(shape))[0]), shape))

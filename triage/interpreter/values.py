@@ -44,15 +44,17 @@ def element_of(type: str) -> str:
 
 @functools.cache
 def width_of(type: str) -> int | None:
-    """The bits in an integer type or in its elements, and `None` for any other."""
+    """Return the bits in an integer type or in its elements, or `None` for any other type."""
     element = element_of(type)
     found = _INTEGER.fullmatch(element)
-    return int(found[1]) if found else 64 if element == "index" else None
+    if found:
+        return int(found[1])
+    return 64 if element == "index" else None
 
 
 @functools.cache
 def declared_dtype(type: str) -> DType:
-    """What holds the elements of that type with no loss and nothing to spare."""
+    """Return the narrowest numpy type that holds the elements of this type without loss."""
     element, width = element_of(type), width_of(type)
     if width == 1:
         return np.dtype(bool)
@@ -68,7 +70,7 @@ def declared_dtype(type: str) -> DType:
 
 @functools.cache
 def working_dtype(type: str) -> DType:
-    """What holds the elements that an op of that type computes."""
+    """Return the numpy type in which an op computes elements of this type."""
     dtype = declared_dtype(type)
     if width_of(type):
         return dtype
@@ -76,7 +78,7 @@ def working_dtype(type: str) -> DType:
 
 
 def wide(numbers: Tensor) -> Tensor:
-    """Floats in the type that they are calculated in. Integers stay as they are."""
+    """Convert floats to the type that they are calculated in. Integers stay as they are."""
     if numbers.dtype == np.float64 or numbers.dtype.kind in "biu":
         return numbers
     if 0 in numbers.strides:
@@ -90,16 +92,18 @@ def wide(numbers: Tensor) -> Tensor:
 
 
 def signed(integers: Tensor) -> Tensor:
+    """Read integers as signed, for which a true `i1` is -1."""
     return -integers.astype(np.int8) if integers.dtype.kind == "b" else integers
 
 
 def unsigned(integers: Tensor, type: str) -> Tensor:
+    """Read the bits of integers of this type as unsigned."""
     bits, width = np.asarray(integers).view(f"u{integers.dtype.itemsize}"), width_of(type) or 64
     return bits if width == 8 * bits.dtype.itemsize else bits & ((1 << width) - 1)
 
 
 def wrapped(integers: Tensor, type: str) -> Tensor:
-    """Integers of any width, cut down to the bits of that type."""
+    """Truncate integers of any width to the bits of this type."""
     integers, dtype, width = np.asarray(integers), declared_dtype(type), width_of(type) or 64
     if width == 1:
         return integers if integers.dtype.kind == "b" else np.asarray(integers & 1 != 0)
@@ -108,15 +112,15 @@ def wrapped(integers: Tensor, type: str) -> Tensor:
     return np.asarray(integers << spare >> spare) if spare else integers
 
 
-def held(tensor: Tensor) -> Tensor:
-    """A tensor from outside, as the interpreter holds it."""
+def to_internal(tensor: Tensor) -> Tensor:
+    """Convert an input to the form in which the interpreter holds numbers."""
     if tensor.dtype.name in ("int4", "uint4"):
         return wrapped(tensor.astype(np.int8), "i4")
     return tensor.view(f"i{tensor.dtype.itemsize}") if tensor.dtype.kind == "u" else tensor
 
 
 def from_bits(raw: Tensor, type: str, count: int) -> Tensor:
-    """The first `count` elements in these bytes, where narrow integers are packed densely."""
+    """Decode the first `count` elements from bytes, in which narrow integers are packed densely."""
     width = width_of(type)
     if width is None or width % 8 == 0:
         dtype = declared_dtype(type)
@@ -130,7 +134,7 @@ def from_bits(raw: Tensor, type: str, count: int) -> Tensor:
 
 
 def to_bits(tensor: Tensor, type: str) -> Tensor:
-    """The bytes that `from_bits` reads."""
+    """Encode a tensor as the bytes that `from_bits` reads."""
     flat, width = tensor.astype(declared_dtype(type)).reshape(-1), width_of(type)
     if width in (2, 4):
         fields = unsigned(np.pad(flat, (0, -flat.size % (8 // width))), type).reshape(

@@ -24,15 +24,17 @@ LARGEST_SHARE = 0.25
 # The bound, in standard deviations of the samples, which are four times real rounding's. That
 # leaves room for the largest of a thousand errors on each of two sides. The errors of a sum have a
 # heavier tail than the normal distribution's, so ten times the elements need this much more.
-_DEVIATIONS, _DEVIATIONS_PER_DECADE = 2.5, 0.3
+_STANDARD_DEVIATIONS = 2.5
+_DEVIATIONS_PER_DECADE = 0.3
 # Peers raise an element's bound at most this many times. Chance explains no more than that.
-_MOST_RAISED = 4.0
+_MAX_PEER_FACTOR = 4.0
 # Attention masks are -10,000 or less, give or take the scores that are added to them.
-_MASK = -9000.0
+_LARGEST_MASK_VALUE = -9000.0
+# The median of a larger tensor is estimated from this many of its elements, to save time.
 _SURVEYED_ELEMENTS = 1 << 16
 _EXPONENTS = 4096  # more than float64 has, of both signs
 _HALF = FloatFormat.of(np.dtype(np.float16))
-_NO = np.zeros((), bool)
+_FALSE = np.zeros((), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +50,12 @@ class ErrorBounds:
     doubtful: Tensor
     typical: float
     exact: Tensor | None = None
-    tied: Tensor = field(default_factory=lambda: _NO)
+    tied: Tensor = field(default_factory=lambda: _FALSE)
     has_steady_shape: bool = True
 
 
-class Envelope:
-    """How far the samples of one result have moved from its `exact` value."""
+class SampleSpread:
+    """Tracks how far the samples of one result have moved from its `exact` value."""
 
     def __init__(self, exact: Tensor) -> None:
         self._exact = exact
@@ -66,6 +68,7 @@ class Envelope:
         self._typical = typical_size(exact)
 
     def add(self, sample: Tensor) -> None:
+        """Take one sample into account. An element that overflows in it is marked, not measured."""
         self._count += 1
         if sample.shape != self._exact.shape:
             self._has_steady_shape = False
@@ -80,8 +83,10 @@ class Envelope:
             np.maximum(furthest, moved, out=furthest)
 
     def add_flushed(self, sample: Tensor) -> None:
-        """Some processors flush subnormal f16 numbers to zero. That passes for rounding only while
-        it costs the result no more than the last digit of its largest element does.
+        """Take into account a sample in which subnormal f16 numbers were flushed to zero.
+
+        Some processors do that. It passes for rounding only while it costs the result no more than
+        the last digit of its largest element does.
         """
         if sample.shape == self._exact.shape and is_inexact(self._exact.dtype):
             most = 2 * _HALF.unit * largest_size(self._exact)
@@ -89,10 +94,15 @@ class Envelope:
             self._flushed = moved.astype(self._furthest.dtype)
 
     def bounds(self, fallback_size: float) -> ErrorBounds:
-        """`fallback_size` is the typical size of a result that is all zero but for rounding."""
+        """Turn the spread of the samples so far into a bound for each element.
+
+        The furthest move, divided by the expected maximum of so many draws, estimates an element's
+        standard deviation. `fallback_size` is the typical size to use for a result that is all zero
+        but for rounding.
+        """
         exact = self._exact
         decades = math.log10(max(exact.size / 1000, 1)) if is_inexact(exact.dtype) else 0
-        deviations = _DEVIATIONS + _DEVIATIONS_PER_DECADE * decades
+        deviations = _STANDARD_DEVIATIONS + _DEVIATIONS_PER_DECADE * decades
         allowed = np.asarray(self._furthest * max(deviations / _expected_largest(self._count), 1.1))
         if is_inexact(exact.dtype) and exact.dtype.itemsize > 1:
             _raise_to_peers(allowed, exact)
@@ -106,37 +116,38 @@ class Envelope:
 
 
 def coarse_bounds(expected: Tensor, narrowest: FloatFormat | None) -> ErrorBounds:
-    """For a program that cannot be evaluated, from the `narrowest` float type in it, if any.
+    """Guess bounds for a program that cannot be evaluated, from its `narrowest` float type.
 
-    They accept what a few steps lose, and reject what no sound program loses. The rest is doubtful.
+    They accept what a few ops lose, and reject what no sound program loses. A difference between
+    those two is doubtful. A program with no floats must match exactly.
     """
     typical = typical_size(expected)
     if narrowest is None:
         return ErrorBounds(np.zeros(()), np.zeros(()), typical)
     if not is_inexact(expected.dtype):  # any one of them may be a tie
-        return ErrorBounds(np.zeros(()), np.zeros(()), typical, tied=~_NO)
+        return ErrorBounds(np.zeros(()), np.zeros(()), typical, tied=~_FALSE)
     sizes = np.nan_to_num(np.abs(widened(expected)), posinf=0) + typical
     allowed = max(4 * narrowest.unit, 64 * SINGLE.unit) * sizes
     return ErrorBounds(allowed, min(2**14 * narrowest.unit, LARGEST_SHARE) * sizes, typical)
 
 
-def typical_size(tensor: Tensor, noise: Tensor = _NO) -> float:
-    """The median size of the elements that are neither masks nor lost in the `noise`, or 0."""
+def typical_size(tensor: Tensor, noise: Tensor = _FALSE) -> float:
+    """Return the median magnitude, leaving out masks and what is below the `noise`, or else 0."""
     at = np.arange(tensor.size) if tensor.size <= _SURVEYED_ELEMENTS else _survey(tensor.size)
     numbers, noise = widened(tensor.flat[at]), np.broadcast_to(noise, tensor.shape).flat[at]
     sizes = np.abs(numbers)
     counts = np.isfinite(sizes) & (sizes > noise)
-    if (unmasked := counts & (numbers.real > _MASK)).any():
+    if (unmasked := counts & (numbers.real > _LARGEST_MASK_VALUE)).any():
         counts = unmasked
     return float(np.median(sizes[counts])) if counts.any() else 0.0
 
 
 def largest_size(tensor: Tensor) -> float:
-    """That of the largest element that is finite, and no mask."""
+    """Return the largest magnitude among the elements that are finite and are no attention mask."""
     largest = 0.0
     for _, (piece,) in pieces(tensor):
         numbers = widened(piece)
-        counts = np.isfinite(numbers) & (numbers.real > _MASK)
+        counts = np.isfinite(numbers) & (numbers.real > _LARGEST_MASK_VALUE)
         largest = max(largest, np.abs(numbers).max(initial=0, where=counts))
     return float(largest)
 
@@ -150,12 +161,17 @@ def _bound_dtype(dtype: DType) -> DType:
 
 
 def _expected_largest(count: int) -> float:
-    """The usual size of the largest of so many normal deviates, to 3% from 4 to 64 of them."""
+    """Estimate the largest of so many normal deviates, to within 3% for 4 to 64 of them."""
     return math.sqrt(1.35 * math.log(count + 1))
 
 
 def _raise_to_peers(allowed: Tensor, exact: Tensor) -> None:
-    """Fits the logarithm of the bounds as a sum of effects: of the magnitude, and of each axis."""
+    """Raise, in place, each bound that is lower than those of the element's peers suggest.
+
+    The logarithm of the bounds is fitted as a sum of effects: one for the element's binary
+    exponent, and one for its position along each axis. A bound below its fitted value is raised to
+    that value, but by no more than `_MAX_PEER_FACTOR`.
+    """
     moves = allowed > 0
     if np.count_nonzero(moves) < 2:
         return
@@ -176,7 +192,7 @@ def _raise_to_peers(allowed: Tensor, exact: Tensor) -> None:
             effect = residuals.sum(others, np.float64, keepdims=True) / count
             np.subtract(residuals, effect.astype(np.float32), out=residuals, where=moves)
     for _, (bound, residual) in pieces(allowed, residuals):
-        bound *= np.exp(np.clip(-residual, 0, math.log(_MOST_RAISED)))
+        bound *= np.exp(np.clip(-residual, 0, math.log(_MAX_PEER_FACTOR)))
 
 
 def _magnitudes(numbers: Tensor) -> Tensor:
@@ -184,7 +200,7 @@ def _magnitudes(numbers: Tensor) -> Tensor:
 
 
 def _add_last_digit(allowed: Tensor, exact: Tensor) -> None:
-    """Two right results can be neighbouring numbers, unless the program only moves its inputs."""
+    """Raise each bound to one unit in the last place, unless the program only moves its inputs."""
     if not allowed.any():
         return
     format = FloatFormat.of(exact.real.dtype)

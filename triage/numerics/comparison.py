@@ -1,4 +1,4 @@
-"""How far two tensors are apart, and where."""
+"""Measures how far two tensors are apart, and describes where."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _PIECE_ELEMENTS = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class Difference:
-    """The elements of one result that are `wrong`. With another shape, all are."""
+    """How one result differs. `wrong` masks its wrong elements: all of them if its shape is."""
 
     result: int
     got: Tensor
@@ -33,6 +33,7 @@ class Difference:
 
     @cached_property
     def worst(self) -> tuple[int, ...]:
+        """The index of the wrong element with the largest error."""
         largest, at = -1.0, 0
         for piece, (got, expected, wrong) in pieces(self.got, self.expected, self.wrong):
             errors = np.where(wrong, distance(got, expected), -1)
@@ -55,18 +56,19 @@ class Difference:
         )
 
     def map(self) -> list[str]:
-        """The last axis runs across. Each mark is a block: all wrong `#`, some `+`, none `.`."""
+        """Draw where the wrong elements are, with the last axis running across.
+
+        Each character is a block of elements: `#` if all are wrong, `+` if some, `.` if none.
+        """
         if self.is_of_shape or self.wrong.size < 2:
             return []
         plane = self.wrong.squeeze()
         plane = plane.reshape(-1, plane.shape[-1])
-        return [
-            "".join(
-                "#" if block.all() else "+" if block.any() else "."
-                for block in np.array_split(band, min(plane.shape[1], _MAP_COLUMNS), axis=1)
-            )
-            for band in np.array_split(plane, min(len(plane), _MAP_ROWS))
-        ]
+        lines = []
+        for band in np.array_split(plane, min(len(plane), _MAP_ROWS)):
+            blocks = np.array_split(band, min(plane.shape[1], _MAP_COLUMNS), axis=1)
+            lines.append("".join("#" if b.all() else "+" if b.any() else "." for b in blocks))
+        return lines
 
     def to_json(self) -> dict[str, Any]:
         fields = {"result": self.result, "type": spell_type(self.got), "summary": self.describe()}
@@ -76,7 +78,10 @@ class Difference:
 
 
 def pieces(*tensors: Tensor) -> Iterator[tuple[slice, list[Tensor]]]:
-    """Flat pieces of tensors that broadcast to the first. Those of a contiguous one are views."""
+    """Yield matching flat pieces of tensors that broadcast to the first, each with its slice.
+
+    The pieces of a contiguous tensor are views, so writing to them changes it.
+    """
     shape = tensors[0].shape
     flat = [(t if t.shape == shape else np.broadcast_to(t, shape)).reshape(-1) for t in tensors]
     for start in range(0, tensors[0].size, _PIECE_ELEMENTS):
@@ -85,7 +90,10 @@ def pieces(*tensors: Tensor) -> Iterator[tuple[slice, list[Tensor]]]:
 
 
 def distance(one: Tensor, other: Tensor) -> Tensor:
-    """Zero where both are NaN or the same infinity, and infinite where only one is."""
+    """Return the absolute difference of each element.
+
+    It is zero where both are NaN or the same infinity, and infinite where only one is.
+    """
     left, right = widened(np.asarray(one)), widened(np.asarray(other))
     with np.errstate(all="ignore"):
         gap = np.abs(left - right)
@@ -98,7 +106,7 @@ def distance(one: Tensor, other: Tensor) -> Tensor:
 
 
 def exceeding(got: Tensor, expected: Tensor, allowed: Tensor) -> Tensor:
-    """Which elements are further apart than is `allowed`."""
+    """Return the mask of the elements that are further apart than is `allowed`."""
     wrong = np.empty(got.shape, bool)
     for _, (found, ours, theirs, most) in pieces(wrong, got, expected, allowed):
         found[:] = distance(ours, theirs) > most
@@ -108,6 +116,7 @@ def exceeding(got: Tensor, expected: Tensor, allowed: Tensor) -> Tensor:
 def differences(
     got: Sequence[Tensor], expected: Sequence[Tensor], allowed: Sequence[Tensor]
 ) -> list[Difference]:
+    """Compare results pair by pair, and return a `Difference` for each that is wrong."""
     found = []
     for at, (ours, theirs, most) in enumerate(zip(got, expected, allowed, strict=True)):
         if ours.shape != theirs.shape:

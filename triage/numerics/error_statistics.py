@@ -1,4 +1,4 @@
-"""Goes once over the elements of a result, and counts all that a verdict rests on."""
+"""Goes once over the elements of a result, and gathers the statistics that a verdict rests on."""
 
 from dataclasses import dataclass, field
 
@@ -11,24 +11,27 @@ from triage.numerics.tensors import Tensor, is_inexact, widened
 
 
 @dataclass
-class Error:
-    """The largest error of any element, and the largest share of its bound that any uses."""
+class ErrorSize:
+    """The largest error of any element, and the largest error as a share of its element's bound."""
 
     largest: float = 0.0
-    use: float = 0.0
+    share_of_bound: float = 0.0
 
     def add(self, errors: Tensor, allowed: Tensor) -> None:
         self.largest = max(self.largest, _largest(errors))
-        self.use = max(self.use, _largest(errors / allowed))
+        self.share_of_bound = max(self.share_of_bound, _largest(errors / allowed))
 
 
 @dataclass
 class ErrorStatistics:
-    """`difference` is between the two sides. The other errors are against the exact result.
+    """The counts and the largest errors of one result.
 
-    `last_digit` is what rounding the exact result to its type costs, which no side can beat.
-    `allowance` is the largest bound, as a share of its element's size or of the typical size.
-    `share` is the largest difference, measured in the same way. Both leave ties out.
+    `difference` is between the build and the reference. `of_build` and `of_reference` are each
+    side's error against the exact result, and `last_digit` is what rounding the exact result to its
+    type costs, which neither can beat. `ties` counts the differing elements that may be ties.
+
+    `allowance` is the largest bound, and `share` the largest difference. Both are shares of the
+    element's size or of the typical size, whichever is larger, and both leave ties out.
     """
 
     wrong: int = 0
@@ -37,16 +40,16 @@ class ErrorStatistics:
     ties: int = 0
     allowance: float = 0.0
     share: float = 0.0
-    difference: Error = field(default_factory=Error)
-    of_build: Error = field(default_factory=Error)
-    of_reference: Error = field(default_factory=Error)
-    last_digit: Error = field(default_factory=Error)
+    difference: ErrorSize = field(default_factory=ErrorSize)
+    of_build: ErrorSize = field(default_factory=ErrorSize)
+    of_reference: ErrorSize = field(default_factory=ErrorSize)
+    last_digit: ErrorSize = field(default_factory=ErrorSize)
 
 
 def error_statistics(
     got: Tensor, expected: Tensor, allowed: Tensor, bounds: ErrorBounds
 ) -> ErrorStatistics:
-    """An element that is `allowed` any difference is left out."""
+    """Compare `got` with `expected`. An element whose `allowed` error is infinite is left out."""
     stats, is_float = ErrorStatistics(), is_inexact(got.dtype)
     typical = bounds.typical or typical_size(expected)
     exact = bounds.exact if bounds.exact is not None and bounds.exact.shape == got.shape else None
@@ -84,5 +87,5 @@ def count(mask: Tensor) -> int:
 
 
 def _largest(numbers: Tensor) -> float:
-    """0 / 0 counts as nothing."""
+    """Return the largest number, ignoring the NaN that 0 / 0 gives."""
     return float(np.fmax.reduce(numbers, initial=0))

@@ -1,6 +1,6 @@
-"""Simulates what an honest build may lose to rounding, on numbers that are held in float64.
+"""Simulates what a correct build may lose to rounding, on numbers that are held in float64.
 
-An honest build may round after every op or keep more digits, fuse a product into a sum, add in
+A correct build may round after every op or keep more digits, fuse a product into a sum, add in
 any order, and approximate functions. No single evaluation covers all of that, so each sample
 moves every inexact result by a random amount, a few times as large as real rounding. `bounds.py`
 turns the spread of the samples into a bound.
@@ -40,9 +40,8 @@ class FloatFormat:
     @staticmethod
     @functools.cache
     def of(dtype: DType) -> "FloatFormat":
-        limits: Any = (np if is_native(dtype) else importlib.import_module("ml_dtypes")).finfo(
-            dtype
-        )
+        library: Any = np if is_native(dtype) else importlib.import_module("ml_dtypes")
+        limits = library.finfo(dtype)
         unused_bits = (1 << (_FLOAT64_DIGITS - int(limits.nmant))) - 1
         largest, smallest = float(limits.max), float(limits.smallest_normal)
         return FloatFormat(dtype, float(limits.eps) / 2, largest, smallest, unused_bits)
@@ -59,7 +58,7 @@ class FloatFormat:
         return self.smallest_normal * (self.unit if is_kept else 1)
 
     def holds(self, numbers: Tensor) -> Tensor:
-        """Which of these float64 numbers have no more digits than this type."""
+        """Return the mask of the float64 numbers that have no more digits than this type."""
         if not self.unused_bits:  # float64 cannot tell whether its own results were rounded
             return np.asarray(numbers == np.rint(numbers))
         return np.asarray(numbers.view(np.int64) & self.unused_bits == 0)
@@ -69,10 +68,11 @@ SINGLE = FloatFormat.of(np.dtype(np.float32))
 
 
 class Rounding:
-    """How one evaluation rounds: not at all, or with a `seed`, as one sample of an honest build.
+    """The rounding of one evaluation: none at all, or with a `seed`, that of one random sample.
 
-    `source` stands for the op that made the numbers. Each has noise of its own. A sample that
-    `flushes` turns subnormal f16 numbers into zero, and any sample notes that it `has_underflowed`.
+    In each method, `source` identifies the op that made the numbers, and each op has noise of its
+    own. A sample that `flushes` turns subnormal f16 numbers into zero. Any sample that meets such a
+    number sets `has_underflowed`.
     """
 
     def __init__(self, seed: int | None = None, *, flushes: bool = False) -> None:
@@ -89,7 +89,10 @@ class Rounding:
         return bool(self._multipliers) or self._has_replaced
 
     def noise(self, numbers: Tensor, source: Hashable, size: float) -> Tensor:
-        """Random errors that stand for real ones of up to `size`. Equal numbers get equal ones."""
+        """Draw errors that stand for real ones of up to `size`.
+
+        They are a hash of each number's bits, so equal numbers from one op get equal errors.
+        """
         if source not in self._multipliers:
             self._multipliers[source] = np.int64(self.random.integers(1 << 63) | 1)
         hashed = numbers.view(np.int64) * self._multipliers[source]
@@ -98,7 +101,7 @@ class Rounding:
     def rounded(
         self, numbers: Tensor, format: FloatFormat, source: Hashable, is_lost: Tensor | None = None
     ) -> Tensor:
-        """The exact result of an op, as a build may have it.
+        """Move the exact result of an op as rounding it to `format` might.
 
         `is_lost` marks the results that float64 has itself rounded, and that so only look exact.
         """
@@ -124,9 +127,9 @@ class Rounding:
     def approximated(
         self, numbers: Tensor, error: Tensor, source: Hashable, function: str = ""
     ) -> Tensor:
-        """The values of a function that a build computes to within `error`.
+        """Move the exact values of a function, which a build computes to within `error`.
 
-        One polynomial serves each use of a `function`, so part of its error leans one way in all.
+        One polynomial serves every use of a `function`, so a part of its error is the same in all.
         """
         numbers = np.asarray(numbers)
         error = np.nan_to_num(error, nan=0, posinf=0)
@@ -136,7 +139,7 @@ class Rounding:
         return np.asarray(numbers + error * (self.noise(numbers, (source, "function"), 1) + lean))
 
     def replaced(self, numbers: Tensor, others: Tensor) -> Tensor:
-        """Numbers that one side has as `others`: demoted by the compiler, or as they were typed."""
+        """Move numbers that one side knows as `others`, because it demoted or parsed them."""
         self._has_replaced = True
         # That error is no estimate. Doubling it leaves room for the margin of the bound.
         return np.asarray(numbers + 2 * np.nan_to_num(others - numbers, nan=0, posinf=0, neginf=0))
@@ -144,7 +147,7 @@ class Rounding:
     def _underflow(
         self, moved: Tensor, numbers: Tensor, sizes: Tensor, format: FloatFormat, source: Hashable
     ) -> None:
-        """Below the normal range the error no longer shrinks with the number."""
+        """Correct `moved` for subnormal numbers, whose error does not shrink with their size."""
         is_small = (sizes < format.smallest_normal) & (sizes > 0)
         if not is_small.any():
             return

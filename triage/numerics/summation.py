@@ -26,7 +26,7 @@ _MEASURED_RESULTS = 8
 def add_up(
     terms: Tensor, start: Tensor, format: FloatFormat, rounding: Rounding, source: Hashable
 ) -> Tensor:
-    """The sums along the last axis, on top of `start`."""
+    """Sum the terms along the last axis, on top of `start`, with a sample's rounding error."""
     total = np.asarray(terms.sum(axis=-1) + start)
     if not rounding.is_sample or not terms.size:
         return total
@@ -42,7 +42,7 @@ def add_up(
 def running_sums(
     terms: Tensor, format: FloatFormat, rounding: Rounding, source: Hashable
 ) -> Tensor:
-    """Every partial sum along the last axis."""
+    """Return every partial sum along the last axis, with a sample's rounding error."""
     totals = np.cumsum(terms, axis=-1)
     if not rounding.is_sample or not terms.size:
         return totals
@@ -61,7 +61,10 @@ def contract(
     rounding: Rounding,
     source: Hashable,
 ) -> Tensor:
-    """`start + left @ right`, for stacks of matrices. `formats` are the products' and the sum's."""
+    """Compute `start + left @ right` for stacks of matrices, with a sample's rounding error.
+
+    `formats` are those of the products and of the accumulator.
+    """
     if not rounding.is_sample or not left.size or not right.size:
         return np.asarray(left @ right + start)
     product_format, format = formats
@@ -84,9 +87,10 @@ def contract(
 def as_matrices(
     left: Tensor, right: Tensor, reduced: Sequence[int]
 ) -> tuple[Tensor, Tensor, list[int]]:
-    """Two tensors of one rank that broadcast together, as stacks of matrices.
+    """Reshape two tensors that broadcast together into stacks of matrices.
 
-    Their product sums over the `reduced` axes. The list has the other axes in the product's order.
+    The product of those sums over the `reduced` axes. The list that is returned with them has the
+    other axes, in the order in which the product has them.
     """
     kept = [axis for axis in range(left.ndim) if axis not in reduced]
     rows = [axis for axis in kept if right.shape[axis] == 1]
@@ -104,19 +108,19 @@ def as_matrices(
 
 
 def _mean_square(start: Tensor, total: Tensor) -> Tensor:
-    """Of partial sums that go in a straight line from `start` to `total`."""
+    """Return the mean square of partial sums that go in a straight line from `start` to `total`."""
     return np.asarray((start * start + start * total + total * total) / 3)
 
 
 def _is_exact(terms: Tensor, start: Tensor, format: FloatFormat) -> bool:
-    """Whether no order of additions rounds: the last digit of the largest sum divides each term."""
+    """Say whether no order of additions rounds: the largest sum's last digit divides each term."""
     largest = np.abs(terms).sum(axis=-1) + np.abs(start)
     digit = np.ldexp(format.unit, np.frexp(largest * (1 - format.unit / 2))[1])
     return not (terms % digit[..., None]).any() and not (start % digit).any()
 
 
 def _in_order(terms: Tensor, start: Tensor, format: FloatFormat) -> Tensor:
-    """The partial sums as an accumulator of that type really has them."""
+    """Return the partial sums that an accumulator of this type really has."""
     narrow = terms.astype(format.dtype)
     narrow[..., 0] = converted(terms[..., 0] + start, format.dtype)
     return np.asarray(np.add.accumulate(narrow, axis=-1, dtype=format.dtype, out=narrow))
@@ -129,7 +133,7 @@ def _relative_drift(
     formats: tuple[FloatFormat, FloatFormat],
     rounding: Rounding,
 ) -> tuple[float, bool]:
-    """The share by which a few results drift, and whether they have no error at all."""
+    """Measure the share by which a few results drift, and say whether they are all exact."""
     shape = (len(left), left.shape[1], right.shape[2])
     batch, row, column = (rounding.random.integers(n, size=_MEASURED_RESULTS) for n in shape)
     terms = left[batch, row, :] * right[batch, :, column]
@@ -150,7 +154,10 @@ def _disturbed(
     rounding: Rounding,
     source: Hashable,
 ) -> Tensor:
-    """`spread` is the root of the sum of the squares of all the partial sums that are rounded."""
+    """Add a sample's summation error to `total`.
+
+    `spread` is the root of the sum of the squares of all the partial sums that are rounded.
+    """
     # Equal sums of other terms, or of the same terms in another order, round differently. So half
     # of the variance is drawn by position, and half by value.
     size = format.unit / math.sqrt(2)

@@ -41,7 +41,7 @@ _SPELLED = re.compile(r"((?:\d+x)*)([a-z]\w*)")
 
 @dataclass(frozen=True)
 class ValueType:
-    """What an argument or a result can hold. `None` is what its type leaves open."""
+    """The type of an argument or a result. `None` stands for whatever the type leaves open."""
 
     type: str
     sizes: tuple[Size, ...] | None
@@ -69,14 +69,14 @@ class ValueType:
 
 
 def element_type(name: str) -> DType | None:
-    """By its name in IR or in the runtime."""
+    """Return numpy's type for an element type as IR or the runtime spells it, if there is one."""
     numpy_name = _ELEMENTS.get(_IR_NAMES.get(name, name))
     return None if numpy_name is None else dtype_named(numpy_name)
 
 
 @functools.cache
 def dtype_named(name: str) -> DType:
-    """ml_dtypes takes longer to import than a small program to compile, so only its types do."""
+    """Look up a type by numpy's name. ml_dtypes is slow to import, so it is loaded on demand."""
     if name in np.sctypeDict:
         return np.dtype(name)
     import ml_dtypes
@@ -90,39 +90,40 @@ def is_supported(dtype: DType) -> bool:
 
 
 def is_inexact(dtype: DType) -> bool:
-    """Floating point, real or complex."""
+    """Say whether the type is floating point, real or complex."""
     return "f" in element_name(dtype)
 
 
 def is_native(dtype: DType) -> bool:
-    """Whether an `.npy` file can say what it is."""
+    """Say whether numpy itself has the type, so that an `.npy` file can name it."""
     return dtype.type.__module__ == "numpy"
 
 
 def widened(tensor: Tensor) -> Tensor:
-    """In a type that numpy can calculate with."""
+    """Convert to float64 or complex128, in which numpy can calculate with any type's values."""
     with np.errstate(all="ignore"):
         return tensor.astype(np.complex128 if tensor.dtype.kind == "c" else np.float64, copy=False)
 
 
 def converted(tensor: Any, dtype: DType) -> Tensor:
-    """Numbers that `dtype` cannot hold overflow in silence, as they do in a program."""
+    """Convert to `dtype`. Numbers that it cannot hold overflow silently, as in a program."""
     with np.errstate(all="ignore"):
         return np.asarray(tensor).astype(dtype, order="C", copy=False)
 
 
 @functools.cache
 def element_name(dtype: DType) -> str:
-    """As the runtime spells it."""
+    """Return the element type as the runtime spells it."""
     return _NAMES[dtype.name]
 
 
 def spell_type(tensor: Tensor) -> str:
-    """For example `2x3xf32`."""
+    """Return the tensor's type as the runtime spells it, such as `2x3xf32`."""
     return "".join(f"{size}x" for size in tensor.shape) + element_name(tensor.dtype)
 
 
 def read_type(text: str) -> tuple[tuple[int, ...], DType] | None:
+    """Parse a type such as `2x3xf32` into a shape and an element type, or return `None`."""
     found = _SPELLED.fullmatch(text)
     if not found or found[2] not in _ELEMENTS:
         return None
@@ -130,7 +131,7 @@ def read_type(text: str) -> tuple[tuple[int, ...], DType] | None:
 
 
 def spell_number(number: Any) -> str:
-    """The shortest text that reads back as the same number."""
+    """Return the shortest text that reads back as the same number."""
     dtype = np.asarray(number).dtype
     if not is_inexact(dtype):
         return str(int(number))
@@ -145,7 +146,7 @@ def byte_length(shape: tuple[int, ...], dtype: DType) -> int:
 
 
 def to_bytes(tensor: Tensor) -> bytes:
-    """The contents of a raw file, which is the one form that takes every element type."""
+    """Return the contents of a raw file, which is the one form that takes every element type."""
     if not is_packed(tensor.dtype):
         return tensor.tobytes()
     nibbles = np.frombuffer(tensor.tobytes() + bytes(tensor.size % 2), np.uint8) & 15
@@ -166,4 +167,5 @@ def digest(tensor: Tensor) -> str:
 
 
 def is_packed(dtype: DType) -> bool:
+    """Say whether the runtime stores two elements of this type in each byte."""
     return element_name(dtype) in ("i4", "ui4")

@@ -34,7 +34,7 @@ class Tolerance:
 
 
 def printing_error(expected: Tensor) -> Tensor:
-    """What each number may have lost, if they all look as if they had been printed and read back.
+    """Return what each number may have lost, if all look as if they were printed and read back.
 
     0.333333 stands for a third, and so does 0.3333 among other numbers with four decimals. But 49.1
     does not stand for 49.14.
@@ -56,8 +56,11 @@ def printing_error(expected: Tensor) -> Tensor:
     return np.asarray(error)
 
 
-def as_typed(tensor: Tensor) -> Tensor | None:
-    """The short decimals, such as 1.1, that its elements were rounded from, if they all were."""
+def as_short_decimals(tensor: Tensor) -> Tensor | None:
+    """Recover the short decimals, such as 1.1, that a person typed for a tensor's elements.
+
+    Return `None` if some element is no such number, or if the tensor holds them all exactly.
+    """
     digits = _TYPED_DIGITS.get(tensor.dtype.name)
     if digits is None:
         return None

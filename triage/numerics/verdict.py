@@ -3,7 +3,7 @@
 A difference beyond its bound is a fault, and one within it is rounding. We cannot tell where it is
 a large share of the result itself, or where it only just exceeds the bound, in a few elements.
 
-The bound covers the least accurate honest build, and a real one may be far better. So a fault can
+The bound covers the least accurate correct build, and a real one may be far better. So a fault can
 be smaller than the bound. It then shows as one side being many times further from the exact result
 than the other, which is never accepted from a reference that should be the accurate one.
 """
@@ -17,29 +17,30 @@ import numpy as np
 
 from triage.numerics.bounds import LARGEST_SHARE, ErrorBounds
 from triage.numerics.comparison import Difference, exceeding
-from triage.numerics.error_statistics import Error, ErrorStatistics, count, error_statistics
+from triage.numerics.error_statistics import ErrorSize, ErrorStatistics, count, error_statistics
 from triage.numerics.tensors import Tensor, is_inexact
 from triage.numerics.tolerance import Tolerance
 
 # No more than this share of the elements, no more than this many times past their bounds, may be
 # the tail of the errors' distribution.
-_FEW, _ONLY_JUST = 0.001, 2.0
+_TAIL_SHARE = 0.001
+_TAIL_FACTOR = 2.0
 # Near-ties between integers such as indices are trusted in up to this share of the elements.
-_MOST_TIES = 0.1
+_MAX_TIE_SHARE = 0.1
 # In a short result, luck can put this many near-ties on top of that share.
 _LUCKY_TIES = 4
 # One side is too far from the exact result if it is this many times as far as the other.
-_LOPSIDED = 7.0
+_LOPSIDED_FACTOR = 7.0
 # In the benchmark, 99 of 100 right results use less than this share of their bounds.
-_HONEST_USE = 0.75
+_RIGHT_SHARE_OF_BOUND = 0.75
 # A bound is about ten standard deviations, and the largest of a million errors about five.
-_USUAL_USE = 0.5
+_USUAL_SHARE_OF_BOUND = 0.5
 # A difference of this share of the size, eight last digits of bf16, is too much to be luck.
 _MATERIAL_SHARE = 0.03
 
 
 class RunVerdict(str, Enum):
-    """From the best to the worst."""
+    """The verdicts of a run, from the best to the worst."""
 
     AGREES = "agrees"
     ROUNDING = "rounding"
@@ -72,12 +73,12 @@ class Origin(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Criteria:
-    """What one result is held to.
+    """What one result must meet: the `expected` values, and how closely.
 
     A `tolerance` takes the place of the `bounds`. The `slack` is added to them, for errors of the
-    reference that are no rounding. `undefined` marks the elements that are not to be compared.
-    If the program `has_narrow_floats`, an integer may be a near-tie by their coarseness alone. In
-    f32 it takes a true tie, of which a symmetric program can have any number.
+    reference that are no rounding. `undefined` marks the elements that are not to be compared. If
+    the program `has_narrow_floats`, an integer may be a near-tie by their coarseness alone. In f32
+    it takes a true tie, of which a symmetric program can have any number.
     """
 
     expected: Tensor
@@ -110,10 +111,10 @@ class Judgement:
 
 
 def judge(at: int, got: Tensor, criteria: Criteria) -> Judgement:
-    """`at` is the result's position."""
+    """Judge `got`, the function's result number `at`, by its criteria."""
     expected, bounds = criteria.expected, criteria.bounds
     if got.shape != expected.shape:
-        return _of_other_shape(at, got, criteria)
+        return _judge_other_shape(at, got, criteria)
     if criteria.tolerance:
         bounds = ErrorBounds(criteria.tolerance.allowed(expected), np.zeros(()), 0.0)
     assert bounds is not None
@@ -132,10 +133,10 @@ def judge(at: int, got: Tensor, criteria: Criteria) -> Judgement:
         total=got.size,
         allowance=min(stats.allowance, LARGEST_SHARE) if is_capped else stats.allowance,
         largest_error=stats.difference.largest,
-        is_clear=stats.certain > 0 and stats.difference.use > 2 * _ONLY_JUST,
+        is_clear=stats.certain > 0 and stats.difference.share_of_bound > 2 * _TAIL_FACTOR,
     )
     if verdict is RunVerdict.DIFFERS:
-        allowed = allowed if stats.wrong else allowed * _HONEST_USE
+        allowed = allowed if stats.wrong else allowed * _RIGHT_SHARE_OF_BOUND
         wrong = exceeding(got, expected, allowed)
     elif criteria.tolerance and criteria.tolerance.tells_zeros_apart and is_inexact(got.dtype):
         wrong = np.asarray((np.signbit(got.real) != np.signbit(expected.real)) & (got == 0))
@@ -148,7 +149,7 @@ def judge(at: int, got: Tensor, criteria: Criteria) -> Judgement:
     return replace(judgement, allowed=allowed, difference=difference)
 
 
-def _of_other_shape(at: int, got: Tensor, criteria: Criteria) -> Judgement:
+def _judge_other_shape(at: int, got: Tensor, criteria: Criteria) -> Judgement:
     difference = Difference(at, got, criteria.expected, np.ones(got.shape, bool))
     total = max(got.size, criteria.expected.size)
     wrong = Judgement(RunVerdict.DIFFERS, difference.describe(), np.zeros(()), 0, total)
@@ -163,80 +164,114 @@ def _of_other_shape(at: int, got: Tensor, criteria: Criteria) -> Judgement:
 def _decide(
     stats: ErrorStatistics, compared: int, criteria: Criteria, is_float: bool
 ) -> tuple[RunVerdict, str]:
+    """Choose the verdict from a result's statistics, with a reason if it needs one.
+
+    A tolerance decides by itself. Under error bounds, three questions are asked in turn. Is one
+    side far less accurate than the other, and near its bound? Are elements past their bounds? And
+    if all are within them, can that be trusted?
+    """
     if not stats.difference.largest:
         return RunVerdict.AGREES, ""
     if criteria.tolerance or criteria.bounds is None:
         return RunVerdict.DIFFERS if stats.wrong else RunVerdict.ROUNDING, ""
-    is_measured = criteria.bounds.exact is not None
     worse = _worse_side(stats, criteria.origin)
-    # A few elements can all be accurate by luck.
-    is_telling = worse is not None and worse.use > 2 / math.sqrt(compared)
-    if worse and is_telling and min(worse.use, stats.difference.use) > _HONEST_USE:
-        return RunVerdict.DIFFERS, ""
-    is_tail = is_float and stats.wrong <= _FEW * compared + 1 and stats.difference.use <= _ONLY_JUST
-    may_be_ties = not is_measured and stats.ties and stats.wrong <= _MOST_TIES * compared + 1
-    if stats.certain and not is_tail and not may_be_ties:
-        return RunVerdict.DIFFERS, ""
+    if worse and _is_significant(worse, compared):
+        is_near_bound = (
+            min(worse.share_of_bound, stats.difference.share_of_bound) > _RIGHT_SHARE_OF_BOUND
+        )
+        if is_near_bound:
+            return RunVerdict.DIFFERS, ""
     if stats.wrong:
-        cause = "that is only just more than rounding explains"
-        if not is_measured:
-            cause = "it is not known how far rounding can move them"
-        elif not stats.certain:
-            cause = "rounding alone can make them overflow or become NaN"
-        return RunVerdict.INCONCLUSIVE, f"{stats.wrong} of {compared} elements differ, but {cause}"
-    differ = f"elements differ by up to {stats.difference.largest:.3g}"
-    if stats.large > (0 if is_float else _MOST_TIES * compared):
-        return (
-            RunVerdict.INCONCLUSIVE,
-            f"{differ}, and rounding is so large that it could hide a fault",
-        )
-    if criteria.has_narrow_floats and stats.ties > max(_LUCKY_TIES, _MOST_TIES * compared):
-        return RunVerdict.INCONCLUSIVE, (
-            f"{stats.ties} of {compared} elements differ, and each may be a near-tie, but that is "
-            "too many to trust"
-        )
-    is_material = stats.share > _MATERIAL_SHARE
-    if worse is stats.of_reference and (is_telling or is_material):
-        return RunVerdict.INCONCLUSIVE, (
-            f"{differ}, which rounding could explain, but the expected values are much further "
-            "from the exact result than this build's are"
-        )
-    if worse and (is_material or (is_telling and worse.use > _USUAL_USE)):
-        return RunVerdict.INCONCLUSIVE, (
-            f"{differ}, which rounding could explain, but this build is much further from the "
-            "exact result than the other"
-        )
-    ties = f"a near-tie is decided the other way in {stats.ties} of {compared} elements"
+        is_measured = criteria.bounds.exact is not None
+        return _decide_past_bounds(stats, compared, is_measured, is_float)
+    if doubt := _doubt_within_bounds(stats, compared, criteria, is_float, worse):
+        return RunVerdict.INCONCLUSIVE, doubt
+    ties = f"a tie falls the other way in {stats.ties} of {compared} elements"
     return RunVerdict.ROUNDING, ties if stats.ties else ""
 
 
-def _worse_side(stats: ErrorStatistics, origin: Origin) -> Error | None:
-    """The error of the side that is many times further from the exact result, if that is odd.
+def _is_significant(worse: ErrorSize, compared: int) -> bool:
+    """Say whether a side is worse by more than luck, which can make a few elements accurate."""
+    return worse.share_of_bound > 2 / math.sqrt(compared)
 
-    It is not odd for a build to be less accurate than a framework, or more so than another build.
+
+def _decide_past_bounds(
+    stats: ErrorStatistics, compared: int, is_measured: bool, is_float: bool
+) -> tuple[RunVerdict, str]:
+    """Elements past their bounds are a fault, unless chance, ties or overflow may explain them."""
+    are_few = stats.wrong <= _TAIL_SHARE * compared + 1
+    is_tail = is_float and are_few and stats.difference.share_of_bound <= _TAIL_FACTOR
+    may_be_ties = not is_measured and stats.ties and stats.wrong <= _MAX_TIE_SHARE * compared + 1
+    if stats.certain and not is_tail and not may_be_ties:
+        return RunVerdict.DIFFERS, ""
+    cause = "that is only just more than rounding explains"
+    if not is_measured:
+        cause = "it is not known how far rounding can move them"
+    elif not stats.certain:
+        cause = "rounding alone can make them overflow or become NaN"
+    return RunVerdict.INCONCLUSIVE, f"{stats.wrong} of {compared} elements differ, but {cause}"
+
+
+def _doubt_within_bounds(
+    stats: ErrorStatistics,
+    compared: int,
+    criteria: Criteria,
+    is_float: bool,
+    worse: ErrorSize | None,
+) -> str | None:
+    """Say why a result cannot be accepted although it is within its bounds, if there is a cause."""
+    differ = f"elements differ by up to {stats.difference.largest:.3g}"
+    if stats.large > (0 if is_float else _MAX_TIE_SHARE * compared):
+        return f"{differ}, and rounding is so large that it could hide a fault"
+    if criteria.has_narrow_floats and stats.ties > max(_LUCKY_TIES, _MAX_TIE_SHARE * compared):
+        return (
+            f"{stats.ties} of {compared} elements differ, and each may be a near-tie, but that is "
+            "too many to trust"
+        )
+    if worse is None:
+        return None
+    is_significant, is_material = _is_significant(worse, compared), stats.share > _MATERIAL_SHARE
+    if worse is stats.of_reference and (is_significant or is_material):
+        return (
+            f"{differ}, which rounding could explain, but the expected values are much further "
+            "from the exact result than this build's are"
+        )
+    if is_material or (is_significant and worse.share_of_bound > _USUAL_SHARE_OF_BOUND):
+        return (
+            f"{differ}, which rounding could explain, but this build is much further from the "
+            "exact result than the other"
+        )
+    return None
+
+
+def _worse_side(stats: ErrorStatistics, origin: Origin) -> ErrorSize | None:
+    """Return the error of a side that is many times less accurate than it should be, if any.
+
+    It is normal for a build to be less accurate than a framework, and more accurate than another
+    build. So only the opposite cases count.
     """
     if origin is Origin.EXACT:
         return None
     worse, better = stats.of_build, stats.of_reference
     if origin is Origin.FRAMEWORK:
         worse, better = better, worse
-    # By size, and by use of the bound, which a mask's large errors do not sway.
-    is_lopsided = worse.largest > _LOPSIDED * max(better.largest, stats.last_digit.largest)
-    is_lopsided |= worse.use > _LOPSIDED * max(better.use, stats.last_digit.use)
+    # Compare by size, and also by share of the bound, which a mask's large errors do not sway.
+    is_lopsided = worse.largest > _LOPSIDED_FACTOR * max(better.largest, stats.last_digit.largest)
+    is_lopsided |= worse.share_of_bound > _LOPSIDED_FACTOR * max(
+        better.share_of_bound, stats.last_digit.share_of_bound
+    )
     return worse if is_lopsided else None
 
 
 def summarize(
     judgements: Sequence[Judgement | None], is_tolerated: bool, places: Sequence[str] = ()
 ) -> tuple[RunVerdict, str]:
-    """The verdict on all results together, and its reason. `None` is one that is ignored.
+    """Return the verdict on all results together, and its reason. A `None` is an ignored result.
 
-    `places` has other words for each result than its number.
+    `places` names each result in the reason. Without it, results are named by their numbers.
     """
     judged = {at: each for at, each in enumerate(judgements) if each}
-    if not sum(each.total for each in judged.values()) and not any(
-        each.difference for each in judged.values()
-    ):
+    if not any(each.total or each.difference for each in judged.values()):
         return RunVerdict.NO_REFERENCE, "it ran, and returns no element to compare"
     at, worst = max(judged.items(), key=lambda item: item[1].verdict.rank)
     if worst.verdict.rank >= RunVerdict.INCONCLUSIVE.rank:

@@ -23,11 +23,18 @@ from triage.compiler.runtime import Execution
 from triage.compiler.toolchain import Toolchain
 from triage.dialects import label
 from triage.dialects.undefined import Hazard, leaves_open
-from triage.interpreter import VARIANTS, CannotEvaluate, EndlessLoop, Machine, Script, ShapeMismatch
+from triage.interpreter import (
+    VARIANTS,
+    CannotEvaluate,
+    EndlessLoop,
+    LoadedProgram,
+    Machine,
+    ShapeMismatch,
+)
 from triage.ir.model import Op
 from triage.ir.printer import traced_ids
 from triage.ir.types import shaped
-from triage.numerics.bounds import Envelope, ErrorBounds, typical_size
+from triage.numerics.bounds import ErrorBounds, SampleSpread, typical_size
 from triage.numerics.comparison import exceeding
 from triage.numerics.rounding import Rounding
 from triage.numerics.tensors import DType, Tensor, converted, element_type, is_inexact
@@ -83,7 +90,7 @@ class Evaluator:
         self.program, self.seconds = program, seconds
         self._lowered = lowered
         self._ops = {op.id: op for op in program.module.walk()}
-        self.script = Script(
+        self.loaded = LoadedProgram(
             lowered.module, self._resource, parameters.read, demoted, self._leaves_open
         )
 
@@ -101,7 +108,7 @@ class Evaluator:
         """Return the element type in which the build returns result `at`."""
         type = self.program.results[at].type
         element = shape.element if (shape := shaped(type)) else type
-        demoted = element_type(self.script.demoted.get(element, ""))
+        demoted = element_type(self.loaded.demoted.get(element, ""))
         dtypes = demoted, self.program.results[at].dtype, numbers.dtype
         return next(dtype for dtype in dtypes if dtype is not None)
 
@@ -133,7 +140,7 @@ class Evaluation:
         self._evaluator, self._inputs = evaluator, inputs
         self._seconds_left = evaluator.seconds
         self._machine = Machine(
-            evaluator.script, Rounding(), tick=self._check_limits, most_iterations=most_iterations
+            evaluator.loaded, Rounding(), tick=self._check_limits, most_iterations=most_iterations
         )
         self._masks: dict[frozenset[Hazard], list[Tensor]] = {}
         self._samples = 0
@@ -158,8 +165,8 @@ class Evaluation:
         )
 
     @property
-    def has_thresholds(self) -> bool:
-        return self._machine.has_thresholds
+    def has_discontinuities(self) -> bool:
+        return self._machine.has_discontinuities
 
     def hazards(self) -> dict[Hazard, str]:
         """Map each kind of undefined behaviour that was met to a clause that can follow "it"."""
@@ -179,7 +186,7 @@ class Evaluation:
             ignored = set(Hazard) - met
             for variant in range(1, VARIANTS if met else 0):
                 machine = Machine(
-                    self._evaluator.script, Rounding(), variant, ignored, self._check_limits
+                    self._evaluator.loaded, Rounding(), variant, ignored, self._check_limits
                 )
                 try:
                     results = self._as_returned(self._evaluate(machine))
@@ -209,17 +216,17 @@ class Evaluation:
         return True
 
     @cached_property
-    def _envelopes(self) -> list[Envelope]:
-        return [Envelope(result) for result in self.exact or ()]
+    def _spreads(self) -> list[SampleSpread]:
+        return [SampleSpread(result) for result in self.exact or ()]
 
     def _bounds_of(self, count: int) -> list[ErrorBounds] | None:
         """Draw samples until there are `count`, and return the bounds that they give."""
         try:
             while self._samples < count and not self._is_complete:
                 rounding = Rounding(seed=self._samples + 1)
-                self._add_sample(rounding, Envelope.add)
+                self._add_sample(rounding, SampleSpread.add)
                 if rounding.has_underflowed and not self._has_flushed:
-                    self._add_sample(Rounding(seed=0, flushes=True), Envelope.add_flushed)
+                    self._add_sample(Rounding(seed=0, flushes=True), SampleSpread.add_flushed)
                     self._has_flushed = True
                 self._samples += 1
                 self._is_complete = self._samples == _MAX_SAMPLES or not rounding.has_disturbed
@@ -229,14 +236,14 @@ class Evaluation:
                 return None
         floats = (t for t in (*self._inputs, *(self.exact or ())) if is_inexact(t.dtype))
         usual = float(np.median([typical_size(tensor) for tensor in floats] or [0]))
-        return [envelope.bounds(usual) for envelope in self._envelopes]
+        return [spread.bounds(usual) for spread in self._spreads]
 
-    def _add_sample(self, rounding: Rounding, add: Callable[[Envelope, Tensor], None]) -> None:
+    def _add_sample(self, rounding: Rounding, add: Callable[[SampleSpread, Tensor], None]) -> None:
         sample = self._evaluate(
-            Machine(self._evaluator.script, rounding, 0, set(Hazard), self._check_limits)
+            Machine(self._evaluator.loaded, rounding, 0, set(Hazard), self._check_limits)
         )
-        for envelope, result, exact in zip(self._envelopes, sample, self.exact or (), strict=True):
-            add(envelope, result if is_inexact(exact.dtype) else converted(result, exact.dtype))
+        for spread, result, exact in zip(self._spreads, sample, self.exact or (), strict=True):
+            add(spread, result if is_inexact(exact.dtype) else converted(result, exact.dtype))
 
     def _evaluate(self, machine: Machine) -> list[Tensor]:
         self._deadline = time.monotonic() + self._seconds_left

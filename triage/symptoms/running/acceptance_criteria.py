@@ -171,7 +171,7 @@ def _is_close_call(judgements: Judgements, evaluation: Evaluation) -> bool:
     for each in bad:
         wrong = each.difference.count if each.difference else 0
         is_mostly_wrong = each.total > _MANY_ELEMENTS and 2 * wrong > each.total
-        may_be_a_tie = evaluation.has_thresholds and not is_mostly_wrong
+        may_be_a_tie = evaluation.has_discontinuities and not is_mostly_wrong
         if each.is_clear and not may_be_a_tie:
             return False
     return bool(bad)

@@ -11,7 +11,7 @@ import numpy as np
 from triage.dialects.undefined import Hazard
 from triage.interpreter.attributes import affine_maps
 from triage.interpreter.machine import SEMANTICS, Machine, defines
-from triage.interpreter.tensor_ops import mixed
+from triage.interpreter.tensor_ops import mixed_values
 from triage.interpreter.values import (
     declared_dtype,
     signed,
@@ -98,13 +98,15 @@ def _unsigned(function: Function, machine: Machine, op: Op, a: Tensor, b: Tensor
 def _divide(function: Function, machine: Machine, op: Op, a: Tensor, b: Tensor) -> Tensor:
     divide = _unsigned if op.name.endswith("ui") else _signed
     quotient = divide(function, machine, op, a, np.where(b == 0, b.dtype.type(1), b))
-    return machine.unless(op, Hazard.DIVISOR, b == 0, quotient)
+    return machine.undefined_where(op, Hazard.DIVISOR, b == 0, quotient)
 
 
 def _shift(function: Function, machine: Machine, op: Op, a: Tensor, b: Tensor) -> Tensor:
     type = op.results[0].type
     shifted = (_signed if op.name.endswith("si") else _unsigned)(function, machine, op, a, b)
-    return machine.unless(op, Hazard.SHIFT, unsigned(b, type) >= (width_of(type) or 0), shifted)
+    return machine.undefined_where(
+        op, Hazard.SHIFT, unsigned(b, type) >= (width_of(type) or 0), shifted
+    )
 
 
 for _table, _semantics in (
@@ -128,16 +130,20 @@ def _multiply(machine: Machine, op: Op, a: Tensor, b: Tensor) -> Tensor:
 def _divide_floats(machine: Machine, op: Op, a: Tensor, b: Tensor) -> Tensor:
     a, b = wide(a), wide(b)
     quotient = machine.rounded(op, a / b)
-    return quotient if b.all() else machine.unless(op, Hazard.DOMAIN, (a == 0) & (b == 0), quotient)
+    return (
+        quotient
+        if b.all()
+        else machine.undefined_where(op, Hazard.DOMAIN, (a == 0) & (b == 0), quotient)
+    )
 
 
 @defines("arith.remf")
 def _remainder(machine: Machine, op: Op, a: Tensor, b: Tensor) -> Tensor:
-    machine.has_thresholds = True
+    machine.has_discontinuities = True
     a, b = wide(a), wide(b)
     # Back ends take `a - trunc(a / b) * b`, which rounds as a number of the size of `a` does.
     whole = machine.rounded(op, np.trunc(machine.rounded(op, a / b)) * b)
-    return machine.unless(op, Hazard.DOMAIN, b == 0, np.where(np.isinf(b), a, a - whole))
+    return machine.undefined_where(op, Hazard.DOMAIN, b == 0, np.where(np.isinf(b), a, a - whole))
 
 
 @defines("arith.mulsi_extended", "arith.mului_extended")
@@ -158,7 +164,7 @@ def _compare_integers(machine: Machine, op: Op, a: Tensor, b: Tensor) -> Any:
 
 @defines("arith.cmpf")
 def _compare_floats(machine: Machine, op: Op, a: Tensor, b: Tensor) -> Any:
-    machine.has_thresholds = True
+    machine.has_discontinuities = True
     (predicate,) = numbers(op, "predicate")
     holds = _FLOAT_PREDICATES[_NEGATED_PREDICATES.get(predicate, predicate)](wide(a), wide(b))
     return ~holds if predicate in _NEGATED_PREDICATES else holds
@@ -178,7 +184,7 @@ def _extend(machine: Machine, op: Op, a: Tensor) -> Tensor:
 
 @defines("arith.truncf", "arith.convertf")
 def _truncate(machine: Machine, op: Op, a: Tensor) -> Tensor:
-    machine.has_thresholds |= machine.format_of(op.results[0].type).is_quantized
+    machine.has_discontinuities |= machine.format_of(op.results[0].type).is_quantized
     return machine.rounded(op, wide(a))
 
 
@@ -200,18 +206,18 @@ def _to_float(machine: Machine, op: Op, a: Tensor) -> Tensor:
 
 @defines("arith.fptosi", "arith.fptoui")
 def _to_integer(machine: Machine, op: Op, a: Tensor) -> Tensor:
-    machine.has_thresholds = True
+    machine.has_discontinuities = True
     type, whole = op.results[0].type, np.trunc(wide(a))
     span = 2.0 ** (width_of(type) or 0)
     lowest, dtype = (-span / 2, np.int64) if op.name == "arith.fptosi" else (0, np.uint64)
     fits = (whole >= lowest) & (whole < lowest + span)
     nearest = np.nan_to_num(whole).clip(lowest, np.nextafter(lowest + span, 0)).astype(dtype)
-    return machine.unless(op, Hazard.CONVERSION, ~fits, wrapped(nearest, type))
+    return machine.undefined_where(op, Hazard.CONVERSION, ~fits, wrapped(nearest, type))
 
 
 @defines("arith.bitcast", "tensor.bitcast")
 def _bitcast(machine: Machine, op: Op, a: Tensor) -> Tensor:
-    machine.has_thresholds = True
+    machine.has_discontinuities = True
     source, type = op.operands[0].type, op.results[0].type
     bits = converted(a, declared_dtype(source))
     if width_of(type):
@@ -228,7 +234,7 @@ def _affine(machine: Machine, op: Op, *operands: Tensor) -> Any:
 @defines("affine.linearize_index")
 def _linearize(machine: Machine, op: Op, *operands: Tensor) -> Any:
     count = numbers(op, "operandSegmentSizes")[0]
-    basis = mixed(op, "static_basis", iter(operands[count:]))
+    basis = mixed_values(op, "static_basis", iter(operands[count:]))
     index = operands[0]
     for size, digit in zip(basis[len(basis) - count + 1 :], operands[1:count], strict=True):
         index = index * size + digit
@@ -237,7 +243,7 @@ def _linearize(machine: Machine, op: Op, *operands: Tensor) -> Any:
 
 @defines("affine.delinearize_index")
 def _delinearize(machine: Machine, op: Op, index: Tensor, *sizes: Tensor) -> list[Tensor]:
-    basis, digits = mixed(op, "static_basis", iter(sizes)), []
+    basis, digits = mixed_values(op, "static_basis", iter(sizes)), []
     for size in basis[::-1][: len(op.results) - 1]:
         index, digit = np.divmod(index, size)
         digits.append(np.asarray(digit))

@@ -132,6 +132,7 @@ _COMPLEX: dict[str, tuple[Function, float]] = {
 def _approximated(
     function: Function, error: Function, machine: Machine, op: Op, *operands: Tensor
 ) -> Tensor:
+    """Evaluate a function, and move a sample by the `error` of a build's version of it."""
     operands = tuple(map(wide, operands))
     exact = result = np.asarray(function(*operands))
     if machine.rounding.is_sample:
@@ -141,16 +142,17 @@ def _approximated(
 
 
 def _in_domain(machine: Machine, op: Op, result: Tensor, operands: tuple[Tensor, ...]) -> Tensor:
+    """Mark as undefined each NaN in the result that did not come from a NaN among the operands."""
     is_outside = np.isnan(result)
     if not is_outside.any():
         return result
     for operand in operands:
         is_outside = is_outside & ~np.isnan(operand)
-    return machine.unless(op, Hazard.DOMAIN, is_outside, result)
+    return machine.undefined_where(op, Hazard.DOMAIN, is_outside, result)
 
 
 def _step(function: Function, machine: Machine, op: Op, *operands: Tensor) -> Any:
-    machine.has_thresholds = True
+    machine.has_discontinuities = True
     return function(*map(wide, operands))
 
 
@@ -199,7 +201,7 @@ def _create(machine: Machine, op: Op, real: Tensor, imaginary: Tensor) -> Tensor
 def _complex_constant(machine: Machine, op: Op) -> Tensor:
     parts = (op.get("value") or "").strip("[]").split(", ")
     texts = (part if " : " in part else f"{part} : f64" for part in parts)
-    return _create(machine, op, *map(machine.script.constant, texts))
+    return _create(machine, op, *map(machine.program.constant, texts))
 
 
 @defines("math.absi")
@@ -211,7 +213,7 @@ def _absolute(machine: Machine, op: Op, x: Tensor) -> Tensor:
 def _integer_power(machine: Machine, op: Op, base: Tensor, exponent: Tensor) -> Tensor:
     power = np.power(base, np.where(exponent < 0, exponent & 1, exponent))
     power = wrapped(power * ((exponent >= 0) | (np.abs(base) == 1)), op.results[0].type)
-    return machine.unless(op, Hazard.DIVISOR, (exponent < 0) & (base == 0), power)
+    return machine.undefined_where(op, Hazard.DIVISOR, (exponent < 0) & (base == 0), power)
 
 
 @defines("math.ctpop", "math.ctlz", "math.cttz")
