@@ -76,7 +76,7 @@ def test_stand_ins_replace_just_their_stretch(element, count, is_hex, data):
     got = np.frombuffer(bytes.fromhex(new), numbers.dtype) if is_hex else new.split(", ")
     assert np.array_equal(np.array(got, float), numbers)
     (whole,) = find_literals(text.replace(literal.text, literal.with_stand_ins([range(count)])))
-    assert literal.may_be_data and whole.is_plain and not whole.may_be_data
+    assert literal.may_be_data and whole.has_only_stand_ins and not whole.may_be_data
 
 
 def test_only_the_comments_that_a_test_reads_stay():

@@ -93,9 +93,7 @@ def without_weights(text: str, posted: str = "") -> str:
     """Any text, with an ellipsis for each constant in it that the `posted` IR does not have too."""
 
     def is_private(literal: Literal) -> bool:
-        is_telling = literal.is_constant and len(literal.distinct) > 1 and not literal.is_plain
-        is_telling = is_telling and not literal.counts_up
-        return (is_telling or literal.may_be_data) and literal.text not in posted
+        return literal.may_reveal_data and literal.text not in posted
 
     found = filter(is_private, find_literals(text))
     return replaced(text, ((each.start, each.end, "…") for each in found))

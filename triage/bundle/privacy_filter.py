@@ -197,11 +197,8 @@ class PrivacyFilter:
     def _has_other_numbers(self, ir: Source) -> bool:
         if ir.path and ir.size > GIST_FILE_BYTES:  # only weights make IR this large
             return True
-        for literal in _weights_in(ir.text()):
-            is_harmless = literal.is_plain or literal.looks_like_scales
-            if not is_harmless and not literal.distinct <= self._public_numbers:
-                return True
-        return False
+        weights = (each for each in find_literals(ir.text()) if each.may_be_weights)
+        return any(not each.distinct <= self._public_numbers for each in weights)
 
     def _ir_content(self, case: Case) -> str | Iterable[bytes]:
         """The IR of a case under its `RUN` line, without comments or local paths."""

@@ -1,4 +1,14 @@
-"""What ops mean: one file for each family of dialects, and the questions that reducers ask."""
+"""What ops mean, as far as a reduction needs to know.
+
+Each family of dialects has one file with a table of `Meaning`s (see `dialect.py`), and
+`registry.py` lists the tables. The other files answer questions about a program:
+
+- `roles.py`: which values are data, and which configure an op?
+- `shapes.py`: which axes must change together?
+- `flaws.py`: has an edit made nonsense that still verifies?
+- `data.py`: which numbers are the user's data?
+- `undefined.py` and `indexing.py`: what does an op leave undefined when it is run?
+"""
 
 from triage.dialects.dialect import Role
 from triage.dialects.flaws import count_flaws, count_overwritten_inputs

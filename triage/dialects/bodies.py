@@ -1,4 +1,4 @@
-"""Checks on the bodies of reductions, sorts and loops, which an edit can hollow out."""
+"""Finds reductions, sorts and loops whose bodies an edit has made pointless."""
 
 from collections.abc import Sequence
 
@@ -7,16 +7,20 @@ from triage.ir.structure import sources_of
 
 
 def count_degenerate_reductions(op: Op, accumulators: Sequence[Value]) -> int:
-    """Results that ignore their accumulator, or all else. Neither is compiled as a reduction."""
+    """Count the results that ignore their accumulator, or that ignore everything else.
+
+    The compiler treats neither as a reduction.
+    """
     count = 0
     for yielded, accumulator in zip(op.body.ops[-1].operands, accumulators, strict=False):
         sources = sources_of(yielded, op.body)
-        count += accumulator not in sources or sources <= set(accumulators)
+        if accumulator not in sources or sources <= set(accumulators):
+            count += 1
     return count
 
 
 def count_degenerate_comparators(op: Op) -> int:
-    """A sort must compare two elements."""
+    """Count the results of a sort's body that do not compare two elements."""
     return sum(len(sources_of(value, op.body)) < 2 for value in op.body.ops[-1].operands)
 
 
@@ -25,7 +29,7 @@ def count_endless_loops(module: Module) -> int:
 
 
 def _makes_progress(loop: Op) -> bool:
-    """Whether its condition looks at something that the body computes from its last value."""
+    """Whether a `while` loop's condition depends on a value that its body updates."""
     condition, body = (region.blocks[0] for region in loop.regions)
     watched = sources_of(condition.ops[-1].operands[0], condition)
     carried = zip(condition.arguments, body.arguments, body.ops[-1].operands, strict=False)

@@ -14,21 +14,21 @@ _SYMBOLS = re.compile(r"\[([^\]]*)\] ->")
 
 
 def _steps(op: Op) -> list[Value]:
-    """After the lower and the upper bounds."""
+    """Return a parallel loop's steps, which follow its lower and its upper bounds."""
     return [step for group in segments(op)[2:3] for step in group]
 
 
 def _unwritten_outputs(op: Op) -> int:
-    """A `forall` gives back what was inserted into its last arguments."""
+    """Count the shared outputs of an `scf.forall` into which its terminator inserts nothing."""
+    if op.name != "scf.forall":
+        return 0
     outputs = op.body.arguments[len(op.body.arguments) - len(op.results) :]
-    is_forall = op.name == "scf.forall"
-    return sum(
-        is_forall and not any(user.parent is op.body.ops[-1] for user in each.users)
-        for each in outputs
-    )
+    terminator = op.body.ops[-1]
+    return sum(not any(user.parent is terminator for user in each.users) for each in outputs)
 
 
 def _affine_divisors(op: Op) -> list[Value]:
+    """Return the operands by which the op's affine map divides."""
     text = op.get("map") or ""
     declared = _SYMBOLS.search(text)
     symbols = op.operands[-len(declared[1].split(",")) :] if declared else []
@@ -67,7 +67,7 @@ DIALECT = Dialect(
         r"affine\.delinearize_index": Meaning(nonzero=operands(1)),
         r"affine\.(for|if|linearize_index)": Meaning(unread=initial_values),
         r"memref\.alloca?": Meaning(tensor.allocation, Role.SOURCE, retypable=True),
-        r"memref\.dim": tensor.MEASURE,
+        r"memref\.dim": tensor.DIM,
         r"memref\.load": tensor.ELEMENT_ACCESS,
         r"memref\.store": replace(tensor.ELEMENT_ACCESS, destinations=second_operand),
         r"memref\.subview": Meaning(

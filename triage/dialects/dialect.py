@@ -1,4 +1,9 @@
-"""How a dialect's file says what its ops mean."""
+"""The types with which a dialect's file describes its ops.
+
+A *setting* is an operand that configures an op, such as an axis, a shape or a flag, as opposed to
+the data that the op computes on. Front ends pass many settings as tensors, so types alone do not
+tell the two apart.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +14,8 @@ from triage.ir.shape_ties import Ties
 
 # Picks some of an op's operands.
 Operands = Callable[[Op], Sequence[Value]]
-# Raises `Inapplicable` for a form of the op that it does not know, which freezes the op's shapes.
+# Records how an op ties the axes of its operands and results (see `ir/shape_ties.py`). A rule
+# raises `Inapplicable` for a form of the op that it does not know, which freezes the op's shapes.
 ShapeRule = Callable[[Ties, Op], None]
 
 
@@ -32,36 +38,37 @@ def second_operand(op: Op) -> Sequence[Value]:
 
 
 def operands(start: int, stop: int | None = None) -> Operands:
+    """Return a function that picks `op.operands[start:stop]`."""
     return lambda op: op.operands[start:stop]
 
 
 @dataclass(frozen=True)
 class Meaning:
-    """What edits must respect in one kind of op. Most of it is what no verifier checks."""
+    """What edits must respect in one kind of op. Verifiers check little of it."""
 
-    # Without a rule, its shapes are frozen.
-    tie: ShapeRule | None = None
-    # Without one, it follows from whether the op has operands and results.
+    # How its shapes depend on each other. Without a rule, they never change.
+    shape_rule: ShapeRule | None = None
+    # By default, the role follows from whether the op has operands and results.
     role: Role | None = None
-    # These configure the op, as an axis or a shape does, so they are never replaced.
+    # The operands that are settings. Edits never replace them.
     settings: Operands = no_operands
-    # Constants among these configure the op, or might for all we know.
+    # The operands that may be settings if they are constants, and are data otherwise.
     constant_settings: Operands = no_operands
-    # Divisors and steps.
+    # The operands that must not be zero: divisors and steps.
     nonzero: Operands = no_operands
-    # The dynamic sizes of what it makes.
+    # The operands that give the dynamic sizes of its result.
     sizes: Operands = no_operands
-    # It writes to these, or writes its results over them.
+    # The operands that it writes to, or that its results replace.
     destinations: Operands = no_operands
-    # It never looks at the elements of these.
+    # The operands whose elements it never reads, which may therefore be `tensor.empty`.
     unread: Operands = no_operands
-    # Its result has only elements of its first operand: a view, a broadcast, a conversion.
+    # Whether its result has only elements of its first operand: a view, broadcast or conversion.
     repeats_operand: bool = False
-    # It means the same for any element type of the same kind.
+    # Whether it stays valid if one float type replaces another, or one integer type another.
     retypable: bool = False
     # Whether the ops inside it must stay as they are.
     has_fixed_body: Callable[[Op], bool] = lambda op: False
-    # Counts any other nonsense in it that would verify.
+    # Counts the op's flaws that the fields above do not cover (see `flaws.py`).
     flaws: Callable[[Op], int] = lambda op: 0
 
 
@@ -69,11 +76,11 @@ class Meaning:
 class Dialect:
     """What triage knows about a family of ops. An op that none lists is only kept or removed."""
 
-    # By a pattern for the op's whole label. The first that matches counts.
+    # Each key is a pattern for an op's whole label. The first that matches counts.
     ops: Mapping[str, Meaning]
     # Attributes that any known op can do without. Those with a dialect's prefix need no listing.
     hints: tuple[str, ...] = ()
-    # The starts of prefixed attributes that carry meaning all the same.
+    # The exceptions: attributes that start with one of these are needed despite their prefix.
     essential: tuple[str, ...] = ()
-    # Ops that stand for others, and the attribute that says for which.
+    # Wrapper ops such as `torch.operator`, each with the attribute that holds the real op's name.
     named_by: Mapping[str, str] = field(default_factory=dict)

@@ -1,4 +1,9 @@
-"""Nonsense that verifies. Maintainers close reports that rest on it, so no edit may add any."""
+"""Counts flaws: nonsense that the verifier accepts.
+
+Examples are a division by zero, a read of `tensor.empty` and a store to a read-only binding.
+Maintainers close reports whose repro rests on such IR. The user's own input may have flaws already,
+so the search does not demand none. It rejects any candidate that has more than before.
+"""
 
 import re
 
@@ -14,7 +19,7 @@ from triage.dialects.registry import label, meaning
 from triage.dialects.roles import holds_no_data, is_constant, role
 from triage.ir.model import Module, Op, Value
 
-# A whole constant, or one in a list.
+# A zero, as a whole constant or as an element of a list.
 _ZERO = re.compile(r"(^|[<\[ ])(-?0(\.0*(e\+00)?)?|false)($|[>\],])")
 _DIFFERENCE = re.compile(
     r"(arith|index|stablehlo|tosa|onnx)\.(sub\w?|subtract|xori?)", re.IGNORECASE
@@ -23,11 +28,14 @@ _PRODUCT = re.compile(r"(arith|index|stablehlo|tosa|onnx)\.(mul\w?|multiply|andi
 
 
 def count_flaws(module: Module) -> int:
-    return sum(map(flaws_of, module.walk()))
+    return sum(map(_flaws_of, module.walk()))
 
 
 def count_overwritten_inputs(module: Module) -> int:
-    """How often an op writes over a value that it reads too. That is valid, but another op."""
+    """Count the operands that an op both reads and uses as its destination.
+
+    That is valid, and so no flaw. But an in-place op is compiled differently from the user's.
+    """
     return sum(
         op.operands.count(value) - 1
         for op in module.walk()
@@ -36,20 +44,20 @@ def count_overwritten_inputs(module: Module) -> int:
     )
 
 
-def flaws_of(op: Op) -> int:
-    known = meaning(op)
-    # `tensor.empty` and poison are there to be overwritten.
+def _flaws_of(op: Op) -> int:
+    semantics = meaning(op)
+    # `tensor.empty` and poison may only be operands that the op never reads.
     reads_of_nothing = sum(map(holds_no_data, op.operands))
-    reads_of_nothing -= sum(map(holds_no_data, known.unread(op)))
+    reads_of_nothing -= sum(map(holds_no_data, semantics.unread(op)))
     return (
         reads_of_nothing
-        + sum(map(_has_zero, known.nonzero(op)))
-        + sum(_is_read_only(_origin(value)) for value in known.destinations(op))
+        + sum(map(_has_zero, semantics.nonzero(op)))
+        + sum(_is_read_only(_origin(value)) for value in semantics.destinations(op))
         # A dynamic size that is a constant may be zero, and should be static.
-        + sum(map(is_constant, known.sizes(op)))
+        + sum(map(is_constant, semantics.sizes(op)))
         + has_stale_translation(op)
         + unwritten_outputs(op)
-        + known.flaws(op)
+        + semantics.flaws(op)
     )
 
 
@@ -80,6 +88,7 @@ def _are_equal(first: Value, second: Value) -> bool:
 
 
 def _origin(value: Value) -> Value:
+    """Follow a value back through views, broadcasts and conversions."""
     while (op := value.producer) and meaning(op).repeats_operand:
         value = op.operands[0]
     return value

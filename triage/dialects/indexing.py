@@ -7,7 +7,7 @@ from triage.dialects.registry import label
 from triage.ir.model import Op, Value
 from triage.ir.structure import numbers
 from triage.ir.syntax import integers
-from triage.ir.types import Size, shaped
+from triage.ir.types import Size, element_type, shaped
 
 _SHIFTS = re.compile(r"arith\.sh(l|rs|ru)i|onnx\.BitShift|.*(_shift|shift_|[lr]shift__).*")
 
@@ -21,9 +21,9 @@ class Limit:
 
 
 def limits_of(op: Op) -> list[Limit]:
+    """Return the bounds on the op's indices or shift amounts. Most ops have none."""
     if _SHIFTS.fullmatch(label(op)) and len(op.operands) == 2:
-        shape = shaped(op.operands[0].type)
-        widths = re.findall(r"\d+", shape.element if shape else op.operands[0].type)
+        widths = re.findall(r"\d+", element_type(op.operands[0].type))
         return [Limit(op.operands[1], int(width)) for width in widths]
     limits = []
     for table, axes, indices in _lookups(op):
@@ -33,17 +33,20 @@ def limits_of(op: Op) -> list[Limit]:
 
 
 def _lookups(op: Op) -> list[tuple[Value, list[int], Value]]:
-    """Each table, the axes along which it is indexed, and the indices."""
+    """Return each tensor that the op indexes, with the indexed axes and the indices."""
     name, operands = label(op), op.operands
     if re.fullmatch(r"onnx\.(Gather(Elements)?|Scatter(Elements)?)", name):
         return [(operands[0], numbers(op, "torch.onnx.axis") or [0], operands[1])]
     if name in ("onnx.GatherND", "onnx.ScatterND"):
-        (first,), shape = numbers(op, "torch.onnx.batch_dims") or [0], shaped(operands[1].type)
+        (first,) = numbers(op, "torch.onnx.batch_dims") or [0]
+        # The last axis of the indices has one coordinate for each indexed axis.
+        shape = shaped(operands[1].type)
         depth = (shape.sizes[-1] if shape and shape.sizes else None) or 1
         return [(operands[0], list(range(first, first + depth)), operands[1])]
     if re.fullmatch(
         r"onnx\.\w+(Likelihood|Entropy)Loss|torch\.aten\.(nll|cross_entropy)_loss.*", name
     ):
+        # The labels index the class axis of the scores. A backward op takes a gradient first.
         at = 1 if "backward" in name else 0
         shape = shaped(operands[at].type)
         return [(operands[at], [1 if shape and len(shape.sizes) > 1 else 0], operands[at + 1])]

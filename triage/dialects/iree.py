@@ -8,7 +8,7 @@ from dataclasses import replace
 from triage.dialects import linalg, tensor
 from triage.dialects.bodies import count_degenerate_comparators, count_degenerate_reductions
 from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands, second_operand
-from triage.dialects.linalg import is_configured as is_configured
+from triage.dialects.linalg import is_configured
 from triage.dialects.shape_rules import axes_of, carried_values, pairwise, require
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.shape_ties import Ties, axes
@@ -19,7 +19,7 @@ from triage.ir.syntax import entries_of, items_of
 SUBSPAN = "hal.interface.binding.subspan"
 PUSH_CONSTANT = "hal.interface.constant.load"
 ORDINAL = "dispatch.workload.ordinal"
-BINDING_TYPE = re.compile(r"!(\w+)\.dispatch\.tensor<(\w+):(.*)>")
+BINDING_TYPE = re.compile(r"!(?P<dialect>\w+)\.dispatch\.tensor<(?P<access>\w+):(?P<tensor>.*)>")
 
 # Older releases have these ops in `flow`.
 _DISPATCH = r"(flow|iree_tensor_ext)\.dispatch\."
@@ -28,7 +28,7 @@ _NO_PIPELINE = re.compile(r"pipeline = (None|\S*no_pipeline)")
 
 
 def is_read_only_data(value: Value) -> bool:
-    """Whether it is loaded from a binding to which the dispatch stores nothing."""
+    """Whether the value is loaded from a binding to which the dispatch stores nothing."""
     load = value.producer
     if load is None or not load.name.endswith("dispatch.tensor.load"):
         return False
@@ -36,13 +36,16 @@ def is_read_only_data(value: Value) -> bool:
 
 
 def has_stale_translation(op: Op) -> bool:
-    """A pipeline that was chosen for an op which is no longer there."""
+    """Whether `translation_info` names a pipeline, but no op is configured for it."""
     info = op.get("translation_info")
     return bool(info and not _NO_PIPELINE.search(info) and not any(map(is_configured, op.walk())))
 
 
 def unwritten_outputs(op: Op) -> int:
-    """How many of a dispatch's outputs it stores nothing to."""
+    """Count a dispatch's outputs that are never stored to.
+
+    A dispatch function does not declare its outputs, so it counts as 1 if it stores nothing at all.
+    """
     if op.name == "flow.dispatch.workgroups":
         outputs = [each for each in op.body.arguments if "write" in (_access(each) or "")]
         return sum(
@@ -55,12 +58,16 @@ def unwritten_outputs(op: Op) -> int:
 
 
 def _access(binding: Value) -> str | None:
+    """Return `readonly`, `writeonly` or `readwrite`, or `None` if the value is no binding."""
     found = BINDING_TYPE.fullmatch(binding.type)
-    return found[2] if found else None
+    return found["access"] if found else None
 
 
 def is_read_only_binding(value: Value) -> bool:
-    """By its type, its flags or the layout. The verifier looks at the type at most."""
+    """Whether the value's type, its flags or the layout make it a read-only binding.
+
+    The verifier looks at the type at most.
+    """
     subspan = value.producer
     if subspan is None or subspan.name != SUBSPAN:
         return _access(value) == "readonly"
@@ -84,7 +91,7 @@ def _store(ties: Ties, op: Op) -> None:
 
 
 def _passed_through(ties: Ties, op: Op) -> None:
-    """One tensor in and out, followed by its dynamic sizes."""
+    """The rule for an op that returns its first operand. The rest are dynamic sizes."""
     ties.same_shape(op.operands[0], *op.results)
     dynamic_sizes(ties, op, 1, axes(op.operands[0]))
 
@@ -100,7 +107,10 @@ def _dispatch_region(ties: Ties, op: Op) -> None:
 
 
 def _attention(ties: Ties, op: Op) -> None:
-    """It stays an attention only with a loop each for M, K1, K2 and N."""
+    """Tie an attention's axes, and keep one loop above size 1 for each of M, K1, K2 and N.
+
+    Without all four, the compiler no longer treats the op as an attention.
+    """
     maps = linalg.indexing_maps(op)
     if maps is None or len(maps) < 4:
         raise Inapplicable
@@ -111,11 +121,12 @@ def _attention(ties: Ties, op: Op) -> None:
         for expression, axis in zip(map.results, axes(operand), strict=True):
             kinds[tuple(expression in each.results for each in maps[:3])].append(axis)
     for kind, alike in kinds.items():
-        if not all(kind):  # which is a batch
+        if not all(kind):  # a loop that occurs in all three is a batch
             ties.keep_above_one([max(alike, key=lambda axis: axis.size or math.inf)])
 
 
 def _scatter(ties: Ties, op: Op) -> None:
+    """Updates have the indices' batch axes, and then the original's axes that are not indexed."""
     require(len(op.operands) == 3)
     linalg.results_like_destinations(ties, op)
     updates, indices, original = map(axes, op.operands)
@@ -139,13 +150,14 @@ def _scan(ties: Ties, op: Op) -> None:
     pairwise(ties, [axis for axis in source if axis.number not in numbers(op, "dimension")], total)
 
 
-def _apart_from_inputs(op: Op) -> list[Value]:
-    """Older releases sort in place."""
+def _unread_by_sort(op: Op) -> list[Value]:
+    """Return a sort's destinations, unless it sorts in place, as older releases do."""
     return initial_values(op) if len(op.operands) > len(op.results) else []
 
 
-def _overwriting(tie: ShapeRule | None) -> Meaning:
-    return Meaning(tie, destinations=initial_values, unread=initial_values, retypable=True)
+def _overwriting(rule: ShapeRule | None) -> Meaning:
+    """Return the meaning of an op that overwrites its destinations without reading them."""
+    return Meaning(rule, destinations=initial_values, unread=initial_values, retypable=True)
 
 
 DIALECT = Dialect(
@@ -197,7 +209,7 @@ DIALECT = Dialect(
         r"iree_linalg_ext\.sort": Meaning(
             linalg.along_one_axis,
             destinations=initial_values,
-            unread=_apart_from_inputs,
+            unread=_unread_by_sort,
             retypable=True,
             flaws=count_degenerate_comparators,
         ),

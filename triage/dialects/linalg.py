@@ -1,4 +1,4 @@
-"""linalg: structured ops, whose indexing maps tie the axes of their operands."""
+"""linalg: structured ops, whose indexing maps connect the axes of their operands."""
 
 from dataclasses import replace
 
@@ -16,18 +16,22 @@ from triage.ir.syntax import integers, items_of, with_integers
 
 
 def indexing_maps(op: Op) -> list[AffineMap] | None:
+    """Return one map per operand, or `None` if they cannot be read or do not fit."""
     maps = parse_maps(op.get("indexing_maps") or op.get("linalg.memoized_indexing_maps"))
     fits = maps and [len(m.results) for m in maps] == [len(axes(v)) for v in op.operands]
     return maps if fits else None
 
 
 def is_configured(op: Op) -> bool:
-    """Its tile sizes and promoted operands would go stale if its operands or body changed."""
+    """Whether code generation has chosen tile sizes for the op.
+
+    They would go stale if its operands, shapes or body changed.
+    """
     return op.get("lowering_config") is not None or op.get("compilation_info") is not None
 
 
 def operand_behind(argument: Value) -> Value | None:
-    """The input whose elements an argument of a structured op's body takes."""
+    """Return the input whose elements an argument of a structured op's body takes."""
     block = argument.owner
     if not isinstance(block, Block) or not block.region.op.name.startswith("linalg."):
         return None
@@ -37,6 +41,11 @@ def operand_behind(argument: Value) -> Value | None:
 
 
 def structured(ties: Ties, op: Op) -> None:
+    """The shape rule for any op with indexing maps.
+
+    Each loop is represented by the first axis that it indexes directly, and every other axis is
+    tied to those by its expression. Only an op that spells out its maps can lose a loop.
+    """
     maps = indexing_maps(op)
     if maps is None:
         raise Inapplicable
@@ -46,9 +55,9 @@ def structured(ties: Ties, op: Op) -> None:
         for map, operand in zip(maps, op.operands, strict=True)
         for expression, axis in zip(map.results, axes(operand), strict=True)
     ]
-    plain = dict(reversed(uses))
-    require(all(f"d{loop}" in plain for loop in range(maps[0].loops)))
-    loops = [plain[f"d{loop}"] for loop in range(maps[0].loops)]
+    first_axis = dict(reversed(uses))
+    require(all(f"d{loop}" in first_axis for loop in range(maps[0].loops)))
+    loops = [first_axis[f"d{loop}"] for loop in range(maps[0].loops)]
     for expression, axis in uses:
         _tie_to_loops(ties, expression, axis, loops)
     if op.name.startswith("linalg.") and op.name not in ("linalg.generic", "linalg.contract"):
@@ -58,6 +67,7 @@ def structured(ties: Ties, op: Op) -> None:
 
 
 def _tie_to_loops(ties: Ties, expression: str, axis: Axis, loops: list[Axis]) -> None:
+    """Tie an axis to the loops in its index: a constant, one loop, or a sliding window."""
     linear = linear_terms(expression)
     if linear is None:
         ties.freeze([axis, *loops])
@@ -77,6 +87,7 @@ def _tie_to_loops(ties: Ties, expression: str, axis: Axis, loops: list[Axis]) ->
 
 
 def _drop_loops(change: ShapeChange, op: Op, maps: list[AffineMap], loops: list[Axis]) -> None:
+    """Remove the dropped loops from the op's maps, iterator types and `linalg.index` ops."""
     gone = [loop for loop, axis in enumerate(loops) if change.drops(axis)]
     new_maps = [
         map.without(gone, [axis.number for axis in axes(operand) if change.drops(axis)])
@@ -104,6 +115,7 @@ def transpose(ties: Ties, op: Op) -> None:
 
 
 def broadcast_or_reduce(ties: Ties, op: Op) -> None:
+    """The rule for ops whose smaller side lacks the axes listed in `dimensions`."""
     results_like_destinations(ties, op)
     half = len(op.operands) // 2
     ties.same_shape(*op.operands[:half])
@@ -116,7 +128,7 @@ def broadcast_or_reduce(ties: Ties, op: Op) -> None:
 
 
 def along_one_axis(ties: Ties, op: Op) -> None:
-    """Softmax and sort."""
+    """The rule for softmax and sort, which keep the shape and work along `dimension`."""
     ties.same_shape(*op.operands, *op.results)
     axis_numbers(ties, op, "dimension", axes(op.operands[0]))
 
@@ -133,6 +145,7 @@ def _outputs(op: Op) -> list[Value]:
 
 
 def _overwritten(op: Op) -> list[Value]:
+    """Return the outputs whose old elements the body does not read."""
     outputs = _outputs(op)
     arguments = op.body.arguments if op.regions else []
     if len(arguments) != len(op.operands):
@@ -141,16 +154,16 @@ def _overwritten(op: Op) -> list[Value]:
     return [output for output, argument in pairs if not argument.users]
 
 
-def _hollow(op: Op) -> int:
+def _degenerate_reductions(op: Op) -> int:
     if op.name != "linalg.reduce" and "reduction" not in (op.get("iterator_types") or ""):
         return 0
     return count_degenerate_reductions(op, op.body.arguments[-len(_outputs(op)) :])
 
 
-def _named(tie: ShapeRule) -> Meaning:
-    """Its body is implied by its name, so an edit there would vanish when it is printed."""
+def _named(rule: ShapeRule) -> Meaning:
+    """Return the meaning of a named op. Its name implies its body, so that cannot be edited."""
     return Meaning(
-        tie,
+        rule,
         destinations=_outputs,
         unread=_overwritten,
         retypable=True,
@@ -158,8 +171,9 @@ def _named(tie: ShapeRule) -> Meaning:
     )
 
 
-def _with_body(tie: ShapeRule) -> Meaning:
-    return replace(_named(tie), has_fixed_body=is_configured, flaws=_hollow)
+def _with_body(rule: ShapeRule) -> Meaning:
+    """Return the meaning of an op whose body is written out, and so can be edited."""
+    return replace(_named(rule), has_fixed_body=is_configured, flaws=_degenerate_reductions)
 
 
 DIALECT = Dialect(

@@ -18,6 +18,7 @@ _ELEMENTWISE = (
 
 
 def _attribute(op: Op, name: str, *default: int) -> list[int]:
+    """Return the integers of an ONNX attribute, or `default` if the op lacks it."""
     return numbers(op, f"torch.onnx.{name}") or list(default)
 
 
@@ -73,7 +74,7 @@ def _squeeze(ties: Ties, op: Op) -> None:
 
 
 def _resized(ties: Ties, op: Op) -> None:
-    """`Pad`, and `Resize` by scales. An axis that they leave as it is may have any size."""
+    """The rule for `Pad`, and for `Resize` by scales. Only unchanged axes may be resized."""
     source, result = axes_of(op, 1)
     is_pad = op.get("name") == '"onnx.Pad"'
     require(is_pad or not any(map(axes, op.operands[3:])))
@@ -112,13 +113,13 @@ def _layer_norm(ties: Ties, op: Op) -> None:
     rules.broadcasting(ties, op)
 
 
-def _op(tie: ShapeRule | None, data: int | None = None) -> Meaning:
-    """The operands after the first `data` configure the op."""
+def _op(rule: ShapeRule | None, data: int | None = None) -> Meaning:
+    """Return the meaning of an op whose operands after the first `data` are settings."""
 
     def settings(op: Op) -> list[Value]:
         return non_tensors(op) + (op.operands[data:] if data is not None else [])
 
-    return Meaning(tie, settings=settings)
+    return Meaning(rule, settings=settings)
 
 
 DIALECT = Dialect(

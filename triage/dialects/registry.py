@@ -19,6 +19,7 @@ DIALECTS = (
     tosa.DIALECT,
 )
 
+# Of an op that no dialect lists, any constant operand may be a setting.
 UNKNOWN = Meaning(settings=torch.non_tensors, constant_settings=operands(0))
 # The op around a terminator says what becomes of its operands.
 _TERMINATOR = Meaning(retypable=True)
@@ -26,12 +27,13 @@ _NAMED_BY = {name: key for dialect in DIALECTS for name, key in dialect.named_by
 
 
 def label(op: Op) -> str:
-    """What users call the op: `onnx.Resize` rather than `torch.operator`."""
+    """Return what users call the op: `onnx.Resize` rather than `torch.operator`."""
     name = op.get(_NAMED_BY[op.name]) if op.name in _NAMED_BY else None
     return name.strip('"') if name else op.name
 
 
 def meaning(op: Op) -> Meaning:
+    """Return what is known about the op, which is `UNKNOWN` if no dialect lists it."""
     return _listed(label(op)) or (_TERMINATOR if is_terminator(op) else UNKNOWN)
 
 

@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator
 
 from triage.dialects.dialect import Role
 from triage.dialects.registry import DIALECTS, UNKNOWN, meaning
+from triage.ir.literals import MAX_SETTING_ELEMENTS
 from triage.ir.model import Op, Value
 from triage.ir.structure import inputs_of, is_terminator, symbol_name
 from triage.ir.types import is_tensor, shaped
 
 # A constant with more elements than this holds weights, whichever op takes it.
 WEIGHT_ELEMENTS = 1024
-# A list of sizes, scales or pads has at most two entries for each axis.
-LONGEST_SETTING = 16
-# Enough for a constant that is converted, reshaped and broadcast. Without a limit, nothing could be
-# cut from a test whose inputs are all constants.
-_LONGEST_PREPARATION = 3
+# A value counts as a constant for this many ops after one: enough to convert, reshape and broadcast
+# it. Without a limit, nothing could be cut from a test whose inputs are all constants.
+_MAX_OPS_AFTER_CONSTANT = 3
 _HINTS = frozenset(name for dialect in DIALECTS for name in dialect.hints)
 _ESSENTIAL = ("triage.", *(start for dialect in DIALECTS for start in dialect.essential))
 
+# The answers of `is_setting` so far. They hold only until the IR changes.
 KnownSettings = dict[Value, bool]
 
 
@@ -33,23 +33,24 @@ def is_constant(value: Value) -> bool:
     return value.producer is not None and role(value.producer) is Role.CONSTANT
 
 
-def is_made_of_constants(value: Value, steps: int = _LONGEST_PREPARATION) -> bool:
-    """Whether no tensor from outside goes into it."""
+def _is_made_of_constants(value: Value, steps: int = _MAX_OPS_AFTER_CONSTANT) -> bool:
+    """Whether the value is computed, in at most `steps` ops, from no input tensor."""
     op = value.producer
     if op is None or op.name.endswith("barrier"):
         return False
     if role(op) is not Role.COMPUTATION:
         return role(op) in (Role.CONSTANT, Role.UNDEFINED)
     tensors = [each for each in inputs_of(op) if "tensor" in each.type]
-    return steps > 0 and all(is_made_of_constants(each, steps - 1) for each in tensors)
+    return steps > 0 and all(_is_made_of_constants(each, steps - 1) for each in tensors)
 
 
 def holds_no_data(value: Value) -> bool:
+    """Whether the value is uninitialized, as `tensor.empty` and poison are."""
     return value.producer is not None and role(value.producer) is Role.UNDEFINED
 
 
 def is_computation(op: Op, known: KnownSettings | None = None) -> bool:
-    """An op that makes data from data, unlike a load, a constant or arithmetic on shapes."""
+    """Whether the op makes a tensor from data, unlike a load or arithmetic on shapes."""
     makes_tensor = any(is_tensor(result.type) for result in op.results)
     return makes_tensor and role(op) is Role.COMPUTATION and not makes_setting(op, known)
 
@@ -64,10 +65,13 @@ def makes_setting(op: Op, known: KnownSettings | None = None) -> bool:
 
 
 def is_setting(value: Value, known: KnownSettings | None = None) -> bool:
-    """Whether it configures an op, as an axis or a shape does, or goes into a value that does.
+    """Whether the value configures an op, as an axis does, or flows into a value that does.
 
-    The search follows short tensors as far as they go. To ask about many values of IR that does not
-    change meanwhile, pass the same `known`, so that no value is searched twice.
+    This is a depth-first search along the value's users, through scalars and short tensors only.
+    `path` holds each value on the way with its unvisited successors, so that a long chain cannot
+    overflow the stack. When the search reaches a setting, every value on the path is one too.
+
+    To ask about many values of unchanged IR, pass the same `known`, so that none is searched twice.
     """
     known = {} if known is None else known
     path: list[tuple[Value | None, Iterator[Value]]] = [(None, iter([value]))]
@@ -92,7 +96,7 @@ def _settings_made_from(value: Value) -> Iterator[Value]:
 
 
 def is_divisor(value: Value) -> bool:
-    """Or a step, directly or after a broadcast or a conversion."""
+    """Whether the value is a divisor or a step, directly or after a broadcast or conversion."""
     return any(
         value in meaning(user).nonzero(user)
         or (meaning(user).repeats_operand and any(map(is_divisor, user.results)))
@@ -101,22 +105,25 @@ def is_divisor(value: Value) -> bool:
 
 
 def _configures(value: Value, user: Op) -> bool:
-    known = meaning(user)
-    if value in known.settings(user):
+    """Whether `user` itself takes the value as a setting."""
+    semantics = meaning(user)
+    if value in semantics.settings(user):
         return True
-    if value not in known.constant_settings(user):
+    if value not in semantics.constant_settings(user):
         return False
     if is_constant(value):
         return not _is_weight(value)
-    return _could_be_setting(value) and not holds_no_data(value) and is_made_of_constants(value)
+    return _could_be_setting(value) and not holds_no_data(value) and _is_made_of_constants(value)
 
 
 def _could_be_setting(value: Value) -> bool:
-    """A front end's scalar, or a tensor as short as a shape."""
+    """Whether the value is a Torch scalar or list, or a tensor as short as a shape."""
     shape = shaped(value.type)
     if shape is None:
         return value.type.startswith("!torch.") and "tensor" not in value.type
-    is_short = len(shape.sizes) <= 1 and all(0 < (s or 0) <= LONGEST_SETTING for s in shape.sizes)
+    is_short = len(shape.sizes) <= 1 and all(
+        0 < (s or 0) <= MAX_SETTING_ELEMENTS for s in shape.sizes
+    )
     return shape.is_tensor and is_short
 
 
@@ -126,7 +133,7 @@ def _is_weight(value: Value) -> bool:
 
 
 def has_side_effects(op: Op) -> bool:
-    """Whether it is, or holds, an op such as a store, which is there for no result."""
+    """Whether the op is, or holds, an op without results, such as a store."""
     if is_terminator(op):  # what one holds, such as a parallel insert, makes its parent's results
         return False
     return not op.results or any(
@@ -135,17 +142,17 @@ def has_side_effects(op: Op) -> bool:
 
 
 def is_part_of(value: Value, user: Op) -> bool:
-    """Its initial value or a constant, which the compiler fuses or folds into the op.
+    """Whether the compiler fuses or folds `value` into `user`: an initial value or a constant.
 
-    With an input in that place, it is another op.
+    With a function input in that place, `user` would be compiled differently.
     """
-    if value in meaning(user).destinations(user) and _is_spread(value):
+    if value in meaning(user).destinations(user) and _only_repeats_data(value):
         return True
-    return is_made_of_constants(value)
+    return _is_made_of_constants(value)
 
 
 def initializes_buffer(op: Op) -> bool:
-    """Whether it fills a buffer into which another op accumulates."""
+    """Whether the op fills a buffer into which another op accumulates."""
     buffers = op.operands[-1:] if op.name == "linalg.fill" and not op.results else []
     return any(
         user is not op and buffer in meaning(user).destinations(user)
@@ -154,8 +161,8 @@ def initializes_buffer(op: Op) -> bool:
     )
 
 
-def _is_spread(value: Value) -> bool:
-    """Whether it only repeats other data, as a bias does that a convolution starts from."""
+def _only_repeats_data(value: Value) -> bool:
+    """Whether the value is a fill or a broadcast, such as a convolution's bias."""
     op = value.producer
     if op is None:
         return False
@@ -164,7 +171,10 @@ def _is_spread(value: Value) -> bool:
 
 
 def editable_ops(root: Op) -> list[Op]:
-    """The ops that compute something and may be changed or replaced, in order."""
+    """Return the ops under `root` that edits may change or remove, in order.
+
+    Symbols, terminators, the ops that make settings and the ops in a fixed body are left out.
+    """
     found: list[Op] = []
     known: KnownSettings = {}
     for block in root.blocks():
@@ -180,7 +190,7 @@ def editable_ops(root: Op) -> list[Op]:
 
 
 def optional_attributes(op: Op) -> list[str]:
-    """The names of those without which the op is valid and computes the same."""
+    """Return the names of the attributes without which the op computes the same."""
     if meaning(op) is UNKNOWN:
         return []
     # By MLIR's convention, an attribute with a dialect's prefix is not the op's own.

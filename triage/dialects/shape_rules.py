@@ -1,6 +1,8 @@
-"""Shape rules that several dialects share.
+"""Shape rules that several dialects share. See `ir/shape_ties.py` for what a rule records.
 
-Those that take axes keep the rank, since their ops name axes by number or by position.
+A function that takes only an op is a whole rule. One that takes axes is a building block, for a
+dialect's rule to call once it has read the op's attributes. The building blocks forbid dropping
+most axes, because their ops name axes by number or by position.
 """
 
 import math
@@ -8,28 +10,28 @@ import re
 from collections.abc import Collection, Sequence
 
 from triage.ir.model import Inapplicable, Op
-from triage.ir.shape_ties import Axis, Relation, Ties, axes
+from triage.ir.shape_ties import Axis, Relation, ShapeChange, Ties, axes
 from triage.ir.types import Size, shaped
 
 Axes = Sequence[Axis]
 
-_SPLAT = re.compile(r'(dense<[^\["]*> : )(.*)')
+_SPLAT = re.compile(r'(?P<value>dense<[^\["]*>) : (?P<type>.*)')
 
 
 def require(condition: object) -> None:
-    """Gives up on a form of an op that its rule was not written for."""
+    """Give up on a form of an op that its rule was not written for. Its shapes then stay fixed."""
     if not condition:
         raise Inapplicable
 
 
 def axes_of(op: Op, count: int) -> list[list[Axis]]:
-    """The axes of its first `count` operands, then those of its first result."""
+    """Return the axes of the op's first `count` operands, and then those of its first result."""
     require(len(op.operands) >= count and op.results)
     return [axes(value) for value in [*op.operands[:count], op.results[0]]]
 
 
 def pick(among: Axes, numbers: Sequence[int]) -> list[Axis]:
-    """Negative numbers count from the end."""
+    """Return the axes with these numbers. Negative numbers count from the end."""
     require(all(-len(among) <= number < len(among) for number in numbers))
     return [among[number] for number in numbers]
 
@@ -43,21 +45,25 @@ def elementwise(ties: Ties, op: Op) -> None:
 
 
 def broadcasting(ties: Ties, op: Op) -> None:
-    """Elementwise, with NumPy's broadcasting."""
+    """The rule for an elementwise op with NumPy's broadcasting."""
     (result,) = axes_of(op, 0)
     for operand in op.operands:
         broadcast(ties, axes(operand), result)
 
 
 def along_an_axis(ties: Ties, op: Op) -> None:
-    """A softmax, a scan or a sort: results have the shape of the first operand."""
+    """The rule for a softmax, scan or sort, whose results have the first operand's shape."""
     source, _ = axes_of(op, 1)
     for result in op.results:
         pairwise(ties, source, axes(result))
 
 
 def carried_values(ties: Ties, op: Op) -> None:
-    """They come last among the operands, the block arguments and what is yielded."""
+    """The rule for loops and conditionals: a value keeps its shape all the way through.
+
+    Carried values come last among operands, block arguments and yielded values, so these lists are
+    lined up at their ends.
+    """
     sides = [op.results, op.operands]
     for block in op.blocks():
         sides += [block.arguments, block.ops[-1].operands]
@@ -66,19 +72,23 @@ def carried_values(ties: Ties, op: Op) -> None:
 
 
 def literal(ties: Ties, op: Op) -> None:
-    """Only a splat can take another shape."""
+    """The rule for a constant. Only a splat can take another shape."""
     splats = [(name, found) for name, text in op.entries() if (found := _SPLAT.fullmatch(text))]
-    if len(splats) != 1 or len(op.results) != 1 or not (shape := shaped(splats[0][1][2])):
-        raise Inapplicable
-    require(shape.sizes == tuple(axis.size for axis in axes(op.results[0])))
+    require(len(splats) == 1 and len(op.results) == 1)
     name, splat = splats[0]
-    ties.on_change(
-        lambda change: op.set(name, f"{splat[1]}{shape.resized(change.sizes(op.results[0]))}")
-    )
+    shape, result = shaped(splat["type"]), op.results[0]
+    if shape is None:
+        raise Inapplicable
+    require(shape.sizes == tuple(axis.size for axis in axes(result)))
+
+    def update(change: ShapeChange) -> None:
+        op.set(name, f"{splat['value']} : {shape.resized(change.sizes(result))}")
+
+    ties.on_change(update)
 
 
 def broadcast(ties: Ties, source: Axes, result: Axes) -> None:
-    """Axes line up at the end. One may go only if no operand is stretched along it."""
+    """Tie `source` to the last axes of `result`. An axis stretched from size 1 must stay."""
     require(len(source) <= len(result))
     for small, large in zip(reversed(source), reversed(result), strict=False):
         if small.size == 1 and large.size != 1:
@@ -89,6 +99,7 @@ def broadcast(ties: Ties, source: Axes, result: Axes) -> None:
 
 
 def pairwise(ties: Ties, *sides: Axes) -> None:
+    """Tie the first axes of all sides, then the second ones, and so on. None may be dropped."""
     require(len(set(map(len, sides))) == 1)
     for tied in zip(*sides, strict=True):
         ties.equal(*tied)
@@ -96,7 +107,7 @@ def pairwise(ties: Ties, *sides: Axes) -> None:
 
 
 def matmul(ties: Ties, left: Axes, right: Axes, result: Axes) -> None:
-    """The last two axes multiply, and the others broadcast."""
+    """Tie a matrix product, in which the last two axes multiply and the others broadcast."""
     (rows, depth), (also_depth, columns) = pick(left, (-2, -1)), pick(right, (-2, -1))
     pairwise(ties, [rows, columns, depth], [*pick(result, (-2, -1)), also_depth])
     broadcast(ties, left[:-2], result[:-2])
@@ -105,7 +116,7 @@ def matmul(ties: Ties, left: Axes, right: Axes, result: Axes) -> None:
 
 
 def reduction(ties: Ties, source: Axes, result: Axes, numbers: Sequence[int]) -> None:
-    """The result lacks the reduced axes, or has them with size 1."""
+    """Tie a reduction over the axes `numbers`, which the result lacks or has with size 1."""
     reduced = pick(source, numbers)
     ones = pick(result, numbers) if len(result) == len(source) else []
     require(all(axis.size == 1 for axis in ones))
@@ -115,14 +126,17 @@ def reduction(ties: Ties, source: Axes, result: Axes, numbers: Sequence[int]) ->
 
 
 def same_except(ties: Ties, source: Axes, result: Axes, numbers: Sequence[int]) -> None:
-    """The op's settings decide the sizes of those axes."""
+    """Tie `source` to `result`, but freeze the axes `numbers`, whose sizes a setting decides."""
     fixed = [*pick(source, numbers), *pick(result, numbers)]
     pairwise(ties, without(source, fixed), without(result, fixed))
     ties.freeze(fixed)
 
 
 def concatenation(ties: Ties, parts: Sequence[Axes], result: Axes, number: int) -> None:
-    """Unlike its neighbours here, it lets axes go, so the caller keeps `number` true."""
+    """Tie parts that are joined along axis `number`.
+
+    This lets axes be dropped, so the caller must either forbid that or renumber the op's axis.
+    """
     require(all(len(part) == len(result) for part in parts))
     (joined,) = pick(result, [number])
     for whole, *pieces in zip(result, *parts, strict=True):
@@ -133,7 +147,11 @@ def concatenation(ties: Ties, parts: Sequence[Axes], result: Axes, number: int) 
 
 
 def regrouping(ties: Ties, op: Op) -> None:
-    """A reshape whose sizes are written only in its types."""
+    """The rule for a reshape whose sizes are written only in its types.
+
+    Both shapes are split into groups with equally many elements: `6x4` to `2x3x4` has the groups 6
+    = 2x3 and 4 = 4. A group with one axis on either side can be resized. Any other is frozen.
+    """
     source, result = axes_of(op, 1)
     ties.keep_rank([*source, *result])
     ones = [axis for axis in [*source, *result] if axis.size == 1]
@@ -155,7 +173,7 @@ def regrouping(ties: Ties, op: Op) -> None:
 
 
 def _next_groups(source: list[Axis], result: list[Axis]) -> tuple[list[Axis], list[Axis]]:
-    """Takes from each list the fewest leading axes that hold equally many elements."""
+    """Remove and return the fewest leading axes of each list that hold equally many elements."""
     before: list[Axis] = []
     after: list[Axis] = []
     while not before or _elements(before) != _elements(after):
@@ -170,7 +188,10 @@ def _elements(group: Axes) -> int:
 
 
 def windows(ties: Ties, image: Axes, result: Axes, strides: Sequence[int]) -> None:
-    """Each further output takes one stride more of the image, whatever the window and padding."""
+    """Tie a sliding window's input to its output.
+
+    Each further output takes one stride more of the image, whatever the window and the padding are.
+    """
     require(len(image) == len(result) == len(strides))
     ties.keep_rank([*image, *result])
     for whole, part, stride in zip(image, result, strides, strict=True):
@@ -183,7 +204,7 @@ def windows(ties: Ties, image: Axes, result: Axes, strides: Sequence[int]) -> No
 
 
 def hold_window(ties: Ties, image: Axes, window: Sequence[Size], dilations: Sequence[int]) -> None:
-    """The image does not shrink below its window, even where padding or rounding would let it."""
+    """Keep the image from shrinking below its window, even where padding would allow that."""
     dilations = dilations or [1] * len(image)
     require(len(image) == len(window) == len(dilations))
     for axis, size, dilation in zip(image, window, dilations, strict=True):
@@ -201,7 +222,7 @@ def pooling(
     window: Sequence[int],
     dilations: Sequence[int] = (),
 ) -> None:
-    """The last axes have a stride and a window's size each."""
+    """Tie a pooling over the last axes, which have one stride and one window size each."""
     require(0 < len(strides) <= len(image))
     pairwise(ties, image[: -len(strides)], result[: -len(strides)])
     windows(ties, image[-len(strides) :], result[-len(strides) :], strides)
@@ -216,7 +237,11 @@ def convolution(
     strides: Sequence[int],
     dilations: Sequence[int],
 ) -> None:
-    """Images have batch, channels, then space. The kernel has outputs, inputs, then space."""
+    """Tie a convolution.
+
+    The axes of `image` and `result` are batch, channels, then space. Those of `kernel` are output
+    channels, input channels, then space.
+    """
     require(len(image) == len(kernel) == len(result) > 2)
     pairwise(ties, [image[0], kernel[0]], result[:2])
     windows(ties, image[2:], result[2:], strides)
@@ -229,7 +254,7 @@ def convolution(
 
 
 def per_channel(ties: Ties, op: Op, channel: Axis) -> None:
-    """Operands of one axis, such as a bias, have an entry for each channel or one for all."""
+    """Tie each operand of rank 1, such as a bias, to `channel`, unless it is broadcast."""
     for operand in op.operands[1:]:
         if len(axes(operand)) == 1:
             broadcast(ties, axes(operand), [channel])

@@ -1,8 +1,8 @@
-"""Finds which axes of a function are tied, by each op's rule. With no rule, shapes are frozen."""
+"""Collects the shape ties of a function, by applying each op's shape rule."""
 
 import contextlib
 
-from triage.dialects.iree import is_configured
+from triage.dialects.linalg import is_configured
 from triage.dialects.registry import meaning
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.shape_ties import Ties, axes
@@ -12,6 +12,7 @@ from triage.ir.types import has_unreadable_shape, shaped
 
 
 def ties_of(function: Op, is_called: bool) -> Ties:
+    """Return the ties of the function's shapes. If it `is_called`, its signature is fixed."""
     values = list(values_in(function))
     ties = Ties(values)
     if any(map(is_configured, function.walk())):  # tile sizes were chosen for these shapes
@@ -24,25 +25,28 @@ def ties_of(function: Op, is_called: bool) -> Ties:
         elif shape and shape.prefix == "vector<":
             ties.keep_rank(axes(value)[-1:])
     if is_called:
-        ties.freeze_shapes(*_passed_inside(function))
+        ties.freeze_shapes(*_block_inputs_and_outputs(function))
     for op in list(function.walk())[1:]:
         if not is_terminator(op) or op.successors:
-            _tie(ties, op)
+            _apply_rule(ties, op)
     return ties
 
 
-def _tie(ties: Ties, op: Op) -> None:
-    known, outside = meaning(op), [*op.operands, *op.results]
-    ties.freeze_shapes(*known.settings(op))
-    if known.tie and not any(has_unreadable_shape(value.type) for value in outside):
+def _apply_rule(ties: Ties, op: Op) -> None:
+    """Record the op's ties, or freeze all its shapes if no rule applies."""
+    semantics = meaning(op)
+    operands_and_results = [*op.operands, *op.results]
+    ties.freeze_shapes(*semantics.settings(op))
+    is_readable = not any(has_unreadable_shape(value.type) for value in operands_and_results)
+    if semantics.shape_rule and is_readable:
         with contextlib.suppress(Inapplicable):
-            known.tie(ties, op)
+            semantics.shape_rule(ties, op)
             return
-    ties.freeze_shapes(*outside, *_passed_inside(op))
+    ties.freeze_shapes(*operands_and_results, *_block_inputs_and_outputs(op))
 
 
-def _passed_inside(op: Op) -> list[Value]:
-    """What the op's blocks take and give back."""
+def _block_inputs_and_outputs(op: Op) -> list[Value]:
+    """Return the arguments of the op's blocks, and what the blocks yield."""
     values: list[Value] = []
     for block in op.blocks():
         values += block.arguments

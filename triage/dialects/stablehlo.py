@@ -21,7 +21,10 @@ _LAYOUT = re.compile(r"\[([\w, ]*)\]")
 
 
 def _fields(op: Op, name: str) -> dict[str, list[int]]:
-    """Those of `#stablehlo.dot<lhs_batching_dimensions = [0], …>`, which omits the empty ones."""
+    """Read an attribute such as `#stablehlo.dot<lhs_batching_dimensions = [0], …>`.
+
+    Empty fields are not printed, so they are missing from the result.
+    """
     entries = entries_of(items_of(op.get(name) or "<>"))
     return {key: integers(text) for key, text in entries.items()}
 
@@ -55,7 +58,7 @@ def _reduce_window(ties: Ties, op: Op) -> None:
     rules.hold_window(ties, image, window, dilations)
 
 
-def _hollow(op: Op) -> int:
+def _degenerate_reductions(op: Op) -> int:
     return count_degenerate_reductions(op, op.body.arguments[: len(op.results)])
 
 
@@ -90,7 +93,7 @@ def _convolution(ties: Ties, op: Op) -> None:
 
 
 def _in_order(among: list[Axis], layout: str, first: str) -> list[Axis]:
-    """The axes with these two letters in a layout such as `b, 0, 1, f`, then the spatial ones."""
+    """Reorder axes by a layout such as `b, 0, 1, f`: the letters in `first`, then space."""
     named = dict(zip(layout.split(", "), among, strict=False))
     order = [*first, *map(str, range(len(among) - 2))]
     require(set(order) == set(named))
@@ -98,26 +101,29 @@ def _in_order(among: list[Axis], layout: str, first: str) -> list[Axis]:
 
 
 def _slice(ties: Ties, op: Op) -> None:
+    """Each limit keeps its distance from the end of its axis when the axis is resized."""
     source, result = axes_of(op, 1)
     limits, strides = numbers(op, "limit_indices"), numbers(op, "strides")
     require(len(limits) == len(source) and all(axis.size for axis in source))
     rules.windows(ties, source, result, strides)
     margins = [(axis.size or 0) - limit for axis, limit in zip(source, limits, strict=True)]
 
-    def follow(change: ShapeChange) -> None:
+    def update(change: ShapeChange) -> None:
         new = ((change.size(a) or 0) - margin for a, margin in zip(source, margins, strict=True))
         op.set("limit_indices", with_integers(op.get("limit_indices") or "", new))
 
-    ties.on_change(follow)
+    ties.on_change(update)
 
 
 def _pad(ties: Ties, op: Op) -> None:
+    """Interior padding spaces the source's elements out in the result, as a stride does."""
     source, result = axes_of(op, 1)
     require(min(numbers(op, "edge_padding_low") + numbers(op, "edge_padding_high"), default=0) >= 0)
     rules.windows(ties, result, source, [n + 1 for n in numbers(op, "interior_padding")])
 
 
 def _gather(ties: Ties, op: Op) -> None:
+    """The result has the batch axes of the indices, and the slice's axes at `offset_dims`."""
     source, indices, result = axes_of(op, 2)
     fields, sizes = _fields(op, "dimension_numbers"), numbers(op, "slice_sizes")
     require(len(sizes) == len(source) and "operand_batching_dims" not in fields)
@@ -129,16 +135,16 @@ def _gather(ties: Ties, op: Op) -> None:
     sliced = without(source, pick(source, fields.get("collapsed_slice_dims", [])))
     rules.windows(ties, sliced, offsets, [1] * len(sliced))
 
-    def follow(change: ShapeChange) -> None:
+    def update(change: ShapeChange) -> None:
         new = {axis.number: change.size(part) for axis, part in zip(sliced, offsets, strict=True)}
         entries = (new.get(number) or size for number, size in enumerate(sizes))
         op.set("slice_sizes", with_integers(op.get("slice_sizes") or "", entries))
 
-    ties.on_change(follow)
+    ties.on_change(update)
 
 
-def _op(tie: ShapeRule | None) -> Meaning:
-    return Meaning(tie, retypable=True)
+def _op(rule: ShapeRule | None) -> Meaning:
+    return Meaning(rule, retypable=True)
 
 
 DIALECT = Dialect(
@@ -162,8 +168,10 @@ DIALECT = Dialect(
         r"stablehlo\.dot": _op(_dot),
         r"stablehlo\.dot_general": _op(_dot_general),
         r"stablehlo\.convolution": _op(_convolution),
-        r"stablehlo\.reduce": Meaning(_reduce, retypable=True, flaws=_hollow),
-        r"stablehlo\.reduce_window": Meaning(_reduce_window, retypable=True, flaws=_hollow),
+        r"stablehlo\.reduce": Meaning(_reduce, retypable=True, flaws=_degenerate_reductions),
+        r"stablehlo\.reduce_window": Meaning(
+            _reduce_window, retypable=True, flaws=_degenerate_reductions
+        ),
         r"stablehlo\.sort": Meaning(_sort, retypable=True, flaws=count_degenerate_comparators),
         r"stablehlo\.gather": _op(_gather),
         r"stablehlo\.scatter": Meaning(constant_settings=operands(1, 2), retypable=True),

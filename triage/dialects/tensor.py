@@ -14,7 +14,7 @@ from triage.ir.types import DYNAMIC
 
 
 def allocation(ties: Ties, op: Op) -> None:
-    """Any op whose last operands are its result's dynamic sizes."""
+    """The rule for any op whose last operands are its result's dynamic sizes."""
     result = axes(op.results[0])
     dynamic = sum(axis.size is None for axis in result)
     dynamic_sizes(ties, op, len(op.operands) - dynamic, result)
@@ -30,6 +30,11 @@ def write_slice(ties: Ties, op: Op) -> None:
 
 
 def _slice(ties: Ties, op: Op, whole: Value, part: Value) -> None:
+    """Tie the axes of a slice, `part`, to those of the tensor that it is taken from or put in.
+
+    An axis that the slice covers fully changes with it. Otherwise the elements that the slice
+    leaves out stay as many as they are.
+    """
     names = ("static_offsets", "static_sizes", "static_strides")
     offsets, sizes, strides = (numbers(op, name) for name in names)
     require(len(offsets) == len(axes(whole)) and len(segments(op)) > 3)
@@ -56,6 +61,7 @@ def _slice(ties: Ties, op: Op, whole: Value, part: Value) -> None:
 
 
 def reshape(ties: Ties, op: Op) -> None:
+    """The rule for `expand_shape` and `collapse_shape`: an axis is the product of its group."""
     expands = op.name.endswith("expand_shape")
     source, result = axes(op.operands[0]), axes(op.results[0])
     few, many = (source, result) if expands else (result, source)
@@ -70,11 +76,11 @@ def reshape(ties: Ties, op: Op) -> None:
     if op.get("static_output_shape"):
         entry_per_axis(ties, op, "static_output_shape", 1, many, many)
 
-    def follow(change: ShapeChange) -> None:
+    def update(change: ShapeChange) -> None:
         kept = ([change.renumber(many, n) for n in g if not change.drops(many[n])] for g in groups)
         op.set("reassociation", str([group for group in kept if group]))
 
-    ties.on_change(follow)
+    ties.on_change(update)
 
 
 def pad(ties: Ties, op: Op) -> None:
@@ -92,16 +98,16 @@ def pad(ties: Ties, op: Op) -> None:
     indices = list(zip(op.body.arguments, source, strict=True))
     ties.keep_rank(axis for index, axis in indices if index.users)
 
-    def follow(change: ShapeChange) -> None:
+    def update(change: ShapeChange) -> None:
         for index, axis in indices:
             if change.drops(axis):
                 op.body.remove_argument(index)
 
-    ties.on_change(follow)
+    ties.on_change(update)
 
 
 def pack(ties: Ties, op: Op) -> None:
-    """`pack` and `unpack`: a tiled axis has as many tiles as it takes to cover it."""
+    """The rule for `pack` and `unpack`: a tiled axis has as many tiles as it takes to cover it."""
     plain, packed = sorted((axes(op.operands[0]), axes(op.operands[1])), key=len)
     ties.same_shape(op.operands[1], *op.results)
     order = numbers(op, "outer_dims_perm") or range(len(plain))
@@ -126,25 +132,27 @@ def concatenate(ties: Ties, op: Op) -> None:
     axis_numbers(ties, op, name, result)
 
 
-def measure(ties: Ties, op: Op) -> None:
-    """`tensor.dim`."""
+def dim(ties: Ties, op: Op) -> None:
+    """The rule for `tensor.dim`. Its axis is renumbered, or its result becomes 1 if that is
+    dropped.
+    """
     source, number = axes(op.operands[0]), constant_integer(op.operands[1])
     if number is None or not 0 <= number < len(source):
         ties.keep_rank(source)
         return
 
-    def follow(change: ShapeChange) -> None:
+    def update(change: ShapeChange) -> None:
         if change.drops(source[number]):
             op.results[0].replace_uses(constant_before(op, "index", 1))
         elif (new := change.renumber(source, number)) != number:
             op.set_operands([op.operands[0], constant_before(op, "index", new)])
 
-    ties.on_change(follow)
+    ties.on_change(update)
 
 
 def element_access(ties: Ties, op: Op) -> None:
-    """Reads and writes at one index for each axis, of a scalar or of a vector."""
-    at = int(op.name.endswith((".store", ".insert")))
+    """The rule for a read or write of a scalar or a vector, at one index for each axis."""
+    at = _container_position(op)
     container = axes(op.operands[at])
     index_per_axis(ties, op, at + 1, container)
     if op.name == "tensor.insert":
@@ -157,7 +165,13 @@ def element_access(ties: Ties, op: Op) -> None:
         ties.keep_rank(container[len(container) - len(accessed) :])
 
 
+def _container_position(op: Op) -> int:
+    """Return which operand is the tensor or memref. A write has the written value before it."""
+    return 1 if op.name.endswith((".store", ".insert")) else 0
+
+
 def slice_sizes(op: Op) -> list[Value]:
+    """Return a slice's dynamic sizes. Its last three segments are offsets, sizes and strides."""
     return segments(op)[-2] if len(segments(op)) > 3 else []
 
 
@@ -165,12 +179,12 @@ def slice_strides(op: Op) -> list[Value]:
     return segments(op)[-1] if len(segments(op)) > 3 else []
 
 
-def _measures_no_axis(op: Op) -> bool:
+def _names_no_axis(op: Op) -> bool:
     return constant_integer(op.operands[1]) not in range(len(axes(op.operands[0])))
 
 
 def _out_of_bounds(op: Op) -> bool:
-    container, *indices = op.operands[op.name.endswith((".store", ".insert")) :]
+    container, *indices = op.operands[_container_position(op) :]
     pairs = zip(axes(container), map(constant_integer, indices), strict=False)
     return any(
         index is not None and (index < 0 or (axis.size is not None and index >= axis.size))
@@ -178,7 +192,7 @@ def _out_of_bounds(op: Op) -> bool:
     )
 
 
-MEASURE = Meaning(measure, unread=operands(0, 1), retypable=True, flaws=_measures_no_axis)
+DIM = Meaning(dim, unread=operands(0, 1), retypable=True, flaws=_names_no_axis)
 ELEMENT_ACCESS = Meaning(element_access, retypable=True, flaws=_out_of_bounds)
 PACK = Meaning(
     pack,
@@ -218,7 +232,7 @@ DIALECT = Dialect(
         r"tensor\.pad": Meaning(pad, retypable=True),
         r"tensor\.(un)?pack": PACK,
         r"tensor\.concat": Meaning(concatenate, retypable=True),
-        r"tensor\.dim": MEASURE,
+        r"tensor\.dim": DIM,
         r"tensor\.extract": ELEMENT_ACCESS,
         r"tensor\.insert": replace(
             ELEMENT_ACCESS, destinations=second_operand, unread=second_operand

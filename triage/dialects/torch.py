@@ -17,7 +17,7 @@ _ELEMENTWISE = (
 
 
 def non_tensors(op: Op) -> list[Value]:
-    """Torch's numbers, flags, lists and `None`."""
+    """Return the operands that are Torch numbers, flags, lists or `None`."""
     return [
         value
         for value in op.operands
@@ -27,7 +27,7 @@ def non_tensors(op: Op) -> list[Value]:
 
 
 def _integers(op: Op, at: int) -> list[int]:
-    """The operand's numbers: one for an int, any number for a list, and none for `None`."""
+    """Return the numbers in operand `at`: one for an int, those of a list, or none for `None`."""
     source = op.operands[at].producer if at < len(op.operands) else None
     if source and source.name == "torch.prim.ListConstruct":
         return [n for item in range(len(source.operands)) for n in _integers(source, item)]
@@ -36,8 +36,8 @@ def _integers(op: Op, at: int) -> list[int]:
     raise Inapplicable
 
 
-def _is_true(value: Value) -> bool:
-    """Or may be."""
+def _may_be_true(value: Value) -> bool:
+    """Whether a flag is anything but the constant `false`."""
     return value.producer is None or value.producer.get("value") != "false"
 
 
@@ -105,7 +105,7 @@ def _select(ties: Ties, op: Op) -> None:
 
 
 def _list(ties: Ties, op: Op) -> None:
-    """`cat` ties the tensors in its list. Any other user might depend on their sizes."""
+    """Tie the tensors of a list that only `cat` uses. Other users might depend on their sizes."""
     result = op.results[0]
     require("[" not in result.type and all(user.name == "torch.aten.cat" for user in result.users))
     for user in result.users:
@@ -115,7 +115,7 @@ def _list(ties: Ties, op: Op) -> None:
 
 
 def _cat(ties: Ties, op: Op) -> None:
-    """If `_list` gives up, it freezes only the parts."""
+    """Apply the list's rule again, so that the result is frozen too if that rule gives up."""
     parts = op.operands[0].producer
     if parts is None or parts.name != "torch.prim.ListConstruct":
         raise Inapplicable
@@ -131,7 +131,7 @@ def _layer_norm(ties: Ties, op: Op) -> None:
 
 def _convolution(ties: Ties, op: Op) -> None:
     image, kernel, result = axes_of(op, 2)
-    is_transposed = len(op.operands) > 7 and _is_true(op.operands[6])
+    is_transposed = len(op.operands) > 7 and _may_be_true(op.operands[6])
     require(not is_transposed)
     rules.convolution(ties, image, kernel, result, _integers(op, 3), _integers(op, 5))
     rules.per_channel(ties, op, result[1])
@@ -154,17 +154,17 @@ def _attention(ties: Ties, op: Op) -> None:
     pairwise(ties, query[:-2], key[:-2], value[:-2], result[:-2])
     rules.broadcast(ties, mask, [*query[:-1], columns])
     ties.keep_above_one([rows, depth, columns, width])
-    if any(map(_is_true, op.operands[5:6])):  # causal
+    if any(map(_may_be_true, op.operands[5:6])):  # causal
         ties.equal(rows, columns)
 
 
 def _aten(names: str) -> str:
-    """With any overload."""
+    """Return a pattern for these ATen ops, with any overload."""
     return rf"torch\.aten\.({names})(\.\w+)?"
 
 
-def _op(tie: ShapeRule | None) -> Meaning:
-    return Meaning(tie, settings=non_tensors)
+def _op(rule: ShapeRule | None) -> Meaning:
+    return Meaning(rule, settings=non_tensors)
 
 
 DIALECT = Dialect(

@@ -39,6 +39,7 @@ def _concat(ties: Ties, op: Op) -> None:
 
 
 def _channels_second(among: list[Axis]) -> list[Axis]:
+    """Reorder TOSA's NHWC axes as NCHW, which the shared rules expect."""
     return [*pick(among, (0, -1)), *among[1:-1]]
 
 
@@ -54,9 +55,9 @@ def _pooling(ties: Ties, op: Op) -> None:
     rules.pooling(ties, image, result, numbers(op, "stride"), numbers(op, "kernel"))
 
 
-def _op(tie: ShapeRule | None, data: int) -> Meaning:
-    """The operands after the first `data` configure the op."""
-    return Meaning(tie, settings=operands(data))
+def _op(rule: ShapeRule | None, data: int) -> Meaning:
+    """Return the meaning of an op whose operands after the first `data` are settings."""
+    return Meaning(rule, settings=operands(data))
 
 
 DIALECT = Dialect(

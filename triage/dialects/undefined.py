@@ -1,4 +1,9 @@
-"""What each op leaves undefined or random, by its own specification."""
+"""What each op leaves undefined or random, by its own specification.
+
+The interpreter runs lowered IR, and notes each `Hazard` that it meets. Whether that is the
+program's fault depends on the op that the user wrote: an index out of range is undefined in ONNX,
+but StableHLO clamps it.
+"""
 
 import re
 from enum import Enum
@@ -28,8 +33,9 @@ class Hazard(Enum):
 
 _FRONT_ENDS = ("onnx.", "torch.", "stablehlo.", "chlo.", "vhlo.", "tosa.")
 _HLO = ("stablehlo.", "chlo.", "vhlo.")
-_DEFINES_SHIFTS = 28  # the first opset of ONNX that says what a shift past the width gives
-# Any other op of ONNX, such as LpNormalization, may say what becomes of 0 / 0.
+_FIRST_OPSET_DEFINING_SHIFTS = 28  # from then on, ONNX defines a shift past the width
+# The ONNX ops that are undefined for some numbers. Others, such as LpNormalization, may say what
+# becomes of 0 / 0.
 _PARTIAL_FUNCTIONS = re.compile(
     r"onnx\.(Log|Sqrt|Pow|Div|Mod|A(sin|cos|cosh|tanh)|ReduceLogSum|BatchNormalization)"
 )
@@ -78,7 +84,7 @@ def leaves_open(op: Op, hazard: Hazard) -> bool:
     if hazard is Hazard.SHIFT and name == "onnx.BitShift":
         function = function_of(op)
         opset = numbers(function, "torch.onnx_meta.opset_version") if function else []
-        return max(opset, default=0) < _DEFINES_SHIFTS
+        return max(opset, default=0) < _FIRST_OPSET_DEFINING_SHIFTS
     if hazard is Hazard.SHIFT:
         return not name.startswith(_HLO)
     return hazard is not Hazard.CONVERSION or not _SATURATING.search(name)
@@ -101,37 +107,50 @@ def is_random(op: Op) -> bool:
 
 
 def random_results(function: Op) -> dict[int, str]:
-    """The positions of the results that depend on random numbers, each with the op for those."""
+    """Map the position of each result that depends on random numbers to the random op."""
     *_, root = function.ancestors()
-    drawing = {op: label(op) for op in root.walk() if is_random(op)}
-    if not drawing:
+    random_ops = {op: label(op) for op in root.walk() if is_random(op)}
+    if not random_ops:
         return {}
-    # What a function draws may come back from any call.
-    elsewhere = next((name for op, name in drawing.items() if function not in op.ancestors()), None)
+    # Calls are not followed: if another function draws random numbers, any call may return them.
+    elsewhere = next(
+        (name for op, name in random_ops.items() if function not in op.ancestors()), None
+    )
     tainted: dict[Value, str] = {}
     for op in (op for block in function.blocks() for op in block.ops):
         sources = [tainted.get(value) for value in inputs_of(op)]
         for inner in op.walk():
-            sources += [drawing.get(inner), elsewhere if inner.get("callee") else None]
+            sources += [random_ops.get(inner), elsewhere if inner.get("callee") else None]
         if source := next(filter(None, sources), None):
             tainted.update(dict.fromkeys(op.results, source))
             tainted.update({a: source for block in op.successors for a in block.arguments})
-    ends = (block.ops[-1] for block in function.blocks() if block.ops[-1].name.endswith(".return"))
-    return {at: tainted[v] for end in ends for at, v in enumerate(end.operands) if v in tainted}
+    results: dict[int, str] = {}
+    for block in function.blocks():
+        end = block.ops[-1]
+        if end.name.endswith(".return"):
+            results |= {at: tainted[v] for at, v in enumerate(end.operands) if v in tainted}
+    return results
 
 
 def may_be_read(empty: Value) -> bool:
-    """Whether any op looks at the elements of this tensor. An insertion leaves the rest there."""
-    return any(
-        user.operands.count(empty) > list(meaning(user).unread(user)).count(empty)
-        if user.name.startswith("linalg.")
-        else not user.name.endswith((".dim", ".attention"))
-        for user in empty.users
-    )
+    """Whether any op may read the elements of this `tensor.empty`.
+
+    An insertion counts as a read, because its result keeps the elements that it does not replace.
+    """
+    for user in empty.users:
+        if user.name.startswith("linalg."):
+            if user.operands.count(empty) > list(meaning(user).unread(user)).count(empty):
+                return True
+        elif not user.name.endswith((".dim", ".attention")):
+            return True
+    return False
 
 
 def _is_unstable_sort(op: Op) -> bool:
-    """ONNX's TopK, CHLO's and IREE's own put the lower index first."""
+    """Whether the op may put equal elements in any order.
+
+    The TopK ops of ONNX, CHLO and IREE may not: they put the lower index first.
+    """
     name = label(op)
     if name in ("stablehlo.sort", "iree_linalg_ext.sort"):
         return op.get("is_stable") != "true"

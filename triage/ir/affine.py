@@ -1,4 +1,4 @@
-"""Affine maps, as far as indexing maps need them."""
+"""Parses and edits the affine maps that structured ops use as indexing maps."""
 
 import re
 from collections.abc import Collection
@@ -13,6 +13,8 @@ _TERM = re.compile(r"d(\d+)(?: \* (\d+))?|(\d+)")
 
 @dataclass(frozen=True)
 class AffineMap:
+    """A map without symbols. Its dimensions `d0`, `d1`, … are the loops of the op."""
+
     loops: int
     results: tuple[str, ...]
 
@@ -21,7 +23,10 @@ class AffineMap:
         return f"affine_map<({loops}) -> ({', '.join(self.results)})>"
 
     def without(self, loops: Collection[int], results: Collection[int]) -> "AffineMap":
-        """Drop those results, and those loops, which no other result may use."""
+        """Return the map without these loops and results, and renumber the other loops.
+
+        No remaining result may use a dropped loop.
+        """
 
         def renumber(loop: re.Match[str]) -> str:
             return f"d{int(loop[1]) - sum(gone < int(loop[1]) for gone in loops)}"
@@ -31,7 +36,7 @@ class AffineMap:
 
 
 def parse_maps(attribute: str | None) -> list[AffineMap] | None:
-    """An array of maps without symbols, or `None` for anything else."""
+    """Parse an array of maps without symbols. Return `None` for any other attribute."""
     if not attribute or not attribute.startswith("["):
         return None
     found = [_MAP.fullmatch(item) for item in items_of(attribute)]
@@ -48,7 +53,10 @@ def loops_in(expression: str) -> list[int]:
 
 
 def linear_terms(expression: str) -> tuple[list[tuple[int, int]], int] | None:
-    """`d0 * 2 + d1 + 3` gives `(coefficient, loop)` pairs and the constant."""
+    """Split a sum such as `d0 * 2 + d1 + 3` into `(coefficient, loop)` pairs and a constant.
+
+    Return `None` for any other form of expression.
+    """
     terms, constant = [], 0
     for text in expression.split(" + "):
         term = _TERM.fullmatch(text)

@@ -15,7 +15,7 @@ NO_ATTRIBUTES: Attributes = {}
 
 
 class Inapplicable(Exception):
-    """This edit cannot be made here. Raise it before changing anything that is in use."""
+    """An edit cannot be made here. Raise this before changing anything that is in use."""
 
 
 class Value:
@@ -32,6 +32,7 @@ class Value:
 
     @property
     def producer(self) -> Op | None:
+        """The op whose result this is, or `None` for a block argument."""
         return self.owner if isinstance(self.owner, Op) else None
 
     @property
@@ -39,6 +40,7 @@ class Value:
         return self.owner is None or self.owner.erased
 
     def replace_uses(self, other: Value) -> None:
+        """Make every user of this value use `other` instead."""
         for user in dict.fromkeys(self.users):
             user.operands = [other if each is self else each for each in user.operands]
         users, self.users = self.users, []
@@ -46,7 +48,11 @@ class Value:
 
 
 class Op:
-    """The attribute mappings are shared between copies: change them only with `set` and `unset`."""
+    """An operation.
+
+    Copies of an op share its `properties` and `attributes`, so never change those mappings in
+    place: use `set` and `unset`.
+    """
 
     __slots__ = (
         "attributes",
@@ -94,10 +100,11 @@ class Op:
 
     @property
     def used(self) -> bool:
+        """Whether any of its results has a user."""
         return any(result.users for result in self.results)
 
     def get(self, name: str) -> str | None:
-        """A property or an attribute: which of the two a name is differs between releases."""
+        """Return the text of a property or attribute. Releases differ in which of the two it is."""
         return self.properties.get(name, self.attributes.get(name))
 
     def set(self, name: str, value: str) -> None:
@@ -111,7 +118,7 @@ class Op:
         self.attributes = {k: v for k, v in self.attributes.items() if k not in names}
 
     def entries(self) -> Iterator[tuple[str, str]]:
-        """Properties, then attributes."""
+        """Yield the name and text of each property, and then of each attribute."""
         return itertools.chain(self.properties.items(), self.attributes.items())
 
     def set_operands(self, operands: Iterable[Value]) -> None:
@@ -127,7 +134,7 @@ class Op:
             yield from region.blocks
 
     def walk(self) -> Iterator[Op]:
-        """This op and all inside it, in the order in which they are printed."""
+        """Yield this op and all ops inside it, in the order in which they are printed."""
         pending = [self]
         while pending:
             op = pending.pop()
@@ -137,7 +144,7 @@ class Op:
                     pending += reversed(block.ops)
 
     def ancestors(self) -> Iterator[Op]:
-        """This op, then each op around it."""
+        """Yield this op, and then each op around it."""
         op: Op | None = self
         while op:
             yield op
@@ -205,7 +212,7 @@ def erase_ops(ops: Iterable[Op]) -> None:
 
 @dataclass
 class Module:
-    """A file. `resources` maps a section, then a provider, then a name to its text."""
+    """A whole IR file. `resources` maps a section, a provider and a name to a blob's text."""
 
     root: Op
     aliases: Attributes = field(default_factory=dict)
@@ -218,7 +225,7 @@ class Module:
         return sum(1 for _ in self.walk())
 
     def copy(self) -> tuple[Module, dict[int, Op | Value]]:
-        """An independent copy, and its ops and values by id."""
+        """Return an independent copy, and a table of its ops and values by id."""
         nodes: dict[int, Op | Value] = {}
         return Module(_copy_tree(self.root, nodes), self.aliases, self.resources), nodes
 

@@ -17,7 +17,8 @@ from triage.ir.syntax import (
     read_items,
 )
 
-# Real programs nest regions about ten deep.
+# Real programs nest regions about ten deep. This limit keeps the recursive parser, printer and copy
+# within Python's recursion limit.
 MAX_NESTING = 200
 
 _NAME = r"[\w$.-]+"
@@ -30,19 +31,26 @@ _ARGUMENT = re.compile(rf"(%{_NAME})\s*:\s*")
 
 
 def parse(text: str) -> Module:
+    """Parse one top-level op, with its aliases and resources, or raise `IRSyntaxError`."""
     return _Parser(text).module()
 
 
 @dataclass
 class _Scope:
-    """The names of one region. `awaited` values and `blocks` may be used before they appear."""
+    """The names that one region defines.
+
+    A value may be used before its definition. Such a use gets a placeholder in `forward_uses`,
+    which is replaced when the region ends, or else handed to the region around it.
+    """
 
     values: dict[str, Value] = field(default_factory=dict)
-    awaited: list[tuple[str, Value]] = field(default_factory=list)
+    forward_uses: list[tuple[str, Value]] = field(default_factory=list)
     blocks: dict[str, Block] = field(default_factory=dict)
 
 
 class _Parser:
+    """A recursive-descent parser. `_at` is the offset of the first character not yet read."""
+
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
         self._scopes = [_Scope()]
@@ -67,7 +75,7 @@ class _Parser:
                 ops.append(self._op(None))
         if len(ops) != 1:
             raise IRSyntaxError("expected one top-level op")
-        if missing := self._settle(self._scopes[0]):
+        if missing := self._resolve_forward_uses(self._scopes[0]):
             raise IRSyntaxError(f"{missing[0][0]} is not defined")
         return Module(ops[0], aliases, resources)
 
@@ -120,7 +128,7 @@ class _Parser:
         if not set(scope.blocks.values()) <= set(region.blocks):
             raise IRSyntaxError("a branch names a block that is not defined")
         self._scopes.pop()
-        self._scopes[-1].awaited += self._settle(scope)
+        self._scopes[-1].forward_uses += self._resolve_forward_uses(scope)
         return region
 
     def _block_header(self, region: Region) -> None:
@@ -144,10 +152,11 @@ class _Parser:
         for scope in reversed(self._scopes):
             if name in scope.values:
                 return scope.values[name]
-        self._scopes[-1].awaited.append((name, Value("")))
-        return self._scopes[-1].awaited[-1][1]
+        self._scopes[-1].forward_uses.append((name, Value("")))
+        return self._scopes[-1].forward_uses[-1][1]
 
     def _define(self, spelled: str, results: list[Value]) -> None:
+        """Give an op's results their names, from text such as `%a, %b:2`."""
         groups = [(name, int(count or 1)) for name, count in _RESULTS.findall(spelled)]
         if groups and sum(count for _, count in groups) != len(results):
             raise IRSyntaxError("an op has not one type for each result")
@@ -155,12 +164,12 @@ class _Parser:
         self._scopes[-1].values.update(zip(names, results, strict=False))
 
     @staticmethod
-    def _settle(scope: _Scope) -> list[tuple[str, Value]]:
-        """Connect the early uses that this region defines, and return the others."""
-        for name, stand_in in scope.awaited:
+    def _resolve_forward_uses(scope: _Scope) -> list[tuple[str, Value]]:
+        """Resolve the forward uses that this scope defines. Return the rest."""
+        for name, placeholder in scope.forward_uses:
             if name in scope.values:
-                stand_in.replace_uses(scope.values[name])
-        return [(name, value) for name, value in scope.awaited if name not in scope.values]
+                placeholder.replace_uses(scope.values[name])
+        return [(name, value) for name, value in scope.forward_uses if name not in scope.values]
 
     def _function_type(self) -> tuple[list[str], list[str]]:
         if not self._sees("("):
@@ -203,26 +212,32 @@ class _Parser:
             raise IRSyntaxError("expected a type")
         return self._text[start : self._at]
 
+    def _skip_space(self) -> None:
+        if space := _SPACE.match(self._text, self._at):
+            self._at = space.end()
+
     def _sees_end(self) -> bool:
-        self._sees("")
+        self._skip_space()
         return self._at >= len(self._text)
 
     def _sees(self, prefix: str) -> bool:
-        if space := _SPACE.match(self._text, self._at):
-            self._at = space.end()
+        """Skip white space and comments, and say whether `prefix` comes next."""
+        self._skip_space()
         return self._text.startswith(prefix, self._at)
 
     def _take(self, prefix: str) -> bool:
-        seen = self._sees(prefix)
-        self._at += len(prefix) if seen else 0
-        return seen
+        """Consume `prefix` if it comes next, and say whether it did."""
+        if not self._sees(prefix):
+            return False
+        self._at += len(prefix)
+        return True
 
     def _expect(self, prefix: str) -> None:
         if not self._take(prefix):
             raise IRSyntaxError(f"expected {prefix!r}")
 
     def _match(self, pattern: re.Pattern[str], what: str) -> re.Match[str]:
-        self._sees("")
+        self._skip_space()
         found = pattern.match(self._text, self._at)
         if not found:
             raise IRSyntaxError(f"expected {what}")

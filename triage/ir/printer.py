@@ -12,7 +12,11 @@ _RESOURCE_USE = re.compile(rf"dense_resource<({STRING}|[^>]*)>")
 
 
 def print_module(module: Module, *, traced: bool = False) -> str:
-    """With `traced`, each op's location is its id, which `traced_ids` finds again."""
+    """Return the module's text.
+
+    With `traced`, each op's location is replaced by one that holds the op's id. The compiler
+    carries locations into its diagnostics and its output, where `traced_ids` finds the ids again.
+    """
     printer = _Printer(traced)
     printer.name_values(module.root)
     printer.op(module.root, "")
@@ -22,18 +26,21 @@ def print_module(module: Module, *, traced: bool = False) -> str:
 
 
 def traced_ids(location: str) -> list[int]:
-    """The ops of a traced module that a location in the compiler's output comes from."""
+    """Return the op ids in a location that the compiler derived from a traced module."""
     return [int(number) for number in _TRACE.findall(location)]
 
 
 def resources_used(text: str) -> set[str]:
-    """The names of the builtin resources that the IR refers to, as it spells them."""
+    """Return the names of the `dense_resource`s in the text, as it spells them."""
     return set(_RESOURCE_USE.findall(text))
 
 
 def function_type(inputs: Sequence[str], results: Sequence[str]) -> str:
-    bare = len(results) == 1 and not results[0].startswith("(")
-    return f"({', '.join(inputs)}) -> {results[0] if bare else '(' + ', '.join(results) + ')'}"
+    """Spell a function type. A single result needs no parentheses, unless it is a function."""
+    listed = ", ".join(results)
+    if len(results) != 1 or listed.startswith("("):
+        listed = f"({listed})"
+    return f"({', '.join(inputs)}) -> {listed}"
 
 
 class _Printer:
@@ -43,12 +50,14 @@ class _Printer:
         self._names: dict[Value | Block, str] = {}
 
     def name_values(self, root: Op) -> None:
+        """Number all values and blocks first, as a use may precede its definition."""
         names = self._names
         results = arguments = 0
         for op in root.walk():
             for i, result in enumerate(op.results):
                 names[result] = f"%{results}#{i}" if len(op.results) > 1 else f"%{results}"
-            results += bool(op.results)
+            if op.results:
+                results += 1
             for region in op.regions:
                 for number, block in enumerate(region.blocks):
                     names[block] = f"^bb{number}"
@@ -93,7 +102,7 @@ class _Printer:
 
 
 def _resources(module: Module, text: str) -> str:
-    """The resource section, without the builtin blobs that nothing refers to any more."""
+    """Return the resource section, without the builtin blobs that `text` does not use."""
     if not module.resources:
         return ""
     used = resources_used(text)

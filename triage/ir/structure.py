@@ -1,4 +1,8 @@
-"""Questions about ops that hold for every dialect."""
+"""Queries and small edits on ops that work alike in every dialect.
+
+The generic form does not show an op's traits, so terminators, functions and isolated regions are
+recognised by their names and attributes.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +21,7 @@ def is_terminator(op: Op) -> bool:
 
 
 def is_function(op: Op) -> bool:
+    """Whether the op is a function with a body, of any dialect."""
     return op.get("function_type") is not None and bool(op.regions and op.regions[0].blocks)
 
 
@@ -25,11 +30,12 @@ def functions(module: Module) -> list[Op]:
 
 
 def function_of(op: Op) -> Op | None:
+    """Return the function that is or holds `op`."""
     return next(filter(is_function, op.ancestors()), None)
 
 
 def inputs_of(op: Op) -> list[Value]:
-    """The values from outside that `op` or an op inside it uses."""
+    """Return the values from outside that `op`, or an op inside it, uses."""
     inside = set(op.walk())
     used = dict.fromkeys(operand for inner in op.walk() for operand in inner.operands)
     return [value for value in used if _defining_op(value) not in inside]
@@ -41,7 +47,10 @@ def _defining_op(value: Value) -> Op | None:
 
 
 def visible_at(op: Op) -> Iterator[Value]:
-    """The values that `op` may use: the nearest block's first, each block's from the top."""
+    """Yield the values that `op` may use: the nearest block's first, each from the top.
+
+    Of the other blocks of a region, only the entry block counts, since it dominates all others.
+    """
     for outer in op.ancestors():
         block = outer.block
         if block is None or (outer is not op and is_isolated(outer)):
@@ -57,6 +66,7 @@ def visible_at(op: Op) -> Iterator[Value]:
 
 
 def is_isolated(op: Op) -> bool:
+    """Whether the op is isolated from above: its regions cannot use values outside it."""
     return bool(symbol_name(op)) or op.name.endswith((".module", ".workgroups", ".execute"))
 
 
@@ -66,7 +76,7 @@ def symbol_name(op: Op) -> str | None:
 
 
 def symbols_used(op: Op) -> set[str]:
-    """The symbols that this one op refers to."""
+    """Return the symbols that the op refers to, not counting the ops inside it."""
     texts = (text for _, text in op.entries() if "@" in text)
     return {name.strip('"') for text in texts for name in _SYMBOL_USE.findall(text) if name}
 
@@ -78,26 +88,29 @@ def rename_symbol_uses(text: str, old: str, new: str) -> str:
 
 
 def segments(op: Op) -> list[list[Value]]:
-    """The operands in the op's own groups; one group if it has none."""
+    """Return the operands grouped by `operandSegmentSizes`, or as one group without that."""
     operands = iter(op.operands)
     sizes = integers(op.get(_SEGMENTS) or "") or [len(op.operands)]
     return [[next(operands) for _ in range(size)] for size in sizes]
 
 
 def initial_values(op: Op) -> list[Value]:
-    """Its last operands, one for each result: what a loop starts from, or an op writes over."""
+    """Return the op's last operands, one per result: a loop's inits, or destinations."""
     return op.operands[len(op.operands) - len(op.results) :]
 
 
 def segment_start(op: Op, segment: int) -> int:
+    """Return the position of the first operand of a segment."""
     return sum(len(group) for group in segments(op)[:segment])
 
 
 def segment_sizes(*groups: Sequence[object]) -> dict[str, str]:
+    """Return the `operandSegmentSizes` property for these groups of operands."""
     return {_SEGMENTS: with_integers("array<i32>", map(len, groups))}
 
 
 def remove_operands(op: Op, positions: set[int]) -> None:
+    """Remove the operands at these positions, and update `operandSegmentSizes`."""
     if op.get(_SEGMENTS):
         at = iter(range(len(op.operands)))
         kept = [[v for v in group if next(at) not in positions] for group in segments(op)]
@@ -106,9 +119,9 @@ def remove_operands(op: Op, positions: set[int]) -> None:
 
 
 def match_property_style(new: Op, root: Op) -> None:
-    """Give a new op attributes for its properties if the ops of its dialect in `root` have none.
+    """Turn a new op's properties into attributes, if its dialect has none in `root`.
 
-    Older releases reject properties on the dialects that had not taken them up yet.
+    Older releases reject properties on the dialects that had not adopted them yet.
     """
     dialect = new.name.partition(".")[0]
     if not any(op.properties and op.name.startswith(f"{dialect}.") for op in root.walk()):
@@ -116,12 +129,12 @@ def match_property_style(new: Op, root: Op) -> None:
 
 
 def numbers(op: Op, name: str) -> list[int]:
-    """Those in one of its attributes, or none if it lacks that."""
+    """Return the integers in one of the op's attributes, or none if it lacks that attribute."""
     return integers(op.get(name) or "")
 
 
 def sources_of(value: Value, block: Block) -> set[Value]:
-    """What varies in `block` and goes into `value`: its arguments, and loop indices."""
+    """Return the arguments of `block` and the loop indices that `value` depends on."""
     found, pending, seen = set(), [value], {value}
     while pending:
         each = pending.pop()

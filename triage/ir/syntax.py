@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 # `->` and the `>=` of an integer set hold a `>` that closes nothing.
 _TOKEN = re.compile(rf'{STRING}|->| >= |[()\[\]{{}}<>,"]', re.DOTALL)
+# Token patterns for `item_end` that also end an item at white space, or at a line break.
 WORD = re.compile(rf"{_TOKEN.pattern}|\s", re.DOTALL)
 LINE = re.compile(rf"{_TOKEN.pattern}|\n", re.DOTALL)
 _ENTRY = re.compile(rf"({STRING}|[\w.$-]+)\s*(?:[=:]\s*(.*))?", re.DOTALL)
@@ -18,9 +19,10 @@ class IRSyntaxError(ValueError):
 
 
 def item_end(text: str, start: int, tokens: re.Pattern[str] = _TOKEN) -> int:
-    """Where the item at `start` ends: at a comma or a closing bracket of its own level.
+    """Return where the item at `start` ends: at a comma or closing bracket of its own level.
 
-    A `WORD` also ends at white space outside brackets, and a `LINE` at a line break there.
+    With `WORD` as `tokens`, white space outside brackets also ends it. With `LINE`, a line break
+    does.
     """
     depth = 0
     for token in tokens.finditer(text, start):
@@ -39,7 +41,7 @@ def item_end(text: str, start: int, tokens: re.Pattern[str] = _TOKEN) -> int:
 
 
 def read_items(text: str, start: int) -> tuple[list[str], int]:
-    """The comma-separated items in the bracket that opens at `start`, and where it ends."""
+    """Return the comma-separated items in the bracket at `start`, and the offset after it."""
     items, at = [], start
     while True:
         end = item_end(text, at + 1)
@@ -53,12 +55,12 @@ def read_items(text: str, start: int) -> tuple[list[str], int]:
 
 
 def items_of(text: str) -> list[str]:
-    """`[a, b<c, d>]` gives `a` and `b<c, d>`; likewise for any other first bracket."""
+    """Return the items in the first bracket of any kind: `[a, b<c, d>]` gives `a`, `b<c, d>`."""
     return read_items(text, next(i for i, letter in enumerate(text) if letter in _OPENERS))[0]
 
 
 def entries_of(items: Iterable[str]) -> dict[str, str]:
-    """`name = value` items as a mapping. A bare name has the empty string as its value."""
+    """Turn `name = value` items into a mapping. A bare name maps to the empty string."""
     entries = {}
     for item in items:
         entry = _ENTRY.fullmatch(item)
@@ -69,17 +71,19 @@ def entries_of(items: Iterable[str]) -> dict[str, str]:
 
 
 def join_entries(entries: Iterable[tuple[str, str]]) -> str:
+    """The inverse of `entries_of`, without the brackets."""
     return ", ".join(f"{name} = {value}" if value else name for name, value in entries)
 
 
 def replace_outside_strings(pattern: str, replace: Callable[[str], str], text: str) -> str:
+    """Pass each match of `pattern` through `replace`, except within quotes."""
     return re.sub(
         f"{STRING}|({pattern})", lambda found: replace(found[1]) if found[1] else found[0], text
     )
 
 
 def unescape(literal: bytes) -> bytes:
-    """The bytes that the inside of an MLIR string stands for."""
+    """Return the bytes that the inside of an MLIR string stands for."""
 
     def byte(escape: re.Match[bytes]) -> bytes:
         if len(escape[1]) == 2:
@@ -90,18 +94,18 @@ def unescape(literal: bytes) -> bytes:
 
 
 def unquote(text: str) -> str:
-    """What a string, or a name that may be in quotes, stands for."""
+    """Return the text that a string, or a name that may be in quotes, stands for."""
     inside = text[1:-1] if text.startswith('"') else text
     return unescape(inside.encode(errors="surrogateescape")).decode(errors="replace")
 
 
 def integers(attribute: str) -> list[int]:
-    """The numbers in `array<i64: 1, 2>`, `[1, 2]` or `3 : index`."""
+    """Return the numbers in an attribute such as `array<i64: 1, 2>`, `[1, 2]` or `3 : index`."""
     return [int(number) for number in re.findall(r"(?<![\w.])-?\d+", attribute)]
 
 
 def with_integers(attribute: str, numbers: Iterable[int]) -> str:
-    """An attribute of the same form as one that `integers` reads, with other numbers."""
+    """Return an attribute of the same form as `attribute`, but with these numbers."""
     listed = ", ".join(map(str, numbers))
     if array := re.match(r"array<\w+", attribute):
         return f"{array[0]}: {listed}>" if listed else f"{array[0]}>"

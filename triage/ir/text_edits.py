@@ -7,7 +7,7 @@ from triage.ir.model import Op, Value
 
 
 def values_in(op: Op) -> Iterator[Value]:
-    """The values that `op` and the ops inside it define."""
+    """Yield the values that `op` and the ops inside it define."""
     for inner in op.walk():
         yield from inner.results
         for block in inner.blocks():

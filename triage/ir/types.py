@@ -9,7 +9,7 @@ from triage.ir.syntax import item_end
 
 # `None` is a dynamic size.
 Size = int | None
-# How an attribute says that an entry is dynamic.
+# MLIR's `ShapedType::kDynamic`, which marks a dynamic entry in attributes such as `static_sizes`.
 DYNAMIC = -(1 << 63)
 
 _BUILTIN = re.compile(r"((?:!\w+\.dispatch\.tensor<\w+:)?(?:tensor|vector|memref)<)((?:[\d?]+x)*)")
@@ -20,7 +20,11 @@ _FLOAT = re.compile(r"b?f\d+\w*|tf32")
 
 @dataclass(frozen=True)
 class Shaped:
-    """`suffix` is what follows the element type: an encoding or layout, and closing brackets."""
+    """A shaped type, split into the parts that edits change and the text around them.
+
+    In `tensor<4x?xf32, #encoding>`, `prefix` is `tensor<`, `sizes` is `(4, None)`, `element` is
+    `f32` and `suffix` is `, #encoding>`.
+    """
 
     prefix: str
     sizes: tuple[Size, ...]
@@ -42,12 +46,12 @@ class Shaped:
 
     @property
     def elements(self) -> int:
-        """At the least: a dynamic size counts as 1."""
+        """The number of elements, with each dynamic size counted as 1."""
         return math.prod(1 if size is None else size for size in self.sizes)
 
     @property
     def layout_names_sizes(self) -> bool:
-        """An encoding or strides would go stale if the shape changed."""
+        """Whether it has an encoding or layout that a new shape would make stale."""
         return "strided" in self.suffix or "affine_map" in self.suffix or "encoding" in self.suffix
 
     def with_element(self, element: str) -> "Shaped":
@@ -59,7 +63,7 @@ class Shaped:
 
 @functools.lru_cache(maxsize=4096)
 def shaped(type: str) -> Shaped | None:
-    """`None` for scalars, and for unranked and scalable shapes."""
+    """Parse a shaped type. Return `None` for a scalar, and for an unranked or scalable shape."""
     found = _BUILTIN.match(type) or _TORCH.match(type)
     if not found or type[found.end() : found.end() + 1] in "*[":
         return None
@@ -68,8 +72,14 @@ def shaped(type: str) -> Shaped | None:
     return Shaped(found[1], sizes, type[found.end() : end], type[end:])
 
 
+def element_type(type: str) -> str:
+    """Return the element type of a shaped type, or a scalar type itself."""
+    shape = shaped(type)
+    return shape.element if shape else type
+
+
 def has_unreadable_shape(type: str) -> bool:
-    """Unranked, scalable, or a Torch tensor of which nothing is known."""
+    """Whether the type has a shape that `shaped` cannot read, such as `tensor<*xf32>`."""
     kinds = ("tensor<", "vector<", "memref<", "!torch.vtensor", "!torch.tensor")
     return type.startswith(kinds) and shaped(type) is None
 

@@ -1,4 +1,17 @@
-"""Reducers propose edits on the IR model. They run nothing."""
+"""Reducers propose edits that make a module smaller. This file lists them in the order of use.
+
+A reducer never runs the compiler and never decides what is kept. The search in
+`commands/reduce/search` applies each edit to a copy of the module, and keeps the result if it still
+shows the failure. `edit.py` explains how to write a reducer.
+
+The search always takes the first reducer of a list that has an untried edit, and starts again from
+the top after progress. Compiles are the whole cost of a reduction, so the lists follow two rules:
+
+- Reducers that remove much for one compile come first. Every later compile is then faster, and the
+  later reducers have fewer ops to propose edits for.
+- Reducers whose edits take choices away from others come last. For example, a `linalg.generic` can
+  lose a loop or an operand, but once it has become a named op its rank and body are fixed.
+"""
 
 from dataclasses import replace
 
@@ -27,8 +40,7 @@ from triage.reducers import (
     target,
 )
 
-# The search always takes the first that has something new to try. So those that remove much for
-# one compile come first, and those that would tie the hands of others come last.
+# These remove whole symbols, ops and weights.
 CUTTING_REDUCERS = (
     drop_symbols.REDUCER,
     splat_constants.REDUCER,
@@ -37,6 +49,7 @@ CUTTING_REDUCERS = (
     delete_ops.REDUCER,
     cut_ops.REDUCER,
 )
+# These also remove control flow and attributes, but change no shape or element type.
 STRUCTURAL_REDUCERS = (
     *CUTTING_REDUCERS,
     control_flow.REDUCER,
@@ -44,8 +57,8 @@ STRUCTURAL_REDUCERS = (
     attributes.REDUCER,
     store_directly.REDUCER,
 )
-# These leave each op that stays as the user wrote it, or else save ops: a rewrite that saves none
-# is all risk.
+# For `repro.mlir`, which must keep the user's own bug. One message can have many causes, so each
+# rewrite of an op risks a switch to another bug. That risk is taken only where it saves ops.
 FAITHFUL_REDUCERS = (
     *STRUCTURAL_REDUCERS,
     replace(shapes.MAKE_STATIC, must_save_ops=True),
@@ -57,6 +70,7 @@ FAITHFUL_REDUCERS = (
     replace(merge_values.REDUCER, must_save_ops=True),
     names.REDUCER,
 )
+# For a search that may rewrite freely, such as the one for `smallest.mlir`.
 REDUCERS = (
     *STRUCTURAL_REDUCERS,
     linalg_ops.BODIES,
@@ -78,7 +92,8 @@ REDUCERS = (
     shapes.SHRINK,
     compiler_passes.NAMED_OPS,
 )
-# A wrong result says little of its cause, so these leave each op that stays what it is.
+# For a program that is run. A wrong result says little about its cause, so these remove ops and
+# shrink sizes, but do not swap an op or an element type for a simpler one.
 RUN_REDUCERS = (
     drop_symbols.REDUCER,
     slice_back.REDUCER,
@@ -99,11 +114,14 @@ RUN_REDUCERS = (
 
 
 def named_reducers(listed: str) -> frozenset[str]:
-    """The names that `--reducers` leaves: `a,b` is those two, and `no-a` is all the others."""
+    """Return the reducer names that a `--reducers` value selects.
+
+    `a,b` selects those two, and `no-a` selects all but that one.
+    """
     known = list(dict.fromkeys(reducer.name for reducer in (*REDUCERS, *RUN_REDUCERS)))
     words = listed.lower().replace(",", " ").split()
     for word in words or [listed]:
         if word.removeprefix("no-") not in known:
             raise TriageError(f"there is no reducer {word!r}", f"choose from {', '.join(known)}")
-    wanted = [word for word in words if word in known] or known
-    return frozenset(name for name in wanted if f"no-{name}" not in words)
+    selected = [word for word in words if word in known] or known
+    return frozenset(name for name in selected if f"no-{name}" not in words)

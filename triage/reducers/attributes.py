@@ -11,16 +11,19 @@ from triage.reducers.edit import Batch, Context, Edit, Reducer, edit
 from triage.reducers.rewrites.draft import Draft
 from triage.reducers.rewrites.tags import keep_only_input_tags
 
-# These describe each other, so they go together or not at all.
+# These attributes depend on each other, so they are dropped together or not at all.
 _CONFIGURATION = ("lowering_config", "translation_info", "compilation_info")
-_LAUNCH = ("workgroup_size", "subgroup_size", "workgroup_local_memory")
+_EXPORT_CONFIGURATION = ("workgroup_size", "subgroup_size", "workgroup_local_memory")
 
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
+    # One edit drops an attribute from all ops of a kind, so that a long program needs few compiles.
     found: dict[tuple[str, str], None] = {}
     for op in module.walk():
         # On an op that computes something, even an optional attribute may be the cause.
-        for name in optional_attributes(op) if context.may_rewrite or not op.results else ():
+        if op.results and not context.may_rewrite:
+            continue
+        for name in optional_attributes(op):
             text = op.get(name) or ""
             if not text.endswith("<none>") and text != '"public"':  # defaults are not printed
                 found[label(op), name] = None
@@ -37,12 +40,15 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
 
 def _drop_attribute(draft: Draft, op_label: str, name: str) -> None:
     for op in draft.module.walk():
+        if label(op) != op_label:
+            continue
         is_declaration = bool(op.regions) and not op.regions[0].blocks
-        if label(op) == op_label and not (is_declaration and name == "sym_visibility"):
-            if name == "arg_attrs":
-                keep_only_input_tags(op)
-            else:
-                op.unset(name)
+        if is_declaration and name == "sym_visibility":  # a declaration may not be public
+            continue
+        if name == "arg_attrs":
+            keep_only_input_tags(op)
+        else:
+            op.unset(name)
 
 
 def drop_locations(draft: Draft) -> None:
@@ -54,13 +60,17 @@ def drop_locations(draft: Draft) -> None:
 
 def _drop_configuration(draft: Draft) -> None:
     for op in draft.module.walk():
-        op.unset(*_CONFIGURATION, *(_LAUNCH if op.name.endswith(".export") else ()))
+        op.unset(*_CONFIGURATION)
+        if op.name.endswith(".export"):
+            op.unset(*_EXPORT_CONFIGURATION)
 
 
 def _drop_encodings(draft: Draft) -> None:
+    """Remove the encoding from every type, and bypass the ops that set or unset one."""
     for value in values_in(draft.module.root):
         if (shape := shaped(value.type)) and "encoding" in shape.suffix:
-            value.type = str(replace(shape, suffix=">" * shape.prefix.count("<")))
+            closing_brackets = ">" * shape.prefix.count("<")
+            value.type = str(replace(shape, suffix=closing_brackets))
     for op in draft.module.walk():
         if op.name.endswith("set_encoding"):
             op.results[0].replace_uses(op.operands[0])

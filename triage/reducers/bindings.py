@@ -1,4 +1,8 @@
-"""Simplifies a function's interface: offsets, flags, repeated bindings and unused entries."""
+"""Simplifies a function's interface: its arguments, or a dispatch's bindings and layout.
+
+`TIDY` drops what is unused, and the offsets and flags of bindings. `MERGE` makes loads and stores
+share bindings.
+"""
 
 from collections.abc import Iterator
 
@@ -29,7 +33,8 @@ def _propose_tidying(module: Module, context: Context) -> Iterator[Edit]:
         if layout_of(function):
             yield edit(_drop_flags, function)
         for subspan in ops_named(function, SUBSPAN):
-            if len(segments(subspan)) == 2 and segments(subspan)[0]:
+            groups = segments(subspan)  # the byte offset, then the dynamic sizes
+            if len(groups) == 2 and groups[0]:
                 yield edit(_drop_offset, subspan)
 
 
@@ -43,6 +48,7 @@ def _drop_spare_entries(draft: Draft, function: Op) -> None:
 
 
 def _drop_flags(draft: Draft, function: Op) -> None:
+    """Make every binding a plain storage buffer, without flags such as `ReadOnly`."""
     if layout := layout_of(function):
         set_layout(function, Layout(layout.constants, (PLAIN_BINDING,) * len(layout.bindings)))
         for subspan in ops_named(function, SUBSPAN):
@@ -55,7 +61,9 @@ def _drop_offset(draft: Draft, subspan: Op) -> None:
 
 
 def _propose_merges(module: Module, context: Context) -> Iterator[Edit]:
-    for function in functions(module) if context.may_rewire else ():
+    if not context.may_rewire:
+        return
+    for function in functions(module):
         subspans = ops_named(function, SUBSPAN)
         for subspan in reversed(subspans[1:]):
             yield edit(merge_binding, function, subspan, context.may_rewrite)
@@ -64,22 +72,31 @@ def _propose_merges(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def merge_binding(draft: Draft, function: Op, subspan: Op, with_outputs: bool = True) -> None:
-    """Use an earlier binding of the same tensor type. `with_outputs`, it may become writable."""
+    """Give the users of `subspan` an earlier binding of the same tensor type, if there is one.
+
+    Without `with_outputs`, only read-only bindings are merged. With it, the earlier binding becomes
+    `readwrite` if the two differ in their access.
+    """
     value = subspan.results[0]
-    mine = BINDING_TYPE.fullmatch(value.type)
+    binding = BINDING_TYPE.fullmatch(value.type)
+    if not binding:
+        return
     for other in visible_at(subspan):
-        theirs = BINDING_TYPE.fullmatch(other.type)
-        if mine and theirs and mine[3] == theirs[3]:
-            if not with_outputs and {mine[2], theirs[2]} != {"readonly"}:
-                continue
-            if mine[2] != theirs[2]:
-                other.type = f"!{mine[1]}.dispatch.tensor<readwrite:{mine[3]}>"
-                _drop_flags(draft, function)
-            value.replace_uses(other)
-            return
+        earlier = BINDING_TYPE.fullmatch(other.type)
+        if not earlier or earlier["tensor"] != binding["tensor"]:
+            continue
+        accesses = {binding["access"], earlier["access"]}
+        if not with_outputs and accesses != {"readonly"}:
+            continue
+        if len(accesses) > 1:
+            other.type = f"!{binding['dialect']}.dispatch.tensor<readwrite:{binding['tensor']}>"
+            _drop_flags(draft, function)
+        value.replace_uses(other)
+        return
 
 
 def _share_one_buffer(draft: Draft, function: Op) -> None:
+    """Make every subspan a view of binding 0, so that the layout needs only one."""
     _drop_flags(draft, function)
     for subspan in ops_named(function, SUBSPAN):
         subspan.set("binding", "0 : index")

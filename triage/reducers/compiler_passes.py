@@ -20,6 +20,7 @@ def _propose(module: Module, context: Context) -> Iterator[CompilerPass]:
 
 
 def _propose_named_ops(module: Module, context: Context) -> Iterator[CompilerPass]:
+    """A named op such as `linalg.matmul` is easier to read than its generic form."""
     if any(op.name == "linalg.generic" for op in module.walk()):
         yield CompilerPass("--linalg-specialize-generic-ops")
 

@@ -33,28 +33,37 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def _skip_loop(draft: Draft, loop: Op) -> None:
+    """Replace a loop's results with its initial values, as if it ran zero times."""
     _replace(loop, initial_values(loop))
 
 
 def _run_once(draft: Draft, loop: Op) -> None:
+    """Replace a loop with one copy of its body."""
     block, initial = loop.body, initial_values(loop)
-    counters = len(block.arguments) - len(initial)
+    induction_variables = len(block.arguments) - len(initial)
     starts = [
         loop.operands[0] if loop.name == "scf.for" else constant_before(loop, "index", 0)
-        for _ in range(counters)
+        for _ in range(induction_variables)
     ]
-    if loop.name != "scf.forall":
+    if loop.name == "scf.forall":
+        _inline_forall(loop, starts)
+    else:
         _inline(loop, block, [*starts, *initial])
         _replace(loop, block.ops[-1].operands)
-        return
-    # Each parallel insert becomes an ordinary one, which gives the next value of its destination.
-    outputs = dict(zip(block.arguments[counters:], initial, strict=True))
+
+
+def _inline_forall(loop: Op, starts: list[Value]) -> None:
+    """Inline an `scf.forall`, which yields nothing, but inserts into its shared outputs.
+
+    Each parallel insert becomes an ordinary one, whose result is the next value of that output.
+    """
+    block, initial = loop.body, initial_values(loop)
+    outputs = dict(zip(block.arguments[len(starts) :], initial, strict=True))
     writes = block.ops[-1].body.ops
-    if any(
-        op.name != "tensor.parallel_insert_slice" or op.operands[1] not in outputs for op in writes
-    ):
-        raise Inapplicable
-    inserts = [(op, op.operands[1]) for op in writes]
+    for op in writes:
+        if op.name != "tensor.parallel_insert_slice" or op.operands[1] not in outputs:
+            raise Inapplicable
+    inserts = [(op, op.operands[1]) for op in writes]  # inlining replaces these operands
     _inline(loop, block, [*starts, *initial])
     for parallel, shared in inserts:
         source, _, *position = parallel.operands
@@ -66,11 +75,14 @@ def _run_once(draft: Draft, loop: Op) -> None:
 
 
 def _run_condition_once(draft: Draft, loop: Op) -> None:
+    """Replace an `scf.while` with its first region, as if the condition were false."""
     _inline(loop, loop.body, list(loop.operands))
     _replace(loop, loop.body.ops[-1].operands[1:])
 
 
 def _drop_carried(draft: Draft, loop: Op, result: Value) -> None:
+    """Stop carrying one value around a loop, and use its initial value throughout."""
+    # Carried values come last among operands and arguments, so a negative index finds them all.
     back = loop.results.index(result) - len(loop.results)
     initial, argument, end = loop.operands[back], loop.body.arguments[back], loop.body.ops[-1]
     argument.replace_uses(initial)
@@ -82,6 +94,7 @@ def _drop_carried(draft: Draft, loop: Op, result: Value) -> None:
 
 
 def _take_region(draft: Draft, op: Op, number: int) -> None:
+    """Replace a conditional, or another op that only wraps regions, with one region."""
     block = op.regions[number].blocks[0]
     if len(block.ops[-1].operands) == len(op.results):
         _inline(op, block, [])
@@ -89,6 +102,7 @@ def _take_region(draft: Draft, op: Op, number: int) -> None:
 
 
 def _always_branch(draft: Draft, branch: Op, side: int) -> None:
+    """Replace a `cf.cond_br` with a jump to one side, and drop unreachable blocks."""
     assert branch.block is not None
     jump = Op("cf.br", segments(branch)[1 + side])
     jump.successors = [branch.successors[side]]
@@ -96,7 +110,7 @@ def _always_branch(draft: Draft, branch: Op, side: int) -> None:
     branch.erase()
     region = branch.block.region
     reached = region.blocks[:1]
-    for block in reached:
+    for block in reached:  # the list grows as the loop runs
         reached += [b for b in dict.fromkeys(block.ops[-1].successors) if b not in reached]
     erase_ops([op for block in region.blocks if block not in reached for op in block.ops])
     region.blocks = [block for block in region.blocks if block in reached]

@@ -1,4 +1,8 @@
-"""Cuts computations out of the data flow, last first: so suffixes, then middles and prefixes."""
+"""Cuts computations out of a function's data flow.
+
+The edits are proposed last op first, so the search's first batch removes the second half of a
+function, and later batches remove its middle and its start.
+"""
 
 from collections.abc import Iterator
 

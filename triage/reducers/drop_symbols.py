@@ -20,16 +20,18 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def _holds_all_code(op: Op) -> bool:
-    """An empty file compiles, so there is no need to try."""
-    return bool(op.regions) and all(
-        not any(each.regions for each in outer.block.ops if each is not outer and _is_code(each))
-        for outer in op.ancestors()
-        if outer.block
-    )
+    """Whether no code would be left without `op`. An empty file compiles, so that is not tried."""
+    if not op.regions:
+        return False
+    for outer in op.ancestors():
+        siblings = outer.block.ops if outer.block else []
+        if any(each is not outer and _holds_code(each) for each in siblings):
+            return False
+    return True
 
 
-def _is_code(op: Op) -> bool:
-    return not op.name.endswith(".export")
+def _holds_code(op: Op) -> bool:
+    return bool(op.regions) and not op.name.endswith(".export")
 
 
 def _drop(draft: Draft, op: Op) -> None:

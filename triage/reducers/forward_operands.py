@@ -11,12 +11,14 @@ from triage.reducers.rewrites.draft import Draft
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
     for op in reversed(editable_ops(module.root)):
         for number, result in enumerate(op.results):
+            if not result.users:
+                continue
             alike = [v for v in op.operands if v.type == result.type and not holds_no_data(v)]
-            if len(op.results) == len(op.operands) == len(alike):  # each passes its own through
+            if len(op.results) == len(op.operands) == len(alike):  # such as a barrier
                 alike = [alike[number]]
             # Data first: a constant tends to fold the failure away.
-            for operand in sorted(dict.fromkeys(alike), key=is_constant) if result.users else []:
-                # By position, so that it is not a new edit each time that the operand is replaced.
+            for operand in sorted(dict.fromkeys(alike), key=is_constant):
+                # The edit names a position, so that its key survives a change of that operand.
                 yield edit(_forward, result, op.operands.index(operand))
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from triage.dialects import editable_ops
-from triage.dialects.iree import is_configured
-from triage.dialects.linalg import indexing_maps
+from triage.dialects.linalg import indexing_maps, is_configured
 from triage.ir.affine import loops_in, print_maps
 from triage.ir.constants import constant_before
 from triage.ir.model import Inapplicable, Module, Op, Value
@@ -14,8 +13,10 @@ from triage.reducers.rewrites.draft import Draft
 
 
 def _structured_ops(module: Module, context: Context) -> Iterator[Op]:
+    """Yield the ops whose body and operands may be edited, last first."""
     for op in reversed(editable_ops(module.root)):
-        if op.name != "linalg.generic" and not context.may_rewrite:  # it would become one
+        # Editing a named op turns it into a `linalg.generic`, which is a rewrite.
+        if op.name != "linalg.generic" and not context.may_rewrite:
             continue
         if op.name.startswith("linalg.") and op.regions and not is_configured(op):
             maps = indexing_maps(op)
@@ -28,7 +29,10 @@ def _propose_bodies(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def _copy_an_input(draft: Draft, op: Op) -> None:
-    """The op keeps its operands, and so its place in the data flow, but only copies or sums."""
+    """Reduce the body to a copy of an input, or to a plain reduction of it.
+
+    The op keeps its operands, and so its place in the data flow.
+    """
     inputs = op.body.arguments[: len(segments(op)[0])]
     end = op.body.ops[-1]
     sources = [found for value in end.operands if (found := _input_of_type(inputs, value.type))]
@@ -40,7 +44,10 @@ def _copy_an_input(draft: Draft, op: Op) -> None:
 
 
 def _copied_or_combined(yielded: Value, source: Value, accumulator: Value) -> Value:
-    """A reduction keeps the op that combines with its accumulator."""
+    """Return what the body should yield: `source`, or its reduction.
+
+    A reduction keeps the one op that combines with the accumulator, and feeds it `source`.
+    """
     combiner = yielded.producer
     if combiner is None or accumulator not in combiner.operands:
         return source
@@ -63,20 +70,24 @@ def _propose_operands(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def _drop_operand(draft: Draft, op: Op, argument: Value) -> None:
+    """Remove the input or output that `argument` of the body stands for."""
     block, maps, inputs = op.body, indexing_maps(op) or [], len(segments(op)[0])
     at = block.arguments.index(argument)
     others = [map for number, map in enumerate(maps) if number != at]
-    spanned = {result for map in others for result in map.results}
-    if len(op.operands) - (at >= inputs) == inputs or not all(
-        f"d{loop}" in spanned for loop in range(maps[0].loops)
-    ):
+    is_output = at >= inputs
+    outputs_left = len(op.operands) - inputs - (1 if is_output else 0)
+    if outputs_left == 0:
+        raise Inapplicable
+    # Each loop takes its trip count from an operand that it indexes directly.
+    indexed = {result for map in others for result in map.results}
+    if not all(f"d{loop}" in indexed for loop in range(maps[0].loops)):
         raise Inapplicable
     if argument.users:
         rest = [each for each in block.arguments[:inputs] if each is not argument]
         stand_in = _input_of_type(rest, argument.type)
         argument.replace_uses(stand_in or constant_before(block.ops[0], argument.type, 1))
     _generalize(op)
-    if at >= inputs:
+    if is_output:
         remove_operands(block.ops[-1], {at - inputs})
         op.results.pop(at - inputs).owner = None
     block.remove_argument(argument)
@@ -89,7 +100,7 @@ def _input_of_type(inputs: list[Value], type: str) -> Value | None:
 
 
 def _generalize(op: Op) -> None:
-    """A named op's body cannot change, so it becomes a `linalg.generic` first."""
+    """Turn a named op into a `linalg.generic`, whose body and operands can change."""
     maps = indexing_maps(op)
     if op.name == "linalg.generic" or not maps:
         return

@@ -1,4 +1,10 @@
-"""Collapses the arithmetic that turns push constants into sizes and offsets."""
+"""Collapses the arithmetic that turns push constants into sizes and offsets.
+
+A dispatch with dynamic shapes receives each size as 32-bit push constants, and rebuilds it with a
+chain of casts, shifts and ors, often followed by `util.assume.int` and a workload ordinal. These
+chains can be most of a dispatch's ops. An edit here replaces each chain with one load of type
+`index`. The boldest edit is proposed first, and the most careful one last.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,17 +25,23 @@ def _propose(module: Module, context: Context) -> Iterator[Edit]:
     for function in functions(module):
         if not layout_of(function):
             continue
-        for keep_ordinals in (False, True) if context.may_rewire else ():
-            for merged in (True, False):
-                yield edit(_load_directly, function, _WITH_ASSUMPTIONS, merged, keep_ordinals)
-        # Code generation depends on which sizes are equal, and on their ranges and divisors.
+        if context.may_rewire:
+            for keep_ordinals in (False, True):
+                for merged in (True, False):
+                    yield edit(_load_directly, function, _WITH_ASSUMPTIONS, merged, keep_ordinals)
+        # Code generation depends on which sizes are equal, and on their ranges and divisors, so
+        # this edit keeps the sizes apart, and keeps the assumptions and the ordinals.
         yield edit(_load_directly, function, _ARITHMETIC, False, True)
 
 
 def _load_directly(
     draft: Draft, function: Op, links: tuple[str, ...], merged: bool, keep_ordinals: bool
 ) -> None:
-    """Each index at the end of a chain becomes one load. With `merged`, all share that load."""
+    """Replace the end of each chain with a load of a new push constant.
+
+    `links` are the prefixes of the op names that a chain may consist of. With `merged`, all chains
+    share one load, so all the sizes become equal.
+    """
     layout, ends = layout_of(function), _chain_ends(function, links, keep_ordinals)
     if layout is None or not ends:
         raise Inapplicable
@@ -50,6 +62,7 @@ def _load_directly(
 
 
 def _chain_ends(function: Op, links: tuple[str, ...], keep_ordinals: bool) -> list[Value]:
+    """Return the indices that are computed from push constants alone and used elsewhere."""
     chain: dict[Op, None] = {}
     for op in function.body.ops:
         is_link = op.name.startswith(links) or (op.name.endswith(ORDINAL) and not keep_ordinals)

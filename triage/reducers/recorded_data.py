@@ -1,8 +1,12 @@
-"""Edits for a program whose arguments take recorded values, where each trial is two compiles."""
+"""Reducers for a program that is run on recorded values.
+
+Each trial of such a program takes two compiles and two runs, so these reducers change many sizes in
+one edit, where those in `shapes.py` change one.
+"""
 
 from collections.abc import Iterator
 
-from triage.dialects import KnownSettings, is_computation, is_setting, ties_of
+from triage.dialects import KnownSettings, is_computation, is_setting
 from triage.ir.model import Module, Op, Value
 from triage.ir.shape_ties import DROPPED
 from triage.ir.structure import functions
@@ -12,16 +16,23 @@ from triage.reducers.rewrites.boundary import new_input
 from triage.reducers.rewrites.draft import Draft
 from triage.reducers.rewrites.tags import tag_of
 
-# One element, the fewest that have an order, and enough to fill vectors and tiles.
-_CAPS = (1, 2, 4, 16, 64)
+# Limits to try on every size at once: one element, the fewest whose order can matter, and then
+# enough to fill a vector or a tile.
+_SIZE_CAPS = (1, 2, 4, 16, 64)
 
 
 def _propose_inputs(module: Module, context: Context) -> Iterator[Edit]:
-    """A constant's shape is fixed, and its numbers cannot be simplified without a compile."""
+    """Propose to turn each recorded constant or loaded tensor into an argument.
+
+    An argument can shrink, and its numbers can be simplified without a compile. Neither is true of
+    a constant.
+    """
     known: KnownSettings = {}
     for function in functions(module):
         for op in function.body.ops:
-            for value in () if is_computation(op, known) else op.results:
+            if is_computation(op, known):
+                continue
+            for value in op.results:
                 if tag_of(value) and is_tensor(value.type) and not is_setting(value, known):
                     yield edit(_take_as_input, op, value)
 
@@ -31,12 +42,12 @@ def _take_as_input(draft: Draft, op: Op, value: Value) -> None:
 
 
 def _propose_caps(module: Module, context: Context) -> Iterator[Edit]:
-    for cap in _CAPS:
+    for cap in _SIZE_CAPS:
         yield from (edit(_cap_sizes, function, cap) for function in functions(module))
 
 
 def _cap_sizes(draft: Draft, function: Op, cap: int) -> None:
-    ties = ties_of(function, draft.is_called(function))
+    ties = draft.ties(function)
     cap = max(cap, ties.smallest_common_size())
     ties.change({axis: cap for axis in ties.resizable() if (axis.size or 0) > cap})
 
@@ -46,12 +57,12 @@ def _propose_unit_axes(module: Module, context: Context) -> Iterator[Edit]:
 
 
 def _drop_unit_axes(draft: Draft, function: Op) -> None:
-    ties = ties_of(function, draft.is_called(function))
+    ties = draft.ties(function)
     droppable = ties.droppable()
     units = [axis for axis in droppable if axis.size == 1]
-    # A tensor of rank 0 is compiled in a way of its own, and reads worse.
-    keeps_one = units and len(units) == len(droppable)
-    ties.change(dict.fromkeys(units[:-1] if keeps_one else units, DROPPED))
+    if len(units) == len(droppable):
+        units = units[:-1]  # a tensor of rank 0 takes another path through the compiler
+    ties.change(dict.fromkeys(units, DROPPED))
 
 
 AS_INPUTS = Reducer("constants-to-inputs", _propose_inputs, Batch.ALL)

@@ -15,13 +15,13 @@ from triage.reducers.rewrites.dispatch_io import is_dispatch, load_before, ops_n
 from triage.reducers.rewrites.draft import Draft
 
 
-def _results(module: Module) -> Iterator[tuple[Op, Value]]:
+def _used_results(module: Module) -> Iterator[tuple[Op, Value]]:
     for op in reversed(editable_ops(module.root)):
         yield from ((op, result) for result in op.results if result.users)
 
 
 def _propose_inputs(module: Module, context: Context) -> Iterator[Edit]:
-    for op, result in _results(module):
+    for op, result in _used_results(module):
         in_loop_body = op.parent is not None and "linalg" in op.parent.name
         is_returned = all(user.name.endswith(".return") for user in result.users)
         if not op.name.endswith("dispatch.tensor.load") and not in_loop_body and not is_returned:
@@ -36,7 +36,10 @@ def _use_input(draft: Draft, op: Op, result: Value) -> None:
 
 
 def _update_in_place(draft: Draft, op: Op, result: Value) -> None:
-    """Start from what the output binding holds, which needs no binding of its own."""
+    """Replace an empty or filled destination with a load of the output binding.
+
+    The load first gets a new binding, which is then merged with the others of its type.
+    """
     function = function_of(op)
     if function is None or not is_dispatch(function) or not result.users:
         raise Inapplicable
@@ -47,7 +50,7 @@ def _update_in_place(draft: Draft, op: Op, result: Value) -> None:
 
 
 def _propose_constants(module: Module, context: Context) -> Iterator[Edit]:
-    for op, result in _results(module):
+    for op, result in _used_results(module):
         if not is_constant(result) and not is_tensor(result.type):
             yield edit(_use_constant, op, result)
 

@@ -1,12 +1,16 @@
-"""Drops axes, makes dynamic sizes static, makes shapes square and shrinks sizes."""
+"""Drops axes, makes dynamic sizes static, makes shapes square and shrinks sizes.
+
+A size occurs in many types and attributes at once. These reducers choose one axis and its new size,
+and `ir/shape_ties.py` changes everything that must change with it.
+"""
 
 import contextlib
 from collections.abc import Iterator
 
-from triage.dialects import holds_no_data, ties_of
+from triage.dialects import holds_no_data
 from triage.dialects.iree import SUBSPAN
 from triage.ir.model import Inapplicable, Module, Op, Value
-from triage.ir.shape_ties import DROPPED, Axis, Ties
+from triage.ir.shape_ties import DROPPED, Axis
 from triage.ir.structure import functions
 from triage.ir.types import is_tensor
 from triage.reducers.bindings import merge_binding
@@ -15,72 +19,84 @@ from triage.reducers.merge_values import merge_with_earlier
 from triage.reducers.rewrites.dispatch_io import is_dispatch, ops_named
 from triage.reducers.rewrites.draft import Draft
 
-# What a `?` may become: a unit, a tile, a size that no tile divides, and one past 32-bit indices.
-_TILE = 16
-_STATIC_SIZES = (1, _TILE, 1021, 1 << 32)
-# Above this, the exact threshold tells a reader no more than a round number near it.
-_FINE_STEPS_UP_TO = 1 << 16
-
-
-def _ties(draft: Draft, function: Op) -> Ties:
-    return ties_of(function, draft.is_called(function))
+# The sizes that a `?` may become, besides 1. Each takes another path through code generation.
+_TILE_SIZE = 16  # a whole number of the usual tiles
+_PRIME_SIZE = 1021  # no tile divides it
+_HUGE_SIZE = 1 << 32  # too large for a 32-bit index
+# Above this size, the exact threshold tells a reader no more than a round number near it.
+_MAX_EXACT_SIZE = 1 << 16
 
 
 def _resizable(module: Module) -> Iterator[tuple[Op, Axis]]:
     draft = Draft(module)
     for function in functions(module):
-        yield from ((function, axis) for axis in _ties(draft, function).resizable())
+        yield from ((function, axis) for axis in draft.ties(function).resizable())
 
 
 def _resize(draft: Draft, function: Op, value: Value, number: int, size: int) -> None:
-    _ties(draft, function).change({Axis(value, number): size})
+    draft.ties(function).change({Axis(value, number): size})
 
 
 def _propose_drops(module: Module, context: Context) -> Iterator[Edit]:
     draft = Draft(module)
     for function in functions(module):
-        for axis in _ties(draft, function).droppable():
+        for axis in draft.ties(function).droppable():
             yield edit(_resize, function, axis.value, axis.number, DROPPED)
 
 
 def _propose_static(module: Module, context: Context) -> Iterator[Edit]:
-    # A large size would manufacture an exceeded limit, and a huge one many a diagnostic.
-    sizes = _STATIC_SIZES[: 2 if context.depends_on_size else 3 if context.is_vague else 4]
+    """Propose one static size for all dynamic axes of a function, and then for each axis alone."""
     if not context.may_rewire:
         return
     dynamic = [(function, axis) for function, axis in _resizable(module) if axis.size is None]
-    if not context.may_rewrite:  # a unit axis is folded away, which changes an op's rank
-        for function in filter(is_dispatch, dict.fromkeys(function for function, _ in dynamic)):
-            yield edit(_resize_all, function, _TILE, True)
+    dynamic_functions = dict.fromkeys(function for function, _ in dynamic)
+    if not context.may_rewrite:  # size 1 is not tried: the compiler would fold the axis away
+        for function in filter(is_dispatch, dynamic_functions):
+            yield edit(_make_all_static, function, _TILE_SIZE)
         return
+    sizes = _static_sizes(context)
     for size in sizes:
-        for function in dict.fromkeys(function for function, _ in dynamic):
-            yield edit(_resize_all, function, size, True)
-    for size in sizes if len(dynamic) > 1 else ():
-        yield from (edit(_resize, function, a.value, a.number, size) for function, a in dynamic)
+        for function in dynamic_functions:
+            yield edit(_make_all_static, function, size)
+    if len(dynamic) > 1:
+        for size in sizes:
+            for function, axis in dynamic:
+                yield edit(_resize, function, axis.value, axis.number, size)
 
 
-def _resize_all(draft: Draft, function: Op, size: int, dynamic: bool) -> None:
-    ties = _ties(draft, function)
-    ties.change({axis: size for axis in ties.resizable() if (axis.size is None) == dynamic})
+def _static_sizes(context: Context) -> list[int]:
+    """Return the sizes to try, without those that could cause a similar failure by themselves."""
+    if context.depends_on_size:  # a large size could exceed a limit
+        return [1, _TILE_SIZE]
+    if context.is_vague:  # a huge size gives many common diagnostics
+        return [1, _TILE_SIZE, _PRIME_SIZE]
+    return [1, _TILE_SIZE, _PRIME_SIZE, _HUGE_SIZE]
+
+
+def _make_all_static(draft: Draft, function: Op, size: int) -> None:
+    ties = draft.ties(function)
+    ties.change({axis: size for axis in ties.resizable() if axis.size is None})
 
 
 def _propose_squares(module: Module, context: Context) -> Iterator[Edit]:
-    sizes: dict[Op, set[int]] = {}
-    for function, axis in _resizable(module):
-        sizes.setdefault(function, set()).update([axis.size] if axis.size else [])
-    for function, present in sizes.items():
-        choices = sorted({_ties(Draft(module), function).smallest_common_size(), *present})
-        if context.depends_on_size:  # growing any size could manufacture the failure
-            choices = (
-                [] if context.is_slow else [s for s in choices if s <= min(present, default=0)]
-            )
-        yield from (edit(_square, function, size) for size in choices if present - {size})
+    """Propose to give all static axes of a function one size: a present one, or the smallest."""
+    draft = Draft(module)
+    for function in functions(module):
+        ties = draft.ties(function)
+        present = {axis.size for axis in ties.resizable() if axis.size}
+        if not present or (context.depends_on_size and context.is_slow):
+            continue
+        for size in sorted({ties.smallest_common_size(), *present}):
+            if context.depends_on_size and size > min(present):
+                break  # growing any axis could cause the failure by itself
+            if present != {size}:
+                yield edit(_square, function, size)
 
 
 def _square(draft: Draft, function: Op, size: int) -> None:
-    """With all sizes equal, one input can feed every operand of the same rank."""
-    _resize_all(draft, function, size, False)
+    """Give all static axes one size, so that one input can feed all operands of a rank."""
+    ties = draft.ties(function)
+    ties.change({axis: size for axis in ties.resizable() if axis.size is not None})
     for subspan in ops_named(function, SUBSPAN):
         merge_binding(draft, function, subspan)
     loads = [op.results[0] for op in ops_named(function, "dispatch.tensor.load")]
@@ -92,25 +108,32 @@ def _square(draft: Draft, function: Op, size: int) -> None:
 
 
 def _propose_smaller(module: Module, context: Context) -> Iterator[Edit]:
-    # A hang would shrink to something that is merely a little slower than the time-out.
-    for function, axis in [] if context.is_slow else _resizable(module):
+    if context.is_slow:  # a hang would shrink until it merely takes a little over the time-out
+        return
+    for function, axis in _resizable(module):
         for size in smaller_sizes(axis.size or 0):
             yield edit(_resize, function, axis.value, axis.number, size)
 
 
 def smaller_sizes(size: int) -> list[int]:
-    """Rising guesses, which end at the smallest failing size after a few successes.
+    """Return the sizes to try in place of `size`, smallest first.
 
-    Tiling cares about thresholds and about divisibility, so the steps down are powers of two.
+    The search takes the first that still fails and then asks again, so a few rounds end at the
+    smallest failing size. There are two kinds of guess, because tiling cares about divisibility and
+    about thresholds. The bold ones are 1, 2 or 3, an eighth and a half, and an odd size keeps them
+    odd. The careful ones subtract a power of two: about a quarter of the size, then a quarter of
+    that, and so on down to 1.
     """
     if size <= 1:
         return []
-    quarter = 1 << max(size.bit_length() - 3, 0)
-    steps = [quarter >> shift for shift in range(0, quarter.bit_length(), 2)]
     parity = size % 2
-    guesses = {1, 2 + parity, size // 8 | parity, size // 2 | parity}
-    steps = [*steps, 1] if size <= _FINE_STEPS_UP_TO else steps[:1]
-    return sorted(s for s in {*guesses, *(size - step for step in steps)} if 0 < s < size)
+    guesses = {1, 2 + parity, (size // 8) | parity, (size // 2) | parity}
+    step = 1 << max(size.bit_length() - 3, 0)
+    guesses.add(size - step)
+    while size <= _MAX_EXACT_SIZE and step > 1:
+        step = max(step // 4, 1)
+        guesses.add(size - step)
+    return sorted(guess for guess in guesses if 0 < guess < size)
 
 
 DROP_AXES = Reducer("drop-axes", _propose_drops, Batch.ALTERNATIVES)

@@ -15,15 +15,16 @@ from triage.reducers.rewrites.draft import Draft
 
 def _propose(module: Module, context: Context) -> Iterator[Edit]:
     for function in functions(module):
-        # Only the front end lowers arithmetic on whole tensors.
-        for op in [] if is_dispatch(function) else reversed(computations(function)):
+        if is_dispatch(function):  # only the front end lowers arithmetic on whole tensors
+            continue
+        for op in reversed(computations(function)):
             if op.regions and len(op.results) == 1 and op.results[0].type.startswith("tensor<"):
                 yield edit(_lift_body, op)
                 yield edit(_keep_dependency, op)
 
 
 def _lift_body(draft: Draft, op: Op) -> None:
-    """An elementwise `linalg.generic` becomes its body's ops, on tensors."""
+    """Replace an elementwise `linalg.generic` with its body's ops, applied to tensors."""
     maps, shape = indexing_maps(op), shaped(op.results[0].type)
     if op.name != "linalg.generic" or not maps or not shape or len(set(maps)) > 1:
         raise Inapplicable
@@ -45,7 +46,11 @@ def _lift_body(draft: Draft, op: Op) -> None:
 
 
 def _keep_dependency(draft: Draft, op: Op) -> None:
-    """One op that depends on the same tensors, for when only the data flow matters."""
+    """Replace `op` with one simple op on the same tensors.
+
+    This keeps a failure that needs only the data flow. The new op is a product if the types agree,
+    and otherwise a slice that is extracted or inserted.
+    """
     result = op.results[0]
     inputs = dict.fromkeys(segments(op)[0] if len(segments(op)) == 2 else op.operands)
     tensors = [v for v in inputs if v.type.startswith("tensor<") and not holds_no_data(v)]
@@ -70,16 +75,16 @@ def _keep_dependency(draft: Draft, op: Op) -> None:
 
 
 def _corner(whole: Value, part: Value) -> dict[str, str]:
-    """The attributes of a slice of `part`'s shape at the start of `whole`."""
+    """Return the attributes of a slice of `part`'s shape at the origin of `whole`."""
     big, small = shaped(whole.type), shaped(part.type)
     if not big or not small or big.element != small.element or dynamic_axes(part.type):
         raise Inapplicable
     sizes = (1,) * (len(big.sizes) - len(small.sizes)) + small.sizes
-    if len(sizes) != len(big.sizes) or any(
-        limit is not None and (size or 0) > limit
-        for size, limit in zip(sizes, big.sizes, strict=True)
-    ):
+    if len(sizes) != len(big.sizes):
         raise Inapplicable
+    for size, limit in zip(sizes, big.sizes, strict=True):
+        if limit is not None and (size or 0) > limit:
+            raise Inapplicable
     return slice_attributes(sizes)
 
 

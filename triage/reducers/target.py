@@ -1,4 +1,7 @@
-"""Shortens the executable target. The chip and its limits never change."""
+"""Shortens the `#hal.executable.target` attribute, which can be most of a small repro's text.
+
+It drops compiler options, MMA intrinsics and CPU features. The chip and its limits never change.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,11 +20,13 @@ _OPTION = re.compile("resolver|tuning_spec|ukernel|debug")
 
 
 def _targets(module: Module) -> list[str]:
+    """Return the distinct attribute texts that hold an executable target."""
     texts = (text for op in module.walk() for _, text in op.entries())
     return list(dict.fromkeys(text for text in texts if "#hal.executable.target<" in text))
 
 
 def _listed(start: re.Pattern[str], text: str) -> list[str]:
+    """Return the items of every bracket that directly follows a match of `start`."""
     return [item for found in start.finditer(text) for item in read_items(text, found.end())[0]]
 
 
@@ -63,6 +68,8 @@ def _drop_feature(draft: Draft, feature: str) -> None:
 
 
 def _rewrite_lists(draft: Draft, start: re.Pattern[str], rewrite: Callable[[str], str]) -> None:
+    """Pass every bracket that directly follows a match of `start` through `rewrite`."""
+
     def in_text(text: str) -> str:
         for found in reversed(list(start.finditer(text))):
             end = read_items(text, found.end())[1]

@@ -1,1 +1,1 @@
-"""What reducers share: changes that keep the IR whole."""
+"""Building blocks for reducers: changes to the IR that leave it valid."""

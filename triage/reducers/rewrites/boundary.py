@@ -1,4 +1,8 @@
-"""A function's inputs and outputs: arguments and results, or in a dispatch, bindings."""
+"""Adds and removes a function's inputs and outputs.
+
+In a program these are arguments and results. In a dispatch they are loads from bindings and stores
+to them. The functions here handle both, so that a reducer need not tell the two apart.
+"""
 
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.printer import function_type
@@ -11,7 +15,7 @@ from triage.reducers.rewrites.tags import describe_new_argument
 
 
 def new_input(draft: Draft, op: Op, like: Value) -> Value:
-    """Real data of `like`'s type that `op` may use."""
+    """Add an input of `like`'s type to the function around `op`, and return its value."""
     function = next(filter(is_isolated, op.ancestors()), None)
     if function is None or not is_function(function):
         raise Inapplicable
@@ -26,7 +30,7 @@ def new_input(draft: Draft, op: Op, like: Value) -> Value:
 
 
 def add_output(draft: Draft, function: Op, value: Value) -> None:
-    """Keep a value of the function's entry block alive."""
+    """Return or store `value`, a value of the entry block, so that it is not dead code."""
     end = function.body.ops[-1]
     if is_dispatch(function):
         store_before(end, function, value)
@@ -34,7 +38,7 @@ def add_output(draft: Draft, function: Op, value: Value) -> None:
         raise Inapplicable
     else:
         end.set_operands([*end.operands, value])
-        function.unset("res_attrs", "tied_operands")
+        drop_result_attributes(function)
 
 
 def drop_outputs(draft: Draft, function: Op, value: Value) -> None:
@@ -44,15 +48,22 @@ def drop_outputs(draft: Draft, function: Op, value: Value) -> None:
             user.erase()
         elif user is only_return(function) and not draft.is_called(function):
             remove_operands(user, {at for at, each in enumerate(user.operands) if each is value})
-            function.unset("res_attrs", "tied_operands")
+            drop_result_attributes(function)
+
+
+def drop_result_attributes(function: Op) -> None:
+    """Drop the attributes that describe results by position, after the results have changed."""
+    function.unset("res_attrs", "tied_operands")
 
 
 def only_return(function: Op) -> Op | None:
+    """Return the function's terminator, or `None` if it has several blocks."""
     blocks = function.regions[0].blocks
     return blocks[0].ops[-1] if len(blocks) == 1 and blocks[0].ops else None
 
 
 def drop_arguments(function: Op, unused: set[Value]) -> None:
+    """Remove unused arguments, together with their entries in `arg_attrs`."""
     block = function.body
     if attributes := function.get("arg_attrs"):
         pairs = zip(items_of(attributes), block.arguments, strict=False)
@@ -70,5 +81,6 @@ def update_signature(function: Op) -> None:
     ends = (block.ops[-1] for block in function.blocks() if block.ops)
     end = next((op for op in ends if op.name.endswith(".return")), None)
     if end and (function.get("function_type") or "").startswith("("):
-        types = [[each.type for each in side] for side in (function.body.arguments, end.operands)]
-        function.set("function_type", function_type(*types))
+        inputs = [argument.type for argument in function.body.arguments]
+        results = [operand.type for operand in end.operands]
+        function.set("function_type", function_type(inputs, results))

@@ -1,4 +1,8 @@
-"""After an edit, removes what the edit made dead. That costs no compile."""
+"""Removes the ops, arguments and bindings that an edit made dead.
+
+This runs after every edit, so a reducer only has to disconnect what it wants gone, and removing the
+rest costs no compile of its own.
+"""
 
 from dataclasses import dataclass
 
@@ -12,7 +16,11 @@ from triage.reducers.rewrites.draft import Draft
 
 @dataclass(frozen=True)
 class AlreadyDead:
-    """The ids of what was unused beforehand. It stays, as it may be the cause of the failure."""
+    """The ids of the ops and arguments that were unused before the edit.
+
+    Clean-up spares them: dead code may itself cause the failure, and then every edit would lose it.
+    A function's id means that its layout already had unused entries.
+    """
 
     ids: frozenset[int]
 
@@ -27,7 +35,8 @@ class AlreadyDead:
 
 
 def clean_up(draft: Draft, spared: AlreadyDead) -> None:
-    _sweep(draft.module, spared)
+    """Remove what has become dead, and update each function's type and layout to match."""
+    _erase_dead_ops(draft.module, spared)
     for function in functions(draft.module):
         if not draft.is_called(function):
             arguments = function.body.arguments
@@ -38,15 +47,14 @@ def clean_up(draft: Draft, spared: AlreadyDead) -> None:
             drop_spare_entries(function)
 
 
-def _sweep(module: Module, spared: AlreadyDead) -> None:
+def _erase_dead_ops(module: Module, spared: AlreadyDead) -> None:
     dead: list[Op] = []
     gone: set[Op] = set()
     for op in reversed(list(module.walk())):  # users come first, so whole chains go in one pass
         if not op.results or op.id in spared.ids or is_terminator(op):
             continue
-        if all(user in gone for result in op.results for user in result.users) and not (
-            op.regions and has_side_effects(op)
-        ):
+        is_unused = all(user in gone for result in op.results for user in result.users)
+        if is_unused and not (op.regions and has_side_effects(op)):
             dead.append(op)
             gone.update(op.walk())
     erase_ops(dead)

@@ -1,4 +1,8 @@
-"""Takes an op out of a function's data flow and leaves both sides of the cut alive."""
+"""Takes an op out of a function's data flow, and keeps the ops on both sides of the cut alive.
+
+Cutting `b` out of `a -> b -> c` makes the result of `a` an output of the function, and gives `c` a
+new input in place of the result of `b`. The compiler thus still sees both `a` and `c`.
+"""
 
 import contextlib
 from collections.abc import Collection
@@ -6,18 +10,23 @@ from collections.abc import Collection
 from triage.dialects import computations_among, is_computation, is_part_of
 from triage.ir.model import Inapplicable, Op, Value
 from triage.ir.structure import inputs_of
-from triage.reducers.rewrites.boundary import add_output, drop_outputs, new_input
+from triage.reducers.rewrites.boundary import add_output, drop_outputs, new_input, only_return
 from triage.reducers.rewrites.draft import Draft
+
+# As a number of steps for `neighbourhood`: as far as the data flow goes.
+UNLIMITED = -1
 
 
 def computations(function: Op) -> list[Op]:
+    """Return the ops of the function's entry block that compute tensors from data."""
     return computations_among(function.body.ops)
 
 
 def cut_out(draft: Draft, op: Op, may_rewrite: bool = False) -> None:
-    """Its users get new inputs, and what it alone used becomes an output.
+    """Erase `op`, give its users new inputs, and make outputs of what only it used.
 
-    An input in place of an initial value or a constant is a rewrite of the op that takes it.
+    If `op` makes another op's initial value or constant, an input in its place would change how
+    that op is compiled. Such a cut is made only with `may_rewrite`.
     """
     function = op.parent
     assert function is not None
@@ -38,6 +47,7 @@ def cut_out(draft: Draft, op: Op, may_rewrite: bool = False) -> None:
     op.erase()
     for value in feeding:
         producer = value.producer
+        # A use that only reads a size does not keep the computation alive.
         is_unused = all(user.name.endswith(".dim") for user in value.users)
         if is_unused and producer and producer.name != "linalg.fill" and is_computation(producer):
             with contextlib.suppress(Inapplicable):
@@ -45,7 +55,7 @@ def cut_out(draft: Draft, op: Op, may_rewrite: bool = False) -> None:
 
 
 def keep_only(draft: Draft, function: Op, kept: Collection[Op], may_rewrite: bool = False) -> None:
-    """Cut out every other computation."""
+    """Cut out every computation of the function that is not in `kept`."""
     for op in reversed(computations(function)):
         if op not in kept and not op.erased:
             with contextlib.suppress(Inapplicable):
@@ -53,19 +63,20 @@ def keep_only(draft: Draft, function: Op, kept: Collection[Op], may_rewrite: boo
 
 
 def neighbourhood(ops: Collection[Op], back: int, forward: int = 0) -> set[Op]:
-    """`ops` with their producers and users, up to that many computations away."""
+    """Return `ops`, their producers up to `back` steps away, and users up to `forward`."""
     found = set(ops)
     for steps, neighbours in ((back, _producers), (forward, _users)):
-        edge = set(ops)
-        while edge and steps:
-            edge = {near for op in edge for near in neighbours(op)} - found
-            found |= edge
+        frontier = set(ops)
+        while frontier and steps:
+            frontier = {near for op in frontier for near in neighbours(op)} - found
+            found |= frontier
             steps -= 1
     # An accumulator's initial value is part of the op that accumulates.
     return found | {op for each in found for op in _producers(each) if op.name == "linalg.fill"}
 
 
 def outermost_in_function(op: Op, function: Op) -> Op | None:
+    """Return the op directly in `function` that is or holds `op`."""
     return next((outer for outer in op.ancestors() if outer.parent is function), None)
 
 
@@ -80,7 +91,7 @@ def _users(op: Op) -> list[Op]:
 
 
 def _is_output(draft: Draft, function: Op, user: Op, value: Value) -> bool:
+    """Whether `user` only stores or returns `value`, in a way that can be dropped."""
     if user.name.endswith("dispatch.tensor.store"):
         return user.operands[0] is value
-    is_only_return = len(function.regions[0].blocks) == 1 and user is function.body.ops[-1]
-    return is_only_return and not draft.is_called(function)
+    return user is only_return(function) and not draft.is_called(function)

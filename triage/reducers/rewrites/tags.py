@@ -1,6 +1,9 @@
-"""Names, in the IR itself, the data that each argument takes, so that its text says it all.
+"""Tags in the IR that say which recorded tensor each argument of a function takes.
 
-An op names the values recorded for its results, which a cut hands on to the new argument.
+To reduce a wrong result, each candidate must be run on the right data. An argument carries the name
+of its tensor in `triage.input`, and an op carries the names of its recorded results in
+`triage.results`. When an op is cut out, the argument that replaces its result inherits that name.
+So a candidate's text alone says what to run it on, whatever edits led to it.
 """
 
 from collections.abc import Iterable, Mapping
@@ -14,7 +17,7 @@ _RESULTS_TAG = "triage.results"
 
 
 def add_tags(function: Op, names: Mapping[int, str]) -> None:
-    """`names` are by the ids of values."""
+    """Tag the function's arguments and ops. `names` maps a value's id to its tensor's name."""
     tables = _argument_tables(function)
     for table, argument in zip(tables, function.body.arguments, strict=True):
         if argument.id in names:
@@ -36,26 +39,34 @@ def remove_tags(function: Op) -> None:
 
 
 def keep_only_input_tags(function: Op) -> None:
+    """Drop every argument attribute except the tags."""
     tables = _argument_tables(function) if function.get("arg_attrs") else []
     kept = ({INPUT_TAG: table[INPUT_TAG]} if INPUT_TAG in table else {} for table in tables)
     _set_argument_tables(function, kept)
 
 
 def argument_tags(function: Op) -> list[str]:
-    """Empty for an argument that has none."""
+    """Return each argument's tag, or the empty string where it has none."""
     return [table.get(INPUT_TAG, "").strip('"') for table in _argument_tables(function)]
 
 
 def tag_of(result: Value) -> str:
-    """Empty if nothing was recorded for it."""
+    """Return the name of the tensor recorded for an op's result, or the empty string."""
     op = result.producer
-    names = (op.get(_RESULTS_TAG) or "").strip('"').split() if op else []
-    is_current = op and len(names) == len(op.results)  # an edit may have dropped a result
-    return names[op.results.index(result)].strip("-") if op and is_current else ""
+    if op is None:
+        return ""
+    names = (op.get(_RESULTS_TAG) or "").strip('"').split()
+    if len(names) != len(op.results):  # an edit has dropped a result, or the op has no tag
+        return ""
+    return names[op.results.index(result)].strip("-")
 
 
 def describe_new_argument(function: Op, like: Value) -> None:
-    """Call this before adding one. Where data matters, none stands for an initial value."""
+    """Extend `arg_attrs` for an argument that is about to replace `like`.
+
+    In a function that is run on recorded data, an op's empty or filled destination may not become
+    an argument, and this raises `Inapplicable`.
+    """
     tables = _argument_tables(function)
     has_data = any(INPUT_TAG in table for table in tables) or bool(tag_of(like))
     is_initial = holds_no_data(like) or (like.producer and like.producer.name == "linalg.fill")
@@ -66,6 +77,7 @@ def describe_new_argument(function: Op, like: Value) -> None:
 
 
 def _argument_tables(function: Op) -> list[dict[str, str]]:
+    """Return `arg_attrs` as one dictionary for each argument."""
     listed = items_of(function.get("arg_attrs") or "[]")
     tables = listed or ["{}"] * len(function.body.arguments)
     return [dict(entries_of(items_of(table))) for table in tables]
