@@ -22,8 +22,7 @@ from triage.compiler.trial import (
     tell_input_from_bug,
 )
 from triage.errors import BadUsage, TriageError
-from triage.frontends.models import is_model_name
-from triage.frontends.onnx.loading import load_model
+from triage.frontends.models import format_of
 from triage.symptoms.symptom import Symptom
 from triage.system.events import muted
 from triage.system.json_documents import map_strings
@@ -91,19 +90,19 @@ def _unusable(problem: str, reason: str) -> Failure:
 
 
 def measure(case: Case, symptom: Symptom, limits: Limits, opset: int | None = None) -> Measurement:
-    """A model is imported first, as `load_model` does for that `opset`."""
-    file, is_model = case.ir.path or Path(), is_model_name(case.name)
+    """A model is imported first, in that `opset`."""
+    file, model_format = case.ir.path or Path(), format_of(case.name)
     case = replace(case, name=ANY_INPUT)
     with muted(), scratch_scope():
         try:
-            case = load_model(case, opset, limits) if is_model else case
+            case = model_format.load(case, opset, limits) if model_format else case
         except TriageError as error:
             return not_loaded(str(error))
         measured = _measure_ir(case, limits)
         if measured.failure is None and not symptom.traits.by_signature:
             measured = _with_symptom(measured, case, file, symptom, limits)
         failure = measured.failure
-        if is_model and failure and failure.kind is not Kind.USAGE and not measured.blockers:
+        if model_format and failure and failure.kind is not Kind.USAGE and not measured.blockers:
             measured = replace(measured, blockers=blockers_of_model(case, failure, limits))
     return replace(measured, raised_to=case.model.raised_to if case.model else None)
 

@@ -1,46 +1,32 @@
 """Turns the best state into a bundle, and confirms it last, from a copy of the finished folder."""
 
 import contextlib
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from triage.bundle.contents import Part, ReductionResult
-from triage.bundle.files import IR, RUN_FLAGS, SCRIPT
 from triage.bundle.folder import BundleFolder
-from triage.bundle.scripts import RUNTIME, variable_for
 from triage.bundle.side_files import SideFiles
 from triage.bundle.writing import write_files
-from triage.classifiers import Failure, classify
+from triage.commands.reduce.confirmation import confirm
 from triage.commands.reduce.extras import add_extras, original
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.commands.reduce.flakiness import Tally
 from triage.commands.reduce.initial import InitialRun
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.stand_ins import real_values_in
 from triage.commands.reduce.state import ReductionState
-from triage.compiler.case import QUICK_STACKS, Case
-from triage.compiler.launch import run_on_input
-from triage.compiler.launch.needs import runtime_needs
-from triage.compiler.symbols import can_name_frames, name_frames
-from triage.compiler.trial import Trial, pass_of
 from triage.dialects import is_computation, label
 from triage.errors import TriageError
 from triage.ir.parser import parse
-from triage.symptoms.symptom import Verdict
 from triage.system.cancellation import OutOfTime
 from triage.system.events import note
-from triage.system.process import Limits
-from triage.system.scratch import scratch_dir
 
 _NOT_REACHED = {
     "interrupted": "the run was interrupted before the pass was isolated",
     "time-limit": "the time limit came before the pass was isolated",
 }
-_DOUBTS = {Verdict.PASSES: "it passes", Verdict.OTHER: "it fails in another way"}
 
 
 def unconfirmed(initial: InitialRun, shrinker: Shrinker, folder: BundleFolder) -> ReductionResult:
@@ -139,63 +125,9 @@ def _fallbacks(
 def _confirm(
     result: ReductionResult, folder: BundleFolder, oracle: Oracle, reduced: Reduced
 ) -> ReductionResult:
-    """Do as a reader would: take the files elsewhere, and run `repro.sh` from a third place."""
     reduced.shrinker.progress.begin("confirm with repro.sh")
-    with scratch_dir() as copy:
-        for name in folder.written:
-            shutil.copyfile(folder.file(name), copy / name)
-        tally = Tally(oracle, was_repeated=not (result.stopped or reduced.best.blobs))
-        shown: ReductionResult | None = None
-        while tally.needs_more():
-            oracle.runner.count_compiles(1)
-            trial = _run_script(copy, result, oracle.runner.limits)
-            verdict, failure = _judge(trial, result, copy, oracle)
-            tally.add(verdict is Verdict.SAME, trial.outcome.seconds)
-            if verdict is Verdict.SAME and shown is None:
-                failure = failure and _as_known(failure, result.failure, result.repro)
-                shown = replace(result, failure=failure, output=trial.outcome.output, doubt=None)
-    if shown:
-        return shown.adding(tally.part())
-    return replace(result, output=trial.outcome.output, doubt=_DOUBTS[verdict])
-
-
-def _run_script(copy: Path, result: ReductionResult, limits: Limits) -> Trial:
-    toolchain = result.repro.toolchain
-    tools = {"iree-compile": toolchain.compile, "iree-opt": toolchain.opt, RUNTIME: result.runtime}
-    env = {variable_for(tool): str(path) for tool, path in tools.items() if path}
-    if can_name_frames(toolchain):
-        env.update(QUICK_STACKS)
-    with scratch_dir() as elsewhere:
-        argv = ["sh", str(copy / SCRIPT)]
-        needs = result.repro.needs.reading(copy)
-        if result.runtime:
-            flags = (copy / RUN_FLAGS).read_text("utf-8").splitlines()
-            needs |= runtime_needs(result.runtime, flags, own_flags=flags)
-        outcome = run_on_input(result.repro.trust, argv, elsewhere, limits, needs, env)
-    output = name_frames(outcome.output, toolchain).replace(f"{copy}/", "")
-    failure = classify(output, outcome.status, outcome.exceeded)
-    return Trial(replace(outcome, output=output), failure)
-
-
-def _judge(
-    trial: Trial, result: ReductionResult, copy: Path, oracle: Oracle
-) -> tuple[Verdict, Failure | None]:
-    """A symptom that the compiler's output does not show is looked for in the shipped IR."""
-    if oracle.traits.in_compiler:
-        return oracle.symptom.judge(trial), trial.failure
-    if result.runtime and trial.outcome.succeeded:
-        return Verdict.PASSES, None
-    verdict, own = oracle.run(result.repro.with_ir(copy / IR))
-    return verdict, own.failure or trial.failure
-
-
-def _as_known(seen: Failure, known: Failure | None, repro: Case) -> Failure:
-    """The script prints no dumps, and it took those to name the pass and the op at fault."""
-    if known and seen.tentative:
-        seen = replace(known, message=seen.message, location=seen.location)
-    if known and known.pass_name:
-        seen = replace(seen, pass_name=known.pass_name)
-    return replace(seen, pass_name=pass_of(seen, repro.toolchain))
+    was_repeated = not (result.stopped or reduced.best.blobs)
+    return confirm(result, folder, oracle, was_repeated=was_repeated)
 
 
 def _op_to_name(state: ReductionState) -> str | None:

@@ -1,22 +1,22 @@
-"""A crash of the ONNX importer leaves no IR, so it is reduced on the model's own graph."""
+"""Reduces a crash of the ONNX importer. There is no IR, so this works on the model's own graph.
+
+The search starts from the node at which the importer crashed, or from the whole graph if that node
+alone does not crash it. Each candidate is a subset of the nodes, written as a valid model in ONNX's
+text syntax and without weights. Last, the constants that the crash does not need are replaced.
+"""
 
 import contextlib
 import functools
-import os
-import shutil
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import onnx
 
 from triage.bundle.contents import Part, ReductionResult
-from triage.bundle.files import MODEL, SCRIPT
+from triage.bundle.files import MODEL
 from triage.bundle.folder import BundleFolder
 from triage.bundle.writing import write_files
-from triage.classifiers import classify
 from triage.commands.bisect.subsets import Subset, smallest_subset
-from triage.commands.reduce.flakiness import Tally
+from triage.commands.reduce.confirmation import confirm
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.runner import TrialRunner
@@ -24,10 +24,8 @@ from triage.commands.reduce.stand_ins import keep_needed
 from triage.compiler.blame import crashed_node
 from triage.compiler.case import Case
 from triage.compiler.flags import NO_FLAGS
-from triage.compiler.launch import run_on_input
-from triage.compiler.onnx.model import importing_build
 from triage.compiler.onnx.text import positions_of, text_of_nodes
-from triage.compiler.trial import Trial, run_trial
+from triage.compiler.trial import run_trial
 from triage.errors import TriageError
 from triage.frontends.provenance import Provenance
 from triage.ir.literals import find_literals
@@ -36,13 +34,13 @@ from triage.symptoms.symptom import Verdict
 from triage.system.cancellation import OutOfTime
 from triage.system.inert import code_span
 from triage.system.process import Limits
-from triage.system.scratch import new_scratch_dir, scratch_dir
+from triage.system.scratch import new_scratch_dir
 
 
 def reduce_importer_crash(
     case: Case, folder: BundleFolder, limits: Limits, progress: Progress, includes_data: bool
 ) -> ReductionResult:
-    """Its ops are counted in nodes."""
+    """Reduce the model, and write and confirm its bundle. The result counts nodes as its ops."""
     model = case.model
     assert model is not None
     progress.begin("reduce the graph")
@@ -55,23 +53,23 @@ def reduce_importer_crash(
     skeleton, names = onnx.load_model(model.skeleton), [node.name for node in model.nodes]
     failing: list[tuple[int, Case]] = []
 
-    def holding(text: str) -> Case:
+    def case_of(text: str) -> Case:
         file = new_scratch_dir() / MODEL
         file.write_text(text, "utf-8")
         return replace(case.with_ir(file), flags=NO_FLAGS, model=None)
 
     @functools.cache
-    def ask(kept: Subset) -> Verdict:
+    def try_nodes(kept: Subset) -> Verdict:
         if (text := text_of_nodes(skeleton, kept, names)) is None:
             return Verdict.OTHER
-        candidate = holding(text)
+        candidate = case_of(text)
         if (verdict := oracle.run(candidate)[0]) is Verdict.SAME:
             failing.append((len(kept), candidate))
         return verdict
 
     everything = frozenset(range(len(skeleton.graph.node)))
     starts = (positions_of(skeleton, model.failed_node), everything)
-    start = next((each for each in starts if each and ask(each) is Verdict.SAME), None)
+    start = next((each for each in starts if each and try_nodes(each) is Verdict.SAME), None)
     if start is None:
         raise TriageError(
             f"the importer crashes on {case.name}, but not on its text without the weights",
@@ -81,19 +79,19 @@ def reduce_importer_crash(
     stopped: str | None = "time-limit"
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
         if len(start) > 1:
-            smallest_subset([frozenset([at]) for at in sorted(start)], ask, Verdict.SAME)
+            smallest_subset([frozenset([at]) for at in sorted(start)], try_nodes, Verdict.SAME)
         stopped = None
     count, repro = min(failing, key=lambda each: each[0])
     text = repro.ir.text()
     weights = [literal for literal in find_literals(text) if literal.may_be_data]
     text, real = keep_needed(
-        text, weights, lambda changed: oracle.reproduces(holding(changed)), progress.is_late
+        text, weights, lambda changed: oracle.reproduces(case_of(changed)), progress.is_late
     )
     origin = "Reduced from the model's graph."
     result = ReductionResult(
         oracle.symptom,
         failure,
-        holding(text),
+        case_of(text),
         "",
         origin,
         case,
@@ -105,7 +103,8 @@ def reduce_importer_crash(
         includes_data=includes_data,
     )
     result = result.adding(_provenance(case))
-    return _confirm(write_files(folder, result), folder, oracle)
+    progress.begin("confirm with repro.sh")
+    return confirm(write_files(folder, result), folder, oracle, was_repeated=False)
 
 
 def _provenance(case: Case) -> Part:
@@ -117,28 +116,3 @@ def _provenance(case: Case) -> Part:
         happened=(*said, f"The model is {code_span(str(case.model))}."),
         summary=tuple(provenance.lines()),
     )
-
-
-def _confirm(result: ReductionResult, folder: BundleFolder, oracle: Oracle) -> ReductionResult:
-    """With pip's own `iree-import-onnx`, which starts whichever release Python imports."""
-    env = {
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
-        "PYTHONPATH": str(importing_build(result.repro.toolchain)[1]),
-    }
-    with scratch_dir() as copy, scratch_dir() as elsewhere:
-        for name in folder.written:
-            shutil.copyfile(folder.file(name), copy / name)
-        argv, needs = ["sh", str(copy / SCRIPT)], result.repro.needs.reading(copy)
-        tally = Tally(oracle, was_repeated=False)
-        while tally.needs_more():
-            oracle.runner.count_compiles(1)
-            outcome = run_on_input(
-                result.repro.trust, argv, elsewhere, oracle.runner.limits, needs, env
-            )
-            trial = Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
-            is_same = oracle.symptom.judge(trial) is Verdict.SAME
-            tally.add(is_same, outcome.seconds)
-            if not result.confirmed:
-                doubt = None if is_same else "the importer does not crash in the same way"
-                result = replace(result, output=outcome.output, doubt=doubt)
-    return result.adding(tally.part()) if result.confirmed else result

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from triage.bundle.files import IR, MODEL
+from triage.bundle.files import IR
 from triage.bundle.reading import Bundle
 from triage.bundle.report import ControlRecord, Report
 from triage.bundle.screening import screen_env, screen_files, screen_flags
@@ -13,6 +13,7 @@ from triage.compiler.case import Case, Source
 from triage.compiler.control import Control
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags, flag_name, map_side_files, side_files
+from triage.compiler.importers import IMPORTERS
 from triage.compiler.releases.cache import WheelCache
 from triage.compiler.releases.versions import Version
 from triage.compiler.toolchain import Toolchain
@@ -67,9 +68,9 @@ class Staged:
 def stage(bundle: Bundle, choices: Choices) -> Staged:
     """What to compile, once it is seen to be safe."""
     report, name = bundle.report, str(Path(bundle.name) / IR)
-    if report.tool == "iree-import-onnx":  # which takes no flags
-        model = Source(bundle.copy_out(MODEL, new_scratch_dir()))
-        name = str(Path(bundle.name) / MODEL)
+    if importer := IMPORTERS.get(report.tool):  # which takes no flags
+        model = Source(bundle.copy_out(importer.repro_name, new_scratch_dir()))
+        name = str(Path(bundle.name) / importer.repro_name)
         return Staged(bundle, Case(model, Flags(), choices.toolchain, name, report.tool), ())
     if len(report.controls) > _MOST_CONTROLS:
         raise TriageError(

@@ -1,15 +1,18 @@
-"""For `--all` on a model: a plan for each failure, in the front end and behind it."""
+"""The route for `--all` on a model: a plan for each failure, in the front end and behind it.
+
+Failures before code generation are found by cutting out one failing node after another (see
+`reduce/blockers.py`). What is left is split into dispatches, which are compiled one by one.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from triage.bundle.contents import Part
 from triage.classifiers import Failure
-from triage.classifiers.failure import REJECTED_KINDS, group_by_bug
 from triage.commands.reduce.blockers import Blocker, Survey, is_model, is_node
 from triage.commands.reduce.routes import dispatch, located
-from triage.commands.reduce.routes.in_program import InProgram
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case, run_case
@@ -17,23 +20,17 @@ from triage.compiler.input_conversion import FRONT_END
 from triage.compiler.loading import with_real_weights
 from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
 from triage.compiler.printing import as_posted
-from triage.compiler.trial import NO_THREADS, run_trial
 from triage.ir.model import Module, Op
 from triage.ir.printer import traced_ids
 from triage.ir.structure import functions
-from triage.system.events import Status, emit
-from triage.system.pool import local_pool
 from triage.system.scratch import new_scratch_dir
 
 
 def plans(start: Start) -> list[Plan]:
+    """A plan for each blocker of a model, with the input's own failure first."""
     initial = start.initial
-    wanted = initial.oracle.failure
-    applies = start.all_failures and initial.can_look_inside and not initial.flakiness
-    is_first_try = start.program.best.module is initial.module
-    if not (applies and is_first_try and is_model(initial.module)) or wanted is None:
-        return []
-    if not initial.oracle.traits.by_signature:  # the user has said what the one bug is
+    failure = initial.oracle.failure
+    if failure is None or not _applies(start):
         return []
 
     def on_compile() -> None:
@@ -42,94 +39,95 @@ def plans(start: Start) -> list[Plan]:
 
     start.progress.begin("find every blocker")
     survey = Survey(initial.source, initial.limits, on_compile)
-    failing = _look_everywhere(survey, start)
-    blockers = sorted(
-        survey.blockers, key=lambda blocker: not blocker.failure.bug.matches(wanted.bug)
-    )
-    if not blockers or not blockers[0].failure.bug.matches(wanted.bug):
+    failing = _find_blockers(survey, start)
+    blockers = sorted(survey.blockers, key=lambda each: not each.failure.bug.matches(failure.bug))
+    if not blockers or not blockers[0].failure.bug.matches(failure.bug):
         return []
-    groups = [dispatch.Group(b.failure, tuple(failing[b])) for b in blockers if b in failing]
-    shared = {"coverage": _coverage(survey), **dispatch.groups_part(groups).fields}
+    groups = [dispatch.Group(each.failure, failing[each]) for each in blockers if each in failing]
+    shared_fields = {"coverage": _coverage(survey), **dispatch.groups_part(groups).fields}
     found = []
     for blocker in blockers:
-        # The survey has splats for large constants, however the first try loaded them.
-        program = replace(
-            start.program, best=Candidate(blocker.program), origin="Reduced from the input."
-        )
+        origin = "Reduced from the input."
         if blocker.program is not survey.uncut:
-            cut = "The nodes that stop the compile earlier were cut out first."
-            program = replace(program, origin=f"{program.origin} {cut}")
-        first = failing[blocker][0] if blocker in failing else None
-        follow = partial(located.follow, program, blocker.ops[:1], start.level)
-        if first:
-            follow = partial(dispatch.follow, program, first, start.level)
-        other = None if blocker is blockers[0] else blocker.failure
-        part = Part(fields={**shared, **_fields(blocker, survey)})
-        piece = first
-        if other and not first:
-            piece = as_posted(initial.case.with_ir(program.best.text))
-        found.append(Plan(program, follow, other, piece, part))
+            origin += " The nodes that stop the compile earlier were cut out first."
+        # The survey has splats for large constants, however the first try loaded them.
+        program = replace(start.program, best=Candidate(blocker.program), origin=origin)
+        other_failure = None if blocker is blockers[0] else blocker.failure
+        unreduced: Case | None = None
+        if blocker in failing:
+            unreduced = failing[blocker][0]
+            follow = partial(dispatch.follow, program, unreduced, start.level)
+        else:
+            follow = partial(located.follow, program, blocker.ops[:1], start.level)
+            if other_failure:
+                unreduced = as_posted(initial.case.with_ir(program.best.text))
+        part = Part(fields={**shared_fields, **_fields(blocker, survey)})
+        found.append(Plan(program, follow, other_failure, unreduced, part))
     return found
 
 
-def _look_everywhere(survey: Survey, start: Start) -> dict[Blocker, list[Case]]:
-    """Fills in the survey. Returns the dispatches of each blocker that is in code generation."""
+def _applies(start: Start) -> bool:
     initial = start.initial
-    folder = initial.dumped
-    if folder is None:
-        survey.clear(FRONT_END)
-        if survey.rest and survey.blockers and not survey.failure_of(initial.case, survey.rest):
-            return {}
-        survey.clear(DUMP_SOURCES[0])
-        if survey.rest is None:
-            return {}
-        folder = new_scratch_dir()
-        start.progress.count_compiles()
-        run_case(traced_up_to_codegen(initial.case, survey.rest), initial.limits, folder)
-    assert survey.rest is not None
-    failing = _failing_dispatches(dumped_dispatches(initial.case, folder), start)
-    found, rest, wanted = {}, survey.rest, initial.oracle.failure
+    if not start.all_failures or not initial.can_look_inside or initial.flakiness:
+        return False
+    if not initial.oracle.traits.by_signature:  # the user has said what the one bug is
+        return False
+    is_first_try = start.program.best.module is initial.module
+    return is_first_try and is_model(initial.module)
 
-    def real_program() -> Case:
+
+def _find_blockers(survey: Survey, start: Start) -> dict[Blocker, tuple[Case, ...]]:
+    """Fill in the survey, and return the dispatches of each blocker in code generation."""
+    initial = start.initial
+    folder = initial.dumped or _clear_up_to_codegen(survey, start)
+    rest = survey.rest
+    if folder is None or rest is None:
+        return {}
+
+    def with_weights() -> Case:
         if rest is survey.uncut:
             return initial.case
         return with_real_weights(initial.case, initial.module, rest)
 
-    in_program = InProgram(real_program, initial.limits, start.progress.count_compiles)
-    for group in group_by_bug(failing, lambda pair: pair[1].bug):
-        is_the_first = wanted is not None and group[0][1].bug.matches(wanted.bug)
-        if not is_the_first and not in_program.fails([each for each, _ in group], group[0][1]):
-            continue
-        ops = [op for dumped, failure in group for op in _nodes_of(dumped, failure, survey)]
-        blocker = Blocker(group[0][1], tuple(dict.fromkeys(ops)), survey.rest)
+    dispatches = dumped_dispatches(initial.case, folder)
+    groups = dispatch.failing_groups(start, dispatches, with_weights)
+    start.progress.check_time()  # a dispatch that was not tried must not count as compiling
+    found = {}
+    for group in groups:
+        assert group.failure is not None  # bugs are told by their signatures on this route
+        members = zip(group.dispatches, group.failures, strict=True)
+        ops = [op for dumped, failure in members for op in _nodes_of(dumped, failure, survey)]
+        blocker = Blocker(group.failure, tuple(dict.fromkeys(ops)), rest)
         survey.blockers.append(blocker)
-        found[blocker] = [dumped for dumped, _ in group]
-        survey.unjudged.update(id for each in found[blocker] for id in traced_ids(each.ir.text()))
+        found[blocker] = group.dispatches
+        for dumped in group.dispatches:
+            survey.unjudged.update(traced_ids(dumped.ir.text()))
     if not found:
         survey.clear()
     return found
 
 
-def _failing_dispatches(dispatches: list[Case], start: Start) -> list[tuple[Case, Failure]]:
-    def failure_of(dumped: Case) -> Failure | None:
-        start.progress.count_compiles()
-        quick = dumped.adding(NO_THREADS, "--compile-to=hal")
-        return run_trial(quick, start.initial.limits).failure
+def _clear_up_to_codegen(survey: Survey, start: Start) -> Path | None:
+    """Cut out the blockers before code generation, and dump the dispatches of what is left.
 
-    failing = []
-    with local_pool(start.initial.oracle.runner.jobs) as pool:
-        for done, failure in enumerate(pool.map(failure_of, dispatches)):
-            emit(Status("compile each dispatch", done=done + 1, total=len(dispatches)))
-            if failure and failure.kind not in REJECTED_KINDS:
-                failing.append((dispatches[done], failure))
-            if start.progress.is_late():
-                start.progress.check_time()
-    return failing
+    Returns the folder of the dump, or `None` if nothing is left to look for.
+    """
+    initial = start.initial
+    survey.clear(FRONT_END)
+    if survey.rest and survey.blockers and not survey.failure_of(initial.case, survey.rest):
+        return None
+    survey.clear(DUMP_SOURCES[0])
+    if survey.rest is None:
+        return None
+    folder = new_scratch_dir()
+    start.progress.count_compiles()
+    run_case(traced_up_to_codegen(initial.case, survey.rest), initial.limits, folder)
+    return folder
 
 
-def _nodes_of(dumped: Case, failure: Failure, survey: Survey) -> list[Op]:
+def _nodes_of(dumped: Case, failure: Failure | None, survey: Survey) -> list[Op]:
     """The op that the error names, or else all that went into the dispatch."""
-    for text in (str(failure.location), dumped.ir.text()):
+    for text in (str(failure and failure.location), dumped.ir.text()):
         ops = [survey.ops[id] for id in traced_ids(text) if id in survey.ops]
         if nodes := list(filter(is_node, ops)):
             return nodes

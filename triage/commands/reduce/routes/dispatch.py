@@ -1,7 +1,7 @@
 """For a failure in code generation: find the dispatches that fail alone, and slice by them."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,7 +21,7 @@ from triage.compiler.phases import dumped_dispatches, traced_up_to_codegen
 from triage.compiler.trial import NO_THREADS
 from triage.symptoms.symptom import Verdict
 from triage.system.cancellation import OutOfTime
-from triage.system.events import note
+from triage.system.events import Status, emit, note
 from triage.system.inert import code_span
 from triage.system.pool import local_pool
 from triage.system.scratch import new_scratch_dir
@@ -37,6 +37,13 @@ class Group:
 
     failure: Failure | None
     dispatches: tuple[Case, ...]
+    # Each dispatch's own failure, which has its own location.
+    failures: tuple[Failure | None, ...] = ()
+
+    @classmethod
+    def of(cls, members: Sequence[tuple[Case, Failure | None]]) -> "Group":
+        dispatches, failures = zip(*members, strict=True)
+        return cls(failures[0], dispatches, failures)
 
     @property
     def names(self) -> list[str]:
@@ -69,8 +76,16 @@ def plans(start: Start) -> list[Plan]:
     ]
 
 
-def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
-    """Compile each alone. The group that fails like the whole is first; without one, none."""
+def failing_groups(
+    start: Start, dispatches: list[Case], cut_program: Callable[[], Case] | None = None
+) -> list[Group]:
+    """Compile each dispatch alone, and group those that fail by their bug.
+
+    The group that fails like the input comes first. If there is none, the dispatches do not explain
+    the failure, and no group is returned. The exception is for dispatches that come from a
+    `cut_program`, from which the input's own failure may have been cut out. Any other group counts
+    only if it also fails inside its program.
+    """
     initial = start.initial
     oracle = initial.oracle
     if start.all_failures:
@@ -88,7 +103,9 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     try:
         with local_pool(oracle.runner.jobs) as pool:
             answers = pool.map(oracle.run, quick)
-            for dispatch, (verdict, trial) in zip(dispatches, answers, strict=True):
+            for done, (verdict, trial) in enumerate(answers, 1):
+                emit(Status("compile each dispatch", done=done, total=len(dispatches)))
+                dispatch = dispatches[done - 1]
                 if verdict is Verdict.SAME:
                     same.append((dispatch, trial.failure))
                 elif trial.failure and trial.failure.kind not in no_bugs:
@@ -97,15 +114,16 @@ def failing_groups(start: Start, dispatches: list[Case]) -> list[Group]:
     except OutOfTime:
         if not same:
             raise
-    if not same:
+    if not same and cut_program is None:
         return []
-    groups = [Group(same[0][1], tuple(dispatch for dispatch, _ in same))]
-    in_program = InProgram(lambda: initial.case, oracle.runner.limits, oracle.runner.count_compiles)
+    groups = [Group.of(same)] if same else []
+    program = cut_program or (lambda: initial.case)
+    in_program = InProgram(program, oracle.runner.limits, oracle.runner.count_compiles)
     with contextlib.suppress(OutOfTime):
         for alike in group_by_bug(others, lambda pair: pair[1].bug):
-            failure, members = alike[0][1], tuple(dispatch for dispatch, _ in alike)
-            if in_program.fails(members, failure):
-                groups.append(Group(failure, members))
+            group = Group.of(alike)
+            if in_program.fails(group.dispatches, alike[0][1]):
+                groups.append(group)
     return groups
 
 
