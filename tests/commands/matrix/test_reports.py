@@ -109,7 +109,7 @@ def test_junit_skips_a_failure_that_the_baseline_has(toolchain):
 
 def test_a_large_comment_is_cut_to_fit(toolchain):
     text = markdown.render(report_of("x" * 40, toolchain, rows=500))
-    assert markdown.GITHUB_LIMIT / 2 < len(text) <= markdown.GITHUB_LIMIT
+    assert markdown.GITHUB_COMMENT_CHARACTERS / 2 < len(text) <= markdown.GITHUB_COMMENT_CHARACTERS
     assert "500 of 1000 cells compiled" in text and "more inputs" in text
 
 

@@ -1,10 +1,9 @@
-"""What got worse, and what got better, since an earlier `triage matrix --json`."""
+"""Compares a sweep with a baseline, which is the output of an earlier `triage matrix --json`."""
 
 import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
@@ -18,11 +17,11 @@ from triage.errors import TriageError
 from triage.system.text import read_text
 
 SCHEMA = 1
-_LARGEST_FILE = 1 << 30
-_REMAKE = "write one with `triage matrix … --json > baseline.json`"
+_MAX_FILE_BYTES = 1 << 30
+_WRITE_ONE_HINT = "write one with `triage matrix … --json > baseline.json`"
 
 Direction = Literal["worse", "better", "different"]
-Place = tuple[str, str]
+Place = tuple[str, str]  # a cell's input and flag set
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class _Document(msgspec.Struct):
 
 @dataclass(frozen=True)
 class CellChange:
-    """`reason` is a fixed word for scripts, and `detail` is for people."""
+    """How a cell differs from the baseline. `reason` is a word for scripts, `detail` for people."""
 
     direction: Direction
     reason: str
@@ -75,12 +74,13 @@ class CellChange:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`missing` are the cells of the baseline that this matrix does not have."""
+    """All changes against a baseline. `missing` are its cells that this matrix does not have."""
 
     changes: dict[Place, CellChange]
     missing: tuple[Place, ...]
 
     def going(self, direction: Direction) -> list[CellChange]:
+        """List the changes in one direction, such as all that got worse."""
         return [change for change in self.changes.values() if change.direction == direction]
 
     def to_json(self) -> dict[str, Any]:
@@ -93,9 +93,9 @@ class Comparison:
 
 
 def load_baseline(path: str | Path, plan: Plan) -> dict[Place, BaselineCell]:
-    """The baseline's cells, under the names that their inputs have in `plan`."""
+    """Read a baseline's cells, under the names that their inputs have in `plan`."""
     cells = _read_cells(path)
-    names = _present_names({name for name, _ in cells}, plan.inputs)
+    names = _match_inputs({name for name, _ in cells}, plan.inputs)
     cells = {(names.get(name, name), flag_set): cell for (name, flag_set), cell in cells.items()}
     if not any((cell.input, cell.flag_set) in cells for cell in plan.cells):
         raise TriageError(
@@ -115,11 +115,14 @@ def compare(matrix: Matrix, baseline: dict[Place, BaselineCell]) -> Comparison:
 
 
 def _change(result: CellResult, before: BaselineCell | None) -> CellChange | None:
+    """Compare a cell with the baseline's, which is `None` if the cell is new."""
+
     def change(direction: Direction, reason: str, detail: str) -> CellChange:
         return CellChange(direction, reason, detail, result, before)
 
     failure, count = result.failure, result.measurement.dispatches
     if result.outcome == INCONCLUSIVE and not (before and before.is_inconclusive):
+        # A higher dispatch count is a regression even if the results cannot be judged.
         is_worse = before and not before.failure and _more_dispatches(before, count)
         if not is_worse:
             return change("different", INCONCLUSIVE, f"cannot be judged: {result.doubt}")
@@ -139,8 +142,8 @@ def _change(result: CellResult, before: BaselineCell | None) -> CellChange | Non
     counted = f"{before.dispatches} -> {count} dispatches"
     if _more_dispatches(before, count):
         return change("worse", "more-dispatches", counted)
-    for wanted in result.expectations:
-        if (problem := wanted.unmet_by(count)) and not wanted.unmet_by(before.dispatches):
+    for expectation in result.expectations:
+        if (problem := expectation.unmet_by(count)) and not expectation.unmet_by(before.dispatches):
             return change("worse", "unmet", problem)
     if count is not None and before.dispatches is not None and count < before.dispatches:
         return change("better", "fewer-dispatches", counted)
@@ -152,9 +155,11 @@ def _more_dispatches(before: BaselineCell, count: int | None) -> bool:
 
 
 def _read_cells(path: str | Path) -> dict[Place, BaselineCell]:
-    text = read_text(path, _LARGEST_FILE)
+    text = read_text(path, _MAX_FILE_BYTES)
     if not text.strip():
-        raise TriageError(f"{path} is empty", f"{_REMAKE}, and send new results to another file")
+        raise TriageError(
+            f"{path} is empty", f"{_WRITE_ONE_HINT}, and send new results to another file"
+        )
     try:
         document = json.loads(text)  # msgspec's reader refuses file names that are not UTF-8
         header = msgspec.convert(document, _Header)
@@ -170,13 +175,21 @@ def _read_cells(path: str | Path) -> dict[Place, BaselineCell]:
             )
         return cells
     except json.JSONDecodeError as error:
-        raise TriageError(f"{path}:{error.lineno}: not valid JSON: {error.msg}", _REMAKE) from None
+        raise TriageError(
+            f"{path}:{error.lineno}: not valid JSON: {error.msg}", _WRITE_ONE_HINT
+        ) from None
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise TriageError(f"{path} is not the result of a matrix: {error}", _REMAKE) from None
+        raise TriageError(
+            f"{path} is not the result of a matrix: {error}", _WRITE_ONE_HINT
+        ) from None
 
 
-def _present_names(earlier: set[str], present: list[str]) -> dict[str, str]:
-    """Inputs match by path; a baseline from another checkout matches below its top folder."""
+def _match_inputs(earlier: set[str], present: list[str]) -> dict[str, str]:
+    """Map the baseline's input names to the present ones.
+
+    Inputs match by absolute path. If none does, the baseline is taken to come from another
+    checkout, and the paths are compared below the folder that each side's inputs share.
+    """
     by_path = {os.path.abspath(name): name for name in present}  # noqa: PTH100 - folds `..`
     same = {old: by_path.get(os.path.abspath(old)) for old in earlier}  # noqa: PTH100
     if not any(same.values()):
@@ -186,8 +199,11 @@ def _present_names(earlier: set[str], present: list[str]) -> dict[str, str]:
 
 
 def below_common_folder(names: Iterable[str]) -> dict[str, str]:
-    """Each path without the folders that all of them share."""
+    """Map each path to what is left of it without the folders that all the paths share."""
     parts = {name: PurePath(name).parts for name in names}
-    levels = zip(*(each[:-1] for each in parts.values()), strict=False)
-    shared = sum(1 for _ in takewhile(lambda folders: len(set(folders)) == 1, levels))
+    shared = 0
+    for folders in zip(*(each[:-1] for each in parts.values()), strict=False):
+        if len(set(folders)) > 1:
+            break
+        shared += 1
     return {name: str(PurePath(*each[shared:])) for name, each in parts.items()}

@@ -1,4 +1,8 @@
-"""Finished cells, one small file each: a kill, a second run or damage touches no other cell."""
+"""Stores finished cells, so that a sweep can resume and can skip what has not changed.
+
+Each cell is one small file with a checksum. So a kill, a second sweep or a damaged file affects no
+other cell.
+"""
 
 import json
 import shutil
@@ -25,7 +29,12 @@ class _Entry(msgspec.Struct):
 
 
 class CellCache:
-    """Lets a sweep resume, and skip what has not changed. It goes on if nothing can be stored."""
+    """Measurements by the key of their cell. If the cache cannot be written, it only warns.
+
+    The limits on time and memory are not part of a key. A compile that finished is stored under the
+    key alone, and is reused under any limits that it would fit in. A compile that a limit stopped
+    is stored under the key and those limits, and is reused only under the same ones.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self.folder = cache_dir() / "matrix" / f"v{FORMAT}"
@@ -33,27 +42,27 @@ class CellCache:
         self._limits = limits
 
     def get(self, key: str) -> Measurement | None:
-        """What a compile under the present limits would give, if that is known."""
-        if (ended := self._read(key)) and self._fits(ended):
-            return ended.measurement
-        stopped = self._read(self._with_limits(key))
-        return stopped.measurement if stopped else None
+        """Return what a compile under the present limits would give, if that is known."""
+        entry = self._finished_within_limits(key) or self._read(self._key_with_limits(key))
+        return entry.measurement if entry else None
 
     def put(self, key: str, measurement: Measurement) -> None:
+        """Store a measurement, unless the state of the machine may have caused its failure."""
         if measurement.by_machine:
             return
         kind = measurement.failure and measurement.failure.kind
-        if kind is Kind.OUT_OF_MEMORY and not self._passed_memory_limit(measurement):
-            return  # that was down to what else the machine was running
+        if kind is Kind.OUT_OF_MEMORY and not self._exceeded_memory_limit(measurement):
+            return  # other programs may have used up the machine's memory
         stopped = kind in STOPPED_KINDS
-        name, outdated = key, self._with_limits(key)
+        name, outdated = key, self._key_with_limits(key)
         if stopped:
             name, outdated = outdated, name
         # Not msgspec's own JSON, which refuses the file names that are not UTF-8.
         body = json.dumps(msgspec.to_builtins(_Entry(measurement, self._limits))).encode()
         try:
             self._write(self._path(name), _checksum(name, body) + b"\n" + body)
-            if not stopped or ((ended := self._read(key)) and self._fits(ended)):
+            # A finished entry that holds only under higher limits is still true, and is kept.
+            if not stopped or self._finished_within_limits(key):
                 self._path(outdated).unlink(missing_ok=True)
         except OSError as error:
             if not self._has_warned:
@@ -61,8 +70,12 @@ class CellCache:
                 note(f"{problem}; set TRIAGE_CACHE_DIR to resume sweeps", "warning")
             self._has_warned = True
 
-    def _passed_memory_limit(self, measurement: Measurement) -> bool:
+    def _exceeded_memory_limit(self, measurement: Measurement) -> bool:
         return self._limits.memory is not None and measurement.peak_memory > self._limits.memory
+
+    def _finished_within_limits(self, key: str) -> _Entry | None:
+        entry = self._read(key)
+        return entry if entry and self._fits(entry) else None
 
     def _fits(self, entry: _Entry) -> bool:
         """Whether a compile that ran to its end then would also do so under the present limits."""
@@ -71,7 +84,7 @@ class CellCache:
         bounds = filter(None, [then.memory, measurement.peak_memory])
         return in_time and (now.memory is None or any(bound <= now.memory for bound in bounds))
 
-    def _with_limits(self, key: str) -> str:
+    def _key_with_limits(self, key: str) -> str:
         return f"{key}-{float(self._limits.seconds)}-{self._limits.memory}"
 
     def _path(self, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""Compiles on the workers of a Dask scheduler."""
+"""Compiles the cells of a sweep on the workers of a Dask scheduler."""
 
 import logging
 import time
@@ -26,20 +26,22 @@ CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 60
 # A larger file is sent once and shared by its cells; a smaller one travels with each.
 SHARED_FROM_BYTES = 1 << 20
-_SHARED_AT_ONCE = 16
-_RESUME = "then run the command again: finished cells are kept"
+# Cells go row by row, so only the latest few files are needed again, and workers can free the rest.
+_MAX_SHARED_FILES = 16
+# Cells that wait at the scheduler hide the round trips, and leave work for workers that join later.
+_MIN_BACKLOG_CELLS = 32
+_RESUME_HINT = "then run the command again: finished cells are kept"
 
 
 @contextmanager
 def cluster_runner(address: str, toolchain: Toolchain, jobs: int | None) -> Iterator[Runner]:
-    """With no `jobs`, every thread of every worker compiles."""
+    """Connect to the scheduler at `address`. With no `jobs`, every worker thread compiles."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         cluster = _Cluster(_connect(address), address, toolchain)
         try:
             threads = cluster.admit_workers()
-            # The backlog hides the round trips, and leaves work for workers that join later.
-            backlog = 0 if jobs else max(threads, 32)
+            backlog = 0 if jobs else max(threads, _MIN_BACKLOG_CELLS)
             yield Runner(cluster.submit, jobs or threads, backlog, cluster.check)
         finally:
             cluster.close()
@@ -56,9 +58,9 @@ def _connect(address: str) -> Any:
 
     class ClosedByHand(Client):  # type: ignore[misc]
         def __del__(self) -> None:
-            """Dask's own waits 20 s at exit, and prints a traceback, if connecting failed."""
+            """Do nothing. If connecting failed, Dask's own waits 20 s and prints a traceback."""
 
-    # Dask logs a traceback for each fault that is reported here in a line.
+    # Dask logs a traceback for each fault, which this module reports in one line.
     for name in list(logging.root.manager.loggerDict):
         if name.partition(".")[0] == "distributed":
             logging.getLogger(name).disabled = True
@@ -72,6 +74,8 @@ def _connect(address: str) -> Any:
 
 
 class _Cluster:
+    """A connection to a scheduler, which turns Dask's faults into short errors."""
+
     def __init__(self, client: Any, address: str, toolchain: Toolchain) -> None:
         self._client, self._address = client, address
         self._executor: Executor = client.get_executor(pure=False)
@@ -79,7 +83,7 @@ class _Cluster:
             toolchain.build_id, toolchain.version, __version__
         )
         self._sweep = uuid.uuid4().hex
-        self._shared = lru_cache(_SHARED_AT_ONCE)(self._share)
+        self._shared = lru_cache(_MAX_SHARED_FILES)(self._share)
         self._empty_since: float | None = None
 
     def admit_workers(self) -> int:
@@ -87,13 +91,13 @@ class _Cluster:
         while not (workers := self._workers()):
             time.sleep(0.5)
         answers = self._client.run(worker.objection, self._required, on_error="return")
-        reasons = {
-            workers.get(address, {}).get("name", address): (
-                answer if isinstance(answer, str) else f"it cannot run triage ({answer})"
-            )
-            for address, answer in answers.items()
-            if answer and not isinstance(answer, OSError)  # that one has just gone
-        }
+        reasons = {}
+        for address, answer in answers.items():
+            if not answer or isinstance(answer, OSError):  # the worker is fit, or has just left
+                continue
+            name = workers.get(address, {}).get("name", address)
+            is_objection = isinstance(answer, str)
+            reasons[name] = answer if is_objection else f"it cannot run triage ({answer})"
         if reasons:
             raise _refusal(reasons)
         threads = sum(int(details["nthreads"]) for details in workers.values())
@@ -101,13 +105,12 @@ class _Cluster:
         return threads
 
     def submit(self, cell: Cell, limits: Limits) -> "Future[Measurement]":
+        """Send a cell and its files to the cluster."""
         packed, paths = worker.pack(cell)
-        files = {
-            name: path.read_bytes()
-            if path.stat().st_size < SHARED_FROM_BYTES
-            else self._shared(path)
-            for name, path in paths.items()
-        }
+        files = {}
+        for name, path in paths.items():
+            is_large = path.stat().st_size >= SHARED_FROM_BYTES
+            files[name] = self._shared(path) if is_large else path.read_bytes()
         self._require_connection()
         remote = self._executor.submit(
             worker.compile_cell, self._sweep, self._required, packed, files, limits
@@ -124,9 +127,11 @@ class _Cluster:
         return answer
 
     def check(self) -> None:
+        """Raise if the scheduler is lost, or has had no worker for too long."""
         self._workers()
 
     def close(self) -> None:
+        """Kill this sweep's compiles on the workers, and disconnect."""
         # Whatever went wrong with the cluster has been reported; this must not hide it.
         with suppress(Exception):
             if self._client.status == "running":
@@ -141,9 +146,11 @@ class _Cluster:
             self._client.close(timeout=1)
 
     def _share(self, path: Path) -> Any:
+        """Upload a file once, and return a Dask future that tasks can take in its place."""
         return self._client.submit(worker.hold, path.read_bytes(), pure=False)
 
     def _workers(self) -> dict[str, dict[str, Any]]:
+        """Return the details of each worker by its address. Raise if there has long been none."""
         self._require_connection()
         try:
             info = self._client.scheduler_info(n_workers=-1) or {}
@@ -158,7 +165,7 @@ class _Cluster:
         elif time.monotonic() - self._empty_since > WAIT_FOR_WORKERS_SECONDS:
             raise TriageError(
                 f"{self._address} has had no worker for {WAIT_FOR_WORKERS_SECONDS} s",
-                f"start one with `dask worker {self._address}`, {_RESUME}",
+                f"start one with `dask worker {self._address}`, {_RESUME_HINT}",
             )
         return workers
 
@@ -167,7 +174,7 @@ class _Cluster:
             raise self._lost()
 
     def _lost(self) -> TriageError:
-        return TriageError(f"lost the scheduler at {self._address}", f"restart it, {_RESUME}")
+        return TriageError(f"lost the scheduler at {self._address}", f"restart it, {_RESUME_HINT}")
 
     def _explained(self, error: BaseException, cell: Cell) -> TriageError:
         if isinstance(error, worker.Refused):
@@ -176,7 +183,7 @@ class _Cluster:
             return self._lost()
         return TriageError(
             f"the cluster could not compile {cell.input}: {error}",
-            f"see the logs of the scheduler and its workers, {_RESUME}",
+            f"see the logs of the scheduler and its workers, {_RESUME_HINT}",
         )
 
 
@@ -186,5 +193,5 @@ def _refusal(reasons: dict[str, str]) -> TriageError:
         names_by_reason.setdefault(reason, []).append(str(name))
     return TriageError(
         "; ".join(f"refused worker {', '.join(n)}: {why}" for why, n in names_by_reason.items()),
-        f"stop it, or start it with this triage and this iree-compile first on its PATH; {_RESUME}",
+        f"stop it, or start it with this triage and this iree-compile first on its PATH; {_RESUME_HINT}",
     )

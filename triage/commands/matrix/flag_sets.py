@@ -1,4 +1,4 @@
-"""The flag-set file: the columns of a matrix, and what is expected of its cells."""
+"""Reads the `--flag-sets` file: the columns of a matrix, and the dispatch counts it expects."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -22,9 +22,9 @@ _SEVERAL_WORDS = re.compile(r"^-[^=]*\s|\s--[a-z]")
 
 @dataclass(frozen=True)
 class WrittenFlags:
-    """A list of flags. `source` is kept to say where a mistaken one was written.
+    """A list of flags as the file has it. `source` is its place there, for error messages.
 
-    A `target` takes the place of any that the input or the base selects.
+    A `target`, from `--target`, replaces any target that the input or the base flags select.
     """
 
     words: tuple[str, ...] = ()
@@ -32,7 +32,10 @@ class WrittenFlags:
     target: str | None = None
 
     def located(self) -> tuple[str, ...]:
-        """With `@file` written out. A relative path is looked for beside the file, then here."""
+        """Return the flags with each `@file` expanded, and with the paths of side files resolved.
+
+        A relative path is looked for beside the flag-set file, and then in the current folder.
+        """
         if self.source is None:
             return self.words
         folder = Path(self.source.file).absolute().parent
@@ -43,6 +46,7 @@ class WrittenFlags:
             raise self.source.error(str(error), f"give its path from {folder}") from None
 
     def entry_named_in(self, message: str) -> Entry | None:
+        """Find the flag of this list that the compiler's error `message` complains about."""
         for entry in self.source.sequence() if self.source else []:
             name = re.escape(flag_name(entry.text()))
             if re.search(rf"(?:'|for the )--?{name}(?![\w-])", message):
@@ -52,7 +56,10 @@ class WrittenFlags:
 
 @dataclass(frozen=True)
 class Expectation:
-    """Cells of matching `inputs` and `sets` must make `dispatches` calls, or at most that many."""
+    """The dispatch count, exact or at most, that the cells of `inputs` and `sets` must have.
+
+    `inputs` are glob patterns. `where` is the file and line of the expectation.
+    """
 
     inputs: tuple[str, ...]
     sets: tuple[str, ...]
@@ -66,34 +73,35 @@ class Expectation:
         )
 
     def unmet_by(self, dispatches: int | None) -> str | None:
-        """What is wrong with this count. One that is unknown meets no expectation."""
+        """Say what is wrong with a count, if anything. An unknown count meets no expectation."""
         if dispatches == self.dispatches:
             return None
         if dispatches is not None and dispatches < self.dispatches and not self.exact:
             return None
-        wanted = f"{'' if self.exact else 'at most '}{self.dispatches}"
+        wanted = str(self.dispatches) if self.exact else f"at most {self.dispatches}"
+        noun = "dispatch" if self.dispatches == 1 else "dispatches"
         found = "none were counted" if dispatches is None else f"got {dispatches}"
-        return f"expected {wanted} dispatch{'' if self.dispatches == 1 else 'es'}, {found}"
+        return f"expected {wanted} {noun}, {found}"
 
 
 @dataclass(frozen=True)
 class FlagSets:
-    """With no file there is one set, which adds nothing."""
+    """The contents of a flag-set file. The default, for no file, is one set that adds nothing."""
 
     base: WrittenFlags = WrittenFlags()
     sets: dict[str, WrittenFlags] = field(default_factory=lambda: {"default": WrittenFlags()})
     expectations: tuple[Expectation, ...] = ()
 
     def expectations_for(self, input_name: str, flag_set: str) -> tuple[Expectation, ...]:
-        """Those that cover a cell, in the file's order."""
-        starts = {name[:end] for name in _names_of(input_name) for end in range(len(name) + 1)}
-        numbers = {number for start in starts for number in self._by_start.get(start, ())}
+        """Return the expectations that cover a cell, in the file's order."""
+        prefixes = {name[:end] for name in _names_of(input_name) for end in range(len(name) + 1)}
+        numbers = {number for prefix in prefixes for number in self._by_prefix.get(prefix, ())}
         likely = (self.expectations[number] for number in sorted(numbers))
         return tuple(each for each in likely if each.covers(input_name, flag_set))
 
     @cached_property
-    def _by_start(self) -> dict[str, list[int]]:
-        """The expectations by the plain text that their patterns start with.
+    def _by_prefix(self) -> dict[str, list[int]]:
+        """The positions of the expectations, by the text before their patterns' first wildcard.
 
         A file may have one for each input, and trying them all on each would take quadratic time.
         """
@@ -104,21 +112,27 @@ class FlagSets:
         return numbers
 
     def for_targets(self, targets: Sequence[str]) -> "FlagSets":
-        """Each set for each target, called `TARGET/SET`, or by whichever of the two varies."""
+        """Repeat each set for each target, named `TARGET/SET` or by the one that varies."""
+        if not targets:
+            return self
         names: dict[tuple[str, str], str] = {}
         for target, name in product(targets, self.sets):
-            both = name if len(set(targets)) == 1 else f"{target}/{name}"
-            names[target, name] = both if self.sets[name].source else target
+            if not self.sets[name].source:  # the default set, when there is no file
+                names[target, name] = target
+            elif len(set(targets)) == 1:
+                names[target, name] = name
+            else:
+                names[target, name] = f"{target}/{name}"
         sets = {new: replace(self.sets[old], target=target) for (target, old), new in names.items()}
         expectations = tuple(
             replace(each, sets=tuple(new for (_, old), new in names.items() if old in each.sets))
             for each in self.expectations
         )
-        return FlagSets(self.base, sets, expectations) if targets else self
+        return FlagSets(self.base, sets, expectations)
 
 
 def _names_of(input_name: str) -> list[str]:
-    """What a pattern may call an input: its stem, or its path from any folder on."""
+    """List the names that a pattern may match: the stem, and the path from any folder on."""
     path = PurePath(input_name)
     return [path.stem, *("/".join(path.parts[start:]) for start in range(len(path.parts)))]
 
@@ -127,18 +141,18 @@ def load_flag_sets(path: str | Path) -> FlagSets:
     root = load_yaml(path)
     root.require_version(VERSION)
     fields = root.mapping(allowed=("version", "base", "sets", "expect"), required=("sets",))
-    sets = {name: _flags(entry) for name, entry in fields["sets"].mapping().items()}
+    sets = {name: _read_flags(entry) for name, entry in fields["sets"].mapping().items()}
     if not sets:
         raise fields["sets"].error("there is no flag set", "add one, such as `default: []`")
     expected = fields["expect"].sequence() if "expect" in fields else []
     return FlagSets(
-        _flags(fields["base"]) if "base" in fields else WrittenFlags(),
+        _read_flags(fields["base"]) if "base" in fields else WrittenFlags(),
         sets,
-        tuple(_expectation(entry, sets) for entry in expected),
+        tuple(_read_expectation(entry, sets) for entry in expected),
     )
 
 
-def _flags(entry: Entry) -> WrittenFlags:
+def _read_flags(entry: Entry) -> WrittenFlags:
     words: list[str] = []
     for item in entry.sequence():
         # A flag copied from a shell command brings quotes that only a shell would remove.
@@ -156,7 +170,7 @@ def _flags(entry: Entry) -> WrittenFlags:
     return WrittenFlags(Flags.parse(words), entry)
 
 
-def _expectation(entry: Entry, sets: Collection[str]) -> Expectation:
+def _read_expectation(entry: Entry, sets: Collection[str]) -> Expectation:
     fields = entry.mapping(
         allowed=("inputs", "sets", "dispatches", "max_dispatches"), required=("inputs",)
     )

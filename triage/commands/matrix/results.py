@@ -1,4 +1,4 @@
-"""What a sweep found, and its JSON form."""
+"""The results of a sweep: each cell's, and the failures grouped by bug."""
 
 import math
 from collections import Counter
@@ -17,11 +17,13 @@ from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
 
 INCONCLUSIVE = "inconclusive"
-_OPS_IN_TITLE = 3
+_MAX_OPS_IN_TITLE = 3
 
 
 @dataclass(frozen=True)
 class CellResult:
+    """A cell, what its trial showed, and the expectations that apply to it."""
+
     cell: Cell
     measurement: Measurement
     cached: bool
@@ -41,6 +43,7 @@ class CellResult:
 
     @property
     def doubt(self) -> str | None:
+        """Why the cell's run was inconclusive, if it was."""
         return self.measurement.doubt
 
     @property
@@ -48,7 +51,9 @@ class CellResult:
         """`ok`, `inconclusive`, `unmet`, or the kind of failure."""
         if self.failure:
             return self.failure.kind.value
-        return "unmet" if self.unmet else INCONCLUSIVE if self.doubt else "ok"
+        if self.unmet:
+            return "unmet"
+        return INCONCLUSIVE if self.doubt else "ok"
 
     @property
     def word(self) -> str:
@@ -58,12 +63,17 @@ class CellResult:
 
     @property
     def blockers(self) -> tuple[Blocker, ...]:
-        return self.measurement.blockers or ((Blocker(self.failure),) if self.failure else ())
+        """Every failure that is known to stop this cell, starting with the compiler's first."""
+        if self.measurement.blockers:
+            return self.measurement.blockers
+        return (Blocker(self.failure),) if self.failure else ()
 
     @cached_property
     def unmet(self) -> tuple[str, ...]:
-        """A cell that fails is reported for its failure alone."""
-        problems = (wanted.unmet_by(self.measurement.dispatches) for wanted in self.expectations)
+        """A sentence for each expectation that the cell misses. A cell that fails has none."""
+        problems = (
+            expectation.unmet_by(self.measurement.dispatches) for expectation in self.expectations
+        )
         return () if self.failure else tuple(dict.fromkeys(filter(None, problems)))
 
     def to_json(self) -> dict[str, Any]:
@@ -86,12 +96,13 @@ class CellResult:
 
 @dataclass(frozen=True)
 class Group:
-    """The cells that one bug stops, each with its own account of it."""
+    """The cells that one bug stops. Each member is a cell, with the bug as that cell shows it."""
 
     members: tuple[tuple[Blocker, CellResult], ...]
 
     @cached_property
     def failure(self) -> Failure:
+        """The failure that stands for the group: one that names its pass, if any does."""
         failures = [blocker.failure for blocker, _ in self.members]
         return next((failure for failure in failures if failure.pass_name), failures[0])
 
@@ -111,12 +122,14 @@ class Group:
     def title(self) -> str:
         """The signature, after the ops at fault unless it names them."""
         unnamed = [op for op in self.ops if op not in self.failure.signature]
-        listed = ", ".join(unnamed[:_OPS_IN_TITLE]) + ", …" * (len(unnamed) > _OPS_IN_TITLE)
+        listed = ", ".join(unnamed[:_MAX_OPS_IN_TITLE])
+        if len(unnamed) > _MAX_OPS_IN_TITLE:
+            listed += ", …"
         return f"{listed}: {self.failure.signature}" if unnamed else self.failure.signature
 
     @property
     def only(self) -> list[str]:
-        """The inputs that, under some flag set, nothing else is known to stop."""
+        """The inputs that, under some flag set, no other bug is known to stop."""
         counts = Counter(result.place for _, result in self.members)
         alone = (r for r in self.results if len(r.blockers) == counts[r.place])
         return list(dict.fromkeys(result.cell.input for result in alone))
@@ -132,7 +145,7 @@ class Group:
 
     @property
     def smallest(self) -> CellResult:
-        """The shortest input, under the fewest flags."""
+        """The best cell to reduce: the shortest input, under the fewest flags."""
 
         def size(result: CellResult) -> tuple[float, int]:
             path = Path(result.cell.case.ir.content)
@@ -153,7 +166,7 @@ class Group:
 
 
 def group_results(results: Iterable[CellResult]) -> list[Group]:
-    """Those that stop the most inputs first."""
+    """Group the failures by bug. The groups that stop the most inputs come first."""
     blocked = [(blocker, result) for result in results for blocker in result.blockers]
     groups: list[Group] = []
     for members in group_by_bug(blocked, lambda member: member[0].failure.bug):
@@ -192,7 +205,7 @@ class BundleResult:
 
 @dataclass(frozen=True)
 class Matrix:
-    """`results` are in the plan's order. An interrupted sweep lacks some."""
+    """The results of a sweep, in the plan's order. An interrupted sweep lacks some."""
 
     plan: Plan
     results: tuple[CellResult, ...]
@@ -205,7 +218,7 @@ class Matrix:
 
     @cached_property
     def rows(self) -> dict[str, dict[str, CellResult | None]]:
-        """Input, then flag set. `None` is a cell that was not compiled."""
+        """The results by input and then by flag set. `None` is a cell that was not compiled."""
         rows = {name: dict.fromkeys(self.plan.flag_sets.sets) for name in self.plan.inputs}
         for result in self.results:
             rows[result.cell.input][result.cell.flag_set] = result

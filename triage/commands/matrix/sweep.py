@@ -1,4 +1,4 @@
-"""Fills in a plan: from the cache where it can, else by compiling."""
+"""Runs a sweep: takes each cell of a plan from the cache, or else has it compiled."""
 
 import time
 from collections import defaultdict, deque
@@ -23,10 +23,12 @@ from triage.system.events import Status, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
-_QUIET_SECONDS = 2.0
-_NOT_IR = "?\n"
-_LIVE_GROUPS = 8
-# The live list is made again once the failures have grown by this factor, so its cost stays linear.
+# After this long without a finished cell, the runner is asked whether it can still work.
+_CHECK_RUNNER_SECONDS = 2.0
+_UNPARSABLE_IR = "?\n"
+_MAX_LIVE_GROUPS = 8
+# The failures on screen are regrouped only when their number has grown by this factor. That keeps
+# the total cost of grouping linear.
 _REGROUP_FACTOR = 1.1
 
 
@@ -55,7 +57,7 @@ def local_runner(jobs: int) -> Iterator[Runner]:
 
 
 class Sweep:
-    """Each cell is stored as it ends, so that resuming is nothing more than running again."""
+    """One run of a plan. Each cell is cached as it ends, so running again resumes the sweep."""
 
     def __init__(self, plan: Plan, limits: Limits) -> None:
         self._plan, self._limits = plan, limits
@@ -68,10 +70,10 @@ class Sweep:
         self._running: dict[Future[Measurement], str] = {}
 
     def run(self, runner: AbstractContextManager[Runner], *, use_cache: bool = True) -> Matrix:
-        """An interrupt ends the sweep with the cells that it has."""
+        """Fill in the cells. After Ctrl-C, the matrix holds those that had finished."""
         started = time.monotonic()
         with suppress(KeyboardInterrupt):
-            waiting = self._not_yet_known(use_cache)
+            waiting = self._record_known_cells(use_cache)
             with runner as opened:
                 try:
                     self._compile(waiting, opened)
@@ -82,8 +84,8 @@ class Sweep:
         unfinished = len(results) < len(self._plan.cells)
         return Matrix(self._plan, results, time.monotonic() - started, unfinished)
 
-    def _not_yet_known(self, use_cache: bool) -> deque[str]:
-        """Record the cells that need no compile, and give the keys of the others."""
+    def _record_known_cells(self, use_cache: bool) -> deque[str]:
+        """Record the cells that need no compile, and return the keys of the others."""
         for cell in self._plan.cells:
             if cell.refusal:
                 self._record([cell], not_loaded(cell.refusal), cached=False)
@@ -100,6 +102,7 @@ class Sweep:
         return waiting
 
     def _compile(self, waiting: deque[str], runner: Runner) -> None:
+        """Keep the runner's slots and backlog full until every waiting key has a result."""
         self._check_later_flags([self._cells[key][0] for key in waiting], runner.slots)
         ended: SimpleQueue[Future[Measurement]] = SimpleQueue()
         total = len(waiting)
@@ -112,7 +115,7 @@ class Sweep:
             if ended.empty():  # drawing must not hold up a cluster's many answers
                 emit(self._status(total - len(waiting) - len(self._running), total))
             try:
-                self._finish(ended.get(timeout=_QUIET_SECONDS))
+                self._finish(ended.get(timeout=_CHECK_RUNNER_SECONDS))
             except Empty:
                 runner.check()
 
@@ -120,16 +123,20 @@ class Sweep:
         failed = len(self._failing)
         if failed > self._grouped * _REGROUP_FACTOR:
             groups, self._grouped = group_results(self._failing), failed
-            self._rows = [f"{len(g.results):>4}  {g.title}" for g in groups[:_LIVE_GROUPS]]
-            if len(groups) > _LIVE_GROUPS:
-                self._rows.append(f"      and {len(groups) - _LIVE_GROUPS} more")
+            self._rows = [f"{len(g.results):>4}  {g.title}" for g in groups[:_MAX_LIVE_GROUPS]]
+            if len(groups) > _MAX_LIVE_GROUPS:
+                self._rows.append(f"      and {len(groups) - _MAX_LIVE_GROUPS} more")
         return Status("sweep", (f"{failed} failed",), done, total, tuple(self._rows))
 
     def _check_later_flags(self, cells: list[Cell], slots: int) -> None:
-        """A mistake in the last set should not wait until the first ones have compiled."""
+        """Report a mistaken flag now, even if its set would only be compiled much later.
+
+        Each such set is tried on input that cannot be parsed, so the compiler only reads its flags.
+        """
         first = {cell.flag_set for cell in cells[:slots]}
-        for cell in {cell.flag_set: cell for cell in cells if cell.flag_set not in first}.values():
-            failure = run_trial(cell.case.with_ir(_NOT_IR), Limits(seconds=60)).failure
+        one_of_each = {cell.flag_set: cell for cell in cells if cell.flag_set not in first}
+        for cell in one_of_each.values():
+            failure = run_trial(cell.case.with_ir(_UNPARSABLE_IR), Limits(seconds=60)).failure
             _reject_usage(cell, failure, self._plan.flag_sets)
 
     def _finish(self, future: "Future[Measurement]") -> None:
@@ -142,6 +149,7 @@ class Sweep:
         del self._running[future]
 
     def _keep_finished(self) -> None:
+        """Record the cells that had finished, but had not been collected, at an interrupt."""
         for future in list(self._running):
             if future.done() and not future.cancelled() and not future.exception():
                 with suppress(TriageError):
@@ -159,7 +167,7 @@ class Sweep:
 
 
 def _reject_usage(cell: Cell, failure: Failure | None, flag_sets: FlagSets) -> None:
-    """A flag that the compiler rejects is the user's mistake, never a finding."""
+    """Raise if the compiler rejected a flag. That is the user's mistake, and never a finding."""
     if failure is None or failure.kind is not Kind.USAGE:
         return
     problem = f"usage: {failure.message}"

@@ -13,7 +13,7 @@ _FORMATS = {"markdown": markdown.render, "junit": junit.render, "html": grid.ren
 
 
 def check_destinations(destinations: Mapping[str, Path], read: Iterable[Path]) -> None:
-    """Refuse before the sweep what would fail after it, or replace a file that it reads."""
+    """Refuse a report path that cannot be written, or that names a file which the sweep reads."""
     taken = {path.resolve(): "is one of the files that this command reads" for path in read}
     for name, path in destinations.items():
         real = path.resolve()
@@ -39,5 +39,5 @@ def write_reports(report: Report, destinations: Mapping[str, Path]) -> None:
 
 
 def _is_stream(path: Path) -> bool:
-    """`/dev/stdout` or a pipe, which must be written to and not replaced."""
+    """Tell whether the path is `/dev/stdout` or a pipe, which must not be replaced."""
     return path.exists() and not path.is_file()

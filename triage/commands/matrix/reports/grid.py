@@ -1,6 +1,6 @@
-"""The matrix as one HTML file, with no script and nothing to fetch.
+"""Writes a matrix as one HTML file, which has no script and fetches nothing.
 
-The page is built as a tree, so that text can only ever be text.
+The page is built as a tree of elements, so users' text cannot become markup.
 """
 
 import shlex
@@ -15,14 +15,14 @@ from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, f
 from triage.commands.matrix.results import CellResult, Group
 from triage.system.inert import printable
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 def render(report: Report) -> str:
     head = _tag(
         "head",
         _tag("meta", charset="utf-8"),
-        _tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        _tag("meta", http_equiv="Content-Security-Policy", content=_CONTENT_SECURITY_POLICY),
         _tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         _tag("title", f"Compile matrix: {report.headline}"),
         _tag("style", resources.files(__package__).joinpath("grid.css").read_text("utf-8")),
@@ -99,7 +99,7 @@ class _Page:
         link = _tag(
             "a",
             _tag("b", result.word + self._numbers[result.place]),
-            *([_tag("span", change.direction, class_=change.direction)] if change else []),
+            _tag("span", change.direction, class_=change.direction) if change else None,
             _tag("small", figures(result)),
             href=f"#{self._anchors[result.place]}",
         )
@@ -119,9 +119,9 @@ class _Page:
         return _tag(
             "section",
             _tag("h3", f"#{number} {failure.kind.value}{in_pass}"),
-            *([_tag("p", reach(group, str))] if group.ops else []),
+            _tag("p", reach(group, str)) if group.ops else None,
             _tag("pre", failure.message),
-            *([_tag("p", f"Bundle: {bundled}")] if bundled else []),
+            _tag("p", f"Bundle: {bundled}") if bundled else None,
             _tag(
                 "details",
                 _tag("summary", counted(len(group.results), "cell")),
@@ -139,11 +139,13 @@ class _Page:
         return terms
 
     def _card(self, result: CellResult) -> Element:
-        """Shown while the address names it."""
+        """Build a cell's details, which the style sheet shows while the URL points at them."""
         change = self._report.change(result)
         notes = [f"{result.word}, {figures(result)}", *result.unmet]
-        notes += filter(None, [result.doubt])
-        notes += [f"{change.direction}: {change.detail}"] if change else []
+        if result.doubt:
+            notes.append(result.doubt)
+        if change:
+            notes.append(f"{change.direction}: {change.detail}")
         output = result.failure and (result.measurement.excerpt or result.failure.message)
         return _tag(
             "aside",
@@ -151,16 +153,21 @@ class _Page:
             _tag("h3", result.label),
             _tag("p", "; ".join(notes)),
             _tag("pre", result.cell.command),
-            *([_tag("pre", output)] if output else []),
+            _tag("pre", output) if output else None,
             id=self._anchors[result.place],
         )
 
 
-def _tag(tag: str, /, *children: Element | str, **attributes: str) -> Element:
-    """`class_` and `http_equiv` stand for `class` and `http-equiv`."""
+def _tag(tag: str, /, *children: Element | str | None, **attributes: str) -> Element:
+    """Build an element. A child that is `None` is left out.
+
+    The keywords `class_` and `http_equiv` stand for the attributes `class` and `http-equiv`.
+    """
     names = {name.rstrip("_").replace("_", "-"): printable(v) for name, v in attributes.items()}
     element = Element(tag, names)
     for child in children:
+        if child is None:
+            continue
         if isinstance(child, Element):
             element.append(child)
         elif len(element):

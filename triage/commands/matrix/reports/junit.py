@@ -1,4 +1,4 @@
-"""The matrix as JUnit XML: a suite for each flag set, and a test for each input."""
+"""Writes a matrix as JUnit XML, with a suite for each flag set and a test for each input."""
 
 from xml.etree import ElementTree
 
@@ -8,7 +8,10 @@ from triage.system.inert import one_line, printable
 
 
 def render(report: Report) -> str:
-    """A test fails exactly when its cell makes the exit status 1, and errs when it makes it 3."""
+    """Write the report so that it agrees with the exit status.
+
+    A test has a `failure` if its cell makes the status 1, and an `error` if it makes the status 3.
+    """
     root = ElementTree.Element("testsuites", name="triage matrix")
     for flag_set in report.matrix.plan.flag_sets.sets:
         suite = _add(root, "testsuite", name=flag_set)
@@ -40,8 +43,8 @@ def _describe(test: ElementTree.Element, result: CellResult, report: Report) -> 
         failure.text = printable(f"{result.cell.command}\n{measurement.excerpt}")
     elif report.is_in_doubt(result):
         _add(test, "error", type=result.outcome, message=result.doubt)
-    elif problem := problem or result.doubt or "":
-        _add(test, "skipped", message=f"no worse than the baseline: {problem}")
+    elif problem or result.doubt:
+        _add(test, "skipped", message=f"no worse than the baseline: {problem or result.doubt}")
 
 
 def _add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:

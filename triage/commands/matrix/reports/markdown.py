@@ -1,4 +1,4 @@
-"""The matrix as a comment on a pull request."""
+"""Writes a matrix as Markdown, for a comment on a pull request."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,44 +7,44 @@ from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, f
 from triage.commands.matrix.results import CellResult, Group
 from triage.system.inert import code_block, code_span
 
-GITHUB_LIMIT = 65_536
+GITHUB_COMMENT_CHARACTERS = 65_536
 
 
 def render(report: Report) -> str:
-    """Lists are cut as far as they must be to fit a GitHub comment, and say so."""
-    most = max(len(report.matrix.plan.cells), 1)
+    """Write the report. Lists are shortened, and say so, until it fits in a GitHub comment."""
+    max_items = max(len(report.matrix.plan.cells), 1)
     while True:
-        text = "\n\n".join(_blocks(report, most)) + "\n"
-        if len(text) <= GITHUB_LIMIT or most == 0:
+        text = "\n\n".join(_blocks(report, max_items)) + "\n"
+        if len(text) <= GITHUB_COMMENT_CHARACTERS or max_items == 0:
             return text
-        most = most * 2 // 3
+        max_items = max_items * 2 // 3
 
 
-def _blocks(report: Report, most: int) -> Iterator[str]:
+def _blocks(report: Report, max_items: int) -> Iterator[str]:
     matrix = report.matrix
     yield f"### Compile matrix: {report.headline}"
     yield f"Compiler: {code_span(matrix.plan.toolchain.version)}"
     for direction, title in DIRECTIONS.items():
         if changes := report.going(direction):
             yield f"#### {title} than the baseline"
-            yield _list([f"{_name(c.result)}: {c.detail}" for c in changes], most)
+            yield _list([f"{_name(c.result)}: {c.detail}" for c in changes], max_items)
     if report.comparison and (missing := report.comparison.missing):
         yield f"The baseline has {counted(len(missing), 'cell')} that this matrix lacks."
-    yield from _table(report, most)
+    yield from _table(report, max_items)
     if matrix.unmet:
         yield "#### Missed expectations"
-        yield _list([f"{_name(r)}: {'; '.join(r.unmet)}" for r in matrix.unmet], most)
-    for number, group in enumerate(matrix.groups[:most], 1):
-        yield from _group(number, group, most)
-    if len(matrix.groups) > most:
-        yield f"Not shown: {counted(len(matrix.groups) - most, 'more group')} of failures."
+        yield _list([f"{_name(r)}: {'; '.join(r.unmet)}" for r in matrix.unmet], max_items)
+    for number, group in enumerate(matrix.groups[:max_items], 1):
+        yield from _group(number, group, max_items)
+    if len(matrix.groups) > max_items:
+        yield f"Not shown: {counted(len(matrix.groups) - max_items, 'more group')} of failures."
 
 
-def _table(report: Report, most: int) -> Iterator[str]:
+def _table(report: Report, max_items: int) -> Iterator[str]:
     matrix, sets = report.matrix, report.matrix.plan.flag_sets.sets
     names = list(matrix.rows)
-    if len(names) > most:
-        names = sorted(names, key=lambda name: not report.is_notable(matrix.rows[name]))[:most]
+    if len(names) > max_items:
+        names = sorted(names, key=lambda name: not report.is_notable(matrix.rows[name]))[:max_items]
     short = below_common_folder(matrix.rows)
     table = [["Input", *map(_in_table, sets)], ["---"] * (len(sets) + 1)]
     table += [[_in_table(short[name]), *map(_cell, matrix.rows[name].values())] for name in names]
@@ -57,24 +57,27 @@ def _table(report: Report, most: int) -> Iterator[str]:
 def _cell(result: CellResult | None) -> str:
     if result is None:
         return "not run"
-    return (
-        f"{result.word if result.outcome == 'ok' else f'**{result.outcome}**'}, {figures(result)}"
-    )
+    word = result.word if result.outcome == "ok" else f"**{result.outcome}**"
+    return f"{word}, {figures(result)}"
 
 
 def _in_table(text: str) -> str:
-    """A table is split at `|` before code spans are read, and parsers differ on its escape."""
+    """Format code for a table cell.
+
+    A table is split at `|` before code spans are read, and parsers disagree on how to escape it. So
+    that character is replaced by one that looks like it.
+    """
     return code_span(text.replace("|", "\N{BROKEN BAR}"))
 
 
-def _group(number: int, group: Group, most: int) -> Iterator[str]:
+def _group(number: int, group: Group, max_items: int) -> Iterator[str]:
     failure, first = group.failure, (group.in_plain_sight or group.results)[0]
     in_pass = f" in {code_span(failure.pass_name)}" if failure.pass_name else ""
     yield f"#### Failure {number}: {failure.kind.value}{in_pass}"
     if group.ops:
         yield reach(group, code_span)
     yield code_block(failure.message[:1000], "text")
-    yield _list([_name(result) for result in group.results], most)
+    yield _list([_name(result) for result in group.results], max_items)
     yield "To repeat the first:"
     yield code_block(first.cell.command, "sh")
 
@@ -83,6 +86,6 @@ def _name(result: CellResult) -> str:
     return f"{code_span(result.cell.input)} under {code_span(result.cell.flag_set)}"
 
 
-def _list(items: Sequence[str], most: int) -> str:
-    rest = [f"and {len(items) - most} more"] if len(items) > most else []
-    return "\n".join(f"- {item}" for item in [*items[:most], *rest])
+def _list(items: Sequence[str], max_items: int) -> str:
+    rest = [f"and {len(items) - max_items} more"] if len(items) > max_items else []
+    return "\n".join(f"- {item}" for item in [*items[:max_items], *rest])

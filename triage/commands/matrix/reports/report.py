@@ -1,4 +1,4 @@
-"""All that a run of `triage matrix` has to say, and the wording that its formats share."""
+"""The outcome of `triage matrix`, and the wording that all of its report formats share."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "diffe
 
 @dataclass(frozen=True)
 class Report:
-    """What every format is written from. `bundles` are by the key of their group."""
+    """A matrix, its comparison with a baseline, and its bundles by the key of their group."""
 
     matrix: Matrix
     comparison: Comparison | None = None
@@ -51,6 +51,7 @@ class Report:
         return not self.status
 
     def is_notable(self, row: dict[str, CellResult | None]) -> bool:
+        """Whether a row has a cell that is not `ok`, or that differs from the baseline."""
         return any(r and (r.outcome != "ok" or self.change(r)) for r in row.values())
 
     @property
@@ -89,7 +90,7 @@ class Report:
         }
 
     def _merged_json(self, groups: Sequence[Group]) -> dict[str, Any]:
-        """Groups with one signature as one, which has the bundle of the first."""
+        """Describe groups that share a signature as one, which has the bundle of the first."""
         members = tuple(member for group in groups for member in group.members)
         passes = dict.fromkeys(group.failure.pass_name for group in groups)
         bundled = self.bundles.get(groups[0].key)
@@ -101,7 +102,10 @@ class Report:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
+    """Write a number with its noun, such as `1 cell` or `2 dispatches`."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number} {noun}es" if noun.endswith("ch") else f"{number} {noun}s"
 
 
 def duration(seconds: float) -> str:
@@ -109,16 +113,18 @@ def duration(seconds: float) -> str:
 
 
 def figures(*results: CellResult) -> str:
-    """`2 dispatches, 0.31 s`, for a cell or summed over a column."""
+    """Write the count and time, such as `2 dispatches, 0.31 s`, summed over the cells."""
     counts = [r.measurement.dispatches for r in results if r.measurement.dispatches is not None]
     time = duration(sum(result.measurement.seconds for result in results))
     return f"{counted(sum(counts), 'dispatch')}, {time}" if counts else time
 
 
 def reach(group: Group, quoted: Callable[[str], str]) -> str:
+    """Say which ops a group's bug is in, and how many inputs it stops."""
     ops, inputs = ", ".join(map(quoted, group.ops)), counted(len(group.inputs), "input")
     return f"In {ops}. It stops {inputs}, and is all that is known to stop {len(group.only)}."
 
 
 def tally(column: Sequence[CellResult]) -> str:
+    """Write how many cells of a column are fine, such as `3/4 ok`."""
     return f"{sum(result.outcome == 'ok' for result in column)}/{len(column)} ok"
