@@ -1,4 +1,8 @@
-"""Finds controls: ways in which the input compiles, and so a reduction of its bug must too."""
+"""Finds controls: commands close to the user's, under which the input compiles.
+
+A control that the user names must pass at every step of the search. Those found here by trying
+nearby commands do not steer it. They tell a maintainer what the bug depends on.
+"""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -16,13 +20,14 @@ from triage.compiler.targets import other_targets
 from triage.errors import TriageError
 from triage.system.process import Limits
 
-# A compile that passes is dear, so the search ends with the first pair that holds a control.
-_AT_ONCE = 2
-_MOST_TRIES = 4
-_MOST_WORKAROUNDS = 2
+# A compile that passes runs to the end and is slow, so few commands are tried, two at a time, and
+# the first pair that holds a control ends the search.
+_CONTROLS_AT_ONCE = 2
+_MAX_CONTROLS_TRIED = 4
+_MAX_WORKAROUNDS_TRIED = 2
 # A command that takes this many times as long as the failing one is too slow to be a control.
-_PATIENCE = 5
-_LEAST_SECONDS = 1.5
+_TIMEOUT_FACTOR = 5
+_MIN_TIMEOUT_SECONDS = 1.5
 
 
 def given_control(case: Case, good: GoodSide, limits: Limits) -> Control:
@@ -44,16 +49,17 @@ def find_controls(
     `case` is the input, which fails in `phase`, and `repro` is its reduction. The reduction is
     tried first, as it is the quicker to compile.
     """
-    oracle = oracle.within(max(_LEAST_SECONDS, _PATIENCE * failing_seconds))
-    untried = list(nearby(case, phase, oracle.failure))[:_MOST_TRIES]
-    for at in range(0, len(untried), _AT_ONCE):
-        pass_on_repro = passed(repro, untried[at : at + _AT_ONCE], oracle)
+    oracle = oracle.within(max(_MIN_TIMEOUT_SECONDS, _TIMEOUT_FACTOR * failing_seconds))
+    untried = list(nearby(case, phase, oracle.failure))[:_MAX_CONTROLS_TRIED]
+    for at in range(0, len(untried), _CONTROLS_AT_ONCE):
+        pass_on_repro = passed(repro, untried[at : at + _CONTROLS_AT_ONCE], oracle)
         if pass_on_both := passed(case, pass_on_repro, oracle):
             return pass_on_both
     return []
 
 
 def passed(case: Case, controls: Sequence[Control], oracle: Oracle) -> list[Control]:
+    """Those of the controls under which the case compiles."""
     oracle.runner.count_compiles(len(controls))
     answers = oracle.runner.map(
         lambda control: control.passes(case, oracle.runner.limits), controls
@@ -82,6 +88,7 @@ def nearby(case: Case, phase: str | None, failure: Failure | None) -> Iterator[C
         for changed, name in other_targets(flags):
             yield control(changed, f"for {name}")
     found = candidates(case, failure, load_catalogues(case.toolchain), ())
-    fitting = [w for w in found if failure and failure.kind.value in w.kinds]
-    for workaround in [w for w in fitting if not w.disables_check][:_MOST_WORKAROUNDS]:
+    kind = failure.kind.value if failure else None
+    fitting = [each for each in found if kind in each.kinds and not each.disables_check]
+    for workaround in fitting[:_MAX_WORKAROUNDS_TRIED]:
         yield control(flags.adding(*workaround.flags), f"with {shlex.join(workaround.flags)}")

@@ -34,21 +34,29 @@ from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import new_scratch_dir
 
-# An input that compiles is tried again for this long, in case its failure is flaky.
+# An input that compiles is tried again for this long, in case its failure is flaky. Every user
+# whose input is fine waits for that, so it is short. `--attempts` asks for more.
 _RETRY_SECONDS = 2.0
-_MOST_RETRIES = 15
+_MAX_RETRIES = 15
 # Repeats of the first failure get about this long on each core.
 _REPEAT_SECONDS = 0.5
-_MOST_REPEATS = 6
+_MAX_REPEATS = 6
+# A candidate may use this many times what the input did, and never less than a floor. These are
+# judgements, and generous ones, since a candidate that passes runs on past the failing phase.
+_TIMEOUT_FACTOR, _MIN_TIMEOUT_SECONDS = 10, 10.0
+_MEMORY_FACTOR, _MIN_MEMORY_BYTES = 4, 2 << 30
 
 
 @dataclass(frozen=True)
 class InitialRun:
-    """What the first compiles showed, from which every route starts.
+    """What the first compiles showed. Every route starts from this.
 
-    `module` is the input without its weights. `limits` are those that the user gave.
-    `dumped` is a folder with the dispatches of `module`, if those have been made already.
-    An input that `has_passed` once is flaky.
+    - `module` is the input without its weights, and `first` is the trial that showed the failure.
+    - `limits` are those that the user gave. The oracle's own may be tighter.
+    - `has_passed` is true if the input compiled before it failed, which shows that it is flaky.
+    - `can_look_inside` is true if a route may use the compiler's dumps of phases and dispatches.
+    - `dumped` is a folder with the dispatches of `module`, if those have been made already.
+    - `stops_at_another_bug` is true if the oracle looks for a bug that the input's first one hides.
     """
 
     case: Case
@@ -68,11 +76,12 @@ class InitialRun:
         return SourceMap(self.case, self.module)
 
     def adding_controls(self, *controls: Control) -> "InitialRun":
+        """With further controls, which every step of the reduction must pass."""
         oracle = self.oracle.with_controls([*self.oracle.controls, *controls])
         return replace(self, oracle=oracle, can_look_inside=self.can_look_inside and not controls)
 
     def aimed_at(self, failure: Failure) -> "InitialRun":
-        """For another bug of the same input, of which none of this was measured."""
+        """For another bug of the same input, to which what was measured does not apply."""
         oracle = self.oracle.for_another_bug(failure)
         if oracle.kind in STOPPED_KINDS:
             oracle = oracle.with_limits(self.limits)
@@ -82,17 +91,20 @@ class InitialRun:
 
 
 def first_run(
-    case: Case, asked: Oracle, progress: Progress, attempts: int | None, *, has_control: bool
+    case: Case, oracle: Oracle, progress: Progress, attempts: int | None, *, has_control: bool
 ) -> InitialRun:
-    """Raises unless the input is valid and shows the symptom that is `asked` for."""
+    """Compile the input and read its IR, side by side, and aim the oracle at the failure.
+
+    Raises unless the input is valid and shows the oracle's symptom.
+    """
     progress.begin("compile the input")
-    case, symptom = _failing_part(case, asked), asked.symptom
+    case, symptom = _failing_part(case, oracle), oracle.symptom
     # A dump has the failing flags built in, so a control could not be tried on it.
     can_look_inside = symptom.traits.in_compiler and not has_control and has_dispatches(case)
     # Most of a model's compile uses one core, which leaves another for the next steps.
-    with progress.scope_with_deadline().bound(), local_pool(min(asked.runner.jobs, 2)) as pool:
-        compiling = pool.submit(_first_failure, case, asked, attempts)
-        reading = pool.submit(_read, case, asked, can_look_inside)
+    with progress.scope_with_deadline().bound(), local_pool(min(oracle.runner.jobs, 2)) as pool:
+        compiling = pool.submit(_first_failure, case, oracle, attempts)
+        reading = pool.submit(_read, case, oracle, can_look_inside)
         first, has_passed = compiling.result()
         if first.failure and first.failure.kind is Kind.USAGE:
             reject(first, case)
@@ -101,23 +113,23 @@ def first_run(
     first = tell_input_from_bug(case, first, known_valid=module is not None)
     reject(first, case)
     if symptom.traits.by_signature:
-        first = _unless_slow(case, first, asked.runner.limits, progress)
+        first = _refuse_if_only_slow(case, first, oracle.runner.limits, progress)
     if symptom.traits.runs_program and first.failure and first.failure.kind not in RUN_KINDS:
         note("the program does not compile, so the compile failure is reduced instead", "not run")
-        asked = asked.with_symptom(Fails())
-        return first_run(case, asked, progress, attempts, has_control=has_control)
-    oracle = asked.with_symptom(symptom.aimed_at(first.failure))
+        oracle = oracle.with_symptom(Fails())
+        return first_run(case, oracle, progress, attempts, has_control=has_control)
+    oracle = oracle.with_symptom(symptom.aimed_at(first.failure))
     if oracle.symptom.judge(first) is not Verdict.SAME:
         raise first.doubt or oracle.symptom.absent(case.name)
     if module is None:
         raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
     return InitialRun(
-        case, module, first, oracle, asked.runner.limits, has_passed, can_look_inside, dumped
+        case, module, first, oracle, oracle.runner.limits, has_passed, can_look_inside, dumped
     )
 
 
 def with_releases(initial: InitialRun, progress: Progress) -> InitialRun:
-    """A release on which the input passes becomes a control."""
+    """Try the input on other releases. One on which it passes becomes a control."""
     progress.begin("try other releases")
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
         releases = check_releases(initial.case, initial.oracle.symptom, initial.limits)
@@ -127,11 +139,11 @@ def with_releases(initial: InitialRun, progress: Progress) -> InitialRun:
 
 
 def ready_for_trials(initial: InitialRun, progress: Progress) -> InitialRun:
-    """With the flags, limits and repeats under which candidates are tried."""
+    """Set the flags, limits and repeats under which candidates are tried."""
     case, oracle = initial.case, initial.oracle
     if not oracle.traits.in_compiler:
         return initial
-    if _names_weights(initial.module):
+    if _has_resources(initial.module):
         # Without its weights, the IR needs this to compile to the end once the bug is fixed.
         controls = (replace(each, flags=each.flags.adding(ZERO_FILL)) for each in oracle.controls)
         case, oracle = case.adding(ZERO_FILL), oracle.with_controls(controls)
@@ -145,18 +157,23 @@ def ready_for_trials(initial: InitialRun, progress: Progress) -> InitialRun:
 
 
 def fails_again(initial: InitialRun) -> bool:
-    """Whether a few repeats of the first compile all fail. It is trusted where they cost much."""
+    """Whether a few repeats of the first compile all fail.
+
+    A slow compile is not repeated, and its failure is taken to be steady.
+    """
     first = initial.first.outcome
     if initial.flakiness or not initial.oracle.traits.in_compiler:
         return True
-    runs = int(first.seconds < _RETRY_SECONDS and not first.exceeded)
-    if first.status != 1:  # a death is far likelier to be flaky than a diagnostic
+    is_quick = first.seconds < _RETRY_SECONDS and not first.exceeded
+    runs = 1 if is_quick else 0
+    if first.status != 1:  # a crash is far likelier to be flaky than a diagnostic
         affordable = int(initial.oracle.runner.jobs * _REPEAT_SECONDS / first.seconds)
-        runs = min(max(2 * runs, affordable), _MOST_REPEATS)
+        runs = min(max(2 * runs, affordable), _MAX_REPEATS)
     return initial.oracle.count_failures(initial.case, runs) == runs
 
 
 def with_flakiness(initial: InitialRun, progress: Progress) -> InitialRun:
+    """Measure a flaky failure. Then turn threads off if that steadies it, or repeat trials."""
     progress.begin("measure how often it fails")
     flakiness = measure(initial.case, initial.oracle)
     said = f"it fails in {flakiness.rate:.0%} of {flakiness.runs} runs"
@@ -167,8 +184,11 @@ def with_flakiness(initial: InitialRun, progress: Progress) -> InitialRun:
     return replace(initial, oracle=initial.oracle.as_flaky(flakiness.rate))
 
 
-def _unless_slow(case: Case, first: Trial, limits: Limits, progress: Progress) -> Trial:
-    """A compile that only needs more time is no bug, and any smaller input would end it."""
+def _refuse_if_only_slow(case: Case, first: Trial, limits: Limits, progress: Progress) -> Trial:
+    """Raise if a compile that timed out was still making progress.
+
+    A compile that only needs more time is no bug, and any smaller input would end it.
+    """
     watched = first
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
         watched = tell_hang_from_slow(case, limits, first)
@@ -182,32 +202,33 @@ def _unless_slow(case: Case, first: Trial, limits: Limits, progress: Progress) -
     return watched
 
 
-def _names_weights(module: Module) -> bool:
+def _has_resources(module: Module) -> bool:
     return any("dense_resource<" in text for op in module.walk() for _, text in op.entries())
 
 
-def _failing_part(case: Case, asked: Oracle) -> Case:
+def _failing_part(case: Case, oracle: Oracle) -> Case:
     """Of a lit test with `--split-input-file`, the first part that fails."""
     *earlier, last = case.parts()
-    return next((part for part in earlier if asked.run(part)[0] is not Verdict.PASSES), last)
+    return next((part for part in earlier if oracle.run(part)[0] is not Verdict.PASSES), last)
 
 
-def _read(case: Case, asked: Oracle, can_look_inside: bool) -> tuple[Module | None, Path | None]:
+def _read(case: Case, oracle: Oracle, can_look_inside: bool) -> tuple[Module | None, Path | None]:
+    """The input's IR and, for a large input, a folder with the dispatches made from it."""
     module = load(case)
     if module is None or module.count_ops() < SMALL_PROGRAM_OPS or not can_look_inside:
         return module, None
-    asked.runner.count_compiles(1)
+    oracle.runner.count_compiles(1)
     folder = new_scratch_dir()
-    outcome = run_case(traced_up_to_codegen(case, module), asked.runner.limits, folder)
-    return module, folder if outcome.succeeded and asked.symptom.traits.by_signature else None
+    outcome = run_case(traced_up_to_codegen(case, module), oracle.runner.limits, folder)
+    return module, folder if outcome.succeeded and oracle.symptom.traits.by_signature else None
 
 
-def _first_failure(case: Case, asked: Oracle, attempts: int | None) -> tuple[Trial, bool]:
+def _first_failure(case: Case, oracle: Oracle, attempts: int | None) -> tuple[Trial, bool]:
     """The first run that fails, or else the last; and whether any passed before it."""
     deadline = time.monotonic() + _RETRY_SECONDS
     runs = 0
-    while runs < (attempts or _MOST_RETRIES):
-        verdict, trial = asked.run(case)
+    while runs < (attempts or _MAX_RETRIES):
+        verdict, trial = oracle.run(case)
         runs += 1
         is_late = attempts is None and time.monotonic() + trial.outcome.seconds > deadline
         if verdict is not Verdict.PASSES or is_late:
@@ -216,6 +237,10 @@ def _first_failure(case: Case, asked: Oracle, attempts: int | None) -> tuple[Tri
 
 
 def _trial_limits(first: Outcome, limits: Limits) -> Limits:
-    """A candidate is smaller than the input, so one that needs far more is not this failure."""
-    memory = limits.memory or max(2 << 30, 4 * first.peak_memory)
-    return replace(limits.within(max(10.0, 10 * first.seconds)), memory=memory)
+    """Limits for candidates, from what the first compile used.
+
+    A candidate is smaller than the input, so one that needs far more does not have this failure.
+    """
+    memory = limits.memory or max(_MIN_MEMORY_BYTES, _MEMORY_FACTOR * first.peak_memory)
+    seconds = max(_MIN_TIMEOUT_SECONDS, _TIMEOUT_FACTOR * first.seconds)
+    return replace(limits.within(seconds), memory=memory)

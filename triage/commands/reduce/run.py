@@ -1,4 +1,18 @@
-"""A whole reduction: compile, find a route, reduce, confirm, add the extras, write the bundle."""
+"""Runs a whole reduction, from the user's case to a bundle for each bug.
+
+1. The bundle's folder is claimed, so that a folder which cannot be used is refused at once.
+2. The input is compiled as the user gave it (`initial.py`). That shows the failure, from which the
+   oracle is made: the test of whether a smaller case has the same bug (`oracle.py`).
+3. A route is found to a smaller start than the whole input, such as the ops around one failing
+   dispatch (`routes/`). It gives a plan for each bug. Meanwhile the first compile is repeated, to
+   learn whether the failure is flaky.
+4. The plan is followed: a `Shrinker` reduces the IR, and then the flags (`shrinking.py`).
+5. The user's weights are replaced where the failure does not need them (`stand_ins.py`).
+6. The extras are added, and the bundle is confirmed by running its script (`finishing.py`).
+
+Once the input is seen to fail, the time limit or Ctrl-C only cuts steps short. The best result so
+far is still bundled, with the state from which the same command resumes (`checkpoint.py`).
+"""
 
 import contextlib
 from collections.abc import Collection, Sequence
@@ -45,8 +59,10 @@ from triage.system.events import note
 from triage.system.pool import default_jobs, local_pool
 from triage.system.process import Limits
 
-# A confirmed hang is given no longer in the extras, each of whose runs takes the whole limit.
-_HANG_SECONDS = 5.0
+# Each compile that an extra makes of a hang takes its whole time limit, so that limit is short.
+_HANG_TIMEOUT_SECONDS = 5.0
+# If no route reproduces the failure, it may be flaky after all, and the input is compiled so often.
+_RUNS_WITHOUT_A_PLAN = 4
 
 
 @dataclass(frozen=True)
@@ -78,7 +94,7 @@ class Settings:
 class Reduction:
     """One finished bundle. `history` has `(seconds, ops, bytes)` for each improvement.
 
-    There is no `posting` for a bundle that an earlier run finished, and told how to post.
+    `posting` says how to post the bundle. It is `None` if an earlier run finished the bundle.
     """
 
     result: ReductionResult
@@ -124,7 +140,7 @@ def reduce_case(
             result = reduce_importer_crash(
                 case, folder, settings.limits, progress, settings.include_data
             )
-            return [_written(result, folder, progress, ())]
+            return [_write_bundle(result, folder, progress, ())]
         folders = [folder]
         initial, plans = _plan(
             _start(case, settings, progress), settings.level, settings.all_failures, progress
@@ -134,15 +150,19 @@ def reduce_case(
                 path = first.sibling(f"-bug{number}")
                 folder = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
                 folders.append(folder)
-            aimed = initial.aimed_at(plan.failure) if plan.failure else initial
-            kept = None if settings.force else finished_result(folder, aimed, settings.include_data)
-            if kept:
-                reductions.append(Reduction(kept, folder.path, (), None))
+            for_this_bug = initial.aimed_at(plan.failure) if plan.failure else initial
+            finished = (
+                None
+                if settings.force
+                else finished_result(folder, for_this_bug, settings.include_data)
+            )
+            if finished:
+                reductions.append(Reduction(finished, folder.path, (), None))
             else:
-                reductions.append(_bundle(plan, aimed, folder, settings, progress))
+                reductions.append(_reduce_to_bundle(plan, for_this_bug, folder, settings, progress))
             if plan.is_interrupted or reductions[-1].result.stopped == "interrupted":
                 raise Interrupted(reductions)
-        if kept and progress.is_late():
+        if finished and progress.is_late():
             note("the time limit came before the other bugs; the same command resumes", "stopped")
         elif not any(reduction.result.stopped for reduction in reductions):
             for folder in folders:  # last, so that a run for several bugs resumes as one
@@ -151,15 +171,16 @@ def reduce_case(
 
 
 def _start(case: Case, settings: Settings, progress: Progress) -> InitialRun:
-    asked = Oracle(
+    """Compile the input, and hold the oracle to the user's control and to other releases."""
+    oracle = Oracle(
         settings.symptom, TrialRunner(settings.limits, progress.count_compiles, settings.jobs)
     )
     has_control = settings.good is not None
-    initial = first_run(case, asked, progress, settings.attempts, has_control=has_control)
+    initial = first_run(case, oracle, progress, settings.attempts, has_control=has_control)
     if settings.good is not None:
         progress.count_compiles(1)
         initial = initial.adding_controls(
-            given_control(initial.case, settings.good, asked.runner.limits)
+            given_control(initial.case, settings.good, oracle.runner.limits)
         )
     if settings.check_releases and initial.oracle.traits.uses_flags:
         initial = with_releases(initial, progress)
@@ -169,7 +190,11 @@ def _start(case: Case, settings: Settings, progress: Progress) -> InitialRun:
 def _plan(
     initial: InitialRun, level: Level, all_failures: bool, progress: Progress
 ) -> tuple[InitialRun, list[Plan]]:
-    """If the search for a route is stopped, the one plan is to stop with the input as it is."""
+    """Find a plan for each bug, and meanwhile check that the failure comes every time.
+
+    If it does not, its rate is measured and the plans are made again with repeated trials. If this
+    step is stopped, the one plan bundles the input as it is.
+    """
     try:
         with progress.until_the_limit():
             with local_pool(1) as aside:
@@ -177,7 +202,8 @@ def _plan(
                 plans = find_plans(initial, level, all_failures, progress)
                 is_steady = repeating.result()
             if is_steady and not (plans or initial.flakiness) and initial.oracle.traits.in_compiler:
-                is_steady = initial.oracle.count_failures(initial.case, 4) == 4
+                failures = initial.oracle.count_failures(initial.case, _RUNS_WITHOUT_A_PLAN)
+                is_steady = failures == _RUNS_WITHOUT_A_PLAN
             if not is_steady:
                 initial = with_flakiness(initial, progress)
                 plans = find_plans(initial, level, all_failures, progress)
@@ -199,13 +225,13 @@ def _plan(
     return initial, plans
 
 
-def _bundle(
+def _reduce_to_bundle(
     plan: Plan, initial: InitialRun, folder: BundleFolder, settings: Settings, progress: Progress
 ) -> Reduction:
     """Reduce one failure, and write its bundle however that ends."""
     checkpoint = Checkpoint(folder, initial.case.flags, settings.include_data)
     shrinker = Shrinker(initial.oracle, progress, checkpoint, settings.reducers)
-    stopped = _follow(plan, shrinker)
+    stopped = _follow_plan(plan, shrinker)
     try:
         real = replace_data(shrinker, may_compile=stopped != "interrupted")
     except KeyboardInterrupt:
@@ -221,18 +247,19 @@ def _bundle(
         result = result.adding(flakiness.part(result.repro))
     oracle = shrinker.oracle.with_controls(())
     if oracle.kind is Kind.HANG:
-        oracle = oracle.within(_HANG_SECONDS)
+        oracle = oracle.within(_HANG_TIMEOUT_SECONDS)
     reduced = Reduced(result, initial, shrinker, oracle, plan.original, settings.llvm_bin)
     extras = [extra for extra in EXTRAS if extra.option in (None, *settings.extras)]
-    return _written(finish(reduced, extras, folder), folder, progress, shrinker.history)
+    return _write_bundle(finish(reduced, extras, folder), folder, progress, shrinker.history)
 
 
-def _written(
+def _write_bundle(
     result: ReductionResult,
     folder: BundleFolder,
     progress: Progress,
     history: Sequence[tuple[float, int, int]],
 ) -> Reduction:
+    """Write the bundle's texts and its zip, with the final counts."""
     progress.begin("write the bundle")
     fields = {"reducer_errors": progress.errors, "include_data": result.includes_data}
     result = result.adding(Part(fields=fields))
@@ -242,8 +269,11 @@ def _written(
     return Reduction(result, folder.path, tuple(history), posting)
 
 
-def _follow(plan: Plan, shrinker: Shrinker) -> str | None:
-    """Why the reduction stopped early, if it did. The shrinker then holds something either way."""
+def _follow_plan(plan: Plan, shrinker: Shrinker) -> str | None:
+    """Follow the plan, and return why it stopped early, if it did.
+
+    Either way, the shrinker then holds a state that can be bundled.
+    """
     stopped = None
     try:
         with shrinker.progress.until_the_limit():

@@ -14,10 +14,11 @@ from triage.compiler.case import Case
 
 @dataclass(frozen=True)
 class Reduced:
-    """A finished search, whose `shrinker` holds each stage's last version.
+    """A finished search, from which the extras are made.
 
-    `oracle` looks for the symptom alone, without the controls that the repro passes.
-    `original` is the piece of the input that the route started from, if not all of it.
+    `result` is the bundle so far, and `shrinker` holds each stage's last version. `oracle` looks
+    for the symptom alone, without the controls that the repro passes. `original` is the piece of
+    the input that the route started from, if that was not all of it.
     """
 
     result: ReductionResult
@@ -33,7 +34,10 @@ class Reduced:
 
     @property
     def quickest_case(self) -> Case:
-        """A lone dispatch is quicker to compile, and its IR has no host code around it."""
+        """The failing case that is quickest to compile: the dispatch, or else the repro.
+
+        A lone dispatch also has no host code around it, which keeps dumps of its IR short.
+        """
         dispatch = self.shrinker.states.get("dispatch")
         if dispatch is None or dispatch is self.best:
             return self.result.repro
@@ -42,11 +46,13 @@ class Reduced:
 
 @dataclass(frozen=True)
 class Extra:
-    """Makes a further part of the bundle, or `None` where it has nothing to add.
+    """A step that adds a part to the bundle. `make` returns `None` if it has nothing to add.
 
-    Neighbours in the list run side by side, and share the jobs. One that runs `alone` sees the
-    parts of all before it. One that is `always` made is made first, and after the time limit too.
-    One with an `option` is made only if that is asked for.
+    - `stage` names the step in the live display.
+    - Neighbours in the list run side by side. One that runs `alone` waits for all before it, and
+      sees their parts.
+    - One that is `always` made comes first, and is made after the time limit too.
+    - One with an `option` is made only if the user asks for that.
     """
 
     stage: str

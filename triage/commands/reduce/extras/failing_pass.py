@@ -1,4 +1,11 @@
-"""`before-pass.mlir` and `repro-pass.sh`: the failure from `iree-opt` and one pass, or a few."""
+"""`before-pass.mlir` and `repro-pass.sh`: the failure from `iree-opt` and one pass, or a few.
+
+The reduced case is compiled with the IR printed before each pass, and the last dump before the
+failure names the pass at fault. `iree-opt` is then run on that dump with that pass alone. A pass
+may rely on something that an earlier one left outside the IR, so if that does not fail, longer
+pipelines are tried from earlier dumps, and at last each pass that ran the failing one inside it.
+The first command that shows the same bug is kept, and its IR is reduced again.
+"""
 
 import contextlib
 import re
@@ -32,7 +39,7 @@ from triage.system.inert import code_block
 
 # Any IR that breaks the rule fails a pass that only checks, so reducing against it tells nothing.
 _ONLY_CHECKS = re.compile("verify|check|validate|serialize")
-_BEFORE = "before-pass.mlir"
+_BEFORE_PASS = "before-pass.mlir"
 _OUTSIDE_PASSES = "the failure is not inside a pass"
 _DUMP_FLAGS = (
     NO_THREADS,
@@ -40,9 +47,12 @@ _DUMP_FLAGS = (
     "--mlir-print-ir-module-scope",
 )
 _DUMP_BYTES = 24 << 20
-_LENGTHS = (1, 2, 4, 8)
+# The IR before the pass is worth a search of its own once it is this many times the repro's size.
+_MIN_GROWTH_FACTOR = 1.5
+# How many passes, ending with the failing one, are tried in turn. Doubling keeps the tries few.
+_PIPELINE_LENGTHS = (1, 2, 4, 8)
 # In the middle of a pipeline, a store of our own making can fail the pass by itself.
-_CUTS = [each for each in STRUCTURAL_REDUCERS if each is not store_directly.REDUCER]
+_REDUCERS = [each for each in STRUCTURAL_REDUCERS if each is not store_directly.REDUCER]
 # Printed in a pass's options, but not something that `iree-opt` can read back.
 _UNREADABLE_OPTION = re.compile(r" ?\btarget-registry=\S*?(?=[ }])")
 _NOT_FOR_OPT = re.compile(r"compile-(from|to)|pass-pipeline|mlir-print|.*dump")
@@ -57,7 +67,11 @@ _FRONT_ENDS = {
 
 @dataclass(frozen=True)
 class FailingPass:
-    """`repro` has been seen to fail the same way; without one, `reason` says why."""
+    """What was learned of the failing pass.
+
+    `repro` is an `iree-opt` case that was seen to fail the same way. If there is none, `reason`
+    says why. `ir_after` is the invalid IR that the pass made, if that is how it fails.
+    """
 
     name: str | None = None
     repro: Case | None = None
@@ -65,12 +79,12 @@ class FailingPass:
     ir_after: str | None = None
 
 
-def _find(reduced: Reduced) -> Part:
+def _report_part(reduced: Reduced) -> Part:
     result, case = reduced.result, reduced.quickest_case
     if not reduced.oracle.traits.in_compiler:
-        return _part(FailingPass(reason="the symptom is not the failure of a pass"), result)
+        return _as_part(FailingPass(reason="the symptom is not the failure of a pass"), result)
     if result.failure is None:
-        return _part(FailingPass(reason="the compile does not fail"), result)
+        return _as_part(FailingPass(reason="the compile does not fail"), result)
     suspect = pass_of(result.failure, case.toolchain)
     found = isolate_pass(case, reduced.oracle, suspect)
     if suspect and found.reason == _OUTSIDE_PASSES:
@@ -82,23 +96,23 @@ def _find(reduced: Reduced) -> Part:
         found = replace(found, ir_after=_ir_after(found.repro, reduced.oracle))
     project = component(replace(result.failure, pass_name=found.name))[0]
     owner = (("owner", f"probably {project}: {TRACKERS[project]}"),)
-    return replace(_part(found, result), summary=() if project in ("IREE", "LLVM") else owner)
+    return replace(_as_part(found, result), summary=() if project in ("IREE", "LLVM") else owner)
 
 
-def _part(found: FailingPass, result: ReductionResult) -> Part:
+def _as_part(found: FailingPass, result: ReductionResult) -> Part:
     files, steps = [], []
     if found.repro:
         packed = result.pack(found.repro)
         files += [
-            BundleFile(_BEFORE, found.repro),
-            BundleFile("repro-pass.sh", script(packed, _BEFORE)),
+            BundleFile(_BEFORE_PASS, found.repro),
+            BundleFile("repro-pass.sh", script(packed, _BEFORE_PASS)),
         ]
         steps += [
             "`iree-opt` fails in the same way on the IR before the pass:",
-            code_block(command_line(packed, _BEFORE)[:6000], "sh"),
+            code_block(command_line(packed, _BEFORE_PASS)[:6000], "sh"),
         ]
     if found.ir_after and len(found.ir_after) < GIST_FILE_BYTES:
-        source = f"`{_BEFORE}`" if found.repro else "the reduced input"
+        source = f"`{_BEFORE_PASS}`" if found.repro else "the reduced input"
         said = f"The invalid IR that the pass makes of {source}"
         files.append(BundleFile("after-pass.mlir", found.ir_after, said))
     fields = {"no_pass_repro": found.reason}
@@ -106,10 +120,10 @@ def _part(found: FailingPass, result: ReductionResult) -> Part:
 
 
 def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
-    """Reduce the IR before the pass, which earlier passes have grown again.
+    """Reduce the IR before the pass, which the earlier passes have made large again.
 
-    It is held to the user's bug as `repro.mlir` is: by cuts alone, in the same pass,
-    steadily, and so that a build which gets through the pass still does.
+    It keeps the user's bug as `repro.mlir` does: ops are only removed, and the result must fail in
+    the same pass on every run. A control's build that gets through the pass must still do so.
     """
     result, oracle, case = reduced.result, reduced.oracle, found.repro
     if case is None or result.repro.tool != "iree-compile":
@@ -117,7 +131,7 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     if oracle.kind in SIZE_KINDS or _ONLY_CHECKS.search(found.name or ""):
         return None
     module = load(case)
-    if module is None or module.count_ops() <= 1.5 * result.ops_after:
+    if module is None or module.count_ops() <= _MIN_GROWTH_FACTOR * result.ops_after:
         return None
     state = probe(
         ReductionState("pass", "", case, Candidate(module)), oracle, try_without_shortcuts=False
@@ -127,10 +141,12 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     shrinker = reduced.shrinker
     builds = (each.toolchain for each in shrinker.oracle.controls)
     others = [Control(case.flags, each) for each in builds if each != case.toolchain and each.opt]
-    held = oracle.with_pass(state.pass_name).with_controls(passed(case, others, oracle))
-    state = shrinker.search(state, held, shrinker.choose(_CUTS), lambda _: None, rewrite=False)
+    in_same_pass = oracle.with_pass(state.pass_name).with_controls(passed(case, others, oracle))
+    state = shrinker.search(
+        state, in_same_pass, shrinker.choose(_REDUCERS), lambda _: None, rewrite=False
+    )
     smaller = case.with_ir(reprint(case.with_ir(state.best.text)) or case.ir.text())
-    return smaller if held.reproduces(smaller) and is_steady(state, held) else None
+    return smaller if in_same_pass.reproduces(smaller) and is_steady(state, in_same_pass) else None
 
 
 def _ir_after(repro: Case, oracle: Oracle) -> str | None:
@@ -142,15 +158,20 @@ def _ir_after(repro: Case, oracle: Oracle) -> str | None:
 
 
 def isolate_pass(case: Case, oracle: Oracle, suspect: str | None) -> FailingPass:
-    """`case` should be small by now, as its module may be printed before every pass."""
-    if suspect and suspect.islower():
-        found = _isolate(case, oracle, f"--mlir-print-ir-before={suspect}", _LENGTHS[:1])
+    """Find the failing pass, and an `iree-opt` command that fails in it.
+
+    If there is a `suspect`, the IR is first printed before that pass alone. Otherwise it is printed
+    before every pass, so `case` should be small by now.
+    """
+    if suspect and suspect.islower():  # a name on the command line, not that of a class
+        found = _isolate(case, oracle, f"--mlir-print-ir-before={suspect}", _PIPELINE_LENGTHS[:1])
         if found.repro:
             return found
-    return _isolate(case, oracle, "--mlir-print-ir-before-all", _LENGTHS)
+    return _isolate(case, oracle, "--mlir-print-ir-before-all", _PIPELINE_LENGTHS)
 
 
 def _isolate(case: Case, oracle: Oracle, printing: str, lengths: Sequence[int]) -> FailingPass:
+    """Compile with the flag `printing`, and try pipelines of those `lengths` on the dumps."""
     watching = oracle.with_limits(replace(oracle.runner.limits, output=_DUMP_BYTES))
     quiet = case.flags.without("mlir-print-ir-after-all", "mlir-print-ir-tree-dir")
     verdict, trial = watching.run(replace(case, flags=quiet).adding(printing, *_DUMP_FLAGS))
@@ -167,29 +188,30 @@ def _isolate(case: Case, oracle: Oracle, printing: str, lengths: Sequence[int]) 
     if not before or (trial.outcome.status == 1 and not failed and not _is_fatal(oracle)):
         return FailingPass(reason=_OUTSIDE_PASSES)
     from_stack = trial.failure.pass_name if trial.failure else None
-    culprit = _last_of(before, failed[0].cls if failed else from_stack)
+    culprit = _last_run_of(before, failed[0].cls if failed else from_stack)
     name = before[culprit].name
     is_invalid_after = bool(failed) and oracle.kind in (Kind.VERIFIER, Kind.DOMINANCE)
     found = FailingPass(name, ir_after=failed[0].ir if is_invalid_after else None)
     if case.toolchain.opt is None:
         return replace(found, reason="there is no iree-opt beside the compiler")
-    enclosing = [_last_of(before, dump.cls) for dump in failed[1:]]
+    enclosing = [_last_run_of(before, dump.cls) for dump in failed[1:]]
     known = set(case.toolchain.pass_names())
     for passes in _pipelines(before, culprit, enclosing, lengths):
         if all(dump.name in known for dump in passes):
             for repro in _commands(case, passes):
                 if oracle.reproduces(repro):
                     return replace(found, repro=repro)
-    return replace(found, reason=_why_not(case, before[culprit], known, lengths[-1]))
+    return replace(found, reason=_why_no_repro(case, before[culprit], known, lengths[-1]))
 
 
-def _why_not(case: Case, culprit: PassDump, known: set[str], longest: int) -> str:
+def _why_no_repro(case: Case, culprit: PassDump, known: set[str], longest: int) -> str:
+    """The reason that the bundle gives when no `iree-opt` command failed."""
     name = culprit.name
     if name is None:
         return f"the pass {culprit.cls} has no name on the command line"
     if name not in known:
         return f"iree-opt does not register the pass {name}"
-    if not culprit.ir or load(_before(case, culprit)) is None:
+    if not culprit.ir or load(_case_before(case, culprit)) is None:
         return f"iree-opt cannot read the IR as it was printed before {name}"
     return (
         f"iree-opt does not fail that way on the IR before {name}, "
@@ -198,12 +220,15 @@ def _why_not(case: Case, culprit: PassDump, known: set[str], longest: int) -> st
 
 
 def _is_fatal(oracle: Oracle) -> bool:
-    """`LLVM ERROR` can exit 1 at once, with no word from the pass manager."""
+    """Whether the failure can end the process with status 1 and no dump, as `LLVM ERROR` does."""
     return oracle.kind in (Kind.LLVM_BACKEND, Kind.ASSERTION, Kind.RESOURCE_LIMIT)
 
 
-def _last_of(dumps: list[PassDump], cls: str | None) -> int:
-    """The latest run of that pass, which may have run others inside it; else the latest of all."""
+def _last_run_of(dumps: list[PassDump], cls: str | None) -> int:
+    """The position of the latest dump before the pass of that class, or else of the last dump.
+
+    The two differ where the pass runs others inside it.
+    """
     fitting = (at for at, dump in enumerate(dumps) if cls and dump.cls.endswith(cls))
     return max(fitting, default=len(dumps) - 1)
 
@@ -211,7 +236,7 @@ def _last_of(dumps: list[PassDump], cls: str | None) -> int:
 def _pipelines(
     dumps: list[PassDump], culprit: int, enclosing: list[int], lengths: Sequence[int]
 ) -> Iterator[Sequence[PassDump]]:
-    """Shortest first: the pass, then with those before it, then each pass that runs it."""
+    """The lists of passes to try: the culprit, it with those before it, then each that runs it."""
     usable = [d for d in dumps[: culprit + 1] if d.name and "adaptor" not in d.name]
     for length in dict.fromkeys(min(length, len(usable)) for length in lengths if usable):
         yield usable[-length:]
@@ -222,17 +247,20 @@ def _pipelines(
             yield [replace(dump, name=front_end, options="")]
 
 
-def _before(case: Case, dump: PassDump) -> Case:
+def _case_before(case: Case, dump: PassDump) -> Case:
     return replace(case.with_ir(dump.ir), tool="iree-opt", name="before-pass.mlir")
 
 
 def _commands(case: Case, passes: Sequence[PassDump]) -> Iterator[Case]:
-    repro = _before(case, passes[0])
+    """The `iree-opt` cases that run those passes, first without the compile's own flags."""
+    repro = _case_before(case, passes[0])
     module = load(repro) if passes[0].ir else None
     if module is None:
         return
     # Only the top-level module and the one in an executable share a name.
-    for nested in dict.fromkeys(_nests(module, passes, innermost) for innermost in (True, False)):
+    for nested in dict.fromkeys(
+        _nested_pipeline(module, passes, innermost) for innermost in (True, False)
+    ):
         repro = replace(repro, flags=Flags([f"--pass-pipeline=builtin.module({nested})"]))
         yield repro
         if carried := _flags_for_opt(case):
@@ -246,8 +274,11 @@ def _flags_for_opt(case: Case) -> list[str]:
     return [flag for flag, name in names.items() if name in known and not _NOT_FOR_OPT.match(name)]
 
 
-def _nests(module: Module, passes: Sequence[PassDump], innermost: bool) -> str:
-    """Each pass, wrapped in the names of the ops that lead to the one that it runs on."""
+def _nested_pipeline(module: Module, passes: Sequence[PassDump], innermost: bool) -> str:
+    """The passes as `--pass-pipeline` wants them, each inside the names of the ops around its own.
+
+    Where the op that a pass runs on is found at several depths, `innermost` says which to take.
+    """
     nested = []
     for dump in passes:
         anchors = [op for op in module.walk() if op.name == dump.anchor]
@@ -261,4 +292,4 @@ def _nests(module: Module, passes: Sequence[PassDump], innermost: bool) -> str:
     return ",".join(nested)
 
 
-EXTRA = Extra("isolate the pass", _find)
+EXTRA = Extra("isolate the pass", _report_part)

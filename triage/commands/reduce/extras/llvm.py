@@ -26,8 +26,10 @@ from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 from triage.system.storage import write_whole
 
-_DUMP = "triage-llvm"
+_DUMP_FOLDER = "triage-llvm"
+# `llvm-reduce` writes each improvement as it goes, so it is simply ended after this long.
 _REDUCE_SECONDS = 20
+# What an `llc` prints that is too old for the module.
 _UNREADABLE = r"repro\.ll:\d+:\d+: error|not a recognized processor|get target for|Broken module"
 # IREE's flags that set one of llc's.
 _LLC_FLAGS = {"llvm-global-isel": "-global-isel"}
@@ -37,7 +39,11 @@ _NEW_AMDGPU = re.compile(r"\bamdgpu[\d.a-z]*(?=-amd-)")
 
 @dataclass(frozen=True)
 class LLVMRepro:
-    """`status` says in full what was checked. `unreduced` is set if `module` is a reduction."""
+    """An LLVM module and the `llc` flags for it.
+
+    `status` says in full sentences what was checked. If `module` is a reduction, `unreduced` is the
+    module that it came from.
+    """
 
     module: str
     llc_flags: tuple[str, ...]
@@ -47,7 +53,7 @@ class LLVMRepro:
     unreduced: str | None = None
 
 
-def _hand_over(reduced: Reduced) -> Part | None:
+def _report_part(reduced: Reduced) -> Part | None:
     failure = reduced.result.failure
     if failure is None or not _is_in_llvm(failure):
         return None
@@ -73,17 +79,21 @@ def _hand_over(reduced: Reduced) -> Part | None:
     )
 
 
-EXTRA = Extra("extract the LLVM module", _hand_over)
+EXTRA = Extra("extract the LLVM module", _report_part)
 
 
 def _is_in_llvm(failure: Failure) -> bool:
+    """Whether LLVM reports the failure, or the compile is stuck in the pass that runs LLVM."""
     is_stuck = failure.kind in (Kind.HANG, Kind.RESOURCE_LIMIT)
     in_back_end = "serialize" in (failure.pass_name or "")
     return failure.kind is Kind.LLVM_BACKEND or (is_stuck and in_back_end)
 
 
 def extract_llvm_repro(case: Case, oracle: Oracle, llvm_bin: Path | None) -> LLVMRepro | None:
-    """`None` if the compiler fails before it writes an LLVM module."""
+    """Get the module that LLVM was given, try it with `llc`, and reduce it if it fails there too.
+
+    `None` if the compiler fails before it writes an LLVM module.
+    """
     module = _dump_module(case, oracle)
     if module is None:
         return None
@@ -97,7 +107,7 @@ def extract_llvm_repro(case: Case, oracle: Oracle, llvm_bin: Path | None) -> LLV
         module=_NEW_AMDGPU.sub("amdgcn", module),
         llc_flags=tuple(_NEW_AMDGPU.sub("amdgcn", flag) for flag in repro.llc_flags),
     )
-    for attempt in dict.fromkeys([repro, older]):
+    for attempt in [repro] if older == repro else [repro, older]:
         seen, output = _run_llc(llc, attempt, oracle.runner.limits)
         if seen and seen.signature == oracle.failure.signature:
             attempt = replace(attempt, reproduces=True, status=f"It reproduces with {name}.")
@@ -126,24 +136,28 @@ def find_tool(name: str, llvm_bin: Path | None) -> Path | None:
 
 
 def _dump_module(case: Case, oracle: Oracle) -> str | None:
+    """Compile the case, and return the LLVM module that the back end was working on."""
     with scratch_dir() as folder:
-        flag = f"--iree-hal-dump-executable-intermediates-to={_DUMP}"
+        flag = f"--iree-hal-dump-executable-intermediates-to={_DUMP_FOLDER}"
         oracle.run(case.adding(flag, NO_THREADS), folder)
         # Without threads, what was written last is what code generation was working on.
-        dumps = [path for path in (folder / _DUMP).glob("*.ll") if path.stat().st_size]
+        dumps = [path for path in (folder / _DUMP_FOLDER).glob("*.ll") if path.stat().st_size]
         last = max(dumps, key=lambda p: (p.stat().st_mtime_ns, "optimized" in p.name), default=None)
         return last.read_text("utf-8", errors="replace") if last else None
 
 
 def _llc_flags(module: str, case: Case) -> tuple[str, ...]:
+    """The `llc` flags for the same target and back-end options, read from the IR and the flags."""
     described = f"{module}\n{case.ir.text()}\n{' '.join(case.flags)}"
     patterns = {
         "-mtriple": r'target triple = "([^"]+)"',
         "-mcpu": r'(?:"target-cpu"=|\barch = |\bcpu = )"([^"]+)"',
         "-mattr": r'(?:"target-features"=|cpu_features = )"([^"]+)"',
     }
-    found = {flag: re.search(pattern, described) for flag, pattern in patterns.items()}
-    flags = [f"{flag}={value[value.lastindex or 1]}" for flag, value in found.items() if value]
+    flags = []
+    for flag, pattern in patterns.items():
+        if match := re.search(pattern, described):
+            flags.append(f"{flag}={match[match.lastindex or 1]}")  # the group that matched
     amd_chip = chip_of(case.flags, ROCM)
     if not found["-mcpu"] and amd_chip.startswith("gfx"):  # llc knows no product names
         flags.append(f"-mcpu={amd_chip}")
@@ -164,6 +178,7 @@ def _run_llc(llc: Path, repro: LLVMRepro, limits: Limits) -> tuple[Failure | Non
 
 
 def _reduce(repro: LLVMRepro, llc: Path, seen: Failure, jobs: int, limits: Limits) -> LLVMRepro:
+    """Run `llvm-reduce` for a short time, and keep its result if that has the same signature."""
     reducer = find_tool(llc.name.replace("llc", "llvm-reduce"), llc.parent)
     if reducer is None:
         return replace(
@@ -191,6 +206,7 @@ def _reduce(repro: LLVMRepro, llc: Path, seen: Failure, jobs: int, limits: Limit
 
 
 def _version(tool: Path) -> str:
+    """The tool's LLVM version, or an empty string if it does not say."""
     try:
         printed = query(tool, "--version", Limits(seconds=30))
     except TriageError:

@@ -19,14 +19,21 @@ _PIECE = "The part of the input that fails in this way, before reduction"
 
 
 def _keep_original(reduced: Reduced) -> Part:
+    """Add the input, or the piece of it that fails, if either is small enough to post.
+
+    The piece is preferred where the repro is a dispatch, and is the only choice for a bug that the
+    input's first one hides. Weights are replaced, and the file is then added only if it still
+    fails.
+    """
     options = [reduced.initial.case, reduced.original]
     if reduced.best.stage == "dispatch":
         options.reverse()
     if reduced.initial.stops_at_another_bug:
         options = [reduced.original]
-    texts = ((each, _as_text(each)) for each in options if each)
-    chosen, case = next(((each, text) for each, text in texts if text), (None, None))
-    if case is None:
+    for chosen in filter(None, options):
+        if case := _as_text(chosen):
+            break
+    else:
         return _missing("the input is too big for a gist")
     description = "" if chosen is reduced.initial.case else _PIECE
     if (cleared := without_data(case)) is not case:
@@ -40,18 +47,26 @@ def _keep_original(reduced: Reduced) -> Part:
                 "the input holds weights, and with generated weights it does not fail in "
                 "the same way"
             )
-    heavy = Flags(flag for flag in case.flags if _reads_much(flag, case, reduced.result.repro))
-    light = replace(case, flags=Flags(flag for flag in case.flags if flag not in heavy))
+    left_out = Flags(
+        flag
+        for flag in case.flags
+        if _reads_large_or_private_file(flag, case, reduced.result.repro)
+    )
+    posted = replace(case, flags=Flags(flag for flag in case.flags if flag not in left_out))
     said = [
-        f"`{ORIGINAL}` also had {code_span(name)}, whose file is left out." for name in heavy.names
+        f"`{ORIGINAL}` also had {code_span(name)}, whose file is left out."
+        for name in left_out.names
     ]
-    if ".parameter.named" in light.ir.text():
+    if ".parameter.named" in posted.ir.text():
         said.append(f"`{ORIGINAL}` compiles as it is, but needs the reporter's parameters to run.")
-    return Part((BundleFile(ORIGINAL, light, description),), context=tuple(said))
+    return Part((BundleFile(ORIGINAL, posted, description),), context=tuple(said))
 
 
-def _reads_much(flag: str, case: Case, repro: Case) -> bool:
-    """Parameters and large files are not posted for the sake of the original alone."""
+def _reads_large_or_private_file(flag: str, case: Case, repro: Case) -> bool:
+    """Whether the flag names a file that is large or holds data, and that the repro does not need.
+
+    Such a file is not posted for the sake of the original alone.
+    """
     files = [] if flag in repro.flags else side_files([flag], case.folder)
     return any(f.stat().st_size > GIST_FILE_BYTES // 2 or holds_data(f) for f in files)
 
@@ -61,6 +76,7 @@ def _missing(reason: str) -> Part:
 
 
 def _as_text(case: Case) -> Case | None:
+    """The case with its IR as text, or `None` if that is too large for a gist."""
     if case.ir.size > GIST_FILE_BYTES:
         return None
     content = b"".join(case.ir.chunks())

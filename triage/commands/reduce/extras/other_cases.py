@@ -1,4 +1,4 @@
-"""Further cases that the search came by: its failure at the other level, and other failures."""
+"""Adds other cases that the search came across: the same bug at the other level, and other bugs."""
 
 from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -6,10 +6,11 @@ from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.printing import as_posted
 from triage.system.inert import code_span
 
-_MOST = 3
+_MAX_OTHER_FAILURES = 3
 
 
 def _confirm_levels(reduced: Reduced) -> Part:
+    """Add `program.mlir` or `dispatch.mlir`, whichever is not the repro, if it still fails."""
     files = []
     for stage in ("program", "dispatch"):
         state = reduced.shrinker.states.get(stage)
@@ -25,9 +26,10 @@ LEVELS = Extra("confirm the other files", _confirm_levels)
 
 
 def _confirm_failures(reduced: Reduced) -> Part:
+    """Add `other-N.mlir` for each other failure that still shows without the user's data."""
     files: list[BundleFile] = []
     listed, summary = [], []
-    for failure, seen in list(reduced.shrinker.other_failures.values())[:_MOST]:
+    for failure, seen in list(reduced.shrinker.other_failures.values())[:_MAX_OTHER_FAILURES]:
         oracle = reduced.oracle.for_another_bug(failure)
         case = as_posted(seen)
         case = case and without_data(case)

@@ -8,29 +8,32 @@ from triage.reducers import REDUCERS
 from triage.system.cancellation import OutOfTime
 
 _NAME = "smallest.mlir"
-# Misses after which a reducer rests. This file is a courtesy, and must not double the wait.
-_PATIENCE = 3
+# A reducer is skipped after so many rejections. This optional file must not double the wait.
+_MAX_MISSES = 3
 # A rewrite that makes a compile this many times slower is no improvement.
-_SLOWEST = 5
-_LEAST_SECONDS = 1.0
+_TIMEOUT_FACTOR = 5
+_MIN_TIMEOUT_SECONDS = 1.0
 
 
 def _rewrite(reduced: Reduced) -> Part | None:
+    """Go on from `repro.mlir` with all reducers. Adds nothing unless the result is smaller."""
     oracle, start, shrinker = reduced.oracle, reduced.best, reduced.shrinker
     traits = oracle.traits
-    is_dear = traits.waits_out_limit or oracle.rate or start.blobs
-    if traits.vouches_for_rewrites or is_dear:
+    is_too_slow = traits.waits_out_limit or oracle.rate or start.blobs
+    if traits.vouches_for_rewrites or is_too_slow:
         return None
     oracle = oracle.with_pass(start.pass_name)
-    seconds = max(_LEAST_SECONDS, _SLOWEST * start.seconds)
-    hurried = oracle.within(seconds) if start.seconds else oracle
+    seconds = max(_MIN_TIMEOUT_SECONDS, _TIMEOUT_FACTOR * start.seconds)
+    with_timeout = oracle.within(seconds) if start.seconds else oracle
     versions = [start]
     with contextlib.suppress(OutOfTime):
         reducers = shrinker.choose(REDUCERS)
-        shrinker.search(start, hurried, reducers, versions.append, max_misses=_PATIENCE)
+        shrinker.search(start, with_timeout, reducers, versions.append, max_misses=_MAX_MISSES)
     best = versions[-1].best
-    case = None if best is start.best else next(start.printed_forms(best.text))
-    if case is None or case.ir.size >= reduced.result.repro.ir.size or not oracle.reproduces(case):
+    if best is start.best:
+        return None
+    case = next(start.printed_forms(best.text))
+    if case.ir.size >= reduced.result.repro.ir.size or not oracle.reproduces(case):
         return None
     return Part(
         (BundleFile(_NAME, case),),

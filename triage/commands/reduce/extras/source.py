@@ -1,4 +1,4 @@
-"""The user's own ops that the failure traces to, as they were before any reduction."""
+"""Names the user's own ops that the failure traces to, as they were before the reduction."""
 
 from triage.bundle.contents import Part
 from triage.commands.reduce.blockers import is_node
@@ -11,26 +11,26 @@ from triage.frontends.provenance import Provenance
 from triage.ir.model import Op
 from triage.system.inert import code_block, code_span
 
-_SHOWN = 3
-_SHOWN_CHARACTERS = 2000
+_MAX_OPS_SHOWN = 3
+_MAX_CHARACTERS_SHOWN = 2000
 
 
-def _blame(reduced: Reduced) -> Part:
+def _report_part(reduced: Reduced) -> Part:
     source, ops = reduced.initial.source, traced_ops(reduced)
     described = [source.describe(op) for op in ops]
     advice = import_advice(source, ops, reduced.initial.limits)
     provenance = Provenance(source.case.model, described, advice)
     happened = [f"**Before filing:** {code_span(text, 1000)}" for text in advice]
-    for op, known in zip(ops[:_SHOWN], described, strict=False):
+    for op, known in zip(ops[:_MAX_OPS_SHOWN], described, strict=False):
         happened.append(
             f"The failure traces to {code_span(str(known))}. In the original input, that op is:"
         )
-        happened.append(code_block(source.shown(op)[:_SHOWN_CHARACTERS], "mlir"))
+        happened.append(code_block(source.shown(op)[:_MAX_CHARACTERS_SHOWN], "mlir"))
     fields = provenance.to_json()
     # With `--all`, the route has listed every node that shares the failure.
     sharing = reduced.result.to_json().get("source", [])
     fields["source"] += [each for each in sharing if each not in fields["source"]]
-    if more := len(fields["source"]) - len(ops[:_SHOWN]):
+    if more := len(fields["source"]) - len(ops[:_MAX_OPS_SHOWN]):
         happened.append(f"`source` in `report.json` lists {more} more.")
     if provenance.model:
         happened.append(f"The model is {code_span(str(provenance.model))}.")
@@ -42,7 +42,7 @@ def _blame(reduced: Reduced) -> Part:
 
 
 def traced_ops(reduced: Reduced) -> list[Op]:
-    """Those that the error names if it names any, or else those that the reduction kept."""
+    """The input's ops at fault: those that the error names, or else those that the search kept."""
     initial, best = reduced.initial, reduced.best
     ops = {op.id: op for op in initial.module.walk()}
     named = [ops[id] for id in sorted(best.focus) if id in ops]
@@ -50,12 +50,9 @@ def traced_ops(reduced: Reduced) -> list[Op]:
     if not kept:  # only a dump fails
         if initial.oracle.failure:
             named = initial.source.blamed_for(initial.oracle.failure)
-        origins = loaded[1].values() if (loaded := load_traced(best.case)) else ()
-        kept = (
-            [ops[id] for ids in origins for id in ids if id in ops]
-            if best.stage == "dispatch"
-            else []
-        )
+        if best.stage == "dispatch" and (loaded := load_traced(best.case)):
+            _, origins = loaded
+            kept = [ops[id] for ids in origins.values() for id in ids if id in ops]
     still_there = set(users_ops(kept))
     found = [op for op in users_ops(named) if is_node(op) and (op in still_there or not kept)]
     if best.may_have_unrelated_ops:
@@ -64,4 +61,4 @@ def traced_ops(reduced: Reduced) -> list[Op]:
     return found[:MOST_OPS]
 
 
-EXTRA = Extra("trace the failure to its source", _blame, always=True)
+EXTRA = Extra("trace the failure to its source", _report_part, always=True)

@@ -7,7 +7,7 @@ from triage.commands.bisect.workarounds import find_workarounds
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.system.inert import code_span
 
-_LISTED = 10
+_MAX_WORKAROUNDS_LISTED = 10
 
 
 def _try_workarounds(reduced: Reduced) -> Part:
@@ -19,7 +19,7 @@ def _try_workarounds(reduced: Reduced) -> Part:
     rows = [
         f"- {code_span(shlex.join(each.flags))}"
         + (" (this only turns a check off)" if each.disables_check else "")
-        for each in found[:_LISTED]
+        for each in found[:_MAX_WORKAROUNDS_LISTED]
     ]
     context = []
     if not found:

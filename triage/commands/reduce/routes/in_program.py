@@ -23,14 +23,18 @@ from triage.system.events import note
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir
 
-_MOST_TRIED = 3
+# One sighting is enough, and each try compiles a module with all the program's host code.
+_MAX_DISPATCHES_TRIED = 3
 # Other weights can fold other ops away, and so change the numbers in the names.
 _NUMBER = re.compile(r"(?<=dispatch_)\d+|(?<=initializer_)\d+")
 
 
 @dataclass(frozen=True)
 class InProgram:
-    """`program` gives the user's program with its weights. It is compiled once, if at all."""
+    """Tries dispatches inside the program that they came from.
+
+    `program` gives the user's program with its weights. It is compiled once, if at all.
+    """
 
     program: Callable[[], Case]
     limits: Limits
@@ -38,9 +42,9 @@ class InProgram:
 
     def fails(self, dispatches: Sequence[Case], failure: Failure) -> bool:
         """Whether one of the dispatches fails in that way there. If none does, the user is told."""
-        for name in self._namesakes(dispatches)[:_MOST_TRIED]:
-            assert self._sources is not None
-            case, module = self._sources
+        for name in self._matching_executables(dispatches)[:_MAX_DISPATCHES_TRIED]:
+            assert self._before_codegen is not None
+            case, module = self._before_codegen
             self.count_compiles(1)
             alone = case.with_ir(print_module(_keeping(module, name)))
             seen = run_trial(alone.adding(NO_THREADS, "--compile-to=hal"), self.limits).failure
@@ -54,7 +58,7 @@ class InProgram:
         return False
 
     @cached_property
-    def _sources(self) -> tuple[Case, Module] | None:
+    def _before_codegen(self) -> tuple[Case, Module] | None:
         """The program as it is when code generation starts."""
         program, folder = self.program(), new_scratch_dir()
         self.count_compiles(1)
@@ -65,12 +69,12 @@ class InProgram:
         module = load(case)
         return (case, with_splats(module)) if module else None
 
-    def _namesakes(self, dispatches: Sequence[Case]) -> list[str]:
+    def _matching_executables(self, dispatches: Sequence[Case]) -> list[str]:
         """The program's executables that export what these do, those of the same number first."""
-        loaded = filter(None, map(load, dispatches[:_MOST_TRIED]))
+        loaded = filter(None, map(load, dispatches[:_MAX_DISPATCHES_TRIED]))
         wanted = {name for module in loaded for name in _exports(module.root)}
         unnumbered = {_NUMBER.sub("", name) for name in wanted}
-        executables = _executables(self._sources[1]) if self._sources else []
+        executables = _executables(self._before_codegen[1]) if self._before_codegen else []
         alike = [
             op
             for op in executables

@@ -1,4 +1,4 @@
-"""For a failure that is traced to some ops: go straight to those and their neighbours."""
+"""The route for a failure that is traced to some ops: start from a slice around those ops."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,8 +19,9 @@ from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost
 from triage.reducers.rewrites.draft import Draft
 from triage.system.pool import local_pool
 
-# How many computations before and after the located ones a slice keeps.
-_DEPTHS = ((0, 0), (1, 1), (3, 2))
+# How many computations before and after the located ones each slice keeps. A failure may need the
+# neighbours with which its op is fused, and each further slice costs a compile.
+_SLICE_DEPTHS = ((0, 0), (1, 1), (3, 2))
 
 
 def plans(start: Start) -> list[Plan]:
@@ -48,13 +49,19 @@ def follow(program: ReductionState, ops: Sequence[Op], level: Level, shrinker: S
 def failing_slice(
     program: ReductionState, located: set[int], oracle: Oracle, *, or_whole: bool
 ) -> ReductionState | None:
-    """The first of ever wider slices around the ops with those ids that still fails."""
+    """The first of ever wider slices that still fails, around the ops whose ids are `located`.
+
+    If none fails, the result is the whole program where `or_whole` is set and it fails, or `None`.
+    """
     module = program.best.module
-    inside = ((op, function_of(op)) for op in module.walk() if op.id in located)
-    tops = [top for op, f in inside if f and (top := outermost_in_function(op, f))]
+    centres = []
+    for op in module.walk():
+        function = function_of(op) if op.id in located else None
+        if function and (outermost := outermost_in_function(op, function)):
+            centres.append(outermost)
     slices: dict[bytes, ReductionState] = {}
-    for depths in _DEPTHS if tops else ():
-        kept = frozenset(op.id for op in neighbourhood(tops, *depths))
+    for depths in _SLICE_DEPTHS if centres else ():
+        kept = frozenset(op.id for op in neighbourhood(centres, *depths))
         edits = [edit(_keep, function, kept) for function in functions(module)]
         sliced = Candidate(apply_edits(module, edits))
         if sliced.digest != program.best.digest:

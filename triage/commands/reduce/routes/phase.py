@@ -1,4 +1,9 @@
-"""For a failure before code generation: cut down a later phase, to learn where to slice."""
+"""The route for a large input that fails before code generation.
+
+The IR after the last phase that finished is quicker to compile than the input, so ops are first cut
+from that. The locations of the ops that are left say where to slice the user's program. If no slice
+fails, the later phase is itself reduced.
+"""
 
 from functools import partial
 from pathlib import Path

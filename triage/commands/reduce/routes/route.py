@@ -22,11 +22,13 @@ Level = Literal["auto", "program", "dispatch"]
 
 @dataclass(frozen=True)
 class Plan:
-    """The way to one bundle: `follow` reduces, and leaves its results in the shrinker.
+    """The way to one bundle. `follow` does the reducing, and leaves its results in the shrinker.
 
-    `program` is bundled if the run stops before there is anything smaller. `failure` is set for
-    another bug than the input's first. `original` is a smaller piece of the input that fails.
-    A plan `is_interrupted` if Ctrl-C came while the plans were being made.
+    - `program` is bundled if the run stops before there is anything smaller.
+    - `failure` is set if the plan is for another bug than the input's first.
+    - `original` is a piece of the input that fails by itself, such as a dispatch.
+    - `part` is what the route adds to the bundle.
+    - `is_interrupted` is true if Ctrl-C came while the plans were being made.
     """
 
     program: ReductionState
@@ -39,7 +41,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Start:
-    """One way to load the input, which is not yet known to show the failure."""
+    """What a route starts from. `program` is the loaded input, not yet known to fail."""
 
     program: ReductionState
     initial: InitialRun
@@ -59,5 +61,6 @@ class Start:
         return initial.oracle.run(case.adding(DUMP_PHASES), folder)[0], folder
 
 
-# A plan for the input's own failure, then one for each other bug. None, if it does not apply.
+# A route returns a plan for the input's own failure, then one for each other bug. It returns no
+# plans if it does not apply.
 Route = Callable[[Start], list[Plan]]

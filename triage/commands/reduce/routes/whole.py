@@ -14,6 +14,7 @@ def plans(start: Start) -> list[Plan]:
 
 
 def refuse_dispatch_level(program: ReductionState, level: Level) -> None:
+    """Raise if the user asked for a dispatch, and there is only a program to reduce."""
     if level == "dispatch" and program.stage != "dispatch":
         raise TriageError(
             "no single dispatch fails that way, so --level dispatch has nothing to reduce",
