@@ -17,7 +17,7 @@ from triage.compiler.case import Case
 from triage.symptoms.symptom import Symptom
 from triage.system.process import Limits
 
-# So many of the user's numbers may stay in a bundle, if its failure needs them.
+# This many of the user's numbers may stay in a bundle, if its failure needs them.
 MOST_REAL_VALUES = 64
 
 
@@ -33,7 +33,7 @@ class RealValues:
 
     @classmethod
     def many(cls, are_needed: bool = False) -> "RealValues":
-        """Too many to be worth counting."""
+        """A count that stands for more than could ever be posted."""
         return cls(sys.maxsize, are_needed)
 
     @property
@@ -55,11 +55,12 @@ class RunData:
 
 @dataclass(frozen=True)
 class BundleFile:
-    """A file besides the usual ones. The type of its content says where that came from.
+    """A file that a `Part` adds to the bundle. The type of its content says where that came from.
 
-    A case is the user's IR, and is written under its `RUN` line. Text is what a tool made from the
-    reduction, or a script of ours if the name ends in `.sh`.
-    `description` is Markdown, for a file that the table in `files.py` does not describe enough.
+    A `Case` is the user's IR, and is written under its `RUN` line. `RunData` is the inputs or
+    outputs of a run. A string is what a tool made from the reduced input, or a script of triage's
+    own if the name ends in `.sh`. `description` is Markdown that replaces the file's entry in
+    `files.py`.
     """
 
     name: str
@@ -69,12 +70,13 @@ class BundleFile:
 
 @dataclass(frozen=True)
 class Part:
-    """One finding, in every form in which it is shown, so that the writers need not know it.
+    """One finding, in every form in which it is shown, so that the writers need not know about it.
 
-    `fields` go into the JSON, and each has its line in `Report`. `happened`, `steps` and `context`
-    are Markdown paragraphs for those sections of the issue text. `summary` has a label and plain
-    text for each line on the terminal. A file or a field replaces an earlier part's of the same
-    name. A part that gives `run.flags` names the `runtime`, and `repro.sh` then runs the module.
+    `fields` go into the JSON, and each must be declared in `Report`. `happened`, `steps` and
+    `context` are Markdown paragraphs for those sections of the README. `summary` has a label and
+    plain text for each line on the terminal. A file or a field replaces an earlier part's of the
+    same name. A part that adds `run.flags` names the `runtime`, and `repro.sh` then runs the
+    module.
     """
 
     files: tuple[BundleFile, ...] = ()
@@ -95,13 +97,16 @@ class Part:
 class ReductionResult:
     """All that a reduction found out, which the bundle, the JSON and the terminal show.
 
-    `repro` is the reduced case and `output` what it printed. `source` is what the user gave.
-    `op` is the one to name in a title. `doubt` says why the bundle is not confirmed, until it is.
-    `stopped` is `interrupted` or `time-limit` for a reduction that did not run to its end.
-
-    `real` has the user's numbers that are left in the repro, or is `None` if nobody has counted
-    them. The input `has_data` unless it is known to have no weights. `includes_data` is the option.
-    A failure `needs_side_comments` if it goes when the files that its flags read lose theirs.
+    - `source` is the case that the user gave, `repro` the reduced one, and `output` what it
+      printed.
+    - `origin` is a sentence that says from which form of the input the reduction started.
+    - `op` is the op to name in the issue's title.
+    - `doubt` says why the bundle is not confirmed, and is `None` once it is.
+    - `stopped` is `interrupted` or `time-limit` for a reduction that did not run to its end.
+    - `real` counts the user's numbers that are left in the repro; `None` if nobody has counted.
+    - `has_data` is true unless the input is known to have no weights.
+    - `includes_data` is the option `--include-data`.
+    - `needs_side_comments` says that the failure goes away if the side files lose their comments.
     """
 
     symptom: Symptom
@@ -133,6 +138,7 @@ class ReductionResult:
         return self.doubt is None
 
     def adding(self, part: Part | None) -> "ReductionResult":
+        """This result with one more part, which may also name the failing pass."""
         if part is None:
             return self
         failure = self.failure
@@ -157,7 +163,7 @@ class ReductionResult:
         return self.side_files.pack(case)
 
     def scrub(self, text: str) -> str:
-        """The text as it may be posted. The user may have named the input by a relative path."""
+        """The text without local paths, including the relative path that names the input."""
         name = self.source.name
         return privacy.scrub(
             text.replace(name, privacy.private_name(name)) if "/" in name else text

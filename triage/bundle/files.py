@@ -47,11 +47,12 @@ DESCRIPTIONS = {
     RESUME: "The state from which the reduction resumes",
 }
 
-# A folder in which the user has one of these is no place for a bundle. The others can be left out.
+# A bundle cannot go into a folder where the user has one of these. Other files can be left out.
 REQUIRED = (README, REPORT, RESUME, IR, SCRIPT, OUTPUT, "before-pass.mlir", "repro-pass.sh")
 
 _RESERVED = {name.lower() for name in (*DESCRIPTIONS, PRIVATE_RESUME)}
 _PLAIN = re.compile(r"\w[\w.+-]*")
+# GitHub's limits.
 ISSUE_CHARACTERS = 65_536
 ATTACHMENT_BYTES = 25_000_000
 GIST_FILE_BYTES = 1_000_000
@@ -61,7 +62,7 @@ URL_CHARACTERS = 4_000
 
 
 def repro_name(tool: str) -> str:
-    """A crash of the importer has no IR."""
+    """The name of the reduced input. A crash of the ONNX importer has a model in place of IR."""
     return IMPORTERS[tool].repro_name if tool in IMPORTERS else IR
 
 
@@ -71,5 +72,5 @@ def is_reserved(name: str) -> bool:
 
 
 def is_plain(name: str) -> bool:
-    """Whether a shell takes the name as it is. IREE hands the names of objects to one."""
+    """Whether the name is safe in a shell, to which IREE hands the names of object files."""
     return _PLAIN.fullmatch(name) is not None

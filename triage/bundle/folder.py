@@ -1,4 +1,9 @@
-"""Chooses the bundle's folder and holds it, so that only a bundle's own files are replaced."""
+"""Chooses the bundle's folder and locks it, and replaces only files that a bundle wrote.
+
+A file in the folder is one of three things. This run wrote it (`written`). An older bundle's report
+lists it, so it is stale and may be removed. Or it is foreign: the user's own, or an input of this
+run, which is never changed.
+"""
 
 import contextlib
 import fcntl
@@ -29,7 +34,8 @@ from triage.errors import TriageError
 from triage.system.storage import write_whole
 
 RESUME_FORMAT = 1
-_LONGEST_STEM = 200
+# A file name has at most 255 bytes, and suffixes such as `-repro-2-private` must still fit.
+_MAX_STEM_BYTES = 200
 _ELSEWHERE = "choose another folder with -o"
 
 
@@ -45,9 +51,9 @@ class ResumeState(msgspec.Struct, frozen=True):
 
 
 class BundleFolder:
-    """A folder that this run holds, and the private one beside it, which is made when it is needed.
+    """A folder that this run has locked, and the private one beside it, made when first needed.
 
-    Each may have an older bundle's files in it, and the user's own. `written` has this run's.
+    `identity` tells this command on this input from any other. `protected` are the input files.
     """
 
     def __init__(self, path: Path, identity: str, protected: Sequence[Path]) -> None:
@@ -58,7 +64,7 @@ class BundleFolder:
         self._private = private_folder(path)
         self._protected = {file.resolve() for file in protected}
         self._stale = _files_of_old_bundle(path)
-        # Now, and not after the work is done.
+        # Report a clash now, and not after the work is done.
         for file in (*map(self.file, REQUIRED), self._private / IR, *sorted(self._stale)):
             self._refuse_if_foreign(file)
         if self.zip.resolve() in self._protected or not _is_absent_or_bundle(self.zip):
@@ -75,12 +81,13 @@ class BundleFolder:
 
     @property
     def can_hold_private(self) -> bool:
-        """Not if the bundle is a volume of its own, in a folder that cannot be written."""
+        """Whether the private folder can be written. A bundle may be a volume of its own."""
         if os.path.lexists(self._private):
             return self._private.is_dir() and os.access(self._private, os.W_OK)
         return os.access(self._private.parent, os.W_OK, effective_ids=True)
 
     def sibling(self, suffix: str) -> Path:
+        """The path beside the bundle that has the bundle's name and this suffix."""
         path = self.path if self.path.name not in ("", "..") else self.path.resolve()
         return path.with_name(path.name + suffix)
 
@@ -93,7 +100,7 @@ class BundleFolder:
         return any(self._is_foreign(each / name) for each in (self.path.absolute(), self._private))
 
     def write(self, filtered: FilteredFile) -> None:
-        """An older bundle stays whole until there is something to put in its place."""
+        """Write one file. An older bundle is removed only now that something takes its place."""
         name, content = filtered.name, filtered.content
         file = (self._private if filtered.is_private else self.path.absolute()) / name
         if filtered.is_private and not self.can_hold_private:
@@ -102,11 +109,7 @@ class BundleFolder:
         self._refuse_if_foreign(file)
         earlier = self.written.get(name, file)
         self.written[name] = file
-        # The report goes last, as it is what says that the others may go.
-        kept = {old for old in self._stale if old.name in (IR, *STATE_FILES) and old.name != name}
-        for old in sorted(self._stale - kept - {file}, key=lambda old: old.name == REPORT):
-            old.unlink(missing_ok=True)
-        self._stale = kept
+        self._remove_old_bundle(replaced=file)
         if filtered.is_private:
             self._private.mkdir(0o700, exist_ok=True)
         pieces = [content.encode(errors="surrogateescape")] if isinstance(content, str) else content
@@ -118,22 +121,24 @@ class BundleFolder:
         """Remove a file that this run or an older bundle wrote."""
         old = {file for file in self._stale if file.name == name}
         self._stale -= old
-        for file in (*old, *filter(None, [self.written.pop(name, None)])):
+        if name in self.written:
+            old.add(self.written.pop(name))
+        for file in old:
             file.unlink(missing_ok=True)
 
     def keep_only(self, names: Collection[str]) -> None:
-        """Remove what else this run or an older bundle has written."""
+        """Remove all other files that this run or an older bundle has written."""
         for name in {*self.written, *(file.name for file in self._stale)} - {*names, REPORT}:
             self.remove(name)
 
     def saved_stages(self) -> dict[str, Any]:
-        """What an earlier run of the same command got to."""
+        """The saved state of each stage, if an earlier run of the same command was stopped."""
         states = map(_read_state, (self.path / RESUME, self._private / PRIVATE_RESUME))
         own = [state for state in states if state and state.is_for(self.identity)]
         return {stage: saved for state in own for stage, saved in state.stages.items()}
 
     def finished_report(self) -> Report | None:
-        """That of a whole bundle, which the same command wrote before it stopped at a later bug."""
+        """The report of a complete bundle here, from a run that was stopped at a later bug."""
         state, report = _read_state(self.path / RESUME), _own_report(self.path)
         if not (state and state.is_for(self.identity) and report):
             return None
@@ -149,9 +154,17 @@ class BundleFolder:
             self.remove(name)
 
     def close(self) -> None:
-        """No empty private folder is left behind."""
+        """Remove the private folder if it is empty."""
         with contextlib.suppress(OSError):
             self._private.rmdir()
+
+    def _remove_old_bundle(self, replaced: Path) -> None:
+        """Remove an older bundle's files, but keep its IR and state until new ones replace them."""
+        kept = {old for old in self._stale if old.name in {IR, *STATE_FILES} - {replaced.name}}
+        # The report goes last, because its list is what allows the others to be removed.
+        for old in sorted(self._stale - kept - {replaced}, key=lambda old: old.name == REPORT):
+            old.unlink(missing_ok=True)
+        self._stale = kept
 
     def _is_foreign(self, file: Path) -> bool:
         is_ours = file in self._stale or self.written.get(file.name) == file
@@ -164,9 +177,12 @@ class BundleFolder:
 
 
 def default_folder(input_name: str) -> Path:
-    """Its name is printed in commands to copy, and leaves room for a number and `.zip`."""
+    """The bundle's folder if the user names none: `model-repro` for `model.mlir`.
+
+    The name appears in commands to copy, so it has only printable characters.
+    """
     stem = re.sub(r"\.mlir.*|\.(zip|onnx|onnxtxt)$", "", Path(input_name).name, flags=re.IGNORECASE)
-    stem = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="replace")
+    stem = os.fsencode(stem)[:_MAX_STEM_BYTES].decode(errors="replace")
     stem = "".join(char if char.isprintable() and char != "\ufffd" else "_" for char in stem)
     return Path(f"{stem or 'input'}-repro")
 
@@ -175,7 +191,11 @@ def default_folder(input_name: str) -> Path:
 def claim(
     path: Path, identity: str, chosen: bool, force: bool, protected: Sequence[Path]
 ) -> Iterator[BundleFolder]:
-    """`path`, or if it is taken and the user has not `chosen` it, the next free number."""
+    """Lock a folder for a bundle, for the time of the `with` block.
+
+    If `path` is taken, a number is added to its name, unless the user has `chosen` it with `-o`.
+    With `force`, a folder that is not empty is used all the same.
+    """
     for number in itertools.count(1):
         option = path if number == 1 else path.with_name(f"{path.name}-{number}")
         existed = option.exists()
@@ -196,7 +216,7 @@ def claim(
 
 
 def _read_state(file: Path) -> ResumeState | None:
-    """`None` if there is none, or it is damaged."""
+    """The state in the file, or `None` if the file is missing or damaged."""
     try:
         return msgspec.convert(json.loads(file.read_bytes()), ResumeState)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError):
@@ -207,11 +227,11 @@ def _taken(path: Path, is_held: bool) -> TriageError:
     if not is_held:
         problem = "is in use by another run" if path.is_dir() else "is not a folder"
         return TriageError(f"{path} {problem}", _ELSEWHERE)
-    there = f"{path} is not empty" if path.exists() and any(path.iterdir()) else ""
-    return TriageError(
-        there or f"{next(filter(os.path.lexists, _beside(path)), path)} is already there",
-        f"{_ELSEWHERE}, or replace the bundle with --force",
-    )
+    hint = f"{_ELSEWHERE}, or replace the bundle with --force"
+    if path.exists() and any(path.iterdir()):
+        return TriageError(f"{path} is not empty", hint)
+    in_the_way = next(filter(os.path.lexists, _beside(path)), path)
+    return TriageError(f"{in_the_way} is already there", hint)
 
 
 def _would_overwrite(name: str) -> TriageError:
@@ -220,7 +240,7 @@ def _would_overwrite(name: str) -> TriageError:
 
 @contextlib.contextmanager
 def _locked(path: Path) -> Iterator[bool]:
-    """The lock is on the folder itself, since a lock file would be posted with the bundle."""
+    """Try to lock the folder itself, since a lock file would be posted with the bundle."""
     if path.exists() and not path.is_dir():
         yield False
         return
@@ -238,7 +258,7 @@ def _locked(path: Path) -> Iterator[bool]:
 
 
 def _is_free(path: Path, identity: str) -> bool:
-    """Empty, or this run's own unfinished bundle."""
+    """Whether the folder is empty, or holds an unfinished bundle of this same command."""
     if state := _read_state(path / RESUME):
         return state.is_for(identity)
     if _is_unfinished(path):  # its state is damaged: start that bundle again
@@ -253,6 +273,7 @@ def _is_unfinished(path: Path) -> bool:
 
 
 def _files_of_old_bundle(path: Path) -> set[Path]:
+    """The files that an earlier run wrote, in the folder and in its private folder."""
     report = _own_report(path) or Report()
     public, private = set(report.files), set(report.private_files)
     if _is_unfinished(path):  # a run that was killed has written no report
@@ -271,7 +292,7 @@ def _is_absent_or_bundle(path: Path) -> bool:
 
 
 def _own_report(path: Path) -> Report | None:
-    """Other tools write a `report.json` too."""
+    """The report at this path if triage wrote it. Other tools write a `report.json` too."""
     try:
         report = read_report(path)
     except (TriageError, OSError):

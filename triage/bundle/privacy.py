@@ -1,4 +1,7 @@
-"""Takes out of a text what is not to be posted: folders, the user's name, comments and data."""
+"""Functions that remove private things from text: folders, the user's name, comments and data.
+
+`privacy_filter.py` decides which of them each file of a bundle goes through.
+"""
 
 import functools
 import getpass
@@ -9,21 +12,28 @@ from pathlib import Path
 from triage.ir.literals import HEX_BYTECODE_MAGIC, Literal, find_literals, replaced
 
 _ANY_HOME = re.compile(r"(?:/mnt/\w)?/(?:home|Users)/[^/\s\"':]+")
+# A scratch folder of triage's own:
+#   /tmp/triage-a1b2c3d4/tmpe5f6g7h8/
 _SCRATCH = re.compile(r"/[^\s\"']*/triage-\w{8}/tmp\w{8}/")
 _PATH = re.compile(r"(?<![\w:/.])(?:~|\.\.?)?/[^\s\"':,()]+")
+# The slash that starts an absolute path, also directly after an option such as `-I`.
 _ROOT = re.compile(r"(?:(?<=-[A-Z])|(?<![\w/.~%*}]))/(?=[^\s/])")
 _FOLDER_NAME = re.compile(r"([^/\n\0]{1,255})/")
 _FILE_NAME = re.compile(r"[^\s\"':,()/\0]{1,255}")
-# The same on any machine.
+# System folders, which are the same on any machine, and so are kept.
 _SYSTEM = re.compile(r"/(?:usr|bin|sbin|lib\w*|dev|proc|sys|etc|opt/rocm[^/]*)/")
-# Where in the compiler's source an assertion is says whose bug it is.
+# The end of a path in the compiler's source. It is kept, as it says whose assert failed.
+#   /third_party/llvm-project/llvm/include/llvm/Support/Casting.h
 _IN_SOURCE = re.compile(r"/((?:third_party|compiler|llvm|mlir)/[\w/.+-]+\.(?:cpp|h|inc))\b")
 
-# A location's file may be on another machine, where the disk cannot be asked about it.
+# The folder in an MLIR location. It may be on another machine, so the disk cannot be asked.
+#   loc("/data/models/resnet.py":12:3)
 _LOCATION_FOLDER = re.compile(r'(?<=")(?:[A-Za-z]:|~)?[/\\][^"\n]*[/\\](?=[^"\n/\\]+":\d+:\d)')
+# MLIR bytecode that is embedded in IR as a hex string, and a folder in its table of strings.
 _HEX_BYTECODE = re.compile(rf'(?<="0x){HEX_BYTECODE_MAGIC}(?:[0-9A-F]{{2}})+')
 _STORED_FOLDER = re.compile(rb"(?<=\0)/[ -~\x80-\xff]*/(?=[ -.0-~\x80-\xff]+\.\w+\0)")
 _TENSOR_FILE = re.compile(r"\.(irpa|gguf|safetensors|npy|npz|bin|pb|onnx|data)$", re.IGNORECASE)
+# These two match strings as well, so that `//` or `#` inside a string starts no comment.
 _IR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*"|(?P<comment>[ \t]*//[^\r\n]*)')
 _SCRIPT_COMMENT = re.compile(
     r""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|(?P<comment>(?:^|(?<=[;&|)])|[ \t])[ \t]*#(?!!)[^\r\n]*)""",
@@ -32,7 +42,11 @@ _SCRIPT_COMMENT = re.compile(
 _CHECK_PREFIXES = re.compile(r"check-prefix(?:es)?[= ]([\w,-]+)")
 _SPLIT_OR_DUMP = r"-----\s*$|-----// IR Dump"
 _VALUE = r"-?(?:\d[\w.+-]*(?<!\.)|nan|inf|true|false|\([^()\n]*j\))"
-# As we and `iree-run-module` write them.
+# The values in the messages of triage and `iree-run-module`. The named group is what stays.
+#   expected 0.25
+#   --input=3
+#   2xf32=1.5 2.5
+#   element at index 3 (1.5) does not match
 _RUN_VALUES = re.compile(
     rf"(?P<kept>\b(?:expected|got|by up to) )(?![\w.]*x|\w+=){_VALUE}"
     rf"|(?P<flag>--(?:input|expected_output)=)(?:{_VALUE})$"
@@ -43,8 +57,11 @@ _RUN_VALUES = re.compile(
 
 
 def scrub(text: str) -> str:
-    """The name is only replaced within paths: a user may well be called `iree` or `test`."""
-    home, name = _identity()
+    """The text without this machine's folders or the user's name.
+
+    The name is replaced only within paths, because a user may well be called `iree` or `test`.
+    """
+    home, name = _home_and_user_name()
     text = _without_local_folders(_SCRATCH.sub("", text), home)
     text = _HEX_BYTECODE.sub(_without_folders_in_bytecode, _LOCATION_FOLDER.sub("", text))
     if home:
@@ -66,7 +83,10 @@ def is_tensor_file(name: str) -> bool:
 
 
 def without_comments(ir: str) -> str:
-    """Each line keeps its number. What lit, FileCheck and `--verify-diagnostics` read stays."""
+    """The IR without its comments. Each line keeps its number.
+
+    Directives for lit, FileCheck and `--verify-diagnostics` stay, since a test needs them.
+    """
     prefixes = {"CHECK", *",".join(_CHECK_PREFIXES.findall(ir)).split(",")} - {""}
     directive = re.compile(
         rf"\s*//+\s*(?:(?:RUN|WAS):|(?:{'|'.join(prefixes)})(?:-[A-Z\d-]+)?(?:{{\w+}})?:"
@@ -78,7 +98,10 @@ def without_comments(ir: str) -> str:
 
 
 def without_quoted_comments(output: str) -> str:
-    """A diagnostic quotes a line of the input, comment and all. A path or a URL has slashes too."""
+    """A tool's output without the comments in the lines of input that it quotes.
+
+    The slashes of a path or a URL start no comment.
+    """
     return "\n".join(
         without_comments(line) if "//" in line and re.search(r"(?:^|[\s>){}])//", line) else line
         for line in output.split("\n")
@@ -90,7 +113,7 @@ def without_script_comments(script: str) -> str:
 
 
 def without_weights(text: str, posted: str = "") -> str:
-    """Any text, with an ellipsis for each constant in it that the `posted` IR does not have too."""
+    """The text with an ellipsis for each constant that may be data, unless `posted` has it too."""
 
     def is_private(literal: Literal) -> bool:
         return literal.may_reveal_data and literal.text not in posted
@@ -100,18 +123,24 @@ def without_weights(text: str, posted: str = "") -> str:
 
 
 def without_run_values(text: str) -> str:
-    """With an ellipsis for the inputs, results and errors that a run's messages quote."""
+    """The text with an ellipsis for each input, result or error that a run's messages quote."""
     return _RUN_VALUES.sub(lambda found: f"{found[found.lastgroup or 0]}…", text)
 
 
 def _without_folders_in_bytecode(found: re.Match[str]) -> str:
-    """Bytecode stores the length of each string, so a folder is written over, and not removed."""
+    """Overwrite each folder with underscores. Bytecode stores lengths, so none can be removed."""
     bytecode = bytes.fromhex(found[0])
     return _STORED_FOLDER.sub(lambda folder: b"_" * len(folder[0]), bytecode).hex().upper()
 
 
 def _without_local_folders(text: str, home: str) -> str:
-    """The disk is asked, as a folder's name may hold a space, and an ONNX node's has slashes."""
+    """Remove the folders from each absolute path that exists on this machine.
+
+    Text alone cannot tell what is a path: a folder's name may hold a space, and an ONNX node's name
+    has slashes. So from each leading slash, this follows the names for as long as they are folders
+    on the disk. A path with at most one real folder, such as the node `/tmp/Add`, counts only if
+    its file exists too. The home folder is left for `scrub`, which writes it as `~`.
+    """
     kept, done = [], 0
     for root in _ROOT.finditer(text):
         start = root.start()
@@ -135,7 +164,7 @@ def _is_folder(path: str) -> bool:
 
 
 @functools.cache
-def _identity() -> tuple[str, str]:
+def _home_and_user_name() -> tuple[str, str]:
     try:
         return str(Path.home()).rstrip("/"), getpass.getuser()
     except (KeyError, OSError, RuntimeError):  # a container whose user has no entry

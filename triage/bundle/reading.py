@@ -1,4 +1,4 @@
-"""The one reader of bundles, as folders or zips. Anyone may have made them."""
+"""Reads a bundle from a folder or a zip. A stranger may have made it, so nothing is trusted."""
 
 import base64
 import binascii
@@ -32,7 +32,12 @@ from triage.system.links import refuse_links
 from triage.system.scratch import new_scratch_dir
 from triage.system.text import read_text
 
+# A flag that names the bundle's folder itself, and so may read any side file:
+#   --iree-hal-executable-object-search-path=.
 _WHOLE_FOLDER = re.compile(r"[=,]\./?(?![\w./-])")
+# A flag of `iree-run-module` that names a file:
+#   --input=4xf32=@input-0.bin
+#   --parameters=model=weights.irpa
 _RUN_FILE = re.compile(r"(?:=[@+&*]|^--(?:parameters|executable_plugin)=(?:[^=]*=)?)(.+)")
 _GIVE_A_BUNDLE = "give the folder or the zip that `triage reduce` wrote"
 
@@ -55,7 +60,7 @@ class Bundle:
         return self.report.failure.to_failure() if self.report.failure else None
 
     def stage(self, flags: Sequence[str]) -> Path:
-        """A scratch copy of the IR and of what `flags` name, so that no tool sees the bundle."""
+        """Copy the IR and the files that `flags` name to a scratch folder, for a tool to run in."""
         here = (file.name for file in self.folder.iterdir() if not file.is_dir())
         names = sorted({*here, *self.report.private_files})
         if len(names) > limits.BUNDLE_FILES:
@@ -103,6 +108,7 @@ class Bundle:
         return folder / name
 
     def _place_of(self, name: str) -> Path:
+        """The path of a file, which is in the private folder if the reporter withheld it."""
         if name not in self.report.private_files or os.path.lexists(self.folder / name):
             return self.folder / name
         if self.private is None or not os.path.lexists(self.private / name):
@@ -122,9 +128,8 @@ def read_bundle(path: str | Path) -> Bundle:
     if repro not in report.private_files and not _is_file(folder / repro, name):
         raise TriageError(f"{name} is not a bundle: it has no {repro}", _GIVE_A_BUNDLE)
     is_zip = Path(path).is_file() and Path(path).name != REPORT
-    return Bundle(
-        name, folder, report, private_folder(Path(path).with_suffix("") if is_zip else folder)
-    )
+    private = private_folder(Path(path).with_suffix("") if is_zip else folder)
+    return Bundle(name, folder, report, private)
 
 
 def private_folder(bundle: Path) -> Path:
@@ -132,7 +137,7 @@ def private_folder(bundle: Path) -> Path:
 
 
 def read_report(path: Path) -> Report | None:
-    """The report alone, so that no more of a zip is unpacked. `None` if there is none."""
+    """The report of a folder or a zip, or `None`. Nothing else in a zip is unpacked."""
     name = str(path)
     folder = path if path.is_dir() else _unpacked(path, name, only=REPORT)
     return _parse(folder / REPORT, name) if _is_file(folder / REPORT, name) else None
@@ -160,7 +165,8 @@ def _folder_of(path: Path) -> Path:
         raise TriageError(f"{path} is neither a folder nor a zip", _GIVE_A_BUNDLE)
     folder = _unpacked(path, str(path))
     # A CI system zips an artifact again.
-    if not (folder / REPORT).exists() and len(inner := list(folder.rglob("*.zip"))) == 1:
+    inner = list(folder.rglob("*.zip"))
+    if len(inner) == 1 and not (folder / REPORT).exists():
         return _unpacked(inner[0], str(path))
     return folder
 
@@ -179,6 +185,7 @@ def _unpacked(path: Path, name: str, only: str | None = None) -> Path:
 
 
 def _is_needed(name: str, flags: Sequence[str]) -> bool:
+    """Whether a compile with these flags reads the file."""
     as_word = re.compile(rf"(?<![\w.+-]){re.escape(name)}(?![\w.+-])")
     if name == IR or any(map(as_word.search, flags)):
         return True
@@ -187,6 +194,7 @@ def _is_needed(name: str, flags: Sequence[str]) -> bool:
 
 
 def _is_file(file: Path, name: str) -> bool:
+    """Whether the file exists. A link is refused, since it could lead outside the bundle."""
     refuse_links([file], name, is_safe=lambda path: not path.is_symlink())
     return file.is_file()
 

@@ -26,13 +26,13 @@ from triage.system.inert import code_block, code_span, one_line
 # The parts that can be long are cut so that the whole stays within an issue's limit.
 _IR_CHARACTERS = ISSUE_CHARACTERS * 2 // 5
 _ERROR_LINES = 12
-_LAST_WORDS = 4
-_LISTED = 10
+_LINES_BEFORE_STACK = 4
+_MAX_LISTED_FILES = 10
 _STACK_STARTS = re.compile(r"^(?:Please report issues|PLEASE submit|Stack dump|\s*#0 )", re.M)
 
 
 def title(result: ReductionResult) -> str:
-    """Plain text: the pass, the kind, the op and the cause."""
+    """The issue's title as plain text: the pass, the kind, the op and the cause."""
     failure = result.failure
     if failure is None:
         spec = result.symptom.spec()
@@ -42,13 +42,17 @@ def title(result: ReductionResult) -> str:
     if failure.kind is Kind.LEGALIZATION:  # the message may blame a constant for the op at fault
         cause = failure.signature.partition(": ")[2]
     where = f"[{failure.pass_name}] " if failure.pass_name else ""
-    names_op = failure.kind is Kind.LEGALIZATION and "(onnx." in cause
-    op = f" on {result.op}" if result.op and result.op not in cause[:80] and not names_op else ""
+    names_onnx_op = failure.kind is Kind.LEGALIZATION and "(onnx." in cause
+    adds_op = result.op and result.op not in cause[:80] and not names_onnx_op
+    op = f" on {result.op}" if adds_op else ""
     return one_line(f"{where}{failure.kind.value}{op}: {cause}", 200)
 
 
 def sizes(result: ReductionResult) -> str:
-    """The ops before and after. The compiler's own IR can have more than all of the input."""
+    """The counts of ops, as in `46 ops to 25`.
+
+    IR that the compiler dumped can have more ops than the whole input, so it is named as such.
+    """
     dumped = result.fields.get("dumped")
     after = f"a {dumped} of {result.ops_after} ops" if dumped else result.ops_after
     return f"{result.ops_before} ops to {after}"
@@ -69,6 +73,10 @@ def readme(
     too_big: list[str],
     binary: list[str],
 ) -> str:
+    """The bundle's README, which is also the text of the issue.
+
+    `too_big` and `binary` are those of the `files` that a gist cannot take.
+    """
     sections = {
         "What happened?": _what_happened(result, output),
         "Steps to reproduce your issue": _steps(result),
@@ -77,7 +85,7 @@ def readme(
         "Additional context": [
             *_context(result),
             _table(result, files),
-            *_no_gist(too_big, binary),
+            *_why_no_gist(too_big, binary),
         ],
     }
     paragraphs = [f"# {code_span(title(result))}"]
@@ -108,15 +116,16 @@ def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator
     where = f" in the pass {code_span(failure.pass_name)}" if failure.pass_name else ""
     what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
     is_slow = failure.kind is Kind.SLOW_COMPILE
-    does = "is slow" if is_slow else f"fails{where}"
-    if not result.confirmed:
-        does = "was earlier seen to " + ("be slow" if is_slow else f"fail{where}")
+    if result.confirmed:
+        does = "is slow" if is_slow else f"fails{where}"
+    else:
+        does = "was earlier seen to be slow" if is_slow else f"was earlier seen to fail{where}"
     said = f"{what} {does}. The kind of failure is `{failure.kind.value}`."
     # Advice on the import names a cause, which the kind's usual one would contradict.
     yield said if result.fields.get("advice") else f"{said} {meaning(failure)}"
     lines = [failure.message, *(f"  at {frame}" for frame in failure.frames)]
     if failure.kind is Kind.CRASH:
-        lines[:0] = [line for line in _last_words(output) if line not in failure.message]
+        lines[:0] = [line for line in _lines_before_stack(output) if line not in failure.message]
     yield code_block("\n".join(one_line(line, 600) for line in lines[:_ERROR_LINES]), "text")
     if failure.kind is Kind.HANG:
         yield (
@@ -127,11 +136,11 @@ def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator
         yield f"It was stopped at {result.limits.memory >> 20} MiB."
 
 
-def _last_words(output: str) -> list[str]:
-    """What the compiler said before it died often names the cause, where the signal does not."""
+def _lines_before_stack(output: str) -> list[str]:
+    """What the compiler printed just before it crashed, which often names the cause."""
     stack = _STACK_STARTS.search(output)
     said = output[: stack.start()].splitlines() if stack else []
-    return [line for line in said if line.strip()][-_LAST_WORDS:]
+    return [line for line in said if line.strip()][-_LINES_BEFORE_STACK:]
 
 
 def _steps(result: ReductionResult) -> Iterator[str]:
@@ -141,9 +150,11 @@ def _steps(result: ReductionResult) -> Iterator[str]:
     if repro.ir.size <= _IR_CHARACTERS:
         yield f"Without its weights, `{file}` is:" if is_private else f"Save this as `{file}`:"
         yield code_block(packed.relocated(repro.ir.text()), "mlir" if file == IR else "text")
+    elif is_private:
+        yield f"`{file}` is too long to show here."
     else:
-        yield f"`{file}` is too long to show here{'' if is_private else '; it is in the bundle'}."
-    for name in packed.encoded[:_LISTED]:
+        yield f"`{file}` is too long to show here; it is in the bundle."
+    for name in packed.encoded[:_MAX_LISTED_FILES]:
         yield f"Decode {code_span(name + '.base64')} with `base64 -d`; `repro.sh` does so itself."
     yield "Run:"
     yield code_block(commands(result)[:6000], "sh")
@@ -199,8 +210,8 @@ def _table(result: ReductionResult, files: Collection[str]) -> str:
     return "\n".join(rows)
 
 
-def _no_gist(too_big: list[str], binary: list[str]) -> Iterator[str]:
-    listed = ", ".join(map(code_span, (too_big or binary)[:_LISTED]))
+def _why_no_gist(too_big: list[str], binary: list[str]) -> Iterator[str]:
+    listed = ", ".join(map(code_span, (too_big or binary)[:_MAX_LISTED_FILES]))
     if too_big:
         yield f"This bundle is too big for a gist, because of {listed}. Use the zip."
     elif binary:
@@ -208,13 +219,13 @@ def _no_gist(too_big: list[str], binary: list[str]) -> Iterator[str]:
 
 
 def gist_command(bundle: Path, names: Collection[str]) -> str:
-    """The folder may hold the user's own files too, so ours are named one by one."""
+    """The command that posts these files. It names each, as the folder may hold others too."""
     folder = f"./{bundle}" if str(bundle).startswith("-") else str(bundle)
     return shlex.join(["gh", "gist", "create", *(f"{folder}/{name}" for name in names)])
 
 
-def issue_link(result: ReductionResult, clear: Callable[[str], str]) -> str:
-    """The keys are the ids of the fields in IREE's bug report form."""
+def issue_link(result: ReductionResult, redact: Callable[[str], str]) -> str:
+    """A link that opens IREE's bug report form, with as many fields filled in as fit."""
     failure = result.failure
     fields = {
         "template": "bug_report.yml",
@@ -224,8 +235,8 @@ def issue_link(result: ReductionResult, clear: Callable[[str], str]) -> str:
         "reproducing": code_block(commands(result)),
     }
     while True:
-        query = urlencode({key: clear(text) for key, text in fields.items()})
+        query = urlencode({key: redact(text) for key, text in fields.items()})
         link = f"{TRACKERS['IREE']}/new?{query}"
         if len(link) <= URL_CHARACTERS:
             return link
-        fields.popitem()
+        fields.popitem()  # the last field is the least important

@@ -135,8 +135,8 @@ class Report(_Versions, frozen=True):
     groups: tuple[DispatchGroup, ...] = ()
     other_failures: tuple[OtherFailure, ...] = ()
     workarounds: tuple[tuple[str, ...], ...] | None = None
-    # The folder
     run: dict[str, Any] | None = None
+    # The folder
     include_data: bool = False
     real_values: tuple[str, ...] = ()
     private_files: tuple[str, ...] = ()

@@ -10,8 +10,8 @@ from triage.frontends.run_values import IGNORED
 from triage.numerics import tensors
 from triage.numerics.tensors import Tensor, ValueType
 
-# A number takes about this many characters.
-_MOST_SPELLED = GIST_FILE_BYTES // 14
+# A number takes about 14 characters, and the file must fit a gist.
+_MAX_NUMBERS_AS_TEXT = GIST_FILE_BYTES // 14
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,14 @@ class Call:
 
 
 def write_call(call: Call, *, as_text: bool) -> tuple[str, dict[str, bytes]]:
-    """The flags, and the raw files that they name. A gist takes none of those."""
+    """The text of `run.flags`, and the binary files that it names.
+
+    With `as_text`, values are written into the flags where they fit, as a gist takes no binary
+    file.
+    """
     files: dict[str, bytes] = {}
     values = [tensor for tensor in (*call.inputs, *call.expected) if tensor is not None]
-    is_short = sum(tensor.size for tensor in values if _varies(tensor)) <= _MOST_SPELLED
+    is_short = sum(tensor.size for tensor in values if _varies(tensor)) <= _MAX_NUMBERS_AS_TEXT
 
     def spell(name: str, slot: ValueType, tensor: Tensor, type: str) -> str:
         if slot.is_scalar:
@@ -66,16 +70,17 @@ def write_call(call: Call, *, as_text: bool) -> tuple[str, dict[str, bytes]]:
 
 
 def _varies(tensor: Tensor) -> bool:
+    """Whether any two elements differ in their bits."""
     return tensor.tobytes() != tensor.reshape(-1)[:1].tobytes() * tensor.size
 
 
 def _spell_elements(tensor: Tensor) -> str:
-    """The runtime reads the types that it cannot print as bytes, in hexadecimal."""
+    """The elements as the runtime reads them: numbers, or for some types, bytes in hex."""
     if tensors.is_packed(tensor.dtype):
         return tensors.to_bytes(tensor).hex(",")
     flat = np.ascontiguousarray(tensor).reshape(-1)
     if tensor.dtype.kind in "bc":
         return ",".join(element.tobytes().hex() for element in flat)
-    return ",".join(
-        map(tensors.spell_number, flat if _varies(tensor) or flat.size <= 4 else flat[:1])
-    )
+    if flat.size > 4 and not _varies(tensor):
+        flat = flat[:1]  # the runtime repeats a single value
+    return ",".join(map(tensors.spell_number, flat))

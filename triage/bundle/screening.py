@@ -1,4 +1,4 @@
-"""Refuses a bundle that would make the compiler reach outside its scratch folder."""
+"""Refuses a stranger's bundle that would make a tool reach outside its scratch folder."""
 
 import re
 from collections.abc import Iterable
@@ -18,8 +18,9 @@ from triage.system.scratch import scratch_dir
 
 _OWN_RISK = "if you trust the bundle, pass that flag yourself after `--`"
 _READ_IT_FIRST = "if you trust the bundle, read its repro.sh and run that yourself"
-# Parameters, bitcode, objects and SPIR-V. None of them can be taken for MLIR.
-_DATA = (b"IRPA", b"GGUF", b"BC\xc0\xde", b"\x7fELF", b"\x03\x02\x23\x07")
+# How parameters, bitcode, objects and SPIR-V begin. None of them can be taken for MLIR.
+_DATA_MAGIC = (b"IRPA", b"GGUF", b"BC\xc0\xde", b"\x7fELF", b"\x03\x02\x23\x07")
+# A string in IR. A line number after it shows it to be the file of a location.
 _STRING = re.compile(rb'"([^"\\\n]*(?:\\.[^"\\\n]*)*)"(:\d)?')
 # IR in which a string can be a pass's options, or a file to read or write.
 _TAKES_PATHS = re.compile(
@@ -30,7 +31,10 @@ _RUN_FLAG = re.compile(rf"device|function|input|expected_\w+|equality_mode|{RUN_
 
 
 def screen_run_flags(flags: Iterable[str], name: str) -> Flags:
-    """Those to pass on. Where the reporter's machine keeps a driver says nothing of this one."""
+    """The flags of `run.flags` to pass on. Any that is not known to be harmless is refused.
+
+    Paths of drivers are dropped, since they are those of the reporter's machine.
+    """
     kept = []
     for flag in flags:
         if not _RUN_FLAG.fullmatch(flag_name(flag)):
@@ -45,6 +49,7 @@ def screen_run_flags(flags: Iterable[str], name: str) -> Flags:
 
 
 def screen_flags(flags: Iterable[str], name: str) -> None:
+    """Refuse a compiler flag that runs other code, or names a path outside the bundle."""
     for flag in flags:
         reason = safety.hazard(flag)
         if flag.startswith("@"):
@@ -58,6 +63,7 @@ def screen_flags(flags: Iterable[str], name: str) -> None:
 
 
 def screen_env(env: Iterable[tuple[str, str]], name: str) -> None:
+    """Refuse an environment variable that could load or run other code."""
     for variable, value in env:
         if not safety.is_harmless_variable(variable, value):
             raise TriageError(
@@ -67,9 +73,9 @@ def screen_env(env: Iterable[tuple[str, str]], name: str) -> None:
 
 
 def screen_files(case: Case, name: str) -> None:
-    """Look through the IR and the side files: a transform script or an attribute can run passes."""
+    """Refuse IR or a side file that names such a pass or path, as a transform script can."""
     for file in sorted(case.folder.iterdir()):
-        if read_start(file).startswith(_DATA):
+        if read_start(file).startswith(_DATA_MAGIC):
             continue
         where = f"{file.name} in {name}"
         written = _content(file, where)
@@ -81,7 +87,8 @@ def screen_files(case: Case, name: str) -> None:
             parsed = print_to(printer, folder, *GENERIC, *elide_larger_than(16)).succeeded
             parsed = parsed and (folder / OUTPUT_NAME).exists()
             printed = _content(folder / OUTPUT_NAME, where) if parsed else None
-        if reason := _ir_hazard(printed) if printed is not None else _unparsed_hazard(written):
+        reason = _unparsed_hazard(written) if printed is None else _ir_hazard(printed)
+        if reason:
             raise TriageError(f"{where} {reason}", _READ_IT_FIRST)
 
 
@@ -92,6 +99,7 @@ def _content(file: Path, where: str) -> bytes:
 
 
 def _ir_hazard(printed: bytes) -> str | None:
+    """Why IR in generic form is unsafe to compile, or `None`."""
     takes_paths = _TAKES_PATHS.search(printed.decode(errors="replace"))
     for literal, is_location in dict.fromkeys(_STRING.findall(printed)):
         if is_location:
@@ -106,7 +114,10 @@ def _ir_hazard(printed: bytes) -> str | None:
 
 
 def _unparsed_hazard(written: bytes) -> str | None:
-    """The compile may parse what the print did not, as when it does not verify a library."""
+    """Why a file that does not parse is unsafe, or `None`.
+
+    The compile may still parse it, as it does not verify a library. So its raw text is searched.
+    """
     text = unescape(written).decode(errors="replace")
     if found := safety.PASS_THAT_RUNS_PROGRAM.search(text) or _TAKES_PATHS.search(text):
         return f"holds {found[0]} and does not parse, so it cannot be checked"

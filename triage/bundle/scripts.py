@@ -13,9 +13,11 @@ RUNTIME = "iree-run-module"
 MODULE = "repro.vmfb"
 _FIND_BUNDLE = 'here=$(CDPATH= cd -- "$(dirname -- "$0")" && pwd) || exit'
 _MAKE_SCRATCH = ["side=$(mktemp -d) || exit", "trap 'rm -rf \"$side\"' EXIT"]
-# Linux starts no program with a longer word than 128 KiB.
-_LONGEST_WORD = 30_000
-_CANNOT_TEST = 125  # as `git bisect run` takes it
+# Linux refuses an argument of more than 128 KiB, and a character takes up to 4 bytes. A longer flag
+# goes through a flag file.
+_MAX_ARGUMENT_CHARACTERS = 30_000
+# `git bisect run` skips a commit on this status.
+_CANNOT_TEST_STATUS = 125
 
 
 def variable_for(tool: str) -> str:
@@ -31,13 +33,17 @@ def command_line(packed: Packed, file: str, output: str = "/dev/null") -> str:
 
 
 def with_run_line(text: str, packed: Packed) -> str:
+    """The IR under a `// RUN:` line with the command, in the form that lit reads."""
     flags = [flag.replace("%", "%%").replace(HERE, "%S/") for flag in packed.flags]
     line = printable(shlex.join([packed.tool, "%s", *flags, "-o", "/dev/null"])).replace("\n", " ")
     return f"// RUN: {line}\n{packed.relocated(text)}"
 
 
 def script(packed: Packed, file: str, *, runs: bool = False) -> str:
-    """It writes nothing outside a temporary folder. One that `runs` goes on to run the module."""
+    """A POSIX shell script that runs the command on `file`, from any directory.
+
+    It writes nothing outside a temporary folder. If it `runs`, it goes on to run the module.
+    """
     variables = " and ".join(map(variable_for, [packed.tool, RUNTIME] if runs else [packed.tool]))
     lines = [
         "#!/bin/sh",
@@ -45,7 +51,7 @@ def script(packed: Packed, file: str, *, runs: bool = False) -> str:
         _FIND_BUNDLE,
         *(f"export {name}={shlex.quote(value)}" for name, value in packed.env.items()),
     ]
-    long = Flags(f for f in packed.flags if len(f) > _LONGEST_WORD and HERE not in f)
+    long = Flags(f for f in packed.flags if len(f) > _MAX_ARGUMENT_CHARACTERS and HERE not in f)
     needs_scratch = runs or long or packed.encoded
     if needs_scratch:
         lines += _MAKE_SCRATCH
@@ -56,7 +62,9 @@ def script(packed: Packed, file: str, *, runs: bool = False) -> str:
     if long:
         lines.append(f'printf %s {shlex.quote(long.as_flag_file())} >"$side"/.flags || exit')
         words.append('@"$side"/.flags')
-    start = f'{"" if needs_scratch else "exec "}{_program(packed.tool)} "$here"/{file}'
+    start = f'{_program(packed.tool)} "$here"/{file}'
+    if not needs_scratch:  # otherwise the shell must stay, to remove the temporary folder
+        start = f"exec {start}"
     output = f'-o "$side"/{MODULE} || exit' if runs else "-o /dev/null"
     lines.append(" \\\n  ".join([start, *words, output]))
     if runs:  # the flag file names its inputs from the bundle's folder
@@ -66,13 +74,14 @@ def script(packed: Packed, file: str, *, runs: bool = False) -> str:
 
 
 def with_private_lookup(text: str, private: Collection[str]) -> str:
-    """A script that reads the `private` files from beside the bundle, unless they were moved in."""
+    """The script, changed to find the `private` files in the bundle or else beside it."""
     used = []
     for name in private:
         text, count = re.subn(rf'"\$here"(?=/{re.escape(name)}(?![\w.-]))', '"$private"', text)
         if name == RUN_FLAGS and f"--flagfile={name}" in text:
             text, count = text.replace('cd -- "$here"', 'cd -- "$private"'), 1
-        used += [name] * bool(count)
+        if count:
+            used.append(name)
     if not used:
         return text
     lines = [
@@ -80,7 +89,7 @@ def with_private_lookup(text: str, private: Collection[str]) -> str:
         f'private=$here; [ -e "$here"/{used[0]} ] || private=$here{PRIVATE_SUFFIX}',
         f'if [ ! -e "$private"/{used[0]} ]; then',
         f'  echo "{used[0]} holds private data, and is not in this bundle: ask the reporter" >&2',
-        f"  exit {_CANNOT_TEST}",
+        f"  exit {_CANNOT_TEST_STATUS}",
         "fi",
     ]
     return text.replace(_FIND_BUNDLE, "\n".join(lines), 1)
@@ -91,6 +100,7 @@ def _program(tool: str) -> str:
 
 
 def _decoding(packed: Packed) -> Iterator[str]:
+    """Lines that gather the side files in the temporary folder, decoding those in base64."""
     encoded = packed.encoded
     for name in packed.files:
         quoted = shlex.quote(name)

@@ -1,4 +1,8 @@
-"""Gives the files that a compile reads their names in a flat bundle, and points flags at them."""
+"""Puts side files into a bundle, and points the flags at them.
+
+A side file is one that a compile reads besides its input, such as a tuning spec or an object file.
+A bundle is flat, so each needs a name of its own there.
+"""
 
 import os
 import re
@@ -17,8 +21,9 @@ from triage.compiler.flags import confine_outputs, map_side_files
 HERE = "\0"
 _FIND_OBJECTS = f"--iree-hal-executable-object-search-path={HERE}."
 _INPUT_TYPES = ("mlir", "mlirbc", "bc", "ll", "o", "a", "so", "hsaco", "co", "ptx", "cubin", "spv")
-_LONGEST_NAME = 100
-_POSTABLE = re.compile(
+_MAX_NAME_CHARACTERS = 100
+# The name of an environment variable that does not look as if it holds a secret.
+_POSTABLE_VARIABLE = re.compile(
     r"(?!\w*(TOKEN|KEY|SECRET|PASSW|CRED|AUTH|PROXY))[A-Za-z_]\w*", re.IGNORECASE
 )
 
@@ -38,14 +43,16 @@ class Packed:
     objects: Mapping[str, str] = field(default_factory=dict)
 
     def flags_in(self, folder: str) -> tuple[str, ...]:
-        """With `folder` empty or ending in a slash."""
+        """The flags for side files that are in `folder`, which is empty or ends in a slash."""
         return tuple(flag.replace(HERE, folder) for flag in self.flags)
 
     @cached_property
     def encoded(self) -> list[str]:
+        """The names of the side files that the bundle holds in base64."""
         return [name for name, path in self.files.items() if needs_encoding(path)]
 
     def relocated(self, ir: str) -> str:
+        """The IR, with the paths of its object files changed to their names in the bundle."""
         for path, name in self.objects.items():
             ir = ir.replace(f'path = "{path}"', f'path = "{name}"')
         return ir
@@ -54,7 +61,7 @@ class Packed:
 class SideFiles:
     """The side files of one bundle. A file keeps its name in every command, and no two share one.
 
-    `is_taken` tells of names that the user's own files have in the bundle's folder.
+    `is_taken` says whether one of the user's own files in the bundle's folder has a name.
     """
 
     def __init__(self, is_taken: Callable[[str], bool] = lambda name: False) -> None:
@@ -63,19 +70,21 @@ class SideFiles:
         self._lock = threading.Lock()
 
     def pack(self, case: Case) -> Packed:
+        """The case's command for the bundle. The files that it reads are added to `files`."""
         used: dict[str, Path] = {}
         folder = case.folder.absolute()
         with self._lock:
             flags = map_side_files(
-                confine_outputs(case.flags), folder, lambda path: self._respell(path, used)
+                confine_outputs(case.flags), folder, lambda path: self._path_in_bundle(path, used)
             )
             named = [path for path in case.objects if os.fsencode(path) in case.ir.start()]
             objects = {path: self._name(folder / path, used) for path in named}
         search = [_FIND_OBJECTS] if objects and _FIND_OBJECTS not in flags else []
-        env = {name: scrub(value) for name, value in case.env if _POSTABLE.fullmatch(name)}
+        env = {name: scrub(value) for name, value in case.env if _POSTABLE_VARIABLE.fullmatch(name)}
         return Packed(case.tool, (*map(scrub, flags), *search), env, used, objects)
 
-    def _respell(self, path: Path, used: dict[str, Path]) -> str:
+    def _path_in_bundle(self, path: Path, used: dict[str, Path]) -> str:
+        """What a flag says in place of `path`. The files behind it are added to `used`."""
         if not path.is_dir():
             return path.name if _is_program(path) else HERE + self._name(path, used)
         # These are found by name, so they cannot be given others.
@@ -88,9 +97,9 @@ class SideFiles:
         return f"{HERE}."
 
     def _name(self, path: Path, used: dict[str, Path]) -> str:
-        """A plain one, which a shell and a zip take as it is."""
+        """Give the file a free name that is safe in a shell and in a zip."""
         name = re.sub(r"[^\w.-]", "_", private_name(path.name), flags=re.ASCII)
-        name = name[-_LONGEST_NAME:].removesuffix(".base64").lstrip(".-") or "file"
+        name = name[-_MAX_NAME_CHARACTERS:].removesuffix(".base64").lstrip(".-") or "file"
         while not self._is_free(name, path):
             name = f"side-{name}"
         used[name] = self.files[name] = path
@@ -103,6 +112,7 @@ class SideFiles:
 
 
 def is_text(path: Path) -> bool:
+    """Whether a gist takes the file: it is UTF-8 text, and not blank."""
     try:
         text = path.read_text("utf-8")
     except UnicodeDecodeError:
@@ -111,15 +121,15 @@ def is_text(path: Path) -> bool:
 
 
 def needs_encoding(path: Path) -> bool:
-    """A binary file that is small enough to go into a gist as base64."""
+    """Whether the file is binary, and small enough for a gist as base64, which adds a third."""
     return path.stat().st_size <= GIST_FILE_BYTES * 0.7 and not is_text(path)
 
 
 def _is_compiler_input(file: Path) -> bool:
-    """A search folder may hold anything else of the user's too."""
+    """Whether a file in a search folder is for the compiler. Others there are the user's."""
     return file.is_file() and file.suffix[1:] in _INPUT_TYPES
 
 
 def _is_program(path: Path) -> bool:
-    """A linker or the like, which the reader has their own copy of."""
+    """Whether the file is a linker or the like, of which the reader has their own copy."""
     return os.access(path, os.X_OK) and (not path.suffix or path.suffix[1:] in ("lld", "exe"))

@@ -13,7 +13,8 @@ _FRAME_FORMS = (
     rf"frame #{_NUMBER}: (?:{_ADDRESS} )?(?P<module>[^\s`]+)`?(?P<rest>.*)",
     # LLVM with a symbolizer, sanitizers, gdb: #4 0x00007f3c1a2b4c5d mlir::Pass::run() Pass.cpp:12
     rf"(?<!\S)#{_NUMBER} +{_ADDRESS}(?: +in\b)?(?P<rest>.*)",
-    # gdb, for the innermost and for inlined frames; ThreadSanitizer: #0  raise (sig=6) at raise.c:50
+    # gdb, for the innermost and for inlined frames; ThreadSanitizer:
+    #   #0  raise (sig=6) at raise.c:50
     rf"^#{_NUMBER}  ?(?P<rest><signal handler called>|[\w:]+ \((?:\w+=|\)).*|.*::\w.*[(:].*)",
     # LLVM without a symbolizer, macOS crash reports: 4  libIREECompiler.so 0x00007f3c1a2b4c5d
     rf"(?<!\S){_NUMBER}\s+(?P<module>\S+)\s+0x(?P<address>[0-9a-f]{{8,16}})(?P<rest>(?: .*)?)$",

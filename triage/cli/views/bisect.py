@@ -19,11 +19,11 @@ from triage.symptoms.symptom import Verdict
 from triage.system.inert import one_line
 
 _STYLES = {Verdict.SAME: "bold red", Verdict.PASSES: "bold green", Verdict.OTHER: "bold yellow"}
-_MOST_OTHERS = 3
+_MAX_OTHER_FAILURES = 3
 
 
 def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
-    """`options` are those of this run that `triage reduce` needs as well."""
+    """Show a search of flags. `options` are those that the next command needs as well."""
     if report.failure:
         terminal.show_failure(report.failure)
     if report.values:
@@ -42,6 +42,7 @@ def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
 
 
 def show_version_report(report: VersionReport, case: Case) -> None:
+    """Show each version's outcome, and where the failure began or ended."""
     if failure := report.trials.symptom.failure:
         terminal.show_failure(failure)
         line("seen on", str(report.source))
@@ -68,6 +69,7 @@ def show_version_report(report: VersionReport, case: Case) -> None:
 
 
 def _show_renames(report: VersionReport, case: Case) -> None:
+    """Say which flags were passed under another name to which versions."""
     renames: dict[tuple[str, str], list[str]] = {}
     for tried in report.in_order:
         for given, used in zip(case.flags, (tried.case or case).flags, strict=True):
@@ -87,12 +89,13 @@ def _show_change(change: VersionBoundary, older: str, newer: str) -> None:
 
 
 def _show_values(result: ValueResult, trials: TrialCache) -> None:
+    """Show a search of one flag's values. Of a range, show only where the outcome changes."""
     values, changes = result.values, result.boundaries
     edges = {at for change in changes for at in (change.passes, change.fails)}
     for at, (trial, verdict) in result.tried.items():
         inside = any(at in change.between for change in changes)
         if values.choices or not edges or at in edges or inside:
-            text = values.spelled(at) + _why(trial, verdict)
+            text = values.spelled(at) + _other_failure(trial, verdict)
             line(trials.word_for(verdict), text, _STYLES[verdict])
 
 
@@ -101,7 +104,7 @@ def _show_culprits(report: FlagReport) -> None:
     if report.interrupted and report.culprits:
         line("so far", shlex.join(report.culprits))
     elif causes:
-        line("culprit" + "s" * (len(causes) > 1), shlex.join(causes), "bold red")
+        line("culprits" if len(causes) > 1 else "culprit", shlex.join(causes), "bold red")
     elif report.needed:
         line("culprits", "none: the input fails with just the flags on the `needs` line")
     elif not report.fixes and not report.interrupted:
@@ -136,17 +139,18 @@ def _show_workarounds(report: FlagReport) -> None:
 
 
 def _show_others(report: FlagReport) -> None:
-    """That a compile fails without its target flags is no news."""
+    """Show the different failures that came up, but not those caused by a missing target flag."""
     setup = set(filter(is_setup, report.searched))
     others = [(case, found) for case, found in report.other_failures if setup <= set(case.flags)]
-    for case, failure in others[:_MOST_OTHERS]:
+    for case, failure in others[:_MAX_OTHER_FAILURES]:
         line("other", one_line(report.trials.labels[case]), _STYLES[Verdict.OTHER])
         line("", _summary(failure))
-    if len(others) > _MOST_OTHERS:
-        line("other", f"and {len(others) - _MOST_OTHERS} more, which --json lists")
+    if len(others) > _MAX_OTHER_FAILURES:
+        line("other", f"and {len(others) - _MAX_OTHER_FAILURES} more, which --json lists")
 
 
 def _reduce_command(report: FlagReport, case: Case, options: Sequence[str]) -> str:
+    """The `triage reduce` command for the case, without the flags that proved harmless."""
     # Target flags stay even if it fails without them, or the case would not compile once fixed.
     harmless = set(report.searched) - set(report.culprits)
     kept = [flag for flag in case.flags if is_setup(flag) or flag not in harmless]
@@ -159,7 +163,7 @@ def _outcome(failure: Failure | None, verdict: Verdict, trials: TrialCache) -> s
     return trials.word_for(verdict)
 
 
-def _why(trial: Trial, verdict: Verdict) -> str:
+def _other_failure(trial: Trial, verdict: Verdict) -> str:
     return f" ({_summary(trial.failure)})" if trial.failure and verdict is Verdict.OTHER else ""
 
 

@@ -1,4 +1,4 @@
-"""The matrix on a terminal."""
+"""What `triage matrix` prints: the table of cells, the groups of failures, and the changes."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -13,9 +13,10 @@ from triage.commands.matrix.results import CellResult, Group
 from triage.frontends.models import is_model_name
 from triage.system.inert import one_line
 
-_ALL_ROWS_UP_TO = 50
-_CELLS_OF_A_GROUP = 5
-_FOR_COMPILING = ("--compiler=", "--timeout=", "--memory-limit=")
+# A longer table would not fit a screen, so it shows only the rows with something to report.
+_MAX_FULL_TABLE_ROWS = 50
+_MAX_LISTED_NAMES = 5
+_COMPILE_OPTIONS = ("--compiler=", "--timeout=", "--memory-limit=")
 _STYLES = {
     "ok": "green",
     "agrees": "green",
@@ -31,7 +32,7 @@ _STYLES = {
 
 
 def show(report: Report, options: Sequence[str] = ()) -> None:
-    """`options` are those of this run that the next command needs as well."""
+    """Show the report. `options` are those of this run that the next command needs as well."""
     matrix = report.matrix
     lines = [Text(report.headline, "bold green" if report.passed else "bold red"), Text()]
     lines += _table(report)
@@ -40,6 +41,18 @@ def show(report: Report, options: Sequence[str] = ()) -> None:
     else:
         for group in matrix.groups:
             lines += [Text(), *_group(group, report)]
+    lines += _remarks(report)
+    terminal.out.print(Text("\n").join(lines))
+    if matrix.interrupted and not matrix.plan.runs_programs:
+        terminal.show_next("run the same command again to resume")
+    elif matrix.groups and not report.bundles:
+        terminal.show_next(_next_command(matrix.groups, options).replace("\n", "\\n"))
+
+
+def _remarks(report: Report) -> list[Text]:
+    """The lines below the failures: unmet expectations, doubts, and changes from the baseline."""
+    matrix = report.matrix
+    lines: list[Text] = []
     listed = [("unmet", r, "; ".join(r.unmet)) for r in matrix.unmet if not report.change(r)]
     for result in matrix.results:
         if result.doubt and not report.change(result):
@@ -57,28 +70,27 @@ def show(report: Report, options: Sequence[str] = ()) -> None:
         text = f"the baseline has {counted(len(missing), 'cell')} that this matrix lacks"
         lines.append(terminal.labelled("missing", text))
     if raised := {r.cell.input: None for r in matrix.results if r.measurement.raised_to}:
-        text = f"the opset was raised for {counted(len(raised), 'model')}: {_some(list(raised))}"
+        text = f"raised for {counted(len(raised), 'model')}: {_first_names(list(raised))}"
         lines.append(terminal.labelled("opset", text))
-    terminal.out.print(Text("\n").join(lines))
-    if matrix.interrupted and not matrix.plan.runs_programs:
-        terminal.show_next("run the same command again to resume")
-    elif matrix.groups and not report.bundles:
-        terminal.show_next(_next_command(matrix.groups, options).replace("\n", "\\n"))
+    return lines
 
 
 def _next_command(groups: Sequence[Group], options: Sequence[str]) -> str:
+    """The command that reduces the first bug, or if there is none, checks an invalid input."""
     bugs = [group for group in groups if group.failure.kind is not Kind.INVALID_INPUT]
     result = (bugs or groups)[0].smallest
-    words = ["reduce", *["--all"] * (len(result.blockers) > 1)] if bugs else ["check"]
+    words = ["reduce"] if bugs else ["check"]
+    if bugs and len(result.blockers) > 1:
+        words.append("--all")
     if bugs and result.measurement.run is None:  # it never ran
-        options = [word for word in options if word.startswith(_FOR_COMPILING)]
+        options = [word for word in options if word.startswith(_COMPILE_OPTIONS)]
     return shlex.join(["triage", *words, *options, *result.cell.arguments])
 
 
 def _table(report: Report) -> list[Text]:
     matrix = report.matrix
     rows = matrix.rows
-    if len(rows) > _ALL_ROWS_UP_TO:
+    if len(rows) > _MAX_FULL_TABLE_ROWS:
         rows = {name: row for name, row in rows.items() if report.is_notable(row)}
     short = below_common_folder(matrix.rows)
     names = [Text("input", "bold"), *(Text(one_line(short[name])) for name in rows), Text("total")]
@@ -121,7 +133,7 @@ def _aligned(column: list[Text]) -> list[Text]:
 
 
 def _ranking(report: Report) -> Iterator[Text]:
-    """What to fix first: for each blocker, the models that it stops, and those it stops alone."""
+    """For each blocker, how many models it stops, and of how many it is the only blocker."""
     short = below_common_folder(report.matrix.rows)
     yield Text("stops  alone  blocker", "bold")
     for group in report.matrix.groups:
@@ -129,14 +141,15 @@ def _ranking(report: Report) -> Iterator[Text]:
         is_unusable = group.failure.kind is Kind.INVALID_INPUT and not group.ops
         yield Text(counts + one_line(group.failure.message if is_unusable else group.title))
         indent = " " * len(counts)
-        yield Text(indent + _some([short[name] for name in group.inputs]), "dim")
+        yield Text(indent + _first_names([short[name] for name in group.inputs]), "dim")
         if bundled := report.bundles.get(group.key):
             yield Text(f"{indent}bundle: {one_line(str(bundled))}")
 
 
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _CELLS_OF_A_GROUP
-    return one_line(", ".join(names[:_CELLS_OF_A_GROUP]), 1000) + f" and {more} more" * (more > 0)
+def _first_names(names: Sequence[str]) -> str:
+    more = len(names) - _MAX_LISTED_NAMES
+    listed = one_line(", ".join(names[:_MAX_LISTED_NAMES]), 1000)
+    return f"{listed} and {more} more" if more > 0 else listed
 
 
 def _group(group: Group, report: Report) -> Iterator[Text]:
@@ -146,10 +159,10 @@ def _group(group: Group, report: Report) -> Iterator[Text]:
         yield terminal.labelled("pass", one_line(failure.pass_name))
     if group.ops:
         yield terminal.labelled("op", one_line(", ".join(group.ops)))
-    for index, result in enumerate(results[:_CELLS_OF_A_GROUP]):
+    for index, result in enumerate(results[:_MAX_LISTED_NAMES]):
         label = "" if index else counted(len(results), "cell")
         yield terminal.labelled(label, one_line(result.label))
-    if len(results) > _CELLS_OF_A_GROUP:
-        yield terminal.labelled("", f"and {len(results) - _CELLS_OF_A_GROUP} more")
+    if len(results) > _MAX_LISTED_NAMES:
+        yield terminal.labelled("", f"and {len(results) - _MAX_LISTED_NAMES} more")
     if bundled := report.bundles.get(group.key):
         yield terminal.labelled("bundle", one_line(str(bundled)))

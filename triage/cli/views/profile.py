@@ -8,9 +8,10 @@ from triage.cli import terminal
 from triage.commands.profile import Profile, slowest_first
 from triage.system.inert import one_line
 
-_ROWS = 5
-_BAR = 20
-_LEAST_SECONDS = 0.005
+_MAX_ROWS = 5
+_BAR_CHARACTERS = 20
+# A shorter time would be printed as 0.00 s.
+_MIN_SECONDS = 0.005
 
 
 def show_profile(profile: Profile) -> None:
@@ -34,9 +35,8 @@ def show_profile(profile: Profile) -> None:
 
 
 def _show_times(title: str, times: Sequence[tuple[str, float]], total: float) -> None:
-    for at, (name, seconds) in enumerate(
-        each for each in times[:_ROWS] if each[1] >= _LEAST_SECONDS
-    ):
+    shown = [(name, seconds) for name, seconds in times[:_MAX_ROWS] if seconds >= _MIN_SECONDS]
+    for at, (name, seconds) in enumerate(shown):
         if at == 0:
             terminal.out.print()
         share = min(seconds / total, 1)
@@ -44,6 +44,6 @@ def _show_times(title: str, times: Sequence[tuple[str, float]], total: float) ->
 
 
 def _show_row(label: str, figure: str, share: float, name: str) -> None:
-    bar = ("#" if terminal.out.options.ascii_only else "█") * round(share * _BAR)
+    bar = ("#" if terminal.out.options.ascii_only else "█") * round(share * _BAR_CHARACTERS)
     row = terminal.labelled(label, f"{figure:>13} ")
-    terminal.out.print(Text.assemble(row, (f"{bar:<{_BAR}} ", "cyan"), one_line(name)))
+    terminal.out.print(Text.assemble(row, (f"{bar:<{_BAR_CHARACTERS}} ", "cyan"), one_line(name)))

@@ -20,6 +20,8 @@ def show_result(result: ReductionResult, bundle: Path, posting: Posting | None) 
         terminal.show_failure(result.failure)
     _line("reduced", f"{sizes(result)}, in {result.compiles} compiles and {result.seconds:.1f} s")
     _line("bundle", f"{bundle} ({_confirmation(result)})")
+    if result.doubt:
+        _line("reason", f"repro.sh was not seen to reproduce the failure, because {result.doubt}")
     if result.stopped:
         _line("stopped", f"{result.stopped}; the same command resumes from here")
     for part in result.parts:
@@ -37,6 +39,7 @@ def _confirmation(result: ReductionResult) -> str:
 
 
 def show_other_bugs(result: ReductionResult) -> None:
+    """List the other ways in which the input's dispatches fail."""
     others = result.to_json()["groups"][1:]
     for group in others:
         signature = group["failure"]["signature"] if group["failure"] else ""
@@ -46,6 +49,7 @@ def show_other_bugs(result: ReductionResult) -> None:
 
 
 def show_stats(progress: Progress) -> None:
+    """Show the tables of `--stats`: what each reducer tried, and the time of each stage."""
     progress.begin("")
     reducers = Table(
         "reducer", "trials", "kept", "errors", "in trials", "editing", box=None, highlight=False
@@ -82,7 +86,10 @@ def _line(label: str, text: str) -> None:
 
 
 def show_blockers(documents: Sequence[dict[str, Any]]) -> None:
-    """`documents` are the reductions' JSON. Nothing is shown for an input that is no model."""
+    """Show a table of the ops that stop a model from compiling. Other inputs get none.
+
+    `documents` has the JSON of each reduction.
+    """
     coverage = documents[0].get("coverage")
     if coverage is None:
         return
@@ -90,7 +97,7 @@ def show_blockers(documents: Sequence[dict[str, Any]]) -> None:
     for document in documents:
         nodes = document["source"]
         op, place = (nodes[0]["op"], _place(nodes[0])) if nodes else ("?", "?")
-        cells = (op, str(len(nodes)), place, _why(document), document["bundle"])
+        cells = (op, str(len(nodes)), place, _cause(document), document["bundle"])
         rows.append(tuple(one_line(cell, 200) for cell in cells))
     # Not a table of rich's, which would fold a node's name to fit the screen.
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -105,7 +112,8 @@ def _place(node: dict[str, Any]) -> str:
     return node["name"] or (f"{node['file']}:{node['line']}" if node["line"] else "unnamed")
 
 
-def _why(document: dict[str, Any]) -> str:
+def _cause(document: dict[str, Any]) -> str:
+    """The kind of a blocker's failure, and the attributes without which the node compiles."""
     if document.get("advice"):
         return "caused by the import: see the advice above"
     names = [name.rpartition(".")[2] for name in document["compiles_without"]]
