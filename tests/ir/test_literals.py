@@ -139,3 +139,24 @@ def test_what_may_be_a_setting_is_one_only_if_it_looks_so(values, element, is_da
 def test_a_program_without_weights_has_no_data(name, toolchain):
     module = load(Case(Source(SAMPLES / f"{name}.mlir"), Flags(), toolchain))
     assert data_in(module, print_module(module)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "strictness"),
+    [
+        ("dense<[1.0, 2.0, 3.0]> : tensor<3xf32>", 0),
+        ("dense<[100, 224]> : tensor<2xi64>", 1),
+        ("mask = [9, 3, 14, 0, 5, 11, 2, 16, 8, 1, 13, 4, 15, 7, 10, 6, 12]", 2),
+        ("dense<[1.0, 1.0, 0.5, 0.5]> : tensor<4xf32>", 3),
+        ("dense<[0.25, -1.75]> : tensor<2xf32>", 4),
+    ],
+)
+def test_each_test_for_data_passes_less_than_the_one_before(text, strictness):
+    (literal,) = find_literals(text)
+    answers = [
+        literal.may_reveal_data,
+        literal.may_be_data,
+        literal.may_be_data_in_mlir,
+        literal.may_be_weights,
+    ]
+    assert answers == [True] * strictness + [False] * (4 - strictness)

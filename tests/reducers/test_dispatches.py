@@ -27,7 +27,7 @@ from triage.reducers import (
     target,
 )
 from triage.reducers.edit import Context, Edit, apply_edits
-from triage.reducers.rewrites.dispatch_io import export_of, layout_of, number, ops_named
+from triage.reducers.rewrites.dispatch_io import export_of, integer_attribute, layout_of, ops_named
 
 ROW_SUM = (SAMPLES / "amdgpu-backend.mlir").read_text()
 MATMUL = (SAMPLES / "distribution.mlir").read_text()
@@ -154,11 +154,11 @@ def test_any_run_of_edits_keeps_the_ir_valid_and_the_layout_whole(name, toolchai
                 users = ops_named(function, SUBSPAN) + ops_named(function, PUSH_CONSTANT)
                 assert {op.get("layout") for op in users} <= {export_of(function).get("layout")}
                 assert all(
-                    number(op, "binding") < len(layout.bindings)
+                    integer_attribute(op, "binding") < len(layout.bindings)
                     for op in ops_named(function, SUBSPAN)
                 )
                 assert all(
-                    number(op, "ordinal") < layout.constants
+                    integer_attribute(op, "ordinal") < layout.constants
                     for op in ops_named(function, PUSH_CONSTANT)
                 )
 

@@ -70,7 +70,7 @@ def ops_named(function: Op, suffix: str) -> list[Op]:
     return [op for op in function.walk() if op.name.endswith(suffix)]
 
 
-def _number(op: Op, attribute: str) -> int:
+def integer_attribute(op: Op, attribute: str) -> int:
     return integers(op.get(attribute) or "0")[0]
 
 
@@ -118,14 +118,14 @@ def _layout_holders(function: Op) -> list[Op]:
 
 
 def _used_numbers(function: Op, name: str, attribute: str) -> list[int]:
-    return sorted({_number(op, attribute) for op in ops_named(function, name)})
+    return sorted({integer_attribute(op, attribute) for op in ops_named(function, name)})
 
 
 def _renumber(function: Op, name: str, attribute: str) -> list[int]:
     """Number the ops' bindings or ordinals from 0 without gaps. Return the old numbers."""
     used = _used_numbers(function, name, attribute)
     for op in ops_named(function, name):
-        op.set(attribute, f"{used.index(_number(op, attribute))} : index")
+        op.set(attribute, f"{used.index(integer_attribute(op, attribute))} : index")
     return used
 
 
