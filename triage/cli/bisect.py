@@ -24,7 +24,9 @@ _NOT_FOR_REDUCE = ("suspects", "workarounds", "catalogues", "versions", "pasted"
     multiple=True,
     help="A flag to search. Its value may be a range, 1..64, or a list, {a,b}.",
 )
-@click.option("--workarounds", is_flag=True, help="Also try flags that may get INPUT through.")
+@click.option(
+    "--workarounds", is_flag=True, help="Also look for flags with which the input compiles."
+)
 @click.option(
     "--catalogue",
     "catalogues",

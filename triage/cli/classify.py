@@ -19,7 +19,12 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.command("classify")
 @click.argument("paths", metavar="LOG...", nargs=-1, required=True, type=click.Path(readable=False))
 @click.option(
-    "--rules", "rule_files", metavar="FILE.yaml", multiple=True, type=_PATH, help="Your own rules."
+    "--rules",
+    "rule_files",
+    metavar="FILE.yaml",
+    multiple=True,
+    type=_PATH,
+    help="A file of your own rules for naming failures.",
 )
 @click.option(
     "--known",

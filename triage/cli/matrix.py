@@ -30,7 +30,12 @@ _NOT_FOR_A_CELL = (
 @click.argument(
     "sources", metavar="INPUT|DIR...", nargs=-1, required=True, type=click.Path(readable=False)
 )
-@click.option("--flag-sets", type=FILE, metavar="FILE.yaml", help="The columns, and expectations.")
+@click.option(
+    "--flag-sets",
+    type=FILE,
+    metavar="FILE.yaml",
+    help="A file of named flag sets, and of expected dispatch counts.",
+)
 @click.option(
     "--target",
     "targets",
@@ -38,15 +43,32 @@ _NOT_FOR_A_CELL = (
     multiple=True,
     help="A column for cpu, gfx942, sm_80, vulkan or the like. Repeat it, or use commas.",
 )
-@click.option("--baseline", type=FILE, metavar="RESULT.json", help="An earlier run's --json.")
-@click.option("--markdown", type=FILE, metavar="FILE", help="Write a pull-request comment.")
-@click.option("--junit", type=FILE, metavar="FILE", help="Write JUnit XML.")
-@click.option("--html", type=FILE, metavar="FILE", help="Write a self-contained grid.")
-@click.option("--reduce", is_flag=True, help="Bundle one case from each group of failures.")
+@click.option(
+    "--baseline",
+    type=FILE,
+    metavar="RESULT.json",
+    help="Compare with this output of an earlier run with --json.",
+)
+@click.option(
+    "--markdown",
+    type=FILE,
+    metavar="FILE",
+    help="Write the results as a comment for a pull request.",
+)
+@click.option("--junit", type=FILE, metavar="FILE", help="Write the results as JUnit XML.")
+@click.option(
+    "--html", type=FILE, metavar="FILE", help="Write the grid of results as one HTML page."
+)
+@click.option("--reduce", is_flag=True, help="Reduce one input for each bug, and write its bundle.")
 @click.option("-o", "--output", type=FILE, metavar="DIR", help="Where those bundles go [here].")
-@click.option("--time-limit", type=options.SECONDS, metavar="SECONDS", help="For each reduction.")
+@click.option(
+    "--time-limit",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="Stop each reduction after this time.",
+)
 @options.include_data
-@click.option("--no-cache", is_flag=True, help="Compile every cell again.")
+@click.option("--no-cache", is_flag=True, help="Compile everything again, ignoring stored results.")
 @click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask scheduler's workers.")
 @options.compiler
 @options.opset_version

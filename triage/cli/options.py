@@ -52,7 +52,7 @@ def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> int |
 SECONDS = click.FloatRange(min=0, min_open=True)
 
 compiler = click.option(
-    "--compiler", type=click.Path(), help="An iree-compile, or the folder of a build."
+    "--compiler", type=click.Path(), help="The iree-compile to test, or the folder of a build."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 include_data = click.option(
@@ -61,22 +61,29 @@ include_data = click.option(
     help="Put needed weights and inputs in the bundle, not in DIR-private.",
 )
 jobs = click.option(
-    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Compiles at once [the cores]."
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many compiles run at once [one for each core].",
 )
 timeout = click.option(
-    "--timeout", type=SECONDS, metavar="SECONDS", help="Past this, one compile is a hang [600]."
+    "--timeout",
+    type=SECONDS,
+    metavar="SECONDS",
+    help="A compile that takes longer than this counts as a hang [600].",
 )
 memory_limit = click.option(
     "--memory-limit",
     metavar="SIZE",
     callback=_size,
-    help="Past this (2G), one compile is out-of-memory.",
+    help="A compile that uses more than this, such as 2G, counts as out of memory.",
 )
 opset_version = click.option(
     "--opset-version",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Raise an ONNX model to this opset [only if that removes a failure].",
+    help="Convert an ONNX model to this opset [convert only if that removes a failure].",
 )
 no_raise_opset = click.option(
     "--no-raise-opset", is_flag=True, help="Import an ONNX model in its own opset."
@@ -151,7 +158,7 @@ case = gathered(
     click.option(
         "--target",
         metavar="NAME",
-        help="Stands for the flags of a target: cpu, gfx942, sm_80, vulkan, metal, vmvx…",
+        help="Use the flags of this target: cpu, gfx942, sm_80, vulkan, metal, vmvx…",
     ),
     compiler,
     opset_version,

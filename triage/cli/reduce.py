@@ -22,36 +22,45 @@ if TYPE_CHECKING:
     "--output",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    help="The bundle [INPUT-repro].",
+    help="The folder for the bundle [INPUT-repro].",
 )
 @click.option("--force", is_flag=True, help="Replace a bundle that is already there.")
 @click.option(
     "--level",
     type=click.Choice(["auto", "program", "dispatch"]),
     default="auto",
-    help="Reduce the program or its failing dispatch [auto: the program, if a slice fails].",
+    help="Reduce the program or its failing dispatch [auto: the program, where possible].",
 )
-@click.option("--all", "all_failures", is_flag=True, help="Write a bundle for each bug in a model.")
+@click.option(
+    "--all",
+    "all_failures",
+    is_flag=True,
+    help="Write a bundle for each bug in the input, not only for the first.",
+)
 @click.option(
     "--check-releases",
     is_flag=True,
     help="Install other releases, to see whether the bug is fixed or is a regression.",
 )
 @symptoms.options_for("reduce")
-@click.option("--workarounds", is_flag=True, help="Look for flags that get the input through.")
+@click.option(
+    "--workarounds", is_flag=True, help="Also look for flags with which the input compiles."
+)
 @click.option(
     "--reducers",
     metavar="NAMES",
-    help="Use only these reducers, or with `no-` before each name, all the others.",
+    help="Use only these reducers. Write `no-NAME` to leave one out instead.",
 )
 @options.include_data
-@click.option("--no-smallest", is_flag=True, help="Save the time that smallest.mlir takes.")
-@click.option("--ir-dump", is_flag=True, help="Add the reduced input's IR after every pass.")
+@click.option("--no-smallest", is_flag=True, help="Do not write smallest.mlir, which saves time.")
+@click.option(
+    "--ir-dump", is_flag=True, help="Add the reduced input's IR after every pass to the bundle."
+)
 @click.option(
     "--llvm-bin",
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Where llc and llvm-reduce are [on PATH].",
+    help="The folder that holds llc and llvm-reduce [found on PATH].",
 )
 @click.option(
     "--attempts",
@@ -61,7 +70,10 @@ if TYPE_CHECKING:
 )
 @options.jobs
 @click.option(
-    "--time-limit", type=options.SECONDS, metavar="SECONDS", help="Then bundle the best so far."
+    "--time-limit",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    help="Stop reducing after this time, and bundle the smallest program so far.",
 )
 @click.option("--stats", is_flag=True, help="Show where compiles and time went.")
 @options.as_json

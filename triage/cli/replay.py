@@ -33,7 +33,9 @@ _CONTROL_RESULTS = {
 )
 @click.option("--run", is_flag=True, help="Run the bundle's code too, confined.")
 @click.option("--device", metavar="URI", help="Where to run [the bundle's].")
-@click.option("--runtime", type=click.Path(), help="An iree-run-module [the compiler's own].")
+@click.option(
+    "--runtime", type=click.Path(), help="The iree-run-module to use [the one beside the compiler]."
+)
 @options.timeout
 @options.memory_limit
 @symptoms.declared(MATCH)

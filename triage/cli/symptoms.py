@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from triage.symptoms.symptom import Symptom
 
 _GOOD_FLAGS = click.option(
-    "--good-flags", metavar="FLAGS", help="Flags with which it passes: a reference or a control."
+    "--good-flags",
+    metavar="FLAGS",
+    help="Flags under which the input works. Unless they name a target, they add to yours.",
 )
 _GOOD_COMPILER = click.option(
-    "--good-compiler", type=click.Path(), help="A build on which it passes, likewise."
+    "--good-compiler", type=click.Path(), help="A build of IREE on which the input works."
 )
 
 

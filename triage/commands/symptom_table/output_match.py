@@ -25,7 +25,7 @@ MATCH = Option(
     "--match",
     metavar="REGEX",
     callback=_valid_pattern,
-    help="The output must match this, in place of the automatic signature.",
+    help="Recognise the failure by this pattern in the output, not by its signature.",
 )
 
 

@@ -16,30 +16,53 @@ if TYPE_CHECKING:
 _TOLERANCE = click.FloatRange(min=0, max=math.inf, max_open=True)
 
 RUN = Option("--run", is_flag=True, help="Run the program too, and judge its results.")
-INPUT = Option("--input", multiple=True, metavar="VALUE", help="As @x.npy or 4xf32=1 [generated].")
-EXPECTED_OUTPUT = Option(
-    "--expected-output", multiple=True, metavar="VALUE", help="One for each result."
+INPUT = Option(
+    "--input",
+    multiple=True,
+    metavar="VALUE",
+    help="An input, such as @x.npy or 4xf32=1. Give one for each argument [generated].",
 )
-FUNCTION = Option("--function", metavar="NAME", help="What to run [the only public function].")
-DEVICE = Option("--device", metavar="URI", help="Where to run [what the target implies].")
+EXPECTED_OUTPUT = Option(
+    "--expected-output",
+    multiple=True,
+    metavar="VALUE",
+    help="A right result, written like an input. Give one for each result.",
+)
+FUNCTION = Option("--function", metavar="NAME", help="The function to run [every public function].")
+DEVICE = Option(
+    "--device", metavar="URI", help="The device to run on [the one that the target implies]."
+)
 PARAMETERS = Option(
     "--parameters",
     is_local=True,
     multiple=True,
     metavar="[SCOPE=]FILE",
-    help="Weights, such as an .irpa file.",
+    help="A parameter file with the weights, such as an .irpa file.",
 )
 RUN_COMMAND = Option(
     "--run-command",
     is_local=True,
     metavar="TEXT",
-    help="A pasted iree-run-module command, in place of those. @FILE reads it.",
+    help="Take the inputs from this pasted iree-run-module command. @FILE reads it.",
 )
 RUNTIME = Option(
-    "--runtime", is_local=True, type=click.Path(), help="An iree-run-module [the compiler's own]."
+    "--runtime",
+    is_local=True,
+    type=click.Path(),
+    help="The iree-run-module to use [the one beside the compiler].",
 )
-RTOL = Option("--rtol", type=_TOLERANCE, metavar="X", help="Relative tolerance [measured].")
-ATOL = Option("--atol", type=_TOLERANCE, metavar="X", help="Absolute tolerance [measured].")
+RTOL = Option(
+    "--rtol",
+    type=_TOLERANCE,
+    metavar="X",
+    help="A fixed relative tolerance [rounding is measured for each element].",
+)
+ATOL = Option(
+    "--atol",
+    type=_TOLERANCE,
+    metavar="X",
+    help="A fixed absolute tolerance [rounding is measured for each element].",
+)
 
 HOW_TO_RUN = (
     INPUT,

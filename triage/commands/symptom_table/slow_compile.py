@@ -19,7 +19,7 @@ SLOWER = Option(
     "--slower",
     metavar="RATIO",
     type=click.FloatRange(min=1, min_open=True, max=1e6),
-    help="The failure is to take RATIO times the processor time of the good flags or compiler.",
+    help="Fail if compiling takes RATIO times as long as with the good flags or compiler.",
 )
 
 

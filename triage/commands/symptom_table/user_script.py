@@ -22,7 +22,7 @@ TEST = Option(
     is_local=True,
     metavar="SCRIPT",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Keep a valid candidate when `SCRIPT CANDIDATE` exits 0.",
+    help="Keep a smaller valid program if `SCRIPT PROGRAM` exits with 0.",
 )
 
 
