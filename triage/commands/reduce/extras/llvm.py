@@ -154,13 +154,14 @@ def _llc_flags(module: str, case: Case) -> tuple[str, ...]:
         "-mcpu": r'(?:"target-cpu"=|\barch = |\bcpu = )"([^"]+)"',
         "-mattr": r'(?:"target-features"=|cpu_features = )"([^"]+)"',
     }
-    flags = []
+    values = {}
     for flag, pattern in patterns.items():
-        if match := re.search(pattern, described):
-            flags.append(f"{flag}={match[match.lastindex or 1]}")  # the group that matched
+        if found := re.search(pattern, described):
+            values[flag] = found[1]
     amd_chip = chip_of(case.flags, ROCM)
-    if not found["-mcpu"] and amd_chip.startswith("gfx"):  # llc knows no product names
-        flags.append(f"-mcpu={amd_chip}")
+    if amd_chip.startswith("gfx"):  # llc knows no product names
+        values.setdefault("-mcpu", amd_chip)
+    flags = [f"{flag}={value}" for flag, value in values.items()]
     for flag in case.flags:
         if not flag.endswith(("=false", "=0")):
             flags += [llc for own, llc in _LLC_FLAGS.items() if flag_name(flag).endswith(own)]
