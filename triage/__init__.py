@@ -1,4 +1,4 @@
-"""Name, reduce and bundle `iree-compile` failures."""
+"""Name, reduce and bundle IREE's compile failures and wrong results."""
 
 __version__ = "0.2.0"
 __all__ = [
@@ -25,7 +25,8 @@ def __getattr__(name: str) -> object:
     """Imports a public name when it is first used."""
     import importlib
 
-    for module in ("errors", "classifiers", "api") if name in __all__ else ():
-        if found := getattr(importlib.import_module(f"triage.{module}"), name, None):
-            return found
+    if name in __all__:
+        for module in ("errors", "classifiers", "api"):  # the quickest to import first
+            if found := getattr(importlib.import_module(f"triage.{module}"), name, None):
+                return found
     raise AttributeError(f"module 'triage' has no attribute {name!r}")

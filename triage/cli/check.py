@@ -34,7 +34,7 @@ class _Skipped(click.UsageError):
 
 
 class _CheckCommand(CompilerCommand):
-    """Under --git-bisect, no mistake of ours or the user's may mark a commit as bad."""
+    """Turns every error under --git-bisect into "skip", so that none marks a commit as bad."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -155,7 +155,7 @@ def _judge_commit(
 
 
 def _next_command(trial: "Trial") -> str:
-    """`reduce` takes every argument that `check` does, and `profile` those that name the case."""
+    """The command to suggest: `profile` for a compile that is merely slow, and else `reduce`."""
     if trial.is_moving:
         return typed_again("profile", _NOT_FOR_PROFILE)
     return shown_command("reduce", click.get_current_context().meta["args"])

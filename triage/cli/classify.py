@@ -108,9 +108,9 @@ def _paths(group: Sequence["Finding"]) -> list[str]:
 
 
 def _show(logs: dict[str, list["Finding"]], known: "KnownBugs") -> None:
-    """The bug that is seen most comes first, shown by a finding that has a command.
+    """Print each bug once, the most frequent first, using a finding that has a command.
 
-    One that only ever comes after another may follow from it, and is shown briefly.
+    A bug that is never the first in its log may only be a consequence, so it is shown briefly.
     """
     from triage.classifiers import group_by_bug
     from triage.cli import terminal
@@ -142,4 +142,4 @@ def _show(logs: dict[str, list["Finding"]], known: "KnownBugs") -> None:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

@@ -12,6 +12,7 @@ from triage.cli import terminal
 from triage.system.events import Note, Status, listening
 from triage.system.inert import one_line
 
+# Off a terminal, as in a CI log, a line this often shows that the work is going on.
 _SECONDS_BETWEEN_LINES = 5.0
 # Sooner than this, the pace so far says little about the rest.
 _SECONDS_TO_ESTIMATE = 3.0
@@ -59,7 +60,7 @@ class _Display:
 
 @contextlib.contextmanager
 def showing_progress() -> Iterator[None]:
-    """Print the answer after the block, when the live lines are gone."""
+    """Show progress during the block. Print the answer after it, when the live lines are gone."""
     display = _Display()
     live = Live(display, console=terminal.err, transient=True, redirect_stdout=False)
     with (

@@ -40,13 +40,16 @@ class CompilerCommand(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- COMPILER FLAGS]"]
 
 
+_BYTES_PER_UNIT = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+
+
 def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> int | None:
     if text is None:
         return None
     found = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]?)i?b?", text.strip().lower())
     if not found or not float(found[1]):
         raise click.BadParameter(f"{text!r} is not a size such as 500M or 2G.")
-    return int(float(found[1]) * (1 << 10 * " kmgt".index(found[2] or " ")))
+    return int(float(found[1]) * _BYTES_PER_UNIT[found[2]])
 
 
 SECONDS = click.FloatRange(min=0, min_open=True)
@@ -126,7 +129,7 @@ class CaseOptions:
         return limits(self.timeout, self.memory_limit)
 
     def load(self) -> "Case":
-        """Shows the case's compiler too, and its flags unless they are those that were typed."""
+        """Load the input, and show which compiler it gets and any flags that were not typed."""
         from triage.cli import terminal
         from triage.frontends import load_case
 
@@ -184,7 +187,7 @@ def limits(seconds: float | None, memory: int | None) -> "Limits":
 
 
 def typed_options(leave_out: Collection[str]) -> list[str]:
-    """One word for each option that was given. `leave_out` has the names of parameters."""
+    """The options that the user typed, one word each, except the parameters in `leave_out`."""
     ctx, words = click.get_current_context(), []
     typed = ctx.command.make_parser(ctx).parse_args(list(ctx.meta["own_args"]))[0]
     for option in ctx.command.params:
@@ -195,7 +198,7 @@ def typed_options(leave_out: Collection[str]) -> list[str]:
 
 
 def typed_again(name: str, leave_out: Collection[str] = (), *added: str) -> str:
-    """Another command, for the same input, options and flags, with the `added` options."""
+    """The command `name` with the input, options and flags of this one, and the `added` options."""
     given = click.get_current_context().params
     flags = ["--", *given["flags"]] if given["flags"] else []
     return shown_command(

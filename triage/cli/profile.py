@@ -5,6 +5,7 @@ import click
 from triage.cli import options
 from triage.cli.options import CaseOptions, CompilerCommand, typed_again
 
+# A compile that ran out of time is offered this many times as long.
 _MORE_TIME_FACTOR = 10
 
 

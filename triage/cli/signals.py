@@ -8,16 +8,21 @@ from contextlib import contextmanager
 from types import FrameType
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# The longest delay between Ctrl-C and its effect, chosen to be too short to notice.
 _NUDGE_SECONDS = 0.1
 
 
 class _Signalled(KeyboardInterrupt):
-    """Once a plain one has left an `exec`, as in a dataclass's import, Python exits by SIGINT."""
+    """Our own interrupt.
+
+    When a plain `KeyboardInterrupt` passes through an `exec`, as it can while a dataclass is being
+    defined, Python ends by SIGINT even though the exception was handled. A subclass avoids that.
+    """
 
 
 @contextmanager
 def interrupt_on_signals() -> Iterator[None]:
-    """After the block only the clean-up is left, and that runs to its end."""
+    """Raise `KeyboardInterrupt` in the block. Afterwards ignore signals, so clean-up finishes."""
     put_off: list[int] = []
 
     def on_signal(number: int, frame: FrameType | None) -> None:
@@ -45,9 +50,10 @@ def interrupt_on_signals() -> Iterator[None]:
 
 
 def _nudge(main_thread: int) -> None:
-    """Python sleeps through a signal that comes just before a wait, or to another thread.
+    """Keep waking the main thread with a harmless signal, so that it runs pending handlers.
 
-    The wait may be for a compile that hangs, so a harmless signal keeps breaking into it.
+    Python sleeps through a signal that comes just before a wait, or that goes to another thread,
+    and the wait may be for a compile that hangs.
     """
     while True:
         time.sleep(_NUDGE_SECONDS)

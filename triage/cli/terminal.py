@@ -15,7 +15,10 @@ from triage.system.json_documents import JSON_SCHEMA
 
 
 class _Console(Console):
-    """What cannot be shown changes no status, and stops no work: Ctrl-C ends `tee` too."""
+    """A console that carries on when its output is closed or full.
+
+    Ctrl-C ends a `tee` that reads our output too, and the bundle must still be written.
+    """
 
     def __init__(self, *, stderr: bool = False) -> None:
         # Markup is off, so that brackets in IR and file names stay text.
@@ -30,7 +33,7 @@ class _Console(Console):
                 progress("warning", f"standard output: {error.strerror}")
 
     def on_broken_pipe(self) -> None:
-        """All further output goes nowhere, as does what Python would flush at its exit."""
+        """Discard all further output, including what Python would flush at its exit."""
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
@@ -75,7 +78,7 @@ def show_error(message: str, hint: str = "") -> None:
 
 
 def show_json(document: dict[str, Any]) -> None:
-    """A reader that has left needs no document, but one that is cut short is an error."""
+    """Print a command's JSON document. A closed pipe is not an error, but a full disk is."""
     try:
         print(json.dumps({"schema": JSON_SCHEMA, **document}, indent=2), file=out.file, flush=True)
     except OSError as error:

@@ -1,1 +1,1 @@
-"""What makes a case interesting: one file for each symptom, and wrappers that fit any of them."""
+"""The ways in which a case can go wrong: one file or folder each, and wrappers for any of them."""

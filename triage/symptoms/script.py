@@ -18,7 +18,7 @@ _INVALID = Trial(Outcome(1, "", 0.0), None, compiles=0)
 
 @dataclass(frozen=True)
 class Script(Symptom):
-    """`path CANDIDATE` exits 0. It only ever sees valid IR, in the usual form."""
+    """The script at `path` exits 0 for the case. It is given only valid IR, in the usual form."""
 
     path: Path
 

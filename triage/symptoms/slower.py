@@ -15,14 +15,15 @@ from triage.system.process import Limits
 
 # A smaller difference is within the noise of starting a process.
 _FLOOR_SECONDS = 0.1
-# A ratio within this factor of the threshold may fall on its other side the next time.
+# Processor times vary by up to about a quarter on a busy machine. So a ratio within this factor of
+# the threshold may fall on its other side the next time.
 _MARGIN = 1.25
 _SIGNATURE = f"{Kind.SLOW_COMPILE.value}: slower than the control"
 
 
 @dataclass(frozen=True)
 class TimedTrial(Trial):
-    """`control` is the same IR's trial under the control, which came just before."""
+    """A trial together with its `control`: that of the same IR on the good side, just before."""
 
     control: Trial | None = None
 
@@ -69,6 +70,7 @@ class Slower(Symptom):
             return TimedTrial(control.outcome, None, control=control)
         own = run_trial(case, limits, workdir)
         trial = TimedTrial(own.outcome, own.failure, 2, control=control)
+        # A compile that timed out is known to be at least that slow. Any other failure is not ours.
         is_judged = own.failure is None or own.outcome.exceeded == "time"
         if not (is_judged and _is_slower(trial, self.ratio)):
             return trial
@@ -92,6 +94,7 @@ class Slower(Symptom):
             return Verdict.SAME if trial.failure.kind is Kind.SLOW_COMPILE else Verdict.OTHER
         if not isinstance(trial, TimedTrial) or trial.seconds is None:
             return Verdict.OTHER
+        # Just under the threshold is too close to call a pass.
         near = max(self.ratio / _MARGIN, (self.ratio + 1) / 2)
         return Verdict.OTHER if _is_slower(trial, near) else Verdict.PASSES
 

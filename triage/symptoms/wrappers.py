@@ -82,7 +82,10 @@ def until_seen(attempts: Iterable[tuple[Verdict, Trial]]) -> tuple[Verdict, Tria
 
 
 def runs_to_see(rate: float, miss_chance: float, most: int) -> int:
-    """How many runs it takes to see what comes at `rate`, but for that chance."""
+    """How many runs, up to `most`, make it no likelier than `miss_chance` to miss a failure.
+
+    `rate` is the share of runs in which the failure shows.
+    """
     if rate >= 1:
         return 1
     return math.ceil(min(math.log(miss_chance) / math.log1p(-rate), most))
@@ -90,7 +93,10 @@ def runs_to_see(rate: float, miss_chance: float, most: int) -> int:
 
 @dataclass(frozen=True)
 class WithControls(Wrapper):
-    """Shows the symptom, and passes each control. Those are only tried where it shows."""
+    """The case shows the symptom, and also compiles under each of the controls.
+
+    The controls cost a compile each, so they are tried only on a case that shows the symptom.
+    """
 
     controls: tuple[Control, ...]
     limits: Limits

@@ -8,7 +8,7 @@ from support import HIP, SAMPLES, triage, write_script
 from triage.bundle.reading import read_bundle
 from triage.bundle.report import Report
 from triage.bundle.screening import screen_run_flags
-from triage.commands import replay as run
+from triage.commands.replay import judging, staging
 from triage.compiler.toolchain import find_toolchain
 from triage.compiler.trial import diagnose
 from triage.errors import TriageError
@@ -45,11 +45,11 @@ def make(tmp_path, report):
 
 
 def replayed(folder, toolchain, **options):
-    return run.replay(read_bundle(folder), run.Choices(toolchain, **options))
+    return judging.replay(read_bundle(folder), staging.Choices(toolchain, **options))
 
 
 def staged(folder, toolchain, *flags):
-    return run.stage(read_bundle(folder), run.Choices(toolchain, flags))
+    return staging.stage(read_bundle(folder), staging.Choices(toolchain, flags))
 
 
 def refusal(folder, toolchain):
@@ -120,7 +120,7 @@ def test_a_match_pattern_takes_the_place_of_the_signature(make, toolchain):
 
 
 def test_a_pattern_that_never_ends_is_stopped(make, toolchain, monkeypatch):
-    monkeypatch.setattr(run, "_MATCH_SECONDS", 0.1)
+    monkeypatch.setattr(judging, "_MATCH_SECONDS", 0.1)
     assert "takes more than" in refusal(make(match="(.*)*(.*)*\0"), toolchain)
 
 
@@ -134,9 +134,9 @@ def test_a_hang_uses_the_bundles_limit(make, toolchain):
 
 def test_a_bundle_cannot_raise_the_limits(make):
     report = read_bundle(make(timeout=1e9, memory_limit=1 << 60)).report
-    assert run.limits_for(report, None, None) == Limits()
-    assert run.limits_for(report, 5, 1 << 20) == Limits(5, 1 << 20)
-    assert run.limits_for(Report(memory_limit=1 << 20), None, None).memory == 1 << 20
+    assert judging.limits_for(report, None, None) == Limits()
+    assert judging.limits_for(report, 5, 1 << 20) == Limits(5, 1 << 20)
+    assert judging.limits_for(Report(memory_limit=1 << 20), None, None).memory == 1 << 20
 
 
 def test_a_flaky_bundle_is_tried_again(make, tmp_path, toolchain, unconfined):
@@ -273,7 +273,7 @@ def test_a_link_is_refused(make, tmp_path, toolchain):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 3, "flags": 7}, "reads up to 2"),
+        ({"format": 4, "flags": 7}, "reads up to 3"),
         ({"files": {"report.json": "{"}}, "not JSON"),
         ({"files": {"report.json": "[]"}}, "Expected `object`"),
         ({"flags": "--x"}, "$.flags"),

@@ -29,7 +29,10 @@ _MATCH_SECONDS = 10
 
 @dataclass(frozen=True)
 class Replay:
-    """`trial` decided the verdict. A control that was not tried has no verdict of its own."""
+    """The result of a replay, with the `trial` that decided it and the verdict of each control.
+
+    A control that was not tried has no verdict.
+    """
 
     symptom: Symptom
     verdict: Verdict
@@ -40,7 +43,10 @@ class Replay:
 
 
 def replay(bundle: Bundle, choices: Choices) -> Replay:
-    """Raises if the bundle is refused, or if the compiler rejects its IR or a flag."""
+    """Try the bundle's command, and then its controls if the failure shows.
+
+    Raises if the bundle is refused as unsafe, or if the compiler rejects its IR or a flag.
+    """
     report = bundle.report
     if report.compiler not in (None, choices.toolchain.version):
         note(f"the bundle was made with another version: {report.compiler}")
@@ -56,7 +62,7 @@ def replay(bundle: Bundle, choices: Choices) -> Replay:
             with suppress(TriageError):  # such as a release without its runtime
                 verdict = _judge(symptom, symptom.observe(case, limits), bundle)
         controls.append((record, verdict))
-    # The user's bug did not show there, so one that does may only be worded alike.
+    # The user's bug did not show under the controls. One that does may only be worded alike.
     is_contradicted = any(verdict is Verdict.SAME for _, verdict in controls)
     verdict = Verdict.OTHER if is_contradicted else result.verdict
     return replace(result, verdict=verdict, controls=tuple(controls))
@@ -92,7 +98,7 @@ def _judge(symptom: Symptom, trial: Trial, bundle: Bundle) -> Verdict:
 
 @contextmanager
 def _deadline(bundle: Bundle) -> Iterator[None]:
-    """A regular expression can be written so that it never ends."""
+    """Limit the time of a bundle's match pattern, which can be written so that it never ends."""
     if bundle.report.match is None or threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -66,7 +66,7 @@ class Staged:
 
 
 def stage(bundle: Bundle, choices: Choices) -> Staged:
-    """What to compile, once it is seen to be safe."""
+    """Screen the bundle's flags, variables and files, and copy them to a scratch folder."""
     report, name = bundle.report, str(Path(bundle.name) / IR)
     if importer := IMPORTERS.get(report.tool):  # which takes no flags
         model = Source(bundle.copy_out(importer.repro_name, new_scratch_dir()))
@@ -118,7 +118,7 @@ def _found_in(folder: Path, flags: Flags) -> Flags:
 
 
 def _build_for(control: ControlRecord, report: Report, choices: Choices) -> Toolchain | None:
-    """Other flags are tried on the build in use. Another release is never installed."""
+    """The build on which to try a control, if it is at hand. No release is installed for it."""
     # Local builds all have one version, so only the flags tell that this is another build.
     if control.compiler == report.compiler:
         return choices.toolchain if control.flags != report.flags else choices.good_toolchain
@@ -130,7 +130,7 @@ def _build_for(control: ControlRecord, report: Report, choices: Choices) -> Tool
 
 
 def _release_at_hand(version: str) -> Toolchain | None:
-    """A release's compiler gives the version of the nightly that became it."""
+    """The cached release with this version, which is that of the nightly that became it."""
     if (nightly := Version.parse(version.partition(" ")[0])) is None:
         return None
     builds = map(WheelCache().at_hand, (replace(nightly, final=True, nightly=0), nightly))
