@@ -143,7 +143,7 @@ def test_a_worker_checks_its_build_for_every_cell(monkeypatch):
 
     monkeypatch.setattr("distributed.get_worker", lambda: type("Late", (), {"name": "late"}))
     wanted = worker.WorkerRequirements("0" * 16, "3.0.0", worker.__version__)
-    with pytest.raises(worker.Refused, match=r"late.*another compiler build"):
+    with pytest.raises(worker.WorkerRefused, match=r"late.*another compiler build"):
         worker.compile_cell("sweep", wanted, None, {}, None)
 
 

@@ -1,4 +1,7 @@
-"""What stops a cell: for a model, each failure of its front end, with the nodes at fault."""
+"""Lists the blockers of a cell: the failures that stop it, each with the ops at fault.
+
+The compiler stops at its first failure. For a model, the front end's later failures are found too.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +14,7 @@ from triage.compiler.case import Case
 from triage.compiler.loading import load
 from triage.system.process import Limits
 
-# One wording covers unrelated faults, so the op at fault tells them apart.
+# In these kinds one signature covers unrelated bugs, so the op at fault tells them apart.
 _VAGUE_KINDS = (
     Kind.VERIFIER,
     Kind.UNKNOWN,
@@ -24,7 +27,7 @@ _VAGUE_KINDS = (
 
 @dataclass(frozen=True)
 class Blocker:
-    """One failure. Where it was traced, `op` is the user's op and `nodes` are its places."""
+    """One failure. If it was traced to the input, `op` names the op and `nodes` say where it is."""
 
     failure: Failure
     op: str | None = None
@@ -32,7 +35,7 @@ class Blocker:
 
     @classmethod
     def at(cls, failure: Failure, ops: Sequence[SourceOp]) -> "Blocker":
-        """Ops of several names say only where to look."""
+        """Make a blocker for the ops at fault. It has an `op` only if they all share one name."""
         names = {each.op for each in ops}
         op = names.pop() if len(names) == 1 else None
         return cls(failure, op, tuple(each.place for each in ops))
@@ -47,7 +50,7 @@ class Blocker:
 
 
 def blockers_of_model(case: Case, failure: Failure, limits: Limits) -> tuple[Blocker, ...]:
-    """`failure` is that of the whole compile, and comes first."""
+    """List a model's blockers, starting with `failure`, which is that of the whole compile."""
     if case.model and case.importer:
         return (Blocker.at(failure, crashed_node(case.model)),)
     if (module := load(case)) is None:
@@ -66,6 +69,6 @@ def blockers_of_model(case: Case, failure: Failure, limits: Limits) -> tuple[Blo
 
 
 def _without_place(failure: Failure) -> Failure:
-    """The search marks ops with places of its own, which mean nothing to the user."""
+    """Remove the location, which the search for blockers made up for its own use."""
     message = failure.message.removeprefix(f"{failure.location}: ")
     return replace(failure, message=message, location=None)

@@ -1,4 +1,4 @@
-"""One reduced bundle for each group of failures."""
+"""Reduces one cell of each group of failures to a bundle, for `triage matrix --reduce`."""
 
 import re
 from dataclasses import replace
@@ -10,29 +10,34 @@ from triage.commands.matrix.results import BundleResult, Group
 from triage.commands.reduce import Interrupted, Settings, reduce_case
 from triage.commands.reduce.checkpoint import identity
 from triage.commands.reduce.progress import Progress
+from triage.commands.symptom_table import entry_for
 from triage.errors import TriageError
 from triage.frontends.models import format_of
 
 _SUFFIX = re.compile(r"\.(mlir|onnx).*", re.IGNORECASE)
+# This leaves room for suffixes within the 255 bytes that file systems allow.
+_MAX_NAME_CHARACTERS = 120
 
 
 def bundle_group(
     group: Group, folder: Path, settings: Settings, progress: Progress
 ) -> BundleResult:
-    """A group that cannot be reduced must not cost the others their bundles."""
+    """Reduce the group's smallest cell to a bundle below `folder`.
+
+    A problem is returned and not raised, so that the other groups still get their bundles.
+    """
     if group.failure.kind is Kind.INVALID_INPUT:
         return BundleResult(problem="invalid input is not a compiler bug")
     cell = group.smallest.cell
     if not group.in_plain_sight:
         return BundleResult(problem=f"another failure hides it; reduce {cell.input} with --all")
     name = f"{_SUFFIX.sub('', Path(cell.input).name)}-{cell.flag_set}"
-    name = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).lstrip("-")[:120]
+    name = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).lstrip("-")[:_MAX_NAME_CHARACTERS]
     try:
         case = cell.case
         if group.smallest.measurement.run:
-            from triage.commands.matrix.running import with_test_data
-
-            settings = replace(settings, symptom=with_test_data(cell.symptom, Path(cell.input)))
+            symptom = entry_for(cell.symptom).for_input(cell.symptom, Path(cell.input))
+            settings = replace(settings, symptom=symptom)
         if model_format := format_of(case.name):
             case = model_format.load(case, cell.opset, settings.limits)
         # This finds the cell's unfinished bundle, or else the next free number.

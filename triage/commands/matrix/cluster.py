@@ -177,7 +177,7 @@ class _Cluster:
         return TriageError(f"lost the scheduler at {self._address}", f"restart it, {_RESUME_HINT}")
 
     def _explained(self, error: BaseException, cell: Cell) -> TriageError:
-        if isinstance(error, worker.Refused):
+        if isinstance(error, worker.WorkerRefused):
             return _refusal({error.args[0]: error.args[1]})
         if isinstance(error, CancelledError):
             return self._lost()
@@ -193,5 +193,6 @@ def _refusal(reasons: dict[str, str]) -> TriageError:
         names_by_reason.setdefault(reason, []).append(str(name))
     return TriageError(
         "; ".join(f"refused worker {', '.join(n)}: {why}" for why, n in names_by_reason.items()),
-        f"stop it, or start it with this triage and this iree-compile first on its PATH; {_RESUME_HINT}",
+        "stop it, or start it with this triage and this iree-compile first on its PATH; "
+        + _RESUME_HINT,
     )

@@ -1,4 +1,8 @@
-"""Everything that a cell's answer depends on, as a short key."""
+"""Computes a cell's cache key, which is a hash of everything that its result depends on.
+
+That is the input, the flags and the files they name, the symptom, and the compiler with its
+libraries, environment and resource limits. Files count by content, so moving one keeps the key.
+"""
 
 import functools
 import hashlib
@@ -23,14 +27,15 @@ from triage.system.folders import files_below
 from triage.system.storage import cache_dir, write_whole
 
 # The digest of a file as large as the compiler's library is worth remembering between runs.
-_REMEMBERED_FROM_BYTES = 32 << 20
+_MIN_CACHED_DIGEST_BYTES = 32 << 20
 
+# A file with its size, its two times of change and its inode. An edit changes at least one of them.
 _Stamp = tuple[Path, int, int, int, int]
-_LIMITS = ("RLIMIT_AS", "RLIMIT_DATA", "RLIMIT_STACK", "RLIMIT_FSIZE", "RLIMIT_CPU")
+_RESOURCE_LIMITS = ("RLIMIT_AS", "RLIMIT_DATA", "RLIMIT_STACK", "RLIMIT_FSIZE", "RLIMIT_CPU")
 
 
 class Fingerprints:
-    """Reads each file once, however many cells use it, and notices one that changes later."""
+    """Computes keys. It reads each file once, and notices if one changes later."""
 
     def __init__(self) -> None:
         self._digests: dict[Path, tuple[list[_Stamp], str]] = {}
@@ -40,15 +45,15 @@ class Fingerprints:
         self._host = functools.cache(_host_processor)
 
     def key(self, cell: Cell) -> str:
-        """The same for two cells exactly when they put one question to one build."""
+        """Return a key that two cells share exactly when they ask one build the same question."""
         case = cell.case
         assert case.ir.path
         build = case.toolchain, case.env
         if build not in self._surroundings:
             self._surroundings[build] = surroundings_of(case.toolchain, dict(case.env))
-        around = self._surroundings[build]
+        surroundings = self._surroundings[build]
         flags, side_files = self._flags(case.flags, case.folder)
-        files = [case.ir.path, *side_files, *named_files(case).values(), *around.files]
+        files = [case.ir.path, *side_files, *named_files(case).values(), *surroundings.files]
         model_format = format_of(case.name)
         parts = [
             __version__,  # a newer triage may classify the same output better
@@ -57,7 +62,7 @@ class Fingerprints:
             case.tool,
             case.env,
             flags,
-            around.settings,
+            surroundings.settings,
             self._host() if "host" in map(flag_value, flags) else None,
             [self._digest(path) for path in files],
         ]
@@ -66,23 +71,23 @@ class Fingerprints:
         return key
 
     def still_holds(self, key: str) -> bool:
-        """False once a file behind the key was edited, or the compiler rebuilt."""
+        """Tell whether the files behind a key, the compiler included, are still unchanged."""
         try:
             return all(self._digests[path][0] == _stamps(path) for path in self._files[key])
         except OSError:
             return False
 
     def _digest(self, path: Path) -> str:
-        """Of a file's content, or of the names and contents of all in a folder."""
+        """Hash a file's content, or the names and contents of the files in a folder."""
         if path not in self._digests:
             stamps = _stamps(path)
-            listed = [(str(stamp[0].relative_to(path)), _of_content(stamp)) for stamp in stamps]
+            listed = [(str(stamp[0].relative_to(path)), _content_digest(stamp)) for stamp in stamps]
             self._digests[path] = stamps, _hash(json.dumps(listed).encode())
         return self._digests[path][1]
 
 
 def files_in(path: Path) -> Iterator[Path]:
-    """The file itself, or each regular file under a folder, in a fixed order."""
+    """Yield the file itself, or each regular file below a folder, in a fixed order."""
     paths = files_below(path, "name a folder that holds less") if path.is_dir() else [path]
     return (file for file in paths if file.is_file())
 
@@ -96,7 +101,7 @@ def named_files(case: Case) -> dict[str, Path]:
 
 
 def _flags_and_side_files(flags: Flags, folder: Path) -> tuple[Flags, list[Path]]:
-    """A side file counts by its name and content, wherever it lies."""
+    """Return the flags with each side file's folder left out, and the side files' paths."""
     files = []
 
     def by_name(path: Path) -> str:
@@ -111,24 +116,25 @@ def _stamps(path: Path) -> list[_Stamp]:
     return [(file, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for file, s in stats]
 
 
-def _of_content(stamp: _Stamp) -> str:
+def _content_digest(stamp: _Stamp) -> str:
     file, size, *_ = stamp
     try:
-        return Source(file).digest() if size < _REMEMBERED_FROM_BYTES else _remembered(stamp)
+        return Source(file).digest() if size < _MIN_CACHED_DIGEST_BYTES else _cached_digest(stamp)
     except PermissionError:
         return "unreadable"  # to the compiler too
 
 
 @functools.cache
-def _remembered(stamp: _Stamp) -> str:
-    note = cache_dir() / "digests-v1" / _hash(os.fsencode(repr(stamp)))
+def _cached_digest(stamp: _Stamp) -> str:
+    """Hash a large file, unless an earlier run stored the digest for the same stamp."""
+    cache_file = cache_dir() / "digests-v1" / _hash(os.fsencode(repr(stamp)))
     with suppress(OSError, ValueError):
-        if len(digest := note.read_text()) == 2 * hashlib.sha256().digest_size:
+        if len(digest := cache_file.read_text()) == 2 * hashlib.sha256().digest_size:
             return digest
     digest = Source(stamp[0]).digest()
     with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(note, digest)
+        cache_file.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(cache_file, digest)
     return digest
 
 
@@ -138,27 +144,27 @@ def _hash(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class _Surroundings:
-    """`files` count by their content, and `settings` as they are."""
+    """What a compile depends on besides its case: `files` by their content, and `settings`."""
 
     files: tuple[Path, ...]
     settings: tuple[object, ...]
 
 
 def surroundings_of(toolchain: Toolchain, env: Mapping[str, str]) -> _Surroundings:
-    """`env` holds the variables that the user's command sets."""
+    """Collect a build's files and settings. `env` is what the user's command sets."""
     own = [toolchain.compile, *filter(None, [toolchain.opt, toolchain.library])]
     installation = installation_of(own, toolchain.limits, env)
     settings = (
         toolchain.version_text,
         platform.machine(),
         installation.variables,
-        [resource.getrlimit(getattr(resource, name))[0] for name in _LIMITS],
+        [resource.getrlimit(getattr(resource, name))[0] for name in _RESOURCE_LIMITS],
     )
     return _Surroundings(tuple(dict.fromkeys(map(Path.resolve, installation.files))), settings)
 
 
 def _host_processor() -> list[str]:
-    """What a target of `host` stands for here."""
+    """Describe this machine's processor, which is what a target of `host` stands for."""
     with suppress(OSError):
         first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
         return re.findall(r"(?im)^(?:model|flags|features|cpu (?:family|part)|isa)\b.*", first)

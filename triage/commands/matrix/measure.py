@@ -1,4 +1,4 @@
-"""One trial of one cell: its failure, its pass and its dispatch count, all from the same run."""
+"""Tries one cell, and gets its failure, failing pass and dispatch count from a single compile."""
 
 import json
 import re
@@ -29,7 +29,7 @@ from triage.system.json_documents import map_strings
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir, scratch_scope
 
-# Measurements call the input this, so that they hold for the same text under any name.
+# Every input is compiled under this name, so that a cached result holds for a copy of the file.
 ANY_INPUT = "triage-matrix-input.mlir"
 
 _STATISTICS = "triage-statistics.json"
@@ -37,51 +37,54 @@ _COUNT_DISPATCHES = (
     "--iree-scheduling-dump-statistics-format=json",
     f"--iree-scheduling-dump-statistics-file={_STATISTICS}",
 )
-# With one of the user's flags that starts like this, ours would override it or count wrongly.
-_AGAINST_COUNTING = ("iree-scheduling-dump-statistics", "split-input-file")
-_AGAINST_NAMING = ("mlir-print-ir-", "mlir-elide-")
+# If one of the user's flags starts like this, ours would override it or give a wrong answer.
+_CONFLICTS_WITH_COUNTING = ("iree-scheduling-dump-statistics", "split-input-file")
+_CONFLICTS_WITH_NAMING = ("mlir-print-ir-", "mlir-elide-")
 _DUMP_HEADER = "// -----// IR Dump After"
-# How the system words its own refusals, and ends a process that it cannot serve.
+# The messages and signals with which the operating system, not the compiler, ends a compile.
 _SYSTEM_ERROR = re.compile(
     r"File too large|Disk quota exceeded|Read-only file system|Input/output error|Stale file handle"
     r"|Too many open files|Cannot allocate memory|Resource temporarily unavailable|Text file busy"
     r"|Permission denied|Operation not permitted|No such file or directory|loading shared libraries"
 )
 _SYSTEM_SIGNALS = (signal.SIGXFSZ, signal.SIGXCPU, signal.SIGBUS, signal.SIGPIPE, signal.SIGKILL)
-_NOT_STARTED = (126, 127)
-_SYSTEM_STATUSES = {*_NOT_STARTED, *(s for n in _SYSTEM_SIGNALS for s in (-n, 128 + n, 256 - n))}
-_EXCERPT_LINES, _EXCERPT_WIDTH = 16, 240
+_NOT_STARTED_STATUSES = (126, 127)
+# A signal is reported in one of three ways: directly, by a shell, or by pip's launcher.
+_SYSTEM_STATUSES = {
+    *_NOT_STARTED_STATUSES,
+    *(-number for number in _SYSTEM_SIGNALS),
+    *(128 + number for number in _SYSTEM_SIGNALS),
+    *(256 - number for number in _SYSTEM_SIGNALS),
+}
+# Enough for an error and its notes, while a report of many cells stays small.
+_EXCERPT_LINES = 16
+_EXCERPT_COLUMNS = 240
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """What a cell's trial showed, in a form that can be cached or sent back by a worker.
-
-    `excerpt` is the output from the root cause on. `peak_memory` is 0 for a quick compile.
-    `printed_error` is that of a compile that still succeeded. `by_machine` marks a failure that
-    may not be the compiler's own verdict. `blockers` are given where more is known than `failure`,
-    and `run` is the JSON of a program that was run. A `doubt` says why its verdict is inconclusive.
-    """
+    """What a cell's trial showed, in a form that can be cached or sent back by a worker."""
 
     failure: Failure | None
     dispatches: int | None = None
     seconds: float = 0.0
-    peak_memory: int = 0
-    excerpt: str = ""
-    printed_error: str | None = None
-    by_machine: bool = False
-    raised_to: int | None = None  # the opset of a model
-    blockers: tuple[Blocker, ...] = ()
-    run: dict[str, Any] | None = None
-    doubt: str | None = None
+    peak_memory: int = 0  # in bytes; 0 if the compile was too quick to be sampled
+    excerpt: str = ""  # the output from the root cause on
+    printed_error: str | None = None  # an error from a compile that succeeded all the same
+    by_machine: bool = False  # the failure may be the machine's, such as a full disk
+    raised_to: int | None = None  # the opset that a model was raised to
+    blockers: tuple[Blocker, ...] = ()  # given only where more is known than `failure`
+    run: dict[str, Any] | None = None  # the JSON report, if the program was run
+    doubt: str | None = None  # why that run was inconclusive
 
     def respelled(self, old: str, new: str) -> "Measurement":
-        """The same with another name for a file."""
+        """Return a copy in which every string calls the file `old` by the name `new`."""
         fields = map_strings(lambda text: text.replace(old, new), msgspec.to_builtins(self))
         return msgspec.convert(fields, Measurement)
 
 
 def not_loaded(reason: str) -> Measurement:
+    """Make the measurement of a file that could not be loaded."""
     return Measurement(_unusable("the file cannot be loaded", reason), by_machine=True)
 
 
@@ -90,7 +93,7 @@ def _unusable(problem: str, reason: str) -> Failure:
 
 
 def measure(case: Case, symptom: Symptom, limits: Limits, opset: int | None = None) -> Measurement:
-    """A model is imported first, in that `opset`."""
+    """Try one cell. A model is imported first, in the given `opset`."""
     file, model_format = case.ir.path or Path(), format_of(case.name)
     case = replace(case, name=ANY_INPUT)
     with muted(), scratch_scope():
@@ -133,13 +136,17 @@ def _with_symptom(
 
 
 def _measure_ir(case: Case, limits: Limits) -> Measurement:
-    """Try the case with flags that only observe, and again without them if they may matter."""
+    """Compile with extra flags that count the dispatches and name the failing pass.
+
+    Those flags should only observe. If they may have caused the failure or changed its wording, the
+    case is compiled again without them, and that compile decides.
+    """
     with scratch_dir() as folder:
         observed = run_trial(replace(case, shortcuts=_observing_flags(case)), limits, folder)
         dispatches = _dispatch_count(folder / _STATISTICS)
         # The file is opened before the count is taken, and written after it.
         died_counting = dispatches is None and (folder / _STATISTICS).exists()
-    trial = run_trial(case, limits) if _in_doubt(observed, died_counting) else observed
+    trial = run_trial(case, limits) if _needs_plain_compile(observed, died_counting) else observed
     # Invalid input prints the same errors as a compiler bug, but never gets as far as a pass.
     got_to_a_pass = dispatches is not None or _DUMP_HEADER in observed.outcome.output
     trial = tell_input_from_bug(case, trial, known_valid=got_to_a_pass)
@@ -161,15 +168,17 @@ def _measure_ir(case: Case, limits: Limits) -> Measurement:
 
 def _observing_flags(case: Case) -> Flags:
     names, flags = case.flags.names, case.shortcuts
-    if case.tool == "iree-compile" and not any(n.startswith(_AGAINST_COUNTING) for n in names):
+    if case.tool == "iree-compile" and not any(
+        n.startswith(_CONFLICTS_WITH_COUNTING) for n in names
+    ):
         flags = flags.adding(*_COUNT_DISPATCHES)
-    if not any(name.startswith(_AGAINST_NAMING) for name in names):
+    if not any(name.startswith(_CONFLICTS_WITH_NAMING) for name in names):
         flags = flags.adding(*NAME_FAILING_PASS)
     return flags
 
 
-def _in_doubt(trial: Trial, died_counting: bool) -> bool:
-    """Whether the observing flags may have caused the failure, or changed how it reads."""
+def _needs_plain_compile(trial: Trial, died_counting: bool) -> bool:
+    """Tell whether the observing flags may have caused the failure, or changed how it reads."""
     if trial.failure is None:
         return False
     if died_counting or trial.failure.kind is Kind.USAGE:
@@ -180,6 +189,7 @@ def _in_doubt(trial: Trial, died_counting: bool) -> bool:
 
 
 def _may_be_the_machine(failure: Failure, outcome: Outcome) -> bool:
+    """Tell whether the failure may come from the machine's state, and so must not be cached."""
     if outcome.exceeded or failure.kind is Kind.OUT_OF_MEMORY:
         return False  # the cache weighs these against the limits
     return (
@@ -198,7 +208,10 @@ def _dispatch_count(statistics: Path) -> int | None:
 
 
 def _excerpt(output: str, failure: Failure) -> str:
+    """Cut out the lines of the output that start at the failure's message."""
     start = output.rfind("\n", 0, max(output.find(failure.message), 0)) + 1
     lines = output[start:].partition(_DUMP_HEADER)[0].split("\n", _EXCERPT_LINES)[:_EXCERPT_LINES]
-    cut = (line if len(line) <= _EXCERPT_WIDTH else line[:_EXCERPT_WIDTH] + "…" for line in lines)
+    cut = (
+        line if len(line) <= _EXCERPT_COLUMNS else line[:_EXCERPT_COLUMNS] + "…" for line in lines
+    )
     return "\n".join(cut).strip("\n")

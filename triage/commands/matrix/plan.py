@@ -1,4 +1,4 @@
-"""From files, folders and flag sets to the cells of a matrix."""
+"""Plans a sweep: finds the inputs, and makes a cell for each input and flag set."""
 
 import os
 import shlex
@@ -26,9 +26,10 @@ from triage.system.folders import files_below, is_visible
 
 @dataclass(frozen=True)
 class Cell:
-    """One input under one flag set. `refusal` says why the input could not be loaded.
+    """One input under one flag set. If the input could not be loaded, `refusal` says why.
 
-    The case of a model holds its file: it is imported, with `opset`, only if it must be compiled.
+    For a model, the case holds the model's file. It is imported, in `opset`, only if the cell is
+    not in the cache.
     """
 
     input: str
@@ -50,20 +51,22 @@ class Cell:
 
     @property
     def flags(self) -> tuple[str, ...]:
-        """As they would be typed in the current folder."""
+        """The flags as they would be typed in the current folder."""
         return map_side_files(self.case.flags, self.case.folder, _from_here)
 
     @property
     def arguments(self) -> list[str]:
-        """What gives this cell to `triage check` or `triage reduce`."""
+        """The arguments that give this cell to `triage check` or `triage reduce`."""
         if self.case.tool == "iree-opt" or self.case.env:
             return ["--command", self.command]
-        opset = [f"--opset-version={self.opset}" if self.opset else "--no-raise-opset"]
-        chosen = opset if is_model_name(self.input) and self.opset is not None else []
-        return [self.argument, *chosen, "--", *self.flags]
+        options = []
+        if is_model_name(self.input) and self.opset is not None:
+            options.append(f"--opset-version={self.opset}" if self.opset else "--no-raise-opset")
+        return [self.argument, *options, "--", *self.flags]
 
     @property
     def command(self) -> str:
+        """A shell command that repeats this cell."""
         if self.symptom.traits.runs_program:
             return shlex.join(["triage", "check", "--run", *self.arguments])
         if is_model_name(self.input):
@@ -75,7 +78,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Plan:
-    """`cells` go row by row."""
+    """All the cells of a sweep, row by row. A row is an input, and a column is a flag set."""
 
     cells: tuple[Cell, ...]
     flag_sets: FlagSets
@@ -90,6 +93,7 @@ class Plan:
         return any(cell.symptom.traits.runs_program for cell in self.cells[:1])
 
     def asking(self, symptom: Symptom, opset: int | None) -> "Plan":
+        """Return the plan with every cell set to look for `symptom`."""
         cells = tuple(replace(cell, symptom=symptom, opset=opset) for cell in self.cells)
         return replace(self, cells=cells)
 
@@ -103,28 +107,33 @@ class Plan:
     @property
     def unused_expectations(self) -> list[Expectation]:
         sets = self.flag_sets
-        used = {id(wanted) for cell in self.cells for wanted in sets.expectations_for(*cell.place)}
-        return [wanted for wanted in sets.expectations if id(wanted) not in used]
+        used = {
+            id(expectation)
+            for cell in self.cells
+            for expectation in sets.expectations_for(*cell.place)
+        }
+        return [expectation for expectation in sets.expectations if id(expectation) not in used]
 
 
 @dataclass(frozen=True)
 class _Column:
-    """One flag set, with what all of them share."""
+    """One flag set, together with the flags that all sets share."""
 
     name: str
-    base: Flags
-    typed: Flags
-    added: Flags
+    base: Flags  # the file's `base`
+    typed: Flags  # from the command line
+    added: Flags  # the set's own
     target: str | None
     toolchain: Toolchain
 
     def flags_after(self, earlier: Flags) -> Flags:
+        """Add this column's target and flags to `earlier`. Later flags replace earlier ones."""
         if self.target:
             earlier = retargeted(earlier, self.target, self.toolchain).adding(*self.typed)
         return earlier.adding(*self.added)
 
-    def unread(self, name: str) -> Case:
-        """The case of a file, with nothing taken from its content."""
+    def unloaded_case(self, name: str) -> Case:
+        """Make the case of a file without reading it, so that no flags come from its RUN line."""
         flags = self.flags_after(self.base.adding(*self.typed))
         trust = Trust.STRANGER if is_bundle(Path(name).parent) else Trust.USER
         return Case(Source(Path(name)), flags, self.toolchain, name, trust=trust)
@@ -133,7 +142,11 @@ class _Column:
 def make_plan(
     sources: Sequence[str | Path], flag_sets: FlagSets, flags: Sequence[str], toolchain: Toolchain
 ) -> Plan:
-    """Each cell has the file's `base`, then `flags`, then its set. Later flags replace earlier."""
+    """Make the cells for these files and folders.
+
+    A cell's flags are the file's `base`, then `flags`, then those of its set. A later flag replaces
+    an earlier one of the same name.
+    """
     base = Flags(flag_sets.base.located())
     typed = Flags.parse(expand_flag_files(flags, Path.cwd()))
     columns = [
@@ -151,16 +164,22 @@ def make_plan(
         except TriageError as error:
             # One empty file in a folder must not stop the sweep of the rest.
             refusals.append(error)
-            if name in named or len(refusals) == len(inputs):
-                raise (error if name in named else refusals[0]) from None
+            if name in named:
+                raise
+            if len(refusals) == len(inputs):
+                raise refusals[0] from None
             cells += [
-                Cell(name, column.name, column.unread(name), str(error)) for column in columns
+                Cell(name, column.name, column.unloaded_case(name), str(error))
+                for column in columns
             ]
     return Plan(tuple(cells), flag_sets, toolchain)
 
 
 def find_inputs(sources: Sequence[str | Path], leave_out: Iterable[Path] = ()) -> list[str]:
-    """Each file once, in the order given. A tuning spec among the inputs is `leave_out`."""
+    """List each input once, in the order given.
+
+    Files in `leave_out`, such as a tuning spec, are skipped when a folder is searched.
+    """
     side = set(map(os.path.realpath, leave_out))
     found: dict[str, str] = {}
     for source in map(Path, sources):
@@ -169,7 +188,7 @@ def find_inputs(sources: Sequence[str | Path], leave_out: Iterable[Path] = ()) -
             paths = [path for path in _walk(source) if os.path.realpath(path) not in side]
         if not paths:
             raise TriageError(
-                f"there is no input under {source}", "give a folder of .mlir or .onnx files"
+                f"there is no input case_for {source}", "give a folder of .mlir or .onnx files"
             )
         for path in paths:
             found.setdefault(str(path.absolute()), str(path))
@@ -177,7 +196,7 @@ def find_inputs(sources: Sequence[str | Path], leave_out: Iterable[Path] = ()) -
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    """Leaves out hidden files, and the bundles that `reduce` wrote among the inputs."""
+    """Yield a folder's inputs, without hidden files or the bundles that `reduce` wrote there."""
     hint = "sweep its parts one at a time, or name the inputs"
     files = files_below(folder, hint, enters=lambda path: is_visible(path) and not is_bundle(path))
     for path in filter(is_visible, files):
@@ -192,11 +211,12 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
+    """Make the cells of one input. The file is loaded once, unless a set needs it loaded anew."""
     common = columns[0].base.adding(*columns[0].typed)
 
     model_format = format_of(name)
     if model_format and model_format.library_version() and os.access(name, os.R_OK):
-        return [Cell(name, column.name, column.unread(name)) for column in columns]
+        return [Cell(name, column.name, column.unloaded_case(name)) for column in columns]
 
     def load(flags: Flags) -> Case:
         build = columns[0].toolchain
@@ -211,14 +231,15 @@ def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
         # The file's own command is of no use, but each set may be a whole one.
         return [Cell(name, label, load(flags)) for label, flags in whole.items()]
 
-    def under(column: _Column) -> Case:
-        """A test of `iree-opt` is still a program, which a set for `iree-compile` can compile."""
+    def case_for(column: _Column) -> Case:
+        # A test for `iree-opt` is still a program. If the set has flags that only `iree-compile`
+        # knows, the file is loaded again as an input for that.
         added = column.flags_after(NO_FLAGS)
         if case.tool == "iree-opt" and set(added.names) - case.toolchain.opt_flag_names():
             return load(column.flags_after(common))
         return replace(case, flags=column.flags_after(case.flags))
 
-    return [Cell(name, column.name, under(column)) for column in columns]
+    return [Cell(name, column.name, case_for(column)) for column in columns]
 
 
 def _from_here(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""What is sent to a Dask worker, which has none of the client's files, and what runs there."""
+"""Packs a cell for a Dask worker, which has none of the client's files, and compiles it there."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ _sweeps: defaultdict[str, Cancellation] = defaultdict(Cancellation)
 
 @dataclass(frozen=True)
 class WorkerRequirements:
-    """What a worker must have for its answers to be the client's."""
+    """What a worker must have for its results to be the same as the client's would be."""
 
     build_id: str
     compiler_version: str
@@ -36,7 +36,7 @@ class WorkerRequirements:
 
 @dataclass(frozen=True)
 class PortableCase:
-    """A case, and what to look for in it, with no path of the client's.
+    """A case and its symptom, with paths that are relative to a folder on the worker.
 
     `origins` gives the client's path for each side file or folder that `flags` name.
     """
@@ -53,12 +53,12 @@ class PortableCase:
     trust: Trust
 
 
-class Refused(Exception):
+class WorkerRefused(Exception):
     """A worker is unfit for this sweep. The arguments are its name and the reason."""
 
 
 def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
-    """The portable case, and the files that must go with it, by the names that it calls them."""
+    """Return the portable case, and the files that must go with it by their portable names."""
     case = cell.case
     assert case.ir.path
     names: dict[Path, str] = {}
@@ -94,7 +94,7 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
 
 
 def objection(required: WorkerRequirements) -> str | None:
-    """Why this worker must not compile, if there is a reason."""
+    """On a worker, return the reason that it must not compile, if there is one."""
     if __version__ != required.triage_version:
         return f"it has triage {__version__}, not {required.triage_version}"
     try:
@@ -116,11 +116,12 @@ def compile_cell(
     files: Mapping[str, bytes],
     limits: Limits,
 ) -> Measurement:
+    """On a worker, measure one cell as part of the sweep with the id `sweep`."""
     from distributed import get_worker
 
     # Checked for each cell: a worker may join, or its compiler be rebuilt, during a sweep.
     if reason := objection(required):
-        raise Refused(get_worker().name, reason)
+        raise WorkerRefused(get_worker().name, reason)
     _sweeps[sweep].bind()
     try:
         return _unpack_and_measure(packed, files, limits)
@@ -129,18 +130,19 @@ def compile_cell(
 
 
 def hold(content: bytes) -> bytes:
-    """Makes a file the result of a task, which Dask can restore when a worker dies."""
+    """Make a file the result of a task, so that Dask can restore it when a worker dies."""
     return content
 
 
 def cancel(sweep: str) -> None:
+    """On a worker, kill the compiles of a sweep."""
     _sweeps[sweep].cancel()
 
 
 def _unpack_and_measure(
     packed: PortableCase, files: Mapping[str, bytes], limits: Limits
 ) -> Measurement:
-    """Paths in the answer are the client's."""
+    """Write the files to a folder and measure the case. The result has the client's paths."""
     with scratch_dir() as folder:
         for name in packed.folders:
             (folder / name).mkdir(parents=True)
