@@ -1,4 +1,4 @@
-"""Puts isolation, the search and the bundle together: all that `triage reduce` does."""
+"""`triage reduce`. Start at `run.py`, which lists the steps of a reduction and their modules."""
 
 from triage.commands.reduce.run import Interrupted, Reduction, Settings, reduce_case
 

@@ -1,4 +1,16 @@
-"""Turns the best state into a bundle, and confirms it last, from a copy of the finished folder."""
+"""Turns the best state of a search into a bundle's files, and confirms that they reproduce.
+
+The search took short cuts: it tried the generic form of the IR, without threads, and stopped after
+the failing phase. Any of these can hide or cause a failure, so nothing is promised until the files
+have been tried as a reader would try them. `finish` adds the extras, writes the folder, and has
+`repro.sh` run from a copy of it (`confirmation.py`).
+
+If the script does not show the failure, `finish` puts back what may have been lost: first the
+comments in side files, then the generic form of the IR, then ever earlier versions of it. The first
+result that is confirmed gets its extras made again, and becomes the bundle. If none is, the
+smallest is written, and the bundle says that it is not confirmed. After Ctrl-C, what has been made
+so far is written as it is.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +35,7 @@ from triage.ir.parser import parse
 from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 
-_NOT_REACHED = {
+_WHY_NO_PASS_REPRO = {
     "interrupted": "the run was interrupted before the pass was isolated",
     "time-limit": "the time limit came before the pass was isolated",
 }
@@ -50,9 +62,9 @@ def unconfirmed(initial: InitialRun, shrinker: Shrinker, folder: BundleFolder) -
 
 
 def finish(reduced: Reduced, extras: Sequence[Extra], folder: BundleFolder) -> ReductionResult:
-    """Write the folder, however this ends. All is in it but the last word on its confirmation.
+    """Write the bundle's files, however this ends, and return the result that they hold.
 
-    If a short cut misled the search, this falls back to the latest version that really fails.
+    The caller must then write the README and the report again, to say whether it was confirmed.
     """
     oracle = reduced.oracle.with_limits(reduced.result.limits)
     latest = reduced.result
@@ -61,7 +73,7 @@ def finish(reduced: Reduced, extras: Sequence[Extra], folder: BundleFolder) -> R
         nonlocal latest
         latest = result
 
-    def shipped(result: ReductionResult) -> ReductionResult:
+    def complete_and_confirm(result: ReductionResult) -> ReductionResult:
         _add_extras(replace(reduced, result=result), extras, keep)
         return _confirm(write_files(folder, latest), folder, oracle, reduced)
 
@@ -69,24 +81,30 @@ def finish(reduced: Reduced, extras: Sequence[Extra], folder: BundleFolder) -> R
         if latest.stopped == "interrupted":
             latest = latest.adding(original.EXTRA.make(reduced))
         else:
-            if (best := shipped(latest)).confirmed:
+            best = complete_and_confirm(latest)
+            if best.confirmed:
                 return best
             for earlier in _fallbacks(reduced.result, reduced.best, oracle):
                 if _confirm(write_files(folder, earlier), folder, oracle, reduced).confirmed:
-                    return shipped(earlier)
+                    return complete_and_confirm(earlier)
             return write_files(folder, replace(latest, doubt=best.doubt, output=best.output))
     except KeyboardInterrupt:
         pass
     stopped = replace(latest, stopped="interrupted", doubt="the run was interrupted")
-    return write_files(folder, _explained(stopped, _NOT_REACHED["interrupted"]))
+    return write_files(
+        folder, _with_reason_for_no_pass_repro(stopped, _WHY_NO_PASS_REPRO["interrupted"])
+    )
 
 
 def _add_extras(
     reduced: Reduced, extras: Sequence[Extra], keep: Callable[[ReductionResult], None]
 ) -> None:
-    """`keep` gets ever fuller results. An extra that goes wrong costs only those after it."""
+    """Make the extras, and pass each fuller result to `keep`, so that Ctrl-C loses none.
+
+    An extra that goes wrong costs only those after it.
+    """
     result, progress = reduced.result, reduced.shrinker.progress
-    reason = _NOT_REACHED["time-limit"]
+    reason = _WHY_NO_PASS_REPRO["time-limit"]
     try:
         for result in add_extras(reduced, [extra for extra in extras if extra.always]):
             keep(result)
@@ -101,17 +119,19 @@ def _add_extras(
     except TriageError as error:
         note(f"{progress.stage}: {error}", "left out")
         reason = f"the step '{progress.stage}' failed: {error}"
-    keep(_explained(result, reason))
+    keep(_with_reason_for_no_pass_repro(result, reason))
 
 
-def _explained(result: ReductionResult, reason: str) -> ReductionResult:
-    is_told = "no_pass_repro" in result.fields
-    return result if is_told else result.adding(Part(fields={"no_pass_repro": reason}))
+def _with_reason_for_no_pass_repro(result: ReductionResult, reason: str) -> ReductionResult:
+    """Say why there is no `repro-pass.sh`, unless the extra that makes it has run."""
+    has_reason = "no_pass_repro" in result.fields
+    return result if has_reason else result.adding(Part(fields={"no_pass_repro": reason}))
 
 
 def _fallbacks(
     result: ReductionResult, state: ReductionState, oracle: Oracle
 ) -> Iterator[ReductionResult]:
+    """The results to try when the best one is not confirmed, the smallest change first."""
     if result.side_files.files and oracle.rate is None:  # a wrapper or a plugin may read them
         yield replace(result, needs_side_comments=True)
     for text in [state.best.text, *state.earlier_texts()]:
@@ -131,13 +151,11 @@ def _confirm(
 
 
 def _op_to_name(state: ReductionState) -> str | None:
-    """The computation that the error points into, or else the last one that is left."""
+    """The op for the title: the computation that the error points into, or else the last one."""
     ops = list(state.best.module.walk())
     blamed = [outer for op in ops if op.id in state.focus for outer in op.ancestors()]
-    if state.may_have_unrelated_ops:
-        ops = []
-    others = [op for op in ops if op.operands and op.results]
-    for candidates in (filter(is_computation, blamed), filter(is_computation, ops[::-1]), others):
-        if op := next(iter(candidates), None):
-            return label(op)
-    return None
+    candidates = [op for op in blamed if is_computation(op)]
+    if not state.may_have_unrelated_ops:
+        candidates += [op for op in reversed(ops) if is_computation(op)]
+        candidates += [op for op in ops if op.operands and op.results]
+    return label(candidates[0]) if candidates else None

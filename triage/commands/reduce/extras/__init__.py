@@ -40,7 +40,10 @@ EXTRAS = (
 
 
 def add_extras(reduced: Reduced, extras: Sequence[Extra]) -> Generator[ReductionResult, None, None]:
-    """Ever fuller results, so that those made before an interruption are kept."""
+    """Make the extras, and yield the result after each, so that an interruption loses none.
+
+    Neighbours run side by side, but their parts are added in the order of the list.
+    """
     for alone, neighbours in itertools.groupby(extras, lambda extra: extra.alone):
         batch = list(neighbours)
         with local_pool(len(batch)) as pool:

@@ -25,7 +25,10 @@ ROUTES: tuple[Route, ...] = (
 def find_plans(
     initial: InitialRun, level: Level, all_failures: bool, progress: Progress
 ) -> list[Plan]:
-    """Those of the first route that applies to the lightest version of the input that fails."""
+    """The plans of the first route that applies, or none if no version of the input fails.
+
+    The input is first tried without its weights, and then with ever more of them.
+    """
     progress.begin("find where it fails")
     for loaded in ways_to_load(initial.case, initial.module):
         origin = f"Reduced from the input. {loaded.note}".strip()
@@ -41,5 +44,6 @@ def find_plans(
 
 
 def _is_executable(module: Module) -> bool:
+    """Whether the input holds only executables, as a dumped dispatch does."""
     ops = [op for block in module.root.blocks() for op in block.ops]
     return bool(ops) and all(op.name == "hal.executable" for op in ops)

@@ -1,4 +1,11 @@
-"""For a failure in code generation: find the dispatches that fail alone, and slice by them."""
+"""The route for a failure in code generation: find the failing dispatch, and slice around it.
+
+The input is compiled up to code generation with each op's id as its location, and each dispatch is
+then compiled alone. Those that fail are grouped by bug, and each group gets a plan. The locations
+in a failing dispatch say which of the user's ops it was made from, so the reduction starts from a
+slice of the program around those ops. If no slice fails and the program is too large to search
+whole, the dispatch itself is reduced.
+"""
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
@@ -26,9 +33,10 @@ from triage.system.inert import code_span
 from triage.system.pool import local_pool
 from triage.system.scratch import new_scratch_dir
 
-_FEW_DISPATCHES = 12
+# Up to this many, each dispatch goes through LLVM too, as that costs little and may show more bugs.
+_MAX_DISPATCHES_TO_COMPILE_FULLY = 12
 _FAILED_IN_TRANSLATION = "failed to run translation"
-_LISTED = 10
+_MAX_GROUPS_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -91,13 +99,15 @@ def failing_groups(
     if start.all_failures:
         oracle = oracle.with_limits(initial.limits)
     # LLVM takes most of the time, and a compile that failed in translation never got to it.
-    is_thorough = start.all_failures or len(dispatches) <= _FEW_DISPATCHES
+    is_thorough = start.all_failures or len(dispatches) <= _MAX_DISPATCHES_TO_COMPILE_FULLY
     skips_llvm = _FAILED_IN_TRANSLATION in initial.first.outcome.output and not is_thorough
-    stop = f"--compile-to={'executable-targets' if skips_llvm else 'hal'}"
+    stop = "--compile-to=executable-targets" if skips_llvm else "--compile-to=hal"
     # A flaky failure may need its threads.
     quick = [each if oracle.rate else each.adding(NO_THREADS, stop) for each in dispatches]
-    # Limits of our own choosing prove no bug.
-    no_bugs = REJECTED_KINDS + (STOPPED_KINDS if oracle.runner.limits != initial.limits else ())
+    # To hit a limit is no bug if we chose that limit, and the user did not.
+    ignored_kinds = REJECTED_KINDS + (
+        STOPPED_KINDS if oracle.runner.limits != initial.limits else ()
+    )
     same: list[tuple[Case, Failure | None]] = []
     others: list[tuple[Case, Failure]] = []
     try:
@@ -108,7 +118,7 @@ def failing_groups(
                 dispatch = dispatches[done - 1]
                 if verdict is Verdict.SAME:
                     same.append((dispatch, trial.failure))
-                elif trial.failure and trial.failure.kind not in no_bugs:
+                elif trial.failure and trial.failure.kind not in ignored_kinds:
                     others.append((dispatch, trial.failure))
                 start.progress.check_time()
     except OutOfTime:
@@ -128,16 +138,21 @@ def failing_groups(
 
 
 def groups_part(groups: Sequence[Group]) -> Part:
+    """What the bundle says of the ways in which the input's dispatches fail."""
     listed = [
         {"failure": group.failure and group.failure.to_json(), "dispatches": group.names}
         for group in groups
     ]
     rows = [f"- {code_span(g.signature)} in {code_span(', '.join(g.names))}" for g in groups]
-    context = (f"The dispatches of the input fail in {len(rows)} ways:", "\n".join(rows[:_LISTED]))
+    context = (
+        f"The dispatches of the input fail in {len(rows)} ways:",
+        "\n".join(rows[:_MAX_GROUPS_LISTED]),
+    )
     return Part(fields={"groups": listed}, context=context if len(groups) > 1 else ())
 
 
 def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrinker) -> None:
+    """Reduce the program around the `dumped` dispatch, or else the dispatch itself."""
     oracle = shrinker.oracle
     dispatch, origins = _load_dispatch(dumped, oracle)
     if dispatch and level != "program":
@@ -145,10 +160,10 @@ def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrink
     if level != "dispatch" or dispatch is None:
         is_small = level == "program" or dispatch is None or program.best.ops < SMALL_PROGRAM_OPS
         located = {id for ids in origins.values() for id in ids}
-        held = oracle.with_pass(dispatch.pass_name if dispatch else None)
-        if sliced := failing_slice(program, located, held, or_whole=is_small):
+        in_same_pass = oracle.with_pass(dispatch.pass_name if dispatch else None)
+        if sliced := failing_slice(program, located, in_same_pass, or_whole=is_small):
             program = shrinker.shrink(sliced)
-            if dispatch := _dispatch_of(program, held):
+            if dispatch := _dispatch_of(program, in_same_pass):
                 shrinker.offer(dispatch)
             return
     if dispatch:
@@ -156,6 +171,7 @@ def follow(program: ReductionState, dumped: Case, level: Level, shrinker: Shrink
 
 
 def _dispatch_of(program: ReductionState, oracle: Oracle) -> ReductionState | None:
+    """The failing dispatch that the compiler makes of the reduced program, if there is one."""
     folder = new_scratch_dir()
     oracle.run(traced_up_to_codegen(program.case, program.best.module), folder)
     for dumped in dumped_dispatches(program.case, folder):
