@@ -13,7 +13,7 @@ from support import triage as run
 
 import triage
 from triage.cli.overview import COMMANDS
-from triage.system.extras import EXTRAS, install_hint
+from triage.system.install_hints import EXTRAS, install_hint
 from triage.system.scratch import scratch_root
 
 

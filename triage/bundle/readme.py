@@ -21,7 +21,7 @@ from triage.bundle.files import (
 from triage.bundle.privacy import private_name
 from triage.bundle.scripts import MODULE, RUNTIME, command_line
 from triage.classifiers import TRACKERS, Failure, Kind, component, meaning
-from triage.system.inert import code_block, code_span, one_line
+from triage.system.escaping import code_block, code_span, one_line
 
 # The parts that can be long are cut so that the whole stays within an issue's limit.
 _IR_CHARACTERS = ISSUE_CHARACTERS * 2 // 5

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from triage.bundle.files import PRIVATE_SUFFIX, RUN_FLAGS
 from triage.bundle.side_files import HERE, Packed
 from triage.compiler.flags import Flags
-from triage.system.inert import printable
+from triage.system.escaping import printable
 
 RUNTIME = "iree-run-module"
 MODULE = "repro.vmfb"

@@ -20,8 +20,8 @@ from triage.bundle.folder import BundleFolder
 from triage.bundle.privacy_filter import PrivacyFilter
 from triage.bundle.readme import gist_command, issue_link, readme
 from triage.bundle.side_files import is_text
+from triage.system.escaping import code_span, printable
 from triage.system.events import note
-from triage.system.inert import code_span, printable
 
 # After Ctrl-C the user wants the prompt back, so a bundle that is larger than this gets no zip.
 _QUICK_TO_ZIP_BYTES = 10 << 20

@@ -67,7 +67,7 @@ def command(
     from triage.cli.display import showing_progress
     from triage.cli.views import bisect as display
     from triage.commands.bisect.flag_search import FlagReport, bisect_flags
-    from triage.commands.bisect.searched import parse_searched
+    from triage.commands.bisect.searched_flags import parse_searched
     from triage.commands.bisect.trials import TrialCache
     from triage.commands.bisect.version_search import VersionReport, bisect_versions
     from triage.commands.bisect.workarounds import load_catalogues

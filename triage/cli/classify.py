@@ -114,7 +114,7 @@ def _show(logs: dict[str, list["Finding"]], known: "KnownBugs") -> None:
     """
     from triage.classifiers import group_by_bug
     from triage.cli import terminal
-    from triage.system.inert import one_line
+    from triage.system.escaping import one_line
 
     findings = [finding for log in logs.values() for finding in log]
     groups = group_by_bug(findings, lambda finding: finding.failure.bug)

@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.text import Text
 
 from triage.cli import terminal
+from triage.system.escaping import one_line
 from triage.system.events import Note, Status, listening
-from triage.system.inert import one_line
 
 # Off a terminal, as in a CI log, a line this often shows that the work is going on.
 _SECONDS_BETWEEN_LINES = 5.0

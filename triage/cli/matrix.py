@@ -140,7 +140,7 @@ def command(
     for name in names:
         terminal.progress("target", f"{name}: {shlex.join(Target.named(name).flags(toolchain))}")
     columns = (load_flag_sets(flag_sets) if flag_sets else FlagSets()).for_targets(names)
-    plan = make_plan(sources, columns, flags, toolchain).asking(symptom, opset)
+    plan = make_plan(sources, columns, flags, toolchain).with_symptom(symptom, opset)
     earlier = load_baseline(baseline, plan) if baseline else None
     destinations = {name: path for name, path in reports.items() if path}
     if destinations:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from triage.system.inert import one_line
+from triage.system.escaping import one_line
 
 if TYPE_CHECKING:
     from triage.compiler.case import Case

@@ -125,7 +125,7 @@ def replay_and_show(path: str, choices: "Choices", as_json: bool) -> "Verdict":
 def _show(bundle: "Bundle", result: "Replay") -> None:
     from triage.cli import terminal
     from triage.symptoms.symptom import Verdict
-    from triage.system.inert import one_line
+    from triage.system.escaping import one_line
 
     def say(label: str, text: str, style: str = "bold") -> None:
         terminal.line(label, one_line(text), style)

@@ -10,7 +10,7 @@ from rich.text import Text
 from triage.classifiers import Failure
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.system.inert import one_line, printable
+from triage.system.escaping import one_line, printable
 from triage.system.json_documents import JSON_SCHEMA
 
 

@@ -25,7 +25,7 @@ from triage.compiler.launch.needs import Needs
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
-from triage.system.capture import Watch
+from triage.system.output_buffer import Watch
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir, scratch_root
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from triage.system.inert import one_line
+from triage.system.escaping import one_line
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from triage.errors import TriageError
 from triage.system.cancellation import Cancellation, kill_group
-from triage.system.capture import OutputBuffer, Watch
 from triage.system.confinement import Confinement
 from triage.system.meter import SAMPLE_SECONDS, Meter
+from triage.system.output_buffer import OutputBuffer, Watch
 from triage.system.process import Limit, Limits, Outcome
 from triage.system.scratch import scratch_root
 from triage.system.watchdog import MARKER
@@ -88,7 +88,7 @@ def run_process(
 
 
 def _run_once(
-    start: Callable[[], _Child], capture: OutputBuffer, limits: Limits, cancellation: Cancellation
+    start: Callable[[], _Child], output: OutputBuffer, limits: Limits, cancellation: Cancellation
 ) -> Outcome:
     started = time.monotonic()
     process = start()
@@ -96,7 +96,7 @@ def _run_once(
     meter = Meter(process.pid, limits)
     cancellation.groups.add(process.pid)
     try:
-        exceeded = _read_until_exit(process, capture, meter, cancellation)
+        exceeded = _read_until_exit(process, output, meter, cancellation)
     finally:
         cancellation.groups.discard(process.pid)
         kill_group(process.pid)
@@ -107,7 +107,7 @@ def _run_once(
     seconds = time.monotonic() - started
     # `wait4` misses the children of a process that was killed before it could reap them.
     used = max(process.processor_seconds, meter.processor_seconds)
-    return Outcome(process.returncode, capture.text(), seconds, exceeded, meter.peak_memory, used)
+    return Outcome(process.returncode, output.text(), seconds, exceeded, meter.peak_memory, used)
 
 
 def _start(
@@ -138,7 +138,7 @@ def _start(
 
 
 def _read_until_exit(
-    process: _Child, capture: OutputBuffer, meter: Meter, stop: Cancellation
+    process: _Child, output: OutputBuffer, meter: Meter, stop: Cancellation
 ) -> Limit | None:
     """Read the output until the process ends, and return the limit that it exceeded, if any.
 
@@ -165,9 +165,9 @@ def _read_until_exit(
             time.sleep(pause)
         elif poller.poll(SAMPLE_SECONDS * 1000):
             chunk = os.read(pipe, _READ_BYTES)
-            capture.add(chunk)
+            output.add(chunk)
             closed = not chunk
-            if len(chunk) < _SMALL_READ_BYTES and not capture.is_watched:
+            if len(chunk) < _SMALL_READ_BYTES and not output.is_watched:
                 closing.poll(_GATHER_MILLISECONDS)
         elif process.has_ended() and not poller.poll(0):
             break  # a child that it left behind holds the pipe open

@@ -4,7 +4,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.commands.bisect.searched import group_flags
+from triage.commands.bisect.searched_flags import group_flags
 from triage.commands.bisect.subsets import independent_subsets, smallest_subset
 from triage.symptoms.symptom import Verdict
 

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import HIP, SAMPLES, TRIAGE, triage, write_script
 
-from triage.commands.bisect.releases import check_releases
+from triage.commands.bisect.release_check import check_releases
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.releases.cache import WheelCache

@@ -121,7 +121,9 @@ def test_a_failure_of_the_machine_is_not_stored(ir, here, matrix, wrapper, fault
 def test_an_uncacheable_symptom_is_not_stored(ir, here, toolchain):
     (here / "a.mlir").write_text(ir.matmuls(1))
     plan = make_plan(["a.mlir"], FlagSets(), ir.quick, toolchain)
-    [result] = Sweep(plan.asking(Repeated(Fails(), 1), None), Limits()).run(local_runner(1)).results
+    [result] = (
+        Sweep(plan.with_symptom(Repeated(Fails(), 1), None), Limits()).run(local_runner(1)).results
+    )
     assert (result.measurement.dispatches, entries()) == (1, [])
 
 

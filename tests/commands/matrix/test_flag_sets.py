@@ -69,10 +69,10 @@ def test_paths_and_flag_files_start_beside_the_file(tmp_path, here):
     (tmp_path / "spec.mlir").write_text("module {}")
     (tmp_path / "more.txt").write_text("--a --iree-codegen-tuning-spec-path=spec.mlir")
     flags = load(tmp_path, "sets:\n  a: ['@more.txt']").sets["a"]
-    assert flags.located() == ("--a", f"--iree-codegen-tuning-spec-path={tmp_path}/spec.mlir")
+    assert flags.resolved() == ("--a", f"--iree-codegen-tuning-spec-path={tmp_path}/spec.mlir")
     (tmp_path / "spec.mlir").unlink()
     with pytest.raises(TriageError, match=r"sets.yaml:2: sets.a: no such file: spec.mlir"):
-        flags.located()
+        flags.resolved()
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_no_count_when_the_stream_phase_does_not_run(ir, toolchain):
 @pytest.mark.parametrize("name", ["dominance", "distribution", "segfault"])
 def test_the_failure_is_the_one_that_check_gives(name):
     case = load_case(SAMPLES / f"{name}.mlir")
-    measured = measure(case, Fails(), LIMITS).respelled(ANY_INPUT, case.name).failure
+    measured = measure(case, Fails(), LIMITS).with_file_renamed(ANY_INPUT, case.name).failure
     checked = diagnose(case, LIMITS).failure
     for field in ("kind", "signature", "pass_name", "location"):
         assert getattr(measured, field) == getattr(checked, field)

@@ -8,7 +8,7 @@ from triage.classifiers import Failure
 from triage.cli import terminal
 from triage.cli.terminal import line
 from triage.commands.bisect.flag_search import FlagReport
-from triage.commands.bisect.searched import is_setup
+from triage.commands.bisect.searched_flags import is_setup
 from triage.commands.bisect.trials import TrialCache
 from triage.commands.bisect.values import ValueResult
 from triage.commands.bisect.version_search import VersionBoundary, VersionReport
@@ -16,7 +16,7 @@ from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.compiler.trial import Trial
 from triage.symptoms.symptom import Verdict
-from triage.system.inert import one_line
+from triage.system.escaping import one_line
 
 _STYLES = {Verdict.SAME: "bold red", Verdict.PASSES: "bold green", Verdict.OTHER: "bold yellow"}
 _MAX_OTHER_FAILURES = 3

@@ -7,7 +7,7 @@ from triage.cli import terminal
 from triage.commands.symptom_table.entry import Findings
 from triage.compiler.trial import Trial
 from triage.frontends.provenance import Provenance
-from triage.system.inert import one_line
+from triage.system.escaping import one_line
 
 _SLOW = "It is slow, but not stuck: the compiler was still moving from pass to pass."
 

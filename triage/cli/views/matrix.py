@@ -11,7 +11,7 @@ from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, duration, tally
 from triage.commands.matrix.results import CellResult, Group
 from triage.frontends.models import is_model_name
-from triage.system.inert import one_line
+from triage.system.escaping import one_line
 
 # A longer table would not fit a screen, so it shows only the rows with something to report.
 _MAX_FULL_TABLE_ROWS = 50
@@ -60,7 +60,9 @@ def _remarks(report: Report) -> list[Text]:
         if printed := result.measurement.printed_error:
             listed.append(("warning", result, f"compiles, but prints: {one_line(printed)}"))
     for direction in DIRECTIONS:
-        listed += [(direction, change.result, change.detail) for change in report.going(direction)]
+        listed += [
+            (direction, change.result, change.detail) for change in report.changes_in(direction)
+        ]
     if listed:
         lines.append(Text())
     for label, result, detail in listed:

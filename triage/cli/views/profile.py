@@ -6,7 +6,7 @@ from rich.text import Text
 
 from triage.cli import terminal
 from triage.commands.profile import Profile, slowest_first
-from triage.system.inert import one_line
+from triage.system.escaping import one_line
 
 _MAX_ROWS = 5
 _BAR_CHARACTERS = 20

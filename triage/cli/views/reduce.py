@@ -12,7 +12,7 @@ from triage.bundle.readme import sizes
 from triage.bundle.writing import Posting
 from triage.cli import terminal
 from triage.commands.reduce.progress import Progress
-from triage.system.inert import one_line
+from triage.system.escaping import one_line
 
 
 def show_result(result: ReductionResult, bundle: Path, posting: Posting | None) -> None:

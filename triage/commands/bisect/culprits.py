@@ -8,7 +8,7 @@ blamed only once a compile has shown the failure with it.
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from triage.commands.bisect.searched import group_flags, is_setup
+from triage.commands.bisect.searched_flags import group_flags, is_setup
 from triage.commands.bisect.subsets import Subset, independent_subsets, smallest_subset
 from triage.commands.bisect.trials import TrialCache
 from triage.compiler.case import Case
@@ -83,7 +83,7 @@ def find_culprits(space: FlagSpace) -> list[Subset]:
     return independent_subsets(groups, space.ask, Verdict.SAME, setup)
 
 
-def needed_to_get_there(space: FlagSpace, culprits: Subset) -> Subset:
+def needed_setup_flags(space: FlagSpace, culprits: Subset) -> Subset:
     """Find the culprits, such as the target, without which the compile fails in another way."""
     return frozenset(
         at

@@ -15,9 +15,9 @@ from triage.commands.bisect.culprits import (
     find_culprits,
     find_fix,
     narrow,
-    needed_to_get_there,
+    needed_setup_flags,
 )
-from triage.commands.bisect.searched import Searched, Values
+from triage.commands.bisect.searched_flags import Searched, Values
 from triage.commands.bisect.trials import TrialCache
 from triage.commands.bisect.values import ValueResult, search_values
 from triage.commands.bisect.workarounds import (
@@ -172,7 +172,7 @@ def _blame(space: FlagSpace, report: FlagReport) -> None:
     smallest, *others = find_culprits(space)
     report.culprits = report.narrowed = space.spelled(smallest)
     report.also = [space.spelled(other) for other in others]
-    report.needed = space.spelled(needed_to_get_there(space, smallest))
+    report.needed = space.spelled(needed_setup_flags(space, smallest))
     report.narrowed = narrow(space, report.culprits)
     # A crash can depend on threads or addresses, and then a trial that passed proves nothing.
     found = space.case(smallest)

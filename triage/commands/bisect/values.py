@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from triage.commands.bisect.boundaries import Boundary, boundaries, search_line
-from triage.commands.bisect.searched import Values
+from triage.commands.bisect.searched_flags import Values
 from triage.commands.bisect.trials import TrialCache, is_rejection
 from triage.compiler.case import Case
 from triage.compiler.flags import flag_name

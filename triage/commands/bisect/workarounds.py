@@ -11,7 +11,7 @@ from pathlib import Path
 from platformdirs.unix import Unix
 
 from triage.classifiers import Failure, Kind
-from triage.commands.bisect.searched import is_setup
+from triage.commands.bisect.searched_flags import is_setup
 from triage.commands.bisect.trials import TrialCache
 from triage.compiler.case import Case
 from triage.compiler.flag_names import (

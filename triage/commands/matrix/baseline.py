@@ -79,15 +79,15 @@ class Comparison:
     changes: dict[Place, CellChange]
     missing: tuple[Place, ...]
 
-    def going(self, direction: Direction) -> list[CellChange]:
+    def changes_in(self, direction: Direction) -> list[CellChange]:
         """List the changes in one direction, such as all that got worse."""
         return [change for change in self.changes.values() if change.direction == direction]
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "regressions": [change.to_json() for change in self.going("worse")],
-            "improvements": [change.to_json() for change in self.going("better")],
-            "changes": [change.to_json() for change in self.going("different")],
+            "regressions": [change.to_json() for change in self.changes_in("worse")],
+            "improvements": [change.to_json() for change in self.changes_in("better")],
+            "changes": [change.to_json() for change in self.changes_in("different")],
             "missing": [{"input": name, "flag_set": flag_set} for name, flag_set in self.missing],
         }
 

@@ -41,7 +41,7 @@ class Blocker:
         return cls(failure, op, tuple(each.place for each in ops))
 
     @property
-    def telling_op(self) -> str | None:
+    def distinguishing_op(self) -> str | None:
         """The op, if the failure alone does not say which bug this is."""
         return self.op if self.failure.kind in _VAGUE_KINDS else None
 

@@ -29,7 +29,7 @@ def bundle_group(
     if group.failure.kind is Kind.INVALID_INPUT:
         return BundleResult(problem="invalid input is not a compiler bug")
     cell = group.smallest.cell
-    if not group.in_plain_sight:
+    if not group.unmasked:
         return BundleResult(problem=f"another failure hides it; reduce {cell.input} with --all")
     name = f"{_SUFFIX.sub('', Path(cell.input).name)}-{cell.flag_set}"
     name = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).lstrip("-")[:_MAX_NAME_CHARACTERS]

@@ -19,7 +19,7 @@ from triage.commands.matrix.sweep import Runner
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.events import note
-from triage.system.extras import install_hint
+from triage.system.install_hints import install_hint
 from triage.system.process import Limits
 
 CONNECT_SECONDS = 10

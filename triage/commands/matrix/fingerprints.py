@@ -70,7 +70,7 @@ class Fingerprints:
         self._files.setdefault(key, files)
         return key
 
-    def still_holds(self, key: str) -> bool:
+    def is_current(self, key: str) -> bool:
         """Tell whether the files behind a key, the compiler included, are still unchanged."""
         try:
             return all(self._digests[path][0] == _stamps(path) for path in self._files[key])

@@ -31,7 +31,7 @@ class WrittenFlags:
     source: Entry | None = None
     target: str | None = None
 
-    def located(self) -> tuple[str, ...]:
+    def resolved(self) -> tuple[str, ...]:
         """Return the flags with each `@file` expanded, and with the paths of side files resolved.
 
         A relative path is looked for beside the flag-set file, and then in the current folder.

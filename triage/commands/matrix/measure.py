@@ -77,7 +77,7 @@ class Measurement:
     run: dict[str, Any] | None = None  # the JSON report, if the program was run
     doubt: str | None = None  # why that run was inconclusive
 
-    def respelled(self, old: str, new: str) -> "Measurement":
+    def with_file_renamed(self, old: str, new: str) -> "Measurement":
         """Return a copy in which every string calls the file `old` by the name `new`."""
         fields = map_strings(lambda text: text.replace(old, new), msgspec.to_builtins(self))
         return msgspec.convert(fields, Measurement)

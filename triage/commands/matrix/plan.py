@@ -92,7 +92,7 @@ class Plan:
     def runs_programs(self) -> bool:
         return any(cell.symptom.traits.runs_program for cell in self.cells[:1])
 
-    def asking(self, symptom: Symptom, opset: int | None) -> "Plan":
+    def with_symptom(self, symptom: Symptom, opset: int | None) -> "Plan":
         """Return the plan with every cell set to look for `symptom`."""
         cells = tuple(replace(cell, symptom=symptom, opset=opset) for cell in self.cells)
         return replace(self, cells=cells)
@@ -147,10 +147,10 @@ def make_plan(
     A cell's flags are the file's `base`, then `flags`, then those of its set. A later flag replaces
     an earlier one of the same name.
     """
-    base = Flags(flag_sets.base.located())
+    base = Flags(flag_sets.base.resolved())
     typed = Flags.parse(expand_flag_files(flags, Path.cwd()))
     columns = [
-        _Column(name, base, typed, Flags(added.located()), added.target, toolchain)
+        _Column(name, base, typed, Flags(added.resolved()), added.target, toolchain)
         for name, added in flag_sets.sets.items()
     ]
     every_flag = [flag for column in columns for flag in (*typed, *column.flags_after(base))]

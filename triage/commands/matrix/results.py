@@ -116,7 +116,7 @@ class Group:
 
     @property
     def key(self) -> tuple[BugId, str | None]:
-        return self.failure.bug, self.members[0][0].telling_op
+        return self.failure.bug, self.members[0][0].distinguishing_op
 
     @property
     def title(self) -> str:
@@ -135,7 +135,7 @@ class Group:
         return list(dict.fromkeys(result.cell.input for result in alone))
 
     @property
-    def in_plain_sight(self) -> list[CellResult]:
+    def unmasked(self) -> list[CellResult]:
         """The cells in which no other failure comes first."""
         return [result for blocker, result in self.members if blocker == result.blockers[0]]
 
@@ -151,7 +151,7 @@ class Group:
             path = Path(result.cell.case.ir.content)
             return path.stat().st_size if path.exists() else math.inf, len(result.cell.case.flags)
 
-        return min(self.in_plain_sight or self.results, key=size)
+        return min(self.unmasked or self.results, key=size)
 
     def to_json(self) -> dict[str, Any]:
         places = [result.place for result in self.results]
@@ -172,7 +172,7 @@ def group_results(results: Iterable[CellResult]) -> list[Group]:
     for members in group_by_bug(blocked, lambda member: member[0].failure.bug):
         by_op: dict[str | None, list[tuple[Blocker, CellResult]]] = {}
         for blocker, result in members:
-            by_op.setdefault(blocker.telling_op, []).append((blocker, result))
+            by_op.setdefault(blocker.distinguishing_op, []).append((blocker, result))
         groups += [Group(tuple(same)) for same in by_op.values()]
     return sorted(groups, key=lambda g: (-len(g.inputs), -len(g.only), -len(g.results)))
 

@@ -143,7 +143,7 @@ class Sweep:
         key, measurement = self._running[future], future.result()
         cell = self._cells[key][0]
         _reject_usage(cell, measurement.failure, self._plan.flag_sets)
-        if cell.symptom.traits.cacheable and self._fingerprints.still_holds(key):
+        if cell.symptom.traits.cacheable and self._fingerprints.is_current(key):
             self._cache.put(key, measurement)
         self._record(self._cells[key], measurement, cached=False)
         del self._running[future]
@@ -159,7 +159,7 @@ class Sweep:
         for cell in cells:
             expected = self._plan.flag_sets.expectations_for(*cell.place)
             result = CellResult(
-                cell, measurement.respelled(ANY_INPUT, cell.input), cached, expected
+                cell, measurement.with_file_renamed(ANY_INPUT, cell.input), cached, expected
             )
             self._results[cell.place] = result
             if result.failure:

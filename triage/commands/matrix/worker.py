@@ -154,5 +154,5 @@ def _unpack_and_measure(
         case = replace(case, objects=packed.objects, trust=packed.trust)
         measurement = measure(case, packed.symptom, limits, packed.opset)
     for name, origin in packed.origins.items():
-        measurement = measurement.respelled(str(folder / name), origin)
+        measurement = measurement.with_file_renamed(str(folder / name), origin)
     return measurement

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from triage.classifiers import Failure
-from triage.commands.bisect.searched import is_setup
+from triage.commands.bisect.searched_flags import is_setup
 from triage.commands.bisect.workarounds import candidates, load_catalogues
 from triage.commands.reduce.flags import is_needed_by_ir
 from triage.commands.reduce.oracle import Oracle

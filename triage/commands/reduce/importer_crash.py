@@ -32,7 +32,7 @@ from triage.ir.literals import find_literals
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Verdict
 from triage.system.cancellation import OutOfTime
-from triage.system.inert import code_span
+from triage.system.escaping import code_span
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir
 

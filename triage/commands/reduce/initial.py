@@ -8,7 +8,7 @@ from pathlib import Path
 
 from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import RUN_KINDS, STOPPED_KINDS
-from triage.commands.bisect.releases import ReleaseCheck, check_releases
+from triage.commands.bisect.release_check import ReleaseCheck, check_releases
 from triage.commands.reduce.flakiness import Flakiness, measure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress

@@ -79,7 +79,7 @@ HOW_TO_RUN = (
 
 def require_run_extra() -> None:
     if not all(map(importlib.util.find_spec, ("numpy", "ml_dtypes"))):
-        from triage.system.extras import install_hint
+        from triage.system.install_hints import install_hint
 
         raise TriageError("running programs needs the extra `[run]`", install_hint("run"))
 

@@ -10,7 +10,7 @@ from triage.compiler.case import run_case
 from triage.compiler.timeline import Timeline
 from triage.compiler.trial import NO_THREADS
 from triage.symptoms.slower import Slower
-from triage.system.inert import code_block, code_span
+from triage.system.escaping import code_block, code_span
 
 
 def timing_part(symptom: Slower, reduced: Reduced) -> Part:

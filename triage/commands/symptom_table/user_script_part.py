@@ -6,7 +6,7 @@ from triage.bundle.privacy import private_name, without_script_comments
 from triage.bundle.side_files import is_text
 from triage.commands.reduce.extras.extra import Reduced
 from triage.symptoms.script import Script
-from triage.system.inert import code_block, code_span, printable
+from triage.system.escaping import code_block, code_span, printable
 
 _COPY, _OUTPUT = "test-script.txt", "test-output.txt"
 _QUOTED_CHARACTERS = 3000

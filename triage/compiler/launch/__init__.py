@@ -10,7 +10,7 @@ from pathlib import Path
 
 from triage.compiler.launch.confining import confinement_for, refuse_if_denied
 from triage.compiler.launch.needs import Needs
-from triage.system.capture import Watch
+from triage.system.output_buffer import Watch
 from triage.system.process import Limits, Outcome
 from triage.system.spawning import run_process
 

@@ -21,7 +21,7 @@ from triage.compiler.onnx.model import (
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.ir.constants import literal
-from triage.system.extras import install_hint
+from triage.system.install_hints import install_hint
 from triage.system.process import Outcome
 from triage.system.scratch import current_scope, new_scratch_dir
 

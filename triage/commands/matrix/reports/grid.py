@@ -11,9 +11,16 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from triage.commands.matrix.baseline import below_common_folder
-from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, figures, reach, tally
+from triage.commands.matrix.reports.report import (
+    DIRECTIONS,
+    Report,
+    counted,
+    describe_impact,
+    figures,
+    tally,
+)
 from triage.commands.matrix.results import CellResult, Group
-from triage.system.inert import printable
+from triage.system.escaping import printable
 
 _CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -51,7 +58,7 @@ class _Page:
             _tag("div", self._table(), class_="grid"),
         ]
         for direction, title in DIRECTIONS.items():
-            changes = [(change.result, change.detail) for change in report.going(direction)]
+            changes = [(change.result, change.detail) for change in report.changes_in(direction)]
             parts += self._section(f"{title} than the baseline", changes)
         if report.comparison and (missing := report.comparison.missing):
             items = (_tag("li", f"{name} [{flag_set}]") for name, flag_set in missing)
@@ -119,7 +126,7 @@ class _Page:
         return _tag(
             "section",
             _tag("h3", f"#{number} {failure.kind.value}{in_pass}"),
-            _tag("p", reach(group, str)) if group.ops else None,
+            _tag("p", describe_impact(group, str)) if group.ops else None,
             _tag("pre", failure.message),
             _tag("p", f"Bundle: {bundled}") if bundled else None,
             _tag(

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 from triage.commands.matrix.reports.report import Report
 from triage.commands.matrix.results import CellResult
-from triage.system.inert import one_line, printable
+from triage.system.escaping import one_line, printable
 
 
 def render(report: Report) -> str:

@@ -3,9 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from triage.commands.matrix.baseline import below_common_folder
-from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, figures, reach, tally
+from triage.commands.matrix.reports.report import (
+    DIRECTIONS,
+    Report,
+    counted,
+    describe_impact,
+    figures,
+    tally,
+)
 from triage.commands.matrix.results import CellResult, Group
-from triage.system.inert import code_block, code_span
+from triage.system.escaping import code_block, code_span
 
 GITHUB_COMMENT_CHARACTERS = 65_536
 
@@ -25,7 +32,7 @@ def _blocks(report: Report, max_items: int) -> Iterator[str]:
     yield f"### Compile matrix: {report.headline}"
     yield f"Compiler: {code_span(matrix.plan.toolchain.version)}"
     for direction, title in DIRECTIONS.items():
-        if changes := report.going(direction):
+        if changes := report.changes_in(direction):
             yield f"#### {title} than the baseline"
             yield _list([f"{_name(c.result)}: {c.detail}" for c in changes], max_items)
     if report.comparison and (missing := report.comparison.missing):
@@ -71,11 +78,11 @@ def _in_table(text: str) -> str:
 
 
 def _group(number: int, group: Group, max_items: int) -> Iterator[str]:
-    failure, first = group.failure, (group.in_plain_sight or group.results)[0]
+    failure, first = group.failure, (group.unmasked or group.results)[0]
     in_pass = f" in {code_span(failure.pass_name)}" if failure.pass_name else ""
     yield f"#### Failure {number}: {failure.kind.value}{in_pass}"
     if group.ops:
-        yield reach(group, code_span)
+        yield describe_impact(group, code_span)
     yield code_block(failure.message[:1000], "text")
     yield _list([_name(result) for result in group.results], max_items)
     yield "To repeat the first:"

@@ -24,8 +24,8 @@ class Report:
     def change(self, result: CellResult) -> CellChange | None:
         return self.comparison.changes.get(result.place) if self.comparison else None
 
-    def going(self, direction: Direction) -> list[CellChange]:
-        return self.comparison.going(direction) if self.comparison else []
+    def changes_in(self, direction: Direction) -> list[CellChange]:
+        return self.comparison.changes_in(direction) if self.comparison else []
 
     def counts_against(self, result: CellResult) -> bool:
         """Whether this cell makes the exit status 1."""
@@ -72,7 +72,7 @@ class Report:
             parts.append(f"{len(matrix.unmet)} missed an expectation")
         text = ", ".join(parts)
         if self.comparison:
-            worse, better = len(self.going("worse")), len(self.going("better"))
+            worse, better = len(self.changes_in("worse")), len(self.changes_in("better"))
             text += f"; against the baseline, {worse} worse and {better} better"
         if matrix.interrupted:
             text += f"; interrupted with {len(matrix.plan.cells) - cells} to go"
@@ -119,7 +119,7 @@ def figures(*results: CellResult) -> str:
     return f"{counted(sum(counts), 'dispatch')}, {time}" if counts else time
 
 
-def reach(group: Group, quoted: Callable[[str], str]) -> str:
+def describe_impact(group: Group, quoted: Callable[[str], str]) -> str:
     """Say which ops a group's bug is in, and how many inputs it stops."""
     ops, inputs = ", ".join(map(quoted, group.ops)), counted(len(group.inputs), "input")
     return f"In {ops}. It stops {inputs}, and is all that is known to stop {len(group.only)}."

@@ -5,7 +5,7 @@ from triage.commands.reduce.controls import find_controls
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS
 from triage.compiler.control import Control
-from triage.system.inert import code_span
+from triage.system.escaping import code_span
 
 
 def _automatic_controls(reduced: Reduced) -> list[Control]:

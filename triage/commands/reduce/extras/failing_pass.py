@@ -35,7 +35,7 @@ from triage.ir.structure import symbol_name
 from triage.reducers import STRUCTURAL_REDUCERS, store_directly
 from triage.symptoms.symptom import Verdict
 from triage.system.cancellation import OutOfTime
-from triage.system.inert import code_block
+from triage.system.escaping import code_block
 
 # Any IR that breaks the rule fails a pass that only checks, so reducing against it tells nothing.
 _ONLY_CHECKS = re.compile("verify|check|validate|serialize")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.compiler.trial import NO_THREADS, run_trial
-from triage.system.inert import printable
+from triage.system.escaping import printable
 
 _DUMP_BYTES = 8 << 20
 

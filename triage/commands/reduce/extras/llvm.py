@@ -21,7 +21,7 @@ from triage.compiler.targets import ROCM, chip_of
 from triage.compiler.toolchain import query
 from triage.compiler.trial import NO_THREADS
 from triage.errors import TriageError
-from triage.system.inert import code_block
+from triage.system.escaping import code_block
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 from triage.system.storage import write_whole

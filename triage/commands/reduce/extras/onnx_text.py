@@ -8,7 +8,7 @@ from triage.compiler.onnx.importing import import_model
 from triage.compiler.onnx.model import has_onnx
 from triage.compiler.onnx.ops import opset_of
 from triage.errors import TriageError
-from triage.system.extras import install_hint
+from triage.system.install_hints import install_hint
 from triage.system.scratch import new_scratch_dir
 
 

@@ -11,7 +11,7 @@ from triage.compiler.case import Case
 from triage.compiler.flags import Flags, side_files
 from triage.compiler.printing import reprint
 from triage.ir.literals import BYTECODE_MAGIC
-from triage.system.inert import code_span
+from triage.system.escaping import code_span
 
 _WITH_STAND_INS = ", with made-up weights. It fails in the same way"
 _WHOLE = "The input before reduction"

@@ -4,7 +4,7 @@ from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.commands.reduce.stand_ins import without_data
 from triage.compiler.printing import as_posted
-from triage.system.inert import code_span
+from triage.system.escaping import code_span
 
 _MAX_OTHER_FAILURES = 3
 

@@ -9,7 +9,7 @@ from triage.dialects import is_computation
 from triage.frontends.onnx.faults import import_advice
 from triage.frontends.provenance import Provenance
 from triage.ir.model import Op
-from triage.system.inert import code_block, code_span
+from triage.system.escaping import code_block, code_span
 
 _MAX_OPS_SHOWN = 3
 _MAX_CHARACTERS_SHOWN = 2000

@@ -5,7 +5,7 @@ import shlex
 from triage.bundle.contents import Part
 from triage.commands.bisect.workarounds import find_workarounds
 from triage.commands.reduce.extras.extra import Extra, Reduced
-from triage.system.inert import code_span
+from triage.system.escaping import code_span
 
 _MAX_WORKAROUNDS_LISTED = 10
 

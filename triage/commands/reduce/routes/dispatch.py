@@ -28,8 +28,8 @@ from triage.compiler.phases import dumped_dispatches, traced_up_to_codegen
 from triage.compiler.trial import NO_THREADS
 from triage.symptoms.symptom import Verdict
 from triage.system.cancellation import OutOfTime
+from triage.system.escaping import code_span
 from triage.system.events import Status, emit, note
-from triage.system.inert import code_span
 from triage.system.pool import local_pool
 from triage.system.scratch import new_scratch_dir
 

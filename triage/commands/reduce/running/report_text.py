@@ -10,7 +10,7 @@ from triage.commands.reduce.extras.extra import Reduced
 from triage.numerics.tensors import Tensor, spell_number, spell_type
 from triage.references.build import Build
 from triage.symptoms.running.report import RunReport
-from triage.system.inert import code_block, code_span
+from triage.system.escaping import code_block, code_span
 
 # Enough to check a simplified repro by hand, in about one line of a terminal for each tensor.
 _SHOWN_NUMBERS = 12

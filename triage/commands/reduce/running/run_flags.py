@@ -28,7 +28,7 @@ from triage.symptoms.running.recorded_runs import FLAKY_RUNS, RecordedRuns
 from triage.symptoms.running.report import RunReport
 from triage.symptoms.running.runs import report_of
 from triage.symptoms.symptom import Verdict
-from triage.system.inert import code_block
+from triage.system.escaping import code_block
 from triage.system.process import Outcome
 from triage.system.scratch import scratch_dir
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.commands.bisect.culprits import implied_flags
-from triage.commands.bisect.searched import parse_searched
+from triage.commands.bisect.searched_flags import parse_searched
 from triage.compiler.flag_names import known_flags
 from triage.errors import TriageError
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triage.system.capture import OutputBuffer
+from triage.system.output_buffer import OutputBuffer
 
 LIMIT = 1 << 16
 FILLER = b"  %1 = arith.addf %0, %0 : f32\n"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from triage.system.inert import code_block, code_span, printable
+from triage.system.escaping import code_block, code_span, printable
 from triage.system.storage import write_whole
 
 hostile = st.lists(
