@@ -93,7 +93,7 @@ def test_a_renamed_flag_is_a_usage_error_with_its_line(ir, here, matrix, jobs):
         (["a.mlir", "--html", "x", "--junit", "x"], [], "is also given to"),
         (["a.mlir", "--html", "nothing"], [], "is a folder"),
         (["a.mlir", "--html", "a.mlir/x"], [], "cannot be written"),
-        (["a.mlir", "-o", "x"], [], "go with --reduce"),
+        (["a.mlir", "-o", "x"], [], "need --reduce"),
     ],
 )
 def test_bad_usage(ir, here, matrix, args, flags, message):
