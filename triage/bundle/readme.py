@@ -115,11 +115,14 @@ def _what_happened(result: ReductionResult, output: str) -> Iterator[str]:
 def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator[str]:
     where = f" in the pass {code_span(failure.pass_name)}" if failure.pass_name else ""
     what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
-    is_slow = failure.kind is Kind.SLOW_COMPILE
-    if result.confirmed:
-        does = "is slow" if is_slow else f"fails{where}"
+    if failure.kind is Kind.SLOW_COMPILE:
+        does, to_do = "is slow", "to be slow"
+    elif failure.kind is Kind.WRONG_RESULT:
+        does, to_do = "gives a wrong result", "to give a wrong result"
     else:
-        does = "was earlier seen to be slow" if is_slow else f"was earlier seen to fail{where}"
+        does, to_do = f"fails{where}", f"to fail{where}"
+    if not result.confirmed:
+        does = f"was earlier seen {to_do}"
     said = f"{what} {does}. The kind of failure is `{failure.kind.value}`."
     # Advice on the import names a cause, which the kind's usual one would contradict.
     yield said if result.fields.get("advice") else f"{said} {meaning(failure)}"

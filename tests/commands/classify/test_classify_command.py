@@ -176,7 +176,7 @@ def test_known_bundles(write, tmp_path):
     write("known/old/one/report.json", report(DISTRIBUTE + dump_header("APass", "a")))
     write("known/other-pass/report.json", report(DISTRIBUTE + dump_header("BPass", "b")))
     write("known/damaged/report.json", "[1")
-    write("known/newer/report.json", report(DISTRIBUTE, format=3))
+    write("known/newer/report.json", report(DISTRIBUTE, format=99))
     with zipfile.ZipFile("known/two.zip", "w") as archive:
         archive.writestr("two/report.json", report(ASSERTS["glibc"]))
     texts = [DISTRIBUTE + dump_header("APass", "a"), ASSERTS["macos"], SEGFAULTS["gdb"]]

@@ -98,7 +98,7 @@ def test_a_good_build_that_cannot_be_used_is_inconclusive(file):
 
 def test_a_good_build_that_is_the_wrong_side_blames_nobody(file):
     report = run(file(TRUNCATES), [ONES], good=VMVX)
-    assert report.verdict == "inconclusive" and "wrong side" in report.reason
+    assert report.verdict == "inconclusive" and "the latter is wrong" in report.reason
 
 
 @pytest.mark.parametrize("good", [VMVX, (*VMVX, "--iree-vmvx-enable-microkernels")])

@@ -188,7 +188,7 @@ def find_inputs(sources: Sequence[str | Path], leave_out: Iterable[Path] = ()) -
             paths = [path for path in _walk(source) if os.path.realpath(path) not in side]
         if not paths:
             raise TriageError(
-                f"there is no input case_for {source}", "give a folder of .mlir or .onnx files"
+                f"there is no input under {source}", "give a folder of .mlir or .onnx files"
             )
         for path in paths:
             found.setdefault(str(path.absolute()), str(path))

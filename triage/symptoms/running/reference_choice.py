@@ -108,7 +108,7 @@ def _compare_unless_faulty(call: CallUnderTest, reference: Reference) -> RunRepo
     fault = reference.known_fault(call.built.program, call.built.scope)
     if fault is None:
         return report
-    remark = f"it differs, but may be the wrong side: {fault}"
+    remark = f"it differs, but may itself be wrong: {fault}"
     result = ReferenceResult(reference.label, RunVerdict.NO_REFERENCE, remark, reference)
     return call.report(RunVerdict.NO_REFERENCE, remark).adding(result)
 
@@ -215,7 +215,7 @@ def _against_good_build(call: CallUnderTest, good: Build) -> RunReport:
         if call.judge(by_good.expected, exact).verdict is RunVerdict.DIFFERS:
             return report.inconclusive(
                 f"the build differs from that of {good.label}, but a float64 evaluation shows "
-                "that one to be the wrong side",
+                "that the latter is wrong",
                 f"leave out {good.label}, or swap the two builds",
             )
     return report

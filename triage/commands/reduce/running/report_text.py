@@ -38,7 +38,7 @@ def report_part(
         packed = reduced.result.pack(replace(reduced.result.repro, flags=control.flags))
         flags, version = list(packed.flags_in("")), control.toolchain.version
         fields["controls"] = [{"flags": flags, "compiler": version, "label": right}]
-        steps.append(f"It gives the expected outputs with {code_span(right, 2000)}.")
+        steps.append(f"The reduced input gives the expected outputs with {code_span(right, 2000)}.")
         lines.append(("reference", right))
     if first.reference_results:
         rows = [f"- {code_span(result.describe(), 400)}" for result in first.reference_results]
