@@ -15,6 +15,7 @@ import numpy as np
 from triage.compiler.launch import Trust, run_on_input
 from triage.compiler.launch.needs import runtime_needs
 from triage.compiler.toolchain import Toolchain, query
+from triage.compiler.wheel_launchers import binaries_beside, is_launcher
 from triage.errors import TriageError
 from triage.numerics import tensors
 from triage.numerics.tensors import DType, Tensor, ValueType
@@ -25,6 +26,7 @@ from triage.system.scratch import scratch_dir
 MISMATCH = "[FAILED]"
 COMPARISON_FLAG = r"expected_\w+_threshold|expected_rtol|equality_mode"
 THREADED, UNTHREADED = "local-task", "local-sync"
+# A threaded run that uses no processor time for this long is taken to be deadlocked.
 _DEADLOCK_SECONDS = 0.5
 _NAME = "iree-run-module"
 _IN_WHEEL = f"_runtime_libs/{_NAME}"
@@ -35,13 +37,17 @@ _IN_FOLDER = (
     f"tools/{_NAME}",
     f"bin/{_NAME}",
 )
+_LAUNCHER = re.compile(rb"iree\._runtime")
 _OTHER_TYPE = re.compile(r"element type mismatch; expected (\w+) .*? but have (\w+) ")
 _LIST_TYPES = "--output_max_element_count=0"
 _LISTED_RESULT = re.compile(r"^result\[(\d+)\]: (?:hal\.buffer_view\n)?(\w+)=", re.MULTILINE)
 
 
 def find_runtime(toolchain: Toolchain) -> Path:
-    """The one beside the compiler, since a runtime often refuses another release's modules."""
+    """Find the runtime beside the compiler.
+
+    A runtime of another release may load the compiler's modules, but nothing promises that.
+    """
     folder = toolchain.compile.resolve().parent
     beside = (folder.parent.parent / _IN_WHEEL, folder / _NAME, toolchain.compile.with_name(_NAME))
     if found := _first_program(beside):
@@ -53,7 +59,7 @@ def find_runtime(toolchain: Toolchain) -> Path:
 
 
 def named_runtime(given: str) -> Path:
-    """`given` is a program or the folder of a build."""
+    """Find the runtime for `--runtime`, which is a program or the folder of a build."""
     path = Path(os.path.expanduser(given))  # noqa: PTH111 - never raises
     inside = [found for pattern in _IN_FOLDER for found in path.glob(pattern)]
     if found := _first_program([*inside, path, Path(shutil.which(path) or path)]):
@@ -72,16 +78,11 @@ def comparison_defaults(runtime: Path) -> dict[str, str]:
 
 
 def _first_program(paths: Sequence[Path]) -> Path | None:
-    programs = filter(is_program, paths)
-    return next((_behind_launcher(program.absolute()) for program in programs), None)
-
-
-def _behind_launcher(program: Path) -> Path:
-    """pip's launcher is slow, and hides the signal of a crash."""
-    with program.open("rb") as file:
-        is_launcher = b"iree._runtime" in file.read(2048)
-    natives = sorted(program.parent.parent.glob(_IN_FOLDER[1])) if is_launcher else []
-    return natives[0] if natives else program
+    """The first of the paths that can be run, or the binary behind it if it is pip's launcher."""
+    program = next((path.absolute() for path in paths if is_program(path)), None)
+    if program is None or not is_launcher(program, _LAUNCHER):
+        return program
+    return next(iter(binaries_beside(program, f"iree/{_IN_WHEEL}")), program)
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Execution:
 
 
 class ModuleFile:
-    """A file that owns its scratch folder, which lasts as long as it does."""
+    """A compiled module, whose scratch folder is deleted once nothing refers to it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -127,30 +128,33 @@ class Executable:
         return is_same_module and self._command[:2] == other._command[:2]
 
     def run(self, inputs: Sequence[Tensor]) -> Execution:
+        """Call the function, converting any input whose element type the compiler has changed."""
         execution = self._call(inputs)
         # The compiler changes some types, as it does f64 by default. The runtime says to what.
         while found := _OTHER_TYPE.search(execution.outcome.output):
-            wanted, given = map(tensors.element_type, found.groups())
-            declared = [slot.dtype for slot in self._arguments if slot.dtype is not None]
-            if wanted is None or given is None or given in self._retyped or given not in declared:
+            expected, given = map(tensors.element_type, found.groups())
+            declared = [
+                value_type.dtype for value_type in self._arguments if value_type.dtype is not None
+            ]
+            if expected is None or given is None or given in self._retyped or given not in declared:
                 break
-            self._retyped[given] = wanted
+            self._retyped[given] = expected
             execution = self._call(inputs)
         return execution
 
     def as_passed(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """In the element types that the compiled function has turned out to take."""
+        """Convert the inputs to the element types that the function has turned out to take."""
         return [tensors.converted(t, self._retyped.get(t.dtype, t.dtype)) for t in inputs]
 
     def result_types(self, inputs: Sequence[Tensor]) -> dict[int, str]:
-        """By position, as the runtime spells them: `2xsi32`."""
+        """The results' types by position, as the runtime spells them: `2xsi32`."""
         with scratch_dir() as folder:
             flags = self._write_inputs(inputs, folder)
-            output = self._start(folder, [*flags, _LIST_TYPES]).output
+            output = self._run_in(folder, [*flags, _LIST_TYPES]).output
         return {int(at): type for at, type in _LISTED_RESULT.findall(output)}
 
     def run_flag_file(self, file: Path) -> Outcome:
-        """With no other flags but the module's."""
+        """Run the module with the flags in that file, and no others."""
         argv = [self._command[0], self._command[-1], f"--flagfile={file.name}"]
         linked = [each.resolve() for each in file.parent.iterdir() if each.is_symlink()]
         return self._launch(argv, file.parent, self._limits, linked)
@@ -163,6 +167,7 @@ class Executable:
         return run_on_input(self._trust, argv, folder, limits, needs)
 
     def _write_inputs(self, inputs: Sequence[Tensor], folder: Path) -> list[str]:
+        """Write the tensors into `folder`, and return their `--input` flags."""
         flags = []
         for at, tensor in enumerate(self.as_passed(inputs)):
             if self._arguments[at].is_scalar:
@@ -178,21 +183,27 @@ class Executable:
         with scratch_dir() as folder:
             flags = self._write_inputs(inputs, folder)
             files = [
-                f"{at}.npy" if slot.dtype is None or tensors.is_native(slot.dtype) else f"{at}.bin"
-                for at, slot in enumerate(self._results)
+                f"{at}.npy"
+                if value_type.dtype is None or tensors.is_native(value_type.dtype)
+                else f"{at}.bin"
+                for at, value_type in enumerate(self._results)
             ]
-            outcome = self._start(folder, [*flags, *(f"--output=@{file}" for file in files)])
+            outcome = self._run_in(folder, [*flags, *(f"--output=@{file}" for file in files)])
             types: dict[str, str] = {}
             if outcome.succeeded and any(file.endswith(".bin") for file in files):
                 # A raw file does not say what it holds, and no run both writes and lists it.
-                outcome = self._start(folder, [*flags, _LIST_TYPES])
+                outcome = self._run_in(folder, [*flags, _LIST_TYPES])
                 types = dict(_LISTED_RESULT.findall(outcome.output))
             if not outcome.succeeded:
                 return Execution(outcome)
             pairs = zip(files, self._results, strict=True)
-            return Execution(outcome, tuple(_read(folder / f, slot, types) for f, slot in pairs))
+            return Execution(
+                outcome,
+                tuple(_read_result(folder / f, value_type, types) for f, value_type in pairs),
+            )
 
-    def _start(self, folder: Path, flags: list[str]) -> Outcome:
+    def _run_in(self, folder: Path, flags: list[str]) -> Outcome:
+        """Run with more flags. After a deadlock, run without threads to see the hidden error."""
         argv = [*self._command, *flags]
         # A script may be waiting for another machine, and a GPU's driver for the GPU.
         has_threads = f"--device={THREADED}" in argv and _is_native(Path(argv[0]))
@@ -215,18 +226,19 @@ def _is_native(program: Path) -> bool:
         return file.read(2) != b"#!"
 
 
-def _read(path: Path, slot: ValueType, types: dict[str, str]) -> Tensor:
+def _read_result(path: Path, value_type: ValueType, types: dict[str, str]) -> Tensor:
+    """Read a result from its file. `types` has the types of raw files, by position."""
     if path.suffix == ".npy":
         tensor: Tensor = np.load(path)
     elif listed := tensors.read_type(types.get(path.stem, "")):
         tensor = tensors.from_bytes(path.read_bytes(), *listed)
     else:
         raise TriageError(
-            f"{_NAME} does not say what a result of type {slot.type} holds",
+            f"{_NAME} does not say what a result of type {value_type.type} holds",
             "convert that result to a wider type in the function",
         )
     # The runtime keeps no sign, and returns a narrow scalar as an i32.
-    is_integer = slot.dtype is not None and not tensors.is_inexact(slot.dtype)
-    if is_integer and slot.dtype is not None and not tensors.is_inexact(tensor.dtype):
-        return tensors.converted(tensor, slot.dtype)
+    is_integer = value_type.dtype is not None and not tensors.is_inexact(value_type.dtype)
+    if is_integer and value_type.dtype is not None and not tensors.is_inexact(tensor.dtype):
+        return tensors.converted(tensor, value_type.dtype)
     return tensor

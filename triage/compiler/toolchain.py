@@ -1,4 +1,4 @@
-"""Which `iree-compile` to run, and the `iree-opt` of the same build."""
+"""Finds the `iree-compile` to run, and the `iree-opt` of the same build."""
 
 import functools
 import hashlib
@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from triage.compiler.launch.trusted import run_trusted
+from triage.compiler.wheel_launchers import binaries_beside, is_launcher, start_of
 from triage.errors import TriageError
 from triage.system.process import Limits, is_program
 from triage.system.scratch import scratch_dir
@@ -20,11 +21,14 @@ _IN_WHEEL = "iree/compiler/_mlir_libs/iree-compile"
 # Where a build tree, an install tree, a virtual environment or a wheel keeps the compiler. After
 # `pip install --target`, the launcher in `bin` starts the Python's own release, so it comes last.
 _IN_FOLDER = (_IN_WHEEL, "iree-compile", "tools/iree-compile", "bin/iree-compile")
+# Marks pip's launcher, and the shims of pyenv and asdf that lead to it.
 _LAUNCHER = re.compile(rb"iree\.compiler\.tools|PYENV_ROOT|asdf exec")
 # A shorter limit is meant for the compile, and could cut off a sound start from a cold disk.
-_LEAST_SECONDS = 3.0
+_MIN_HELPER_SECONDS = 3.0
 _QUERY_SECONDS = 60.0
-_QUERY_OUTPUT = 8 << 20
+_QUERY_OUTPUT_BYTES = 8 << 20
+# A build is told by 4 MiB of samples, since its library is too large to hash on every run.
+_FINGERPRINT_SAMPLES, _SAMPLE_BYTES = 256, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class Toolchain:
 
     @property
     def build_id(self) -> str:
-        """Changes when the compiler is rebuilt, and is the same for copies on other machines."""
+        """An id that changes when the compiler is rebuilt, and is the same for copies of it."""
         files = [self.compile, *filter(None, [self.library])]
         return _fingerprint(tuple((path, path.stat().st_mtime_ns) for path in files))
 
@@ -88,11 +92,11 @@ def find_toolchain(
     `env` holds the variables that the user's command sets.
     """
     limits, env = limits or Limits(), env or {}
-    limits = replace(limits, seconds=max(limits.seconds, _LEAST_SECONDS))
+    limits = replace(limits, seconds=max(limits.seconds, _MIN_HELPER_SECONDS))
     # No shell expands the tilde in `--compiler=~/build`.
     named = given and Path(os.path.expanduser(given))  # noqa: PTH111 - never raises
     program = _named_program(named) if named else _default_program(env)
-    native = (_behind_launcher(program.resolve(), limits, env) or program).absolute()
+    native = (_native_compiler(program.resolve(), limits, env) or program).absolute()
     beside = (path.with_name("iree-opt") for path in (native, native.resolve()))
     return Toolchain(native, next((path for path in beside if is_program(path)), None), limits)
 
@@ -101,7 +105,7 @@ def _named_program(given: Path) -> Path:
     if given.is_dir():
         options = [given / inside for inside in _IN_FOLDER]
     else:
-        options = [given, *map(Path, filter(None, [shutil.which(given)]))]
+        options = [given, Path(shutil.which(given) or given)]
     for option in options:
         if is_program(option):
             return option
@@ -121,6 +125,7 @@ def _default_program(env: Mapping[str, str]) -> Path:
 
 
 def _in_variable(name: str, env: Mapping[str, str]) -> Path | None:
+    """Find `iree-compile` in the search path that this variable holds."""
     found = shutil.which("iree-compile", path=env.get(name, os.environ.get(name, "")))
     return Path(found) if found else None
 
@@ -134,23 +139,22 @@ def _installed() -> Path | None:
     return None
 
 
-def _behind_launcher(program: Path, limits: Limits, env: Mapping[str, str]) -> Path | None:
-    """The binary that pip's launcher starts. The launcher is slow and hides signals.
+def _native_compiler(program: Path, limits: Limits, env: Mapping[str, str]) -> Path | None:
+    """Find the binary that pip's launcher starts, or `None` if `program` is no launcher.
 
-    Any other script is the user's own wrapper, and is run as it is.
+    Any other script is the user's own wrapper, and is run as it is. The cheap ways to tell come
+    first, and starting the launcher comes last.
     """
-    with program.open("rb") as file:
-        start = file.read(2048)
-    if not start.startswith(b"#!") or not _LAUNCHER.search(start):
+    if not is_launcher(program, _LAUNCHER):
         return None
     if chosen := _in_variable("IREE_TOOL_PATH", env):
         return chosen
-    python = Path(os.fsdecode(start[2:].partition(b"\n")[0]))
+    python = Path(os.fsdecode(start_of(program)[2:].partition(b"\n")[0]))
     ours = Path(sys.executable)
     runs_our_python = python.parent == ours.parent and python.resolve() == ours.resolve()
     if runs_our_python and "PYTHONPATH" not in env and (installed := _installed()):
         return installed
-    wheels = list(program.parent.parent.glob(f"lib/python*/site-packages/{_IN_WHEEL}"))
+    wheels = binaries_beside(program, _IN_WHEEL)
     if len(wheels) == 1 and "PYTHONPATH" not in {**os.environ, **env}:
         return wheels[0]
     # The binary names itself when it rejects a flag.
@@ -165,7 +169,7 @@ def _behind_launcher(program: Path, limits: Limits, env: Mapping[str, str]) -> P
 @functools.cache
 def query(program: Path, flag: str, limits: Limits) -> str:
     """What a program prints for a flag such as `--version`, with no input."""
-    limits = Limits(min(limits.seconds, _QUERY_SECONDS), output=_QUERY_OUTPUT)
+    limits = Limits(min(limits.seconds, _QUERY_SECONDS), output=_QUERY_OUTPUT_BYTES)
     with scratch_dir() as folder:
         outcome = run_trusted([str(program), flag], folder, limits)
     return "" if outcome.exceeded else outcome.output
@@ -173,13 +177,13 @@ def query(program: Path, flag: str, limits: Limits) -> str:
 
 @functools.cache
 def _fingerprint(files: tuple[tuple[Path, int], ...]) -> str:
-    """Hashes the size and spread-out samples: the start holds the linker's build id."""
+    """Hash each file's size and evenly spaced samples. The first holds the linker's build id."""
     digest = hashlib.sha256()
     for path, _modified in files:
         size = path.stat().st_size
         digest.update(str(size).encode())
         with path.open("rb") as file:
-            for offset in range(0, size, max(size // 256, 1 << 14)):
+            for offset in range(0, size, max(size // _FINGERPRINT_SAMPLES, _SAMPLE_BYTES)):
                 file.seek(offset)
-                digest.update(file.read(1 << 14))
+                digest.update(file.read(_SAMPLE_BYTES))
     return digest.hexdigest()[:16]
