@@ -19,7 +19,7 @@ from triage.ir.structure import function_of, functions, is_function
 from triage.ir.syntax import unquote
 from triage.ir.types import shaped
 
-# A failure that traces to more ops than this is not yet traced.
+# At most this many ops are blamed for one failure. A longer list would point at nothing.
 MOST_OPS = 8
 
 
@@ -38,7 +38,7 @@ class SourceOp:
 
     @property
     def place(self) -> str:
-        """The shortest text that finds it."""
+        """The shortest text by which the user can find the op."""
         if self.node:
             return self.name or f"node {self.node}"
         where = f"{self.file}:{self.line}" if self.line else self.file
@@ -60,6 +60,7 @@ class SourceMap:
         return load_locations(self.case, self.module)
 
     def describe(self, op: Op) -> SourceOp:
+        """The op as the user knows it: a node of their model, or a line of their file."""
         names, places = _read_location(self._locations.get(op.id, ""))
         name, place = next(iter(names), None), next(iter(places), None)
         if place and place.file == NODE_FILE:
@@ -75,7 +76,7 @@ class SourceMap:
         return bool(node and self.case.model and self.case.model.nodes[node - 1].is_unranked)
 
     def blamed_for(self, failure: Failure) -> list[Op]:
-        """The ops at the error's location. Of a program with one computation, that one."""
+        """The ops at the error's location. If it names none, a program's only computation."""
         found = [op for op in self.module.walk() if self._is_named(op, failure)]
         # Several ops may come from one line of the user's program.
         found = [op for op in found if label(op) in failure.signature] or found
@@ -87,7 +88,7 @@ class SourceMap:
         return (computations_among(ops) or ops)[:MOST_OPS]
 
     def shown(self, op: Op) -> str:
-        """The op with its constants, in the compiler's usual form."""
+        """Print the op and its constants in the compiler's usual form, for a report."""
         program = print_module(alone(self.module, op))
         usual = reprint(self.case.with_ir(program), "--mlir-print-local-scope")
         lines = (usual or program.partition("\n{-#")[0]).strip().splitlines()
@@ -98,17 +99,18 @@ class SourceMap:
         return file in (self.case.name, str(self.case.ir.path or INPUT_NAME))
 
     def _is_named(self, op: Op, failure: Failure) -> bool:
-        wanted = failure.location
-        if wanted and (ids := traced_ids(str(wanted))):
+        """Whether the failure's location is that of this op."""
+        location = failure.location
+        if location and (ids := traced_ids(str(location))):
             return op.id in ids
         names, places = _read_location(self._locations.get(op.id, ""))
-        if wanted is None or not places:  # a location with no file is spelled out in the message
+        if location is None or not places:  # a location with no file is spelled out in the message
             return bool(names) and not places and f'loc("{names[0]}"' in failure.message
         place = places[0]
-        is_same_file = place.file == wanted.file or (
-            self._is_input(place.file) and self._is_input(wanted.file)
+        is_same_file = place.file == location.file or (
+            self._is_input(place.file) and self._is_input(location.file)
         )
-        return is_same_file and (place.line, place.column) == (wanted.line, wanted.column)
+        return is_same_file and (place.line, place.column) == (location.line, location.column)
 
 
 def crashed_node(model: Model) -> list[SourceOp]:
@@ -120,7 +122,7 @@ def crashed_node(model: Model) -> list[SourceOp]:
 
 
 def users_ops(ops: Sequence[Op]) -> list[Op]:
-    """The ops themselves, but for those in the scalar body of another, which stands for them."""
+    """Replace each op in a scalar body, as of a `linalg.generic`, with the op that holds it."""
     found: dict[Op, None] = {}
     known: KnownSettings = {}
     for op in ops:
@@ -138,7 +140,7 @@ def _is_scalar(op: Op) -> bool:
 
 
 def _read_location(text: str) -> tuple[list[str], list[Location]]:
-    """Its names and its places, each innermost first."""
+    """Return the names and the places in a location, each innermost first."""
     names, places = [], []
     for string, line, column in PLACE.findall(METADATA.sub("[", text)):
         if line:

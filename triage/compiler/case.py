@@ -1,4 +1,4 @@
-"""A case is everything that one compile needs."""
+"""Defines `Case`, which is everything that one compile needs, and runs one."""
 
 import hashlib
 import os
@@ -30,7 +30,7 @@ from triage.system.process import Limits, Outcome
 from triage.system.scratch import scratch_dir, scratch_root
 
 INPUT_NAME = "input.mlir"
-_CHUNK = 1 << 20
+_CHUNK_BYTES = 1 << 20
 Tool = Literal["iree-compile", "iree-opt", "iree-import-onnx"]
 
 OUTPUT_NAME = "triage-output"
@@ -38,14 +38,15 @@ OUTPUT_NAME = "triage-output"
 QUICK_STACKS = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
 SPLIT = "split-input-file"
 _SPLIT_MARKER = "// -----"
+# How MLIR locates an error in one part of a split file: the part's line, then the line in it.
 _WITHIN_SPLIT = re.compile(r"within split at ([^\n]+?):(\d+) offset :(\d+)")
 # Linux refuses a longer word, and other systems a command that is not much longer.
-_COMMAND_BYTES = 120_000
+_MAX_COMMAND_BYTES = 120_000
 
 
 @dataclass(frozen=True)
 class Source:
-    """Lets callers ignore whether IR is text in memory or a file, which is only ever read."""
+    """IR that is either text in memory or a file. The file is only ever read."""
 
     content: str | Path
 
@@ -63,12 +64,12 @@ class Source:
             yield self.content.encode(errors="surrogateescape")
             return
         with self.content.open("rb") as file:
-            while chunk := file.read(_CHUNK):
+            while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
 
     def start(self) -> bytes:
         """The first megabyte."""
-        return next(self.chunks(), b"")[:_CHUNK]
+        return next(self.chunks(), b"")[:_CHUNK_BYTES]
 
     def text(self) -> str:
         if isinstance(self.content, str):
@@ -123,6 +124,7 @@ class Case:
 
     @property
     def program(self) -> Path:
+        """The program that compiles this case."""
         if self.tool != "iree-opt":
             return self.toolchain.compile
         if self.toolchain.opt is None:
@@ -139,7 +141,7 @@ class Case:
 
     @property
     def needs(self) -> Needs:
-        """Those of a process that compiles this case."""
+        """What a confined process must be able to read, to compile this case."""
         named = self.readable or side_files(self.flags, self.folder.absolute())
         if self.importer:
             own = self.importer.needs(self.toolchain, self.ir.path)
@@ -148,14 +150,21 @@ class Case:
         return own.reading(*filter(None, [self.ir.path]), *named)
 
     def adding(self, *flags: str) -> "Case":
+        """The case with more flags, which replace any of the same name."""
         return replace(self, flags=self.flags.adding(*flags))
 
     def with_ir(self, content: str | Path) -> "Case":
-        """Other IR is no longer the user's command, and has to fail in the same way anywhere."""
+        """The case with other IR.
+
+        That is no longer the user's own command, so it runs in a scratch folder.
+        """
         return replace(self, ir=Source(content), in_place=False)
 
     def parts(self) -> list["Case"]:
-        """What `--split-input-file` compiles one by one, or else itself. Lines keep numbers."""
+        """The cases that `--split-input-file` compiles one by one, or else just this one.
+
+        Each part starts with blank lines, so that its lines keep their numbers.
+        """
         marker = self.flags.value(SPLIT)
         if marker is None:
             return [self]
@@ -178,17 +187,21 @@ class Case:
 def run_case(
     case: Case, limits: Limits, workdir: Path | None = None, watch: Watch | None = None
 ) -> Outcome:
-    """Compile once. Pass `workdir` to keep the dumps and the result, which is `OUTPUT_NAME`."""
+    """Compile once. Pass `workdir` to keep the dumps and the result, which is `OUTPUT_NAME`.
+
+    The output is rewritten to read as the user's own run would: it has their name for the input, no
+    scratch paths, and names for the frames of a stack.
+    """
     if workdir is None:
         with scratch_dir() as folder:
             return run_case(case, limits, folder, watch)
     workdir = workdir.absolute()
-    cwd, source, flags = _placed(case, workdir)
+    cwd, source, flags = _place_input(case, workdir)
     result = OUTPUT_NAME if cwd == workdir else str(workdir / OUTPUT_NAME)
     if case.importer:
         argv = case.importer.command(case.toolchain, source, case.model, result)
     else:
-        argv = [str(case.program), source, *_fitting(flags, workdir), "-o", result]
+        argv = [str(case.program), source, *_fit_command_line(flags, workdir), "-o", result]
     # IREE hands its linker the paths of temporary files through a shell, without quotes.
     temporary = "." if cwd == workdir and shlex.quote(str(cwd)) != str(cwd) else str(workdir)
     quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}
@@ -208,8 +221,12 @@ def run_case(
     return replace(outcome, output=name_frames(output, case.toolchain))
 
 
-def _placed(case: Case, workdir: Path) -> tuple[Path, str, Flags]:
-    """The folder to run in, and the input and the flags as they are spelled from there."""
+def _place_input(case: Case, workdir: Path) -> tuple[Path, str, Flags]:
+    """Choose the folder to run in, and spell the input and the flags as seen from there.
+
+    The user's own command runs in their folder, unless a flag could write there. Any other runs in
+    `workdir`, with copies of the object files that its IR names.
+    """
     file, folder = case.ir.file_in(workdir), case.folder.absolute()
     flags = case.flags.adding(*case.shortcuts)
     if (
@@ -227,9 +244,9 @@ def _placed(case: Case, workdir: Path) -> tuple[Path, str, Flags]:
     return workdir, source, map_side_files(confine_outputs(flags), folder, str)
 
 
-def _fitting(flags: Flags, workdir: Path) -> Flags:
-    """The flags, or a flag file that holds them where a command line cannot."""
-    if len(os.fsencode(" ".join(flags))) < _COMMAND_BYTES:
+def _fit_command_line(flags: Flags, workdir: Path) -> Flags:
+    """Return the flags, or if they are too long for a command line, a flag file of them."""
+    if len(os.fsencode(" ".join(flags))) < _MAX_COMMAND_BYTES:
         return flags
     file = workdir / "triage-flags"
     file.write_bytes(os.fsencode(flags.as_flag_file()))

@@ -71,7 +71,7 @@ def name_among(name: str, known: Collection[str]) -> str | None:
 def translate_flags(flags: Iterable[str], toolchain: Toolchain) -> Flags:
     """The flags under this build's names. One that it lacks stays, for the build to reject."""
     known = known_flags(toolchain)
-    return Flags(_respelled(flag, known) for flag in flags)
+    return Flags(_under_known_name(flag, known) for flag in flags)
 
 
 def unknown_flags(flags: Iterable[str], toolchain: Toolchain) -> tuple[str, ...]:
@@ -92,13 +92,13 @@ def explain_rejected_flag(message: str, toolchain: Toolchain) -> str | None:
 def explain_unknown_flag(flag: str, toolchain: Toolchain) -> str | None:
     """What to write instead of a flag that was renamed or is misspelled."""
     known, name = known_flags(toolchain), flag_name(flag)
-    if (renamed := _respelled(flag, known)) != flag:
+    if (renamed := _under_known_name(flag, known)) != flag:
         return f"--{name} is called --{flag_name(renamed)} in this build: use {renamed}"
     close = _misspelling_of(name, known)
     return close and f"this build has no --{name}; did you mean --{close}?"
 
 
-def _respelled(flag: str, known: Collection[str]) -> str:
+def _under_known_name(flag: str, known: Collection[str]) -> str:
     name = flag_name(flag)
     return flag.replace(name, name_among(name, known) or name, 1) if flag.startswith("-") else flag
 

@@ -49,7 +49,10 @@ def is_bare(word: str) -> bool:
 
 
 class Flags(tuple[str, ...]):
-    """A command's flags, asked and changed by name. Each is one word, and none is the input."""
+    """A command's flags, which can be read and changed by name.
+
+    Each flag is one word, with its value, and the input is not among them.
+    """
 
     @classmethod
     def parse(cls, words: Iterable[str], known: Mapping[str, bool] | None = None) -> "Flags":
@@ -72,7 +75,7 @@ class Flags(tuple[str, ...]):
         return [flag_name(flag) for flag in self]
 
     def value(self, name: str) -> str | None:
-        """That of the last flag called `name`: empty for a bare switch, `None` if absent."""
+        """The value of the last flag called `name`: empty for a bare switch, `None` if absent."""
         values = [flag_value(flag) for flag in self if flag_name(flag) == name]
         return values[-1] if values else None
 
@@ -89,7 +92,7 @@ class Flags(tuple[str, ...]):
         return Flags(flag for flag in self if flag_name(flag) not in names)
 
     def adding(self, *added: str) -> "Flags":
-        """In place of those with the same names, which LLVM may reject as repeats."""
+        """Add flags in place of any with the same names, which LLVM may reject as repeats."""
         return Flags((*self.without(*map(flag_name, added)), *added))
 
 
@@ -97,6 +100,7 @@ NO_FLAGS = Flags()
 
 
 def writes_files(flag: str) -> bool:
+    """Whether the flag's value is a file or a folder that the compiler writes."""
     return bool(_WRITES.search(flag_name(flag))) and flag_value(flag) not in ("", "-")
 
 
@@ -124,7 +128,11 @@ def confine_outputs(flags: Iterable[str], folder: Path = Path()) -> Flags:
 
 
 def map_side_files(flags: Iterable[str], folder: Path, respell: Callable[[Path], str]) -> Flags:
-    """Respell each file or folder that the flags read. Relative paths start from `folder`."""
+    """Replace the path of each file or folder that the flags read with `respell(path)`.
+
+    A word counts as a path if it exists, starting from `folder`, and either it looks like a path or
+    its flag is known to take one. A value can hold several, as a pass pipeline does.
+    """
 
     def in_flag(flag: str) -> str:
         value = flag_value(flag)

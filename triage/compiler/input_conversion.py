@@ -1,4 +1,7 @@
-"""Compiles through the front end alone: a whole program, or each of its ops by itself."""
+"""Compiles only as far as IREE's input conversion: a whole program, or each op by itself.
+
+That phase is the compiler's own front end. It lowers torch, ONNX, StableHLO and TOSA to linalg.
+"""
 
 import re
 from collections.abc import Iterable
@@ -13,12 +16,15 @@ from triage.ir.structure import function_of, inputs_of
 from triage.system.process import Limits
 
 FRONT_END = "--compile-to=input"
-_LONE_BYTES, _LONE_SECONDS = 256 << 20, 5.0
+# The limits for compiling ops alone: a base, and a share that grows with the IR. They are meant
+# to be generous for a sound lowering, and only to stop one that loops.
+_BASE_MEMORY_BYTES, _MEMORY_BYTES_PER_CHARACTER = 256 << 20, 200
+_BASE_SECONDS, _CHARACTERS_PER_SECOND = 5.0, 10_000
 _ERROR_PLACE = re.compile(r"^.*\berror: ", re.MULTILINE)
 
 
 def front_end_failure(case: Case, limits: Limits) -> Failure | None:
-    """Rejected flags are left for the whole compile to report."""
+    """The case's failure in the front end, if any. The whole compile reports rejected flags."""
     front_end = case if case.importer else case.adding(FRONT_END)
     outcome = run_case(front_end, limits)
     failure = classify(outcome.output, outcome.status, outcome.exceeded)
@@ -27,7 +33,7 @@ def front_end_failure(case: Case, limits: Limits) -> Failure | None:
 
 def alone(module: Module, op: Op) -> Module:
     """A program of `op` and its constants, whose other operands are arguments. Ids are kept."""
-    return _program(module, [_function(op, "main")])
+    return _program(module, [_function_around(op, "main")])
 
 
 def failing_alone(
@@ -37,20 +43,25 @@ def failing_alone(
     limits: Limits,
     changes: Attributes = NO_ATTRIBUTES,
 ) -> list[Op]:
-    """Those of `ops` that fail even alone, under the case's flags, which should stop it early.
+    """Find those of `ops` that fail even alone. The case's flags should stop the compile early.
 
-    Equal ops are compiled once. `changes` replace attributes of the function around each.
+    Each op is put in a function of its own, and all are compiled as one module. MLIR reports every
+    function that fails in the same pass, so those are set aside and the rest is compiled again. A
+    crash names no function, and then the ops are halved. Equal ops are compiled only once.
+    `changes` replace attributes of the function around each op.
     """
-    twins: dict[str, list[Op]] = {}
+    equal_ops: dict[str, list[Op]] = {}
     for op in ops:
-        twins.setdefault(_identity(module, op), []).append(op)
+        equal_ops.setdefault(_identity(module, op), []).append(op)
 
     def failing(ops: list[Op]) -> list[Op]:
-        """One compile names all the functions that fail in one pass. A crash takes halving."""
-        functions = [_function(op, f"op{op.id}", changes) for op in ops]
+        """Find the failing ones among ops that all differ."""
+        if not ops:
+            return []
+        functions = [_function_around(op, f"op{op.id}", changes) for op in ops]
         text = print_module(_program(module, functions), traced=True)
-        outcome = run_case(case.with_ir(text), _for_lone_ops(limits, text)) if ops else None
-        if outcome is None or outcome.succeeded:
+        outcome = run_case(case.with_ir(text), _limits_for_lone_ops(limits, text))
+        if outcome.succeeded:
             return []
         if len(ops) == 1:
             return ops
@@ -60,21 +71,21 @@ def failing_alone(
         return failing(ops[: len(ops) // 2]) + failing(ops[len(ops) // 2 :])
 
     # Ops of one name tend to die alike, and halving is quickest when those are together.
-    found = failing(sorted((equal[0] for equal in twins.values()), key=label))
-    return [op for equal in twins.values() if equal[0] in found for op in equal]
+    found = failing(sorted((equal[0] for equal in equal_ops.values()), key=label))
+    return [op for equal in equal_ops.values() if equal[0] in found for op in equal]
 
 
-def _for_lone_ops(limits: Limits, text: str) -> Limits:
-    """A lowering that meets an invented rank can loop until the machine's memory is gone."""
-    memory = _LONE_BYTES + 200 * len(text)
-    seconds = _LONE_SECONDS + len(text) / 10_000
+def _limits_for_lone_ops(limits: Limits, text: str) -> Limits:
+    """Tighten the limits: a lowering that meets an invented rank can loop until memory is gone."""
+    memory = _BASE_MEMORY_BYTES + _MEMORY_BYTES_PER_CHARACTER * len(text)
+    seconds = _BASE_SECONDS + len(text) / _CHARACTERS_PER_SECOND
     return Limits(min(limits.seconds, seconds), min(limits.memory or memory, memory))
 
 
 def _identity(module: Module, op: Op) -> str:
-    """Equal for ops with the same types, attributes and constants, whatever those are called."""
+    """A text that is equal for ops with the same types, attributes and constants."""
     blobs = module.resources.get("dialect_resources", {}).get("builtin", {})
-    text = print_module(Module(_function(op, "main")))
+    text = print_module(Module(_function_around(op, "main")))
     return re.sub(r"dense_resource<([^>]*)>", lambda use: blobs.get(use[1], ""), text)
 
 
@@ -84,7 +95,8 @@ def _program(module: Module, functions: list[Op]) -> Module:
     return replace(module, root=root)
 
 
-def _function(op: Op, name: str, changes: Attributes = NO_ATTRIBUTES) -> Op:
+def _function_around(op: Op, name: str, changes: Attributes = NO_ATTRIBUTES) -> Op:
+    """Build a function that holds copies of the op and its constants, and returns its results."""
     outer = function_of(op)
     assert outer is not None
     function = Op("func.func", properties={"sym_name": f'"{name}"'})
@@ -110,7 +122,7 @@ def _function(op: Op, name: str, changes: Attributes = NO_ATTRIBUTES) -> Op:
 
 
 def _is_literal(value: Value) -> bool:
-    """A constant, or a list, which no function can take as an argument."""
+    """Whether the value is a constant, or a list, which no function can take as an argument."""
     is_list = value.producer is not None and value.producer.name == "torch.prim.ListConstruct"
     return is_list or is_constant(value)
 
@@ -123,14 +135,14 @@ def _add_body(op: Op) -> Block:
 
 
 def _copy(op: Op, values: dict[Value, Value]) -> Op:
-    """`values` maps what it uses to their copies, and gains its results."""
+    """Copy the op. `values` maps its operands to their copies, and gains its results."""
     types = [result.type for result in op.results]
-    twin = Op(op.name, [values[each] for each in op.operands], types, op.properties, op.id)
-    twin.attributes = op.attributes
-    values.update(zip(op.results, twin.results, strict=True))
+    copy = Op(op.name, [values[each] for each in op.operands], types, op.properties, op.id)
+    copy.attributes = op.attributes
+    values.update(zip(op.results, copy.results, strict=True))
     for block in op.blocks():
-        body = _add_body(twin)
+        body = _add_body(copy)
         values.update({each: body.add_argument(each.type) for each in block.arguments})
         for inner in block.ops:
             body.insert(len(body.ops), _copy(inner, values))
-    return twin
+    return copy

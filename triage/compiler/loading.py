@@ -1,4 +1,10 @@
-"""Brings a case's IR into the model, with its weights set aside."""
+"""Parses a case's IR into a `Module`, with its weights set aside.
+
+The compiler prints the IR in generic form, which is the only form that triage parses. Weights can
+be gigabytes, so there are two ways to load. `load` has the compiler leave large constants out,
+which gives a *light* module. `load_whole` keeps them in the printed file, and puts a short pointer
+to each such *blob* in the module. `with_blobs` writes them back for a compile.
+"""
 
 import binascii
 import re
@@ -26,15 +32,20 @@ _LOCATIONS = "--mlir-print-debuginfo"
 # Larger constants are taken to be weights, whose values seldom matter to a compile.
 _WEIGHT_ELEMENTS = 1024
 _RESOURCE = re.compile(r"dense_resource<(.*?)> :")
+# A hexadecimal string this long is a blob, and stays on the disk.
 _BLOB_START = re.compile(rb'"0x[0-9A-Fa-f]{4096}')
 _BLOB = re.compile(r'"triage-blob:(\d+):(\d+)"')
-_CHUNK = 1 << 20
+_CHUNK_BYTES = 1 << 20
+_OVERLAP_BYTES = 8192  # more than `_BLOB_START` matches
 RESOURCE_HEADER_BYTES = 4  # a resource starts with its alignment
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """`blobs` is the file that holds the weights which the model only points to, if any."""
+    """A parsed module. `blobs` is the file that holds the weights it points to, if any.
+
+    `note` tells the reader of a bundle what became of the weights.
+    """
 
     module: Module
     note: str = ""
@@ -42,6 +53,7 @@ class Loaded:
 
 
 def parse_printed(text: str) -> Module:
+    """Parse the generic form that the compiler printed, with its aliases written out."""
     try:
         module = parse(text)
     except IRSyntaxError as error:
@@ -64,12 +76,15 @@ def load(case: Case, *flags: str) -> Module | None:
 def load_locations(case: Case, module: Module) -> dict[int, str]:
     """The location of each op of `module`, which was loaded from `case`, by its id."""
     located = load(case, _LOCATIONS)
-    twins = zip(module.walk(), located.walk(), strict=False) if located else ()
-    return {op.id: twin.location for op, twin in twins}
+    pairs = zip(module.walk(), located.walk(), strict=False) if located else ()
+    return {op.id: other.location for op, other in pairs}
 
 
 def load_traced(case: Case, *flags: str) -> tuple[Module, dict[int, list[int]]] | None:
-    """IR that was made from a traced module, and for each op's id, the ids that it came from."""
+    """Load IR that the compiler made from a traced module, whose locations hold op ids.
+
+    Returns the module and, for each op's id, the ids of the ops that it came from.
+    """
     module = load(case, _LOCATIONS, *flags)
     if module is None:
         return None
@@ -98,15 +113,15 @@ def run_pass(case: Case, limits: Limits, module: Module, flag: str) -> Module | 
 
 
 def ways_to_load(case: Case, light: Module) -> Iterator[Loaded]:
-    """Ever more faithful versions of the input. The first that reproduces is the one to use."""
+    """Yield ever more faithful versions of the input. Use the first that reproduces."""
     if not _missing_weights(light):
         yield Loaded(light)
     else:
         yield Loaded(light, "Large constants were left out.")
         yield Loaded(with_splats(light), "Large constants were replaced with splats.")
-        if whole := _with_weights(case, light):
+        if whole := _load_with_ids_of(case, light):
             yield whole
-    if located := _with_weights(case, light, _LOCATIONS):
+    if located := _load_with_ids_of(case, light, _LOCATIONS):
         yield located
 
 
@@ -133,14 +148,15 @@ def with_blobs(text: str, blobs: Path | None, folder: Path) -> str | Path:
         for blob in _BLOB.finditer(text):
             whole.write(text[at : blob.start()].encode(errors="surrogateescape"))
             source.seek(int(blob[1]))
-            for left in range(int(blob[2]), 0, -_CHUNK):
-                whole.write(source.read(min(left, _CHUNK)))
+            for left in range(int(blob[2]), 0, -_CHUNK_BYTES):
+                whole.write(source.read(min(left, _CHUNK_BYTES)))
             at = blob.end()
         whole.write(text[at:].encode(errors="surrogateescape"))
     return path
 
 
 def _missing_weights(module: Module) -> list[tuple[int, str]]:
+    """The op's id and the attribute's name for each constant that was left out."""
     present = module.resources.get("dialect_resources", {}).get("builtin", {})
     return [
         (op.id, name)
@@ -163,7 +179,7 @@ def with_splats(module: Module) -> Module:
 def with_real_weights(case: Case, light: Module, edited: Module) -> Case:
     """`edited`, which was made from the case's `light` module, with the weights put back."""
     missing = _missing_weights(light)
-    whole = _with_weights(case, light) if missing else None
+    whole = _load_with_ids_of(case, light) if missing else None
     if whole is None:
         return case.with_ir(print_module(edited))
     copy, nodes = edited.copy()
@@ -193,27 +209,28 @@ def load_whole(case: Case, *flags: str) -> Loaded | None:
     return Loaded(parse_printed(text))
 
 
-def _with_weights(case: Case, light: Module, *flags: str) -> Loaded | None:
+def _load_with_ids_of(case: Case, light: Module, *flags: str) -> Loaded | None:
+    """Load the IR with its weights, and give its ops the ids that they have in `light`."""
     whole = load_whole(case, *flags)
-    for op, twin in zip(whole.module.walk() if whole else (), light.walk(), strict=False):
-        op.id = twin.id  # so that it traces to the same source
+    for op, other in zip(whole.module.walk() if whole else (), light.walk(), strict=False):
+        op.id = other.id  # so that it traces to the same source
     return whole
 
 
 def _without_blobs(file: BinaryIO) -> Iterator[bytes]:
-    """The file, with each long hex string replaced by its offset and length."""
-    while chunk := file.read(_CHUNK):
+    """Stream the file, with each long hexadecimal string replaced by its offset and length."""
+    while chunk := file.read(_CHUNK_BYTES):
         start = file.tell() - len(chunk)
         blob = _BLOB_START.search(chunk)
         if blob is None:
             # Leave the end for the next read, as a blob may start there.
-            kept = len(chunk) if len(chunk) < _CHUNK else _CHUNK - 8192
+            kept = len(chunk) if len(chunk) < _CHUNK_BYTES else _CHUNK_BYTES - _OVERLAP_BYTES
             yield chunk[:kept]
             file.seek(start + kept)
             continue
         yield chunk[: blob.start()]
         file.seek(start + blob.end())
-        while (part := file.read(_CHUNK)) and b'"' not in part:
+        while (part := file.read(_CHUNK_BYTES)) and b'"' not in part:  # to the closing quote
             pass
         end = file.seek(file.tell() - len(part) + part.find(b'"') + 1)
         yield b'"triage-blob:%d:%d"' % (start + blob.start(), end - start - blob.start())

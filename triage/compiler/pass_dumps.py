@@ -14,7 +14,11 @@ _END = re.compile(r"^\}.*\n(?:\s*\{-#\n(?s:.*?)\n#-\}\n)?", re.MULTILINE)
 
 @dataclass(frozen=True)
 class PassDump:
-    """The whole module, before a pass or after it `failed`. The pass ran on an `anchor` op."""
+    """A dump of the whole module, from before a pass or after it `failed`.
+
+    `cls` is the pass's C++ class and `name` its flag. It ran on an op called `anchor`, whose symbol
+    is `symbol`.
+    """
 
     cls: str
     name: str | None
@@ -28,9 +32,8 @@ class PassDump:
 def read_dumps(output: str) -> list[PassDump]:
     headers = list(_HEADER.finditer(output))
     dumps = []
-    for header, stop in zip(
-        headers, [*(h.start() for h in headers[1:]), len(output)], strict=False
-    ):
+    stops = [header.start() for header in headers[1:]] + [len(output)]
+    for header, stop in zip(headers, stops, strict=False):
         end = _END.search(output, header.end(), stop)
         dumps.append(
             PassDump(

@@ -26,21 +26,23 @@ PHASES = (
 )
 BEFORE_CODEGEN = "executable-sources"
 DUMP_PHASES = "--dump-compilation-phases-to=triage-phases"
-_FOLDER = "triage-sources"
-_LONGEST_PIECE = 1 << 20
+_SOURCES_FOLDER = "triage-sources"
+_PIECE_CHARACTERS = 1 << 20
 _TRAILER = "\n{-#\n  dialect_resources: {\n    builtin: {\n%s\n    }\n  }\n#-}\n"
 DUMP_SOURCES = (
     f"--compile-to={BEFORE_CODEGEN}",
-    f"--iree-hal-dump-executable-sources-to={_FOLDER}",
+    f"--iree-hal-dump-executable-sources-to={_SOURCES_FOLDER}",
 )
 
 
 def first_phase(flags: Flags) -> int:
-    return _number(flags.value("compile-from"), 0)
+    """The index in `PHASES` of the phase that the input is already past."""
+    return _index_of(flags.value("compile-from"), 0)
 
 
 def last_phase(flags: Flags) -> int:
-    return _number(flags.value("compile-to"), len(PHASES) - 1)
+    """The index in `PHASES` of the phase after which the compile stops."""
+    return _index_of(flags.value("compile-to"), len(PHASES) - 1)
 
 
 def reaches_codegen_from_a_program(flags: Flags) -> bool:
@@ -60,11 +62,12 @@ def finished_phases(workdir: Path) -> dict[str, Path]:
 
 
 def failing_phase(flags: Flags, workdir: Path) -> str:
+    """The phase after the last one that a run with `DUMP_PHASES` got through."""
     done = max([first_phase(flags), *map(PHASES.index, finished_phases(workdir))])
     return PHASES[min(done + 1, len(PHASES) - 1)]
 
 
-def _number(phase: str | None, default: int) -> int:
+def _index_of(phase: str | None, default: int) -> int:
     return PHASES.index(phase) if phase in PHASES else default
 
 
@@ -76,7 +79,7 @@ def traced_up_to_codegen(case: Case, module: Module) -> Case:
 
 def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
     """A case for each executable that a run with `DUMP_SOURCES` wrote, smallest first."""
-    files = list((workdir / _FOLDER).glob("*.mlir"))
+    files = list((workdir / _SOURCES_FOLDER).glob("*.mlir"))
     _add_resources(files, workdir / OUTPUT_NAME)
     flags = program.flags.adding(f"--compile-from={BEFORE_CODEGEN}")
     return [
@@ -86,20 +89,22 @@ def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
 
 
 def _add_resources(dumps: list[Path], whole: Path) -> None:
-    """A dump names resources but leaves their data behind, in the `whole` module's trailer."""
-    texts = ((file, Source(file).text()) for file in dumps)
-    lacking = {
-        file: names
-        for file, text in texts
-        if "\n{-#" not in text and (names := resources_used(text))
-    }
+    """Append to each dump the resources that it names, from the `whole` module's trailer.
+
+    The compiler dumps an executable without the data of its resources.
+    """
+    lacking = {}
+    for file in dumps:
+        text = Source(file).text()
+        if "\n{-#" not in text and (names := resources_used(text)):
+            lacking[file] = names
     if not lacking or not whole.exists():
         return
-    wanted, entries = set().union(*lacking.values()), {}
+    needed, entries = set().union(*lacking.values()), {}
     with whole.open(encoding="utf-8", errors="surrogateescape") as lines:
-        while line := lines.readline(_LONGEST_PIECE):  # a line of weights is not read whole
+        while line := lines.readline(_PIECE_CHARACTERS):  # a line of weights is not read whole
             name, is_blob, _ = line.strip().partition(': "0x')
-            if is_blob and name in wanted:
+            if is_blob and name in needed:
                 entries[name] = line if line.endswith("\n") else line + lines.readline()
     for file, names in lacking.items():
         if found := [entries[name].rstrip(",\n") for name in sorted(names & entries.keys())]:

@@ -1,4 +1,4 @@
-"""Parse, verify and print IR with the build under test, which alone knows its dialects."""
+"""Parses, verifies and prints IR with the build under test, which alone knows its dialects."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -45,9 +45,10 @@ def reprint(case: Case, *flags: str, limits: Limits | None = None) -> str | None
 
 
 def as_posted(case: Case) -> Case | None:
-    """In the usual form, which other releases are most likely to read, and with no shortcuts.
+    """The case as a bundle would hold it, or `None` if its IR is not valid.
 
-    `None` if the IR is not valid. A file is taken as it is.
+    Its IR is in the usual form, which other releases are most likely to read, and it has no
+    shortcuts. A file is taken as it is.
     """
     case = replace(case, shortcuts=NO_FLAGS)
     if case.ir.path:
@@ -63,6 +64,7 @@ def verify(case: Case) -> Outcome:
 
 
 def elide_larger_than(elements: int) -> tuple[str, ...]:
+    """The flags that keep constants with more elements than this out of printed IR."""
     return (
         f"--mlir-elide-elementsattrs-if-larger={elements}",
         f"--mlir-elide-resource-strings-if-larger={elements * 8}",

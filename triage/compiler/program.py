@@ -18,9 +18,10 @@ from triage.reducers.rewrites.boundary import update_signature
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Until it is edited, what gets compiled is the case's own IR. `blobs` holds its weights.
+    """One function of a case, which can be edited before it is compiled and run.
 
-    After an edit, `unedited` is the module as it was loaded.
+    Until it is edited, the case's own IR is what gets compiled. After an edit, `unedited` is the
+    module as it was loaded. `blobs` is the file that holds its weights.
     """
 
     case: Case
@@ -69,7 +70,11 @@ class Program:
         return self.case.with_ir(with_blobs(self.text, self.blobs, folder))
 
     def _type_of(self, value: Value) -> ValueType:
-        """In a dump, a tensor is a buffer view. The op that imports or exports it has its type."""
+        """The type of an argument or a result.
+
+        In a dump, a tensor is a buffer view, and only the op that imports or exports it has its
+        type. That op may be in a function that this one calls.
+        """
         if value.type != "!hal.buffer_view":
             return ValueType.of(value.type)
         for op in [value.producer] if value.producer else value.users:
@@ -90,9 +95,9 @@ def _returned_by(function: Op) -> list[Value]:
 
 
 def load_programs(case: Case, name: str | None, *, needs_one: bool) -> list[Program] | None:
-    """That function, or else every public one, unless the caller `needs_one`.
+    """Load the function called `name`, or else every public one. `None` if the IR is invalid.
 
-    `None` if the IR is not valid.
+    If the caller `needs_one`, it is an error to name none where there are several.
     """
     loaded = load_whole(case)
     if loaded is None:
@@ -104,22 +109,24 @@ def load_programs(case: Case, name: str | None, *, needs_one: bool) -> list[Prog
 
 
 def entry_names(module: Module) -> list[str]:
+    """The public functions, without the asynchronous twins that the compiler adds."""
     names = (symbol_name(op) or "" for op in _public_functions(module))
     return [name for name in names if not name.endswith("$async")]
 
 
 def entry_name(module: Module, name: str | None, file: str) -> str:
+    """The function to run: the named one or the only one. Raises if there is no such function."""
     names, choices = [symbol_name(op) for op in _public_functions(module)], entry_names(module)
-    wanted = name and name.removeprefix("@")
-    if wanted in names:
-        return wanted or ""
-    if wanted is None and len(choices) == 1:
+    symbol = name and name.removeprefix("@")
+    if symbol in names:
+        return symbol or ""
+    if symbol is None and len(choices) == 1:
         return choices[0]
     if not choices:
         raise TriageError(
             f"{file} has no public function to run", "give the whole program, not one dispatch"
         )
-    problem = f"no public function {wanted}" if wanted else f"{len(choices)} public functions"
+    problem = f"no public function {symbol}" if symbol else f"{len(choices)} public functions"
     raise TriageError(f"{file} has {problem}", f"give --function one of: {', '.join(choices[:20])}")
 
 

@@ -1,4 +1,10 @@
-"""Names for the frames of a stack dump, from the compiler's own ELF symbol table."""
+"""Names the frames of a stack dump, from the compiler's own ELF symbol table.
+
+`llvm-symbolizer` takes longer than most compiles, so trials run without it, and LLVM prints bare
+addresses. To look those up we need the address at which the library was loaded, which is not
+printed. But frame 0 is always inside `PrintStackTrace`, and libraries load at a page boundary. That
+leaves a few possible load addresses, and the right one puts frame 1 in a signal handler.
+"""
 
 import bisect
 import functools
@@ -19,7 +25,7 @@ _FRAME = re.compile(r"^(\d+) +(\S+) +0x([0-9a-f]{8,16})(.*)$", re.MULTILINE)
 # LLVM prints no load address, but frame 0 is always in this function and frame 1 in the next.
 _FIRST_FRAME = b"_ZN4llvm3sys15PrintStackTraceERNS_11raw_ostreamEi"
 _SECOND_FRAME = "Signal"
-_PAGE = 4096
+_PAGE_BYTES = 4096
 _SYMBOL = struct.Struct("<IBBHQQ")
 _ELF_64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
 _HEADER = struct.Struct("<6s34xQ12xH2x")  # magic, where the sections are listed, how many
@@ -31,7 +37,7 @@ _lock = threading.Lock()
 
 @functools.cache
 def can_name_frames(toolchain: Toolchain) -> bool:
-    """False for a wrapper script, a stripped build and other formats than ELF."""
+    """Whether the build has an ELF symbol table. A wrapper or a stripped build has none."""
     return _find_table(toolchain.library or toolchain.compile) is not None
 
 
@@ -72,6 +78,7 @@ class _SymbolTable:
     def __init__(self, path: Path, entries: bytes, names_at: int, names_size: int) -> None:
         self._path, self._entries = path, entries
         self._names_at, self._names_size = names_at, names_size
+        # An entry is three 64-bit words, of which the second is the address.
         self._starts = array("Q", sorted(memoryview(entries).cast("Q")[1::3]))
         # The low halves of the addresses, side by side, are a sixth of the table to search.
         self._low_starts = memoryview(entries).cast("I")[2::6].tobytes()
@@ -79,7 +86,8 @@ class _SymbolTable:
         self._anchor = self._extent_of(_FIRST_FRAME)
 
     def load_address(self, first: int, second: int) -> int | None:
-        for offset in self._anchor[(first - self._anchor.start) % _PAGE :: _PAGE]:
+        """Work out where the library was loaded, from the addresses of frames 0 and 1."""
+        for offset in self._anchor[(first - self._anchor.start) % _PAGE_BYTES :: _PAGE_BYTES]:
             if _SECOND_FRAME in self.name_at(second - first + offset):
                 return first - offset
         return None
@@ -98,6 +106,7 @@ class _SymbolTable:
         return ""
 
     def _extent_of(self, name: bytes) -> range:
+        """The addresses inside the function with this mangled name."""
         step = 1 << 20
         for at in range(0, self._names_size, step):
             found = self._read_names(at, step + len(name)).find(name + b"\0")
@@ -131,7 +140,10 @@ def _load(path: Path) -> _SymbolTable | None:
 
 
 def _find_table(path: Path) -> tuple[range, range] | None:
-    """Where the entries and their names lie. Every run asks, and an ELF library loads slowly."""
+    """Find the byte ranges of the symbol table and of its names.
+
+    The headers are read by hand, because every run asks and an ELF library is slow to import.
+    """
     try:
         with path.open("rb") as file:
             magic, listed_at, count = _HEADER.unpack(file.read(_HEADER.size))

@@ -16,10 +16,11 @@ from triage.compiler.printing import elide_larger_than
 _HEADER = re.compile(rb"// -----// IR Dump (Before|After) (\S+?)(?: Failed)?(?:: | \(| )([\w-]*)")
 _EXECUTABLE = re.compile(rb'hal\.executable (?:\w+ )?@"?([^\s"]+)')
 _QUICK_DUMPS = ("--mlir-print-assume-verified", *elide_larger_than(16))
-_LONGEST_LINE = 4096
+# Only the start of a line is needed, and a line of weights can be very long.
+_MAX_LINE_BYTES = 4096
 
 
-class _Dumps:
+class _DumpReader:
     """Splits output into dump headers and other lines."""
 
     def __init__(self) -> None:
@@ -27,7 +28,7 @@ class _Dumps:
 
     def feed(self, chunk: bytes) -> None:
         *lines, rest = (self._unfinished + chunk).split(b"\n")
-        self._unfinished = rest[:_LONGEST_LINE]
+        self._unfinished = rest[:_MAX_LINE_BYTES]
         for line in lines:
             if header := _HEADER.match(line):
                 self._on_header((header[3] or header[2]).decode(), header[1] == b"Before")
@@ -41,10 +42,10 @@ class _Dumps:
         raise NotImplementedError
 
 
-class Timeline(_Dumps):
-    """The seconds of each pass, without those inside it, and of each executable.
+class Timeline(_DumpReader):
+    """Measures the time of each pass, without the passes inside it, and of each executable.
 
-    They add up only without threads. `running` and `quiet_seconds` hold with threads too.
+    The times add up only without threads. `running` and `quiet_seconds` hold with threads too.
     """
 
     def __init__(self) -> None:
@@ -60,7 +61,7 @@ class Timeline(_Dumps):
     def of(case: Case) -> Case:
         """The case with the flags that a timeline needs: each dump is one line long."""
         dumps = ("--mlir-print-ir-before-all", "--mlir-print-ir-after-all")
-        return _printing(case, *dumps, "--mlir-print-skip-regions")
+        return _with_dump_flags(case, *dumps, "--mlir-print-skip-regions")
 
     @property
     def running(self) -> list[str]:
@@ -69,6 +70,7 @@ class Timeline(_Dumps):
 
     @property
     def quiet_seconds(self) -> float:
+        """The time since a pass last began or ended."""
         return time.monotonic() - self._since
 
     def charge(self) -> None:
@@ -108,7 +110,7 @@ class Step:
     after: int
 
 
-class Sizes(_Dumps):
+class Sizes(_DumpReader):
     """How each pass that changes the IR changes its length."""
 
     def __init__(self) -> None:
@@ -120,10 +122,10 @@ class Sizes(_Dumps):
     def of(case: Case) -> Case:
         dumps = ("--mlir-print-ir-after-all", "--mlir-print-ir-after-change")
         whole = ("--mlir-print-ir-module-scope", "--mlir-print-local-scope")
-        return _printing(case, *dumps, *whole, "--mlir-disable-threading")
+        return _with_dump_flags(case, *dumps, *whole, "--mlir-disable-threading")
 
     def steps(self) -> list[Step]:
-        """Of a compile that was stopped, the last dump may be cut short."""
+        """One step for each pass. If the compile was stopped, the last may be cut short."""
         dumps = [*self._dumps, (self._pass_name, self._lines)][1:]
         pairs = itertools.pairwise(dumps)
         return [Step(name, before, after) for (_, before), (name, after) in pairs]
@@ -136,7 +138,7 @@ class Sizes(_Dumps):
         self._lines += 1
 
 
-def _printing(case: Case, *flags: str) -> Case:
-    """The user's own dumps would be mistaken for ours."""
+def _with_dump_flags(case: Case, *flags: str) -> Case:
+    """Add our dump flags, and drop the user's, whose dumps would be mistaken for ours."""
     theirs = [name for name in case.flags.names if name.startswith("mlir-print-ir")]
     return replace(case, flags=case.flags.without(*theirs).adding(*flags, *_QUICK_DUMPS))

@@ -1,4 +1,4 @@
-"""One compile and its classification."""
+"""Compiles a case, classifies its failure, and finds out more about that failure on request."""
 
 import re
 from concurrent.futures import wait
@@ -20,8 +20,9 @@ from triage.system.process import Limits, Outcome
 NAME_FAILING_PASS = ("--mlir-print-ir-after-failure", *elide_larger_than(1024))
 NO_THREADS = "--mlir-disable-threading"
 _WITH_LOCATIONS = ("--mlir-print-debuginfo", "--mlir-print-local-scope")
-_WHOLE_DUMP = 64 << 20
-_RUNS_BACK_ENDS = "iree-hal-serialize-target-executables"
+# The usual limit on output would cut the dump that names the op at fault.
+_DUMP_OUTPUT_BYTES = 64 << 20
+_PASS_THAT_RUNS_LLVM = "iree-hal-serialize-target-executables"
 # MLIR's diagnostics and IREE's own complaints, but no line of IR that one of them quotes.
 _ERROR_LINE = re.compile(r"^(?![\s#!%]|//)(?:(?:.*?: )?error|(?:LLVM )?ERROR): .*", re.MULTILINE)
 # A compile is stuck once no pass has begun or ended for this share of its time, or this long.
@@ -59,7 +60,7 @@ def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
     if failure is None or not failure.tentative:
         return Trial(outcome, failure)
     dumping = case.adding(*NAME_FAILING_PASS, NO_THREADS, *_WITH_LOCATIONS)
-    again = run_case(dumping, replace(limits, output=_WHOLE_DUMP))
+    again = run_case(dumping, replace(limits, output=_DUMP_OUTPUT_BYTES))
     named = classify(again.output, again.status, again.exceeded)
     if named and named.bug.matches(failure.bug):
         failure = (
@@ -79,7 +80,11 @@ def diagnose(case: Case, limits: Limits) -> Trial:
 
 
 def tell_hang_from_slow(case: Case, limits: Limits, trial: Trial) -> Trial:
-    """One stack shows whichever pass was running. It is blamed only if the compile stays in it."""
+    """Compile again after a time-out, to see whether the compiler is stuck or only slow.
+
+    The stack of a time-out shows whichever pass happened to be running. That pass is blamed only if
+    the compile stays in it.
+    """
     if trial.failure is None or trial.outcome.exceeded != "time":
         return trial
     passes, sampled = stuck_in(case, limits), pass_of(trial.failure, case.toolchain)
@@ -90,7 +95,7 @@ def tell_hang_from_slow(case: Case, limits: Limits, trial: Trial) -> Trial:
 
 
 def tell_input_from_bug(case: Case, trial: Trial, *, known_valid: bool = False) -> Trial:
-    """The trial, whose kind is now `invalid-input` exactly if the input is at fault.
+    """Correct the failure's kind, so that it is `invalid-input` exactly if the input is at fault.
 
     Invalid input prints the same errors as a compiler bug, so only verifying it can tell.
     `known_valid` saves that run, where the input was printed or got as far as a pass.
@@ -103,7 +108,7 @@ def tell_input_from_bug(case: Case, trial: Trial, *, known_valid: bool = False) 
     reads_as_invalid = failure.kind is Kind.INVALID_INPUT
     if not known_valid:
         outcome = verify(case)
-        complaint = _complaint(outcome)
+        complaint = _verifier_complaint(outcome)
         # The compile stops at the verifier's first complaint. One about another place is not why.
         if complaint and (reads_as_invalid or _line_of(complaint) == _line_of(failure)):
             return replace(trial, failure=replace(complaint, message=failure.message))
@@ -114,8 +119,11 @@ def tell_input_from_bug(case: Case, trial: Trial, *, known_valid: bool = False) 
     return trial
 
 
-def _complaint(outcome: Outcome) -> Failure | None:
-    """A verifier that cannot start, crashes or hangs has said nothing about the input."""
+def _verifier_complaint(outcome: Outcome) -> Failure | None:
+    """The verifier's error about the input, if any.
+
+    A verifier that cannot start, crashes or hangs has said nothing about the input.
+    """
     complaint = classify(outcome.output, outcome.status, outcome.exceeded)
     if complaint is None or complaint.kind is Kind.USAGE:
         return None
@@ -130,6 +138,7 @@ def _line_of(failure: Failure) -> int | None:
 
 
 def _with_failing_pass(case: Case, limits: Limits, trial: Trial, failure: Failure) -> Trial:
+    """Name the pass that failed, by compiling again if the output does not say."""
     already_asked = case.flags.value("mlir-print-ir-after-failure") is not None
     compiles = trial.compiles
     if pass_of(failure, case.toolchain) is None and trial.outcome.status == 1 and not already_asked:
@@ -147,7 +156,7 @@ def pass_of(failure: Failure, toolchain: Toolchain) -> str | None:
     """The failing pass, by its command-line name where that can be told."""
     if failure.pass_name:
         return command_line_name(failure.pass_name, toolchain)
-    return _RUNS_BACK_ENDS if failure.kind is Kind.LLVM_BACKEND else None
+    return _PASS_THAT_RUNS_LLVM if failure.kind is Kind.LLVM_BACKEND else None
 
 
 def command_line_name(name: str, toolchain: Toolchain) -> str:
@@ -162,7 +171,7 @@ def command_line_name(name: str, toolchain: Toolchain) -> str:
 
 
 def stuck_in(case: Case, limits: Limits) -> list[str] | None:
-    """The passes that it does not come back from, or `None` if it moves on from pass to pass."""
+    """Compile again, and return the passes that never end, or `None` if the compile moves on."""
     note("compiling again, to see whether it is stuck or slow", "timed out")
     timeline = Timeline()
     with local_pool(1) as pool:

@@ -1,4 +1,7 @@
-"""From what people have (files, pasted commands, logs) to a `Case`."""
+"""Turns what people have (files, pasted commands, logs, models) into cases.
+
+Start with `load.py`, which lists the front ends.
+"""
 
 from triage.frontends.load import load_case
 

@@ -1,4 +1,11 @@
-"""Finds the commands of the compiler, or of the runtime, in a paste or a log."""
+"""Finds the commands of the compiler, or of the runtime, in a paste or a log.
+
+First the prefixes that CI systems and build tools put before each line are removed. Then each
+mention of a tool's name is read in the syntax that its surroundings suggest: the `Program
+arguments:` line of an LLVM crash, the `Invoked with:` line of IREE's Python bindings, a list as
+`subprocess` prints it, or else a shell line. A mention counts only if an argument looks like a flag
+or an MLIR file. Nothing is expanded or run.
+"""
 
 import ast
 import codecs
@@ -14,6 +21,7 @@ from triage.classifiers.prefixes import prefix_of
 from triage.frontends.shell_words import split_step
 from triage.system.size_limits import check_command_length
 
+# A tool's name where it starts a command. `%s` takes the tools to look for.
 _PROGRAM = (
     r"""iree-(?<![\w.-]iree-)(?:%s)(?:\.exe)?(?=["']?(?:[^\S\n]|\\\n|, |\n *--))"""
     r"(?! [a-z]+(?:[:,] | [A-Za-z]+[:,.]? ))"  # a sentence: "iree-compile crashes when ..."
@@ -27,6 +35,7 @@ _LINE_PREFIX = re.compile(
     r"(?:> +(?=-|[^\s|]+\.mlir +\S))?",
     re.MULTILINE,
 )
+# These find what a shell line sets up before its program.
 _ASSIGNMENT = re.compile(r"""(?<!\S)([A-Za-z_]\w*)=("[^"]*"|'[^']*'|[^\s;&|]*)""")
 _QUOTED = r"""(?:"[^"]*"|'[^']*'|(?:\\.|[^\s;&|\\])+)"""
 _CHANGE_FOLDER = re.compile(rf"(?<![\w/-])(?:cd|pushd) +(?:/[dD] +)?({_QUOTED}) *(?:&&|;|\|\||\n)")
@@ -35,20 +44,26 @@ _PIPED_FILE = re.compile(rf"(?<![\w-])(?:cat|type) +({_QUOTED})\s*\|\s*$")
 _LOOKS_LIKE_ARGUMENT = re.compile(r"--?[a-z]|@.|.*\.mlir(bc|\.txt)?$")
 _NO_COMPILE = {"--help", "--help-hidden", "--version", "-h"}
 _STEP_OR_PROMPT = re.compile(r"&&|[;|$#%>](?=\s)")
+# Matches in reversed text, from the program's name back to the start of its path.
 _PATH_BACKWARDS = re.compile(r"^(?: \\|[^\s'\"`=(|;&>])*")
+# These read the words of LLVM's `Program arguments:` line.
 _CRASH_WORD = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"|(\S+)')
 _C_ESCAPE = re.compile(rb'\\(?:[\\"nt]|[0-3][0-7][0-7])')
+# The items of a list of strings, as Python prints it.
 _STRINGS = re.compile(r"""(?:(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?:, |(?=\])))+""")
-_LOOK_BACK = 2000
-_PREFIX_WORDS = 12
+# How far above a command its `cd` and `export` lines are looked for. This holds a few dozen lines,
+# and keeps the search of a long log linear.
+_LOOK_BACK_CHARACTERS = 2000
+# No log puts more words than this before each line: a job, a step, a time stamp and a tag.
+_MAX_PREFIX_WORDS = 12
 
 
 @dataclass(frozen=True)
 class Command:
-    """`argv[0]` is the program as it was spelled. `folder` is where any `cd` before it leads.
+    """One command, as it was written. `argv[0]` is the program as it was spelled.
 
-    `stdin` is the file that is fed to it. `piped` says that another program feeds it, and
-    `failed` that the log itself marks this command as the one that failed.
+    `folder` is where any `cd` before it leads, and `stdin` is the file that is fed to it. `piped`
+    says that another program feeds it, and `failed` that the log marks it as the one that failed.
     """
 
     argv: tuple[str, ...]
@@ -76,7 +91,11 @@ def find_commands(text: str, program: re.Pattern[str] = COMPILER) -> list[Comman
 
 
 def _without_prefixes(text: str) -> str:
-    """Whatever a log puts before a command, it puts before the lines that continue it too."""
+    """Remove a log's line prefixes, also from the lines that continue a command.
+
+    A continued line loses its leading words for as long as they match those of the command's first
+    line, apart from their numbers.
+    """
     text = _LINE_PREFIX.sub("", _without_shared_prefixes(text))
     if "\\\n" not in text:
         return text
@@ -86,10 +105,12 @@ def _without_prefixes(text: str) -> str:
         if not lines[number - 1].endswith("\\"):
             prefix = []
             continue
-        prefix = prefix or lines[number - 1].split(maxsplit=_PREFIX_WORDS)[:-1]
+        prefix = prefix or lines[number - 1].split(maxsplit=_MAX_PREFIX_WORDS)[:-1]
         for expected in prefix:
             word, _, rest = lines[number].lstrip().replace("\t", " ", 1).partition(" ")
-            if _ANY_PROGRAM.search(f"{expected} ") or _shape(word) != _shape(expected):
+            if _ANY_PROGRAM.search(f"{expected} ") or _without_numbers(word) != _without_numbers(
+                expected
+            ):
                 break
             lines[number] = rest
     return "\n".join(lines)
@@ -102,21 +123,27 @@ def _without_shared_prefixes(text: str) -> str:
     """
     lines = text.split("\n")
 
-    def shape_at(number: int) -> str:
-        return _shape(prefix_of(lines[number])) if 0 <= number < len(lines) else ""
+    def prefix_form_at(number: int) -> str:
+        return _without_numbers(prefix_of(lines[number])) if 0 <= number < len(lines) else ""
 
-    named = (number for number, line in enumerate(lines) if _ANY_PROGRAM.search(f"{line}\n --"))
-    shapes = {shape_at(n) for n in named if shape_at(n) in (shape_at(n - 1), shape_at(n + 1))}
-    if not any(shapes):
+    forms = set()
+    for number, line in enumerate(lines):
+        if _ANY_PROGRAM.search(f"{line}\n --"):
+            form = prefix_form_at(number)
+            if form and form in (prefix_form_at(number - 1), prefix_form_at(number + 1)):
+                forms.add(form)
+    if not forms:
         return text
-    prefixed = zip(lines, map(prefix_of, lines), strict=True)
-    return "\n".join(
-        line[len(prefix) :].removeprefix(" ") if prefix and _shape(prefix) in shapes else line
-        for line, prefix in prefixed
-    )
+    stripped = []
+    for line in lines:
+        prefix = prefix_of(line)
+        is_shared = _without_numbers(prefix) in forms
+        stripped.append(line[len(prefix) :].removeprefix(" ") if is_shared else line)
+    return "\n".join(stripped)
 
 
-def _shape(word: str) -> str:
+def _without_numbers(word: str) -> str:
+    """Make time stamps and counters compare equal."""
     return re.sub(r"\d+", "0", word)
 
 
@@ -136,17 +163,18 @@ def _split_unquoted(line: str) -> list[str]:
 
 
 def _scan(text: str, program: re.Pattern[str]) -> Iterator[Command]:
+    """Yield every command of the program that has arguments to work on."""
     position = 0
     while found := program.search(text, position):
-        context = text[max(found.start() - _LOOK_BACK, position) : found.start()]
-        command, position = _read(text, found, context.replace("\\\n", "  "))
+        context = text[max(found.start() - _LOOK_BACK_CHARACTERS, position) : found.start()]
+        command, position = _read_command(text, found, context.replace("\\\n", "  "))
         arguments = command.argv[1:]
         if any(map(_LOOKS_LIKE_ARGUMENT.match, arguments)) and not _NO_COMPILE & {*arguments}:
             yield command
 
 
-def _read(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
-    """The command whose program ends at `found`, and where to go on looking."""
+def _read_command(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
+    """Read the command whose program's name is `found`, and say where to go on looking."""
     earlier, _, before = context.rpartition("\n")
     above = earlier.rpartition("\n")[2]
     is_crash = "Program arguments:" in before
@@ -173,7 +201,11 @@ def _read(text: str, found: re.Match[str], context: str) -> tuple[Command, int]:
 def _shell_command(
     text: str, found: re.Match[str], before: str, earlier: str
 ) -> tuple[Command, int]:
-    """`before` is the command's own line up to the program, and `earlier` the lines above."""
+    """Read a shell line, with its variables, its `cd` and its standard input.
+
+    `before` is the command's own line up to the program, and `earlier` is the lines above it.
+    Returns the command and the position of its end.
+    """
     start = found.end()
     if text[start] in "'\"" and text[start] in before:  # the program alone is in quotes
         before, _, folder = before.rpartition(text[start])
@@ -207,6 +239,7 @@ def _shell_command(
 
 
 def _folder_after(steps: str) -> str | None:
+    """The folder that the `cd` commands among these steps lead to, if there are any."""
     folder = ""
     for spelled in map(_unquote, _CHANGE_FOLDER.findall(steps)):
         folder = spelled if spelled.startswith(("~", "$")) else str(PurePath(folder, spelled))
@@ -214,7 +247,7 @@ def _folder_after(steps: str) -> str | None:
 
 
 def _crash_arguments(line: str) -> tuple[str, ...]:
-    """LLVM quotes a word that holds a space, and writes other bytes as C escapes."""
+    """Split a crash's arguments. LLVM quotes words with spaces, and uses C's escapes."""
     if '"' not in line:
         words = _split_unquoted(line)
     else:
@@ -228,7 +261,7 @@ def _crash_arguments(line: str) -> tuple[str, ...]:
 
 
 def _python_error(name: str, after: str) -> tuple[str, ...]:
-    """`CompilerToolError` prints the tool's name, then the command with the tool's path."""
+    """Split the text of `CompilerToolError`: the tool's name, then the command with its path."""
     program = name
     if again := _ANY_PROGRAM.search(after):
         program, after = after[: again.end()].strip(), after[again.end() :]
@@ -236,7 +269,7 @@ def _python_error(name: str, after: str) -> tuple[str, ...]:
 
 
 def _python_list(before: str, name: str, after: str) -> tuple[str, ...]:
-    """`subprocess` prints a command as a list."""
+    """Split a command that `subprocess` printed as a list."""
     start = before.rpartition("[")[2]
     listed = _STRINGS.match(start + name + after)
     try:
@@ -249,7 +282,7 @@ def _python_list(before: str, name: str, after: str) -> tuple[str, ...]:
 
 
 def _plain_dashes(word: str) -> str:
-    """Word processors and chat programs turn `--` into one long dash."""
+    """Restore a `--` that a word processor or a chat program has turned into a long dash."""
     return re.sub(r"^[\u2013\u2014]-?(?=[a-z])", "--", word)
 
 

@@ -9,8 +9,13 @@ from triage.frontends.command_parser import Command, find_commands
 from triage.system.size_limits import COMMAND_CHARACTERS
 from triage.system.text import STDIN, open_text, read_text
 
-_BLOCK = 4 * COMMAND_CHARACTERS
-_MOST_COMMANDS = 1000
+# A log is searched a block at a time. A block holds several of the longest commands allowed, so
+# that there is room to cut between two.
+_BLOCK_CHARACTERS = 4 * COMMAND_CHARACTERS
+# Two different commands are already too many, so this only bounds the memory for a long log.
+_MAX_COMMANDS = 1000
+# Enough to see past the indentation on either side of a line break.
+_CONTEXT_CHARACTERS = 200
 # Lines that do not make a paste a log: comments, fences, set-up, and continued lines.
 _NOT_OUTPUT = re.compile(
     r"[\\`^][^\S\n]*\n|^[^\S\n]*(?:#(?!\d)|```|--?[a-z]|(?:\$ )?(?:cd|export) (?!.*iree-\w+ )).*",
@@ -20,7 +25,10 @@ _NOT_OUTPUT = re.compile(
 
 @dataclass(frozen=True)
 class Paste:
-    """A command alone is `trusted`: the user has seen it. One that is buried in a log is not."""
+    """A command that the user pasted, with the folder of the file that it came in.
+
+    A command alone is `trusted`, since the user has seen it. One that is buried in a log is not.
+    """
 
     command: Command
     origin: str
@@ -29,36 +37,40 @@ class Paste:
 
 
 def read_pasted(given: str) -> Paste:
-    """`given` is the text, `@FILE`, or `@-` for standard input."""
+    """Read the value of `--command`: the text itself, `@FILE`, or `@-` for standard input."""
     if not given.startswith("@"):
-        command = _only(find_commands(given), "the text of --command")
+        command = _only_command(find_commands(given), "the text of --command")
         return Paste(command, "the pasted command", Path.cwd(), _stands_alone(command, given))
     file = given[1:]
     name = "standard input" if file == STDIN else file
     commands, start = _search_log(file)
-    command = _only(commands, name)
+    command = _only_command(commands, name)
     folder = Path(file).absolute().parent
     return Paste(command, f"the command in {name}", folder, _stands_alone(command, start))
 
 
 def read_saved(path: Path, name: str) -> Command:
-    """Python's bindings join the words with spaces, as in their errors. BOO may quote them."""
+    """Read the command that a tool saved in a file.
+
+    IREE's Python bindings join the words with spaces and no quotes, as they do in their errors. BOO
+    may quote them.
+    """
     text = read_text(path).strip()
     if "\n" not in text and not re.search(r"""(?:^|[ =])['"]""", text):
         text = f"Invoked with: iree-compile {text}"
-    return _only(find_commands(text), name)
+    return _only_command(find_commands(text), name)
 
 
 def _search_log(file: str) -> tuple[list[Command], str]:
-    """The commands in a file of any size, and its first block."""
+    """Return the commands in a file of any size, and the file's first block."""
     found: dict[tuple[str, ...], Command] = {}
     with open_text(file) as stream:
-        text = start = stream.read(_BLOCK)
+        text = start = stream.read(_BLOCK_CHARACTERS)
         while text:
-            following = stream.read(_BLOCK)
+            following = stream.read(_BLOCK_CHARACTERS)
             cut = _last_boundary(text) if following else len(text)
             for command in find_commands(text[:cut]):
-                if command.failed or len(found) < _MOST_COMMANDS:
+                if command.failed or len(found) < _MAX_COMMANDS:
                     found[command.argv[1:]] = command
             text = text[cut:] + following
     commands = list(found.values())
@@ -66,21 +78,28 @@ def _search_log(file: str) -> tuple[list[Command], str]:
 
 
 def _last_boundary(text: str) -> int:
-    """The start of a late line that no command runs into.
+    """Find where to cut a block: the start of a late line that continues no command.
 
-    If there is none, so much of the last command comes before the cut that it is refused.
+    If there is no such line, the cut leaves so much of the last command before it that the command
+    is refused as too long.
     """
     cut, floor = len(text) - COMMAND_CHARACTERS, len(text) - 3 * COMMAND_CHARACTERS
     position = len(text)
     while (position := text.rfind("\n", floor, position)) > 0:
-        above, below = text[max(position - 200, 0) : position], text[position : position + 200]
+        above = text[max(position - _CONTEXT_CHARACTERS, 0) : position]
+        below = text[position : position + _CONTEXT_CHARACTERS]
         is_linked = above.rstrip().endswith(("\\", "`", "^", ":")) or "FAILED: " in above
-        if not is_linked and len(below) == 200 and not below.lstrip().startswith("-"):
+        if (
+            not is_linked
+            and len(below) == _CONTEXT_CHARACTERS
+            and not below.lstrip().startswith("-")
+        ):
             return position + 1
     return cut
 
 
 def _stands_alone(command: Command, text: str) -> bool:
+    """Whether the text holds only the command and its set-up, and no output of any program."""
     text = text.replace("\r\n", "\n")
     for word in command.argv:
         if "\n" in word:  # such as a pipeline that is laid out between quotes
@@ -89,7 +108,7 @@ def _stands_alone(command: Command, text: str) -> bool:
     return not command.failed and sum(bool(line.strip()) for line in lines) <= 1
 
 
-def _only(commands: list[Command], name: str) -> Command:
+def _only_command(commands: list[Command], name: str) -> Command:
     if not commands:
         raise TriageError(
             f"{name} holds no iree-compile or iree-opt command",

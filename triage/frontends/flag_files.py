@@ -30,7 +30,7 @@ _QUOTED_OR_ESCAPED = re.compile(r"""\\(.)|(["'])((?:\\.|(?!\2).)*)\2?""", re.DOT
 
 
 def read_flags(words: Iterable[str], folder: Path, toolchain: Toolchain) -> Flags:
-    """The flags that the user typed, one word each, without `-o`."""
+    """Turn the words that the user typed into flags of one word each, without `-o`."""
     expanded = expand_flag_files(words, folder)
     flags = Flags.parse(expanded, values_needed(expanded, toolchain)).without("o")
     for word in flags:
@@ -43,7 +43,10 @@ def read_flags(words: Iterable[str], folder: Path, toolchain: Toolchain) -> Flag
 
 
 def values_needed(words: Sequence[str], toolchain: Toolchain) -> Mapping[str, bool]:
-    """Which flags need a value. The build is only asked if one of `words` could be a value."""
+    """Say for each flag whether it needs a value.
+
+    Asking the build takes a process, so it is asked only if one of `words` could be a value.
+    """
     for flag, word in itertools.pairwise(words):
         if is_bare(flag) and flag_name(flag) != "o" and not word.startswith("--"):
             return {**known_flags(toolchain), "o": True}
@@ -51,9 +54,9 @@ def values_needed(words: Sequence[str], toolchain: Toolchain) -> Mapping[str, bo
 
 
 def expand_flag_files(words: Iterable[str], folder: Path) -> list[str]:
-    """Write the files out, so that each flag can be checked, searched and put in a bundle.
+    """Replace each `@file` with its words, so that each flag can be checked and searched.
 
-    A file that another names is looked for from `folder` too, as LLVM does.
+    A file that another one names is looked for from `folder` too, as LLVM does.
     """
     expanded: list[str] = []
     pending = list(words)[::-1]
@@ -80,6 +83,7 @@ def expand_flag_files(words: Iterable[str], folder: Path) -> list[str]:
 
 
 def split_flag_file(text: str) -> list[str]:
+    """Split a flag file into words as LLVM does, leaving out comments."""
     words = (found["word"] for found in _WORD_OR_COMMENT.finditer(text))
     return [_QUOTED_OR_ESCAPED.sub(_unquoted, word) for word in words if word]
 

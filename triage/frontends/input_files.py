@@ -1,4 +1,4 @@
-"""From what the user gave as INPUT (a file, a pipe, a folder or a zip) to one file."""
+"""Finds the one file that is meant by the user's INPUT: a file, a pipe, a folder or a zip."""
 
 import re
 import sys
@@ -14,18 +14,21 @@ from triage.system.folders import files_below, is_visible
 from triage.system.links import lies_in, refuse_links
 from triage.system.text import STDIN, read_text
 
+_MAX_LISTED_FILES = 5
 _WITH_LINE = re.compile(r"(.+):(\d{1,12})")
 # `IREE_SAVE_TEMPS` numbers the files of later compiles; BOO names each command by a hash.
 _SAVED_COMMAND = re.compile(r"core-command-line(?:_(\d+))?\.txt")
 _BOO_COMMAND = re.compile(r"compile_command.*\.txt")
+# A lone `-` that is not the value of `-o`.
 _READS_STDIN = re.compile(r"(?<!-o) -(?!\S)")
 
 
 @dataclass(frozen=True)
 class FoundInput:
-    """`folder` is where its side files lie, and `line` chooses a part of it.
+    """The file to load. `name` is what the user calls it, and its side files lie in `folder`.
 
-    `command` is the file of a saved command. With no `path`, that command names the IR.
+    `line` chooses a dump or a fence in the file. `command` is the file of a saved command. If there
+    is no `path`, that command names the IR.
     """
 
     path: Path | None
@@ -36,6 +39,10 @@ class FoundInput:
 
 
 def find_source(given: str | Path, *, want_command: bool = True) -> FoundInput:
+    """Find the file for INPUT, which may end in `:LINE`. Pipes are saved and zips unpacked.
+
+    With `want_command`, a command that a tool saved beside the file is looked for too.
+    """
     name, line = str(given), None
     if name != STDIN and not exists(Path(name)):
         numbered = _WITH_LINE.fullmatch(name)
@@ -88,18 +95,19 @@ def _in_folder(folder: Path, name: str) -> FoundInput:
 
 
 def _main_file(folder: Path, name: str) -> Path:
-    """A bundle's IR, else a saved command, else the only IR."""
+    """Choose a folder's input: a bundle's IR, else a saved command, else the only IR."""
     files = _list_files(folder, name)
     repros = [path for path in files if path.name == "repro.mlir"]
-    if not {path.with_name("report.json") for path in repros}.isdisjoint(files):
-        return _only([path.parent for path in repros], "bundles", folder, name) / "repro.mlir"
+    reports = {path.with_name("report.json") for path in repros}
+    if reports.intersection(files):
+        return _only_one([path.parent for path in repros], "bundles", folder, name) / "repro.mlir"
     if is_bundle(folder) and not _has_model(folder):
         hint = "give the one in its private folder, or use `triage replay`"
         raise TriageError(f"{name} is a bundle without its repro.mlir", hint)
     if commands := [path for path in files if _is_command_file(path)]:
-        return _only(commands, "compile commands", folder, name)
+        return _only_one(commands, "compile commands", folder, name)
     if irs := [path for path in files if is_ir_name(path.name)]:
-        return _only(irs, "IR files", folder, name)
+        return _only_one(irs, "IR files", folder, name)
     if len(files) == 1:
         return files[0]
     raise TriageError(f"{name} holds no .mlir or .mlirbc file", "give the IR that fails to compile")
@@ -145,7 +153,7 @@ def _command_beside(ir: Path) -> Path | None:
     if not ir.name.startswith("core-input") and ir.stem != ir.absolute().parent.name:
         return None
     fitting = [command for command, saved in _saved_inputs(ir.parent).items() if saved == ir]
-    return _only(fitting, "compile commands", ir.parent, str(ir.parent)) if fitting else None
+    return _only_one(fitting, "compile commands", ir.parent, str(ir.parent)) if fitting else None
 
 
 def _list_files(folder: Path, name: str) -> list[Path]:
@@ -154,13 +162,15 @@ def _list_files(folder: Path, name: str) -> list[Path]:
     return [path for path in files if is_visible(path) and path.is_file()]
 
 
-def _only(paths: list[Path], what: str, folder: Path, name: str) -> Path:
+def _only_one(paths: list[Path], what: str, folder: Path, name: str) -> Path:
     if len(paths) == 1:
         return paths[0]
-    shown = ", ".join(str(path.relative_to(folder)) for path in paths[:5])
+    shown = ", ".join(str(path.relative_to(folder)) for path in paths[:_MAX_LISTED_FILES])
+    if len(paths) > _MAX_LISTED_FILES:
+        shown += ", …"
     unpack = "" if Path(name).is_dir() else "unpack it and "
     sweep = ", or compile them all with `triage matrix`" if what == "IR files" else ""
     raise TriageError(
-        f"{name} holds {len(paths)} {what}: {shown}{', …' * (len(paths) > 5)}",
+        f"{name} holds {len(paths)} {what}: {shown}",
         f"{unpack}give one of them as INPUT{sweep}",
     )

@@ -34,15 +34,17 @@ _NAMES_SIDE_FILE = re.compile(
 # Older Python bindings name the linker that comes with the compiler, which finds it by itself.
 _OWN_LINKER = re.compile(r"-+iree-llvm(cpu)?-embedded-linker-path=(.*[/\\])?iree-lld(\.exe)?")
 _NAMES_SCRIPT = re.compile(r"spec|library|patterns|substitute")
-_SPACES_IN_PATH = 8
-_YOURSELF = "if you trust it, pass the flags yourself after `--`"
+# Each longer try costs a look at the disk, and real paths hold few spaces.
+_MAX_WORDS_IN_PATH = 8
+_PASS_FLAGS_HINT = "if you trust it, pass the flags yourself after `--`"
 
 
 @dataclass(frozen=True)
 class Invocation:
-    """A command that is ready to use. `source` is its input as spelled, if it has one.
+    """A command that was taken apart. `source` is its input as spelled, if it has one.
 
-    `origin` says where it was found. It is `trusted` if the user wrote or pasted just that.
+    `origin` says where the command was found. It is `trusted` if the user wrote or pasted just that
+    command.
     """
 
     tool: Tool
@@ -82,6 +84,7 @@ def input_of(invocation: Invocation, *fallbacks: Path) -> str:
 def take_apart(
     command: Command, folder: Path, toolchain: Toolchain, origin: str, *, trusted: bool = False
 ) -> Invocation:
+    """Separate a command's input from its flags. Its paths start from `folder`."""
     words = _rejoin_paths(expand_flag_files(command.argv[1:], folder), folder)
     sources, flags = _split_sources(words, folder, toolchain)
     for word in sources:
@@ -107,9 +110,12 @@ def toolchain_of(
     trusted: bool,
     never_inside: Path | None = None,
 ) -> Toolchain:
-    """The build that the command runs, if it is here and is not in `never_inside`."""
+    """Find the build that the command names, or else fall back to the default one.
+
+    A program inside `never_inside` came with the input, so it is not run.
+    """
     spelled = command.argv[0]
-    env = dict(_expanded(command.env)) if trusted else {}
+    env = dict(_expand_variables(command.env)) if trusted else {}
     program = locate(spelled, folder)
     if spelled == base_name(spelled):
         return find_toolchain(None, limits, env)
@@ -127,7 +133,11 @@ def toolchain_of(
 
 
 def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocation:
-    """Refuse what a stranger may not ask for. The user's `own_flags` replace their namesakes."""
+    """Add the user's own flags, and screen those of a command that is not trusted.
+
+    A dangerous flag raises an error, and a variable that is not known to be harmless is left out.
+    The user's flags replace those of the same name, which are then not screened.
+    """
     flags = invocation.flags.without(*map(flag_name, own_flags))
     env = invocation.env
     if not invocation.trusted:
@@ -135,28 +145,28 @@ def made_safe(invocation: Invocation, own_flags: Sequence[str] = ()) -> Invocati
         for flag in flags:
             if reason := safety.hazard(flag):
                 raise TriageError(
-                    f"{invocation.origin} has a flag that {reason}: {flag}", _YOURSELF
+                    f"{invocation.origin} has a flag that {reason}: {flag}", _PASS_FLAGS_HINT
                 )
         env = tuple(pair for pair in env if safety.is_harmless_variable(*pair))
         for name, value in invocation.env:
             if (name, value) not in env and os.environ.get(name) != value:
                 note(f"{name} from {invocation.origin} is not set; if you trust it, export it")
-    return replace(invocation, flags=flags.adding(*own_flags), env=_expanded(env))
+    return replace(invocation, flags=flags.adding(*own_flags), env=_expand_variables(env))
 
 
-def _expanded(env: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
-    """As a shell gives the values."""
+def _expand_variables(env: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """Expand `~` and `$NAME` in the values, as a shell would."""
     return tuple((name, os.path.expandvars(os.path.expanduser(value))) for name, value in env)  # noqa: PTH111
 
 
 def refuse_scripts_that_run_programs(flags: Sequence[str], folder: Path, origin: str) -> None:
-    """A transform script, such as a tuning spec, can run any pass."""
+    """Raise if the flags name a transform script, such as a tuning spec, that runs a program."""
     scripts = [flag for flag in flags if _NAMES_SCRIPT.search(flag)]
     for path in side_files(scripts, folder):
         if path.is_file() and safety.script_runs_program(path):
             raise TriageError(
                 f"{origin} names {path.name}, which runs another program",
-                _YOURSELF,
+                _PASS_FLAGS_HINT,
             )
 
 
@@ -194,12 +204,12 @@ def find_side_files(flags: Sequence[str], folder: Path, beside: Path) -> Flags:
 
 
 def _rejoin_paths(words: list[str], folder: Path) -> list[str]:
-    """Put together a path whose spaces lost their quotes, where the disk or its look tells."""
+    """Join the words of a path whose spaces lost their quotes, where the disk shows that."""
     joined: list[str] = []
     index = 0
     while index < len(words):
         end = index + 1
-        for last in range(index + 1, min(index + _SPACES_IN_PATH, len(words))):
+        for last in range(index + 1, min(index + _MAX_WORDS_IN_PATH, len(words))):
             if words[last].startswith("-") and words[last] != "-":
                 break
             text = " ".join(words[index : last + 1])
@@ -211,13 +221,19 @@ def _rejoin_paths(words: list[str], folder: Path) -> list[str]:
 
 
 def _is_one_path(text: str, folder: Path) -> bool:
+    """Whether the text names a file, or a file yet to be written in a folder that exists."""
     parent, _, name = text.rpartition("/")
     is_output = " " in parent and " " not in name and exists(folder / parent)
     return is_output or bool(text and exists(folder / text))
 
 
 def _split_sources(words: list[str], folder: Path, toolchain: Toolchain) -> tuple[list[str], Flags]:
-    """Tell `--switch input.mlir` from `--flag value.mlir`. After `--`, every word is an input."""
+    """Separate the words that could be the input from the flags.
+
+    The hard part is to tell `--switch input.mlir` from `--flag value.mlir`. The build's help
+    decides, and for flags that it does not list, their names do. After `--`, every word is an
+    input.
+    """
     end = words.index("--") if "--" in words else len(words)
     guessed = {
         flag_name(flag): bool(_NAMES_SIDE_FILE.search(flag))

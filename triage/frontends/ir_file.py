@@ -1,6 +1,6 @@
-"""Makes a file that the compiler cannot read into one that it can, and says what the IR needs.
+"""Turns a user's file into one that the compiler can read, and says what its IR needs.
 
-Models are gigabytes, so only the two ends of a file are looked at, and a clean one is used where
+Models are gigabytes, so only the two ends of a file are looked at, and a clean file is used where
 it lies. Any other is streamed to a scratch file, in which each line keeps its number.
 """
 
@@ -32,7 +32,9 @@ from triage.system.text import (
     without_strays,
 )
 
+# How much is read at each end of a file. RUN lines, targets and trailers lie near the ends.
 _END_BYTES = 1 << 20
+# The first bytes of files that are no MLIR, each with what to say and what to advise.
 _OTHER_FORMATS = (
     (
         (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc"),
@@ -53,11 +55,13 @@ _OBJECT_PATH = re.compile(r'#hal\.executable\.object<\s*\{[^}]*?\bpath\s*=\s*"([
 
 @dataclass(frozen=True)
 class IrFile:
-    """`sample` is the text at both ends of the IR, and `context` that of a file which is more
-    than IR. `is_part` says that the IR was cut out of it.
+    """A file that the compiler can read, and what was seen while preparing it.
 
-    `pipeline` holds the `iree-opt` flags of an `mlir_reproducer` trailer, which `path` lacks
-    and `with_trailer` has.
+    `sample` is the text at both ends of the IR. `context` is that of the user's file, if it holds
+    more than IR, and `is_part` says that the IR was cut out of it.
+
+    `pipeline` holds the `iree-opt` flags of an `mlir_reproducer` trailer. `path` is then the file
+    without that trailer, and `with_trailer` is the file with it.
     """
 
     path: Path
@@ -119,7 +123,11 @@ def read_start(path: Path, size: int = SNIFF_BYTES) -> bytes:
 def prepare(
     path: Path, name: str, line: int | None = None, parses: Callable[[Path], bool] | None = None
 ) -> IrFile:
-    """`line` chooses among several dumps or fences. A file that `parses` is left as it is."""
+    """Make the file readable for the compiler. `line` chooses among several dumps or fences.
+
+    Bytecode and plain IR are used as they are, and so is any file that `parses`. Otherwise the
+    encoding is repaired, stray characters are removed, and the IR is cut out of the text around it.
+    """
     start = read_start(path, _END_BYTES)
     _refuse_oversize(path.stat().st_size, name)
     _refuse_other_formats(start[:SNIFF_BYTES], name)
@@ -138,17 +146,17 @@ def prepare(
         if sections.count_dumps(ir.sample) > 1:
             note(f"{name} holds several dumps, and is compiled whole; {name}:LINE chooses one")
     else:
-        ir = _cleaned(path if is_plain else _plain_copy(path), name, line)
+        ir = _extract_ir(path if is_plain else _plain_copy(path), name, line)
 
     end = _read_end(ir.path)
     if reproducer := find_reproducer(end):
-        without = _with_other_end(ir.path, len(end), reproducer.remainder)
+        without = _copy_with_end(ir.path, len(end), reproducer.remainder)
         return replace(ir, path=without, pipeline=reproducer.flags, with_trailer=ir.path)
     return ir
 
 
-def _cleaned(path: Path, name: str, line: int | None) -> IrFile:
-    """The IR in a text that may hold more."""
+def _extract_ir(path: Path, name: str, line: int | None) -> IrFile:
+    """Find the IR in a text that may hold more, such as a log or a Markdown page."""
     text = _with_newlines(read_start(path, _END_BYTES).decode(errors="replace"))
     sample = _sample(path)
     if line is None and not sections.may_have_sections(text):
@@ -209,6 +217,7 @@ def _sample(path: Path) -> str:
 
 
 def _plain_copy(path: Path) -> Path:
+    """Copy the file as UTF-8, without time stamps and stray characters."""
     copy = new_scratch_dir() / path.name
     with (
         open_text(path.absolute(), "surrogateescape") as text,
@@ -222,6 +231,7 @@ def _plain_copy(path: Path) -> Path:
 
 
 def _section_copy(path: Path, section: sections.Section) -> Path:
+    """Copy one section, with blank lines before it so that its lines keep their numbers."""
     # Code generation dumps a variant on its own, but it only parses inside an executable.
     wrapped = section.opening.lstrip().startswith("hal.executable.variant ")
     copy = new_scratch_dir() / path.name
@@ -241,7 +251,8 @@ def _section_copy(path: Path, section: sections.Section) -> Path:
     return copy
 
 
-def _with_other_end(path: Path, length: int, end: bytes) -> Path:
+def _copy_with_end(path: Path, length: int, end: bytes) -> Path:
+    """Copy the file, with `end` in place of its last `length` bytes."""
     copy = new_scratch_dir() / path.name
     shutil.copyfile(path, copy)
     with copy.open("r+b") as file:

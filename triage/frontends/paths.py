@@ -1,4 +1,4 @@
-"""Paths as commands spell them: relative, with `~` or `$HOME`, or for another machine."""
+"""Resolves paths as commands spell them: relative, with `~` or `$HOME`, or for Windows."""
 
 import os
 import re
@@ -17,12 +17,15 @@ def base_name(spelled: str) -> str:
 
 
 def exists(path: Path) -> bool:
-    """Unlike `Path.exists`, this answers for a name that is too long or holds a zero byte."""
+    """Like `Path.exists`, but false for a name that is too long or holds a zero byte."""
     return os.path.exists(path)  # noqa: PTH110
 
 
 def locate(spelled: str, folder: Path) -> Path | None:
-    """The file that is meant. A `$` is first taken as a letter: dispatches are named so."""
+    """Find the file that a path means, starting from `folder`, or return `None`.
+
+    A `$` is first taken literally, since the names of dispatches hold one.
+    """
     if not spelled or "\0" in spelled:
         return None
     expanded = os.path.expandvars(os.path.expanduser(spelled))  # noqa: PTH111 - never raises

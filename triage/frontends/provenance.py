@@ -12,7 +12,7 @@ from triage.compiler.loading import load
 from triage.frontends.onnx.faults import import_advice
 from triage.system.process import Limits
 
-_LISTED = 3
+_MAX_LISTED_OPS = 3
 
 
 @dataclass(frozen=True)
@@ -32,20 +32,24 @@ class Provenance:
 
     def lines(self) -> list[tuple[str, str]]:
         """A label and a text for each line on the terminal."""
-        lines = [("source", str(op)) for op in self.ops[:_LISTED]]
-        if len(self.ops) > _LISTED:
-            lines.append(("", f"and {len(self.ops) - _LISTED} more"))
+        lines = [("source", str(op)) for op in self.ops[:_MAX_LISTED_OPS]]
+        if len(self.ops) > _MAX_LISTED_OPS:
+            lines.append(("", f"and {len(self.ops) - _MAX_LISTED_OPS} more"))
         if self.model:
             lines.append(("model", str(self.model)))
         return lines + [("advice", text) for text in self.advice]
 
 
 def trace(case: Case, failure: Failure | None, limits: Limits) -> Provenance:
-    """As far as the error's own location tells. A reduction can tell more."""
-    if failure and case.model and case.importer:
+    """Trace a failure to the user's ops by the error's own location.
+
+    A reduction can tell more, since it also shows which ops are needed.
+    """
+    if failure is None:
+        return Provenance(case.model)
+    if case.model and case.importer:
         return Provenance(case.model, crashed_node(case.model))
-    is_located = failure and (failure.location or case.model or 'loc("' in failure.message)
-    if failure is None or not is_located:
+    if not (failure.location or case.model or 'loc("' in failure.message):
         return Provenance(case.model)
     case = case.part_with_line(failure.location.line if failure.location else 1)
     if (module := load(case)) is None:

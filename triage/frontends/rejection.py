@@ -23,7 +23,7 @@ _PRIVATE_EXECUTABLE = re.compile(rb'hal\.executable(?: private |"\(\) <\{.*"priv
 _UNKNOWN_CHIP = re.compile(r"Unknown (ROCM|HIP|CUDA) target|missing GPU target")
 _BAD_PIPELINE = "MLIR Textual PassPipeline Parser"
 
-# An older spelling and a newer one.
+# Ops that were renamed between releases: the older spelling, then the newer one.
 _RENAMED = (
     ("flow.dispatch.tensor", "iree_tensor_ext.dispatch.tensor"),
     ("flow.dispatch.workload.ordinal", "iree_tensor_ext.dispatch.workload.ordinal"),
@@ -44,6 +44,7 @@ _SYNTAX = re.compile(
 _INTERNAL = re.compile(
     r"(?<![\w.%@])(?:[#!](?:hal|stream|flow|iree_\w+)\.|(?:hal|stream|flow|iree_\w+)\.[a-z])"
 )
+# Bytecode names the tool that wrote it, after its magic and its version.
 _PRODUCER = re.compile(rb"[ -~]{4,80}(?=\0)")
 
 
@@ -95,6 +96,7 @@ def _as_usage(failure: Failure, cause: str) -> Failure:
 
 
 def _usage_hint(output: str, case: Case) -> str:
+    """Choose the advice for flags that the compiler rejects."""
     if renamed := explain_rejected_flag(output, case.toolchain):
         return renamed
     if _UNKNOWN_CHIP.search(output) and (chips := chip_hint(case.flags)):
@@ -111,7 +113,8 @@ def _usage_hint(output: str, case: Case) -> str:
 
 
 def _invalid_hint(case: Case, failure: Failure) -> str:
-    evidence = _other_version(case, failure)
+    """Choose the advice for IR that does not parse or verify."""
+    evidence = _sign_of_other_version(case, failure)
     if evidence is None:
         return "fix the IR, or pass --compiler with the build that wrote it"
     return (
@@ -120,7 +123,7 @@ def _invalid_hint(case: Case, failure: Failure) -> str:
     )
 
 
-def _other_version(case: Case, failure: Failure) -> str | None:
+def _sign_of_other_version(case: Case, failure: Failure) -> str | None:
     """What suggests that another version of the compiler wrote the IR, if anything does."""
     message = failure.message
     if (start := case.ir.start()).startswith(BYTECODE_MAGIC):

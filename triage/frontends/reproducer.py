@@ -1,4 +1,4 @@
-"""The `mlir_reproducer` trailer, in which a crashed pass manager records its pipeline."""
+"""Reads the `mlir_reproducer` trailer, in which a crashed pass manager records its pipeline."""
 
 import re
 from dataclasses import dataclass
@@ -21,13 +21,14 @@ _SWITCHES = (
 
 @dataclass(frozen=True)
 class Reproducer:
-    """`flags` are for `iree-opt`. `remainder` is the text that was searched, less the entry."""
+    """A trailer's pipeline as `flags` for `iree-opt`, and the searched text without it."""
 
     flags: tuple[str, ...]
     remainder: bytes
 
 
 def find_reproducer(end_of_file: bytes) -> Reproducer | None:
+    """Find the trailer's entry, and cut it out together with the comma that separates it."""
     if b"mlir_reproducer" not in end_of_file or b"#-}" not in end_of_file:
         return None
     text = _ONE_LINE_START.sub(lambda start: start[0] + b"\n", end_of_file)

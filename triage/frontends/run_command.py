@@ -14,6 +14,7 @@ from triage.system.size_limits import FLAG_FILES, check_command_length
 from triage.system.text import read_text
 
 _PROGRAM = re.compile(r"""iree-(?:run|benchmark)-module(?:\.exe)?["']?(?=\s)""")
+# The flags that triage reads and then writes itself, so that leaving them out needs no note.
 _REPLACED = re.compile(
     r"module|function|device|input|output\w*|expected_\w+|equality_mode|benchmark_\w+"
 )
@@ -21,7 +22,7 @@ _REPLACED = re.compile(
 
 @dataclass(frozen=True)
 class RunCommand:
-    """Its paths start from `folder`."""
+    """The flags of a pasted `iree-run-module` command. Its paths start from `folder`."""
 
     flags: Flags
     folder: Path
@@ -39,7 +40,7 @@ class RunCommand:
         return [absolute_file(value, self.folder) for value in self.values("parameters")]
 
     def runtime_flags(self) -> tuple[str, ...]:
-        """Those that triage does not write itself, ready to be used from any folder."""
+        """The flags that set up the device, with their paths made absolute."""
         kept = [f"--device={device}" for device in self.values("device")[1:]]
         for flag in self.flags:
             name = flag_name(flag)
@@ -55,14 +56,17 @@ class RunCommand:
 
 
 def read_run_command(given: str) -> RunCommand:
-    """`given` is the text, or `@FILE`. The module that it names is replaced by a fresh one."""
-    path = _file(given[1:], Path.cwd()) if given.startswith("@") else None
+    """Read the value of `--run-command`: the text itself, or `@FILE`.
+
+    The module that it names is ignored, since a fresh one is compiled.
+    """
+    path = _existing_file(given[1:], Path.cwd()) if given.startswith("@") else None
     text = (read_text(path) if path else given).replace("\r\n", "\n")
     program = _PROGRAM.search(re.sub(r"(?m)^\s*#.*", lambda found: " " * len(found[0]), text))
     if program:
         words = list(split_step(text, program.end()).words)
     else:
-        words = _lines(text, path.name) if path else list(split_step(text.strip()).words)
+        words = _read_flag_file(text, path.name) if path else list(split_step(text.strip()).words)
     if program or not path:
         check_command_length(words)
     if not words or not words[0].startswith("-"):
@@ -75,26 +79,27 @@ def read_run_command(given: str) -> RunCommand:
 
 
 def absolute_file(value: str, folder: Path) -> str:
-    """For `FILE` or `SCOPE=FILE`."""
+    """Make the path in `FILE` or `SCOPE=FILE` absolute."""
     scope, equals, name = value.partition("=")
     if not equals or locate(value, folder):
-        return str(_file(value, folder))
-    return f"{scope}={_file(name, folder)}"
+        return str(_existing_file(value, folder))
+    return f"{scope}={_existing_file(name, folder)}"
 
 
 def _with_flag_files(flags: Flags, folder: Path) -> Flags:
+    """Replace each `--flagfile` with the flags in that file."""
     for _ in range(FLAG_FILES):
         at = next((at for at, flag in enumerate(flags) if flag_name(flag) == "flagfile"), None)
         if at is None:
             return flags
         name = flag_value(flags[at])
-        inside = _lines(read_text(_file(name, folder)), name)
+        inside = _read_flag_file(read_text(_existing_file(name, folder)), name)
         flags = Flags((*flags[:at], *inside, *flags[at + 1 :]))
     raise TriageError(f"the command names more than {FLAG_FILES} flag files", "check for a loop")
 
 
-def _lines(text: str, name: str) -> list[str]:
-    """As the runtime reads a flag file: one flag to a line, whose value may be in quotes."""
+def _read_flag_file(text: str, name: str) -> list[str]:
+    """Read a flag file as the runtime does: one flag to a line, whose value may be quoted."""
     flags = []
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if not line or line.startswith(("#", "//")):
@@ -110,7 +115,7 @@ def _lines(text: str, name: str) -> list[str]:
     return flags
 
 
-def _file(name: str, folder: Path) -> Path:
+def _existing_file(name: str, folder: Path) -> Path:
     path = locate(name, folder)
     if path is None:
         raise TriageError(f"no such file: {name}", f"paths start from {folder}")

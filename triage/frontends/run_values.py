@@ -1,4 +1,4 @@
-"""Reads inputs and expected outputs: as `iree-run-module` spells them, or beside a model."""
+"""Reads inputs and expected outputs, as `iree-run-module` spells them or from beside a model."""
 
 import math
 import re
@@ -19,12 +19,17 @@ from triage.numerics.tensors import DType, Tensor
 from triage.symptoms.running.settings import RunSettings
 
 IGNORED = "(ignored)"
-_FORMS = "write @x.npy, 2x3xf32=@x.bin, 2xf32=1,2 or, for a scalar, 7"
-_MOST_ELEMENTS = 1 << 32
+_FORMS_HINT = "write @x.npy, 2x3xf32=@x.bin, 2xf32=1,2 or, for a scalar, 7"
+# A larger shape is taken for a typing error, before any memory is asked for.
+_MAX_ELEMENTS = 1 << 32
 
 
 def read_values(texts: Iterable[str], folder: Path) -> tuple[Tensor | None, ...]:
-    """`@FILE` reads from the start of a file, `+FILE` goes on in it, and `*FILE` takes the rest."""
+    """Read values of `--input` or `--expected_output`. An ignored result becomes `None`.
+
+    `@FILE` reads from the start of a file, `+FILE` goes on in it, and `*FILE` takes all that is
+    left of it. Relative paths start from `folder`.
+    """
     values: list[Tensor | None] = []
     files: dict[str, BinaryIO] = {}
     with ExitStack() as stack:
@@ -76,13 +81,14 @@ def with_model_test_data(settings: RunSettings, file: Path) -> RunSettings:
 def _read_type(text: str) -> tuple[tuple[int, ...], DType]:
     found = tensors.read_type(text.strip())
     if found is None:
-        raise TriageError(f"cannot read the value {text[:60]!r}", _FORMS)
-    if math.prod(found[0]) > _MOST_ELEMENTS:
-        raise TriageError(f"{text} has more than {_MOST_ELEMENTS} elements", "give a smaller one")
+        raise TriageError(f"cannot read the value {text[:60]!r}", _FORMS_HINT)
+    if math.prod(found[0]) > _MAX_ELEMENTS:
+        raise TriageError(f"{text} has more than {_MAX_ELEMENTS} elements", "give a smaller one")
     return found
 
 
 def _read_arrays(file: BinaryIO, spelled: str) -> list[Tensor]:
+    """Read the next array of an `.npy` file, or for `*FILE` all that are left."""
     arrays: list[Tensor] = []
     end = Path(file.name).stat().st_size
     try:
@@ -98,6 +104,7 @@ def _read_arrays(file: BinaryIO, spelled: str) -> list[Tensor]:
 
 
 def _read_raw(file: BinaryIO, shape: tuple[int, ...], dtype: DType, name: str) -> Tensor:
+    """Read the next tensor of that type from a file of raw bytes."""
     length = tensors.byte_length(shape, dtype)
     left = Path(file.name).stat().st_size - file.tell()
     if left < length:
@@ -109,7 +116,7 @@ def _read_raw(file: BinaryIO, shape: tuple[int, ...], dtype: DType, name: str) -
 
 
 def _read_elements(text: str, shape: tuple[int, ...], dtype: DType) -> Tensor:
-    """None means zeros, and one is repeated."""
+    """Read a tensor's numbers. No number means zeros, and a single one is repeated."""
     words = re.findall(r"[^\s,\[\]]+", text)
     if words and (tensors.is_packed(dtype) or dtype.kind == "c"):
         return _read_hexadecimal(words, shape, dtype)
@@ -122,7 +129,7 @@ def _read_elements(text: str, shape: tuple[int, ...], dtype: DType) -> Tensor:
     try:
         numbers = [_number(word, is_float=tensors.is_inexact(dtype)) for word in words]
     except ValueError as error:
-        raise TriageError(f"cannot read the numbers in {text[:60]!r}", _FORMS) from error
+        raise TriageError(f"cannot read the numbers in {text[:60]!r}", _FORMS_HINT) from error
     if tensors.is_inexact(dtype):
         array = np.array(numbers, np.float64)
     elif all(isinstance(n, int) and abs(n) < 256**dtype.itemsize for n in numbers):
@@ -136,11 +143,12 @@ def _read_elements(text: str, shape: tuple[int, ...], dtype: DType) -> Tensor:
 
 
 def _read_hexadecimal(words: list[str], shape: tuple[int, ...], dtype: DType) -> Tensor:
-    """The runtime reads these types as bytes: one for two packed integers, or all of a number."""
-    size, length = (
-        1 if tensors.is_packed(dtype) else dtype.itemsize,
-        tensors.byte_length(shape, dtype),
-    )
+    """Read packed integers or complex numbers, which the runtime takes as hexadecimal bytes.
+
+    A word is one byte of packed integers, or one whole complex number.
+    """
+    size = 1 if tensors.is_packed(dtype) else dtype.itemsize
+    length = tensors.byte_length(shape, dtype)
     is_readable = all(re.fullmatch(rf"[0-9a-fA-F]{{{2 * size}}}", word) for word in words)
     if not is_readable or len(words) not in (1, length // size):
         raise TriageError(
@@ -153,7 +161,7 @@ def _read_hexadecimal(words: list[str], shape: tuple[int, ...], dtype: DType) ->
 
 
 def _number(word: str, *, is_float: bool = False) -> int | float:
-    """As C reads it: an integer that starts with 0 is octal."""
+    """Read a number as C does, so an integer that starts with 0 is octal."""
     if re.fullmatch(r"[-+]?0\d+", word) and not is_float:
         return int(word, 8)
     if re.fullmatch(r"[-+]?0x[0-9a-f]+", word, re.IGNORECASE):

@@ -1,6 +1,7 @@
-"""What flags and variables from someone else's file may not make the compiler do.
+"""Screens the flags and variables in someone else's file, before the compiler gets them.
 
-The rules go by patterns of names, so that they also cover releases and builds not seen yet.
+They may not load code, run a program, or write outside the scratch folder. The rules go by patterns
+of names, so that they also cover releases and builds not seen yet.
 """
 
 import re
@@ -43,16 +44,18 @@ _PLAIN_PATH = re.compile(r"(?!-)[\w.+/-]+")
 
 
 def hazard(flag: str) -> str | None:
-    """Why a stranger's flag must not be used. Dump flags pass: `run_case` confines them."""
+    """Say why a stranger's flag must not be used, or return `None` if it is safe.
+
+    Dump flags are safe, because `run_case` points them into the scratch folder.
+    """
     name, value = flag_name(flag), flag_value(flag)
     if not _FLAG.match(flag) or "\0" in flag:
         return "is not a flag"
     if _LOADS_CODE.search(name):
         return "loads a plugin"
     if _RUNS_PROGRAM.search(name) or _DIFF_TOOL.match(flag) or PASS_THAT_RUNS_PROGRAM.search(flag):
-        return (
-            None if value in ("false", "0") and name.endswith("ptxas") else "runs another program"
-        )
+        turns_ptxas_off = name.endswith("ptxas") and value in ("false", "0")
+        return None if turns_ptxas_off else "runs another program"
     if name == "run-reproducer":
         return "runs a pipeline that cannot be checked"
     is_understood = name == "o" or writes_files(flag) or _ONLY_READS.search(name)
@@ -73,7 +76,7 @@ def script_runs_program(path: Path) -> bool:
 
 
 def refuse_odd_names(objects: Iterable[str], name: str) -> None:
-    """IREE hands the names of object files to a shell, unquoted."""
+    """Raise if an object file's name is not plain, since IREE hands it to a shell unquoted."""
     for path in objects:
         if not _PLAIN_PATH.fullmatch(path):
             raise TriageError(

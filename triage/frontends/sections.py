@@ -17,7 +17,7 @@ _STARTS_IR = re.compile(
     re.VERBOSE,
 )
 _CONTINUES_IR = re.compile(r"\s(?!#\d+ 0x)|[})\]^]|//|\{-#|#-\}")
-_PIECE = 1 << 16
+_PIECE_CHARACTERS = 1 << 16
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Section:
         return bool(self.opening) and (self.language == "mlir" or starts_ir(self.opening))
 
     def ends_before(self, line: str) -> bool:
+        """Whether this line is past the end of a dump, which has no closing mark."""
         is_more_ir = self.depth > 0 or _CONTINUES_IR.match(line) or starts_ir(line)
         return self.is_dump and not is_more_ir
 
@@ -50,7 +51,10 @@ def first_code_line(text: str) -> str:
 
 
 def may_have_sections(start: str) -> bool:
-    """Whether a text that begins so has to be searched. After IR, a dump's header is a comment."""
+    """Whether a text with this start has to be searched for sections.
+
+    A text that starts with IR need not be: a dump's header further down is only a comment.
+    """
     mark = _MARK.search(start)
     if mark is None:
         return not starts_ir(first_code_line(start))
@@ -63,19 +67,25 @@ def count_dumps(text: str) -> int:
 
 
 def pieces(text: TextIO) -> Iterator[tuple[int, bool, str]]:
-    """The line number, whether the line starts here, and some of it. Weights make long lines."""
+    """Read the text in pieces of bounded length, since weights make very long lines.
+
+    Yields the line's number, whether the piece starts that line, and the piece.
+    """
     number, starts = 0, True
-    while piece := text.readline(_PIECE):
+    while piece := text.readline(_PIECE_CHARACTERS):
         number += starts
         yield number, starts, piece
         starts = piece.endswith("\n")
 
 
 def find_sections(text: TextIO) -> list[Section]:
+    """Find each fenced block and each dump that holds IR."""
     sections: list[Section] = []
     current: Section | None = None
     fence = ""
-    for number, line in ((n, piece) for n, starts, piece in pieces(text) if starts):
+    for number, starts_line, line in pieces(text):
+        if not starts_line:
+            continue
         mark = _FENCE.match(line)
         if mark and not fence:
             fence, current = mark[1], Section(number + 1, number, language=mark[2].lower())
@@ -95,25 +105,28 @@ def find_sections(text: TextIO) -> list[Section]:
 
 
 def choose(sections: list[Section], name: str, line: int | None) -> Section | None:
-    """The section that holds `line`, else the only one."""
+    """Choose the section that holds `line`, or else the only one. Raises if there are several."""
     if line is not None:
         for section in sections:
             if section.first - 1 <= line <= section.last:
                 return section
         raise TriageError(
             f"line {line} of {name} is in no IR dump and no Markdown fence that holds IR",
-            f"those start on {_lines(sections)}" if sections else "leave the line number out",
+            f"those start on {_list_start_lines(sections)}"
+            if sections
+            else "leave the line number out",
         )
     if len(sections) > 1:
         what = "IR dumps" if all(section.is_dump for section in sections) else "pieces of IR"
         raise TriageError(
-            f"{name} holds {len(sections):,} {what}, on {_lines(sections)}",
+            f"{name} holds {len(sections):,} {what}, on {_list_start_lines(sections)}",
             f"choose one by its line, as in {name}:{sections[-1].first - 1}",
         )
     return sections[0] if sections else None
 
 
-def _lines(sections: Iterable[Section]) -> str:
+def _list_start_lines(sections: Iterable[Section]) -> str:
     numbers = [str(section.first - 1) for section in sections]
     shown = numbers if len(numbers) <= 6 else [*numbers[:3], "…", *numbers[-2:]]
-    return f"line{'s' * (len(numbers) > 1)} {', '.join(shown)}"
+    noun = "lines" if len(numbers) > 1 else "line"
+    return f"{noun} {', '.join(shown)}"

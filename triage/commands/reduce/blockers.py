@@ -1,7 +1,11 @@
 """Finds each op that stops a model: compile, cut out the op at fault, and compile again.
 
-Each failure is thus seen in the model itself, with its neighbours. An op that a cut robs of what
-it needs, such as a constant or a true rank, is cut out as well and is not judged.
+Each failure is thus seen in the model itself, with its neighbours. Cutting out an op turns its
+results into new inputs of the function. A later op may need more than an input can give it, such as
+a constant or a true rank. Such an op is cut out too, and counts as neither passing nor failing.
+
+The search works with splats in place of weights. Both a cut and a splat can cause a failure that
+the user's model does not have, so each new failure is checked for that before it is recorded.
 """
 
 import bisect
@@ -28,7 +32,7 @@ from triage.reducers.rewrites.boundary import update_signature
 from triage.reducers.rewrites.cutting import cut_out, neighbourhood, outermost_in_function
 from triage.system.process import Limits
 
-_FRONT_ENDS = ("torch.", "stablehlo.", "chlo.", "tosa.")
+_FRONT_END_PREFIXES = ("torch.", "stablehlo.", "chlo.", "tosa.")
 # One wording covers unrelated faults, so only ops of one name share such a failure.
 _VAGUE_KINDS = (Kind.VERIFIER, Kind.UNKNOWN, Kind.INVALID_INPUT)
 # How many ops back a weight is still taken to be an op's own, as through a transposition.
@@ -51,9 +55,10 @@ class Blocker:
 
 @dataclass
 class Survey:
-    """A search for blockers. `rest` is the model without them, or `None` if one cannot be cut.
+    """A search for blockers, and what it has found so far.
 
-    `unjudged` has the ids of the ops that went with them. `on_compile` is told of each compile.
+    `rest` is the model without the blockers, or `None` if one could not be cut out. `unjudged` has
+    the ids of the ops that had to be cut out with them. `on_compile` is called for each compile.
     """
 
     source: SourceMap
@@ -67,7 +72,7 @@ class Survey:
         self.rest: Module | None = self.uncut
         self.ops = {op.id: op for op in self.source.module.walk()}
 
-    def clear(self, *stop: str) -> None:
+    def cut_blockers(self, *stop: str) -> None:
         """Cut out blockers until the rest compiles as far as the `stop` flags say."""
         case = self.source.case.adding(*stop)
         while self.rest and (failure := self.failure_of(case, self.rest)):
@@ -82,18 +87,20 @@ class Survey:
                 self.unjudged.add(op.id)
                 self.rest = self._without(self.rest, [op])
                 continue
-            blocker = self._with_twins(Blocker(failure, (op,), self.rest))
+            blocker = self._with_equal_ops(Blocker(failure, (op,), self.rest))
             self.record(blocker)
             self.rest = self._without(self.rest, blocker.ops)
 
     def record(self, new: Blocker) -> None:
+        """Add a blocker, or add its ops to an earlier blocker that is the same."""
         for at, known in enumerate(self.blockers):
-            if _is_one_blocker(known, new):
+            if _is_same_blocker(known, new):
                 self.blockers[at] = replace(known, ops=tuple(dict.fromkeys(known.ops + new.ops)))
                 return
         self.blockers.append(new)
 
     def failure_of(self, case: Case, program: Module) -> Failure | None:
+        """Compile `program` under the case's flags, with locations that name its ops."""
         self.on_compile()
         traced = case.with_ir(print_module(program, traced=True))
         failure = run_trial(traced, self.limits).failure
@@ -116,13 +123,18 @@ class Survey:
         return seen is None or not seen.bug.matches(failure.bug)
 
     def _located(self, failure: Failure) -> Op | None:
+        """The node that the failure's location names, if any."""
         op = next((self.ops.get(id) for id in traced_ids(str(failure.location))), None)
         return op if op and is_node(op) else None
 
     def _first_to_fail(self, case: Case, program: Module, failure: Failure) -> Op | None:
-        """For a failure that names no op, such as a crash: the last of the fewest ops that fail."""
-        is_death = failure.location is None and failure.kind not in REJECTED_KINDS
-        if self.blockers and not is_death:
+        """Find the node behind a failure that names none, such as a crash.
+
+        This bisects for the shortest start of the program that still fails, and blames its last
+        node.
+        """
+        is_crash = failure.location is None and failure.kind not in REJECTED_KINDS
+        if self.blockers and not is_crash:
             return None
         nodes = [op for function in functions(program) for op in function.body.ops if is_node(op)]
 
@@ -134,27 +146,38 @@ class Survey:
         count = bisect.bisect_left(range(len(nodes)), True, key=fails)
         return self.ops[nodes[count - 1].id] if count else None
 
-    def _with_twins(self, blocker: Blocker) -> Blocker:
-        """With the others of its name that fail alone for its reason, which saves their turns."""
+    def _with_equal_ops(self, blocker: Blocker) -> Blocker:
+        """Add the other ops of the same name that fail alone for the same reason.
+
+        That saves a compile of the whole model for each. Two ops fail for the same reason if
+        dropping the same attributes cures them.
+        """
         (op,), case = blocker.ops, self.source.case.adding(FRONT_END, NO_THREADS)
         named = [each for each in blocker.program.walk() if label(each) == label(op)]
         own = next(each for each in named if each.id == op.id)
-        cures = {_form(own): self._cures(case, blocker, own)}
-        if (own_cures := cures[_form(own)]) is None:
+        cures = {_attributes(own): self._curing_attributes(case, blocker, own)}
+        if (own_cures := cures[_attributes(own)]) is None:
             return blocker
         blocker = replace(blocker, cures=own_cures)
         # One with a constant fewer may fail alone for lack of it.
-        alike = [each for each in named if each is not own and _constants(each) == _constants(own)]
+        alike = [
+            each
+            for each in named
+            if each is not own and _constant_operands(each) == _constant_operands(own)
+        ]
         for twin in failing_alone(case, blocker.program, alike, self.limits):
-            if _form(twin) not in cures:
-                cures[_form(twin)] = self._cures(case, blocker, twin)
-            found = cures[_form(twin)]
-            if found is not None and _is_one_reason(own_cures, found):
+            if _attributes(twin) not in cures:
+                cures[_attributes(twin)] = self._curing_attributes(case, blocker, twin)
+            found = cures[_attributes(twin)]
+            if found is not None and _is_same_reason(own_cures, found):
                 blocker = replace(blocker, ops=(*blocker.ops, self.ops[twin.id]))
         return blocker
 
-    def _cures(self, case: Case, blocker: Blocker, op: Op) -> frozenset[str] | None:
-        """The attributes without one of which it compiles. `None` unless it fails so alone."""
+    def _curing_attributes(self, case: Case, blocker: Blocker, op: Op) -> frozenset[str] | None:
+        """Find each attribute without which the op compiles alone.
+
+        Returns `None` unless the op alone shows the blocker's failure.
+        """
         seen = self.failure_of(case, alone(blocker.program, op))
         if seen is None or not seen.bug.matches(blocker.failure.bug):
             return None
@@ -167,16 +190,17 @@ class Survey:
         return frozenset(cures)
 
     def _without(self, program: Module, ops: Sequence[Op]) -> Module | None:
-        lost = self._robbed_by(ops)
+        """Cut the ops out, with those that depend on them. Returns `None` if that is impossible."""
+        lost = self._ids_to_cut(ops)
         cut = [op for op in program.walk() if op.id in lost]
         rest = apply_edits(program, [edit(cut_out, op, True) for op in reversed(cut)])
         left = {op.id for op in rest.walk()}
         self.unjudged |= {op.id for op in program.walk()} - left - {op.id for op in ops}
         return None if left & lost else rest
 
-    def _robbed_by(self, ops: Sequence[Op]) -> set[int]:
-        """The ids of the ops, and of those for which a new input is no true stand-in."""
-        precious = {*invented_values(self.source), *_known_values(self.source.module)}
+    def _ids_to_cut(self, ops: Sequence[Op]) -> set[int]:
+        """The ids of the ops, and of their users that cannot take a new input in their place."""
+        irreplaceable = {*invented_values(self.source), *_foldable_values(self.source.module)}
         lost, pending = set(), list(ops)
         while pending:
             inner = pending.pop()
@@ -186,18 +210,18 @@ class Survey:
                 continue
             lost.add(op.id)
             for result in op.results:
-                if result in precious or shaped(result.type) is None:
+                if result in irreplaceable or shaped(result.type) is None:
                     pending += result.users
         return lost
 
 
 def is_model(module: Module) -> bool:
-    """Whether it is written in the ops of a front end."""
-    return any(op.name.startswith(_FRONT_ENDS) for op in module.walk())
+    """Whether the IR is written in a front end's ops: torch, ONNX, StableHLO or TOSA."""
+    return any(op.name.startswith(_FRONT_END_PREFIXES) for op in module.walk())
 
 
 def is_node(op: Op) -> bool:
-    """An op that a model's author would count: no constant, nor part of a scalar body."""
+    """Whether a model's author would count the op: it is no constant, and not scalar code."""
     is_work = bool(op.results) and role(op) is not Role.CONSTANT and function_of(op) is not None
     takes_or_makes_tensors = any(shaped(each.type) for each in (*op.operands, *op.results))
     return is_work and (takes_or_makes_tensors or is_imported_node(op))
@@ -206,7 +230,7 @@ def is_node(op: Op) -> bool:
 def front_end_blockers(case: Case, module: Module, limits: Limits) -> Survey:
     """Every blocker of the case's front end. `module` is its IR, as `load` gives it."""
     survey = Survey(SourceMap(case, module), limits)
-    survey.clear(FRONT_END)
+    survey.cut_blockers(FRONT_END)
     return survey
 
 
@@ -229,29 +253,33 @@ def _new_interface(program: Module, uncut: Module) -> Module:
     return copy
 
 
-def _is_one_blocker(one: Blocker, two: Blocker) -> bool:
+def _is_same_blocker(one: Blocker, two: Blocker) -> bool:
     if not one.failure.bug.matches(two.failure.bug):
         return False
     is_one_op = list(map(label, one.ops[:1])) == list(map(label, two.ops[:1]))
     if is_one_op:
-        return _is_one_reason(one.cures, two.cures)
+        return _is_same_reason(one.cures, two.cures)
     return one.failure.kind not in _VAGUE_KINDS
 
 
-def _is_one_reason(one: frozenset[str], two: frozenset[str]) -> bool:
+def _is_same_reason(one: frozenset[str], two: frozenset[str]) -> bool:
+    """Whether two sets of curing attributes agree: one holds the other, or both are empty."""
     return (one <= two or two <= one) and bool(one) == bool(two)
 
 
-def _form(op: Op) -> tuple[tuple[str, str], ...]:
+def _attributes(op: Op) -> tuple[tuple[str, str], ...]:
     return tuple(op.entries())
 
 
-def _constants(op: Op) -> list[bool]:
+def _constant_operands(op: Op) -> list[bool]:
     return [is_constant(operand) for operand in op.operands]
 
 
-def _known_values(module: Module) -> set[Value]:
-    """The small ones that the compiler can work out from constants and shapes, and may need to."""
+def _foldable_values(module: Module) -> set[Value]:
+    """The small values that the compiler can work out from constants and shapes.
+
+    A lowering may need to know such a value, so an input cannot stand in for it.
+    """
     known: set[Value] = set()
     for op in module.walk():
         if op.results and (reads_only_shape(op) or all(each in known for each in inputs_of(op))):

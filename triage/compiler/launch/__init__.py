@@ -1,4 +1,4 @@
-"""The one door to a child process. No other package may import `system.spawning`.
+"""Starts every child process. No other package may import `system.spawning`.
 
 A program that reads a user's input is started by `run_on_input`, which confines it if that input
 came from a stranger. `trusted.py` starts the few others.

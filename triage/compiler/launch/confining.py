@@ -1,4 +1,4 @@
-"""What a program may read while it works on a stranger's bundle or RUN line."""
+"""Works out what a program may read while it works on a stranger's bundle or RUN line."""
 
 import functools
 import os
@@ -16,19 +16,22 @@ from triage.system.scratch import scratch_dir
 from triage.system.spawning import run_process
 
 # What lies side by side in a build tree, a prefix or a virtual environment.
-_PARTS = ("bin", "tools", "lib", "lib64", "libexec", "llvm-project/bin", "pyvenv.cfg")
-_SDKS = ("ANDROID_NDK", "SDKROOT", "ROCM_PATH", "HIP_PATH", "CUDA_PATH", "CUDA_HOME")
+_INSTALLATION_PARTS = ("bin", "tools", "lib", "lib64", "libexec", "llvm-project/bin", "pyvenv.cfg")
+_SDK_VARIABLES = ("ANDROID_NDK", "SDKROOT", "ROCM_PATH", "HIP_PATH", "CUDA_PATH", "CUDA_HOME")
 _QUERY_LIMITS = Limits(seconds=10)
 
 
 def confinement_for(needs: Needs) -> Confinement | None:
-    """What gives a process its needs and no more. `None`, said once, if there can be none."""
+    """Build the confinement that gives a process its needs and no more.
+
+    Returns `None`, and warns once, if the process cannot be confined here.
+    """
     if reason := why_unconfined():
         _warn(reason)
         return None
-    paths = [path for named in needs.reads for path in _given(named)]
+    paths = [path for named in needs.reads for path in _readable_part_of(named)]
     for program in needs.programs:
-        installed = _installed(program)
+        installed = _installation_paths(program)
         if installed is None:
             _warn(f"the wrapper {program} does not work in confinement")
             return None
@@ -37,7 +40,7 @@ def confinement_for(needs: Needs) -> Confinement | None:
 
 
 def refuse_if_denied(outcome: Outcome, name: str) -> None:
-    """A failure that the confinement caused is not the program's."""
+    """Raise if the confinement caused the failure, so that it is not taken for a bug."""
     if outcome.succeeded:
         return
     for line in outcome.output.splitlines():
@@ -55,10 +58,17 @@ def _warn(reason: str) -> None:
 
 
 @functools.cache
-def _installed(program: Path) -> tuple[Path, ...] | None:
-    """`None` for a wrapper that needs more, as one that starts a container does."""
+def _installation_paths(program: Path) -> tuple[Path, ...] | None:
+    """The paths that a program needs to start.
+
+    Returns `None` for a wrapper that does not work with only those, as one that starts a container
+    does not.
+    """
     installation = installation_of([program], _QUERY_LIMITS, {})
-    paths = [*installation.files, *(Path(os.environ[sdk]) for sdk in _SDKS if os.environ.get(sdk))]
+    paths = [
+        *installation.files,
+        *(Path(os.environ[sdk]) for sdk in _SDK_VARIABLES if os.environ.get(sdk)),
+    ]
     for folder in dict.fromkeys(file.parent for file in installation.files):
         paths += _installed_in(folder)
     installed = tuple(dict.fromkeys(filter(os.path.exists, paths)))
@@ -73,21 +83,25 @@ def _installed(program: Path) -> tuple[Path, ...] | None:
 
 
 def _installed_in(folder: Path) -> Iterator[Path]:
-    """A program that lies among the user's own files does not bring those with it."""
-    if folder.name in _PARTS:
-        yield from (folder.parent / part for part in _PARTS)
+    """The paths that come with a program in this folder.
+
+    A program that lies among the user's own files brings only the other programs there.
+    """
+    if folder.name in _INSTALLATION_PARTS:
+        yield from (folder.parent / part for part in _INSTALLATION_PARTS)
     elif _is_shared(folder) or Path.cwd().is_relative_to(folder.resolve()):
         yield from (file for file in _files_in(folder) if os.access(file, os.X_OK))
     else:
         yield folder
 
 
-def _given(path: Path) -> list[Path]:
-    """A search path may well be the home folder, or be made to lead there."""
+def _readable_part_of(path: Path) -> list[Path]:
+    """The path, or only the files directly in it if it holds the home or temporary folder."""
     return _files_in(path) if _is_shared(path) else [path]
 
 
 def _is_shared(folder: Path) -> bool:
+    """Whether the folder is, or holds, the user's home or the temporary folder."""
     shared = (os.path.expanduser("~"), tempfile.gettempdir())  # noqa: PTH111 - never raises
     return any(Path(path).resolve().is_relative_to(folder.resolve()) for path in shared)
 

@@ -24,7 +24,7 @@ _SCRIPT_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class Installation:
-    """`scripts` holds the wrappers among the `files`."""
+    """The files and variables that a program uses. `scripts` are the wrappers among the files."""
 
     files: tuple[Path, ...]
     scripts: tuple[Path, ...]
@@ -32,7 +32,10 @@ class Installation:
 
 
 def installation_of(own: Sequence[Path], limits: Limits, env: Mapping[str, str]) -> Installation:
-    """`own` is the program, then the other files known to be its. `env` adds variables."""
+    """Find what a program depends on, by reading its wrappers and tracing what it loads.
+
+    `own` is the program, and then the other files known to belong to it. `env` adds variables.
+    """
     variables = {**os.environ, **env}
     scripts = _scripts_behind(own[0])
     text = " ".join(scripts.values())
@@ -52,6 +55,7 @@ def installation_of(own: Sequence[Path], limits: Limits, env: Mapping[str, str])
 
 
 def _loaded(program: Path, limits: Limits, env: Mapping[str, str]) -> list[Path]:
+    """The programs and libraries that the dynamic loader reports for `--version`."""
     with scratch_dir() as folder:
         argv = [str(program), "--version"]
         trace = run_process(argv, folder, limits, {**env, **_TRACE_LOADING}).output

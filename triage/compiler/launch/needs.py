@@ -28,7 +28,10 @@ _VULKAN_FOLDERS = {
 
 @dataclass(frozen=True)
 class Needs:
-    """`programs` come with their installations. `reads` are files and folders besides."""
+    """What a confined process may use.
+
+    `programs` come with their whole installations, and `reads` are further files and folders.
+    """
 
     programs: tuple[Path, ...] = ()
     reads: tuple[Path, ...] = ()
@@ -43,14 +46,17 @@ class Needs:
 
 
 def python_needs() -> Needs:
-    """For a script that this Python runs, with the packages that it has."""
+    """The needs of a script that this Python runs, with the packages that it has."""
     packages = [folder for folder in sys.path if folder.endswith("-packages")]
     own = map(Path, (sys.prefix, sys.base_prefix, *packages))
     return Needs(reads=(*own, *_paths_in(os.getenv("PYTHONPATH", ""))))
 
 
 def runtime_needs(runtime: Path, flags: Sequence[str], own_flags: Sequence[str] = ()) -> Needs:
-    """For `iree-run-module` under `flags`. It may read only what the user's `own_flags` name."""
+    """The needs of `iree-run-module` under `flags`, with the GPU's drivers if they name a GPU.
+
+    Of the files that flags name, it may read only those in the user's `own_flags`.
+    """
     needs = Needs((runtime,), tuple(side_files(own_flags, Path.cwd())))
     devices = [flag_value(flag) for flag in flags if flag_name(flag) == "device"]
     if all(device.startswith("local-") for device in devices):
@@ -67,7 +73,7 @@ def runtime_needs(runtime: Path, flags: Sequence[str], own_flags: Sequence[str] 
 
 
 def _paths_in(text: str) -> list[Path]:
-    """Those in a search path. IREE separates with `;`, and puts `file:` before a file."""
+    """Split a search path. IREE separates with `;`, and puts `file:` before a file."""
     paths = map(os.path.expanduser, re.split("[:;]", text))
     return [Path(path) for path in paths if path.startswith("/")]
 

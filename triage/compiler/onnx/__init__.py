@@ -1,1 +1,1 @@
-"""ONNX models: into IR through the compiler's own importer, and back."""
+"""Imports ONNX models into IR with the compiler's own importer, and exports IR back to ONNX."""

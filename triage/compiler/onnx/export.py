@@ -65,6 +65,8 @@ def to_onnx(
 
 
 class _Exporter:
+    """Turns blocks into ONNX graphs, and names their values `v0`, `v1` and so on."""
+
     def __init__(self, opsets: dict[str, int], weights: _Weights, nodes: Mapping[int, str]) -> None:
         self._opsets, self._weights, self._nodes = opsets, weights, nodes
         self._names: dict[Value, str] = {}
@@ -161,7 +163,7 @@ def _integer(text: str) -> int:
 
 
 def _tensor(text: str, weights: _Weights) -> TensorProto:
-    """From `dense<…> : tensor<…>` or `dense_resource<…> : tensor<…>`."""
+    """Read `dense<…> : tensor<…>` or `dense_resource<…> : tensor<…>`."""
     literal, _, type = text.rpartition(" : ")
     kind, _, content = literal.removesuffix(">").partition("<")
     tensor_type = _type(type).tensor_type
@@ -185,7 +187,7 @@ def _tensor(text: str, weights: _Weights) -> TensorProto:
 
 
 def _element(word: str, dtype: np.dtype[np.generic]) -> np.generic:
-    """MLIR writes infinities and NaNs as their bits."""
+    """Read one element. MLIR writes infinities and NaNs as their bits."""
     if word.startswith("0x"):
         return dtype.type(np.frombuffer(int(word, 16).to_bytes(dtype.itemsize, "little"), dtype)[0])
     if word in ("true", "false"):

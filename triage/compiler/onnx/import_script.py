@@ -48,12 +48,13 @@ def tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
 
 
 def _is_weight(tensor: TensorProto) -> bool:
-    """Shape inference reads integer vectors, however long."""
+    """Whether to leave the tensor out. Integer vectors stay, as shape inference reads them."""
     is_integer = tensor.data_type in (TensorProto.INT32, TensorProto.INT64)
     return math.prod(tensor.dims) > _WEIGHT_ELEMENTS and not (is_integer and len(tensor.dims) < 2)
 
 
 def _external_place(tensor: TensorProto, folder: Path) -> tuple[str, int, int]:
+    """Check a tensor's external data, and return its file, offset and length."""
     info = onnx.external_data_helper.ExternalDataInfo(tensor)
     file, offset = folder / info.location, info.offset or 0
     if Path(info.location).is_absolute() or ".." in Path(info.location).parts:
@@ -67,7 +68,10 @@ def _external_place(tensor: TensorProto, folder: Path) -> tuple[str, int, int]:
 
 
 def _read(path: Path, spill: Path) -> tuple[onnx.ModelProto, list[tuple[str, int, int]], set[str]]:
-    """The model without weights, the file, offset and length of each, and all its data files."""
+    """Read the model, and take its weights out. Those inside its file are written to `spill`.
+
+    Returns the model, each weight's file, offset and length, and the model's data files.
+    """
     is_text = path.suffix.lower() == ".onnxtxt"
     if is_text:
         model = onnx.parser.parse_model(path.read_text("utf-8"))
@@ -105,7 +109,7 @@ def _opset(model: onnx.ModelProto) -> int:
 
 
 def _unranked_nodes(model: onnx.ModelProto) -> list[int]:
-    """Those with a result whose rank is unknown, which the importer writes as rank 0."""
+    """The numbers of the nodes with a result of unknown rank, which the importer writes as 0."""
     known = {""}
     for graph in graphs(model.graph):
         for value in (*graph.value_info, *graph.output):
@@ -122,6 +126,7 @@ def _unranked_nodes(model: onnx.ModelProto) -> list[int]:
 
 
 def _import(model: onnx.ModelProto, importer: Any) -> str:
+    """Run IREE's importer, with a numbered mark as the data of each weight."""
     for tensor in tensors(model):
         if tensor.data_location == TensorProto.EXTERNAL:
             tensor.raw_data = f"triage-weight{tensor.external_data[0].value}".encode()
@@ -147,6 +152,7 @@ def _with_locations(text: str, names: list[str]) -> str:
 
 
 def _node_being_imported(error: Exception) -> int | None:
+    """Find the number of the node that the importer was at, from its traceback."""
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         node = frame.f_locals.get("node")
         if frame.f_code.co_name == "import_node" and node and (found := _NODE.fullmatch(node.name)):

@@ -1,4 +1,9 @@
-"""Turns an ONNX model into a case. Weights go from file to file, and only when asked for."""
+"""Imports an ONNX model, and makes a case of the result.
+
+`import_script.py` writes IR with a short numbered mark in each weight's place, and says where each
+weight lies on the disk. A case then has either splats for the marks, or the real weights, which are
+streamed from file to file and never held in memory.
+"""
 
 import functools
 import json
@@ -31,7 +36,7 @@ _BAD_MODEL, _CANNOT_RAISE, _NO_IMPORTER = 3, 4, 5
 _MARK = re.compile(rf'"0x08000000{b"triage-weight#".hex().upper()}([0-9A-F]+)"')
 _MARKED_RESOURCE = re.compile(rf"^ +(\S+): {_MARK.pattern},?\n", re.MULTILINE)
 _RESOURCE_USE = re.compile(r"dense_resource<([^>]+)>( : tensor<[\dx]*(\w+)>)")
-_CHUNK = 1 << 20
+_CHUNK_BYTES = 1 << 20
 
 
 class CannotRaise(TriageError):
@@ -51,7 +56,7 @@ class Import:
         return sum(length for _, _, length in self.weights)
 
     def case(self, like: Case, *, weights: bool) -> Case:
-        """`like`, with this IR. After a crash, the case is the import itself."""
+        """The case `like`, with this IR. After a crash, the case is the import itself."""
         if self.ir is None:
             source = Source(self.model.path)
             return replace(like, ir=source, tool="iree-import-onnx", model=self.model)
@@ -83,12 +88,13 @@ def _import(
     opset: int | None,
     scope: Path,
 ) -> Import:
+    """Run the importer. `modified` and `scope` are only there as keys of the cache."""
     folder, path = new_scratch_dir(), as_plain_text(path)
     argv, needs = import_command(toolchain, str(path), opset, "ir"), importer_needs(toolchain, path)
     outcome = run_on_input(trust, argv, folder, toolchain.limits, needs)
     skeleton = folder / "skeleton.onnx"
     if not skeleton.exists():
-        raise _refusal(outcome, name, opset, was_read=(folder / "facts.json").exists())
+        raise _import_error(outcome, name, opset, was_read=(folder / "facts.json").exists())
     facts = json.loads((folder / "facts.json").read_text())
     refuse_links(path, map(Path, facts["data_files"]))
     unranked = set(facts.get("unranked", ()))
@@ -112,7 +118,7 @@ def _import(
     return Import(model, folder / "ir" if outcome.succeeded else None, weights)
 
 
-def _refusal(outcome: Outcome, name: str, opset: int | None, was_read: bool) -> TriageError:
+def _import_error(outcome: Outcome, name: str, opset: int | None, was_read: bool) -> TriageError:
     """Why the model never got as far as the importer."""
     reason = " ".join(outcome.output.split())[-300:] or "the onnx package crashed on it"
     if outcome.exceeded:
@@ -138,9 +144,9 @@ def _refusal(outcome: Outcome, name: str, opset: int | None, was_read: bool) -> 
 
 @functools.cache
 def _with_splats(marked: Path) -> Path:
-    """One value stands in for each weight. They differ, so that none is merged or folded."""
+    """Write the IR with a splat for each weight. Their values differ, so that few are merged."""
     text = marked.read_text("utf-8")
-    numbers = {found[1]: _number(found[2]) for found in _MARKED_RESOURCE.finditer(text)}
+    numbers = {found[1]: _weight_number(found[2]) for found in _MARKED_RESOURCE.finditer(text)}
 
     def splat(use: re.Match[str]) -> str:
         if use[1] not in numbers:
@@ -155,21 +161,22 @@ def _with_splats(marked: Path) -> Path:
 
 @functools.cache
 def _with_weights(marked: Path, weights: tuple[tuple[Path, int, int], ...]) -> Path:
+    """Write the IR with each mark replaced by the weight's bytes, in hexadecimal."""
     path = new_scratch_dir() / "input.mlir"
     with marked.open(encoding="utf-8") as lines, path.open("w", encoding="utf-8") as output:
         for line in lines:
             if not (mark := _MARK.search(line)):
                 output.write(line)
                 continue
-            file, offset, length = weights[_number(mark[1])]
+            file, offset, length = weights[_weight_number(mark[1])]
             output.write(f'{line[: mark.start()]}"0x08000000')
             with file.open("rb") as data:
                 data.seek(offset)
-                for left in range(length, 0, -_CHUNK):
-                    output.write(data.read(min(left, _CHUNK)).hex().upper())
+                for left in range(length, 0, -_CHUNK_BYTES):
+                    output.write(data.read(min(left, _CHUNK_BYTES)).hex().upper())
             output.write(f'"{line[mark.end() :]}')
     return path
 
 
-def _number(digits: str) -> int:
+def _weight_number(digits: str) -> int:
     return int(bytes.fromhex(digits))

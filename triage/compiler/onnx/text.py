@@ -12,11 +12,12 @@ from triage.compiler.onnx.export import to_onnx
 from triage.compiler.onnx.import_script import graphs
 from triage.ir.model import Inapplicable, Module
 
-# A longer constant is written as an input, unless the failure needs it.
+# A constant with more elements is written as an input, which keeps the text short. If the failure
+# needs such a constant, those up to the second limit are written out.
 _FEW_ELEMENTS = 64
-_MOST_ELEMENTS = 16384
+_MAX_ELEMENTS = 16384
 # The importer reads constants of no other type from text, where they are not raw bytes.
-_READABLE = {
+_READABLE_TYPES = {
     "FLOAT",
     "DOUBLE",
     "BOOL",
@@ -31,14 +32,14 @@ _READABLE = {
 
 
 def texts_of(module: Module, node_names: Mapping[int, str]) -> Iterator[str]:
-    """Valid models that may stand for `module`, the plainest first."""
+    """Yield the texts of valid models that may stand for `module`, the plainest first."""
     try:
         exported = to_onnx(module, node_names)
     except Inapplicable:
         return
     seen = set()
     for has_types in (False, True):
-        for elements in (_FEW_ELEMENTS, _MOST_ELEMENTS):
+        for elements in (_FEW_ELEMENTS, _MAX_ELEMENTS):
             model = onnx.ModelProto()
             model.CopyFrom(exported)
             _write_out_constants(model.graph, elements)
@@ -61,14 +62,17 @@ def _checked_text(model: onnx.ModelProto) -> str | None:
 
 
 def _write_out_constants(graph: onnx.GraphProto, most_elements: float) -> None:
-    """The printer leaves out most raw data, so each constant is given its values as numbers."""
+    """Give each constant its values as numbers, since the printer leaves out most raw data.
+
+    A constant with more than `most_elements` becomes an input.
+    """
     tensors = list(graph.initializer)
     del graph.initializer[:]
     for tensor in tensors:
         name, type = tensor.name, tensor.data_type
         if math.prod(tensor.dims) > most_elements:
             graph.input.append(helper.make_tensor_value_info(name, type, tensor.dims))
-        elif TensorProto.DataType.Name(type) in _READABLE:
+        elif TensorProto.DataType.Name(type) in _READABLE_TYPES:
             graph.initializer.append(_as_numbers(tensor, name, type))
         else:
             graph.initializer.append(_as_numbers(tensor, f"{name}_wide", TensorProto.FLOAT))
@@ -87,7 +91,10 @@ def _as_numbers(tensor: TensorProto, name: str, type: int) -> TensorProto:
 
 
 def _without_output_ranks(model: onnx.ModelProto) -> onnx.ModelProto:
-    """An output must declare its rank, and an invented one is wrong: return its size instead."""
+    """Make the model return each output's size.
+
+    An output must declare its rank, and the checker rejects one that the importer invented.
+    """
     for output in model.graph.output:
         size = f"{output.name}_size"
         model.graph.node.append(helper.make_node("Size", [output.name], [size]))
@@ -102,7 +109,7 @@ def text_of_nodes(skeleton: onnx.ModelProto, kept: Collection[int], names: list[
     """
     whole = skeleton.graph
     nodes = [whole.node[at] for at in sorted(kept)]
-    read = dict.fromkeys(name for node in nodes for name in _reads(node))
+    read = dict.fromkeys(name for node in nodes for name in _names_read(node))
     made = [name for node in nodes for name in node.output if name]
     types = {value.name: value for value in (*whole.input, *whole.value_info, *whole.output)}
     constants = [t for t in whole.initializer if t.name in read and not _is_weight(t)]
@@ -129,23 +136,23 @@ def text_of_nodes(skeleton: onnx.ModelProto, kept: Collection[int], names: list[
 
 
 def positions_of(skeleton: onnx.ModelProto, number: int | None) -> frozenset[int]:
-    """Those of the outermost nodes which are, or hold, the node of that number."""
+    """The positions of the outermost nodes which are, or hold, the node of that number."""
     return frozenset(
         at
         for at, node in enumerate(skeleton.graph.node)
-        if any(each.name.endswith(f"-{number}") for each in _within(node))
+        if any(each.name.endswith(f"-{number}") for each in _nodes_within(node))
     )
 
 
-def _within(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
+def _nodes_within(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
     yield node
     for attribute in node.attribute:
         for graph in graphs(attribute.g):
             yield from graph.node
 
 
-def _reads(node: onnx.NodeProto) -> Iterator[str]:
-    return (name for each in _within(node) for name in each.input if name)
+def _names_read(node: onnx.NodeProto) -> Iterator[str]:
+    return (name for each in _nodes_within(node) for name in each.input if name)
 
 
 def _is_weight(tensor: TensorProto) -> bool:
@@ -153,7 +160,7 @@ def _is_weight(tensor: TensorProto) -> bool:
 
 
 def _spell_out(tensor: TensorProto) -> None:
-    """The printer leaves out most raw data. A weight that must stay a constant becomes zeros."""
+    """Give a constant its values as numbers. A weight that must stay a constant becomes zeros."""
     if _is_weight(tensor):
         zeros = np.zeros(tensor.dims, helper.tensor_dtype_to_np_dtype(tensor.data_type))
         tensor.CopyFrom(onnx.numpy_helper.from_array(zeros, tensor.name))

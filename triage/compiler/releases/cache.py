@@ -30,7 +30,7 @@ class WheelCache:
         self.folder = cache_dir().absolute() / _FOLDER
 
     def versions(self, package: str, nightlies: bool) -> list[Version]:
-        """What the index has and what is cached. The cache alone, if the index is out of reach."""
+        """List the releases on the index and in the cache, or offline those in the cache."""
         names = (Version.parse(path.name) for path in self.folder.glob("*"))
         here = {v for v in names if v and v.package == package and (nightlies or v.final)}
         try:
@@ -81,6 +81,7 @@ class WheelCache:
 
     @contextmanager
     def _unpacked(self, package: str, version: Version, needed: str) -> Iterator[Path]:
+        """Install a wheel into a temporary folder, which must then hold the path `needed`."""
         note(f"{package} {version} into {self.folder}", "installing")
         partial = self.folder / f".{version}.partial"
         shutil.rmtree(partial, ignore_errors=True)  # of a run that was killed

@@ -22,7 +22,14 @@ from triage.system.scratch import scratch_dir
 
 _LIST_LIMITS = Limits(seconds=300)
 _INSTALL_LIMITS = Limits(seconds=3600)
-_SETTINGS = ("INDEX", "INDEX_URL", "DEFAULT_INDEX", "EXTRA_INDEX_URL", "FIND_LINKS", "NO_INDEX")
+_INDEX_SETTINGS = (
+    "INDEX",
+    "INDEX_URL",
+    "DEFAULT_INDEX",
+    "EXTRA_INDEX_URL",
+    "FIND_LINKS",
+    "NO_INDEX",
+)
 _ONLY_THE_WHEEL = ("--no-deps", "--only-binary", ":all:")
 # Only the user's index settings apply. Those for their own dependencies could bring another
 # release, or write to their files. pip's variables outrank its files.
@@ -35,7 +42,7 @@ _UV_LEFT_OUT = (
     *("UV_OVERRIDE", "UV_CONSTRAINT", "UV_EXCLUDE", "UV_REQUIRE_HASHES", "UV_LINK_MODE"),
     *("UV_PROJECT", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY"),
 )
-_UNPIN = "remove that override from uv's own uv.toml, or set TRIAGE_INSTALLER=pip"
+_UNPIN_HINT = "remove that override from uv's own uv.toml, or set TRIAGE_INSTALLER=pip"
 
 
 class InstallError(TriageError):
@@ -47,7 +54,8 @@ class Pip:
     command: tuple[str, ...]
 
     def versions(self, package: str, nightlies: bool) -> list[Version]:
-        outcome = _run([*self.command, "index", "versions", package, *["--pre"] * nightlies])
+        options = ["--pre"] if nightlies else []
+        outcome = _run([*self.command, "index", "versions", package, *options])
         listed = re.search(r"^Available versions: (.*)", outcome.output, re.MULTILINE)
         if not listed:
             raise _error(f"pip cannot list the releases of {package}", outcome)
@@ -75,7 +83,7 @@ class Uv:
             if version and version not in found:
                 found.append(version)
             elif pinned and outcome.succeeded and version:
-                raise InstallError(f"uv's settings hold {package} at {version}", _UNPIN)
+                raise InstallError(f"uv's settings hold {package} at {version}", _UNPIN_HINT)
             elif found and (pinned or "No solution found" in outcome.output):
                 return found
             else:
@@ -94,7 +102,10 @@ class Uv:
 
 
 def find_installer() -> Pip | Uv:
-    """The one whose index the user has set, else pip. Neither reads the other's settings."""
+    """Choose pip or uv: the one whose index the user has set, or else pip.
+
+    Neither reads the other's settings.
+    """
     uv_program, pip_program = shutil.which("uv"), shutil.which("pip3") or shutil.which("pip")
     uv = Uv(uv_program) if uv_program else None
     pip = Pip((pip_program,)) if pip_program else None
@@ -115,7 +126,7 @@ def find_installer() -> Pip | Uv:
 
 
 def _has_settings(tool: str) -> bool:
-    return any(os.environ.get(f"{tool}_{name}") for name in (*_SETTINGS, "CONFIG_FILE"))
+    return any(os.environ.get(f"{tool}_{name}") for name in (*_INDEX_SETTINGS, "CONFIG_FILE"))
 
 
 def _has_uv_file() -> bool:
@@ -130,17 +141,19 @@ def holds_other_release(folder: Path, package: str, version: Version) -> bool:
 
 
 def _install(command: list[str], package: str, version: Version, folder: Path) -> None:
-    wanted = f"{package}=={version}"
+    requirement = f"{package}=={version}"
     # Only the native programs are run, which need none of the package's dependencies.
-    outcome = _run([*command, *_ONLY_THE_WHEEL, "--target", str(folder), wanted], _INSTALL_LIMITS)
+    outcome = _run(
+        [*command, *_ONLY_THE_WHEEL, "--target", str(folder), requirement], _INSTALL_LIMITS
+    )
     if not outcome.succeeded:
-        raise _error(f"cannot install {wanted}", outcome)
+        raise _error(f"cannot install {requirement}", outcome)
     if holds_other_release(folder, package, version):
-        raise InstallError(f"another release was installed in place of {wanted}", _UNPIN)
+        raise InstallError(f"another release was installed in place of {requirement}", _UNPIN_HINT)
 
 
 def _run(argv: list[str], limits: Limits = _LIST_LIMITS, stdin: str = "") -> Outcome:
-    """Runs in the user's folder, from which the paths in their variables start."""
+    """Run the installer in the user's folder, from which the paths in their variables start."""
     with scratch_dir() as folder:
         (folder / "stdin").write_text(stdin)
         env = {"TMPDIR": str(folder), "NO_COLOR": "1", "PYTHONSAFEPATH": "1", **_PIP_OVERRIDES}

@@ -57,7 +57,7 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _spelled(key: str, value: Any, folder: Path) -> str:
-    """As TOML, with paths made absolute."""
+    """Write a value as TOML, with its paths made absolute."""
     if isinstance(value, dict):
         entries = (f"{json.dumps(k)} = {_spelled(k, v, folder)}" for k, v in value.items())
         return f"{{{', '.join(entries)}}}"

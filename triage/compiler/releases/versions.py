@@ -1,4 +1,4 @@
-"""What `--versions` names: releases, ranges of them and local builds, oldest first."""
+"""Reads `--versions`: releases, ranges of them and local builds, oldest first."""
 
 import importlib.metadata
 import re
@@ -14,13 +14,16 @@ PACKAGE = "iree-base-compiler"
 OLD_PACKAGE = "iree-compiler"
 
 _VERSION = re.compile(r"v?(\d+)\.(\d+)(?:\.(\d+))?(?:rc(\d+))?")
-_FIRST_DATE = 20000000
+_FIRST_DATED_VERSION = 20000000
 _EXAMPLE = "give a range such as 3.1.0..3.14.0, or a list such as 3.10.0,3.12.0,path/to/build"
 
 
 @dataclass(frozen=True, order=True)
 class Version:
-    """Ordered by age. A nightly, `3.12.0rc20260601`, comes before its release."""
+    """A release of IREE, ordered by age. A nightly, `3.12.0rc20260601`, precedes its release.
+
+    A version is `numbered` unless it is one of the old ones that were dates.
+    """
 
     numbered: bool
     numbers: tuple[int, int, int]
@@ -32,7 +35,7 @@ class Version:
         if not (found := _VERSION.fullmatch(text)):
             return None
         major, minor, patch, nightly = (int(part or 0) for part in found.groups())
-        return cls(major < _FIRST_DATE, (major, minor, patch), found[4] is None, nightly)
+        return cls(major < _FIRST_DATED_VERSION, (major, minor, patch), found[4] is None, nightly)
 
     @property
     def package(self) -> str:
@@ -62,11 +65,14 @@ ListVersions = Callable[[str, bool], Sequence[Version]]
 
 
 def parse_builds(text: str, list_versions: ListVersions) -> list[Build]:
-    """Releases alone are sorted. With a local build among them, the given order stands."""
+    """Read the value of `--versions`.
+
+    Releases alone are sorted. With a local build among them, the given order stands.
+    """
     builds: list[Build] = []
     for item in filter(None, map(str.strip, text.split(","))):
         single = _build(item)
-        builds += [single] if single else _between(*_ends(item), list_versions)
+        builds += [single] if single else _between(*_range_ends(item), list_versions)
     builds = list(dict.fromkeys(builds))
     if len(builds) < 2:
         raise TriageError(f"--versions {text} names fewer than two builds", _EXAMPLE)
@@ -83,8 +89,8 @@ def _build(text: str) -> Build | None:
         return None
 
 
-def _ends(item: str) -> tuple[Build | None, Build | None]:
-    """A path can hold `..` too, so each place where the range could part is tried."""
+def _range_ends(item: str) -> tuple[Build | None, Build | None]:
+    """Split `low..high`. A path can hold `..` too, so each place where it could part is tried."""
     for dots in re.finditer(r"(?=\.\.)", item):
         sides = item[: dots.start()], item[dots.start() + 2 :]
         low, high = map(_build, sides)
@@ -96,6 +102,7 @@ def _ends(item: str) -> tuple[Build | None, Build | None]:
 
 
 def _between(low: Build | None, high: Build | None, list_versions: ListVersions) -> list[Build]:
+    """List the builds of a range, with both ends. A missing end leaves that side open."""
     if isinstance(low, LocalBuild) and isinstance(high, LocalBuild):
         return [low, high]
     oldest, newest = _version_of(low), _version_of(high)
@@ -120,7 +127,10 @@ def _between(low: Build | None, high: Build | None, list_versions: ListVersions)
 
 
 def release_of(toolchain: Toolchain) -> Version | None:
-    """The wheel is asked first: a release's compiler names the nightly that it was made from."""
+    """The release that a build belongs to, if any.
+
+    The wheel is asked first, because a release's compiler names the nightly that it was made from.
+    """
     sites = [str(site) for site in toolchain.compile.resolve().parents[3:4]]
     wheels = importlib.metadata.distributions(name=PACKAGE, path=sites)
     return Version.parse(next((w.version for w in wheels), toolchain.version.partition(" ")[0]))

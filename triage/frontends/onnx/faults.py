@@ -1,4 +1,8 @@
-"""Says when a failure comes from the import of a model, so that an issue would not help."""
+"""Recognises failures that come from the import of an ONNX model, and not from the compiler.
+
+There are two such faults. The model's opset may be older than a lowering asks for. Or ONNX cannot
+infer a result's rank or type, and the importer then writes rank 0 or `none` in its place.
+"""
 
 import re
 from collections.abc import Sequence
@@ -22,6 +26,7 @@ from triage.ir.types import shaped
 from triage.system.process import Limits
 from triage.system.scratch import new_scratch_dir
 
+# These ops never give a scalar, so a result of rank 0 shows that the rank was invented.
 _NEVER_SCALAR = re.compile(
     r"onnx\.(STFT|DFT|\w*Conv\w*|\w*Pool|Gemm|Concat|Flatten|Unsqueeze|Shape|Range|NonZero|TopK"
     r"|Split|OneHot|LSTM|GRU|RNN|GridSample|RoiAlign|DepthToSpace|SpaceToDepth|NonMaxSuppression)"
@@ -33,14 +38,14 @@ _KEEPS_AXES = re.compile(
 )
 # The operand whose length is the result's rank.
 _SHAPE_OPERAND = {"onnx.Reshape": 1, "onnx.Expand": 1, "onnx.ConstantOfShape": 0}
-# IREE's guide to ONNX asks for this one at least.
+# IREE's guide to ONNX asks for at least this opset.
 USUAL_OPSET = 17
-# No lowering asks for more.
+# No lowering asks for a newer opset.
 NEWEST_OPSET = 23
 
 
 def import_advice(source: SourceMap, blamed: Sequence[Op], limits: Limits) -> list[str]:
-    """What to try before filing a failure of the `blamed` ops. Nothing, unless they are ONNX."""
+    """Say what to try before filing a failure of the `blamed` ops, if they are ONNX nodes."""
     ops = [op for op in blamed if is_imported_node(op)]
     if not ops:
         return []
@@ -48,7 +53,11 @@ def import_advice(source: SourceMap, blamed: Sequence[Op], limits: Limits) -> li
 
 
 def invented_values(source: SourceMap) -> dict[Value, Op]:
-    """Those whose rank or type the importer made up, each with the op at which that began."""
+    """Map each value whose rank or type the importer made up to the op at which that began.
+
+    Where the model is at hand, it says which ranks are unknown. In IR that the user imported, a
+    scalar counts as invented if its op cannot give one, or takes an invented value.
+    """
     invented: dict[Value, Op] = {}
     for op in source.module.walk():
         if not is_imported_node(op):
@@ -115,7 +124,10 @@ def _opset_advice(source: SourceMap, ops: Sequence[Op], limits: Limits) -> str |
 
 
 def _converter_cures(source: SourceMap, op: Op, limits: Limits) -> bool:
-    """Some ops have another form in a newer opset, which only ONNX's converter can give them."""
+    """Whether the op is lowered once ONNX's converter has raised it to the usual opset.
+
+    Some ops have another form in a newer opset, so changing only the number is not enough.
+    """
     if (opset_of(source.module) or USUAL_OPSET) >= USUAL_OPSET or not has_onnx():
         return False
     from triage.compiler.onnx.export import to_onnx
@@ -130,9 +142,9 @@ def _converter_cures(source: SourceMap, op: Op, limits: Limits) -> bool:
 
 
 def curing_opset(case: Case, module: Module, failing: Sequence[Op], limits: Limits) -> int | None:
-    """The oldest usual opset in which as many of the `failing` ops as can be have a lowering.
+    """Find the oldest opset, from the usual one on, that lowers the most of the `failing` ops.
 
-    Only the number is changed, so this needs no model, and no converter.
+    Only the opset's number is changed, so this needs neither the model nor ONNX's converter.
     """
 
     def count_failing(opset: int) -> int:

@@ -25,13 +25,14 @@ from triage.system.events import Status, emit, note
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 
+# Fewer weights than this are always kept: loading them costs less than a compile without them.
 _FEW_WEIGHT_BYTES = 1 << 20
-# To load this much takes the compiler about as long as one node takes its front end.
-_WEIGHT_BYTES_OF_A_NODE = 1 << 16
+# The compiler takes about as long to load this much as its front end takes for one node.
+_WEIGHT_BYTES_PER_NODE = 1 << 16
 
 
 def load_model(case: Case, opset: int | None, limits: Limits) -> Case:
-    """`case` holds the model's file. With no `opset`, it is raised if that removes a failure.
+    """Import the model that `case` holds. With no `opset`, it is raised if that helps.
 
     The IR has the real weights unless it fails in the front end, which never reads them.
     """
@@ -48,21 +49,21 @@ def load_model(case: Case, opset: int | None, limits: Limits) -> Case:
         note(f"{case.name} stays at opset {model.opset}: --opset-version can only raise it")
     if model.importer != case.toolchain.version:
         note(f"the compiler has no Python bindings here, so the importer is {model.importer}")
-    return _lightest(imported, case, limits)
+    return _case_with_needed_weights(imported, case, limits)
 
 
 def reimported(case: Case, limits: Limits) -> Case:
-    """After a change of its toolchain, the case as that build's importer makes it."""
+    """Import the case's model again, with the importer of the case's present build."""
     model = case.model
     assert model is not None
     imported = import_model(model.path, model.name, case, model.raised_to)
-    return _lightest(imported, case, limits)
+    return _case_with_needed_weights(imported, case, limits)
 
 
-def _lightest(imported: Import, like: Case, limits: Limits) -> Case:
-    """Without its weights if it fails in the front end, where those are worth finding that out."""
+def _case_with_needed_weights(imported: Import, like: Case, limits: Limits) -> Case:
+    """Make the case, with splats for large weights if the failure comes in the front end."""
     nodes = len(imported.model.nodes)
-    if imported.weight_bytes > max(_FEW_WEIGHT_BYTES, nodes * _WEIGHT_BYTES_OF_A_NODE):
+    if imported.weight_bytes > max(_FEW_WEIGHT_BYTES, nodes * _WEIGHT_BYTES_PER_NODE):
         light = imported.case(like, weights=False)
         if front_end_failure(light, limits):
             return light
@@ -70,10 +71,17 @@ def _lightest(imported: Import, like: Case, limits: Limits) -> Case:
 
 
 def _best_import(own: Import, like: Case, limits: Limits) -> Import:
-    """The ops are first tried alone, which costs far less than a large model's front end."""
+    """Choose between the model in its own opset and the model raised to a newer one.
+
+    The model is raised only if that removes a failure. Its ops are first lowered one by one, which
+    costs far less than a large model's front end, and shows which opset to try. The raised model
+    then wins if it imports where the other does not, if fewer kinds of op fail in its front end, or
+    if it lowers to other IR which compiles where the other does not.
+    """
     emit(Status("try the model's opset"))
     module, failing = _failing_ops(own, like, limits)
-    opset = (module and curing_opset(like, module, failing, limits)) or USUAL_OPSET
+    curing = curing_opset(like, module, failing, limits) if module else None
+    opset = curing or USUAL_OPSET
     if opset <= own.model.opset:
         return own
     try:
@@ -84,18 +92,22 @@ def _best_import(own: Import, like: Case, limits: Limits) -> Import:
         return own
     if raised.ir is None or own.ir is None:
         return raised if raised.ir else own
-    lowered = _lowered(own, like, limits)
+    lowered = _lowered_digest(own, like, limits)
     if lowered is None:
-        still = _failing_ops(raised, like, limits)[1]
-        is_better = Counter(map(label, failing)) - Counter(map(label, still))
-        return raised if is_better or _lowered(raised, like, limits) else own
-    if _lowered(raised, like, limits) in (None, lowered):
+        _, still_failing = _failing_ops(raised, like, limits)
+        cured = Counter(map(label, failing)) - Counter(map(label, still_failing))
+        return raised if cured or _lowered_digest(raised, like, limits) else own
+    if _lowered_digest(raised, like, limits) in (None, lowered):
         return own
-    fails = (run_trial(each.case(like, weights=True), limits).failure for each in (own, raised))
-    return raised if next(fails) and not next(fails) else own
+
+    def fails(imported: Import) -> bool:
+        return run_trial(imported.case(like, weights=True), limits).failure is not None
+
+    return raised if fails(own) and not fails(raised) else own
 
 
 def _failing_ops(imported: Import, like: Case, limits: Limits) -> tuple[Module | None, list[Op]]:
+    """Load the imported IR, and find the nodes that cannot be lowered even alone."""
     case = imported.case(like, weights=False)
     module = load(case) if imported.ir else None
     if module is None:
@@ -106,8 +118,8 @@ def _failing_ops(imported: Import, like: Case, limits: Limits) -> tuple[Module |
     return module, failing_alone(onnx_lowering(like), module, ops, limits)
 
 
-def _lowered(imported: Import, like: Case, limits: Limits) -> str | None:
-    """The digest of what the front end makes of it, or `None` if that fails."""
+def _lowered_digest(imported: Import, like: Case, limits: Limits) -> str | None:
+    """The digest of what the front end makes of the model, or `None` if that fails."""
     case = imported.case(like, weights=False).adding(FRONT_END)
     with scratch_dir() as folder:
         is_done = run_case(case, limits, folder).succeeded

@@ -79,7 +79,7 @@ def _applies(start: Start) -> bool:
 def _find_blockers(survey: Survey, start: Start) -> dict[Blocker, tuple[Case, ...]]:
     """Fill in the survey, and return the dispatches of each blocker in code generation."""
     initial = start.initial
-    folder = initial.dumped or _clear_up_to_codegen(survey, start)
+    folder = initial.dumped or _cut_up_to_codegen(survey, start)
     rest = survey.rest
     if folder is None or rest is None:
         return {}
@@ -103,20 +103,20 @@ def _find_blockers(survey: Survey, start: Start) -> dict[Blocker, tuple[Case, ..
         for dumped in group.dispatches:
             survey.unjudged.update(traced_ids(dumped.ir.text()))
     if not found:
-        survey.clear()
+        survey.cut_blockers()
     return found
 
 
-def _clear_up_to_codegen(survey: Survey, start: Start) -> Path | None:
+def _cut_up_to_codegen(survey: Survey, start: Start) -> Path | None:
     """Cut out the blockers before code generation, and dump the dispatches of what is left.
 
     Returns the folder of the dump, or `None` if nothing is left to look for.
     """
     initial = start.initial
-    survey.clear(FRONT_END)
+    survey.cut_blockers(FRONT_END)
     if survey.rest and survey.blockers and not survey.failure_of(initial.case, survey.rest):
         return None
-    survey.clear(DUMP_SOURCES[0])
+    survey.cut_blockers(DUMP_SOURCES[0])
     if survey.rest is None:
         return None
     folder = new_scratch_dir()
@@ -126,7 +126,7 @@ def _clear_up_to_codegen(survey: Survey, start: Start) -> Path | None:
 
 
 def _nodes_of(dumped: Case, failure: Failure | None, survey: Survey) -> list[Op]:
-    """The op that the error names, or else all that went into the dispatch."""
+    """The nodes that the error names, or else all that went into the dispatch."""
     for text in (str(failure and failure.location), dumped.ir.text()):
         ops = [survey.ops[id] for id in traced_ids(text) if id in survey.ops]
         if nodes := list(filter(is_node, ops)):
@@ -135,6 +135,7 @@ def _nodes_of(dumped: Case, failure: Failure | None, survey: Survey) -> list[Op]
 
 
 def _fields(blocker: Blocker, survey: Survey) -> dict[str, object]:
+    """The blocker's own fields in `report.json`."""
     cures = {name: blocker.ops[0].attributes[name] for name in sorted(blocker.cures)}
     nodes = [survey.source.describe(op).to_json() for op in blocker.ops]
     return {"source": nodes, "compiles_without": cures}
