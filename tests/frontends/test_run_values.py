@@ -51,3 +51,11 @@ def test_a_value_that_goes_on_in_the_next_line_is_refused(tmp_path):
 def test_every_device_is_kept():
     command = read_run_command("iree-run-module --device=local-sync --device=local-task")
     assert command.runtime_flags() == ("--device=local-task",)
+
+
+def test_the_parameters_of_a_pasted_command_are_data_and_no_other_flag(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "w.irpa").touch()
+    command = read_run_command("iree-run-module --module=m.vmfb --parameters=model=w.irpa")
+    assert command.parameters() == [f"model={tmp_path / 'w.irpa'}"]
+    assert command.runtime_flags() == ()
