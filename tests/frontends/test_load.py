@@ -10,7 +10,8 @@ from support import CPU, HIP, write_script
 from triage.compiler.case import run_case
 from triage.compiler.printing import reprint
 from triage.errors import TriageError
-from triage.frontends import load_case
+from triage.frontends import load, load_case, mlir
+from triage.frontends.request import Request
 from triage.system import size_limits as limits
 from triage.system.process import Limits
 
@@ -390,3 +391,23 @@ def test_zips_that_reach_outside(here, member, cause):
 def test_zips_that_expand_too_far(here, monkeypatch, limit, cause):
     monkeypatch.setattr(limits, limit, 1)
     assert cause in refusal(zipped(here / "a.zip", {"m.mlir": IR + " " * 10**6, "b": ""}))
+
+
+def test_a_front_end_is_one_function_in_the_list(here, monkeypatch):
+    def each_chip(request):
+        if not request.input.file.name.endswith(".chips"):
+            return []
+        (case,) = mlir.cases(request)
+        return [case.adding(f"--iree-rocm-target={chip}") for chip in ("gfx90a", "gfx1100")]
+
+    monkeypatch.setattr(load, "FRONT_ENDS", [*load.FRONT_ENDS[:-1], each_chip, mlir.cases])
+    write(here / "m.chips", IR)
+    for request in (
+        Request("m.chips", HIP),
+        Request(None, command=f"iree-compile m.chips {FLAGS}"),
+    ):
+        chips = [case.flags.value("iree-rocm-target") for case in load.load_cases(request)]
+        assert chips == ["gfx90a", "gfx1100"]
+    assert load_case("m.mlir", HIP).flags == HIP
+    with pytest.raises(TriageError, match="holds 2 cases"):
+        load_case("m.chips", HIP)
