@@ -17,6 +17,7 @@ from triage.compiler.control import Control, GoodSide
 from triage.compiler.flags import Flags
 from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_program
 from triage.compiler.targets import other_targets
+from triage.compiler.trial import run_trial
 from triage.errors import TriageError
 from triage.system.process import Limits
 
@@ -35,8 +36,11 @@ def given_control(case: Case, good: GoodSide, limits: Limits) -> Control:
     control = good.control_for(case.flags, case.toolchain)
     if control.passes(case, limits):
         return control
+    trial = run_trial(control.applied_to(case), limits)
+    cause = trial.failure.message if trial.failure else trial.printed_error
     raise TriageError(
-        f"{case.name} does not compile with the good flags or the good compiler either",
+        f"{case.name} does not compile with the good flags or the good compiler either"
+        + (f": {cause}" if cause else ""),
         "use `triage check` to find flags or a compiler with which it compiles",
     )
 
