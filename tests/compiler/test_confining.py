@@ -8,7 +8,7 @@ import pytest
 from support import CPU, needs_confinement, triage, write_script
 
 from triage.bundle import reading
-from triage.commands import replay
+from triage.commands.replay import staging
 from triage.compiler.case import run_case
 from triage.compiler.launch import Trust
 from triage.errors import TriageError
@@ -33,7 +33,7 @@ def no_screen(monkeypatch):
     monkeypatch.setattr(safety, "hazard", lambda flag: None)
     monkeypatch.setattr(reading, "is_plain", lambda name: True)
     for screen in ("screen_flags", "screen_files", "screen_env"):
-        monkeypatch.setattr(replay, screen, lambda *args: None)
+        monkeypatch.setattr(staging, screen, lambda *args: None)
 
 
 def writing(marker):
@@ -57,7 +57,7 @@ def bundle(folder, flags, text=ADD):
 
 
 def staged(folder, toolchain, *flags):
-    return replay.stage(reading.read_bundle(folder), replay.Choices(toolchain, flags)).case
+    return staging.stage(reading.read_bundle(folder), staging.Choices(toolchain, flags)).case
 
 
 def output_of(case):
