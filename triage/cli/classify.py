@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from triage.cli import options
+from triage.system.plurals import counted
 
 if TYPE_CHECKING:
     from triage.commands.classify.advice import KnownBugs
@@ -137,9 +138,5 @@ def _show(logs: dict[str, list["Finding"]], known: "KnownBugs") -> None:
         terminal.out.print(f"no failure found in {one_line(path, 1000)}")
     if several and groups:
         terminal.out.print(
-            f"{_count(len(groups), 'bug')} in {_count(len(_paths(findings)), 'log')}"
+            f"{counted(len(groups), 'bug')} in {counted(len(_paths(findings)), 'log')}"
         )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

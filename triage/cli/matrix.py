@@ -177,8 +177,9 @@ def _sweep(
     from triage.cli import terminal
     from triage.cli.display import showing_progress
     from triage.commands.matrix.cluster import cluster_runner
-    from triage.commands.matrix.reports.report import counted, duration
+    from triage.commands.matrix.reports.report import duration
     from triage.commands.matrix.sweep import Sweep, local_runner
+    from triage.system.plurals import counted
     from triage.system.pool import default_jobs
 
     for unused in plan.unused_expectations:

@@ -8,10 +8,11 @@ from rich.text import Text
 from triage.classifiers import Kind
 from triage.cli import terminal
 from triage.commands.matrix.baseline import below_common_folder
-from triage.commands.matrix.reports.report import DIRECTIONS, Report, counted, duration, tally
+from triage.commands.matrix.reports.report import DIRECTIONS, Report, duration, tally
 from triage.commands.matrix.results import CellResult, Group
 from triage.frontends.models import is_model_name
 from triage.system.escaping import one_line
+from triage.system.plurals import counted
 
 # A longer table would not fit a screen, so it shows only the rows with something to report.
 _MAX_FULL_TABLE_ROWS = 50

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from triage.system.cancellation import Cancellation, OutOfTime
 from triage.system.events import Status, emit, note
+from triage.system.plurals import counted
 
 
 @dataclass
@@ -61,7 +62,11 @@ class Progress:
             self._emit_status()
 
     def _emit_status(self) -> None:
-        details = (self.reducer, f"{self.ops} ops" if self.ops else "", f"{self.compiles} compiles")
+        details = (
+            self.reducer,
+            counted(self.ops, "op") if self.ops else "",
+            counted(self.compiles, "compile"),
+        )
         emit(Status(self.stage, details))
 
     def scope_with_deadline(self) -> Cancellation:

@@ -9,6 +9,7 @@ from triage.classifiers.failure import BugId
 from triage.commands.matrix.baseline import CellChange, Comparison, Direction
 from triage.commands.matrix.results import INCONCLUSIVE, BundleResult, CellResult, Group, Matrix
 from triage.errors import Inconclusive
+from triage.system.plurals import counted
 
 DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "different": "Different"}
 
@@ -99,13 +100,6 @@ class Report:
             "passes": list(filter(None, passes)),
             **(bundled.to_json() if bundled else {}),
         }
-
-
-def counted(number: int, noun: str) -> str:
-    """Write a number with its noun, such as `1 cell` or `2 dispatches`."""
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number} {noun}es" if noun.endswith("ch") else f"{number} {noun}s"
 
 
 def duration(seconds: float) -> str:
