@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element
 
 from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import (
+from triage.system.plurals import counted
     DIRECTIONS,
     Report,
     counted,

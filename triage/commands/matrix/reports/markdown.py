@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import (
+from triage.system.plurals import counted
     DIRECTIONS,
     Report,
     counted,
