@@ -12,16 +12,15 @@ from xml.etree.ElementTree import Element
 
 from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import (
-from triage.system.plurals import counted
     DIRECTIONS,
     Report,
-    counted,
     describe_impact,
     figures,
     tally,
 )
 from triage.commands.matrix.results import CellResult, Group
 from triage.system.escaping import printable
+from triage.system.plurals import counted
 
 _CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import (
-from triage.system.plurals import counted
     DIRECTIONS,
     Report,
-    counted,
     describe_impact,
     figures,
     tally,
 )
 from triage.commands.matrix.results import CellResult, Group
 from triage.system.escaping import code_block, code_span
+from triage.system.plurals import counted
 
 GITHUB_COMMENT_CHARACTERS = 65_536
 
