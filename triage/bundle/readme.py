@@ -45,7 +45,11 @@ def title(result: ReductionResult) -> str:
     names_onnx_op = failure.kind is Kind.LEGALIZATION and "(onnx." in cause
     adds_op = result.op and result.op not in cause[:80] and not names_onnx_op
     op = f" on {result.op}" if adds_op else ""
-    return one_line(f"{where}{failure.kind.value}{op}: {cause}", 200)
+    # Two bugs of one op differ in the attributes that they need.
+    needed = result.fields.get("compiles_without") or {}
+    settings = ", ".join(f"{name.rpartition('.')[2]} = {value}" for name, value in needed.items())
+    with_settings = f", with {settings}" if settings else ""
+    return one_line(f"{where}{failure.kind.value}{op}: {cause}{with_settings}", 200)
 
 
 def sizes(result: ReductionResult) -> str:
@@ -170,7 +174,8 @@ def _component(result: ReductionResult) -> Iterator[str]:
         yield "Runtime"
         return
     yield "Compiler"
-    if result.failure is None or result.fields.get("advice"):
+    may_be_no_bug = result.fields.get("advice") or (result.fields.get("run") or {}).get("caution")
+    if result.failure is None or may_be_no_bug:
         return
     project, part = component(result.failure)
     llc_fails = (result.fields.get("llvm") or {}).get("reproduces")

@@ -1,6 +1,7 @@
 """Shows the event stream on standard error: live on a terminal, plain lines elsewhere."""
 
 import contextlib
+import threading
 import time
 from collections.abc import Iterator
 
@@ -16,14 +17,19 @@ from triage.system.events import Note, Status, listening
 _SECONDS_BETWEEN_LINES = 5.0
 # Sooner than this, the pace so far says little about the rest.
 _SECONDS_TO_ESTIMATE = 3.0
+# Few compiles take longer than this, and the default time limit is ten times as long.
+_STALLED_SECONDS = 60.0
+_STALLED = "this step is slow or hangs; if it hangs, a lower --timeout gets the answer sooner"
 
 
 class _Display:
     def __init__(self) -> None:
         self._status = Status("")
         self._started = self._stage_began = self._last_line = time.monotonic()
+        self._last_event = self._started
 
     def on_event(self, event: Note | Status) -> None:
+        self._last_event = time.monotonic()
         if isinstance(event, Note):
             terminal.progress(event.label, one_line(event.text, 1000))
             return
@@ -35,6 +41,13 @@ class _Display:
         if is_due and not terminal.err.is_terminal:
             self._last_line = now
             terminal.progress(self._elapsed(), self._summary())
+
+    def warn_of_stalls(self, done: threading.Event) -> None:
+        """Say once what to do if nothing moves, since a hang takes a whole time limit to show."""
+        while not done.wait(1):
+            if self._status.stage and time.monotonic() - self._last_event > _STALLED_SECONDS:
+                terminal.progress("waiting", _STALLED)
+                return
 
     def __rich__(self) -> Group:
         lines = [Text()]
@@ -63,8 +76,11 @@ def showing_progress() -> Iterator[None]:
     """Show progress during the block. Print the answer after it, when the live lines are gone."""
     display = _Display()
     live = Live(display, console=terminal.err, transient=True, redirect_stdout=False)
-    with (
-        listening(display.on_event),
-        live if terminal.err.is_terminal else contextlib.nullcontext(),
-    ):
+    done = threading.Event()
+    threading.Thread(target=display.warn_of_stalls, args=(done,), daemon=True).start()
+    with contextlib.ExitStack() as stack:
+        stack.callback(done.set)
+        stack.enter_context(listening(display.on_event))
+        if terminal.err.is_terminal:
+            stack.enter_context(live)
         yield

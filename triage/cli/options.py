@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from triage.errors import TriageError
 from triage.system.escaping import one_line
 
 if TYPE_CHECKING:
@@ -35,6 +36,18 @@ class CompilerCommand(click.Command):
             raise
         ctx.params["flags"] = tuple(args[cut + 1 :])
         return rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Say so if the compiler rejected a flag that is one of this command's own options."""
+        try:
+            return super().invoke(ctx)
+        except TriageError as error:
+            own = {name for option in self.params for name in option.opts if name[:2] == "--"}
+            for flag in ctx.params["flags"]:
+                name = flag.partition("=")[0]
+                if name in own and f"Unknown command line argument '{flag}'" in str(error):
+                    error.hint = f"{name} is an option of triage, so put it before `--`"
+            raise
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- COMPILER FLAGS]"]

@@ -123,6 +123,7 @@ def _only_command(commands: list[Command], name: str) -> Command:
         shown = "".join(f"\n  {' '.join(command.argv)[:150]}" for command in commands[:3])
         raise TriageError(
             f"{name} holds {len(commands)} different commands",
-            f"pass only the one that fails to --command. They begin:{shown}",
+            "pass only the one that fails to --command; `triage classify` finds it in a log. "
+            f"They begin:{shown}",
         )
     return commands[0]

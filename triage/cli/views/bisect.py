@@ -16,6 +16,7 @@ from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.compiler.trial import Trial
 from triage.symptoms.symptom import Verdict
+from triage.system.plurals import counted
 from triage.system.escaping import one_line
 
 _STYLES = {Verdict.SAME: "bold red", Verdict.PASSES: "bold green", Verdict.OTHER: "bold yellow"}
@@ -36,7 +37,7 @@ def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
         _show_culprits(report)
         _show_workarounds(report)
     _show_others(report)
-    line("compiles", str(report.trials.compiles))
+    line("cost", counted(report.trials.compiles, "compile"))
     if report.failing and not report.interrupted and Path(report.failing.name).is_file():
         terminal.show_next(_reduce_command(report, report.failing, options))
 
@@ -63,7 +64,7 @@ def show_version_report(report: VersionReport, case: Case) -> None:
             "no change",
             f"none of these versions passes; the failure is already there in {failing[0]}",
         )
-    line("compiles", str(report.trials.compiles))
+    line("cost", counted(report.trials.compiles, "compile"))
     if broke and broke.commits and not fixed:
         terminal.show_next(f"git bisect start {broke.newer.commit} {broke.older.commit}")
 

@@ -106,6 +106,8 @@ def show_blockers(documents: Sequence[dict[str, Any]]) -> None:
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))
         terminal.out.print(line.rstrip(), style="bold" if row is rows[0] else None)
     terminal.line("coverage", _coverage(**coverage))
+    if sum(len(document["source"]) for document in documents) < coverage["blocked"]:
+        terminal.line("stopped", "the other failing nodes have no row yet; the same command resumes")
 
 
 def _place(node: dict[str, Any]) -> str:
@@ -118,7 +120,7 @@ def _cause(document: dict[str, Any]) -> str:
         return "caused by the import: see the advice above"
     names = [name.rpartition(".")[2] for name in document["compiles_without"]]
     kind = document["failure"]["kind"]
-    return f"{kind}, through {' or '.join(names)}" if names else str(kind)
+    return f"{kind}; compiles without {' or '.join(names)}" if names else str(kind)
 
 
 def _coverage(nodes: int, compile: int, blocked: int) -> str:

@@ -38,6 +38,8 @@ def _lines(report: RunReport, has_failed: bool) -> Iterator[tuple[str, str]]:
         yield "flaky", "its results change from run to run"
     for at, result in enumerate(report.reference_results):
         yield "" if at else "compared", result.describe()
+    if report.caution:
+        yield "caution", report.caution
     if report.total and not has_failed:
         yield "elements", _coverage(report)
     for difference in report.differences[1:_MOST_LISTED]:

@@ -105,6 +105,19 @@ class RunReport:
     remedy: str = ""
     calls: int = 1
 
+    @property
+    def caution(self) -> str | None:
+        """A warning for a wrong result that only the user's expected values speak for."""
+        if self.verdict is not RunVerdict.DIFFERS or self.reference is not None:
+            return None
+        agreeing = [each.label for each in self.reference_results if each.verdict.is_sound]
+        if not agreeing:
+            return None
+        return (
+            f"The expected values may be what is wrong, since the build agrees with "
+            f"{' and '.join(agreeing)}. Check them, and the inputs, before you report a bug."
+        )
+
     def adding(self, *results: ReferenceResult) -> "RunReport":
         """Return a copy that lists these too among the references that were tried."""
         return replace(self, reference_results=(*self.reference_results, *results))
@@ -124,6 +137,7 @@ class RunReport:
         return {
             "verdict": self.verdict.value,
             "reason": self.reason,
+            "caution": self.caution,
             "next": self.remedy or None,
             "function": self.program.name,
             "calls": self.calls,

@@ -26,7 +26,9 @@ def report_part(
     that runs the repro rightly. `rate` is the share of the runs in which a flaky fault showed.
     """
     lines = list(value_lines(last))
-    happened = [code_block("\n".join(f"{label:9}{text}" for label, text in lines), "text")]
+    happened = []
+    if lines:
+        happened.append(code_block("\n".join(f"{label:9}{text}" for label, text in lines), "text"))
     run = {**first.to_json(), "repro": last.to_json()}
     fields: dict[str, Any] = {"run": run, "failure_rate": rate}
     context, steps = [], []
@@ -52,9 +54,12 @@ def report_part(
     if rate is not None:
         happened.append(f"The fault is flaky: it showed in {rate:.0%} of the runs.")
         lines.append(("flaky", f"it shows in {rate:.0%} of the runs"))
+    if first.caution:
+        happened.insert(0, f"**Caution:** {first.caution}")
+        lines.append(("caution", first.caution))
     return Part(
         fields=fields,
-        happened=tuple(happened if last.inputs or last.differences else happened[1:]),
+        happened=tuple(happened),
         steps=tuple(steps),
         context=tuple(context),
         summary=tuple(lines),
