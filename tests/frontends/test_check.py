@@ -76,3 +76,8 @@ def test_plain_mistakes_are_not_blamed_on_the_version(tmp_path):
     assert explanation(tmp_path, source[: source.index(b"#hal.pipeline.binding")]) is None
     assert explanation(tmp_path, IR.replace("return %a", "return %b").encode()) is None
     assert explanation(tmp_path, IR.replace("->", "=>").encode()) is None
+
+
+def test_an_option_of_ours_among_the_compilers_flags_is_named():
+    result = triage("check", DOMINANCE, "--", *HIP, "--timeout=5")
+    assert result.returncode == 2 and "--timeout is an option of triage" in result.stderr

@@ -173,6 +173,17 @@ def test_only_a_reference_that_gives_the_expected_outputs_guides_a_reduction(
     assert report.verdict == "differs" and (report.reference and report.reference.label) == guide
 
 
+@pytest.mark.parametrize(
+    ("tested", "expected", "is_cautioned"),
+    [(build, OTHERS, True), (adding_build, OTHERS, False), (adding_build, SQUARES, False)],
+)
+def test_expected_outputs_that_no_reference_backs_are_doubted(
+    judge, tested, expected, is_cautioned
+):
+    report = judge(call_of(square(), tested()), expected)
+    assert report.verdict == "differs" and bool(report.caution) == is_cautioned
+
+
 def test_met_expectations_do_not_hide_that_the_good_build_was_unusable(judge):
     report = judge(call_of(square()), SQUARES, good=build("good", compiles=False))
     assert report.verdict == "inconclusive"

@@ -107,7 +107,9 @@ def show_blockers(documents: Sequence[dict[str, Any]]) -> None:
         terminal.out.print(line.rstrip(), style="bold" if row is rows[0] else None)
     terminal.line("coverage", _coverage(**coverage))
     if sum(len(document["source"]) for document in documents) < coverage["blocked"]:
-        terminal.line("stopped", "the other failing nodes have no row yet; the same command resumes")
+        terminal.line(
+            "stopped", "the other failing nodes have no row yet; the same command resumes"
+        )
 
 
 def _place(node: dict[str, Any]) -> str:
