@@ -11,7 +11,7 @@ import time
 
 from classifiers import examples
 
-from triage.classifiers import Failure, classify, component, meaning
+from triage.classifiers import Failure, Owner, classify, component, meaning, owner_of
 
 FAILING = [
     *(output for output, _ in examples.KINDS),
@@ -40,7 +40,7 @@ def check(text, status):
     assert failure.signature.startswith(f"{failure.kind.value}: ")
     assert 0 < len(failure.message) <= 4000
     assert "\n" not in failure.message + failure.signature
-    assert meaning(failure) and component(failure)
+    assert meaning(failure) and component(failure, owner_of(failure) or Owner.IREE)
     assert Failure.from_json(json.loads(json.dumps(failure.to_json()))) == failure
 
 

@@ -15,7 +15,16 @@ from classifiers.examples import (
     stack,
 )
 
-from triage.classifiers import TRACKERS, Failure, Kind, Location, classify, component, meaning
+from triage.classifiers import (
+    Failure,
+    Kind,
+    Location,
+    Owner,
+    classify,
+    component,
+    meaning,
+    owner_of,
+)
 from triage.classifiers.kinds import CLASSIFIERS
 
 
@@ -61,31 +70,14 @@ def test_one_assert_on_every_platform(form):
     failure = classify(examples.ASSERTS[form])
     assert failure.signature == 'llvm-backend: SIFoldOperands.cpp: Reg.isVirtual() && "not virtual"'
     assert failure.message == examples.ASSERTS[form].splitlines()[0]
-    assert component(failure) == ("LLVM", "AMDGPU back end")
-
-
-@pytest.mark.parametrize(
-    ("op", "failed", "project"),
-    [
-        ("torch.operator", "convert-torch-onnx-to-torch", "torch-mlir"),
-        ("torch.aten.x", "torch-iree-func-conversion", "IREE"),
-        ("torch.aten.x", "canonicalize", "torch-mlir"),
-        ("torch.aten.x", None, "torch-mlir"),
-        ("stablehlo.x", "iree-stablehlo-to-iree-input", "IREE"),
-        ("chlo.x", "chlo-legalize-to-stablehlo", "StableHLO"),
-        ("tosa.x", "tosa-to-linalg", "MLIR"),
-        ("flow.x", "canonicalize", "IREE"),
-    ],
-)
-def test_the_project_that_owns_the_pass(op, failed, project):
-    header = dump_header("APass", failed) if failed else ""
-    failure = classify(error(f"failed to legalize operation '{op}'") + header)
-    assert component(failure)[0] == project in TRACKERS
+    assert owner_of(failure) is Owner.LLVM and component(failure, Owner.LLVM) == "AMDGPU back end"
 
 
 def test_the_importer_is_torch_mlir_s():
     traceback = 'File "/a/onnx_importer.py", line 1, in import_all\n  go()\nKeyError: 7'
-    assert component(classify(traceback, 1)) == ("torch-mlir", "ONNX importer")
+    failure = classify(traceback, 1)
+    assert owner_of(failure) is Owner.TORCH_MLIR
+    assert component(failure, Owner.TORCH_MLIR) == "ONNX importer"
 
 
 def test_an_assert_in_a_generic_header_is_told_apart_by_types_and_caller():

@@ -12,7 +12,7 @@ import msgspec
 from triage.bundle import privacy
 from triage.bundle.report import Report
 from triage.bundle.side_files import Packed, SideFiles
-from triage.classifiers import Failure, Kind
+from triage.classifiers import Failure, Kind, Owner, owner_of
 from triage.compiler.case import Case
 from triage.symptoms.symptom import Symptom
 from triage.system.process import Limits
@@ -158,6 +158,25 @@ class ReductionResult:
     def runtime(self) -> Path | None:
         return next((part.runtime for part in self.parts if part.runtime), None)
 
+    @property
+    def made_by(self) -> str | None:
+        """The pass that made the IR wrong, if the cause was looked for and found."""
+        return (self.fields.get("cause") or {}).get("made_by")
+
+    @property
+    def owner(self) -> Owner:
+        """The project to report to. That is IREE, unless something points to another."""
+        fields, failure = self.fields, self.failure
+        if failure is None or fields.get("advice"):  # advice blames the way of importing
+            return Owner.IREE
+        if established := (fields.get("cause") or {}).get("owner"):
+            return Owner(established)
+        llvm = fields.get("llvm")
+        # A hang has this field only if the compiler was seen to be stuck inside LLVM.
+        if llvm and not self.made_by and (llvm["reproduces"] or failure.kind is Kind.HANG):
+            return Owner.LLVM
+        return owner_of(failure, self.made_by) or Owner.IREE
+
     def pack(self, case: Case) -> Packed:
         """The case's command as this bundle has it. The files that it reads join the bundle."""
         return self.side_files.pack(case)
@@ -186,6 +205,7 @@ class ReductionResult:
             "confirmed": self.confirmed,
             "stopped": self.stopped,
             "origin": self.origin,
+            "owner": self.owner.value,
             **self.symptom.spec(),
             **self.fields,
         }

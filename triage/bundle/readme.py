@@ -1,10 +1,9 @@
-"""The issue text, under the headings of IREE's bug template, and the ways to post it."""
+"""The issue text, under the headings of IREE's bug template, and the command that posts it."""
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from urllib.parse import urlencode
 
 from triage import __version__
 from triage.bundle.contents import ReductionResult
@@ -15,12 +14,11 @@ from triage.bundle.files import (
     OUTPUT,
     README,
     RUN_FLAGS,
-    URL_CHARACTERS,
     repro_name,
 )
 from triage.bundle.privacy import private_name
 from triage.bundle.scripts import MODULE, RUNTIME, command_line
-from triage.classifiers import TRACKERS, Failure, Kind, component, meaning
+from triage.classifiers import Failure, Kind, Owner, component, meaning
 from triage.system.escaping import code_block, code_span, one_line
 
 # The parts that can be long are cut so that the whole stays within an issue's limit.
@@ -177,18 +175,14 @@ def _component(result: ReductionResult) -> Iterator[str]:
     may_be_no_bug = result.fields.get("advice") or (result.fields.get("run") or {}).get("caution")
     if result.failure is None or may_be_no_bug:
         return
-    project, part = component(result.failure)
-    llc_fails = (result.fields.get("llvm") or {}).get("reproduces")
-    if llc_fails and project != "LLVM":
-        project, part = "LLVM", "Code generation"
-    tracker = f"[{project}]({TRACKERS[project]})"
-    if project == "LLVM" and not llc_fails:
+    owner = result.owner
+    part = code_span(component(result.failure, owner, result.made_by))
+    yield f"The bug probably belongs to [{owner.project}]({owner.tracker}) (component: {part})."
+    if owner is Owner.LLVM and not (result.fields.get("llvm") or {}).get("reproduces"):
         yield (
-            f"The failure is inside {tracker} ({code_span(part)}), but `llc` has not been seen to "
-            "reproduce it, so the report goes to IREE first."
+            "The failure is inside LLVM, but LLVM's own tools have not been seen to reproduce it. "
+            f"If they do not, report it to [IREE]({Owner.IREE.tracker}) first."
         )
-    else:
-        yield f"The bug probably belongs to {tracker} (component: {code_span(part)})."
 
 
 def _context(result: ReductionResult) -> Iterator[str]:
@@ -230,21 +224,3 @@ def gist_command(bundle: Path, names: Collection[str]) -> str:
     """The command that posts these files. It names each, as the folder may hold others too."""
     folder = f"./{bundle}" if str(bundle).startswith("-") else str(bundle)
     return shlex.join(["gh", "gist", "create", *(f"{folder}/{name}" for name in names)])
-
-
-def issue_link(result: ReductionResult, redact: Callable[[str], str]) -> str:
-    """A link that opens IREE's bug report form, with as many fields filled in as fit."""
-    failure = result.failure
-    fields = {
-        "template": "bug_report.yml",
-        "title": title(result),
-        "version": result.repro.toolchain.version,
-        "what-happened": code_block(one_line(failure.message)) if failure else "",
-        "reproducing": code_block(commands(result)),
-    }
-    while True:
-        query = urlencode({key: redact(text) for key, text in fields.items()})
-        link = f"{TRACKERS['IREE']}/new?{query}"
-        if len(link) <= URL_CHARACTERS:
-            return link
-        fields.popitem()  # the last field is the least important

@@ -124,6 +124,7 @@ class Report(_Versions, frozen=True):
     reducer_errors: dict[str, int] = msgspec.field(default_factory=dict)
     # What else it found
     source: tuple[SourceOp, ...] = ()
+    owner: str | None = None
     model: dict[str, Any] | None = None
     advice: tuple[str, ...] = ()
     coverage: dict[str, int] | None = None

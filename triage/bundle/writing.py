@@ -17,8 +17,9 @@ from triage.bundle.files import (
     STATE_FILES,
 )
 from triage.bundle.folder import BundleFolder
+from triage.bundle.issue_link import issue_link
 from triage.bundle.privacy_filter import PrivacyFilter
-from triage.bundle.readme import gist_command, issue_link, readme
+from triage.bundle.readme import gist_command, readme
 from triage.bundle.side_files import is_text
 from triage.system.escaping import code_span, printable
 from triage.system.events import note

@@ -13,21 +13,22 @@ from triage.classifiers.failure import BugId, Failure, Kind, Location, group_by_
 from triage.classifiers.kinds import meaning
 from triage.classifiers.kinds.runtime_error import run_failure
 from triage.classifiers.lines import windows
-from triage.classifiers.ownership import TRACKERS, component
+from triage.classifiers.ownership import Owner, component, owner_of
 from triage.classifiers.run import Run, failed_runs
 from triage.classifiers.run_endings import ending_failure
 from triage.classifiers.splitting import split_runs
 
 __all__ = [
-    "TRACKERS",
     "BugId",
     "Failure",
     "Kind",
     "Location",
+    "Owner",
     "classify",
     "component",
     "group_by_bug",
     "meaning",
+    "owner_of",
 ]
 
 

@@ -1,27 +1,61 @@
-"""Which project a failure should be reported to."""
+"""Which project owns the code that failed, and so should get the report."""
 
 import re
+from enum import Enum
 
 from triage.classifiers.failure import Failure, Kind
 
-TRACKERS = {
-    "IREE": "https://github.com/iree-org/iree/issues",
-    "torch-mlir": "https://github.com/llvm/torch-mlir/issues",
-    "StableHLO": "https://github.com/openxla/stablehlo/issues",
-    "MLIR": "https://github.com/llvm/llvm-project/issues",
-    "LLVM": "https://github.com/llvm/llvm-project/issues",
-}
+PASS_THAT_RUNS_LLVM = "iree-hal-serialize-target-executables"
 
+
+class Owner(str, Enum):
+    """A project whose code is part of the compiler. The values are those of `owner` in JSON."""
+
+    IREE = "iree"
+    LLVM = "llvm"
+    MLIR = "mlir"
+    TORCH_MLIR = "torch-mlir"
+    STABLEHLO = "stablehlo"
+
+    @property
+    def project(self) -> str:
+        """The name as the project itself writes it."""
+        return _PROJECTS[self][0]
+
+    @property
+    def tracker(self) -> str:
+        return f"https://github.com/{_PROJECTS[self][1]}/issues"
+
+
+_PROJECTS = {
+    Owner.IREE: ("IREE", "iree-org/iree"),
+    Owner.LLVM: ("LLVM", "llvm/llvm-project"),
+    Owner.MLIR: ("MLIR", "llvm/llvm-project"),
+    Owner.TORCH_MLIR: ("torch-mlir", "llvm/torch-mlir"),
+    Owner.STABLEHLO: ("StableHLO", "openxla/stablehlo"),
+}
 # Passes by their flags, or by their classes as a stack gives them. All others are IREE's.
 _PASSES = {
-    "torch-mlir": r"(?:convert-)?torch-(?!iree-)|ConvertTorch(?!Unstructured)|DecomposeComplexOps"
-    r"|RecomposeComplexOps|ScalarizeShapes|FinalizingBackendTypeConversion",
-    "StableHLO": r"(?:stablehlo|chlo|vhlo)-|shape-legalize-to-stablehlo|ChloLegalize|VhloLegalize",
-    "MLIR": r"tosa-|Tosa(?:To(?!LinalgExt)|Valid)|(?:affine|arith|linalg|memref|scf|spirv|arm)-"
-    r"|convert-(?:elementwise|complex|scf|linalg)-to-|one-shot-bufferize|lower-affine",
+    Owner.TORCH_MLIR: r"(?:convert-)?torch-(?!iree-|to-iree)|ConvertTorch(?!Unstructured)"
+    r"|DecomposeComplexOps|RecomposeComplexOps|ScalarizeShapes|FinalizingBackendTypeConversion",
+    Owner.STABLEHLO: r"(?:stablehlo|chlo|vhlo)-|shape-legalize-to-stablehlo|ChloLegalize"
+    r"|VhloLegalize",
+    Owner.MLIR: r"Tosa(?:To(?!LinalgExt)|Valid)|convert-\w+-to-"
+    r"|(?:affine|amdgpu|arith|arm|buffer|bufferization|gpu|linalg|memref|scf|spirv|tosa)-"
+    r"|one-shot-bufferize|lower-affine|expand-strided-metadata|fold-memref-alias-ops|symbol-dce"
+    r"|loop-invariant-code-motion|reconcile-unrealized-casts|resolve-[a-z-]+-result-dims"
+    r"|eliminate-empty-tensors|empty-tensor-to-alloc-tensor|sccp",
 }
-# These run the folders of every dialect, so they say nothing of whose code failed.
-_SHARED_PASSES = r"(?i)canonicalize|cse|inline"
+# These run the patterns and folders of every dialect, so they say nothing of whose code failed.
+_SHARED_PASSES = r"(?i)(?:iree-\w+-)?(?:canonicalize|cse$|inliner?(?:pass)?$)|CSEPass"
+# The C++ namespaces of rewrite patterns. The first that fits wins.
+_NAMESPACES = {
+    Owner.IREE: r"mlir::iree_compiler::",
+    Owner.TORCH_MLIR: r"mlir::torch::",
+    Owner.STABLEHLO: r"mlir::(?:stablehlo|chlo|vhlo)::",
+    Owner.MLIR: r"^mlir::",
+}
+_IMPORTER_CRASH = r"crash: \w*(?:Error|Exception|Iteration)\b[^<]* in \S+$"
 _BACK_ENDS = {
     "AMDGPU": r"AMDGPU|amdgcn|\bSI[A-Z][a-z]|\bGCN|[sv]gpr|SGPR|VGPR",
     "NVPTX": r"NVPTX|nvvm",
@@ -33,24 +67,49 @@ _BACK_ENDS = {
 _FRONT_ENDS = r"(?i)torch|onnx|stablehlo|mhlo|tosa"
 
 
-def component(failure: Failure) -> tuple[str, str]:
-    """The project to report to (a key of `TRACKERS`), and its component.
+def owner_of(
+    failure: Failure, made_by: str | None = None, pattern: str | None = None
+) -> Owner | None:
+    """The project that owns the guilty pass, or `None` if nothing shows which that is.
 
-    IREE's components are those of its bug report form.
+    `made_by` is the MLIR pass that made the IR wrong, and `pattern` the rewrite pattern in it.
+    Without them, the pass in which the failure shows is taken for the guilty one.
     """
-    if failure.kind is Kind.LLVM_BACKEND:
+    if made_by in (None, PASS_THAT_RUNS_LLVM):
+        if failure.kind is Kind.LLVM_BACKEND or _is_in_llvm_optimizer(failure):
+            return Owner.LLVM
+        if re.match(_IMPORTER_CRASH, failure.signature):
+            return Owner.TORCH_MLIR
+    name = made_by or failure.pass_name
+    if name and not re.match(_SHARED_PASSES, name):
+        return next((owner for owner in _PASSES if re.match(_PASSES[owner], name)), Owner.IREE)
+    if pattern:
+        # A pattern of one project may be a template, used with the ops of another.
+        own_name = pattern.partition("<")[0]
+        return next((each for each in _NAMESPACES if re.search(_NAMESPACES[each], own_name)), None)
+    return Owner.TORCH_MLIR if "'torch." in failure.signature else None
+
+
+def component(failure: Failure, owner: Owner, made_by: str | None = None) -> str:
+    """The part of the owner's code to name in a report. IREE's are those of its bug report form."""
+    name = made_by or failure.pass_name
+    if owner is Owner.IREE:
+        in_front_end = re.search(_FRONT_ENDS, f"{name} {failure.signature}")
+        return "Frontends, Compiler" if in_front_end else "Compiler"
+    if owner is Owner.LLVM:
+        if made_by and made_by != PASS_THAT_RUNS_LLVM:
+            return made_by
+        if _is_in_llvm_optimizer(failure):
+            return "Optimizer"
         evidence = " ".join([failure.message, *failure.frames])
         target = next((name for name, sign in _BACK_ENDS.items() if re.search(sign, evidence)), "")
-        return "LLVM", f"{target} back end" if target else "Code generation"
-    if re.search(r"llvm[/\\]lib[/\\](?:Transforms|Analysis)", failure.message):
-        return "LLVM", "Optimizer"
-    if re.match(r"crash: \w*(?:Error|Exception|Iteration)\b[^<]* in \S+$", failure.signature):
-        return "torch-mlir", "ONNX importer"
-    name = failure.pass_name
-    for project, passes in _PASSES.items():
-        if name and re.match(passes, name):
-            return project, name
-    if (not name or re.match(_SHARED_PASSES, name)) and "'torch." in failure.signature:
-        return "torch-mlir", "Torch dialect"
-    in_front_end = re.search(_FRONT_ENDS, f"{failure.pass_name} {failure.signature}")
-    return "IREE", "Frontends, Compiler" if in_front_end else "Compiler"
+        return f"{target} back end" if target else "Code generation"
+    if re.match(_IMPORTER_CRASH, failure.signature):
+        return "ONNX importer"
+    if owner is Owner.TORCH_MLIR and (not name or re.match(_SHARED_PASSES, name)):
+        return "Torch dialect"
+    return name or owner.project
+
+
+def _is_in_llvm_optimizer(failure: Failure) -> bool:
+    return re.search(r"llvm[/\\]lib[/\\](?:Transforms|Analysis)", failure.message) is not None

@@ -10,6 +10,7 @@ from triage.bundle.contents import ReductionResult
 from triage.bundle.files import ATTACHMENT_BYTES
 from triage.bundle.readme import sizes
 from triage.bundle.writing import Posting
+from triage.classifiers import Owner
 from triage.cli import terminal
 from triage.commands.reduce.progress import Progress
 from triage.system.escaping import one_line
@@ -27,6 +28,8 @@ def show_result(result: ReductionResult, bundle: Path, posting: Posting | None) 
     for part in result.parts:
         for label, text in part.summary:
             _line(label, text)
+    if result.owner is not Owner.IREE:
+        _line("owner", f"probably {result.owner.project}: {result.owner.tracker}")
     if result.confirmed and posting:
         _show_posting(bundle, posting)
 

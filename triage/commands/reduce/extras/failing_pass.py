@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from triage.bundle.contents import BundleFile, Part, ReductionResult
 from triage.bundle.files import GIST_FILE_BYTES
 from triage.bundle.scripts import command_line, script
-from triage.classifiers import TRACKERS, Kind, component
+from triage.classifiers import Kind
 from triage.classifiers.failure import SIZE_KINDS
 from triage.commands.reduce.controls import passed
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -94,9 +94,7 @@ def _report_part(reduced: Reduced) -> Part:
         found = replace(found, repro=_reduced_for_pass(found, reduced) or found.repro)
     if found.repro and found.ir_after:
         found = replace(found, ir_after=_ir_after(found.repro, reduced.oracle))
-    project = component(replace(result.failure, pass_name=found.name))[0]
-    owner = (("owner", f"probably {project}: {TRACKERS[project]}"),)
-    return replace(_as_part(found, result), summary=() if project in ("IREE", "LLVM") else owner)
+    return _as_part(found, result)
 
 
 def _as_part(found: FailingPass, result: ReductionResult) -> Part:
