@@ -16,8 +16,8 @@ from triage.compiler.case import Case
 from triage.compiler.flags import flag_name
 from triage.compiler.trial import Trial
 from triage.symptoms.symptom import Verdict
-from triage.system.plurals import counted
 from triage.system.escaping import one_line
+from triage.system.plurals import counted
 
 _STYLES = {Verdict.SAME: "bold red", Verdict.PASSES: "bold green", Verdict.OTHER: "bold yellow"}
 _MAX_OTHER_FAILURES = 3

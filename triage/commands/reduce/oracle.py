@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.classifiers import Failure, Kind
+from triage.commands.explain.trials import Trials
 from triage.commands.reduce.runner import TrialRunner
 from triage.compiler.case import Case
 from triage.compiler.control import Control
@@ -60,6 +61,12 @@ class Oracle:
             return 1
         return runs_to_see(self.rate * _TRUSTED_SHARE_OF_RATE, _MISS_CHANCE, _MAX_REPEATS)
 
+    @property
+    def trials(self) -> Trials:
+        """What `run` does, in the form that the search for a cause takes."""
+        repeated = Repeated(self.symptom, self.repeats)
+        return Trials(repeated, self.runner.limits, self.runner.count_compiles)
+
     def with_symptom(self, symptom: Symptom) -> "Oracle":
         """For the same bug, when more is known of how to look for it."""
         return replace(self, symptom=symptom)
@@ -97,9 +104,7 @@ class Oracle:
 
     def run(self, case: Case, workdir: Path | None = None) -> tuple[Verdict, Trial]:
         """Look for the symptom alone. What the compiler dumps is left in `workdir`."""
-        repeated = Repeated(self.symptom, self.repeats)
-        trial = self.runner.observe(repeated, case, workdir)
-        return repeated.judge(trial), trial
+        return self.trials.run(case, workdir)
 
     def reproduces(self, case: Case) -> bool:
         return self.run(case)[0] is Verdict.SAME
