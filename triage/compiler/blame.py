@@ -57,6 +57,8 @@ class SourceMap:
 
     @cached_property
     def _locations(self) -> dict[int, str]:
+        if self.module.root.location:  # it was loaded with them
+            return {op.id: op.location for op in self.module.walk()}
         return load_locations(self.case, self.module)
 
     def describe(self, op: Op) -> SourceOp:
@@ -96,7 +98,7 @@ class SourceMap:
         return "\n".join(body[:-1])
 
     def _is_input(self, file: str) -> bool:
-        return file in (self.case.name, str(self.case.ir.path or INPUT_NAME))
+        return _is_input_of(self.case, file)
 
     def _is_named(self, op: Op, failure: Failure) -> bool:
         """Whether the failure's location is that of this op."""
@@ -111,6 +113,27 @@ class SourceMap:
             self._is_input(place.file) and self._is_input(location.file)
         )
         return is_same_file and (place.line, place.column) == (location.line, location.column)
+
+
+def origin_of(location: str, case: Case) -> str:
+    """A key for the user's op behind a location, which is the same in every build of the case.
+
+    It is the innermost name and place. The input's own path is left out, as it differs from one
+    machine to another. An unknown location gives the empty string.
+    """
+    names, places = _read_location(location)
+    parts = names[:1]
+    for place in places[:1]:
+        is_input = _is_input_of(case, place.file)
+        parts.append(f"{place.line}:{place.column}" if is_input else str(place))
+    return " at ".join(parts)
+
+
+def _is_input_of(case: Case, file: str) -> bool:
+    path = case.ir.path
+    return file in (case.name, str(path or INPUT_NAME)) or bool(
+        path and file == str(path.absolute())
+    )
 
 
 def crashed_node(model: Model) -> list[SourceOp]:

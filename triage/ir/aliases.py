@@ -7,7 +7,7 @@ location keeps only its innermost places, and any other alias stays an alias.
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from graphlib import TopologicalSorter
 
 from triage.ir.model import Attributes, Module, Op, Value
@@ -37,6 +37,11 @@ def expand_aliases(module: Module) -> None:
     for node in nodes:
         node.location = node.location and location(node.location)
     module.aliases = expansions.kept
+
+
+def location_expander(aliases: Attributes) -> Callable[[str], str]:
+    """Return a function that writes out these aliases in the text of a location."""
+    return functools.cache(_Expansions(aliases).location)
 
 
 class _Expansions:
