@@ -1,5 +1,6 @@
 """Finds the `iree-run-module` that belongs to a compiler, and runs a compiled module with it."""
 
+import copy
 import filecmp
 import functools
 import os
@@ -158,6 +159,19 @@ class Executable:
         argv = [self._command[0], self._command[-1], f"--flagfile={file.name}"]
         linked = [each.resolve() for each in file.parent.iterdir() if each.is_symlink()]
         return self._launch(argv, file.parent, self._limits, linked)
+
+    def run_tool(
+        self, tool: Path, flags: Sequence[str], inputs: Sequence[Tensor], folder: Path
+    ) -> Outcome:
+        """Give the call to another tool that takes the runtime's flags. It runs in `folder`."""
+        argv = [str(tool), *self._command[1:], *flags, *self._write_inputs(inputs, folder)]
+        return self._launch(argv, folder, self._limits, [tool])
+
+    def with_module(self, module: ModuleFile) -> "Executable":
+        """The same call, of another compile of the same program."""
+        other = copy.copy(self)
+        other._module, other._command = module, [*self._command[:-1], f"--module={module.path}"]
+        return other
 
     def _launch(
         self, argv: Sequence[str], folder: Path, limits: Limits, reads: Sequence[Path] = ()
