@@ -9,11 +9,11 @@ from typing import Any
 
 from triage.classifiers import Failure, classify
 from triage.compiler.case import Case, run_case
+from triage.compiler.dispatches import dumped_dispatches
 from triage.compiler.phases import (
     DUMP_PHASES,
     DUMP_SOURCES,
     PHASES,
-    dumped_dispatches,
     failing_phase,
     finished_phases,
     has_dispatches,

@@ -1,12 +1,11 @@
 """The compiler's phases: in which one a case fails, and the IR and dispatches that it dumps."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from triage.compiler.case import OUTPUT_NAME, Case, Source
+from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_value
 from triage.ir.model import Module
-from triage.ir.printer import print_module, resources_used
+from triage.ir.printer import print_module
 
 PHASES = (
     "start",
@@ -26,12 +25,10 @@ PHASES = (
 )
 BEFORE_CODEGEN = "executable-sources"
 DUMP_PHASES = "--dump-compilation-phases-to=triage-phases"
-_SOURCES_FOLDER = "triage-sources"
-_PIECE_CHARACTERS = 1 << 20
-_TRAILER = "\n{-#\n  dialect_resources: {\n    builtin: {\n%s\n    }\n  }\n#-}\n"
+SOURCES_FOLDER = "triage-sources"
 DUMP_SOURCES = (
     f"--compile-to={BEFORE_CODEGEN}",
-    f"--iree-hal-dump-executable-sources-to={_SOURCES_FOLDER}",
+    f"--iree-hal-dump-executable-sources-to={SOURCES_FOLDER}",
 )
 
 
@@ -75,38 +72,3 @@ def traced_up_to_codegen(case: Case, module: Module) -> Case:
     """A compile that dumps the module's dispatches, with locations that lead back to its ops."""
     traced = case.with_ir(print_module(module, traced=True))
     return traced.adding(*DUMP_SOURCES, "--mlir-print-debuginfo")
-
-
-def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
-    """A case for each executable that a run with `DUMP_SOURCES` wrote, smallest first."""
-    files = list((workdir / _SOURCES_FOLDER).glob("*.mlir"))
-    _add_resources(files, workdir / OUTPUT_NAME)
-    flags = program.flags.adding(f"--compile-from={BEFORE_CODEGEN}")
-    return [
-        replace(program, ir=Source(file), flags=flags, name=file.stem.removeprefix("module_"))
-        for file in sorted(files, key=lambda file: (file.stat().st_size, file.name))
-    ]
-
-
-def _add_resources(dumps: list[Path], whole: Path) -> None:
-    """Append to each dump the resources that it names, from the `whole` module's trailer.
-
-    The compiler dumps an executable without the data of its resources.
-    """
-    lacking = {}
-    for file in dumps:
-        text = Source(file).text()
-        if "\n{-#" not in text and (names := resources_used(text)):
-            lacking[file] = names
-    if not lacking or not whole.exists():
-        return
-    needed, entries = set().union(*lacking.values()), {}
-    with whole.open(encoding="utf-8", errors="surrogateescape") as lines:
-        while line := lines.readline(_PIECE_CHARACTERS):  # a line of weights is not read whole
-            name, is_blob, _ = line.strip().partition(': "0x')
-            if is_blob and name in needed:
-                entries[name] = line if line.endswith("\n") else line + lines.readline()
-    for file, names in lacking.items():
-        if found := [entries[name].rstrip(",\n") for name in sorted(names & entries.keys())]:
-            with file.open("a", encoding="utf-8", errors="surrogateescape") as dump:
-                dump.write(_TRAILER % ",\n".join(found))

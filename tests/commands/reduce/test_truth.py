@@ -10,9 +10,10 @@ from triage.classifiers import BugId, Failure
 from triage.commands.reduce.blockers import front_end_blockers
 from triage.commands.reduce.routes.in_program import InProgram
 from triage.compiler.case import Case, Source, run_case
+from triage.compiler.dispatches import dumped_dispatches
 from triage.compiler.flags import Flags
 from triage.compiler.loading import load
-from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches
+from triage.compiler.phases import DUMP_SOURCES
 from triage.compiler.toolchain import find_toolchain
 from triage.compiler.trial import NO_THREADS, run_trial
 from triage.system.process import Limits

@@ -16,9 +16,10 @@ from triage.commands.reduce.routes import dispatch, located
 from triage.commands.reduce.routes.route import Plan, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.compiler.case import Case, run_case
+from triage.compiler.dispatches import dumped_dispatches
 from triage.compiler.input_conversion import FRONT_END
 from triage.compiler.loading import with_real_weights
-from triage.compiler.phases import DUMP_SOURCES, dumped_dispatches, traced_up_to_codegen
+from triage.compiler.phases import DUMP_SOURCES, traced_up_to_codegen
 from triage.compiler.printing import as_posted
 from triage.ir.model import Module, Op
 from triage.ir.printer import traced_ids

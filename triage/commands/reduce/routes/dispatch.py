@@ -23,8 +23,9 @@ from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.case import Case
+from triage.compiler.dispatches import dumped_dispatches
 from triage.compiler.loading import load_traced
-from triage.compiler.phases import dumped_dispatches, traced_up_to_codegen
+from triage.compiler.phases import traced_up_to_codegen
 from triage.compiler.trial import NO_THREADS
 from triage.symptoms.symptom import Verdict
 from triage.system.cancellation import OutOfTime
