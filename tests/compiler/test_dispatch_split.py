@@ -7,11 +7,11 @@ from support import CPU
 
 from triage.compiler.case import OUTPUT_NAME, Case, Source, run_case
 from triage.compiler.dispatches import (
-    flag_to_print_executables,
+    PrintedIr,
+    flags_to_print_executables,
     only_codegen,
     printed_dispatches,
     split_into_dispatches,
-    take_printed_executables,
 )
 from triage.compiler.flags import Flags
 from triage.compiler.launch import Trust
@@ -52,10 +52,10 @@ def test_a_program_is_split_whatever_its_flags_print(program):
     assert verdicts(split_into_dispatches(terse, Limits())) == VERDICTS
 
 
-def test_a_whole_compile_prints_the_same_dispatches(program):
-    printing = program.adding(flag_to_print_executables(program.toolchain))
-    rest, executables = take_printed_executables(run_case(printing, Limits()).output)
-    assert "IR Dump" not in rest and "undefined symbol: cos" in rest
+def test_a_whole_compile_prints_the_same_dispatches(program, tmp_path):
+    printing = program.adding(*flags_to_print_executables(program.toolchain))
+    assert "IR Dump" not in run_case(printing, Limits(), tmp_path).output
+    executables = PrintedIr.read(tmp_path).executables
     assert verdicts(printed_dispatches(program, executables)) == VERDICTS
     without_data = program.with_ir(PROGRAM.partition("{-#")[0])
     assert printed_dispatches(without_data, executables) is None

@@ -11,7 +11,7 @@ from triage.cli import options
 from triage.system.plurals import counted
 
 if TYPE_CHECKING:
-    from triage.commands.classify.advice import KnownBugs
+    from triage.bundle.known import KnownBugs
     from triage.commands.classify.reading import Finding
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -49,8 +49,8 @@ def command(
       triage classify ci-logs/*.txt --known bundles/
       ninja 2>&1 | triage classify -
     """
+    from triage.bundle.known import KnownBugs, load_known
     from triage.cli import terminal
-    from triage.commands.classify.advice import KnownBugs, load_known
     from triage.commands.classify.reading import read_log
     from triage.commands.classify.rules import load_rules
 

@@ -1,6 +1,7 @@
 """Shows the event stream on standard error: live on a terminal, plain lines elsewhere."""
 
 import contextlib
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ _SECONDS_BETWEEN_LINES = 5.0
 _SECONDS_TO_ESTIMATE = 3.0
 # Few compiles take longer than this, and the default time limit is ten times as long.
 _STALLED_SECONDS = 60.0
+_MAX_RUNNING_LISTED = 6
 _STALLED = "this step is slow or hangs; if it hangs, a lower --timeout gets the answer sooner"
 
 
@@ -27,6 +29,7 @@ class _Display:
         self._status = Status("")
         self._started = self._stage_began = self._last_line = time.monotonic()
         self._last_event = self._started
+        self._expected_end = 0.0
 
     def on_event(self, event: Note | Status) -> None:
         self._last_event = time.monotonic()
@@ -34,13 +37,18 @@ class _Display:
             terminal.progress(event.label, one_line(event.text, 1000))
             return
         now, is_new_stage = time.monotonic(), event.stage != self._status.stage
-        self._status = event
         if is_new_stage:
-            self._stage_began = now
+            self._stage_began, self._expected_end = now, 0.0
+        elif event.done and event.done != self._status.done:
+            # Taken only as work ends. In between it counts down, and a hang cannot make it grow.
+            self._expected_end = now + (now - self._stage_began) * (event.total / event.done - 1)
+        self._status = event
         is_due = is_new_stage or now - self._last_line > _SECONDS_BETWEEN_LINES
         if is_due and not terminal.err.is_terminal:
             self._last_line = now
             terminal.progress(self._elapsed(), self._summary())
+            for task in self._running(longer_than_seconds=_SECONDS_BETWEEN_LINES):
+                terminal.progress("running", task)
 
     def warn_of_stalls(self, done: threading.Event) -> None:
         """Say once what to do if nothing moves, since a hang takes a whole time limit to show."""
@@ -53,6 +61,7 @@ class _Display:
         lines = [Text()]
         if self._status.stage:
             lines = [terminal.labelled(self._elapsed(), self._summary(), "bold cyan")]
+            lines += [terminal.labelled("running", task, "dim") for task in self._running()]
             lines += [terminal.labelled("", one_line(row)) for row in self._status.rows]
         for line in lines:
             line.no_wrap, line.overflow = True, "ellipsis"
@@ -61,13 +70,22 @@ class _Display:
     def _elapsed(self) -> str:
         return f"{time.monotonic() - self._started:.1f} s"
 
+    def _running(self, longer_than_seconds: float = 0.0) -> list[str]:
+        """A line for each of the oldest tasks, with how long it has been running."""
+        ages = [(name, time.monotonic() - began) for name, began in self._status.running]
+        tasks = [
+            f"{age:.0f} s, {one_line(name)}" for name, age in ages if age >= longer_than_seconds
+        ]
+        more = len(tasks) - _MAX_RUNNING_LISTED
+        return [*tasks[:_MAX_RUNNING_LISTED], f"and {more} more"] if more > 0 else tasks
+
     def _summary(self) -> str:
-        status, spent = self._status, time.monotonic() - self._stage_began
+        status, now = self._status, time.monotonic()
         parts = [status.stage, *status.details]
         if status.total:
             parts.insert(1, f"{status.done}/{status.total}")
-        if 0 < status.done < status.total and spent > _SECONDS_TO_ESTIMATE:
-            parts.append(f"about {spent / status.done * (status.total - status.done):.0f} s left")
+        if now < self._expected_end and now - self._stage_began > _SECONDS_TO_ESTIMATE:
+            parts.append(f"about {math.ceil(self._expected_end - now)} s left")
         return one_line(", ".join(filter(None, parts)))
 
 

@@ -5,9 +5,10 @@ so all else that it needs is the program's flags, the files that those name, suc
 and the data of any resource that was inlined into it. Its case is called by the executable's name.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.compiler.case import OUTPUT_NAME, SPLIT, Case, Source, run_case
@@ -37,11 +38,8 @@ _REWRITES_SOURCES = ("iree-hal-substitute-executable-source", "iree-hal-preproce
 _CHANGES_PRINTING = ("mlir-elide-", "mlir-print-")
 _NAME = r'@(?P<name>"(?:[^"\\]|\\.)*"|[\w$.-]+)'
 _FIRST_LINE = re.compile(rf"(?P<indent> *)hal\.executable(?:\.source)? (?:\w+ )?{_NAME}")
-_PRINTED = re.compile(
-    rf"^// -----// IR Dump Before [^\n]*\b{_FIRST_PASS_OF_CODEGEN}\b[^\n]*\n"
-    r"(?P<ir>.*\n(?: .*\n|\n(?= ))*(?:\}.*\n)?)\n?",
-    re.MULTILINE,
-)
+_PRINT_TO_FILES, _IR_FOLDER = "mlir-print-ir-tree-dir", "triage-ir"
+_DUMP_BEFORE = b"// -----// IR Dump Before"
 # The compiler evaluates constants by compiling and running functions that are named like this.
 _CONSTANT_EVALUATION = "jit_eval"
 _ELIDED = "__elided"
@@ -61,7 +59,7 @@ def split_into_dispatches(program: Case, limits: Limits) -> list[Case] | None:
     plain = replace(program, flags=program.flags.without(*printing))
     rewrites_sources = any(name.startswith(_REWRITES_SOURCES) for name in program.flags.names)
     with scratch_dir() as folder:
-        if _starts_at_codegen(program):
+        if starts_at_codegen(program):
             # With a local scope, `iree-opt` would leave the resources out.
             compiler = replace(plain, toolchain=replace(plain.toolchain, opt=None))
             outcome = print_to(compiler, folder, _LOCAL_SCOPE, limits=limits)
@@ -81,7 +79,7 @@ def generates_code(case: Case) -> bool:
     """Whether the case's command takes one module through code generation."""
     if case.tool != "iree-compile" or case.flags.is_on(SPLIT):
         return False
-    return has_dispatches(case) or _starts_at_codegen(case)
+    return has_dispatches(case) or starts_at_codegen(case)
 
 
 def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
@@ -97,7 +95,7 @@ def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
 def dispatch_case(program: Case, name: str, ir: str | Path) -> Case:
     """The case that compiles the executable `ir` as `program` does."""
     flags = program.flags
-    if not _starts_at_codegen(program):
+    if not starts_at_codegen(program):
         flags = flags.adding(f"--compile-from={BEFORE_CODEGEN}")
     return replace(program, ir=Source(ir), flags=flags, name=name)
 
@@ -115,27 +113,45 @@ def can_be_joined(executable: str) -> bool:
     return _TRAILER_START not in executable
 
 
-def flag_to_print_executables(toolchain: Toolchain) -> str | None:
-    """The flag with which a whole compile prints each executable as code generation starts.
+@functools.cache
+def flags_to_print_executables(toolchain: Toolchain) -> tuple[str, ...]:
+    """The flags with which a whole compile writes out each executable, if the build has them.
 
-    That saves the second compile of `split_into_dispatches`. The flag that dumps them to files
-    cannot be used for it, since it changes the location of every op, and so of every error.
+    They save the second compile of `split_into_dispatches`. The flag that dumps sources cannot,
+    since it changes the location of every op, and so of every error. IR goes to files because
+    threads would mix theirs on standard error. That holds for the dumps of failed passes too.
     """
-    is_known = _FIRST_PASS_OF_CODEGEN in toolchain.pass_names()
-    return f"--mlir-print-ir-before={_FIRST_PASS_OF_CODEGEN}" if is_known else None
+    has_pass = _FIRST_PASS_OF_CODEGEN in toolchain.pass_names()
+    if not has_pass or _PRINT_TO_FILES not in toolchain.opt_flag_names():
+        return ()
+    return f"--mlir-print-ir-before={_FIRST_PASS_OF_CODEGEN}", f"--{_PRINT_TO_FILES}={_IR_FOLDER}"
 
 
-def take_printed_executables(output: str) -> tuple[str, dict[str, str] | None]:
-    """Separate the output of a compile with that flag into the rest, and the executables by name.
+@dataclass(frozen=True)
+class PrintedIr:
+    """What a compile wrote under `flags_to_print_executables`.
 
-    There are no executables if it did not reach code generation, and `None` if one is cut short.
+    `executables` has the text of each by its name. A compile that dies may not have got to them
+    all. `failed_passes` are the other dumps, innermost first, as they would be in its output.
     """
-    printed = [found["ir"] for found in _PRINTED.finditer(output)]
-    if not printed:
-        return output, {}
-    own = [ir for ir in printed if _CONSTANT_EVALUATION not in ir.partition("\n")[0]]
-    executables = _executables_in("".join(own).splitlines(keepends=True))
-    return _PRINTED.sub("", output), executables if len(executables) == len(own) else None
+
+    executables: dict[str, str]
+    failed_passes: str
+    died_printing: bool
+
+    @classmethod
+    def read(cls, workdir: Path) -> "PrintedIr":
+        paths = sorted((workdir / _IR_FOLDER).rglob("*"), key=lambda p: (-len(p.parts), p))
+        executables, failed_passes = {}, []
+        for dump in (Source(path) for path in paths if path.is_file()):
+            if dump.start().startswith(_DUMP_BEFORE):
+                found = _executables_in(_lines(dump))
+                executables |= {n: ir for n, ir in found.items() if _CONSTANT_EVALUATION not in n}
+            else:
+                failed_passes.append(dump.start().decode(errors="replace") + "\n")
+        # A dying compiler removes the file that it was writing, and leaves the folder.
+        has_empty_folder = any(path.is_dir() and not any(path.iterdir()) for path in paths)
+        return cls(executables, "".join(failed_passes), has_empty_folder)
 
 
 def printed_dispatches(program: Case, executables: Mapping[str, str]) -> list[Case] | None:
@@ -152,7 +168,7 @@ def _is_one_executable(case: Case) -> bool:
     return case.flags.value("compile-mode") == "hal-executable"
 
 
-def _starts_at_codegen(case: Case) -> bool:
+def starts_at_codegen(case: Case) -> bool:
     """Whether the input is executables already, so that no phase has to make them."""
     first, last = first_phase(case.flags), last_phase(case.flags)
     is_inside = PHASES.index(BEFORE_CODEGEN) <= first < PHASES.index(_LAST_PHASE_OF_CODEGEN)

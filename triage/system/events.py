@@ -22,7 +22,8 @@ class Status:
     """What is going on now. It is shown until the next status replaces it.
 
     `details` go on the same line as the stage, and `rows` below it. `done` and `total` are used to
-    estimate the time left.
+    estimate the time left. `running` names each task in progress, the oldest first, with the time
+    on the monotonic clock at which it began.
     """
 
     stage: str
@@ -30,6 +31,7 @@ class Status:
     done: int = 0
     total: int = 0
     rows: tuple[str, ...] = ()
+    running: tuple[tuple[str, float], ...] = ()
 
 
 Listener = Callable[[Note | Status], None]

@@ -9,9 +9,10 @@ from classifiers.examples import ASSERTS, DISTRIBUTE, SEGFAULTS, dump_header, er
 from click.testing import CliRunner
 from support import SAMPLES, triage
 
+from triage.bundle.known import load_known
 from triage.classifiers import Failure, Kind, classify
 from triage.cli.main import cli
-from triage.commands.classify.advice import load_known, next_command
+from triage.commands.classify.advice import next_command
 from triage.commands.classify.reading import read_log
 from triage.commands.classify.rules import load_rules
 from triage.errors import TriageError

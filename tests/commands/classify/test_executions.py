@@ -12,9 +12,9 @@ from classifiers import fuzz
 from classifiers.examples import BANNER, DISTRIBUTE, PATTERN, stack
 from click.testing import CliRunner
 
+from triage.bundle.known import KnownBug, KnownBugs
 from triage.classifiers import Failure, Kind, classify
 from triage.cli.main import cli
-from triage.commands.classify.advice import KnownBug, KnownBugs
 from triage.commands.classify.reading import read_log
 from triage.commands.classify.rules import load_rules
 
