@@ -65,9 +65,9 @@ def configure(case: Case, function: str, limits: Limits) -> Configured | None:
     calls: dict[str, list[Op]] = {}
     for caller in _reachable_from(function, loaded.module):
         for op in caller.walk():
-            if op.name == "stream.cmd.dispatch":
-                if name := _EXPORT.search(op.get("entry_points") or ""):
-                    calls.setdefault(name[1], []).append(op)
+            name = _EXPORT.search(op.get("entry_points") or "")
+            if name and op.name == "stream.cmd.dispatch":
+                calls.setdefault(name[1], []).append(op)
     return Configured(case, loaded, calls)
 
 
@@ -81,7 +81,7 @@ def compile_repeating(configured: Configured, function: str, limits: Limits) -> 
         marked = print_module(configured.loaded.module, traced=True)
         case = configured.case.with_ir(with_blobs(marked, configured.loaded.blobs, folder))
         case = case.adding(f"--compile-from={_CONFIGURED}", _RECORD_ON_EACH_CALL)
-        host = _compile_to(case, _HOST_CODE, limits, _LOCATIONS)
+        host = _compile_to(case, _HOST_CODE, limits)
         if host is None or not _add_repeats(host.module, function, numbers):
             return None
         case = case.with_ir(with_blobs(print_module(host.module), host.blobs, folder))
@@ -95,13 +95,13 @@ def repeat_flags(dispatch: int, repeats: int) -> list[str]:
     return [f"--input={dispatch}", f"--input={repeats}"]
 
 
-def _compile_to(case: Case, phase: str, limits: Limits, *printing: str) -> Loaded | None:
+def _compile_to(case: Case, phase: str, limits: Limits) -> Loaded | None:
     # Some ops of these phases cannot be read back from their usual form.
-    flags = (f"--compile-to={phase}", "--mlir-print-op-generic", *printing)
+    flags = (f"--compile-to={phase}", "--mlir-print-op-generic", _LOCATIONS)
     with scratch_dir() as folder:
         if not run_case(case.adding(*flags), limits, folder).succeeded:
             return None
-        return load_whole(case.with_ir(folder / OUTPUT_NAME), *printing)
+        return load_whole(case.with_ir(folder / OUTPUT_NAME), _LOCATIONS)
 
 
 def _reachable_from(name: str, module: Module) -> list[Op]:
