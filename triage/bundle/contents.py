@@ -171,11 +171,8 @@ class ReductionResult:
             return Owner.IREE
         if established := (fields.get("cause") or {}).get("owner"):
             return Owner(established)
-        llvm = fields.get("llvm")
-        # A hang has this field only if the compiler was seen to be stuck inside LLVM.
-        if llvm and not self.made_by and (llvm["reproduces"] or failure.kind is Kind.HANG):
-            return Owner.LLVM
-        return owner_of(failure, self.made_by) or Owner.IREE
+        in_llvm = bool(fields.get("llvm"))
+        return owner_of(failure, self.made_by, in_llvm=in_llvm) or Owner.IREE
 
     def pack(self, case: Case) -> Packed:
         """The case's command as this bundle has it. The files that it reads join the bundle."""

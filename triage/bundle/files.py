@@ -38,6 +38,7 @@ DESCRIPTIONS = {
     "repro.ll": "The LLVM module",
     "unreduced.ll": "The LLVM module before `llvm-reduce`",
     "repro-llc.sh": "Runs `llc` on `repro.ll`",
+    "repro-opt.sh": "Runs `opt` on `repro.ll`",
     "other-N.mlir": "A variant of the input, made during the reduction, that fails in another way",
     "ir-dump.txt": "The IR after every pass",
     "test-script.txt": "The script that judged each candidate",

@@ -67,6 +67,8 @@ class OpCounts(Struct, frozen=True):
 class LLVMRecord(Struct, frozen=True):
     reproduces: bool
     status: str
+    command: str | None = None
+    pass_name: str | None = msgspec.field(default=None, name="pass")
 
 
 class DispatchGroup(Struct, frozen=True):

@@ -68,15 +68,23 @@ _FRONT_ENDS = r"(?i)torch|onnx|stablehlo|mhlo|tosa"
 
 
 def owner_of(
-    failure: Failure, made_by: str | None = None, pattern: str | None = None
+    failure: Failure,
+    made_by: str | None = None,
+    pattern: str | None = None,
+    *,
+    in_llvm: bool = False,
 ) -> Owner | None:
     """The project that owns the guilty pass, or `None` if nothing shows which that is.
 
     `made_by` is the MLIR pass that made the IR wrong, and `pattern` the rewrite pattern in it.
     Without them, the pass in which the failure shows is taken for the guilty one.
+    `in_llvm` says that LLVM was seen to be at work when the compile ended, which the output of a
+    hang need not show.
     """
     if made_by in (None, PASS_THAT_RUNS_LLVM):
-        if failure.kind is Kind.LLVM_BACKEND or _is_in_llvm_optimizer(failure):
+        # LLVM only reports a limit of the hardware. It is IREE that asked for too much.
+        in_llvm = in_llvm and failure.kind is not Kind.RESOURCE_LIMIT
+        if in_llvm or failure.kind is Kind.LLVM_BACKEND or _is_in_llvm_optimizer(failure):
             return Owner.LLVM
         if re.match(_IMPORTER_CRASH, failure.signature):
             return Owner.TORCH_MLIR
