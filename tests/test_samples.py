@@ -13,6 +13,7 @@ EXPECTED = {
     "dominance.mlir": ("dominance", "does not dominate"),
     "hang.mlir": ("hang", ""),
     "link.mlir": ("link", "undefined symbol: cos"),
+    "global-isel.mlir": ("llvm-backend", "G_STEP_VECTOR"),
     "loop-carried.mlir": ("llvm-backend", "llvm.amdgcn.mfma"),
     "resource-limit.mlir": ("resource-limit", "exceeded stack allocation limit"),
     "segfault-other.mlir": ("crash", "decomposeOperation"),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from urllib.parse import urlencode
 
-from triage.bundle.contents import ReductionResult
+from triage.bundle.contents import Part, ReductionResult
 from triage.bundle.files import URL_CHARACTERS
 from triage.bundle.readme import commands, title
 from triage.classifiers import Owner
@@ -38,12 +38,20 @@ def _parts(result: ReductionResult) -> dict[str, str]:
     if result.made_by:
         happened += f"\n\nThe pass at fault is {code_span(result.made_by)}."
     return {
-        # MLIR shares LLVM's tracker, where this prefix tells the two apart.
-        "title": f"[mlir] {title(result)}" if owner is Owner.MLIR else title(result),
+        "title": _title_for(owner, result),
         "version": version if owner is Owner.IREE else f"The {owner.project} in IREE {version}",
         "what-happened": happened,
         "reproducing": code_block(_commands_for(owner, result)),
     }
+
+
+def _title_for(owner: Owner, result: ReductionResult) -> str:
+    """Another project's title names its own pass, and not the one of IREE's in which it shows."""
+    if owner is Owner.IREE:
+        return title(result)
+    guilty = result.made_by or (result.fields.get("llvm") or {}).get("pass")
+    own = title(result.adding(Part(pass_name=guilty)))
+    return f"[mlir] {own}" if owner is Owner.MLIR else own  # MLIR shares LLVM's tracker
 
 
 def _commands_for(owner: Owner, result: ReductionResult) -> str:

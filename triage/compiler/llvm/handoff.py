@@ -36,7 +36,8 @@ class LLVMRepro:
     """An LLVM module, and the command that should fail on it.
 
     `tool` is `llc`, or `opt` for a failure in the optimizer. `status` says in full sentences what
-    was checked. If `module` is a reduction, `unreduced` is the module that it came from.
+    was checked. If `module` is a reduction, `unreduced` is the module that it came from. `program`
+    is the tool with which it `reproduces`.
     """
 
     module: str
@@ -45,6 +46,13 @@ class LLVMRepro:
     status: str = ""
     reproduces: bool = False
     unreduced: str | None = None
+    program: Path | None = None
+
+    @property
+    def text(self) -> str:
+        """The module under a `RUN` line, as LLVM's own tests have it."""
+        command = shlex.join([self.tool, *self.flags, "%s", "-o", os.devnull])
+        return f"; RUN: {command}\n{self.module}"
 
     @property
     def command(self) -> str:
@@ -80,7 +88,7 @@ class Handoff:
         readable, outcome = _respell_for(lambda text: self._run(tool, original, text), module)
         if not self._is_the_failure(outcome):
             return original.saying(self._why_not(tool, outcome))
-        repro = replace(original, module=readable, reproduces=True)
+        repro = replace(original, module=readable, reproduces=True, program=tool.path)
         after = ", after respelling it for that version" if readable != module else ""
         if outcome.exceeded:
             seen = f"{tool} is still in the same pass after {outcome.seconds:.0f} seconds{after}."

@@ -1,7 +1,5 @@
 """`repro.ll`: for a failure or a hang inside LLVM, the module and a command that runs on it."""
 
-import shlex
-
 from triage.bundle.contents import BundleFile, Part
 from triage.bundle.scripts import script
 from triage.bundle.side_files import Packed
@@ -37,9 +35,8 @@ def _is_in_llvm(failure: Failure, trace: Trace) -> bool:
 
 
 def _as_part(repro: LLVMRepro, run: PassRun | None) -> Part:
-    run_line = shlex.join([repro.tool, *repro.flags, "%s", "-o", "/dev/null"])
     files = [
-        BundleFile(MODULE_NAME, f"; RUN: {run_line}\n{repro.module}"),
+        BundleFile(MODULE_NAME, repro.text),
         BundleFile(f"repro-{repro.tool}.sh", script(Packed(repro.tool, repro.flags), MODULE_NAME)),
     ]
     if repro.unreduced:
