@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     "--llvm-bin",
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder that holds llc and llvm-reduce [found on PATH].",
+    help="The folder that holds llc and llvm-reduce [the build's own, or those on PATH].",
 )
 @click.option(
     "--attempts",

@@ -75,14 +75,20 @@ class Handoff:
     folder: Path | None = None
     jobs: int = 1
 
-    def repro(self) -> LLVMRepro | None:
-        """The module, reduced if LLVM's tool fails on it too. `None` if none was written."""
-        module, case = self.trace.module, self.trace.case
+    def unchecked(self) -> LLVMRepro | None:
+        """The module as the compiler wrote it, and its command. `None` if none was written."""
+        module, name = self.trace.module, "llc" if self.trace.is_optimized else "opt"
         if module is None:
             return None
-        name = "llc" if self.trace.is_optimized else "opt"
-        original = LLVMRepro(module, name, tool_flags(name, module, case))
-        tool = find_llvm_tool(name, case.toolchain, self.folder)
+        return LLVMRepro(module, name, tool_flags(name, module, self.trace.case))
+
+    def repro(self) -> LLVMRepro | None:
+        """The module as far as it could be checked, and reduced if LLVM's tool fails on it too."""
+        original = self.unchecked()
+        if original is None:
+            return None
+        name, module = original.tool, original.module
+        tool = find_llvm_tool(name, self.trace.case.toolchain, self.folder)
         if tool is None:
             return original.saying(f"Not checked: no `{name}` is installed.")
         readable, outcome = _respell_for(lambda text: self._run(tool, original, text), module)

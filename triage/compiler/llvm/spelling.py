@@ -21,6 +21,10 @@ _MAKES_BUFFER = re.compile(
     r"(?P<before>\(.*, i16[^,]*, )i32(?: noundef)?(?P<size> [^,]+)?,",
     re.MULTILINE,
 )
+_MAKES_BUFFER_POINTER = re.compile(
+    r"^(?:declare| +(?P<result>%\S+) =) .*@llvm\.amdgcn\.make\.buffer\.rsrc\.p7\.(?P<rest>.*)",
+    re.MULTILINE,
+)
 # Up to the mask, unless the argument before that is already an alignment.
 _MASKED_ACCESS = re.compile(
     r"^(?P<call>.*@llvm\.masked\.(?:load|store|gather|scatter)\.[\w.]+\()"
@@ -83,6 +87,21 @@ def _with_wide_buffer_sizes(module: str) -> str:
     return _MAKES_BUFFER.sub(widen, module)
 
 
+def _with_buffers_cast(module: str) -> str:
+    """Before LLVM 21, a buffer is made as a resource, which is then cast to a pointer."""
+    numbers = itertools.count()
+
+    def through_cast(found: re.Match[str]) -> str:
+        call = f"ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.{found['rest']}"
+        if found["result"] is None:
+            return f"declare {call}"
+        resource = f"%buffer.resource.{next(numbers)}"
+        cast = f"addrspacecast ptr addrspace(8) {resource} to ptr addrspace(7)"
+        return f"  {resource} = call {call}\n  {found['result']} = {cast}"
+
+    return _MAKES_BUFFER_POINTER.sub(through_cast, module)
+
+
 def _with_alignment_argument(found: re.Match[str]) -> str:
     """Before LLVM 22, a masked access has its alignment as an argument, just before the mask."""
     if found["call"].startswith("declare"):
@@ -117,6 +136,7 @@ _RESPELLINGS = (
     _Respelling(
         r"incorrect argument type!\s+ptr @llvm\.amdgcn\.make\.buffer", _with_wide_buffer_sizes
     ),
+    _Respelling(r"incorrect return type!\s+ptr @llvm\.amdgcn\.make\.buffer", _with_buffers_cast),
     _Respelling(
         r"@llvm\.masked\.", lambda module: _MASKED_ACCESS.sub(_with_alignment_argument, module)
     ),

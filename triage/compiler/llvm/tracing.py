@@ -124,8 +124,10 @@ def with_flag(run: PassRun, trace: Trace, limits: Limits) -> PassRun:
         has_begun = log.running is not None and log.running.title == run.title
         return run.title in log.flags or (has_begun and log.seconds_running > 1)
 
+    # Printing is slow, and a hang's time limit may be short. This compile ends with its answer.
+    patient = replace(limits, seconds=max(limits.seconds, _STUCK_SECONDS))
     with scratch_dir() as folder:
-        _follow(trace.case.adding(*printing), limits, folder, log, has_answered)
+        _follow(trace.case.adding(*printing), patient, folder, log, has_answered)
     return replace(run, flag=log.flags.get(run.title))
 
 
