@@ -1,6 +1,8 @@
 """`triage matrix`."""
 
 import shlex
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from triage.commands.matrix.plan import Plan
     from triage.commands.matrix.reports.report import Report
     from triage.commands.matrix.results import Matrix
+    from triage.compiler.toolchain import Toolchain
     from triage.system.process import Limits
 
 FILE = click.Path(readable=False, path_type=Path)
@@ -23,6 +26,7 @@ FILE = click.Path(readable=False, path_type=Path)
 _NOT_FOR_A_CELL = (
     *("flag_sets", "targets", "baseline", "markdown", "junit", "html", "reduce", "output"),
     *("no_cache", "scheduler", "opset_version", "no_raise_opset", "jobs", "include_data"),
+    *("known_folders", "versions", "as_json"),
 )
 
 
@@ -50,6 +54,14 @@ _NOT_FOR_A_CELL = (
     help="Compare with this output of an earlier run with --json.",
 )
 @click.option(
+    "--known",
+    "known_folders",
+    metavar="DIR",
+    multiple=True,
+    type=FILE,
+    help="Set aside the bugs that have a bundle in this folder.",
+)
+@click.option(
     "--markdown",
     type=FILE,
     metavar="FILE",
@@ -70,7 +82,18 @@ _NOT_FOR_A_CELL = (
 @options.include_data
 @click.option("--no-cache", is_flag=True, help="Compile everything again, ignoring stored results.")
 @click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask scheduler's workers.")
-@options.compiler
+@click.option(
+    "--compiler",
+    "compilers",
+    multiple=True,
+    type=click.Path(),
+    help="The iree-compile to test, or the folder of a build. Repeat it to compare builds.",
+)
+@click.option(
+    "--versions",
+    metavar="A,B",
+    help="Compare these releases and local builds, given as a list or as a range, A..B.",
+)
 @options.opset_version
 @options.no_raise_opset
 @symptoms.options_for("matrix")
@@ -84,13 +107,15 @@ def command(
     flag_sets: Path | None,
     targets: tuple[str, ...],
     baseline: Path | None,
+    known_folders: tuple[Path, ...],
     reduce: bool,
     output: Path | None,
     time_limit: float | None,
     include_data: bool,
     no_cache: bool,
     scheduler: str | None,
-    compiler: str | None,
+    compilers: tuple[str, ...],
+    versions: str | None,
     opset_version: int | None,
     no_raise_opset: bool,
     symptom_options: SymptomOptions,
@@ -103,24 +128,26 @@ def command(
     """Compile each INPUT under each flag set, and compare.
 
     Exits 1 if a cell fails or misses an expectation; with --baseline, only if one got worse.
-    Otherwise it exits 3 if the verdict of a run is inconclusive.
+    Otherwise it exits 3 if a cell is inconclusive. Bugs that are --known do not count.
     Without --run, a stopped sweep resumes when the same command is run again.
 
     \b
     Examples:
       triage matrix models/ --target cpu --target gfx942
       triage matrix models/ --target cpu --run
+      triage matrix models/ --target gfx942 --compiler build-main --compiler build-branch
       triage matrix samples/matrix --flag-sets samples/matrix/flag-sets.yaml --html grid.html
     """
+    from triage.bundle.known import KnownBugs, load_known
     from triage.cli import terminal
     from triage.cli.views import matrix as console
-    from triage.commands.matrix.baseline import compare, load_baseline
+    from triage.commands.matrix.baseline import compare, compare_compilers, load_baseline
     from triage.commands.matrix.flag_sets import FlagSets, load_flag_sets
     from triage.commands.matrix.plan import make_plan
     from triage.commands.matrix.reports import check_destinations, write_reports
+    from triage.commands.matrix.reports.next_command import next_command
     from triage.commands.matrix.reports.report import Report
     from triage.compiler.targets import Target
-    from triage.compiler.toolchain import find_toolchain
 
     if (output or time_limit or include_data) and not reduce:
         raise click.UsageError(
@@ -134,30 +161,58 @@ def command(
         options.chosen_opset(opset_version, no_raise_opset),
     )
     limits = options.limits(timeout, memory_limit)
-    toolchain = find_toolchain(compiler, limits)
-    terminal.show_toolchain(toolchain)
+    warn = partial(terminal.progress, "warning")
+    known = KnownBugs(bug for folder in known_folders for bug in load_known(folder, warn))
+    builds = _builds(compilers, versions, limits, with_runtime=symptom.traits.runs_program)
+    for build in builds.values():
+        terminal.show_toolchain(build)
+    toolchain = next(iter(builds.values()))
     names = [name.strip() for given in targets for name in given.split(",")]
     for name in names:
         terminal.progress("target", f"{name}: {shlex.join(Target.named(name).flags(toolchain))}")
     columns = (load_flag_sets(flag_sets) if flag_sets else FlagSets()).for_targets(names)
-    plan = make_plan(sources, columns, flags, toolchain).with_symptom(symptom, opset)
+    plan = make_plan(sources, columns, flags, toolchain, builds).with_symptom(symptom, opset)
     earlier = load_baseline(baseline, plan) if baseline else None
     destinations = {name: path for name, path in reports.items() if path}
     if destinations:
         check_destinations(destinations, [*plan.files, *filter(None, [flag_sets, baseline])])
 
     matrix = _sweep(plan, limits, jobs, scheduler, use_cache=not no_cache)
-    report = Report(matrix, compare(matrix, earlier) if earlier else None)
+    if earlier is None and plan.compilers:
+        report = Report(matrix, compare_compilers(matrix, known), known=known, with_baseline=False)
+    else:
+        report = Report(matrix, compare(matrix, earlier, known) if earlier else None, known=known)
     write_reports(report, destinations)
     interrupted = matrix.interrupted
     if reduce and not interrupted:
         interrupted = _reduce(report, output or Path(), jobs, limits, time_limit, include_data)
         write_reports(report, destinations)
+    following = next_command(report, typed_options(_NOT_FOR_A_CELL))
     if as_json:
-        terminal.show_json(report.to_json())
+        terminal.show_json({**report.to_json(), "next": following})
     else:
-        console.show(report, typed_options(_NOT_FOR_A_CELL))
+        console.show(report, following)
     raise SystemExit(INTERRUPTED if interrupted else report.status)
+
+
+def _builds(
+    compilers: Sequence[str], versions: str | None, limits: "Limits", *, with_runtime: bool
+) -> "dict[str, Toolchain]":
+    """The builds to sweep, by the names that their columns get. Releases come first."""
+    from triage.cli.display import showing_progress
+    from triage.compiler.releases.cache import WheelCache
+    from triage.compiler.releases.versions import parse_builds
+    from triage.compiler.toolchain import find_toolchain
+
+    local = {given.rstrip("/") or given: find_toolchain(given, limits) for given in compilers}
+    if versions is None:
+        return local or {"": find_toolchain(None, limits)}
+    wheels, builds = WheelCache(), {}
+    with showing_progress():
+        for build in parse_builds(versions, wheels.versions, at_least=1):
+            found = wheels.toolchain(build, with_runtime=with_runtime)
+            builds[str(build).rstrip("/")] = find_toolchain(found.compile, limits)
+    return builds | local
 
 
 def _refuse_local_files(given: SymptomOptions) -> None:
@@ -187,7 +242,7 @@ def _sweep(
     if scheduler is None:
         runner = local_runner(jobs or default_jobs())
     else:
-        runner = cluster_runner(scheduler, plan.toolchain, jobs)
+        runner = cluster_runner(scheduler, plan, jobs)
     with showing_progress():
         matrix = Sweep(plan, limits).run(runner, use_cache=use_cache)
     cells, cached = counted(len(matrix.results), "cell"), sum(r.cached for r in matrix.results)
@@ -216,6 +271,8 @@ def _reduce(
     )
     try:
         for group in report.matrix.groups:
+            if report.known_bundles(group):
+                continue
             with showing_progress():
                 emit(Note("reducing", f"{group.smallest.label}: {group.failure.kind.value}"))
                 bundled = bundle_group(group, folder, settings, Progress())

@@ -142,7 +142,8 @@ class PrintedIr:
     @classmethod
     def read(cls, workdir: Path) -> "PrintedIr":
         paths = sorted((workdir / _IR_FOLDER).rglob("*"), key=lambda p: (-len(p.parts), p))
-        executables, failed_passes = {}, []
+        executables: dict[str, str] = {}
+        failed_passes = []
         for dump in (Source(path) for path in paths if path.is_file()):
             if dump.start().startswith(_DUMP_BEFORE):
                 found = _executables_in(_lines(dump))

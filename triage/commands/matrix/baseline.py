@@ -1,16 +1,22 @@
-"""Compares a sweep with a baseline, which is the output of an earlier `triage matrix --json`."""
+"""Compares a sweep with a baseline, which is the output of an earlier `triage matrix --json`.
+
+In a sweep of several compilers, the cells of the first can be the baseline of the others.
+"""
 
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
 import msgspec
 
+from triage.bundle.known import KnownBugs
 from triage.bundle.report import FailureRecord
 from triage.classifiers import Failure
+from triage.commands.matrix.blockers import Blocker
+from triage.commands.matrix.bug_changes import BugChange, compare_bugs
 from triage.commands.matrix.plan import Plan
 from triage.commands.matrix.results import INCONCLUSIVE, CellResult, Matrix
 from triage.errors import TriageError
@@ -20,20 +26,40 @@ SCHEMA = 1
 _MAX_FILE_BYTES = 1 << 30
 _WRITE_ONE_HINT = "write one with `triage matrix … --json > baseline.json`"
 
+NO_KNOWN_BUGS = KnownBugs(())
+
 Direction = Literal["worse", "better", "different"]
 Place = tuple[str, str]  # a cell's input and flag set
 
 
 @dataclass(frozen=True)
 class BaselineCell:
-    """A cell of the baseline."""
+    """A cell of the baseline.
+
+    A baseline from before dispatches were judged one by one does not say that it `lists_all_bugs`.
+    """
 
     failure: Failure | None
     dispatches: int | None
     is_inconclusive: bool = False
+    listed_bugs: tuple[Blocker, ...] = ()
+    lists_all_bugs: bool = False
+
+    @property
+    def bugs(self) -> tuple[Blocker, ...]:
+        return self.listed_bugs or ((Blocker(self.failure),) if self.failure else ())
 
     def to_json(self) -> dict[str, Any]:
-        return {"failure": self.failure and self.failure.to_json(), "dispatches": self.dispatches}
+        return {
+            "failure": self.failure and self.failure.to_json(),
+            "failures": [bug.as_bug_json() for bug in self.bugs],
+            "dispatches": self.dispatches,
+        }
+
+
+class _StoredBug(msgspec.Struct):
+    failure: FailureRecord
+    dispatches: tuple[str, ...] = ()
 
 
 class _StoredCell(msgspec.Struct):
@@ -42,6 +68,18 @@ class _StoredCell(msgspec.Struct):
     failure: FailureRecord | None
     dispatches: int | None
     inconclusive: str | None = None
+    failures: list[_StoredBug] | None = None
+    blockers: list[_StoredBug] = []
+
+    def to_cell(self) -> BaselineCell:
+        stored = self.blockers if self.failures is None else self.failures
+        return BaselineCell(
+            self.failure.to_failure() if self.failure else None,
+            self.dispatches,
+            bool(self.inconclusive),
+            tuple(Blocker(bug.failure.to_failure(), dispatches=bug.dispatches) for bug in stored),
+            self.failures is not None,
+        )
 
 
 class _Header(msgspec.Struct):
@@ -55,13 +93,17 @@ class _Document(msgspec.Struct):
 
 @dataclass(frozen=True)
 class CellChange:
-    """How a cell differs from the baseline. `reason` is a word for scripts, `detail` for people."""
+    """How a cell differs from the baseline. `reason` is a word for scripts, `detail` for people.
+
+    `bug` is the one to look at first, if a bug made the cell worse.
+    """
 
     direction: Direction
     reason: str
     detail: str
     result: CellResult
     before: BaselineCell | None
+    bug: Blocker | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -74,10 +116,15 @@ class CellChange:
 
 @dataclass(frozen=True)
 class Comparison:
-    """All changes against a baseline. `missing` are its cells that this matrix does not have."""
+    """All changes against a baseline, or against the first of several compilers.
+
+    `missing` are its cells that this matrix does not have. The `uncompared` cells fail in
+    dispatches of which an older baseline cannot say whether they failed then too.
+    """
 
     changes: dict[Place, CellChange]
     missing: tuple[Place, ...]
+    uncompared: tuple[CellResult, ...] = ()
 
     def changes_in(self, direction: Direction) -> list[CellChange]:
         """List the changes in one direction, such as all that got worse."""
@@ -105,44 +152,114 @@ def load_baseline(path: str | Path, plan: Plan) -> dict[Place, BaselineCell]:
     return cells
 
 
-def compare(matrix: Matrix, baseline: dict[Place, BaselineCell]) -> Comparison:
-    changes = (_change(result, baseline.get(result.place)) for result in matrix.results)
+def compare(
+    matrix: Matrix, baseline: dict[Place, BaselineCell], known: KnownBugs = NO_KNOWN_BUGS
+) -> Comparison:
+    """Compare each cell with the baseline's. A bug that is `known` makes no cell worse."""
+    changes = (_change(result, baseline.get(result.place), known) for result in matrix.results)
     planned = {(cell.input, cell.flag_set) for cell in matrix.plan.cells}
-    return Comparison(
-        {change.result.place: change for change in changes if change},
-        tuple(place for place in baseline if place not in planned),
-    )
+    changed = {change.result.place: change for change in changes if change}
+    uncompared = []
+    for result in matrix.results:
+        before = baseline.get(result.place)
+        is_vague = before and before.failure and not before.lists_all_bugs
+        if is_vague and result.place not in changed and any(b.dispatches for b in result.bugs):
+            uncompared.append(result)
+    missing = tuple(place for place in baseline if place not in planned)
+    return Comparison(changed, missing, tuple(uncompared))
 
 
-def _change(result: CellResult, before: BaselineCell | None) -> CellChange | None:
+def compare_compilers(matrix: Matrix, known: KnownBugs) -> Comparison:
+    """Compare the cells of each later compiler with those of the first."""
+    first = next(iter(matrix.plan.compilers))
+    of_first = {
+        result.place: msgspec.convert(result.to_json(), _StoredCell).to_cell()
+        for result in matrix.results
+        if result.cell.compiler == first
+    }
+    later, baseline = [], {}
+    for result in matrix.results:
+        before = of_first.get(result.cell.place_under(first))
+        if before and result.cell.compiler != first:
+            later.append(result)
+            baseline[result.place] = before
+    return compare(replace(matrix, results=tuple(later)), baseline, known)
+
+
+def _change(result: CellResult, before: BaselineCell | None, known: KnownBugs) -> CellChange | None:
     """Compare a cell with the baseline's, which is `None` if the cell is new."""
+    if result.outcome == INCONCLUSIVE and not (before and before.is_inconclusive):
+        # A higher dispatch count is a regression even if the results cannot be judged.
+        count = result.measurement.dispatches
+        if not (before and not before.failure and _more_dispatches(before, count)):
+            detail = f"cannot be judged: {result.doubt}"
+            return CellChange("different", INCONCLUSIVE, detail, result, before)
+    of_bugs = _change_of_bugs(result, before, known)
+    if of_bugs and (of_bugs.direction == "worse" or not result.failure):
+        return of_bugs
+    # A bug in one dispatch must not hide that there are now more of them.
+    of_count = _change_of_count(result, before)
+    return of_count if of_bugs is None or (of_count and of_count.direction == "worse") else of_bugs
 
+
+def _change_of_bugs(
+    result: CellResult, before: BaselineCell | None, known: KnownBugs
+) -> CellChange | None:
+    def change(direction: Direction, reason: str, said: str, bugs: list[BugChange]) -> CellChange:
+        bug = bugs[0].bug if direction == "worse" else None
+        return CellChange(direction, reason, f"{said}{_listed(bugs)}", result, before, bug)
+
+    had = before.bugs if before else ()
+    if result.failure is None:
+        if before is None or before.failure is None:
+            return None
+        detail = f"failed ({before.failure.kind.value}), and now compiles"
+        return CellChange("better", "fixed", detail, result, before)
+    bugs = compare_bugs(had, result.bugs, is_complete=result.measurement.complete)
+    gained, is_replaced = bugs.gained, bool(bugs.gained and bugs.lost)
+    if before and had and not before.lists_all_bugs:
+        # Only the first failure can be compared, since any other may have been hidden then.
+        is_replaced = any(each.bug is result.bugs[0] for each in gained)
+        gained = gained if is_replaced else []
+    grown = bugs.spread if is_replaced else [*gained, *bugs.spread]
+    if unknown := [each for each in grown if not known.bundles_of(each.bug.failure)]:
+        return change("worse", "new-failure", _how_it_worsened(before), unknown)
+    if is_replaced:
+        went = _listed(bugs.lost) or had[0].failure.kind.value
+        return change("different", "other-failure", f"another failure: {went} -> ", gained)
+    if grown:
+        return change("different", "known-failure", "a known bug: ", grown)
+    if bugs.lost:
+        return change("better", "fewer-failures", "still fails, but no longer with ", bugs.lost)
+    if bugs.narrowed:
+        return change("better", "fewer-failures", "still fails, but less: ", bugs.narrowed)
+    return None
+
+
+def _listed(bugs: list[BugChange]) -> str:
+    return "; ".join(map(str, bugs))
+
+
+def _how_it_worsened(before: BaselineCell | None) -> str:
+    if before is None:
+        return "new cell, which fails: "
+    if before.failure:
+        return "failed before too, and now has "
+    said = "could not be judged" if before.is_inconclusive else "compiled"
+    return f"{said}, and now fails: "
+
+
+def _change_of_count(result: CellResult, before: BaselineCell | None) -> CellChange | None:
     def change(direction: Direction, reason: str, detail: str) -> CellChange:
         return CellChange(direction, reason, detail, result, before)
 
-    failure, count = result.failure, result.measurement.dispatches
-    if result.outcome == INCONCLUSIVE and not (before and before.is_inconclusive):
-        # A higher dispatch count is a regression even if the results cannot be judged.
-        is_worse = before and not before.failure and _more_dispatches(before, count)
-        if not is_worse:
-            return change("different", INCONCLUSIVE, f"cannot be judged: {result.doubt}")
+    count = result.measurement.dispatches
     if before is None:
-        if failure:
-            return change("worse", "new-failure", f"new cell, which fails: {failure.kind.value}")
         return change("worse", "unmet", f"new cell: {result.unmet[0]}") if result.unmet else None
-    if failure and before.failure:
-        if failure.bug.matches(before.failure.bug):
-            return None
-        detail = f"another failure: {before.failure.kind.value} -> {failure.kind.value}"
-        return change("different", "other-failure", detail)
-    if failure:
-        return change("worse", "new-failure", f"compiled, and now fails: {failure.kind.value}")
-    if before.failure:
-        return change("better", "fixed", f"failed ({before.failure.kind.value}), and now compiles")
     counted = f"{before.dispatches} -> {count} dispatches"
     if _more_dispatches(before, count):
         return change("worse", "more-dispatches", counted)
-    for expectation in result.expectations:
+    for expectation in () if result.failure else result.expectations:
         if (problem := expectation.unmet_by(count)) and not expectation.unmet_by(before.dispatches):
             return change("worse", "unmet", problem)
     if count is not None and before.dispatches is not None and count < before.dispatches:
@@ -167,13 +284,8 @@ def _read_cells(path: str | Path) -> dict[Place, BaselineCell]:
             raise TriageError(f"{path} was written by a newer triage", "upgrade triage")
         if header.interrupted:
             raise TriageError(f"{path} is from an interrupted sweep", "run that sweep to its end")
-        cells = {}
-        for cell in msgspec.convert(document, _Document).cells:
-            failure = cell.failure.to_failure() if cell.failure else None
-            cells[cell.input, cell.flag_set] = BaselineCell(
-                failure, cell.dispatches, bool(cell.inconclusive)
-            )
-        return cells
+        stored = msgspec.convert(document, _Document).cells
+        return {(cell.input, cell.flag_set): cell.to_cell() for cell in stored}
     except json.JSONDecodeError as error:
         raise TriageError(
             f"{path}:{error.lineno}: not valid JSON: {error.msg}", _WRITE_ONE_HINT

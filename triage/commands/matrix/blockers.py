@@ -1,6 +1,7 @@
 """Lists the blockers of a cell: the failures that stop it, each with the ops at fault.
 
-The compiler stops at its first failure. For a model, the front end's later failures are found too.
+The compiler stops at its first failure. For a model, the front end's later failures are found here.
+Those in code generation are found by `dispatch_queue.py`.
 """
 
 from collections.abc import Sequence
@@ -27,11 +28,15 @@ _VAGUE_KINDS = (
 
 @dataclass(frozen=True)
 class Blocker:
-    """One failure. If it was traced to the input, `op` names the op and `nodes` say where it is."""
+    """One failure. If it was traced to the input, `op` names the op and `nodes` say where it is.
+
+    A failure in code generation has the names of the `dispatches` that show it.
+    """
 
     failure: Failure
     op: str | None = None
     nodes: tuple[str, ...] = ()
+    dispatches: tuple[str, ...] = ()
 
     @classmethod
     def at(cls, failure: Failure, ops: Sequence[SourceOp]) -> "Blocker":
@@ -45,11 +50,17 @@ class Blocker:
         """The op, if the failure alone does not say which bug this is."""
         return self.op if self.failure.kind in _VAGUE_KINDS else None
 
+    def as_bug_json(self) -> dict[str, Any]:
+        """An entry of a cell's `failures`."""
+        return {"failure": self.failure.to_json(), "dispatches": list(self.dispatches)}
+
     def to_json(self) -> dict[str, Any]:
         return {"failure": self.failure.to_json(), "op": self.op, "nodes": list(self.nodes)}
 
 
-def blockers_of_model(case: Case, failure: Failure, limits: Limits) -> tuple[Blocker, ...]:
+def blockers_of_model(
+    case: Case, failure: Failure, limits: Limits, is_past_front_end: bool = False
+) -> tuple[Blocker, ...]:
     """List a model's blockers, starting with `failure`, which is that of the whole compile."""
     if case.model and case.importer:
         return (Blocker.at(failure, crashed_node(case.model)),)
@@ -57,18 +68,18 @@ def blockers_of_model(case: Case, failure: Failure, limits: Limits) -> tuple[Blo
         return ()
     source = SourceMap(case, module)
     first = Blocker.at(failure, [source.describe(op) for op in source.blamed_for(failure)])
-    if failure.kind in (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR, Kind.HANG):
+    if is_past_front_end or failure.kind in (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR, Kind.HANG):
         return (first,)
     found = []
     for blocker in front_end_blockers(case, module, limits).blockers:
         nodes = [source.describe(op) for op in blocker.ops]
-        found.append(Blocker.at(_without_place(blocker.failure), nodes))
+        found.append(Blocker.at(without_place(blocker.failure), nodes))
     if found and found[0].failure.bug.matches(failure.bug):
         return (replace(found[0], failure=failure), *found[1:])
     return (first, *found)
 
 
-def _without_place(failure: Failure) -> Failure:
-    """Remove the location, which the search for blockers made up for its own use."""
+def without_place(failure: Failure) -> Failure:
+    """Remove the location, which is in IR that we made and the user never sees."""
     message = failure.message.removeprefix(f"{failure.location}: ")
     return replace(failure, message=message, location=None)

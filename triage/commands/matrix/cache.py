@@ -1,7 +1,7 @@
 """Stores finished cells, so that a sweep can resume and can skip what has not changed.
 
 Each cell is one small file with a checksum. So a kill, a second sweep or a damaged file affects no
-other cell.
+other cell. A dispatch that was compiled alone is stored in the same way.
 """
 
 import json
@@ -20,7 +20,7 @@ from triage.system.process import Limits
 from triage.system.storage import cache_dir, write_whole
 
 # Each format has its own folder, so that two releases of triage never read each other's entries.
-FORMAT = 3
+FORMAT = 4
 
 
 class _Entry(msgspec.Struct):

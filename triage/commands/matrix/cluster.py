@@ -11,12 +11,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from triage import __version__
 from triage.commands.matrix import worker
 from triage.commands.matrix.measure import Measurement
-from triage.commands.matrix.plan import Cell
+from triage.commands.matrix.plan import Cell, Plan
 from triage.commands.matrix.sweep import Runner
-from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.system.events import note
 from triage.system.install_hints import install_hint
@@ -34,11 +32,11 @@ _RESUME_HINT = "then run the command again: finished cells are kept"
 
 
 @contextmanager
-def cluster_runner(address: str, toolchain: Toolchain, jobs: int | None) -> Iterator[Runner]:
+def cluster_runner(address: str, plan: Plan, jobs: int | None) -> Iterator[Runner]:
     """Connect to the scheduler at `address`. With no `jobs`, every worker thread compiles."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        cluster = _Cluster(_connect(address), address, toolchain)
+        cluster = _Cluster(_connect(address), address, plan)
         try:
             threads = cluster.admit_workers()
             backlog = 0 if jobs else max(threads, _MIN_BACKLOG_CELLS)
@@ -76,12 +74,14 @@ def _connect(address: str) -> Any:
 class _Cluster:
     """A connection to a scheduler, which turns Dask's faults into short errors."""
 
-    def __init__(self, client: Any, address: str, toolchain: Toolchain) -> None:
+    def __init__(self, client: Any, address: str, plan: Plan) -> None:
         self._client, self._address = client, address
         self._executor: Executor = client.get_executor(pure=False)
-        self._required = worker.WorkerRequirements(
-            toolchain.build_id, toolchain.version, __version__
-        )
+        # By the name of the compiler, which a sweep of only one does not have.
+        self._required: dict[str | None, worker.WorkerRequirements] = {
+            name: worker.WorkerRequirements.of(build, by_path=True)
+            for name, build in plan.compilers.items()
+        } or {None: worker.WorkerRequirements.of(plan.toolchain, by_path=False)}
         self._sweep = uuid.uuid4().hex
         self._shared = lru_cache(_MAX_SHARED_FILES)(self._share)
         self._empty_since: float | None = None
@@ -90,9 +90,11 @@ class _Cluster:
         """Wait for a worker, refuse any that is unfit, and count their threads."""
         while not (workers := self._workers()):
             time.sleep(0.5)
-        answers = self._client.run(worker.objection, self._required, on_error="return")
+        answers = []
+        for required in self._required.values():
+            answers += self._client.run(worker.objection, required, on_error="return").items()
         reasons = {}
-        for address, answer in answers.items():
+        for address, answer in answers:
             if not answer or isinstance(answer, OSError):  # the worker is fit, or has just left
                 continue
             name = workers.get(address, {}).get("name", address)
@@ -106,14 +108,14 @@ class _Cluster:
 
     def submit(self, cell: Cell, limits: Limits) -> "Future[Measurement]":
         """Send a cell and its files to the cluster."""
-        packed, paths = worker.pack(cell)
+        packed, sources = worker.pack(cell)
         files = {}
-        for name, path in paths.items():
-            is_large = path.stat().st_size >= SHARED_FROM_BYTES
-            files[name] = self._shared(path) if is_large else path.read_bytes()
+        for name, source in sources.items():
+            is_large = source.path and source.size >= SHARED_FROM_BYTES
+            files[name] = self._shared(source.path) if is_large else b"".join(source.chunks())
         self._require_connection()
         remote = self._executor.submit(
-            worker.compile_cell, self._sweep, self._required, packed, files, limits
+            worker.compile_cell, self._sweep, self._required[cell.compiler], packed, files, limits
         )
         answer: Future[Measurement] = Future()
 

@@ -19,7 +19,7 @@ from pathlib import Path
 from triage import __version__
 from triage.commands.matrix.plan import Cell
 from triage.compiler.case import Case, Source
-from triage.compiler.flags import Flags, confine_outputs, flag_value, map_side_files
+from triage.compiler.flags import Flags, confine_outputs, flag_name, flag_value, map_side_files
 from triage.compiler.launch.installation import installation_of
 from triage.compiler.toolchain import Toolchain
 from triage.frontends.models import format_of
@@ -32,6 +32,19 @@ _MIN_CACHED_DIGEST_BYTES = 32 << 20
 # A file with its size, its two times of change and its inode. An edit changes at least one of them.
 _Stamp = tuple[Path, int, int, int, int]
 _RESOURCE_LIMITS = ("RLIMIT_AS", "RLIMIT_DATA", "RLIMIT_STACK", "RLIMIT_FSIZE", "RLIMIT_CPU")
+# Flags that start like this belong to the phases that make the dispatches, so all that they do to
+# one shows in its IR. `--iree-opt-level` is not among them, since code generation reads it too.
+_BEFORE_CODEGEN = (
+    "iree-input-",
+    "iree-torch-",
+    "iree-preprocessing-",
+    "iree-global-opt-",
+    "iree-opt-const-",
+    "iree-dispatch-creation-",
+    "iree-flow-",
+    "iree-stream-",
+    "iree-scheduling-",
+)
 
 
 class Fingerprints:
@@ -48,17 +61,32 @@ class Fingerprints:
         """Return a key that two cells share exactly when they ask one build the same question."""
         case = cell.case
         assert case.ir.path
+        model_format = format_of(case.name)
+        importing = (cell.opset, model_format.library_version()) if model_format else None
+        files = [case.ir.path, *named_files(case).values()]
+        return self._key(case, case.flags, files, (cell.symptom.spec(), importing))
+
+    def codegen_key(self, cell: Cell) -> str:
+        """Return a key that two cells share if they would compile any dispatch alike."""
+        case = cell.case
+        flags = Flags(f for f in case.flags if not flag_name(f).startswith(_BEFORE_CODEGEN))
+        return self._key(case, flags, [case.folder / name for name in case.objects], "dispatch")
+
+    @staticmethod
+    def within(key: str, *details: object) -> str:
+        """Return the key of one of many things that share `key`."""
+        return _hash(json.dumps([key, *details]).encode())
+
+    def _key(self, case: Case, given: Flags, inputs: list[Path], question: object) -> str:
         build = case.toolchain, case.env
         if build not in self._surroundings:
             self._surroundings[build] = surroundings_of(case.toolchain, dict(case.env))
         surroundings = self._surroundings[build]
-        flags, side_files = self._flags(case.flags, case.folder)
-        files = [case.ir.path, *side_files, *named_files(case).values(), *surroundings.files]
-        model_format = format_of(case.name)
+        flags, side_files = self._flags(given, case.folder)
+        files = [*inputs, *side_files, *surroundings.files]
         parts = [
             __version__,  # a newer triage may classify the same output better
-            cell.symptom.spec(),
-            (cell.opset, model_format.library_version()) if model_format else None,
+            question,
             case.tool,
             case.env,
             flags,
@@ -84,6 +112,12 @@ class Fingerprints:
             listed = [(str(stamp[0].relative_to(path)), _content_digest(stamp)) for stamp in stamps]
             self._digests[path] = stamps, _hash(json.dumps(listed).encode())
         return self._digests[path][1]
+
+
+def may_single_out_a_dispatch(case: Case) -> bool:
+    """Whether a flag, or a file such as a tuning spec, could treat a dispatch by its name."""
+    names_one = any("dispatch_" in flag_value(flag) for flag in case.flags)
+    return names_one or bool(_flags_and_side_files(case.flags, case.folder)[1])
 
 
 def files_in(path: Path) -> Iterator[Path]:

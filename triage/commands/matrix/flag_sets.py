@@ -25,11 +25,13 @@ class WrittenFlags:
     """A list of flags as the file has it. `source` is its place there, for error messages.
 
     A `target`, from `--target`, replaces any target that the input or the base flags select.
+    `compiler` names the column's build, in a sweep that has several.
     """
 
     words: tuple[str, ...] = ()
     source: Entry | None = None
     target: str | None = None
+    compiler: str | None = None
 
     def resolved(self) -> tuple[str, ...]:
         """Return the flags with each `@file` expanded, and with the paths of side files resolved.
@@ -124,6 +126,20 @@ class FlagSets:
             else:
                 names[target, name] = f"{target}/{name}"
         sets = {new: replace(self.sets[old], target=target) for (target, old), new in names.items()}
+        return self._repeated(sets, names)
+
+    def for_compilers(self, compilers: Sequence[str]) -> "FlagSets":
+        """Repeat each set for each of several compilers, named `COMPILER/SET`."""
+        if len(compilers) < 2:
+            return self
+        names = {(build, name): f"{build}/{name}" for build, name in product(compilers, self.sets)}
+        sets = {new: replace(self.sets[old], compiler=build) for (build, old), new in names.items()}
+        return self._repeated(sets, names)
+
+    def _repeated(
+        self, sets: dict[str, WrittenFlags], names: dict[tuple[str, str], str]
+    ) -> "FlagSets":
+        """Give the new sets the expectations of those they came from, as `names` tells."""
         expectations = tuple(
             replace(each, sets=tuple(new for (_, old), new in names.items() if old in each.sets))
             for each in self.expectations

@@ -1,6 +1,5 @@
-"""Tries one cell, and gets its failure, failing pass and dispatch count from a single compile."""
+"""Tries one cell, or one of its dispatches, and puts what it showed in a `Measurement`."""
 
-import json
 import re
 import signal
 from dataclasses import dataclass, replace
@@ -10,37 +9,27 @@ from typing import Any
 import msgspec
 
 from triage.classifiers import Failure, Kind
+from triage.classifiers.failure import REJECTED_KINDS
 from triage.commands.matrix.blockers import Blocker, blockers_of_model
+from triage.commands.matrix.observing import DUMP_HEADER, ObservedCompile, observe_compile
 from triage.commands.symptom_table import entry_for
 from triage.compiler.case import Case
-from triage.compiler.flags import Flags
-from triage.compiler.trial import (
-    NAME_FAILING_PASS,
-    Trial,
-    pass_of,
-    run_trial,
-    tell_input_from_bug,
-)
+from triage.compiler.trial import pass_of, tell_hang_from_slow
 from triage.errors import BadUsage, TriageError
 from triage.frontends.models import format_of
 from triage.symptoms.symptom import Symptom
 from triage.system.events import muted
 from triage.system.json_documents import map_strings
 from triage.system.process import Limits, Outcome
-from triage.system.scratch import scratch_dir, scratch_scope
+from triage.system.scratch import scratch_scope
 
 # Every input is compiled under this name, so that a cached result holds for a copy of the file.
 ANY_INPUT = "triage-matrix-input.mlir"
 
-_STATISTICS = "triage-statistics.json"
-_COUNT_DISPATCHES = (
-    "--iree-scheduling-dump-statistics-format=json",
-    f"--iree-scheduling-dump-statistics-file={_STATISTICS}",
-)
-# If one of the user's flags starts like this, ours would override it or give a wrong answer.
-_CONFLICTS_WITH_COUNTING = ("iree-scheduling-dump-statistics", "split-input-file")
-_CONFLICTS_WITH_NAMING = ("mlir-print-ir-", "mlir-elide-")
-_DUMP_HEADER = "// -----// IR Dump After"
+# After a time-out, each further compile of the cell gets this share of the limit, so that a hang
+# is waited out only once. The bounds leave time to start, and are long enough to call it stuck.
+_BRIEF_SHARE = 1 / 4
+_BRIEF_SECONDS = (1.0, 60.0)
 # The messages and signals with which the operating system, not the compiler, ends a compile.
 _SYSTEM_ERROR = re.compile(
     r"File too large|Disk quota exceeded|Read-only file system|Input/output error|Stale file handle"
@@ -62,8 +51,21 @@ _EXCERPT_COLUMNS = 240
 
 
 @dataclass(frozen=True)
+class Executable:
+    """The IR of one dispatch. It `is_suspect` if the output of the whole compile names it."""
+
+    name: str
+    text: str
+    is_suspect: bool = False
+
+
+@dataclass(frozen=True)
 class Measurement:
-    """What a cell's trial showed, in a form that can be cached or sent back by a worker."""
+    """What a cell's trial showed, in a form that can be cached or sent back by a worker.
+
+    A compile that fails in code generation has its `executables`, which `dispatch_queue.py` then
+    judges one by one. Until that is done, the pass of a hang is only where the time-out caught it.
+    """
 
     failure: Failure | None
     dispatches: int | None = None
@@ -76,6 +78,8 @@ class Measurement:
     blockers: tuple[Blocker, ...] = ()  # given only where more is known than `failure`
     run: dict[str, Any] | None = None  # the JSON report, if the program was run
     doubt: str | None = None  # why that run was inconclusive
+    complete: bool = True  # every dispatch was judged
+    executables: tuple[Executable, ...] = ()
 
     def with_file_renamed(self, old: str, new: str) -> "Measurement":
         """Return a copy in which every string calls the file `old` by the name `new`."""
@@ -85,7 +89,14 @@ class Measurement:
 
 def not_loaded(reason: str) -> Measurement:
     """Make the measurement of a file that could not be loaded."""
-    return Measurement(_unusable("the file cannot be loaded", reason), by_machine=True)
+    failure = _unusable("the file cannot be loaded", reason)
+    return Measurement(failure, by_machine=True, complete=False)
+
+
+def brief(limits: Limits) -> Limits:
+    """The limits for a compile that must not wait out the whole time limit."""
+    least, most = _BRIEF_SECONDS
+    return limits.within(min(max(limits.seconds * _BRIEF_SHARE, least), most))
 
 
 def _unusable(problem: str, reason: str) -> Failure:
@@ -106,8 +117,17 @@ def measure(case: Case, symptom: Symptom, limits: Limits, opset: int | None = No
             measured = _with_symptom(measured, case, file, symptom, limits)
         failure = measured.failure
         if model_format and failure and failure.kind is not Kind.USAGE and not measured.blockers:
-            measured = replace(measured, blockers=blockers_of_model(case, failure, limits))
+            is_past_front_end = bool(measured.executables)
+            blockers = blockers_of_model(case, failure, limits, is_past_front_end)
+            measured = replace(measured, blockers=blockers)
     return replace(measured, raised_to=case.model.raised_to if case.model else None)
+
+
+def measure_dispatch(case: Case, limits: Limits) -> Measurement:
+    """Compile one dispatch, or several that were joined into one file."""
+    with muted():
+        case = replace(case, name=ANY_INPUT)
+        return _measurement(case, observe_compile(case, limits, is_dispatch=True))
 
 
 def _with_symptom(
@@ -136,56 +156,32 @@ def _with_symptom(
 
 
 def _measure_ir(case: Case, limits: Limits) -> Measurement:
-    """Compile with extra flags that count the dispatches and name the failing pass.
+    """Compile the case. If it fails in code generation, the result has its executables."""
+    observed = observe_compile(case, limits)
+    failure = observed.trial.failure
+    if failure is None or failure.kind in REJECTED_KINDS:
+        return _measurement(case, observed)
+    timed_out = observed.trial.outcome.exceeded == "time"
+    dispatches = observed.dispatches(case, brief(limits) if timed_out else limits) or []
+    if timed_out and not dispatches:
+        watched = tell_hang_from_slow(case, brief(limits), observed.trial)
+        observed = replace(observed, trial=watched)
+    executables = (Executable(d.name, d.ir.text(), observed.names(d.name)) for d in dispatches)
+    return replace(_measurement(case, observed), executables=tuple(executables))
 
-    Those flags should only observe. If they may have caused the failure or changed its wording, the
-    case is compiled again without them, and that compile decides.
-    """
-    with scratch_dir() as folder:
-        observed = run_trial(replace(case, shortcuts=_observing_flags(case)), limits, folder)
-        dispatches = _dispatch_count(folder / _STATISTICS)
-        # The file is opened before the count is taken, and written after it.
-        died_counting = dispatches is None and (folder / _STATISTICS).exists()
-    trial = run_trial(case, limits) if _needs_plain_compile(observed, died_counting) else observed
-    # Invalid input prints the same errors as a compiler bug, but never gets as far as a pass.
-    got_to_a_pass = dispatches is not None or _DUMP_HEADER in observed.outcome.output
-    trial = tell_input_from_bug(case, trial, known_valid=got_to_a_pass)
-    failure, outcome = trial.failure, trial.outcome
-    measured = Measurement(None, dispatches, outcome.seconds, outcome.peak_memory)
+
+def _measurement(case: Case, observed: ObservedCompile) -> Measurement:
+    failure, outcome = observed.trial.failure, observed.trial.outcome
+    measured = Measurement(None, observed.dispatch_count, outcome.seconds, outcome.peak_memory)
     if failure is None:
-        return replace(measured, printed_error=trial.printed_error)
-    if observed.failure and not failure.pass_name and observed.failure.bug.matches(failure.bug):
-        failure = replace(failure, pass_name=observed.failure.pass_name)
-    # A timeout catches whichever pass was running.
-    pass_name = None if outcome.exceeded == "time" else pass_of(failure, case.toolchain)
+        return replace(measured, printed_error=observed.trial.printed_error)
     return replace(
         measured,
-        failure=replace(failure, pass_name=pass_name),
+        failure=replace(failure, pass_name=pass_of(failure, case.toolchain)),
         excerpt=_excerpt(outcome.output, failure),
         by_machine=_may_be_the_machine(failure, outcome),
+        complete=False,
     )
-
-
-def _observing_flags(case: Case) -> Flags:
-    names, flags = case.flags.names, case.shortcuts
-    if case.tool == "iree-compile" and not any(
-        n.startswith(_CONFLICTS_WITH_COUNTING) for n in names
-    ):
-        flags = flags.adding(*_COUNT_DISPATCHES)
-    if not any(name.startswith(_CONFLICTS_WITH_NAMING) for name in names):
-        flags = flags.adding(*NAME_FAILING_PASS)
-    return flags
-
-
-def _needs_plain_compile(trial: Trial, died_counting: bool) -> bool:
-    """Tell whether the observing flags may have caused the failure, or changed how it reads."""
-    if trial.failure is None:
-        return False
-    if died_counting or trial.failure.kind is Kind.USAGE:
-        return True
-    # Printing broken IR can crash, and with no error line the dump is all there is to read.
-    ended_on_an_error = trial.outcome.status == 1 and trial.failure.kind is not Kind.UNKNOWN
-    return _DUMP_HEADER in trial.outcome.output and not ended_on_an_error
 
 
 def _may_be_the_machine(failure: Failure, outcome: Outcome) -> bool:
@@ -199,18 +195,10 @@ def _may_be_the_machine(failure: Failure, outcome: Outcome) -> bool:
     )
 
 
-def _dispatch_count(statistics: Path) -> int | None:
-    try:
-        counts = json.loads(statistics.read_bytes())["stream-aggregate"]["execution"]
-        return int(counts["dispatch-count"])
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
-
-
 def _excerpt(output: str, failure: Failure) -> str:
     """Cut out the lines of the output that start at the failure's message."""
     start = output.rfind("\n", 0, max(output.find(failure.message), 0)) + 1
-    lines = output[start:].partition(_DUMP_HEADER)[0].split("\n", _EXCERPT_LINES)[:_EXCERPT_LINES]
+    lines = output[start:].partition(DUMP_HEADER)[0].split("\n", _EXCERPT_LINES)[:_EXCERPT_LINES]
     cut = (
         line if len(line) <= _EXCERPT_COLUMNS else line[:_EXCERPT_COLUMNS] + "…" for line in lines
     )

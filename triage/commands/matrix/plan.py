@@ -2,12 +2,14 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from triage.commands.matrix.flag_sets import Expectation, FlagSets
 from triage.compiler.case import Case, Source
+from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import NO_FLAGS, Flags, map_side_files, side_files
 from triage.compiler.launch import Trust
 from triage.compiler.targets import retargeted
@@ -29,7 +31,8 @@ class Cell:
     """One input under one flag set. If the input could not be loaded, `refusal` says why.
 
     For a model, the case holds the model's file. It is imported, in `opset`, only if the cell is
-    not in the cache.
+    not in the cache. `compiler` names the build, in a sweep that has several. A copy that
+    `is_dispatch` has the case of one or more of the cell's dispatches.
     """
 
     input: str
@@ -38,10 +41,20 @@ class Cell:
     refusal: str | None = None
     symptom: Symptom = field(default_factory=Fails)
     opset: int | None = None
+    compiler: str | None = None
+    is_dispatch: bool = False
 
     @property
     def place(self) -> tuple[str, str]:
         return self.input, self.flag_set
+
+    @property
+    def label(self) -> str:
+        return f"{self.input} [{self.flag_set}]"
+
+    def place_under(self, compiler: str) -> tuple[str, str]:
+        """The place of the cell that has this input and these flags, but that compiler."""
+        return self.input, f"{compiler}/{self.flag_set.removeprefix(f'{self.compiler}/')}"
 
     @property
     def argument(self) -> str:
@@ -59,7 +72,7 @@ class Cell:
         """The arguments that give this cell to `triage check` or `triage reduce`."""
         if self.case.tool == "iree-opt" or self.case.env:
             return ["--command", self.command]
-        options = []
+        options = [f"--compiler={_from_here(self.case.toolchain.compile)}"] if self.compiler else []
         if is_model_name(self.input) and self.opset is not None:
             options.append(f"--opset-version={self.opset}" if self.opset else "--no-raise-opset")
         return [self.argument, *options, "--", *self.flags]
@@ -72,17 +85,37 @@ class Cell:
         if is_model_name(self.input):
             return shlex.join(["triage", "check", *self.arguments])
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.case.env]
-        words = [self.case.tool, self.argument, *self.flags, "-o", os.devnull]
+        program = str(self.case.program) if self.compiler else self.case.tool
+        words = [program, self.argument, *self.flags, "-o", os.devnull]
         return " ".join([*settings, shlex.join(words)])
 
 
 @dataclass(frozen=True)
 class Plan:
-    """All the cells of a sweep, row by row. A row is an input, and a column is a flag set."""
+    """All the cells of a sweep, row by row. A row is an input, and a column is a flag set.
+
+    `compilers` has the builds by their names if there are several, and `toolchain` is the first.
+    """
 
     cells: tuple[Cell, ...]
     flag_sets: FlagSets
     toolchain: Toolchain
+    compilers: Mapping[str, Toolchain] = field(default_factory=dict)
+
+    @cached_property
+    def _by_place(self) -> dict[tuple[str, str], Cell]:
+        return {cell.place: cell for cell in self.cells}
+
+    def under_other_compilers(self, cell: Cell) -> list[Cell]:
+        """The cells that differ from this one only in their compiler."""
+        others = [name for name in self.compilers if name != cell.compiler]
+        return [self._by_place[cell.place_under(name)] for name in others]
+
+    @property
+    def versions(self) -> str:
+        """The compiler's version, or the name and version of each of several."""
+        listed = [f"{name}: {build.version}" for name, build in self.compilers.items()]
+        return "; ".join(listed) or self.toolchain.version
 
     @property
     def inputs(self) -> list[str]:
@@ -125,12 +158,18 @@ class _Column:
     added: Flags  # the set's own
     target: str | None
     toolchain: Toolchain
+    compiler: str | None
 
     def flags_after(self, earlier: Flags) -> Flags:
         """Add this column's target and flags to `earlier`. Later flags replace earlier ones."""
         if self.target:
             earlier = retargeted(earlier, self.target, self.toolchain).adding(*self.typed)
-        return earlier.adding(*self.added)
+        flags = earlier.adding(*self.added)
+        # Flags are renamed from release to release, and one list has to serve them all.
+        return translate_flags(flags, self.toolchain) if self.compiler else flags
+
+    def cell(self, name: str, case: Case, refusal: str | None = None) -> Cell:
+        return Cell(name, self.name, case, refusal, compiler=self.compiler)
 
     def unloaded_case(self, name: str) -> Case:
         """Make the case of a file without reading it, so that no flags come from its RUN line."""
@@ -140,19 +179,26 @@ class _Column:
 
 
 def make_plan(
-    sources: Sequence[str | Path], flag_sets: FlagSets, flags: Sequence[str], toolchain: Toolchain
+    sources: Sequence[str | Path],
+    flag_sets: FlagSets,
+    flags: Sequence[str],
+    toolchain: Toolchain,
+    compilers: Mapping[str, Toolchain] | None = None,
 ) -> Plan:
     """Make the cells for these files and folders.
 
     A cell's flags are the file's `base`, then `flags`, then those of its set. A later flag replaces
-    an earlier one of the same name.
+    an earlier one of the same name. With several `compilers`, each of them gets every set.
     """
+    compilers = compilers if compilers and len(compilers) > 1 else {}
+    flag_sets = flag_sets.for_compilers(list(compilers))
     base = Flags(flag_sets.base.resolved())
     typed = Flags.parse(expand_flag_files(flags, Path.cwd()))
-    columns = [
-        _Column(name, base, typed, Flags(added.resolved()), added.target, toolchain)
-        for name, added in flag_sets.sets.items()
-    ]
+    columns = []
+    for name, added in flag_sets.sets.items():
+        build = compilers[added.compiler] if added.compiler else toolchain
+        own = Flags(added.resolved())
+        columns.append(_Column(name, base, typed, own, added.target, build, added.compiler))
     every_flag = [flag for column in columns for flag in (*typed, *column.flags_after(base))]
     inputs = find_inputs(sources, leave_out=side_files(every_flag, Path.cwd()))
     named = {str(Path(source)) for source in sources}
@@ -168,11 +214,8 @@ def make_plan(
                 raise
             if len(refusals) == len(inputs):
                 raise refusals[0] from None
-            cells += [
-                Cell(name, column.name, column.unloaded_case(name), str(error))
-                for column in columns
-            ]
-    return Plan(tuple(cells), flag_sets, toolchain)
+            cells += [each.cell(name, each.unloaded_case(name), str(error)) for each in columns]
+    return Plan(tuple(cells), flag_sets, toolchain, compilers)
 
 
 def find_inputs(sources: Sequence[str | Path], leave_out: Iterable[Path] = ()) -> list[str]:
@@ -216,30 +259,29 @@ def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
 
     model_format = format_of(name)
     if model_format and model_format.library_version() and os.access(name, os.R_OK):
-        return [Cell(name, column.name, column.unloaded_case(name)) for column in columns]
+        return [column.cell(name, column.unloaded_case(name)) for column in columns]
 
-    def load(flags: Flags) -> Case:
-        build = columns[0].toolchain
+    def load(flags: Flags, build: Toolchain) -> Case:
         return load_case(name, flags, compiler=build.compile, limits=build.limits)
 
     try:
-        case = load(common)
+        case = load(common, columns[0].toolchain)
     except TriageError:
-        whole = {column.name: column.flags_after(common) for column in columns}
-        if common or not all(whole.values()):
+        if common or not all(column.flags_after(common) for column in columns):
             raise
         # The file's own command is of no use, but each set may be a whole one.
-        return [Cell(name, label, load(flags)) for label, flags in whole.items()]
+        return [each.cell(name, load(each.flags_after(common), each.toolchain)) for each in columns]
 
     def case_for(column: _Column) -> Case:
         # A test for `iree-opt` is still a program. If the set has flags that only `iree-compile`
         # knows, the file is loaded again as an input for that.
         added = column.flags_after(NO_FLAGS)
-        if case.tool == "iree-opt" and set(added.names) - case.toolchain.opt_flag_names():
-            return load(column.flags_after(common))
-        return replace(case, flags=column.flags_after(case.flags))
+        if case.tool == "iree-opt" and set(added.names) - column.toolchain.opt_flag_names():
+            return load(column.flags_after(common), column.toolchain)
+        build = column.toolchain if column.compiler else case.toolchain
+        return replace(case, flags=column.flags_after(case.flags), toolchain=build)
 
-    return [Cell(name, column.name, case_for(column)) for column in columns]
+    return [column.cell(name, case_for(column)) for column in columns]
 
 
 def _from_here(path: Path) -> str:

@@ -3,18 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from triage.bundle.files import PRIVATE_SUFFIX
 from triage.classifiers import Failure
-from triage.classifiers.failure import BugId, group_by_bug
+from triage.classifiers.failure import REJECTED_KINDS, BugId, group_by_bug
 from triage.commands.matrix.blockers import Blocker
 from triage.commands.matrix.flag_sets import Expectation
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
+from triage.compiler.dispatches import generates_code
 
 INCONCLUSIVE = "inconclusive"
 _MAX_OPS_IN_TITLE = 3
@@ -35,7 +36,7 @@ class CellResult:
 
     @property
     def label(self) -> str:
-        return f"{self.cell.input} [{self.cell.flag_set}]"
+        return self.cell.label
 
     @property
     def failure(self) -> Failure | None:
@@ -43,7 +44,7 @@ class CellResult:
 
     @property
     def doubt(self) -> str | None:
-        """Why the cell's run was inconclusive, if it was."""
+        """Why the cell could not be judged, as after an inconclusive run."""
         return self.measurement.doubt
 
     @property
@@ -69,6 +70,27 @@ class CellResult:
         return (Blocker(self.failure),) if self.failure else ()
 
     @cached_property
+    def bugs(self) -> tuple[Blocker, ...]:
+        """One blocker for each bug, since several ops of a model can share one."""
+        groups = group_by_bug(self.blockers, lambda blocker: blocker.failure.bug)
+        return tuple(
+            replace(group[0], dispatches=tuple(name for each in group for name in each.dispatches))
+            for group in groups
+        )
+
+    @property
+    def not_judged(self) -> str | None:
+        """Say what the cell's failure may be hiding, if it hides anything."""
+        failure = self.failure
+        if failure is None or self.measurement.complete or failure.kind in REJECTED_KINDS:
+            return None
+        if any(blocker.dispatches for blocker in self.blockers):
+            return "some of its dispatches were not judged"
+        if generates_code(self.cell.case):
+            return "its dispatches were not all judged, so this failure may hide others"
+        return None
+
+    @cached_property
     def unmet(self) -> tuple[str, ...]:
         """A sentence for each expectation that the cell misses. A cell that fails has none."""
         problems = (
@@ -81,6 +103,8 @@ class CellResult:
             "input": self.cell.input,
             "flag_set": self.cell.flag_set,
             "failure": self.failure and self.failure.to_json(),
+            "failures": [bug.as_bug_json() for bug in self.bugs],
+            "complete": self.measurement.complete,
             "dispatches": self.measurement.dispatches,
             "seconds": round(self.measurement.seconds, 3),
             "cached": self.cached,
@@ -109,6 +133,14 @@ class Group:
     @cached_property
     def results(self) -> list[CellResult]:
         return list({result.place: result for _, result in self.members}.values())
+
+    @cached_property
+    def dispatches(self) -> dict[tuple[str, str], list[str]]:
+        """The names of the dispatches that show the bug, by the place of their cell."""
+        names: dict[tuple[str, str], list[str]] = {}
+        for blocker, result in self.members:
+            names.setdefault(result.place, []).extend(blocker.dispatches)
+        return names
 
     @property
     def ops(self) -> list[str]:
@@ -234,6 +266,7 @@ class Matrix:
     def to_json(self) -> dict[str, Any]:
         return {
             "compiler": self.plan.toolchain.version,
+            "compilers": {name: build.version for name, build in self.plan.compilers.items()},
             "interrupted": self.interrupted,
             "seconds": round(self.seconds, 3),
             "cells": [result.to_json() for result in self.results],

@@ -6,26 +6,29 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from queue import Empty, SimpleQueue
 
-from triage.classifiers import Failure, Kind
 from triage.commands.matrix.cache import CellCache
+from triage.commands.matrix.dispatch_queue import DispatchJob, DispatchQueue
 from triage.commands.matrix.fingerprints import Fingerprints
-from triage.commands.matrix.flag_sets import FlagSets
-from triage.commands.matrix.measure import ANY_INPUT, Measurement, measure, not_loaded
+from triage.commands.matrix.measure import (
+    ANY_INPUT,
+    Measurement,
+    measure,
+    measure_dispatch,
+    not_loaded,
+)
 from triage.commands.matrix.plan import Cell, Plan
+from triage.commands.matrix.rejected_flags import FlagCheck
 from triage.commands.matrix.results import CellResult, Matrix, group_results
-from triage.compiler.flag_names import explain_rejected_flag
-from triage.compiler.trial import run_trial
 from triage.errors import TriageError
-from triage.frontends.rejection import RejectedInput
 from triage.system.events import Status, emit
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
 # After this long without a finished cell, the runner is asked whether it can still work.
 _CHECK_RUNNER_SECONDS = 2.0
-_UNPARSABLE_IR = "?\n"
 _MAX_LIVE_GROUPS = 8
 # The failures on screen are regrouped only when their number has grown by this factor. That keeps
 # the total cost of grouping linear.
@@ -51,29 +54,43 @@ def local_runner(jobs: int) -> Iterator[Runner]:
     with local_pool(jobs) as pool:
 
         def submit(cell: Cell, limits: Limits) -> "Future[Measurement]":
+            if cell.is_dispatch:
+                return pool.submit(measure_dispatch, cell.case, limits)
             return pool.submit(measure, cell.case, cell.symptom, limits, cell.opset)
 
         yield Runner(submit, jobs, backlog=jobs)
 
 
+@dataclass
+class _Submitted:
+    """A compile that the runner has: of the cells with the key `job`, or of some dispatches."""
+
+    job: str | DispatchJob
+    label: str
+    began: float | None = None
+
+
 class Sweep:
-    """One run of a plan. Each cell is cached as it ends, so running again resumes the sweep."""
+    """One run of a plan. Each compile is cached as it ends, so running again resumes the sweep."""
 
     def __init__(self, plan: Plan, limits: Limits) -> None:
         self._plan, self._limits = plan, limits
         self._cache, self._fingerprints = CellCache(limits), Fingerprints()
+        self._dispatches = DispatchQueue(limits, self._cache, self._fingerprints)
+        self._flag_check = FlagCheck(plan)
+        self._use_cache = True
         self._results: dict[tuple[str, str], CellResult] = {}
         self._failing: list[CellResult] = []
         self._grouped = 0  # how many of those the live `_rows` stand for
         self._rows: list[str] = []
         self._cells: dict[str, list[Cell]] = defaultdict(list)  # equal cells share one compile
-        self._running: dict[Future[Measurement], str] = {}
+        self._running: dict[Future[Measurement], _Submitted] = {}
 
     def run(self, runner: AbstractContextManager[Runner], *, use_cache: bool = True) -> Matrix:
         """Fill in the cells. After Ctrl-C, the matrix holds those that had finished."""
-        started = time.monotonic()
+        started, self._use_cache = time.monotonic(), use_cache
         with suppress(KeyboardInterrupt):
-            waiting = self._record_known_cells(use_cache)
+            waiting = self._record_known_cells()
             with runner as opened:
                 try:
                     self._compile(waiting, opened)
@@ -84,7 +101,7 @@ class Sweep:
         unfinished = len(results) < len(self._plan.cells)
         return Matrix(self._plan, results, time.monotonic() - started, unfinished)
 
-    def _record_known_cells(self, use_cache: bool) -> deque[str]:
+    def _record_known_cells(self) -> deque[str]:
         """Record the cells that need no compile, and return the keys of the others."""
         for cell in self._plan.cells:
             if cell.refusal:
@@ -95,61 +112,90 @@ class Sweep:
                 self._cells[repr(cell.place)].append(cell)
         waiting: deque[str] = deque()
         for key, cells in self._cells.items():
-            if use_cache and cells[0].symptom.traits.cacheable and (known := self._cache.get(key)):
-                self._record(cells, known, cached=True)
+            may_reuse = self._use_cache and cells[0].symptom.traits.cacheable
+            if may_reuse and (known := self._cache.get(key)):
+                self._take_in(key, known, cached=True)
             else:
                 waiting.append(key)
         return waiting
 
     def _compile(self, waiting: deque[str], runner: Runner) -> None:
-        """Keep the runner's slots and backlog full until every waiting key has a result."""
-        self._check_later_flags([self._cells[key][0] for key in waiting], runner.slots)
+        """Keep the runner's slots and backlog full until every cell has a result."""
+        self._flag_check.check_early([self._cells[key][0] for key in waiting], runner.slots)
         ended: SimpleQueue[Future[Measurement]] = SimpleQueue()
-        total = len(waiting)
-        while waiting or self._running:
-            while waiting and len(self._running) < runner.slots + runner.backlog:
-                key = waiting.popleft()
-                future = runner.submit(self._cells[key][0], self._limits)
-                self._running[future] = key
+        known = len(self._results)
+        while True:
+            while len(self._running) < runner.slots + runner.backlog:
+                if (future := self._submit_next(waiting, runner)) is None:
+                    break
                 future.add_done_callback(ended.put)
+            if not self._running:
+                return
             if ended.empty():  # drawing must not hold up a cluster's many answers
-                emit(self._status(total - len(waiting) - len(self._running), total))
+                emit(self._status(known, runner.slots))
             try:
                 self._finish(ended.get(timeout=_CHECK_RUNNER_SECONDS))
             except Empty:
                 runner.check()
 
-    def _status(self, done: int, total: int) -> Status:
+    def _submit_next(self, waiting: deque[str], runner: Runner) -> "Future[Measurement] | None":
+        """Dispatches go first, so that cells finish in order and few are held in memory."""
+        if job := self._dispatches.next_job():
+            future = runner.submit(job.cell, job.limits)
+            self._running[future] = _Submitted(job, job.label)
+            return future
+        if not waiting:
+            return None
+        key = waiting.popleft()
+        future = runner.submit(self._cells[key][0], self._limits)
+        self._running[future] = _Submitted(key, self._cells[key][0].label)
+        return future
+
+    def _status(self, known: int, slots: int) -> Status:
+        """Describe the progress, leaving out the cells that were `known` before any compile."""
         failed = len(self._failing)
         if failed > self._grouped * _REGROUP_FACTOR:
             groups, self._grouped = group_results(self._failing), failed
             self._rows = [f"{len(g.results):>4}  {g.title}" for g in groups[:_MAX_LIVE_GROUPS]]
             if len(groups) > _MAX_LIVE_GROUPS:
                 self._rows.append(f"      and {len(groups) - _MAX_LIVE_GROUPS} more")
-        return Status("sweep", (f"{failed} failed",), done, total, tuple(self._rows))
-
-    def _check_later_flags(self, cells: list[Cell], slots: int) -> None:
-        """Report a mistaken flag now, even if its set would only be compiled much later.
-
-        Each such set is tried on input that cannot be parsed, so the compiler only reads its flags.
-        """
-        first = {cell.flag_set for cell in cells[:slots]}
-        one_of_each = {cell.flag_set: cell for cell in cells if cell.flag_set not in first}
-        for cell in one_of_each.values():
-            failure = run_trial(cell.case.with_ir(_UNPARSABLE_IR), Limits(seconds=60)).failure
-            _reject_usage(cell, failure, self._plan.flag_sets)
+        # A runner starts compiles in order, so the oldest are those that hold its slots.
+        running = []
+        for submitted in islice(self._running.values(), slots):
+            submitted.began = submitted.began or time.monotonic()
+            running.append((submitted.label, submitted.began))
+        done, total = len(self._results) - known, len(self._plan.cells) - known
+        return Status("sweep", (f"{failed} failed",), done, total, (*self._rows,), (*running,))
 
     def _finish(self, future: "Future[Measurement]") -> None:
-        key, measurement = self._running[future], future.result()
-        cell = self._cells[key][0]
-        _reject_usage(cell, measurement.failure, self._plan.flag_sets)
-        if cell.symptom.traits.cacheable and self._fingerprints.is_current(key):
-            self._cache.put(key, measurement)
-        self._record(self._cells[key], measurement, cached=False)
+        job, measurement = self._running[future].job, future.result()
+        if isinstance(job, DispatchJob):
+            self._dispatches.finish(job, measurement)
+            self._record_judged()
+        else:
+            cell = self._cells[job][0]
+            if doubt := self._flag_check.doubt_about(cell, measurement.failure):
+                measurement = Measurement(None, doubt=doubt, complete=False)
+            elif cell.symptom.traits.cacheable and self._fingerprints.is_current(job):
+                self._cache.put(job, measurement)
+            self._take_in(job, measurement, cached=False)
         del self._running[future]
 
+    def _take_in(self, key: str, whole: Measurement, *, cached: bool) -> None:
+        """Record the cells of a whole compile, or queue its dispatches if they must be judged."""
+        if not whole.executables:
+            self._record(self._cells[key], whole, cached=cached)
+            return
+        cell = self._cells[key][0]
+        self._dispatches.add(key, cell, whole, is_cached=cached, use_cache=self._use_cache)
+        self._record_judged()
+
+    def _record_judged(self) -> None:
+        for judged in self._dispatches.take_judged():
+            self._record(self._cells[judged.key], judged.measurement, cached=judged.is_cached)
+
     def _keep_finished(self) -> None:
-        """Record the cells that had finished, but had not been collected, at an interrupt."""
+        """Record the compiles that had finished, but had not been collected, at an interrupt."""
         for future in list(self._running):
             if future.done() and not future.cancelled() and not future.exception():
                 with suppress(TriageError):
@@ -164,19 +210,3 @@ class Sweep:
             self._results[cell.place] = result
             if result.failure:
                 self._failing.append(result)
-
-
-def _reject_usage(cell: Cell, failure: Failure | None, flag_sets: FlagSets) -> None:
-    """Raise if the compiler rejected a flag. That is the user's mistake, and never a finding."""
-    if failure is None or failure.kind is not Kind.USAGE:
-        return
-    problem = f"usage: {failure.message}"
-    hint = explain_rejected_flag(failure.message, cell.case.toolchain)
-    for flags in (flag_sets.sets[cell.flag_set], flag_sets.base):
-        if entry := flags.entry_named_in(failure.message):
-            raise RejectedInput(str(entry.error(problem)), hint or "correct that flag", failure)
-    raise RejectedInput(
-        f"{cell.input} [{cell.flag_set}]: {problem}",
-        hint or f"correct the flags of: {cell.command}",
-        failure,
-    )

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from triage import __version__
 from triage.commands.matrix.fingerprints import files_in, named_files
-from triage.commands.matrix.measure import Measurement, measure
+from triage.commands.matrix.measure import Measurement, measure, measure_dispatch
 from triage.commands.matrix.plan import Cell
 from triage.compiler.case import INPUT_NAME, Case, Source, Tool
 from triage.compiler.flags import Flags, confine_outputs, map_side_files
 from triage.compiler.launch import Trust
-from triage.compiler.toolchain import find_toolchain
+from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.frontends.models import format_of
 from triage.symptoms.symptom import Symptom
@@ -27,11 +27,25 @@ _sweeps: defaultdict[str, Cancellation] = defaultdict(Cancellation)
 
 @dataclass(frozen=True)
 class WorkerRequirements:
-    """What a worker must have for its results to be the same as the client's would be."""
+    """What a worker must have for its results to be the same as the client's would be.
+
+    A worker uses the compiler on its `PATH`. A sweep of several compilers gives each one's `path`
+    on the client, where the worker then looks first.
+    """
 
     build_id: str
     compiler_version: str
     triage_version: str
+    path: str | None = None
+
+    @classmethod
+    def of(cls, toolchain: Toolchain, *, by_path: bool) -> "WorkerRequirements":
+        path = str(toolchain.compile) if by_path else None
+        return cls(toolchain.build_id, toolchain.version, __version__, path)
+
+    def toolchain(self) -> Toolchain:
+        """On a worker, find the compiler that should meet these requirements."""
+        return find_toolchain(self.path if self.path and Path(self.path).exists() else None)
 
 
 @dataclass(frozen=True)
@@ -51,16 +65,16 @@ class PortableCase:
     origins: dict[str, str]
     folders: tuple[str, ...]
     trust: Trust
+    is_dispatch: bool
 
 
 class WorkerRefused(Exception):
     """A worker is unfit for this sweep. The arguments are its name and the reason."""
 
 
-def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
+def pack(cell: Cell) -> tuple[PortableCase, dict[str, Source]]:
     """Return the portable case, and the files that must go with it by their portable names."""
     case = cell.case
-    assert case.ir.path
     names: dict[Path, str] = {}
 
     def rename(path: Path) -> str:
@@ -69,11 +83,11 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
         return names.setdefault(path, f"side-{len(names)}/{plain or '_'}")
 
     flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), rename)
-    model_format = format_of(case.name)
-    source = f"model{case.ir.path.suffix}" if model_format else INPUT_NAME
-    files = {source: case.ir.path, **named_files(case)}
-    if model_format and cell.symptom.traits.runs_program:
-        files |= model_format.test_files(case.ir.path)
+    source, files = INPUT_NAME, named_files(case)
+    if case.ir.path and (model_format := format_of(case.name)):
+        source = f"model{case.ir.path.suffix}"
+        if cell.symptom.traits.runs_program:
+            files |= model_format.test_files(case.ir.path)
     for path, name in names.items():
         files |= {str(name / file.relative_to(path)): file for file in files_in(path)}
     origins = {name: str(path) for path, name in names.items()}
@@ -89,8 +103,9 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Path]]:
         origins,
         folders,
         case.trust,
+        cell.is_dispatch,
     )
-    return packed, files
+    return packed, {source: case.ir, **{name: Source(path) for name, path in files.items()}}
 
 
 def objection(required: WorkerRequirements) -> str | None:
@@ -98,7 +113,7 @@ def objection(required: WorkerRequirements) -> str | None:
     if __version__ != required.triage_version:
         return f"it has triage {__version__}, not {required.triage_version}"
     try:
-        toolchain = find_toolchain()
+        toolchain = required.toolchain()
     except TriageError:
         return "it has no iree-compile"
     if (toolchain.build_id, toolchain.version) == (required.build_id, required.compiler_version):
@@ -116,7 +131,7 @@ def compile_cell(
     files: Mapping[str, bytes],
     limits: Limits,
 ) -> Measurement:
-    """On a worker, measure one cell as part of the sweep with the id `sweep`."""
+    """On a worker, measure a cell or some of its dispatches, for the sweep with the id `sweep`."""
     from distributed import get_worker
 
     # Checked for each cell: a worker may join, or its compiler be rebuilt, during a sweep.
@@ -124,7 +139,7 @@ def compile_cell(
         raise WorkerRefused(get_worker().name, reason)
     _sweeps[sweep].bind()
     try:
-        return _unpack_and_measure(packed, files, limits)
+        return _unpack_and_measure(packed, files, required.toolchain(), limits)
     finally:
         Cancellation().bind()  # the thread goes on to other tasks
 
@@ -140,7 +155,7 @@ def cancel(sweep: str) -> None:
 
 
 def _unpack_and_measure(
-    packed: PortableCase, files: Mapping[str, bytes], limits: Limits
+    packed: PortableCase, files: Mapping[str, bytes], toolchain: Toolchain, limits: Limits
 ) -> Measurement:
     """Write the files to a folder and measure the case. The result has the client's paths."""
     with scratch_dir() as folder:
@@ -149,10 +164,13 @@ def _unpack_and_measure(
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        ir, toolchain = Source(folder / packed.source), find_toolchain()
+        ir = Source(folder / packed.source)
         case = Case(ir, packed.flags, toolchain, packed.source, packed.tool, folder, packed.env)
         case = replace(case, objects=packed.objects, trust=packed.trust)
-        measurement = measure(case, packed.symptom, limits, packed.opset)
+        if packed.is_dispatch:
+            measurement = measure_dispatch(case, limits)
+        else:
+            measurement = measure(case, packed.symptom, limits, packed.opset)
     for name, origin in packed.origins.items():
         measurement = measurement.with_file_renamed(str(folder / name), origin)
     return measurement

@@ -64,7 +64,7 @@ Build = Version | LocalBuild
 ListVersions = Callable[[str, bool], Sequence[Version]]
 
 
-def parse_builds(text: str, list_versions: ListVersions) -> list[Build]:
+def parse_builds(text: str, list_versions: ListVersions, at_least: int = 2) -> list[Build]:
     """Read the value of `--versions`.
 
     Releases alone are sorted. With a local build among them, the given order stands.
@@ -74,8 +74,9 @@ def parse_builds(text: str, list_versions: ListVersions) -> list[Build]:
         single = _build(item)
         builds += [single] if single else _between(*_range_ends(item), list_versions)
     builds = list(dict.fromkeys(builds))
-    if len(builds) < 2:
-        raise TriageError(f"--versions {text} names fewer than two builds", _EXAMPLE)
+    if len(builds) < at_least:
+        lack = "fewer than two builds" if at_least > 1 else "no build"
+        raise TriageError(f"--versions {text} names {lack}", _EXAMPLE)
     versions = [build for build in builds if isinstance(build, Version)]
     return [*sorted(versions)] if len(versions) == len(builds) else builds
 

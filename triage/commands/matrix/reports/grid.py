@@ -14,6 +14,7 @@ from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import (
     DIRECTIONS,
     Report,
+    describe_dispatches,
     describe_impact,
     figures,
     tally,
@@ -52,20 +53,21 @@ class _Page:
         parts = [
             _tag("h1", "Compile matrix"),
             _tag("p", report.headline, class_=f"headline {'good' if report.passed else 'bad'}"),
-            _tag("p", f"Compiler {matrix.plan.toolchain.version}", class_="quiet"),
+            _tag("p", f"Compiler {matrix.plan.versions}", class_="quiet"),
             _tag("input", type="checkbox", id="notable"),
             _tag("label", " Only inputs with something to report", for_="notable"),
             _tag("div", self._table(), class_="grid"),
         ]
         for direction, title in DIRECTIONS.items():
             changes = [(change.result, change.detail) for change in report.changes_in(direction)]
-            parts += self._section(f"{title} than the baseline", changes)
+            parts += self._section(f"{title} than {report.against_with()}", changes)
         if report.comparison and (missing := report.comparison.missing):
             items = (_tag("li", f"{name} [{flag_set}]") for name, flag_set in missing)
             parts += [_tag("h2", "Only in the baseline"), _tag("ul", *items)]
         parts += self._section(
             "Missed expectations", [(r, "; ".join(r.unmet)) for r in matrix.unmet]
         )
+        parts += self._section("Not judged", report.gaps)
         if matrix.groups:
             parts += [_tag("h2", "Failures"), *starmap(self._group, enumerate(matrix.groups, 1))]
         return [
@@ -123,16 +125,23 @@ class _Page:
         failure = group.failure
         in_pass = f" in {failure.pass_name}" if failure.pass_name else ""
         bundled = self._report.bundles.get(group.key)
+        known = ", ".join(self._report.known_bundles(group))
+        cells = []
+        for result in group.results:
+            names = group.dispatches[result.place]
+            shown_in = f", in {describe_dispatches(names)}" if names else None
+            cells.append(_tag("li", self._link(result), shown_in))
         return _tag(
             "section",
             _tag("h3", f"#{number} {failure.kind.value}{in_pass}"),
             _tag("p", describe_impact(group, str)) if group.ops else None,
             _tag("pre", failure.message),
+            _tag("p", f"Known: {known}") if known else None,
             _tag("p", f"Bundle: {bundled}") if bundled else None,
             _tag(
                 "details",
                 _tag("summary", counted(len(group.results), "cell")),
-                _tag("ul", *(_tag("li", self._link(result)) for result in group.results)),
+                _tag("ul", *cells),
             ),
         )
 
@@ -151,6 +160,11 @@ class _Page:
         notes = [f"{result.word}, {figures(result)}", *result.unmet]
         if result.doubt:
             notes.append(result.doubt)
+        for bug in result.bugs:
+            if bug.dispatches:
+                notes.append(f"{bug.failure.kind.value} in {describe_dispatches(bug.dispatches)}")
+        if result.not_judged:
+            notes.append(result.not_judged)
         if change:
             notes.append(f"{change.direction}: {change.detail}")
         output = result.failure and (result.measurement.excerpt or result.failure.message)

@@ -35,16 +35,21 @@ def _describe(test: ElementTree.Element, result: CellResult, report: Report) -> 
     test.set("time", f"{measurement.seconds:.3f}")
     if measurement.dispatches is not None:
         _add(_add(test, "properties"), "property", name="dispatches", value=measurement.dispatches)
-    problem = result.failure.message if result.failure else "; ".join(result.unmet)
+    bugs = [change.bug] if change and change.bug else report.unknown_bugs(result) or result.bugs
+    problem = bugs[0].failure.message if bugs else "; ".join(result.unmet)
     if report.counts_against(result):
-        kind = change.reason if change and not result.failure else result.outcome
+        kind = bugs[0].failure.kind.value if bugs else result.outcome
+        if change and change.direction == "worse" and not change.bug:
+            kind = change.reason
         message = "; ".join(filter(None, [change.detail if change else None, problem]))
         failure = _add(test, "failure", type=kind, message=message)
         failure.text = printable(f"{result.cell.command}\n{measurement.excerpt}")
     elif report.is_in_doubt(result):
         _add(test, "error", type=result.outcome, message=result.doubt)
     elif problem or result.doubt:
-        _add(test, "skipped", message=f"no worse than the baseline: {problem or result.doubt}")
+        is_known = bugs and not report.unknown_bugs(result)
+        excuse = "a known bug" if is_known else "no worse than the baseline"
+        _add(test, "skipped", message=f"{excuse}: {problem or result.doubt}")
 
 
 def _add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:

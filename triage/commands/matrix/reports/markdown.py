@@ -6,8 +6,10 @@ from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import (
     DIRECTIONS,
     Report,
+    describe_dispatches,
     describe_impact,
     figures,
+    outcome_word,
     tally,
 )
 from triage.commands.matrix.results import CellResult, Group
@@ -29,11 +31,11 @@ def render(report: Report) -> str:
 
 def _blocks(report: Report, max_items: int) -> Iterator[str]:
     matrix = report.matrix
-    yield f"### Compile matrix: {report.headline}"
-    yield f"Compiler: {code_span(matrix.plan.toolchain.version)}"
+    yield f"### Compile matrix: {report.headline_with(code_span)}"
+    yield f"Compiler: {code_span(matrix.plan.versions)}"
     for direction, title in DIRECTIONS.items():
         if changes := report.changes_in(direction):
-            yield f"#### {title} than the baseline"
+            yield f"#### {title} than {report.against_with(code_span)}"
             yield _list([f"{_name(c.result)}: {c.detail}" for c in changes], max_items)
     if report.comparison and (missing := report.comparison.missing):
         yield f"The baseline has {counted(len(missing), 'cell')} that this matrix lacks."
@@ -41,8 +43,11 @@ def _blocks(report: Report, max_items: int) -> Iterator[str]:
     if matrix.unmet:
         yield "#### Missed expectations"
         yield _list([f"{_name(r)}: {'; '.join(r.unmet)}" for r in matrix.unmet], max_items)
+    if gaps := report.gaps:
+        yield "#### Not judged"
+        yield _list([f"{_name(result)}: {missing}" for result, missing in gaps], max_items)
     for number, group in enumerate(matrix.groups[:max_items], 1):
-        yield from _group(number, group, max_items)
+        yield from _group(number, group, report, max_items)
     if len(matrix.groups) > max_items:
         yield f"Not shown: {counted(len(matrix.groups) - max_items, 'more group')} of failures."
 
@@ -64,7 +69,7 @@ def _table(report: Report, max_items: int) -> Iterator[str]:
 def _cell(result: CellResult | None) -> str:
     if result is None:
         return "not run"
-    word = result.word if result.outcome == "ok" else f"**{result.outcome}**"
+    word = result.word if result.outcome == "ok" else f"**{outcome_word(result)}**"
     return f"{word}, {figures(result)}"
 
 
@@ -77,15 +82,22 @@ def _in_table(text: str) -> str:
     return code_span(text.replace("|", "\N{BROKEN BAR}"))
 
 
-def _group(number: int, group: Group, max_items: int) -> Iterator[str]:
+def _group(number: int, group: Group, report: Report, max_items: int) -> Iterator[str]:
     failure, first = group.failure, (group.unmasked or group.results)[0]
     in_pass = f" in {code_span(failure.pass_name)}" if failure.pass_name else ""
     yield f"#### Failure {number}: {failure.kind.value}{in_pass}"
     if group.ops:
         yield describe_impact(group, code_span)
     yield code_block(failure.message[:1000], "text")
-    yield _list([_name(result) for result in group.results], max_items)
-    yield "To repeat the first:"
+    if known := report.known_bundles(group):
+        yield f"This bug is known: {', '.join(map(code_span, known))}."
+    cells = []
+    for result in group.results:
+        names = group.dispatches[result.place]
+        shown_in = f", in {describe_dispatches(names, code_span)}" if names else ""
+        cells.append(_name(result) + shown_in)
+    yield _list(cells, max_items)
+    yield "To repeat the first:" if group.unmasked else "Another failure hides it in this command:"
     yield code_block(first.cell.command, "sh")
 
 

@@ -1,26 +1,58 @@
 """The outcome of `triage matrix`, and the wording that all of its report formats share."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from triage.bundle.known import KnownBugs
 from triage.classifiers.failure import BugId
-from triage.commands.matrix.baseline import CellChange, Comparison, Direction
+from triage.commands.matrix.baseline import NO_KNOWN_BUGS, CellChange, Comparison, Direction
+from triage.commands.matrix.blockers import Blocker
 from triage.commands.matrix.results import INCONCLUSIVE, BundleResult, CellResult, Group, Matrix
 from triage.errors import Inconclusive
+from triage.system.escaping import one_line
 from triage.system.plurals import counted
 
 DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "different": "Different"}
+_OLD_BASELINE = "the baseline lists only its first failure; write it again to compare the others"
+_MAX_DISPATCHES_LISTED = 24
 
 
 @dataclass(frozen=True)
 class Report:
-    """A matrix, its comparison with a baseline, and its bundles by the key of their group."""
+    """A matrix, its comparison with a baseline, and its bundles by the key of their group.
+
+    A comparison that is not `with_baseline` is one between compilers. It is shown in the same way,
+    but does not decide the exit status. Neither do the bugs that are `known`.
+    """
 
     matrix: Matrix
     comparison: Comparison | None = None
     bundles: dict[tuple[BugId, str | None], BundleResult] = field(default_factory=dict)
+    known: KnownBugs = NO_KNOWN_BUGS
+    with_baseline: bool = True
+
+    def against_with(self, quoted: Callable[[str], str] = str) -> str:
+        """What the changes are measured against. The name of a compiler is `quoted`."""
+        if self.with_baseline:
+            return "the baseline"
+        return quoted(next(iter(self.matrix.plan.compilers)))
+
+    def known_bundles(self, group: Group) -> list[str]:
+        """The bundles under `--known` that already hold a group's bug."""
+        return [str(bundle) for bundle in self.known.bundles_of(group.failure)]
+
+    def unknown_bugs(self, result: CellResult) -> list[Blocker]:
+        return [bug for bug in result.bugs if not self.known.bundles_of(bug.failure)]
+
+    @property
+    def gaps(self) -> list[tuple[CellResult, str]]:
+        """The cells of which the report cannot tell everything, each with what is missing."""
+        gaps = [(result, result.not_judged) for result in self.matrix.results if result.not_judged]
+        uncompared = self.comparison.uncompared if self.comparison else ()
+        return [*gaps, *((result, _OLD_BASELINE) for result in uncompared)]
 
     def change(self, result: CellResult) -> CellChange | None:
         return self.comparison.changes.get(result.place) if self.comparison else None
@@ -30,16 +62,17 @@ class Report:
 
     def counts_against(self, result: CellResult) -> bool:
         """Whether this cell makes the exit status 1."""
-        if self.comparison is None:
-            return result.outcome not in ("ok", INCONCLUSIVE)
+        if self.comparison is None or not self.with_baseline:
+            return bool(self.unknown_bugs(result) or result.unmet)
         change = self.change(result)
         return change is not None and change.direction == "worse"
 
     def is_in_doubt(self, result: CellResult) -> bool:
         """Whether this cell makes the exit status 3: it is inconclusive, and was not before."""
+        if self.comparison is None or not self.with_baseline:
+            return result.outcome == INCONCLUSIVE
         change = self.change(result)
-        is_new = self.comparison is None or (change is not None and change.reason == INCONCLUSIVE)
-        return result.outcome == INCONCLUSIVE and is_new
+        return change is not None and change.reason == INCONCLUSIVE
 
     @property
     def status(self) -> int:
@@ -57,6 +90,9 @@ class Report:
 
     @property
     def headline(self) -> str:
+        return self.headline_with(one_line)
+
+    def headline_with(self, quoted: Callable[[str], str]) -> str:
         matrix = self.matrix
         cells, failing = len(matrix.results), sum(bool(r.failure) for r in matrix.results)
         verb = "ran without a fault" if matrix.plan.runs_programs else "compiled"
@@ -69,12 +105,14 @@ class Report:
             parts.append(f"{doubtful} inconclusive")
         if failing:
             parts.append(f"{failing} failed in {counted(len(matrix.groups), 'way')}")
+        if known := sum(bool(self.known_bundles(group)) for group in matrix.groups):
+            parts[-1] += f" ({known} known)"
         if matrix.unmet:
             parts.append(f"{len(matrix.unmet)} missed an expectation")
         text = ", ".join(parts)
         if self.comparison:
             worse, better = len(self.changes_in("worse")), len(self.changes_in("better"))
-            text += f"; against the baseline, {worse} worse and {better} better"
+            text += f"; against {self.against_with(quoted)}, {worse} worse and {better} better"
         if matrix.interrupted:
             text += f"; interrupted with {len(matrix.plan.cells) - cells} to go"
         return text
@@ -98,6 +136,7 @@ class Report:
         return {
             **Group(members).to_json(),
             "passes": list(filter(None, passes)),
+            "known": sorted({bundle for group in groups for bundle in self.known_bundles(group)}),
             **(bundled.to_json() if bundled else {}),
         }
 
@@ -117,6 +156,26 @@ def describe_impact(group: Group, quoted: Callable[[str], str]) -> str:
     """Say which ops a group's bug is in, and how many inputs it stops."""
     ops, inputs = ", ".join(map(quoted, group.ops)), counted(len(group.inputs), "input")
     return f"In {ops}. It stops {inputs}, and is all that is known to stop {len(group.only)}."
+
+
+def describe_dispatches(names: Sequence[str], quoted: Callable[[str], str] = str) -> str:
+    """Count and name the dispatches, as in `3 dispatches: main_dispatch_{0,1,4}`."""
+    numbers: dict[str, list[str]] = {}
+    for name in names[:_MAX_DISPATCHES_LISTED]:
+        stem = re.sub(r"\d+\Z", "", name)
+        numbers.setdefault(stem, []).append(name.removeprefix(stem))
+    listed = [
+        quoted(f"{stem}{{{','.join(ends)}}}" if len(ends) > 1 else stem + ends[0])
+        for stem, ends in numbers.items()
+    ]
+    if len(names) > _MAX_DISPATCHES_LISTED:
+        listed.append(f"and {len(names) - _MAX_DISPATCHES_LISTED} more")
+    return f"{counted(len(names), 'dispatch')}: {', '.join(listed)}"
+
+
+def outcome_word(result: CellResult) -> str:
+    """The word for a cell in a table, and how many more bugs it has, as in `distribution +1`."""
+    return f"{result.word} +{len(result.bugs) - 1}" if len(result.bugs) > 1 else result.word
 
 
 def tally(column: Sequence[CellResult]) -> str:
