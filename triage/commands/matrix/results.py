@@ -87,7 +87,7 @@ class CellResult:
         if any(blocker.dispatches for blocker in self.blockers):
             return "some of its dispatches were not judged"
         if generates_code(self.cell.case):
-            return "its dispatches were not all judged, so this failure may hide others"
+            return "the rest was not judged, so this failure may hide others"
         return None
 
     @cached_property

@@ -1,5 +1,6 @@
 """Writes a matrix as Markdown, for a comment on a pull request."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from triage.commands.matrix.baseline import below_common_folder
@@ -21,7 +22,7 @@ GITHUB_COMMENT_CHARACTERS = 65_536
 
 def render(report: Report) -> str:
     """Write the report. Lists are shortened, and say so, until it fits in a GitHub comment."""
-    max_items = max(len(report.matrix.plan.cells), 1)
+    max_items = max(2 * len(report.matrix.plan.cells), len(report.matrix.groups))
     while True:
         text = "\n\n".join(_blocks(report, max_items)) + "\n"
         if len(text) <= GITHUB_COMMENT_CHARACTERS or max_items == 0:
@@ -97,8 +98,12 @@ def _group(number: int, group: Group, report: Report, max_items: int) -> Iterato
         shown_in = f", in {describe_dispatches(names, code_span)}" if names else ""
         cells.append(_name(result) + shown_in)
     yield _list(cells, max_items)
-    yield "To repeat the first:" if group.unmasked else "Another failure hides it in this command:"
-    yield code_block(first.cell.command, "sh")
+    if group.unmasked:
+        yield "To repeat the first:"
+        yield code_block(first.cell.command, "sh")
+    else:
+        yield "Another failure hides this one. To get a reproducer of each:"
+        yield code_block(shlex.join(["triage", "reduce", "--all", *first.cell.arguments]), "sh")
 
 
 def _name(result: CellResult) -> str:
