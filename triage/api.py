@@ -8,10 +8,9 @@ from pathlib import Path
 
 from triage.classifiers import Failure
 from triage.commands.reduce import Reduction, Settings, reduce_case
-from triage.compiler.trial import diagnose
 from triage.frontends import load_case
 from triage.frontends.rejection import reject
-from triage.symptoms.fails import compile_symptom
+from triage.symptoms.fails import Fails, compile_symptom
 from triage.system.pool import default_jobs
 from triage.system.process import Limits
 from triage.system.scratch import scratch_scope
@@ -29,12 +28,15 @@ def check(
 ) -> Failure | None:
     """Compile once, as `triage check` does. `None` means that it compiles.
 
-    Raises `TriageError` for input that does not verify and for a rejected flag.
+    Raises `TriageError` for input that does not verify and for a rejected flag, and for a test
+    whose `RUN` lines cannot all be run.
     """
     limits = Limits(timeout, memory_limit)
     case = load_case(source, flags, compiler=compiler, target=target, limits=limits)
-    trial = diagnose(case, limits)
+    trial = Fails().investigate(case, limits)
     reject(trial, case)
+    if trial.doubt:
+        raise trial.doubt
     return trial.failure
 
 

@@ -22,6 +22,7 @@ from triage.compiler.imported import Importer, Model
 from triage.compiler.importers import IMPORTERS
 from triage.compiler.launch import Trust, run_on_input
 from triage.compiler.launch.needs import Needs
+from triage.compiler.lit.script import LitTest
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
@@ -103,6 +104,9 @@ class Case:
     `model` is the model that the IR was imported from. If the import crashes, the importer is the
     `tool`, and `ir` is the model's file.
 
+    `test` holds the file's `RUN` lines, where they ask for more than a compile. `tool` and `flags`
+    are then those of its main command, which is all that `run_case` runs.
+
     Unless its `trust` says that it is the user's own, every process that works on it is confined.
     A compile may then read its IR and what its flags name, or only the `readable` paths if any.
     """
@@ -121,6 +125,7 @@ class Case:
     model: Model | None = None
     trust: Trust = Trust.STRANGER
     readable: tuple[Path, ...] = ()
+    test: LitTest | None = None
 
     @property
     def program(self) -> Path:
@@ -202,11 +207,23 @@ def run_case(
         argv = case.importer.command(case.toolchain, source, case.model, result)
     else:
         argv = [str(case.program), source, *_fit_command_line(flags, workdir), "-o", result]
+    env = {**dict(case.env), **variables_for(case, cwd, workdir)}
+    outcome = run_on_input(case.trust, argv, cwd, limits, case.needs, env, watch)
+    return readable_outcome(outcome, case, source, None if cwd == workdir else workdir)
+
+
+def variables_for(case: Case, cwd: Path, workdir: Path) -> dict[str, str]:
+    """The variables that triage itself sets for a compiler that runs in `cwd`."""
     # IREE hands its linker the paths of temporary files through a shell, without quotes.
     temporary = "." if cwd == workdir and shlex.quote(str(cwd)) != str(cwd) else str(workdir)
-    quick = QUICK_STACKS if can_name_frames(case.toolchain) else {}
-    env = {**dict(case.env), **quick, "TMPDIR": temporary}
-    outcome = run_on_input(case.trust, argv, cwd, limits, case.needs, env, watch)
+    return {**(QUICK_STACKS if can_name_frames(case.toolchain) else {}), "TMPDIR": temporary}
+
+
+def readable_outcome(outcome: Outcome, case: Case, source: str, hidden: Path | None) -> Outcome:
+    """The outcome with the user's name for `source`, and without the folder `hidden` in its paths.
+
+    Raises if the disk was full, which is no failure of the compiler's.
+    """
     if not outcome.succeeded and "No space left on device" in outcome.output:
         raise TriageError(
             f"the disk that holds {scratch_root().parent} is full",
@@ -215,8 +232,8 @@ def run_case(
     output = outcome.output
     if case.ir.path:
         output = output.replace(source, case.name)
-    if cwd != workdir:
-        output = output.replace(f"{workdir}/", "")
+    if hidden:
+        output = output.replace(f"{hidden}/", "")
     output = _WITHIN_SPLIT.sub(lambda at: f"{at[1]}:{int(at[2]) + int(at[3]) - 1}", output)
     return replace(outcome, output=name_frames(output, case.toolchain))
 
@@ -237,11 +254,15 @@ def _place_input(case: Case, workdir: Path) -> tuple[Path, str, Flags]:
     ):
         is_as_named = folder / case.name == file and not case.name.startswith(("-", "@"))
         return folder, case.name if is_as_named else str(file), confine_outputs(flags, workdir)
-    for name in case.objects:
-        (workdir / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(folder / name, workdir / name)
+    copy_objects(case, workdir)
     source = str(file) if case.ir.path else file.name
     return workdir, source, map_side_files(confine_outputs(flags), folder, str)
+
+
+def copy_objects(case: Case, workdir: Path) -> None:
+    for name in case.objects:
+        (workdir / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(case.folder / name, workdir / name)
 
 
 def _fit_command_line(flags: Flags, workdir: Path) -> Flags:

@@ -49,9 +49,8 @@ def find_runtime(toolchain: Toolchain) -> Path:
 
     A runtime of another release may load the compiler's modules, but nothing promises that.
     """
-    folder = toolchain.compile.resolve().parent
-    beside = (folder.parent.parent / _IN_WHEEL, folder / _NAME, toolchain.compile.with_name(_NAME))
-    if found := _first_program(beside):
+    beside = toolchain.tool(_NAME)
+    if found := _first_program([beside] if beside else []):
         return found
     raise TriageError(
         f"there is no {_NAME} beside {toolchain.compile}",

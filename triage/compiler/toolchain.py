@@ -66,6 +66,13 @@ class Toolchain:
         files = [self.compile, *filter(None, [self.library])]
         return _fingerprint(tuple((path, path.stat().st_mtime_ns) for path in files))
 
+    def tool(self, name: str) -> Path | None:
+        """Another program of this build, such as `iree-run-module`, if it has that."""
+        folder = self.compile.resolve().parent
+        in_runtime_wheel = folder.parent.parent / "_runtime_libs" / name
+        places = (in_runtime_wheel, folder / name, self.compile.with_name(name))
+        return next((path.absolute() for path in places if is_program(path)), None)
+
     def help_text(self) -> str:
         """All of `iree-compile --help-hidden`."""
         return query(self.compile, "--help-hidden", self.limits)

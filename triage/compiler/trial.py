@@ -111,12 +111,27 @@ def tell_input_from_bug(case: Case, trial: Trial, *, known_valid: bool = False) 
         complaint = _verifier_complaint(outcome)
         # The compile stops at the verifier's first complaint. One about another place is not why.
         if complaint and (reads_as_invalid or _line_of(complaint) == _line_of(failure)):
-            return replace(trial, failure=replace(complaint, message=failure.message))
+            invalid = replace(trial, failure=replace(complaint, message=failure.message))
+            return _bug_in_another_part(case, invalid) or invalid
         if not outcome.succeeded:  # the verifier could not tell
             return trial
     if reads_as_invalid:
         return replace(trial, failure=replace(failure, kind=Kind.VERIFIER))
     return trial
+
+
+def _bug_in_another_part(case: Case, invalid: Trial) -> Trial | None:
+    """The first bug in a split file, whose output starts with the error of an invalid part."""
+    parts = case.parts()
+    for count, part in enumerate(parts if len(parts) > 1 else (), 1):
+        trial = tell_input_from_bug(part, run_trial(part, case.toolchain.limits))
+        if trial.failure and trial.failure.kind not in REJECTED_KINDS:
+            failure = replace(
+                trial.failure,
+                location=trial.failure.location and replace(trial.failure.location, file=case.name),
+            )
+            return replace(trial, failure=failure, compiles=invalid.compiles + count)
+    return None
 
 
 def _verifier_complaint(outcome: Outcome) -> Failure | None:

@@ -15,16 +15,26 @@ from triage.frontends.command_parser import find_commands
 from triage.frontends.input_files import FoundInput
 from triage.frontends.invocation import Invocation, take_apart, typed_by_user
 from triage.frontends.ir_file import IrFile, prepare
+from triage.frontends.lit.loading import main_invocation, with_expected_diagnostics, with_run_lines
+from triage.frontends.lit.reading import read_test
 from triage.frontends.request import Request
-from triage.frontends.run_lines import command_in_run_lines
 
 
 def cases(request: Request) -> list[Case]:
     """The one case of an MLIR file. Any file that no other front end takes is read as MLIR."""
-    given = request.input
+    given, found = request.input, request.input.file
     ir = _read_ir(request)
-    invocation = given.invocation or _command_in_file(ir, given.file, given.toolchain)
-    return [build_case(ir, invocation, request)]
+    test = None
+    if given.invocation is None:
+        test = read_test(ir.sample, found.name, found.folder, given.toolchain)
+    in_run_line = main_invocation(test, found) if test else None
+    invocation = given.invocation or in_run_line or _command_in_file(ir, found, given.toolchain)
+    case = build_case(ir, invocation, request)
+    # A test holds for its own target, and a trailer's pipeline is not that of another tool's test.
+    is_retargeted = request.target is not None and case.tool == "iree-compile"
+    if test and not is_retargeted and (in_run_line or not ir.pipeline):
+        case = with_run_lines(case, test, found)
+    return [with_expected_diagnostics(case)]
 
 
 def _read_ir(request: Request) -> IrFile:
@@ -45,9 +55,7 @@ def _read_ir(request: Request) -> IrFile:
 
 
 def _command_in_file(ir: IrFile, found: FoundInput, toolchain: Toolchain) -> Invocation:
-    """Take the command from a RUN line, a trailer, the text around the IR, or the kind of dump."""
-    if command := command_in_run_lines(ir.sample, found.name, found.folder):
-        return take_apart(command, found.folder, toolchain, f"the RUN line of {found.name}")
+    """Take the command from a trailer, the text around the IR, or the kind of dump."""
     if ir.pipeline:
         return Invocation("iree-opt", Flags(["--run-reproducer"]), found.folder, found.name)
     commands = find_commands(ir.context)

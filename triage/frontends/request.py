@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from triage.compiler.case import Tool
-from triage.compiler.flags import Flags
+from triage.compiler.flag_names import known_flags
+from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.frontends.command_sources import read_saved
@@ -64,9 +65,8 @@ class Request:
         if not self.flags:
             return found
         # Flags after `--` replace any command that came with the file.
-        names = read_flags(self.flags, Path.cwd(), found.toolchain).names
-        tool: Tool = "iree-opt" if _IREE_OPT_ONLY.intersection(names) else "iree-compile"
-        return replace(found, invocation=typed_by_user(tool))
+        flags = read_flags(self.flags, Path.cwd(), found.toolchain)
+        return replace(found, invocation=typed_by_user(_tool_for(flags, found.toolchain)))
 
     @cached_property
     def own_flags(self) -> Flags:
@@ -93,3 +93,14 @@ class Request:
             name = Path(file.name).with_name(Path(named.name).name) if is_beside else named.name
             file = replace(named, name=str(name))
         return Input(file, toolchain, invocation)
+
+
+def _tool_for(flags: Flags, toolchain: Toolchain) -> Tool:
+    """`iree-opt` if the flags name a pass or a pipeline, and else `iree-compile`."""
+    if _IREE_OPT_ONLY.intersection(flags.names):
+        return "iree-opt"
+    # Asking the build takes a process. A pass's flag is bare, or has options such as `a=1`.
+    names = {flag_name(flag) for flag in flags if not flag_value(flag) or "=" in flag_value(flag)}
+    passes = names.intersection(toolchain.pass_names()) if names else names
+    # Some of `iree-compile`'s own switches are named like the pass that they turn on.
+    return "iree-opt" if passes and passes - known_flags(toolchain).keys() else "iree-compile"

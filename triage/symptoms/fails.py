@@ -8,6 +8,7 @@ from typing import Any
 from triage.classifiers import Kind
 from triage.classifiers.failure import REJECTED_KINDS, SIZE_KINDS, STOPPED_KINDS
 from triage.compiler.case import Case
+from triage.compiler.lit.trial import narrowed, run_test
 from triage.compiler.trial import Trial, diagnose, run_trial
 from triage.errors import NothingToDo
 from triage.symptoms.symptom import Symptom, Traits, Verdict
@@ -19,19 +20,22 @@ _PRECISE_KINDS = (Kind.CRASH, Kind.ASSERTION, Kind.LLVM_BACKEND, Kind.LINK)
 
 @dataclass(frozen=True)
 class Fails(Symptom):
-    """The compile fails with the same signature, in the same pass."""
+    """The compile, or the file's test, fails with the same signature, in the same pass."""
 
     name = "compile-failure"
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
-        return run_trial(case, limits, workdir)
+        return run_test(case, limits) if case.test else run_trial(case, limits, workdir)
 
     def investigate(self, case: Case, limits: Limits) -> Trial:
-        return diagnose(case, limits)
+        return run_test(case, limits, in_full=True) if case.test else diagnose(case, limits)
+
+    def narrowed(self, case: Case, limits: Limits) -> Case:
+        return narrowed(case, limits) if case.test else case
 
     def judge(self, trial: Trial) -> Verdict:
         if trial.failure is None:
-            return Verdict.PASSES
+            return Verdict.OTHER if trial.doubt else Verdict.PASSES
         if self._is_rejection(trial):
             return Verdict.OTHER
         is_same = self.failure is None or self.failure.bug.matches(trial.failure.bug)
@@ -71,6 +75,15 @@ class Matches(Fails):
     pattern: str
 
     name = "output-match"
+
+    def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
+        return run_trial(case, limits, workdir)
+
+    def investigate(self, case: Case, limits: Limits) -> Trial:
+        return diagnose(case, limits)
+
+    def narrowed(self, case: Case, limits: Limits) -> Case:
+        return replace(case, test=None)
 
     def judge(self, trial: Trial) -> Verdict:
         is_found = re.search(self.pattern, trial.outcome.output, re.MULTILINE)

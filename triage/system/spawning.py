@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from triage.errors import TriageError
 from triage.system.cancellation import Cancellation, kill_group
@@ -43,6 +44,13 @@ class _Child(subprocess.Popen[bytes]):
 
     processor_seconds = 0.0
 
+    @property
+    def pipe(self) -> IO[bytes]:
+        """The one pipe from which its output is read."""
+        pipe = self.stdout or self.stderr
+        assert pipe is not None
+        return pipe
+
     def has_ended(self, *, wait: bool = False) -> bool:
         if self.returncode is None:
             pid, status, usage = os.wait4(self.pid, 0 if wait else os.WNOHANG)
@@ -60,15 +68,17 @@ def run_process(
     stdin: Path | None = None,
     confinement: Confinement | None = None,
     watch: Watch | None = None,
+    stdout: Path | None = None,
 ) -> Outcome:
     """Run `argv` to its end or to a limit. A run that someone else kills is repeated.
 
     `env` adds variables, and removes those that it sets to `None`. `watch` is given all of the
-    output, piece by piece as it comes.
+    output, piece by piece as it comes. With `stdout`, the standard output is appended to that file,
+    and only the standard error counts as output.
     """
     variables = {**os.environ, "TMPDIR": str(cwd), **(env or {}), MARKER: str(scratch_root())}
     environment = {name: value for name, value in variables.items() if value is not None}
-    start = functools.partial(_start, argv, cwd, environment, stdin, confinement)
+    start = functools.partial(_start, argv, cwd, environment, stdin, stdout, confinement)
     cancellation = Cancellation.current()
     for _ in range(_MAX_ATTEMPTS):
         with cancellation.job_slot():
@@ -92,7 +102,6 @@ def _run_once(
 ) -> Outcome:
     started = time.monotonic()
     process = start()
-    assert process.stdout is not None
     meter = Meter(process.pid, limits)
     cancellation.groups.add(process.pid)
     try:
@@ -101,7 +110,7 @@ def _run_once(
         cancellation.groups.discard(process.pid)
         kill_group(process.pid)
         meter.kill_children()
-        process.stdout.close()
+        process.pipe.close()
         process.has_ended(wait=True)
     cancellation.check()
     seconds = time.monotonic() - started
@@ -115,17 +124,21 @@ def _start(
     cwd: Path,
     env: Mapping[str, str],
     stdin: Path | None,
+    stdout: Path | None,
     confinement: Confinement | None,
 ) -> _Child:
-    with (stdin or Path(os.devnull)).open("rb") as source:
+    with (
+        (stdin or Path(os.devnull)).open("rb") as source,
+        stdout.open("ab") if stdout else contextlib.nullcontext() as target,
+    ):
         launch = functools.partial(
             _Child,
             argv,
             cwd=cwd,
             env=env,
             stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stdout=target or subprocess.PIPE,
+            stderr=subprocess.PIPE if target else subprocess.STDOUT,
             start_new_session=True,
         )
         try:
@@ -146,8 +159,7 @@ def _read_until_exit(
     its output and go on, or exit and leave a child that holds the pipe open. A process that exceeds
     a limit gets SIGABRT and a moment to print its stack. The caller kills whatever is left.
     """
-    assert process.stdout is not None
-    pipe = process.stdout.fileno()
+    pipe = process.pipe.fileno()
     poller = select.poll()
     poller.register(pipe, select.POLLIN)
     closing = select.poll()

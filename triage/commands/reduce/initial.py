@@ -21,6 +21,7 @@ from triage.compiler.phases import (
     has_dispatches,
     traced_up_to_codegen,
 )
+from triage.compiler.printing import verify
 from triage.compiler.trial import NO_THREADS, Trial, tell_hang_from_slow, tell_input_from_bug
 from triage.errors import NothingToDo, TriageError
 from triage.frontends.assembly import ZERO_FILL
@@ -207,9 +208,14 @@ def _has_resources(module: Module) -> bool:
 
 
 def _failing_part(case: Case, oracle: Oracle) -> Case:
-    """Of a lit test with `--split-input-file`, the first part that fails."""
-    *earlier, last = case.parts()
-    return next((part for part in earlier if oracle.run(part)[0] is not Verdict.PASSES), last)
+    """Under `--split-input-file`, the first valid part that fails, or else an invalid one."""
+    parts, invalid = case.parts(), []
+    for part in parts if len(parts) > 1 else ():
+        if oracle.run(part)[0] is not Verdict.PASSES:
+            if verify(part).status != 1:
+                return part
+            invalid.append(part)
+    return (invalid or parts[-1:])[0]
 
 
 def _read(case: Case, oracle: Oracle, can_look_inside: bool) -> tuple[Module | None, Path | None]:

@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from triage.commands.symptom_table.entry import SymptomEntry
+from triage.commands.symptom_table.entry import Findings, SymptomEntry
 from triage.commands.symptom_table.request import SymptomOptions
 
 if TYPE_CHECKING:
     from triage.commands.replay.staging import Choices, Staged
+    from triage.compiler.trial import Trial
     from triage.symptoms.fails import Fails
 
 
@@ -22,6 +23,14 @@ class CompileFailure(SymptomEntry["Fails"]):
         from triage.symptoms.fails import Fails
 
         return Fails() if staged.bundle.failure else None
+
+    def findings(self, symptom: "Fails", trial: "Trial") -> Findings:
+        from triage.commands.symptom_table.lit_findings import lit_findings
+        from triage.compiler.lit.trial import LitTrial
+
+        if isinstance(trial, LitTrial):
+            return lit_findings(trial)
+        return super().findings(symptom, trial)
 
 
 ENTRY = CompileFailure()

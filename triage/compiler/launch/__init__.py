@@ -30,14 +30,17 @@ def run_on_input(
     needs: Needs,
     env: Mapping[str, str] | None = None,
     watch: Watch | None = None,
+    *,
+    stdin: Path | None = None,
+    stdout: Path | None = None,
 ) -> Outcome:
     """Run `argv`. For a stranger it gets only what it `needs`, and writes only to `cwd`."""
     confinement = None if trust is Trust.USER else confinement_for(needs)
     if confinement is None:
-        return run_process(argv, cwd, limits, env, watch=watch)
+        return run_process(argv, cwd, limits, env, stdin, None, watch, stdout)
     # Drivers keep compiled kernels in the home folder, and complain if they cannot.
     caches = {"XDG_CACHE_HOME": str(cwd), "CUDA_CACHE_PATH": str(cwd)} if needs.gpu else {}
     env = {**(env or {}), **caches}
-    outcome = run_process(argv, cwd, limits, env, confinement=confinement, watch=watch)
+    outcome = run_process(argv, cwd, limits, env, stdin, confinement, watch, stdout)
     refuse_if_denied(outcome, Path(argv[0]).name)
     return outcome
