@@ -152,8 +152,13 @@ class LitTest:
     condition: str = ""
 
     @classmethod
-    def of_command(cls, command: Command) -> "LitTest":
-        return cls((RunLine(1, Chain(((";", (Stage(command),)),))),))
+    def of_pipeline(cls, *commands: Command) -> "LitTest":
+        return cls((RunLine(1, Chain(((";", tuple(map(Stage, commands))),))),))
+
+    @classmethod
+    def of_compile(cls, tool: str, flags: Flags, env: tuple[tuple[str, str], ...] = ()) -> "LitTest":
+        """The test that only asks for the file to compile."""
+        return cls.of_pipeline(Command(tool, flags, THIS_FILE, os.devnull, env))
 
     def commands(self) -> list[Command]:
         return [command for line in self.lines for command in line.chain.commands()]
@@ -210,8 +215,9 @@ class LitTest:
         return replace(self, lines=(*(earlier if last.shares_files else ()), last))
 
 
-def lit_word(word: str) -> str:
-    """A word as a `RUN` line spells it."""
+def lit_word(word: str, beside: str = "") -> str:
+    """A word as a `RUN` line spells it. `beside` stands for the test's folder and a slash."""
     if word == THIS_FILE:
         return "%s"
-    return shlex.quote(word.replace("%", "%%").replace(TEMPORARY, "%t"))
+    word = word.replace("%", "%%").replace(TEMPORARY, "%t")
+    return shlex.quote(word.replace(beside, "%S/") if beside else word)

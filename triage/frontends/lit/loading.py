@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from triage.compiler.case import Case
-from triage.compiler.lit.script import COMPILERS, THIS_FILE, VERIFY_DIAGNOSTICS, Command, LitTest
+from triage.compiler.lit.script import COMPILERS, VERIFY_DIAGNOSTICS, Command, LitTest
 from triage.frontends.input_files import FoundInput
 from triage.frontends.invocation import Invocation
 from triage.frontends.lit.screening import screened
@@ -30,8 +30,7 @@ def with_expected_diagnostics(case: Case) -> Case:
     """Make a test of a command with `--verify-diagnostics`, since it checks the file's comments."""
     if case.test or case.flags.value(VERIFY_DIAGNOSTICS) is None:
         return case
-    command = Command(case.tool, case.flags, THIS_FILE, env=case.env)
-    return replace(case, test=LitTest.of_command(command))
+    return replace(case, test=LitTest.of_compile(case.tool, case.flags, case.env))
 
 
 def _origin(found: FoundInput) -> str:

@@ -47,6 +47,10 @@ def read_test(text: str, name: str, folder: Path, toolchain: Toolchain) -> LitTe
     return LitTest(tuple(distinct), is_expected_to_fail, condition) if distinct else None
 
 
+def run_line_text(text: str) -> str:
+    return "\n".join(said for _, directive, said in _directives(text) if directive == "RUN:")
+
+
 def without_run_lines(text: str) -> str:
     """The text with an empty line in place of each of lit's own directives."""
     return "\n".join("" if _DIRECTIVE.match(line) else line for line in text.split("\n"))
