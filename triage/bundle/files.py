@@ -17,12 +17,14 @@ SCRIPT = "repro.sh"
 OUTPUT = "stderr.txt"
 ORIGINAL = "original.mlir"
 RUN_FLAGS = "run.flags"
+REGRESSION_TEST = "regression-test.mlir"
 
 # In the order in which the issue text lists them. `N` stands for a number.
 DESCRIPTIONS = {
     IR: "The reduced input, which the command above compiles",
     SCRIPT: "A script that runs the command above, from any directory",
     OUTPUT: "The output of `repro.sh`",
+    REGRESSION_TEST: "A test for IREE's tree, which fails until the bug is fixed",
     "smallest.mlir": "A smaller input that gives the same error. It was rewritten more "
     "freely, so its "
     "cause may differ",

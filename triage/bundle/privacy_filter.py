@@ -204,8 +204,9 @@ class PrivacyFilter:
         """The IR of a case under its `RUN` line, without comments or local paths."""
         packed = self._result.pack(case)
         if case.ir.path is None or case.ir.size <= GIST_FILE_BYTES:
-            text = privacy.without_comments(case.ir.text())
-            return self._result.scrub(with_run_line(text, packed))
+            # The RUN lines come first, as they say which comments are directives.
+            text = privacy.without_comments(with_run_line(case.ir.text(), packed))
+            return self._result.scrub(text)
         run_line = with_run_line("", packed).encode()
         return itertools.chain([run_line], self._scrubbed_pieces(case.ir.path))
 

@@ -86,6 +86,14 @@ class Smallest(Struct, frozen=True):
     ops: int
 
 
+class RegressionTest(Struct, frozen=True):
+    """`starts_at` is the test's first pass, and `passes_on` a version on which it was run."""
+
+    file: str
+    starts_at: str | None
+    passes_on: str | None
+
+
 class Releases(Struct, frozen=True):
     status: str
     release: str | None
@@ -132,6 +140,7 @@ class Report(_Versions, frozen=True):
     coverage: dict[str, int] | None = None
     compiles_without: dict[str, str] = msgspec.field(default_factory=dict)
     smallest: Smallest | None = None
+    regression_test: RegressionTest | None = None
     releases: Releases | None = None
     no_pass_repro: str | None = None
     llvm: LLVMRecord | None = None

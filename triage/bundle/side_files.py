@@ -7,15 +7,16 @@ A bundle is flat, so each needs a name of its own there.
 import os
 import re
 import threading
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from triage.bundle.files import GIST_FILE_BYTES, GIST_FILES, is_reserved
 from triage.bundle.privacy import private_name, scrub
 from triage.compiler.case import Case
-from triage.compiler.flags import confine_outputs, map_side_files
+from triage.compiler.flags import Flags, confine_outputs, map_side_files
+from triage.compiler.lit.script import LitTest
 
 # In a packed flag, this stands for the folder of the side files and a slash.
 HERE = "\0"
@@ -33,7 +34,8 @@ class Packed:
     """A command as a bundle has it, with no path of this machine and no secret.
 
     `files` maps a name in the bundle to the user's file. `objects` maps a path that the IR itself
-    holds to its name in the bundle.
+    holds to its name in the bundle. `test` has all the `RUN` lines, if there is more to them than
+    this command.
     """
 
     tool: str
@@ -41,6 +43,7 @@ class Packed:
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, Path] = field(default_factory=dict)
     objects: Mapping[str, str] = field(default_factory=dict)
+    test: LitTest | None = None
 
     def flags_in(self, folder: str) -> tuple[str, ...]:
         """The flags for side files that are in `folder`, which is empty or ends in a slash."""
@@ -77,14 +80,23 @@ class SideFiles:
             flags = map_side_files(
                 confine_outputs(case.flags), folder, lambda path: self._path_in_bundle(path, used)
             )
+            test = case.test and case.test.under(case.flags).with_paths(
+                folder, lambda path: self._path_in_bundle(path, used)
+            )
             named = [path for path in case.objects if os.fsencode(path) in case.ir.start()]
             objects = {path: self._name(folder / path, used) for path in named}
         search = [_FIND_OBJECTS] if objects and _FIND_OBJECTS not in flags else []
-        env = {name: scrub(value) for name, value in case.env if _POSTABLE_VARIABLE.fullmatch(name)}
-        return Packed(case.tool, (*map(scrub, flags), *search), env, used, objects)
+        packed = Flags((*map(scrub, flags), *search))
+        if test:
+            test = test.with_main_flags(packed).with_commands(
+                lambda each: replace(each, env=tuple(_postable(each.env).items()))
+            )
+        return Packed(case.tool, packed, _postable(case.env), used, objects, test)
 
     def _path_in_bundle(self, path: Path, used: dict[str, Path]) -> str:
         """What a flag says in place of `path`. The files behind it are added to `used`."""
+        if path == Path(os.devnull):
+            return os.devnull
         if not path.is_dir():
             return path.name if _is_program(path) else HERE + self._name(path, used)
         # These are found by name, so they cannot be given others.
@@ -109,6 +121,10 @@ class SideFiles:
         holders = (file for known, file in self.files.items() if known.lower() == name.lower())
         is_shared = any(holder.resolve() != path.resolve() for holder in holders)
         return not (is_shared or is_reserved(name) or self._is_taken(name))
+
+
+def _postable(env: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {name: scrub(value) for name, value in env if _POSTABLE_VARIABLE.fullmatch(name)}
 
 
 def is_text(path: Path) -> bool:

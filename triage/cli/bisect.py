@@ -95,6 +95,14 @@ def command(
     symptom = symptoms.symptom_asked_for(symptom_options, given.source)
     searched = parse_searched(expand_flag_files(suspects, Path.cwd())) if suspects else None
     case = given.load()
+    case = symptom.narrowed(case, given.limits)
+    if case.test and builds is None and searched is None:
+        if not workarounds:
+            raise TriageError(
+                f"no compile of {case.name} fails, and its CHECK lines need the flags that it has",
+                "name other flags with --flag, or releases with --versions",
+            )
+        searched = parse_searched([])
     if searched and not given.flags:  # a RUN line or a pasted command holds the suspects too
         case = replace(case, flags=Flags(f for f in case.flags if f not in searched.flags))
 

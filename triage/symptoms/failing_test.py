@@ -15,7 +15,7 @@ from triage.system.process import Limits
 
 @dataclass(frozen=True)
 class FailingTest(Fails):
-    """The case fails its test. A replay has that `test` apart, with the `files` that it may read."""
+    """The case fails its test. A replay has that `test` apart, with the `files` that it reads."""
 
     test: LitTest | None = None
     files: Path | None = None

@@ -19,7 +19,9 @@ _COMMENT = re.compile(r"\s*//")
 def parts(lines: list[str]) -> list[Piece]:
     """The parts between `// -----` lines. A marker belongs to the part below it."""
     starts = [0, *(at for at, line in enumerate(lines) if _MARKER.match(line)), len(lines)]
-    return [frozenset(range(start, end)) for start, end in itertools.pairwise(starts) if end > start]
+    return [
+        frozenset(range(start, end)) for start, end in itertools.pairwise(starts) if end > start
+    ]
 
 
 def functions(lines: list[str]) -> list[Piece]:

@@ -1,7 +1,7 @@
 """`regression-test.mlir`: the failure as a lit test, which must pass once the bug is fixed.
 
 A test that starts after the pass at fault has the mistake built into its input, and fails for ever.
-So the test compiles `repro.mlir` whole, unless an experiment has shown which pass made the IR wrong.
+So the test compiles `repro.mlir` whole, unless it is known which pass made the IR wrong.
 """
 
 from collections.abc import Iterable

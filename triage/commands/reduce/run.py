@@ -29,6 +29,7 @@ from triage.commands.reduce.checkpoint import Checkpoint, identity
 from triage.commands.reduce.controls import given_control
 from triage.commands.reduce.extras import EXTRAS
 from triage.commands.reduce.extras.extra import Reduced
+from triage.commands.reduce.failing_test import reduce_failing_test
 from triage.commands.reduce.finished_bundle import finished_result
 from triage.commands.reduce.finishing import finish, unconfirmed
 from triage.commands.reduce.initial import (
@@ -139,6 +140,12 @@ def reduce_case(
 
             result = reduce_importer_crash(
                 case, folder, settings.limits, progress, settings.include_data
+            )
+            return [_write_bundle(result, folder, progress, ())]
+        case = settings.symptom.narrowed(case, settings.limits)
+        if case.test:
+            result = reduce_failing_test(
+                case, folder, settings.good, settings.limits, progress, settings.include_data
             )
             return [_write_bundle(result, folder, progress, ())]
         folders = [folder]

@@ -36,8 +36,11 @@ class FailingTestEntry(SymptomEntry["FailingTest"]):
         if test is None:
             raise TriageError(f"{case.name} has no RUN line", "download the bundle again")
         test = screened(test, folder, f"the RUN line of {case.name}")
-        if outside := [each for each in test.files(folder) if folder not in each.resolve().parents
-                       and each.resolve() != folder]:
+        if outside := [
+            each
+            for each in test.files(folder)
+            if folder not in each.resolve().parents and each.resolve() != folder
+        ]:
             raise TriageError(
                 f"the RUN line of {case.name} reads outside the bundle: {outside[0]}",
                 "if you trust the bundle, read its repro.sh and run that yourself",

@@ -156,7 +156,9 @@ class LitTest:
         return cls((RunLine(1, Chain(((";", tuple(map(Stage, commands))),))),))
 
     @classmethod
-    def of_compile(cls, tool: str, flags: Flags, env: tuple[tuple[str, str], ...] = ()) -> "LitTest":
+    def of_compile(
+        cls, tool: str, flags: Flags, env: tuple[tuple[str, str], ...] = ()
+    ) -> "LitTest":
         """The test that only asks for the file to compile."""
         return cls.of_pipeline(Command(tool, flags, THIS_FILE, os.devnull, env))
 

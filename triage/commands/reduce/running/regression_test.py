@@ -47,7 +47,9 @@ def with_regression_test(
             if isinstance(content, Path):
                 (folder / name).symlink_to(content)
             else:
-                (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+                (folder / name).write_bytes(
+                    content.encode() if isinstance(content, str) else content
+                )
 
         def run(case: Case, build: Build) -> LitTrial:
             reduced.oracle.runner.count_compiles(1)
@@ -60,13 +62,15 @@ def with_regression_test(
             case = replace(repro.with_ir(text), test=_test(repro.flags, repro, local, checks))
             if not any(_shows_fault(run(case, tested), checks) for _ in range(tries)):
                 continue
-            on_good = good and run(case, good)
+            on_good = run(case, good) if good else None
             packed = reduced.result.pack(repro)
-            packed = replace(packed, test=_test(Flags(packed.flags), repro, flags, checks, packed.env))
+            packed = replace(
+                packed, test=_test(Flags(packed.flags), repro, flags, checks, packed.env)
+            )
             # Its values are those of `run.flags`, and are counted there.
             added = regression_part(
                 RunData(with_run_line(text, packed), RealValues()),
-                good=good and good.toolchain,
+                good=good.toolchain if good else None,
                 passes=on_good is not None and not on_good.failure and not on_good.doubt,
             )
             fields = {**part.fields, **added.fields}
@@ -103,7 +107,9 @@ def _test(
         Command(repro.tool, compiler_flags, THIS_FILE, env=settings),
         Command(RUNTIME, Flags(["--module=-", *run_flags])),
     ]
-    return LitTest.of_pipeline(*commands, *([Command(FILECHECK, Flags([THIS_FILE]))] if checks else []))
+    return LitTest.of_pipeline(
+        *commands, *([Command(FILECHECK, Flags([THIS_FILE]))] if checks else [])
+    )
 
 
 def _shows_fault(trial: LitTrial, checks: str) -> bool:
