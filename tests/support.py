@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from triage.compiler.lit.programs import find_filecheck
+from triage.compiler.toolchain import find_toolchain
 from triage.system.confinement import why_unconfined
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -24,6 +26,9 @@ TRIAGE = (sys.executable, "-m", "triage")
 
 needs_confinement = pytest.mark.skipif(
     bool(why_unconfined()), reason=f"nothing can be confined: {why_unconfined()}"
+)
+needs_filecheck = pytest.mark.skipif(
+    not find_filecheck(find_toolchain()), reason="LLVM's FileCheck is absent; install llvm-14-tools"
 )
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
 

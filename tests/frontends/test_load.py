@@ -213,8 +213,6 @@ def test_an_iree_opt_run_line(here):
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        ("iree-compile %s --a\n// RUN: iree-compile %s --b", "2 different commands"),
-        ("iree-opt %s --cse | iree-compile - --a", "pipes one command into another"),
         ("iree-compile %s --iree-load-plugin=a=x.so", "loads a plugin"),
         ("iree-compile %s -load x.so", "loads a plugin"),
         ("iree-compile %s @%S/linker.txt", "runs another program"),

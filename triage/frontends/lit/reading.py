@@ -121,7 +121,7 @@ def _with_file_as_source(chain: Chain) -> Chain:
         body, reading = first.body, ("<", THIS_FILE)
         if (
             isinstance(body, Command)
-            and body.program in COMPILERS
+            and base_name(body.program) in COMPILERS
             and reading in first.redirections
         ):
             words = Flags([THIS_FILE, *_without_standard_input(body.words)])
