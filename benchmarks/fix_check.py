@@ -104,7 +104,8 @@ def main(
 ) -> None:
     """Reduce each case on the release that fails it, and compile the result on the one that
     fixed it. A case passes if repro.mlir shows the failure on the first, and the second compiles
-    it with the bundle's flags, printing no error. Releases are installed as they are needed.
+    it with the bundle's flags, printing no error. The RUN lines of regression-test.mlir are run in
+    bash on both. Releases are installed as they are needed.
 
     The corpus is benchmarks/fixes/cases.yaml. Of its held-out cases only totals are printed.
     In a further folder, each case is a folder with input.mlir and case.json, which has `flags`,

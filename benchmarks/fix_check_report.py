@@ -48,6 +48,9 @@ def describe(name: str, result: Result) -> str:
         if plain := _plain_compiles(result):
             parts.append(f"as {plain:.1f} plain compiles")
         parts.append(f"{result['wall_seconds']:.0f} s" + " (cut short)" * _cut_short(result))
+    if test := result.get("regression_test"):
+        parts += ["its test DOES NOT FAIL"] if not test["fails"] else []
+        parts += ["its test fails after the fix"] if test["passes"] is False else []
     return ", ".join(parts) + (f"\n     {repro['error'][:160]}" if repro["error"] else "")
 
 
@@ -81,6 +84,21 @@ def _speed(results: list[Result]) -> str:
     return f"\nProcessor time, in plain failing compiles: {typical}{max(costs):.1f} at most."
 
 
+def _regression_tests(results: list[Result]) -> str:
+    """A run that wrote no bundle counts as one whose test neither fails nor passes."""
+    if not any("regression_test" in result for result in results):
+        return ""
+    tests = [result.get("regression_test") or {} for result in results]
+    failing = sum(bool(test.get("fails")) for test in tests)
+    text = f"\nregression-test.mlir fails on the faulty release in {failing} of {len(tests)}"
+    text += f" ({failing / len(tests):.0%}; target 100%)"
+    if fixed := sum(result["repro"]["passes"] is not None for result in results):
+        passing = sum(bool(test.get("passes")) for test in tests)
+        text += f", and passes on the fixing one in {passing} of {fixed}"
+        text += f" ({passing / fixed:.0%}; target 85%)"
+    return f"{text}."
+
+
 def summarize(results: dict[str, Result]) -> str:
     """Returns a table with the pass rate and the geometric means of each group of cases."""
     everything = list(results.values())
@@ -91,7 +109,7 @@ def summarize(results: dict[str, Result]) -> str:
         groups["all"] = everything
     rows = [_row(group, members) for group, members in groups.items()]
     text = markdown_table(["Cases", "Pass", "Bugs that always pass", *_MEASURES], rows)
-    text += _speed(everything)
+    text += _speed(everything) + _regression_tests(everything)
     if count := sum(map(_cut_short, everything)):
         text += f"\nThe time limit cut short {count} of the cases."
     return text

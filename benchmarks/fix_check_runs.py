@@ -18,6 +18,7 @@ import click
 from compare import Contest
 from fix_check_cases import FixCase
 from judge import COMPILE_TIMEOUT, Judge
+from lit_agreement import by_hand
 from measure import installed_script
 from peers import find_peer
 
@@ -66,6 +67,18 @@ def check(case: FixCase, ir: Path, flags: Sequence[str]) -> dict[str, Any]:
     if error and judge_on(case.fixed_in).size(ir) is None:
         error = f"not valid IR in {case.fixed_in}: {error}"
     return {**asdict(size), "passes": error is None, "error": error}
+
+
+def check_regression_test(case: FixCase, test: Path) -> dict[str, bool | None]:
+    """Whether its RUN lines fail on the faulty release, and pass on the one that fixed it."""
+    if not test.exists():
+        return {"fails": False, "passes": False if case.fixed_in else None}
+    faulty = judge_on(case.fails_on)
+    timeout = faulty.hang_timeout if case.failure.is_hang else COMPILE_TIMEOUT
+    passes = None
+    if case.fixed_in:
+        passes = by_hand(test, judge_on(case.fixed_in).toolchain, COMPILE_TIMEOUT) == "passes"
+    return {"fails": by_hand(test, faulty.toolchain, timeout) == "fails", "passes": passes}
 
 
 def _nothing(case: FixCase, why: str) -> dict[str, Any]:
@@ -145,6 +158,7 @@ class Reducer:
         return {
             "repro": check(case, repro, report["flags"]),
             "smallest": check(case, smallest, report["flags"]) if smallest.exists() else None,
+            "regression_test": check_regression_test(case, folder / "bundle/regression-test.mlir"),
             "confirmed": report["confirmed"],
             "stopped": report["stopped"],
             "compiles": report["compiles"],

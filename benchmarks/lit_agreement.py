@@ -38,15 +38,22 @@ def _script(test: Path) -> str:
     return "set -o pipefail\n" + re.sub("%([sSpt%])", lambda found: values[found[1]], joined)
 
 
-def by_hand(test: Path, search_path: str) -> str:
+def by_hand(test: Path, toolchain: Toolchain, timeout: float = _TIMEOUT_SECONDS) -> str:
+    """Say whether the test `passes`, `fails` or `lacks a program`, with this build's tools."""
+    tools = [toolchain.compile, toolchain.tool("iree-run-module"), find_filecheck(toolchain)]
+    search_path = os.pathsep.join([*(str(tool.parent) for tool in tools if tool), os.defpath])
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
-            ["bash", "-c", _script(test)],
+            ["timeout", "--signal=KILL", str(timeout), "bash", "-c", _script(test)],
             cwd=folder,
-            env={**os.environ, **FILECHECK_ENV, "PATH": search_path, "LLVM_DISABLE_SYMBOLIZATION": "1"},
+            env={
+                **os.environ,
+                **FILECHECK_ENV,
+                "PATH": search_path,
+                "LLVM_DISABLE_SYMBOLIZATION": "1",
+            },
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
         )
     if done.returncode == _NOT_FOUND_STATUS or b": command not found" in done.stderr:
         return "lacks a program"
@@ -111,8 +118,6 @@ def main(
     filecheck = find_filecheck(toolchain)
     if filecheck is None or not filecheck.with_name("not").exists():
         raise click.UsageError("LLVM's FileCheck and `not` are needed; install llvm-14-tools")
-    tools = filter(None, [toolchain.compile, toolchain.tool("iree-run-module"), filecheck])
-    search_path = os.pathsep.join([*(str(tool.parent) for tool in tools), os.defpath])
     tests = [
         path
         for path in sorted(tree.absolute().rglob("*.mlir"))
@@ -124,7 +129,7 @@ def main(
         raise click.UsageError(f"no test under {tree} runs iree-opt")
 
     def compare(test: Path, label: str) -> tuple[str, int]:
-        wanted = by_hand(test, search_path)
+        wanted = by_hand(test, toolchain)
         status, said = (by_function if in_process else by_command)(test, toolchain)
         is_agreed = (wanted, status) in _AGREEING
         if not is_agreed or (wanted != "passes" and "wrong CHECK" not in label):
@@ -147,7 +152,9 @@ def main(
     for title, counts in results.items():
         agreed, total = sum(counts[pair] for pair in _AGREEING), counts.total()
         share = agreed / max(total, 1)
-        click.echo(f"\n{title}: {agreed} of {total} agree, {share:.1%} (target {_TARGET_SHARE:.0%})")
+        click.echo(
+            f"\n{title}: {agreed} of {total} agree, {share:.1%} (target {_TARGET_SHARE:.0%})"
+        )
         for (wanted, status), count in counts.most_common():
             click.echo(f"  {count:5} by hand: {wanted}; triage: {_WORDS.get(status, status)}")
     click.echo(f"\n{_processor_seconds():.0f} processor s, {time.perf_counter() - started:.0f} s")

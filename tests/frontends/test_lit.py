@@ -149,7 +149,10 @@ def test_a_mismatch_is_reduced_and_replayed():
     fine = f"// A private remark.\n// CHECK-LABEL: @add_zero\n// CSE: addi\n{ADD}"
     wrong = f"// CHECK-LABEL: @magnitude\n// CHECK: tosa.negate\n{TOSA}"
     opt = "iree-opt --split-input-file %s"
-    write(f"{opt} | FileCheck %s --check-prefix=CSE\n{opt} | FileCheck %s", fine + SPLIT + fine + wrong)
+    write(
+        f"{opt} | FileCheck %s --check-prefix=CSE\n{opt} | FileCheck %s",
+        fine + SPLIT + fine + wrong,
+    )
     report = json.loads(triage("reduce", "t.mlir", "-o", "out", "--json").stdout)
     assert (report["failure"]["kind"], report["confirmed"]) == ("filecheck", True)
     wanted = f"// RUN: iree-opt %s --split-input-file | FileCheck %s\n{wrong}"

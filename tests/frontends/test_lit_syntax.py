@@ -45,7 +45,9 @@ def test_any_text_is_parsed_or_left_to_a_shell(text):
     assert len(list(parse(chain.spelled(shlex.quote)).commands())) == len(list(chain.commands()))
 
 
-@pytest.mark.parametrize("line", ["a $B", 'a "$(b)"', "a `b`", "a & b", "a |", "(a", "a 'b", "a >&3"])
+@pytest.mark.parametrize(
+    "line", ["a $B", 'a "$(b)"', "a `b`", "a & b", "a |", "(a", "a 'b", "a >&3"]
+)
 def test_what_only_a_shell_can_do(line):
     with pytest.raises(NeedsShell):
         parse(line)

@@ -105,7 +105,9 @@ class Chain:
 
         return Chain(tuple((joint, tuple(map(changed, stages))) for joint, stages in self.links))
 
-    def spelled(self, word: Callable[[str], str], program: Callable[[str], str] = shlex.quote) -> str:
+    def spelled(
+        self, word: Callable[[str], str], program: Callable[[str], str] = shlex.quote
+    ) -> str:
         """The chain in a shell's syntax. `word` must quote what it returns."""
 
         def of_stage(stage: Stage) -> str:
