@@ -33,6 +33,8 @@ def _script(test: Path) -> str:
     """The RUN lines for bash, made as lit makes them and with none of triage's own code."""
     lines = (line.strip() for line in re.findall(r"RUN:(.*)", test.read_text(errors="replace")))
     commands = "\n".join(lines).replace("\\\n", " ").splitlines()
+    # The environment has this option too. IREE's own FileCheck takes it twice, but LLVM 14's not.
+    commands = [command.replace("--enable-var-scope", "") for command in commands]
     values = {"s": str(test), "S": str(test.parent), "p": str(test.parent), "t": "tmp", "%": "%"}
     joined = " &&\n".join(f"{{ {command}; }}" for command in commands if command)
     return "set -o pipefail\n" + re.sub("%([sSpt%])", lambda found: values[found[1]], joined)

@@ -65,6 +65,8 @@ def result(lines, body):
         ("iree-opt --cse %s | FileCheck %s", f"// CHECK-NOT: addi\n{ADD}", "filecheck"),
         ("iree-opt %s | iree-opt | FileCheck %s", f"// CHECK: addi\n{ADD}", "passes"),
         ("iree-opt %s -o %t\niree-opt --cse %t >%t.2\nFileCheck %s <%t.2", f"// CHECK: addi\n{ADD}", "passes"),
+        ("iree-opt %s | FileCheck %s --enable-var-scope", f"// CHECK: addi\n{ADD}", "passes"),
+        ("iree-opt %s | FileCheck %s --too-new", f"// CHECK: addi\n{ADD}", "cannot tell"),
         # Only the standard output is piped, unless the line says otherwise.
         ("iree-opt %s --cse --mlir-timing | FileCheck %s", f"// CHECK: Total\n{ADD}", "filecheck"),
         ("iree-opt %s --cse --mlir-timing 2>&1 | FileCheck %s", f"// CHECK: Total\n{ADD}", "passes"),

@@ -6,6 +6,7 @@ fails ends the pipeline, since a later one could only complain of the input that
 
 import contextlib
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -35,6 +36,7 @@ from triage.system.process import Limits, Outcome
 _NOWHERE = Path(os.devnull)
 # A runtime tool reports a mismatch on its standard output, of which this much is read back.
 _REPORT_BYTES = 1 << 16
+_REFUSED_OPTION = re.compile(r"FileCheck\S*: ((?:Unknown command line argument|for the ).*)")
 
 
 @dataclass(frozen=True)
@@ -194,6 +196,11 @@ class Shell:
             with stdout.open("rb") as printed:
                 report = printed.read(_REPORT_BYTES).decode(errors="replace")
             outcome = replace(outcome, output=report + outcome.output)
+        if command.program == FILECHECK and (refusal := _REFUSED_OPTION.match(outcome.output)):
+            raise Inconclusive(
+                f"{program} refuses an option: {refusal[1]}",
+                f"correct the option, or set {FILECHECK_VARIABLE} to a newer FileCheck",
+            )
         outcome = readable_outcome(outcome, self.case, str(self.file), self.folder)
         self.steps.append(Step(command, outcome, streams.stdin))
         return None if self.steps[-1].passes else self.steps[-1]

@@ -28,6 +28,7 @@ from triage.system.size_limits import check_command_length
 
 _DIRECTIVE = re.compile(r"[^\S\n]*//+[^\S\n]*(RUN:|XFAIL:|REQUIRES:|UNSUPPORTED:|END\.$)(.*)")
 _SUBSTITUTION = re.compile(r"%(%|/?[sSptT](?![a-zA-Z])|\{[^}]*\}?|if\b)")
+_VARIABLE_SCOPE = ("--enable-var-scope", "-enable-var-scope")
 _ALWAYS = ("*", "true")
 
 
@@ -140,6 +141,8 @@ def _taken_apart(command: Command, folder: Path, toolchain: Toolchain, origin: s
     program = base_name(command.program)
     if program in (*IREE_TOOLS, FILECHECK):
         command = replace(command, program=program)
+    if command.program == FILECHECK:  # which always gets this, and in LLVM 14 refuses a repeat
+        return replace(command, words=Flags(w for w in command.words if w not in _VARIABLE_SCOPE))
     if command.program not in COMPILERS:
         return command
     words, source, output = [], None, None
