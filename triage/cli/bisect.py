@@ -75,6 +75,7 @@ def command(
     from triage.compiler.releases.cache import WheelCache
     from triage.compiler.releases.versions import parse_builds
     from triage.frontends.flag_files import expand_flag_files
+    from triage.symptoms.fails import case_to_search
     from triage.system.pool import default_jobs, local_pool
 
     workarounds = workarounds or bool(catalogues)
@@ -95,7 +96,7 @@ def command(
     symptom = symptoms.symptom_asked_for(symptom_options, given.source)
     searched = parse_searched(expand_flag_files(suspects, Path.cwd())) if suspects else None
     case = given.load()
-    case = symptom.narrowed(case, given.limits)
+    case = case_to_search(case, symptom, given.limits)
     if case.test and builds is None and searched is None:
         if not workarounds:
             raise TriageError(

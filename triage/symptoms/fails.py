@@ -30,9 +30,6 @@ class Fails(Symptom):
     def investigate(self, case: Case, limits: Limits) -> Trial:
         return run_test(case, limits, in_full=True) if case.test else diagnose(case, limits)
 
-    def narrowed(self, case: Case, limits: Limits) -> Case:
-        return narrowed(case, limits) if case.test else case
-
     def judge(self, trial: Trial) -> Verdict:
         if trial.failure is None:
             return Verdict.OTHER if trial.doubt else Verdict.PASSES
@@ -82,9 +79,6 @@ class Matches(Fails):
     def investigate(self, case: Case, limits: Limits) -> Trial:
         return diagnose(case, limits)
 
-    def narrowed(self, case: Case, limits: Limits) -> Case:
-        return replace(case, test=None)
-
     def judge(self, trial: Trial) -> Verdict:
         is_found = re.search(self.pattern, trial.outcome.output, re.MULTILINE)
         if is_found and not self._is_rejection(trial):
@@ -108,3 +102,10 @@ class Matches(Fails):
 def compile_symptom(pattern: str | None) -> Fails:
     """What a command looks for, given its `--match`."""
     return Fails() if pattern is None else Matches(pattern)
+
+
+def case_to_search(case: Case, symptom: Symptom, limits: Limits) -> Case:
+    """The failing part of a test. A symptom that is no failure takes only its main command."""
+    if case.test and symptom.traits.by_signature:
+        return narrowed(case, limits)
+    return replace(case, test=None)

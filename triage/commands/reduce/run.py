@@ -53,7 +53,7 @@ from triage.compiler.case import Case
 from triage.compiler.control import GoodSide
 from triage.compiler.flags import side_files
 from triage.errors import TriageError
-from triage.symptoms.fails import Fails
+from triage.symptoms.fails import Fails, case_to_search
 from triage.symptoms.symptom import Symptom
 from triage.system.cancellation import Cancellation, OutOfTime
 from triage.system.events import note
@@ -142,7 +142,7 @@ def reduce_case(
                 case, folder, settings.limits, progress, settings.include_data
             )
             return [_write_bundle(result, folder, progress, ())]
-        case = settings.symptom.narrowed(case, settings.limits)
+        case = case_to_search(case, settings.symptom, settings.limits)
         if case.test:
             result = reduce_failing_test(
                 case, folder, settings.good, settings.limits, progress, settings.include_data
