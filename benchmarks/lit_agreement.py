@@ -81,7 +81,7 @@ def by_function(test: Path, toolchain: Toolchain) -> tuple[int, str]:
 
 
 def _with_a_wrong_check(test: Path, folder: Path) -> Path | None:
-    """A copy whose last plain CHECK line wants what no output has, among links to its neighbours."""
+    """A copy whose last plain CHECK line cannot match, among links to its neighbours."""
     text = test.read_text(errors="surrogateescape")
     checks = list(re.finditer(r"//\s*CHECK: ", text))
     if not checks:
@@ -113,7 +113,7 @@ def main(
     bash and once with triage, and print each one on which they disagree.
 
     Nearly all of a release's own tests pass, and so would a tool that ran nothing. So some are also
-    run with a CHECK line that cannot match. Only use a tree that you trust: bash runs it unconfined.
+    run with a CHECK line that cannot match. Use a tree that you trust: bash runs it unconfined.
     """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     toolchain = find_toolchain(compiler)
