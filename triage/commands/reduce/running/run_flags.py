@@ -74,8 +74,7 @@ def run_flags_part(reduced: Reduced) -> Part | None:
     shipped = tuple(
         BundleFile(name, _as_run_data(name, content, real)) for name, content in files.items()
     )
-    part = replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
-    return part
+    return replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
 
 
 def _real_values(report: RunReport, symptom: RecordedRuns, has_weights: bool) -> RealValues:
