@@ -77,6 +77,9 @@ class Part:
     plain text for each line on the terminal. A file or a field replaces an earlier part's of the
     same name. A part that adds `run.flags` names the `runtime`, and `repro.sh` then runs the
     module.
+
+    A part may bring its own `repro.sh`. It then gives the `commands` that a reader would type in
+    its place, and the `tools` that the script needs, by the variables that name them.
     """
 
     files: tuple[BundleFile, ...] = ()
@@ -87,6 +90,8 @@ class Part:
     summary: tuple[tuple[str, str], ...] = ()
     pass_name: str | None = None
     runtime: Path | None = None
+    commands: str | None = None
+    tools: Mapping[str, Path] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         undeclared = self.fields.keys() - set(Report.__struct_encode_fields__)

@@ -9,6 +9,7 @@ import click
 from triage.cli import options, symptoms
 from triage.commands.symptom_table.output_match import MATCH
 from triage.commands.symptom_table.run_options import require_run_extra
+from triage.commands.symptom_table.slow_compile import SLOWER
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ _CONTROL_RESULTS = {
 @options.timeout
 @options.memory_limit
 @symptoms.declared(MATCH)
+@symptoms.declared(SLOWER)
 @options.jobs
 @options.as_json
 def command(
@@ -52,6 +54,7 @@ def command(
     timeout: float | None,
     memory_limit: int | None,
     match: str | None,
+    slower: float | None,
     jobs: int | None,
     as_json: bool,
 ) -> None:
@@ -71,7 +74,7 @@ def command(
     limits = options.limits(timeout, memory_limit)
     good = find_toolchain(good_compiler, limits) if good_compiler else None
     choices = Choices(find_toolchain(compiler, limits), flags, timeout, memory_limit, match, good)
-    choices = with_run(choices, run, device, runtime)
+    choices = with_run(replace(choices, slower=slower), run, device, runtime)
     raise SystemExit(0 if replay_and_show(bundle, choices, as_json) is Verdict.SAME else 1)
 
 

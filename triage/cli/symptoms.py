@@ -1,12 +1,13 @@
 """Gives a command the options of every symptom in the table."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from triage.cli.options import Command, Decorator
+from triage.cli.options import Command, Decorator, typed_options
 from triage.commands.symptom_table import entry_asked_for, options_of
 from triage.commands.symptom_table.request import Option, SymptomOptions
 
@@ -29,7 +30,11 @@ def declared(option: Option) -> Decorator:
 
 def options_for(command_name: str) -> Decorator:
     """Adds the options to a command, which gets them all in one argument, `symptom_options`."""
-    options = options_of(command_name)
+    return option_group(command_name, options_of(command_name))
+
+
+def option_group(command_name: str, options: Sequence[Option]) -> Decorator:
+    """Adds just these options and those for a good side, also as `symptom_options`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -49,6 +54,12 @@ def options_for(command_name: str) -> Decorator:
 def parameter_names(command_name: str) -> list[str]:
     """The names under which click knows the options that `options_for` adds."""
     return [*(option.name for option in options_of(command_name)), "good_flags", "good_compiler"]
+
+
+def typed_symptom_options(command_name: str) -> list[str]:
+    """Those of these options that the user typed, one word each."""
+    own = parameter_names(command_name)
+    return typed_options([name for name in click.get_current_context().params if name not in own])
 
 
 def symptom_asked_for(given: SymptomOptions, source: str | None) -> "Symptom":

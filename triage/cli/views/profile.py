@@ -31,7 +31,7 @@ def show_profile(profile: Profile) -> None:
         most = max(step.after - step.before for step in profile.growth)
         for step in profile.growth:
             added = step.after - step.before
-            _show_row("", f"{step.before} > {step.after}", added / most, step.pass_name)
+            show_row("", f"{step.before} > {step.after}", added / most, step.pass_name)
 
 
 def _show_times(title: str, times: Sequence[tuple[str, float]], total: float) -> None:
@@ -40,10 +40,10 @@ def _show_times(title: str, times: Sequence[tuple[str, float]], total: float) ->
         if at == 0:
             terminal.out.print()
         share = min(seconds / total, 1)
-        _show_row("" if at else title, f"{seconds:.2f} s {share:4.0%}", share, name)
+        show_row("" if at else title, f"{seconds:.2f} s {share:4.0%}", share, name)
 
 
-def _show_row(label: str, figure: str, share: float, name: str) -> None:
+def show_row(label: str, figure: str, share: float, name: str) -> None:
     bar = ("#" if terminal.out.options.ascii_only else "█") * round(share * _BAR_CHARACTERS)
     row = terminal.labelled(label, f"{figure:>13} ")
     terminal.out.print(Text.assemble(row, (f"{bar:<{_BAR_CHARACTERS}} ", "cyan"), one_line(name)))

@@ -40,6 +40,7 @@ class Choices:
     run: bool = False
     device: str | None = None
     runtime: Path | None = None
+    slower: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """What `check` and `matrix` say about a program that was run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from triage.commands.symptom_table.entry import Findings
 from triage.compiler.trial import Trial
 from triage.numerics.comparison import Difference
-from triage.numerics.tensors import spell_type
+from triage.numerics.tensors import Tensor, spell_type
 from triage.numerics.verdict import RunVerdict
 from triage.symptoms.running.report import RunReport
 from triage.symptoms.running.runs import report_of
@@ -33,7 +33,8 @@ def run_findings(trial: Trial) -> Findings:
 
 def _lines(report: RunReport, has_failed: bool) -> Iterator[tuple[str, str]]:
     others = f"; this is the worst of {report.calls} calls" if report.calls > 1 else ""
-    yield "ran", f"{report.program.name} on {report.tested.device}, with {_inputs(report)}{others}"
+    inputs = describe_inputs(report.inputs, report.has_generated_inputs)
+    yield "ran", f"{report.program.name} on {report.tested.device}, with {inputs}{others}"
     if not report.is_steady:
         yield "flaky", "its results change from run to run"
     for at, result in enumerate(report.reference_results):
@@ -55,13 +56,13 @@ def _lines(report: RunReport, has_failed: bool) -> Iterator[tuple[str, str]]:
         yield from _map(report.differences[0])
 
 
-def _inputs(report: RunReport) -> str:
-    if not report.inputs:
+def describe_inputs(inputs: Sequence[Tensor], are_generated: bool) -> str:
+    if not inputs:
         return "no inputs"
-    types = ", ".join(map(spell_type, report.inputs[:_MOST_LISTED]))
-    if len(report.inputs) > _MOST_LISTED:
+    types = ", ".join(map(spell_type, inputs[:_MOST_LISTED]))
+    if len(inputs) > _MOST_LISTED:
         types += ", …"
-    return f"generated {types}" if report.has_generated_inputs else types
+    return f"generated {types}" if are_generated else types
 
 
 def _coverage(report: RunReport) -> str:

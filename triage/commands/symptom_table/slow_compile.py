@@ -19,7 +19,7 @@ SLOWER = Option(
     "--slower",
     metavar="RATIO",
     type=click.FloatRange(min=1, min_open=True, max=1e6),
-    help="Fail if compiling takes RATIO times as long as with the good flags or compiler.",
+    help="Fail if compiling, or with --run a call, takes RATIO times as long as on the good side.",
 )
 
 
@@ -45,7 +45,7 @@ class SlowCompile(SymptomEntry["Slower"]):
         from triage.symptoms.slower import Slower
 
         ratio = staged.bundle.report.slower
-        return None if ratio is None else Slower(ratio, staged.good_side())
+        return None if ratio is None else Slower(choices.slower or ratio, staged.good_side())
 
     def findings(self, symptom: "Slower", trial: "Trial") -> Findings:
         from triage.symptoms.slower import TimedTrial

@@ -15,12 +15,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
-# The chance that a bound is wrong. Seven rounds that all fall on one side are just enough for it.
-_ERROR_CHANCE = 2.0**-7
-_ROUNDS_FOR_A_BOUND = 7
-# Fewer rounds will do for a ratio that is far from the threshold. The factor is the most by which
-# two builds of like speed were seen to differ in one round, at a load of 7 on two cores.
-_FEWEST_ROUNDS, _NOISE_FACTOR = 3, 1.5
+# The chance that a bound is wrong. Ten rounds that all fall on one side are just enough for it.
+_ERROR_CHANCE = 2.0**-10
+_ROUNDS_FOR_A_BOUND = 10
+# Fewer rounds will do if every ratio is this many times beyond the threshold. Two builds of like
+# speed were seen to differ by up to 1.5 times in one round, at a load of 7 on two cores.
+_NOISE_FACTORS = {3: 3.0, 4: 2.0, **dict.fromkeys(range(5, _ROUNDS_FOR_A_BOUND), 1.5)}
 # Past either limit a ratio is too close to call. Both are judgements of how long a user will wait.
 _MOST_ROUNDS, _MOST_SECONDS = 40, 30.0
 # A smaller difference may come from the runtime's cost for a call, and not from generated code.
@@ -68,13 +68,13 @@ class Comparison:
     def bounds(self) -> tuple[float, float]:
         """The least and the most that the true ratio can be, as far as the rounds show."""
         ratios = sorted(own / good for own, good in self.rounds)
-        if len(ratios) < _FEWEST_ROUNDS:
-            return 0.0, math.inf
-        if len(ratios) < _ROUNDS_FOR_A_BOUND:
-            low, high = ratios[0] / _NOISE_FACTOR, ratios[-1] * _NOISE_FACTOR
-        else:
+        if len(ratios) >= _ROUNDS_FOR_A_BOUND:
             outliers = _outliers_allowed(len(ratios))
             low, high = ratios[outliers], ratios[-1 - outliers]
+        elif noise := _NOISE_FACTORS.get(len(ratios)):
+            low, high = ratios[0] / noise, ratios[-1] * noise
+        else:
+            return 0.0, math.inf
         return min(low, self.ratio), max(high, self.ratio)
 
     @property
