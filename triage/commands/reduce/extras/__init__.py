@@ -34,6 +34,7 @@ EXTRAS = (
     failing_pass.EXTRA,
     other_cases.LEVELS,
     other_cases.FAILURES,
+    llvm.STOPPED_HANG,
     llvm.EXTRA,
     smallest.EXTRA,
     ir_dump.EXTRA,
