@@ -171,3 +171,13 @@ def test_bisect_finds_the_flag_that_breaks_a_check():
     write("iree-opt %s | FileCheck %s", f"// CHECK: addi\n{ADD}")
     done = triage("bisect", "t.mlir", "--json", "--flag=--cse", "--flag=--canonicalize")
     assert json.loads(done.stdout)["culprits"] == ["--canonicalize"]
+
+
+def test_matrix_runs_every_line_and_adds_a_set_s_flags():
+    write("iree-opt %s | FileCheck %s", f"// CHECK: addi\n{ADD}", "checks.mlir")
+    write("iree-opt %s | grep addi", ADD, "greps.mlir")
+    Path("sets.yaml").write_text("sets: {plain: [], folded: [--canonicalize]}")
+    done = triage("matrix", ".", "--flag-sets", "sets.yaml", "--json")
+    cells = json.loads(done.stdout)["cells"]
+    seen = [(cell["failure"] or {}).get("kind", bool(cell["inconclusive"])) for cell in cells]
+    assert (done.returncode, seen) == (1, [False, "filecheck", True, True])

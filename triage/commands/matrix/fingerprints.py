@@ -21,6 +21,8 @@ from triage.commands.matrix.plan import Cell
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags, confine_outputs, flag_name, flag_value, map_side_files
 from triage.compiler.launch.installation import installation_of
+from triage.compiler.lit.programs import find_program
+from triage.compiler.lit.script import LitTest
 from triage.compiler.toolchain import Toolchain
 from triage.frontends.models import format_of
 from triage.system.folders import files_below
@@ -64,7 +66,11 @@ class Fingerprints:
         model_format = format_of(case.name)
         importing = (cell.opset, model_format.library_version()) if model_format else None
         files = [case.ir.path, *named_files(case).values()]
-        return self._key(case, case.flags, files, (cell.symptom.spec(), importing))
+        question: tuple[object, ...] = cell.symptom.spec(), importing
+        if case.test:
+            lines, used = _lines_and_files(case, case.test)
+            files, question = files + used, (*question, lines)
+        return self._key(case, case.flags, files, question)
 
     def codegen_key(self, cell: Cell) -> str:
         """Return a key that two cells share if they would compile any dispatch alike."""
@@ -143,6 +149,15 @@ def _flags_and_side_files(flags: Flags, folder: Path) -> tuple[Flags, list[Path]
         return path.name
 
     return map_side_files(confine_outputs(flags), folder, by_name), files
+
+
+def _lines_and_files(case: Case, test: LitTest) -> tuple[str, list[Path]]:
+    """Return a test's commands without their folders, and the files and programs that they use."""
+    names = dict.fromkeys(command.program for command in test.commands())
+    programs = {name: find_program(name, case.toolchain) for name in names}
+    lines = test.with_paths(case.folder, lambda path: path.name)
+    missing = [name for name, path in programs.items() if path is None]
+    return repr((lines, missing)), [*test.files(case.folder), *filter(None, programs.values())]
 
 
 def _stamps(path: Path) -> list[_Stamp]:

@@ -112,7 +112,9 @@ def measure(case: Case, symptom: Symptom, limits: Limits, opset: int | None = No
             case = model_format.load(case, opset, limits) if model_format else case
         except TriageError as error:
             return not_loaded(str(error))
-        measured = _measure_ir(case, limits)
+        if case.test and symptom.traits.by_signature:
+            return _measure_test(case, symptom, limits)
+        measured = _measure_ir(replace(case, test=None), limits)
         if measured.failure is None and not symptom.traits.by_signature:
             measured = _with_symptom(measured, case, file, symptom, limits)
         failure = measured.failure
@@ -153,6 +155,24 @@ def _with_symptom(
     if failure and failure.kind is not Kind.WRONG_RESULT:
         return replace(ran, excerpt=_excerpt(trial.outcome.output, failure))
     return ran
+
+
+def _measure_test(case: Case, symptom: Symptom, limits: Limits) -> Measurement:
+    """Run all of a file's `RUN` lines. They get no observing flags, as their output is checked."""
+    try:
+        trial = symptom.investigate(case, limits)
+    except TriageError as error:
+        return not_loaded(str(error))
+    failure, outcome, doubt = trial.failure, trial.outcome, trial.doubt
+    measured = Measurement(failure, None, outcome.seconds, outcome.peak_memory)
+    if failure is None:
+        return replace(measured, doubt=f"{doubt}; {doubt.hint}" if doubt else None)
+    return replace(
+        measured,
+        excerpt=_excerpt(outcome.output, failure),
+        by_machine=_may_be_the_machine(failure, outcome),
+        complete=False,
+    )
 
 
 def _measure_ir(case: Case, limits: Limits) -> Measurement:

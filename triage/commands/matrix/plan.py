@@ -12,7 +12,9 @@ from triage.compiler.case import Case, Source
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import NO_FLAGS, Flags, map_side_files, side_files
 from triage.compiler.launch import Trust
-from triage.compiler.targets import retargeted
+from triage.compiler.lit.programs import KNOWN_PROGRAMS, find_program
+from triage.compiler.lit.script import THIS_FILE
+from triage.compiler.targets import names_target, retargeted
 from triage.compiler.toolchain import Toolchain
 from triage.errors import TriageError
 from triage.frontends import load_case
@@ -70,9 +72,11 @@ class Cell:
     @property
     def arguments(self) -> list[str]:
         """The arguments that give this cell to `triage check` or `triage reduce`."""
-        if self.case.tool == "iree-opt" or self.case.env:
-            return ["--command", self.command]
         options = [f"--compiler={_from_here(self.case.toolchain.compile)}"] if self.compiler else []
+        if self._is_test_as_written:
+            return [self.argument, *options]
+        if self.case.tool == "iree-opt" or self.case.env:
+            return ["--command", self._compile_command]
         if is_model_name(self.input) and self.opset is not None:
             options.append(f"--opset-version={self.opset}" if self.opset else "--no-raise-opset")
         return [self.argument, *options, "--", *self.flags]
@@ -82,8 +86,29 @@ class Cell:
         """A shell command that repeats this cell."""
         if self.symptom.traits.runs_program:
             return shlex.join(["triage", "check", "--run", *self.arguments])
-        if is_model_name(self.input):
+        if is_model_name(self.input) or self._is_test_as_written:
             return shlex.join(["triage", "check", *self.arguments])
+        test = self.case.test
+        if test is None or any(each.program not in KNOWN_PROGRAMS for each in test.commands()):
+            return self._compile_command
+
+        def quoted(word: str) -> str:
+            return shlex.quote(self.argument if word == THIS_FILE else word)
+
+        def program(name: str) -> str:
+            found = find_program(name, self.case.toolchain) if self.compiler else None
+            return shlex.quote(str(found or name))
+
+        test = test.under(self.case.flags).with_paths(self.case.folder, _from_here)
+        return " && ".join(line.chain.spelled(quoted, program) for line in test.lines)
+
+    @property
+    def _is_test_as_written(self) -> bool:
+        test = self.case.test
+        return test is not None and test.under(self.case.flags) == test
+
+    @property
+    def _compile_command(self) -> str:
         settings = [f"{name}={shlex.quote(value)}" for name, value in self.case.env]
         program = str(self.case.program) if self.compiler else self.case.tool
         words = [program, self.argument, *self.flags, "-o", os.devnull]
@@ -279,7 +304,10 @@ def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
         if case.tool == "iree-opt" and set(added.names) - column.toolchain.opt_flag_names():
             return load(column.flags_after(common), column.toolchain)
         build = column.toolchain if column.compiler else case.toolchain
-        return replace(case, flags=column.flags_after(case.flags), toolchain=build)
+        # RUN lines hold for their own target, and some have no compile to take a set's flags.
+        is_retargeted = names_target(added) and case.tool == "iree-compile"
+        test = None if is_retargeted or (added and case.test and not case.test.main) else case.test
+        return replace(case, flags=column.flags_after(case.flags), toolchain=build, test=test)
 
     return [column.cell(name, case_for(column)) for column in columns]
 

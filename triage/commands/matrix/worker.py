@@ -13,6 +13,7 @@ from triage.commands.matrix.plan import Cell
 from triage.compiler.case import INPUT_NAME, Case, Source, Tool
 from triage.compiler.flags import Flags, confine_outputs, map_side_files
 from triage.compiler.launch import Trust
+from triage.compiler.lit.script import LitTest
 from triage.compiler.toolchain import Toolchain, find_toolchain
 from triage.errors import TriageError
 from triage.frontends.models import format_of
@@ -66,6 +67,7 @@ class PortableCase:
     folders: tuple[str, ...]
     trust: Trust
     is_dispatch: bool
+    test: LitTest | None
 
 
 class WorkerRefused(Exception):
@@ -83,6 +85,7 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Source]]:
         return names.setdefault(path, f"side-{len(names)}/{plain or '_'}")
 
     flags = map_side_files(confine_outputs(case.flags), case.folder.absolute(), rename)
+    test = case.test and case.test.under(case.flags).with_paths(case.folder.absolute(), rename)
     source, files = INPUT_NAME, named_files(case)
     if case.ir.path and (model_format := format_of(case.name)):
         source = f"model{case.ir.path.suffix}"
@@ -104,6 +107,7 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Source]]:
         folders,
         case.trust,
         cell.is_dispatch,
+        test,
     )
     return packed, {source: case.ir, **{name: Source(path) for name, path in files.items()}}
 
@@ -166,7 +170,7 @@ def _unpack_and_measure(
             (folder / name).write_bytes(content)
         ir = Source(folder / packed.source)
         case = Case(ir, packed.flags, toolchain, packed.source, packed.tool, folder, packed.env)
-        case = replace(case, objects=packed.objects, trust=packed.trust)
+        case = replace(case, objects=packed.objects, trust=packed.trust, test=packed.test)
         if packed.is_dispatch:
             measurement = measure_dispatch(case, limits)
         else:

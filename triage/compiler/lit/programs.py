@@ -28,6 +28,7 @@ IREE_TOOLS = (
     "iree-convert-parameters",
     "iree-create-parameters",
 )
+KNOWN_PROGRAMS = (*IREE_TOOLS, FILECHECK)
 FILECHECK_VARIABLE = "FILECHECK"
 # Where Debian and Homebrew put it, which is not on PATH.
 PACKAGED_FILECHECKS = (

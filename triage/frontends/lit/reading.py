@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from triage.compiler.flags import Flags, flag_name, flag_value
-from triage.compiler.lit.programs import IREE_TOOLS
+from triage.compiler.lit.programs import KNOWN_PROGRAMS
 from triage.compiler.lit.script import (
     COMPILERS,
     FILECHECK,
@@ -139,7 +139,7 @@ def _without_standard_input(words: Flags) -> list[str]:
 def _taken_apart(command: Command, folder: Path, toolchain: Toolchain, origin: str) -> Command:
     """Name a known program without its folder, and separate a compiler's files from its flags."""
     program = base_name(command.program)
-    if program in (*IREE_TOOLS, FILECHECK):
+    if program in KNOWN_PROGRAMS:
         command = replace(command, program=program)
     if command.program == FILECHECK:  # which always gets this, and in LLVM 14 refuses a repeat
         return replace(command, words=Flags(w for w in command.words if w not in _VARIABLE_SCOPE))

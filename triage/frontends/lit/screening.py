@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from triage.compiler.flags import Flags, confine_outputs, flag_name, flag_value
-from triage.compiler.lit.programs import IREE_TOOLS
+from triage.compiler.lit.programs import KNOWN_PROGRAMS
 from triage.compiler.lit.script import COMPILERS, FILECHECK, Command, LitTest
 from triage.errors import TriageError
 from triage.frontends import safety
@@ -25,7 +25,7 @@ def screened(test: LitTest, folder: Path, origin: str) -> LitTest:
     """The test with its outputs kept in the scratch folder. Raises for a flag that is not safe."""
 
     def screen(command: Command) -> Command:
-        if command.program not in (*IREE_TOOLS, FILECHECK):
+        if command.program not in KNOWN_PROGRAMS:
             return command  # it is never run
         flags = command.words if command.program in COMPILERS else Flags()
         safe = made_safe(Invocation("iree-opt", flags, folder, origin, env=command.env))
