@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from triage.cli import terminal
 from triage.cli.views.profile import show_row
 from triage.commands.profile_run import RunProfile
-from triage.commands.symptom_table.slow_run_findings import choice_lines, results_line, timed_line
+from triage.commands.symptom_table.slow_run_findings import results_line, timed_line
 from triage.compiler.blame import SourceOp
 from triage.symptoms.timing.losses import Loss, culprit_among
+from triage.symptoms.timing.wording import choice_lines
 from triage.system.durations import duration
 from triage.system.escaping import one_line
 from triage.system.plurals import counted

@@ -12,8 +12,7 @@ import psutil
 from triage.bundle.reading import Bundle
 from triage.bundle.report import ControlRecord, Report
 from triage.commands.replay.staging import Choices, Staged, stage
-from triage.commands.symptom_table import entry_for, symptom_of_bundle
-from triage.commands.symptom_table.slow_compile import SLOWER
+from triage.commands.symptom_table import symptom_of_bundle
 from triage.compiler.trial import Trial
 from triage.errors import TriageError
 from triage.frontends.rejection import reject
@@ -53,8 +52,6 @@ def replay(bundle: Bundle, choices: Choices) -> Replay:
         note(f"the bundle was made with another version: {report.compiler}")
     staged = stage(bundle, choices)
     symptom = symptom_of_bundle(staged, choices)
-    if choices.slower and SLOWER not in entry_for(symptom).asked_by:
-        raise TriageError(f"{bundle.name} is not about being slow", "leave out --slower")
     limits = limits_for(report, choices.timeout, choices.memory_limit)
     result = _try(staged, symptom, limits)
     controls = []

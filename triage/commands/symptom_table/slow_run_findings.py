@@ -1,19 +1,15 @@
-"""What `check`, `matrix` and `reduce` say about a program that was timed."""
+"""What `check` and `matrix` say about a program that was timed."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from triage.commands.symptom_table.entry import Findings
 from triage.commands.symptom_table.run_findings import describe_inputs, run_findings
-from triage.compiler.codegen_choices import Choices
 from triage.compiler.trial import Trial
 from triage.frontends.provenance import Provenance
 from triage.symptoms.timing.comparison import Speed
-from triage.symptoms.timing.report import Timing, clock_name, timing_of
+from triage.symptoms.timing.report import clock_name, timing_of
 from triage.symptoms.timing.timed_build import TimedBuild
-from triage.system.durations import duration
-
-Line = tuple[str, str]
+from triage.symptoms.timing.wording import Line, choice_lines, culprit_lines
 
 
 def timing_findings(trial: Trial) -> Findings:
@@ -61,29 +57,3 @@ def timed_line(side: TimedBuild, has_generated_inputs: bool) -> Line:
 
 def results_line(caveat: str) -> Line:
     return "results", f"not fully compared: {caveat}" if caveat else "the same on both sides"
-
-
-def culprit_lines(timing: Timing) -> Iterator[Line]:
-    if loss := timing.culprit:
-        others = f" and {len(loss.own) - 1} more" if len(loss.own) > 1 else ""
-        good = duration(loss.good_seconds) if loss.good else "no such dispatch"
-        yield "dispatch", f"{loss.name}{others}: {duration(loss.seconds)}, against {good}"
-
-
-def choice_lines(own: Sequence[Choices], good: Sequence[Choices]) -> Iterator[Line]:
-    """What each side chose for its slowest dispatch, the good side's under the other's."""
-    cells = [choice_cells(side[:1]) for side in (own, good)]
-    for label in cells[0]:
-        # Of the tile sizes, the longest are those of the op that the others follow.
-        ours, theirs = (max(side[label], key=len, default="none") for side in cells)
-        yield label, ours
-        yield "", f"good: {'the same' if ours == theirs else theirs}"
-
-
-def choice_cells(choices: Sequence[Choices]) -> dict[str, list[str]]:
-    """The texts that compare two builds, by the label of their row."""
-    return {
-        "pipeline": [each.pipeline for each in choices if each.pipeline],
-        "tile sizes": [sizes for each in choices for sizes in each.tile_sizes],
-        "fused": [" + ".join(each.fused) for each in choices if each.fused],
-    }

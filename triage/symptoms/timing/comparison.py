@@ -22,7 +22,7 @@ _ROUNDS_FOR_A_BOUND = 10
 # speed were seen to differ by up to 1.5 times in one round, at a load of 7 on two cores.
 _NOISE_FACTORS = {3: 3.0, 4: 2.0, **dict.fromkeys(range(5, _ROUNDS_FOR_A_BOUND), 1.5)}
 # Past either limit a ratio is too close to call. Both are judgements of how long a user will wait.
-_MOST_ROUNDS, _MOST_SECONDS = 40, 30.0
+_MOST_ROUNDS, _MOST_SECONDS = 60, 30.0
 # A smaller difference may come from the runtime's cost for a call, and not from generated code.
 MIN_DIFFERENCE_SECONDS = 50e-6
 
