@@ -1,7 +1,8 @@
 """Decides what it means when a compiler rejects a flag of a sweep.
 
 That is the user's mistake, and never a finding, so it ends the sweep. The exception is a flag set
-that another of the compilers takes, as when a branch adds a flag that main does not have.
+that another of the compilers takes, as when a branch adds a flag that main does not have. And a
+test whose own `RUN` line has such a flag only fails by itself, as it would under lit.
 """
 
 from collections.abc import Sequence
@@ -41,6 +42,8 @@ class FlagCheck:
         for flags in (flag_sets.sets[cell.flag_set], flag_sets.base):
             if entry := flags.entry_named_in(failure.message):
                 raise RejectedInput(str(entry.error(problem)), hint or "correct that flag", failure)
+        if cell.case.test:
+            return None
         raise RejectedInput(
             f"{cell.label}: {problem}", hint or f"correct the flags of: {cell.command}", failure
         )
