@@ -119,6 +119,8 @@ def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator
     what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
     if failure.kind is Kind.SLOW_COMPILE:
         does, to_do = "is slow", "to be slow"
+    elif failure.kind is Kind.DISPATCH_COUNT:
+        does, to_do = "makes too many dispatches", "to make too many dispatches"
     elif failure.kind is Kind.WRONG_RESULT:
         does, to_do = "gives a wrong result", "to give a wrong result"
     else:

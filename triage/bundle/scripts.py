@@ -17,7 +17,7 @@ _MAKE_SCRATCH = ["side=$(mktemp -d) || exit", "trap 'rm -rf \"$side\"' EXIT"]
 # goes through a flag file.
 _MAX_ARGUMENT_CHARACTERS = 30_000
 # `git bisect run` skips a commit on this status.
-_CANNOT_TEST_STATUS = 125
+CANNOT_TEST_STATUS = 125
 
 
 def variable_for(tool: str) -> str:
@@ -39,15 +39,17 @@ def with_run_line(text: str, packed: Packed) -> str:
     return f"// RUN: {line}\n{packed.relocated(text)}"
 
 
-def script(packed: Packed, file: str, *, runs: bool = False) -> str:
+def script(packed: Packed, file: str, *, runs: bool = False, piped_to: str = "") -> str:
     """A POSIX shell script that runs the command on `file`, from any directory.
 
     It writes nothing outside a temporary folder. If it `runs`, it goes on to run the module.
+    If its output is `piped_to` a shell command, that command gives the exit status.
     """
     variables = " and ".join(map(variable_for, [packed.tool, RUNTIME] if runs else [packed.tool]))
+    ending = "checks its output" if piped_to else "exits as it does"
     lines = [
         "#!/bin/sh",
-        f"# Runs the failing command, and exits as it does. Set {variables} to use another build.",
+        f"# Runs the failing command, and {ending}. Set {variables} to use another build.",
         _FIND_BUNDLE,
         *(f"export {name}={shlex.quote(value)}" for name, value in packed.env.items()),
     ]
@@ -63,9 +65,11 @@ def script(packed: Packed, file: str, *, runs: bool = False) -> str:
         lines.append(f'printf %s {shlex.quote(long.as_flag_file())} >"$side"/.flags || exit')
         words.append('@"$side"/.flags')
     start = f'{_program(packed.tool)} "$here"/{file}'
-    if not needs_scratch:  # otherwise the shell must stay, to remove the temporary folder
+    if not (needs_scratch or piped_to):  # the shell must stay to remove the temporary folder
         start = f"exec {start}"
     output = f'-o "$side"/{MODULE} || exit' if runs else "-o /dev/null"
+    if piped_to:
+        output += f" | {piped_to}"
     lines.append(" \\\n  ".join([start, *words, output]))
     if runs:  # the flag file names its inputs from the bundle's folder
         lines.append('cd -- "$here" || exit')
@@ -89,7 +93,7 @@ def with_private_lookup(text: str, private: Collection[str]) -> str:
         f'private=$here; [ -e "$here"/{used[0]} ] || private=$here{PRIVATE_SUFFIX}',
         f'if [ ! -e "$private"/{used[0]} ]; then',
         f'  echo "{used[0]} holds private data, and is not in this bundle: ask the reporter" >&2',
-        f"  exit {_CANNOT_TEST_STATUS}",
+        f"  exit {CANNOT_TEST_STATUS}",
         "fi",
     ]
     return text.replace(_FIND_BUNDLE, "\n".join(lines), 1)

@@ -29,6 +29,7 @@ class Kind(str, Enum):
     RUNTIME_ERROR = "runtime-error"
     WRONG_RESULT = "wrong-result"
     SLOW_COMPILE = "slow-compile"
+    DISPATCH_COUNT = "dispatch-count"
     UNKNOWN = "unknown"
 
 

@@ -37,6 +37,8 @@ class Traits:
     runs_program: bool = False
     # Changing only the sizes of tensors can make it come or go.
     size_sensitive: bool = False
+    # `observe` stops before code generation, so a trial that passes may still not compile.
+    stops_early: bool = False
     # Every trial that shows it uses up a whole time or memory limit.
     waits_out_limit: bool = False
     # Many unrelated causes give the same message, so a reduction drifts easily.

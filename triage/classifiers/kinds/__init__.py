@@ -5,6 +5,7 @@ from triage.classifiers.failure import Failure, Kind
 from triage.classifiers.kinds import (
     assertion,
     crash,
+    dispatch_count,
     distribution,
     dominance,
     hang,
@@ -40,6 +41,7 @@ CLASSIFIERS = (
     runtime_error.CLASSIFIER,
     wrong_result.CLASSIFIER,
     slow_compile.CLASSIFIER,
+    dispatch_count.CLASSIFIER,
     unknown.CLASSIFIER,
 )
 

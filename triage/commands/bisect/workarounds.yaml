@@ -1,17 +1,22 @@
 # Flags that `triage bisect --workarounds` tries, best first. docs/bisect.md describes the keys.
 # An entry is skipped for a compiler whose --help-hidden lacks one of its flags.
+# Flags that become part of the target's description have `first_phase: input`.
 version: 1
 workarounds:
   # Optimization levels, either way.
   - flags: [--iree-opt-level=O0]
     note: Turns the optional optimizations off.
     kinds: [dominance, crash]
+    first_phase: global-optimization
     phase: dispatch-creation
   - flags: [--iree-opt-level=O1]
     note: Keeps only the mildest optimizations.
+    first_phase: global-optimization
     phase: dispatch-creation
   - flags: [--iree-opt-level=O3]
     note: Fuses more, so that different dispatches are formed.
+    kinds: [dispatch-count]
+    first_phase: global-optimization
     phase: dispatch-creation
 
   # What is fused into a dispatch.
@@ -25,6 +30,7 @@ workarounds:
     phase: dispatch-creation
   - flags: [--iree-dispatch-creation-enable-aggressive-fusion]
     note: Fuses more, so that different dispatches are formed.
+    kinds: [dispatch-count]
     phase: dispatch-creation
   - flags: [--iree-dispatch-creation-element-wise-fuse-multi-reduction=false]
     note: Keeps element-wise ops out of reductions over several dimensions.
@@ -36,15 +42,18 @@ workarounds:
     phase: dispatch-creation
   - flags: [--iree-dispatch-creation-enable-fuse-padding-into-linalg-consumer-ops]
     note: Fuses padding into the op that reads it.
+    kinds: [dispatch-count]
     phase: dispatch-creation
   - flags: [--iree-opt-data-tiling=false]
     note: Leaves matmul operands in their layout. Older releases tile them by default.
     targets: [llvm-cpu]
     kinds: [resource-limit]
+    first_phase: global-optimization
     phase: dispatch-creation
   - flags: [--iree-opt-data-tiling]
     note: Packs matmul operands, which takes another code path.
     targets: [llvm-cpu]
+    first_phase: global-optimization
     phase: dispatch-creation
 
   # Whole-program rewrites.
@@ -61,6 +70,7 @@ workarounds:
   - flags: [--iree-opt-const-expr-hoisting=false]
     note: Computes constant expressions on every call.
     kinds: [out-of-memory]
+    first_phase: global-optimization
     phase: dispatch-creation
   - flags: [--iree-global-opt-use-im2col-for-convs]
     note: Turns convolutions into matmuls, which takes more memory.
@@ -131,16 +141,19 @@ workarounds:
     note: Turns LLVM's SLP vectorizer off.
     targets: [rocm]
     kinds: [llvm-backend, hang]
+    first_phase: hal
 
   # CPU code generation.
   - flags: [--iree-llvmcpu-link-embedded=false]
     note: Links a system library, which can call libm but loads only on this platform.
     targets: [llvm-cpu]
     kinds: [link]
+    first_phase: input
   - flags: [--iree-llvmcpu-enable-ukernels=none]
     note: Does not call microkernels.
     targets: [llvm-cpu]
     kinds: [link]
+    first_phase: input
     phase: executable-targets
   - flags: [--iree-llvmcpu-vector-pproc-strategy=none]
     note: Neither peels nor masks loops before vectorization.
@@ -179,24 +192,30 @@ workarounds:
   - flags: [--iree-llvmcpu-fail-on-large-vector=false]
     note: Allows huge vectors, which can make the compile or the code very slow.
     targets: [llvm-cpu]
+    phase: executable-targets
     disables_check: true
   - flags: [--iree-llvmcpu-max-allowed-number-of-native-vectors=1048576]
     note: Raises the limit on vector sizes.
     targets: [llvm-cpu]
+    phase: executable-targets
     disables_check: true
   - flags: [--iree-llvmcpu-fail-on-out-of-bounds-stack-allocation=false]
     note: Allows stack use with no bound, which can overflow at run time.
     targets: [llvm-cpu]
+    phase: executable-targets
     disables_check: true
   - flags: [--iree-llvmcpu-stack-allocation-limit=16777216]
     note: Raises the limit on stack use, which can overflow at run time.
     targets: [llvm-cpu]
+    first_phase: input
     disables_check: true
   - flags: [--iree-llvmcpu-check-linalg-vectorization=false]
     note: Allows ops that were not vectorized.
     targets: [llvm-cpu]
+    phase: executable-targets
     disables_check: true
   - flags: [--iree-llvmgpu-shared-memory-limit=16777216]
     note: Raises the limit on shared memory. The chip has no more than before.
     targets: [rocm, cuda]
+    phase: executable-targets
     disables_check: true

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from triage.commands.symptom_table import (
     compile_failure,
+    dispatch_count,
     failed_run,
     output_match,
     slow_compile,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 SYMPTOMS: list[SymptomEntry[Any]] = [
     failed_run.ENTRY,
     slow_compile.ENTRY,
+    dispatch_count.ENTRY,
     output_match.ENTRY,
     user_script.ENTRY,
     compile_failure.ENTRY,
