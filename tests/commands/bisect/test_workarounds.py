@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 from support import CPU, HIP, SAMPLES, SHARED, needs_shared, triage
@@ -8,18 +7,16 @@ from triage.classifiers import Failure, Kind
 from triage.commands.bisect.workarounds import (
     BUILT_IN,
     candidates,
-    find_workarounds,
     load_catalogues,
 )
 from triage.compiler.case import Case, Source, run_case
 from triage.compiler.flags import Flags
-from triage.compiler.trial import run_trial
 from triage.errors import TriageError
 from triage.frontends import load_case
-from triage.symptoms.fails import Fails
 from triage.system.process import Limits
 
 NO_VECTORS = "--iree-codegen-llvmgpu-use-vector-distribution=false"
+EARLY = "--compile-to=executable-targets"
 
 
 @pytest.fixture(autouse=True)
@@ -86,13 +83,10 @@ def test_a_mistake_names_its_line_and_key(toolchain, tmp_path, text, says):
 
 
 def test_only_what_compiles_to_the_end_is_reported():
-    case = load_case(SAMPLES / "distribution.mlir")
-    early = replace(case, flags=case.flags.adding("--compile-to=executable-targets"))
-    found = find_workarounds(
-        early, Fails(failure=run_trial(early, Limits()).failure), Limits(), jobs=2
-    )
-    assert [w.flags for w in found if not w.disables_check] == [(NO_VECTORS,)]
-    assert run_case(case.adding(NO_VECTORS), Limits()).succeeded
+    sample = SAMPLES / "distribution.mlir"
+    run = triage("bisect", sample, "--workarounds", "--json", "--", *load_case(sample).flags, EARLY)
+    assert json.loads(run.stdout)["workarounds"] == [[NO_VECTORS]]
+    assert run_case(load_case(sample).adding(NO_VECTORS), Limits()).succeeded
 
 
 @needs_shared

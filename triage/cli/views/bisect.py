@@ -132,11 +132,11 @@ def _show_workarounds(report: FlagReport) -> None:
             if found.note:
                 line("", one_line(found.note))
     none_found = all(found.disables_check for found in report.workarounds)
-    if report.workarounds_tried is not None and none_found and not report.interrupted:
-        line(
-            "workaround",
-            f"none of the {report.workarounds_tried} that were tried gets the input to pass",
-        )
+    if report.screening and not report.interrupted:
+        if none_found:
+            tried = report.screening.tried
+            line("workaround", f"none of the {tried} that were tried gets the input to pass")
+        line("tried", str(report.screening))
 
 
 def _show_others(report: FlagReport) -> None:

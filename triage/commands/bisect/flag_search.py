@@ -17,6 +17,8 @@ from triage.commands.bisect.culprits import (
     narrow,
     needed_setup_flags,
 )
+from triage.commands.bisect.failing_parts import FailingParts, find_failing_parts
+from triage.commands.bisect.screening import Screening, screen
 from triage.commands.bisect.searched_flags import Searched, Values
 from triage.commands.bisect.trials import TrialCache
 from triage.commands.bisect.values import ValueResult, search_values
@@ -29,6 +31,7 @@ from triage.commands.bisect.workarounds import (
 )
 from triage.compiler.case import Case
 from triage.compiler.flags import Flags, flag_name
+from triage.compiler.phases import BEFORE_CODEGEN
 from triage.compiler.trial import Trial
 from triage.frontends.rejection import reject
 from triage.symptoms.symptom import Verdict
@@ -50,7 +53,7 @@ class FlagReport:
     also: list[tuple[str, ...]] = field(default_factory=list)  # other flags that fail alike
     fixes: tuple[str, ...] = ()  # searched flags that make a failing command pass
     workarounds: list[Workaround] = field(default_factory=list)
-    workarounds_tried: int | None = None
+    screening: Screening | None = None  # of the workarounds, if they were asked for
     flaky: bool = False
     interrupted: bool = False
 
@@ -83,6 +86,7 @@ class FlagReport:
             "workarounds": [w.flags for w in self.workarounds if not w.disables_check],
             "disabled_checks": [w.flags for w in self.workarounds if w.disables_check],
             "notes": {" ".join(w.flags): w.note for w in self.workarounds},
+            "workarounds_tried": self.screening and self.screening.to_json(),
             "sides": {
                 side: trial.failure and trial.failure.to_json()
                 for side, trial in sides.items()
@@ -191,7 +195,15 @@ def _search_workarounds(
         # The searched flags that are not to blame need no undoing. The base was never searched.
         unsearched = (flag for flag in case.flags if flag not in report.searched)
         suspects = [*report.narrowed, *report.culprits, *unsearched]
-        ranked += candidates(case, report.failure, catalogues, suspects)
-        report.workarounds_tried = len(ranked)
+        listed = candidates(case, report.failure, catalogues, suspects)
+        report.screening = screen(case, listed, _failing_parts(case, report.trials), report.trials)
+        ranked += report.screening.left
     for found in try_each(case, ranked, report.trials):
         report.workarounds.append(found)  # one by one, in case of an interrupt
+
+
+def _failing_parts(case: Case, trials: TrialCache) -> FailingParts:
+    if trials.symptom.traits.stops_early:
+        return FailingParts(trials.symptom, trials.limits, BEFORE_CODEGEN)
+    output = trials.seen[case].outcome.output if case in trials.seen else ""
+    return find_failing_parts(case, output, trials.symptom, trials.limits, trials.count_compiles)

@@ -7,7 +7,7 @@ from concurrent.futures import Executor, Future
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.case import Case
-from triage.compiler.trial import Trial
+from triage.compiler.trial import Trial, run_trial
 from triage.symptoms.symptom import Symptom, Verdict
 from triage.system.events import note
 from triage.system.process import Limits
@@ -43,7 +43,7 @@ class TrialCache:
         self.seen: dict[Case, Trial] = {}
         self.labels: dict[Case, str] = {}
         self._pool = pool
-        self._limits = limits
+        self.limits = limits
         self._adapt = adapt
         self._quiet = quiet
         self._running: dict[Case, Future[Trial]] = {}
@@ -76,6 +76,24 @@ class TrialCache:
 
     def judge(self, trial: Trial) -> Verdict:
         return self.symptom.judge(trial)
+
+    def passes_to_the_end(self, case: Case, label: str) -> bool:
+        """Tell whether the case lacks the symptom, and also compiles."""
+        trial = self.trial(case, label)
+        if not trial.outcome.succeeded or self.judge(trial) is not Verdict.PASSES:
+            return False
+        if self.symptom.traits.stops_early:
+            trial = run_trial(case, self.limits)
+            self.count_compiles(trial.compiles)
+        return trial.outcome.succeeded
+
+    def for_parts(self, symptom: Symptom, limits: Limits) -> "TrialCache":
+        """A quiet cache for parts of the input, whose times must not lower this one's limit."""
+        return TrialCache(self._pool, symptom, limits, adapt=self._adapt, quiet=True)
+
+    def count_compiles(self, compiles: int) -> None:
+        with self._lock:
+            self.compiles += compiles
 
     def word_for(self, verdict: Verdict) -> str:
         if verdict is Verdict.PASSES:
@@ -134,8 +152,8 @@ class TrialCache:
             not (self._adapt and self._slowest_passing_seconds and traits.in_compiler)
             or needs_full_limit
         ):
-            return self._limits
-        return self._limits.within(
+            return self.limits
+        return self.limits.within(
             max(_MIN_TIMEOUT_SECONDS, _TIMEOUT_FACTOR * self._slowest_passing_seconds)
         )
 

@@ -24,9 +24,6 @@ from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.compiler.phases import PHASES, first_phase
 from triage.compiler.targets import BACKENDS, backends_in_ir, backends_of
 from triage.compiler.toolchain import Toolchain
-from triage.symptoms.symptom import Symptom, Verdict
-from triage.system.pool import local_pool
-from triage.system.process import Limits
 from triage.system.yaml_file import Entry, load_yaml
 
 FORMAT = 1
@@ -38,8 +35,9 @@ class Workaround:
     """Flags to add to a command, in place of any with the same names.
 
     If there are `targets`, it is tried only for those back ends. It is tried only if `phase` still
-    has to run, and it is tried early for a failure of one of its `kinds`. `disables_check` marks
-    flags that silence the error without removing its cause.
+    has to run, and not for a failure before its `first_phase`, where that is known. It is tried
+    early for a failure of one of its `kinds`. `disables_check` marks flags that silence the error
+    without removing its cause.
     """
 
     flags: tuple[str, ...]
@@ -48,6 +46,7 @@ class Workaround:
     targets: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()
     phase: str = "end"
+    first_phase: str | None = None
 
 
 def load_catalogues(toolchain: Toolchain, given: Sequence[Path] = ()) -> list[list[Workaround]]:
@@ -75,7 +74,7 @@ def _load_catalogue(path: Path, toolchain: Toolchain, *, strict: bool) -> list[W
 
 
 def _read_workaround(entry: Entry, toolchain: Toolchain, strict: bool) -> Workaround:
-    keys = ("flags", "note", "disables_check", "targets", "kinds", "phase")
+    keys = ("flags", "note", "disables_check", "targets", "kinds", "phase", "first_phase")
     fields = entry.mapping(allowed=keys, required=("flags",))
     if not fields["flags"].sequence():
         raise fields["flags"].error("there are no flags", "list one, as in [--iree-opt-level=O1]")
@@ -91,13 +90,15 @@ def _read_workaround(entry: Entry, toolchain: Toolchain, strict: bool) -> Workar
         items = fields[key].sequence() if key in fields else []
         return tuple(_one_of(item, allowed) for item in items)
 
+    phase = _one_of(fields["phase"], PHASES) if "phase" in fields else None
     return Workaround(
         flags=translate_flags(fields["flags"].texts(), toolchain),
         note=fields["note"].text() if "note" in fields else "",
         disables_check="disables_check" in fields and fields["disables_check"].boolean(),
         targets=listed("targets", BACKENDS),
         kinds=listed("kinds", [kind.value for kind in Kind]),
-        phase=_one_of(fields["phase"], PHASES) if "phase" in fields else "end",
+        phase=phase or "end",
+        first_phase=_one_of(fields["first_phase"], PHASES) if "first_phase" in fields else phase,
     )
 
 
@@ -118,16 +119,6 @@ _ADDS_TRANSFORMS = re.compile(
 )
 
 
-def find_workarounds(case: Case, symptom: Symptom, limits: Limits, jobs: int) -> list[Workaround]:
-    """Find every candidate that compiles, best first. Those that disable a check come last."""
-    with local_pool(jobs) as pool:
-        trials = TrialCache(
-            pool, symptom, limits, adapt=limits.seconds == Limits.seconds, quiet=True
-        )
-        ranked = candidates(case, symptom.failure, load_catalogues(case.toolchain), case.flags)
-        return sorted(try_each(case, ranked, trials), key=lambda found: found.disables_check)
-
-
 def try_each(case: Case, ranked: Sequence[Workaround], trials: TrialCache) -> Iterator[Workaround]:
     """Yield the candidates under which the case compiles to the end, ignoring `--compile-to`."""
     whole = replace(case, flags=case.flags.without("compile-to"))
@@ -137,8 +128,7 @@ def try_each(case: Case, ranked: Sequence[Workaround], trials: TrialCache) -> It
     for candidate in ranked:
         if any(fewer <= set(candidate.flags) for fewer in found):
             continue  # some of these flags are already known to be enough
-        trial = trials.trial(whole.adding(*candidate.flags), " ".join(candidate.flags))
-        if trial.outcome.succeeded and trials.judge(trial) is Verdict.PASSES:
+        if trials.passes_to_the_end(whole.adding(*candidate.flags), " ".join(candidate.flags)):
             found.append(set(candidate.flags))
             yield candidate
 
@@ -151,7 +141,8 @@ def candidates(
         return []
     kind = failure.kind.value if failure else None
     targets = _targets(case)
-    ranked = [undone for flag in suspects if (undone := _opposite_of(flag, case))]
+    opposites = (_opposite_of(flag, case) for flag in suspects)
+    ranked = [_with_known_phase(undone, catalogues) for undone in opposites if undone]
     for catalogue in catalogues:
         for entry in sorted(catalogue, key=lambda entry: kind not in entry.kinds):
             phase_runs = PHASES.index(entry.phase) > first_phase(case.flags)
@@ -185,6 +176,14 @@ def _opposite_of(flag: str, case: Case) -> Workaround | None:
     if value and _ADDS_TRANSFORMS.search(name):
         return Workaround((f"--{name}=",), f"The same as leaving out --{name}.")
     return None
+
+
+def _with_known_phase(workaround: Workaround, catalogues: Catalogues) -> Workaround:
+    """Take `first_phase` from a catalogue's entry for the same flags, whatever their values."""
+    names = Flags(workaround.flags).names
+    entries = (entry for catalogue in catalogues for entry in catalogue)
+    known = (entry.first_phase for entry in entries if Flags(entry.flags).names == names)
+    return replace(workaround, first_phase=next(known, None))
 
 
 def _already_set(entry: Workaround, case: Case) -> bool:

@@ -13,10 +13,7 @@ from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS, Shrinker
 from triage.commands.reduce.state import ReductionState, probe
 from triage.compiler.loading import with_splats
 from triage.ir.model import Op
-from triage.ir.structure import function_of, functions
-from triage.reducers.edit import apply_edits, edit
-from triage.reducers.rewrites.cutting import keep_only, neighbourhood, outermost_in_function
-from triage.reducers.rewrites.draft import Draft
+from triage.reducers.slice_around import slice_around
 from triage.system.pool import local_pool
 
 # How many computations before and after the located ones each slice keeps. A failure may need the
@@ -53,18 +50,10 @@ def failing_slice(
 
     If none fails, the result is the whole program where `or_whole` is set and it fails, or `None`.
     """
-    module = program.best.module
-    centres = []
-    for op in module.walk():
-        function = function_of(op) if op.id in located else None
-        if function and (outermost := outermost_in_function(op, function)):
-            centres.append(outermost)
     slices: dict[bytes, ReductionState] = {}
-    for depths in _SLICE_DEPTHS if centres else ():
-        kept = frozenset(op.id for op in neighbourhood(centres, *depths))
-        edits = [edit(_keep, function, kept) for function in functions(module)]
-        sliced = Candidate(apply_edits(module, edits))
-        if sliced.digest != program.best.digest:
+    for depths in _SLICE_DEPTHS:
+        module = slice_around(program.best.module, located, *depths)
+        if module and (sliced := Candidate(module)).digest != program.best.digest:
             slices.setdefault(sliced.digest, replace(program, best=sliced))
     with local_pool(oracle.runner.jobs) as pool:
         probes = pool.map(
@@ -73,9 +62,3 @@ def failing_slice(
         if failing := next(filter(None, probes), None):
             return failing
     return probe(program, oracle) if or_whole else None
-
-
-def _keep(draft: Draft, function: Op, kept: frozenset[int]) -> None:
-    ops = function.body.ops
-    # A call leads to located ops in another function, so it stays.
-    keep_only(draft, function, {op for op in ops if op.id in kept or op.name.endswith(".call")})
