@@ -136,6 +136,7 @@ class Report(_Versions, frozen=True):
     source: tuple[SourceOp, ...] = ()
     owner: str | None = None
     model: dict[str, Any] | None = None
+    details: tuple[dict[str, str], ...] = ()
     advice: tuple[str, ...] = ()
     coverage: dict[str, int] | None = None
     compiles_without: dict[str, str] = msgspec.field(default_factory=dict)

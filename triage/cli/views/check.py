@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from triage.classifiers import meaning
+from triage.classifiers.details import details_of
 from triage.cli import terminal
 from triage.commands.symptom_table.entry import Findings
 from triage.compiler.trial import Trial
@@ -23,7 +24,8 @@ def show(
         terminal.out.print(Text.assemble(heading, one_line(findings.reason)))
     else:
         terminal.line("ok", f"{name} compiles", "bold green")
-    lines = list(findings.lines)
+    details = details_of(trial.failure, trial.outcome.output)
+    lines = [*((label, one_line(text)) for label, text in details), *findings.lines]
     if findings.source is None:  # otherwise the symptom's own lines have named and explained it
         lines += provenance.lines()
         if trial.failure and not provenance.advice:
@@ -38,6 +40,8 @@ def show_json(
     trial: Trial, findings: Findings, provenance: Provenance, following: str | None
 ) -> None:
     document = {"failure": trial.failure and trial.failure.to_json(), **findings.fields}
+    if details := details_of(trial.failure, trial.outcome.output):
+        document["details"] = [detail.to_json() for detail in details]
     if trial.failure is None and findings.verdict is None and trial.printed_error:
         document["printed_error"] = trial.printed_error
     terminal.show_json({**document, **provenance.to_json(), "next": following})

@@ -7,6 +7,7 @@ from dataclasses import replace
 from triage.bundle.contents import ReductionResult
 from triage.commands.reduce.extras import (
     controls,
+    details,
     failing_pass,
     ir_dump,
     llvm,
@@ -28,6 +29,7 @@ EXTRAS = (
     original.EXTRA,
     source.EXTRA,
     regression_test.EXTRA,
+    details.EXTRA,
     onnx_text.EXTRA,
     controls.RELEASES,
     controls.EXTRA,
