@@ -117,6 +117,8 @@ def _what_happened(result: ReductionResult, output: str) -> Iterator[str]:
 def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator[str]:
     where = f" in the pass {code_span(failure.pass_name)}" if failure.pass_name else ""
     what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
+    if failure.kind is Kind.FILECHECK:
+        what = "The test"
     if failure.kind is Kind.SLOW_COMPILE:
         does, to_do = "is slow", "to be slow"
     elif failure.kind is Kind.DISPATCH_COUNT:

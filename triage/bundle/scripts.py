@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from triage.bundle.files import PRIVATE_SUFFIX, RUN_FLAGS
 from triage.bundle.side_files import HERE, Packed
 from triage.compiler.flags import Flags
+from triage.compiler.lit.programs import FILECHECK_ENV, KNOWN_PROGRAMS, PACKAGED_FILECHECKS
+from triage.compiler.lit.script import FILECHECK, THIS_FILE, LitTest, lit_word
 from triage.system.escaping import printable
 
 RUNTIME = "iree-run-module"
@@ -18,6 +20,23 @@ _MAKE_SCRATCH = ["side=$(mktemp -d) || exit", "trap 'rm -rf \"$side\"' EXIT"]
 _MAX_ARGUMENT_CHARACTERS = 30_000
 # `git bisect run` skips a commit on this status.
 CANNOT_TEST_STATUS = 125
+_FIND_FILECHECK = [
+    f"for found in FileCheck {' '.join(PACKAGED_FILECHECKS)}; do",
+    '  FILECHECK=${FILECHECK:-$(command -v "$found")}',
+    "done",
+    'if ! command -v "$FILECHECK" >/dev/null; then',
+    '  echo "set FILECHECK to the path of the FileCheck of LLVM" >&2',
+    f"  exit {CANNOT_TEST_STATUS}",
+    "fi",
+    *(f"export {name}={value}" for name, value in FILECHECK_ENV.items()),
+]
+# As LLVM's `not`, which few machines have. A shell reports a signal as a status above 128.
+_DEFINE_NOT = [
+    "not() {",
+    '  if [ "$1" = --crash ]; then shift; "$@"; [ $? -gt 128 ]; return; fi',
+    '  "$@"; set -- $?; [ "$1" -gt 0 ] && [ "$1" -le 128 ]',
+    "}",
+]
 
 
 def variable_for(tool: str) -> str:
@@ -27,6 +46,12 @@ def variable_for(tool: str) -> str:
 
 def command_line(packed: Packed, file: str, output: str = "/dev/null") -> str:
     """What a reader types in the bundle's folder."""
+    if packed.test:
+
+        def quoted(word: str) -> str:
+            return shlex.quote(file if word == THIS_FILE else word.replace(HERE, ""))
+
+        return "\n".join(line.chain.spelled(quoted) for line in packed.test.lines)
     settings = [f"{name}={shlex.quote(value)}" for name, value in packed.env.items()]
     command = shlex.join([packed.tool, file, *packed.flags_in(""), "-o", output])
     return " ".join([*settings, command])
@@ -34,9 +59,10 @@ def command_line(packed: Packed, file: str, output: str = "/dev/null") -> str:
 
 def with_run_line(text: str, packed: Packed) -> str:
     """The IR under a `// RUN:` line with the command, in the form that lit reads."""
-    flags = [flag.replace("%", "%%").replace(HERE, "%S/") for flag in packed.flags]
-    line = printable(shlex.join([packed.tool, "%s", *flags, "-o", "/dev/null"])).replace("\n", " ")
-    return f"// RUN: {line}\n{packed.relocated(text)}"
+    test = packed.test or LitTest.of_compile(packed.tool, Flags(packed.flags))
+    lines = (line.chain.spelled(lambda word: lit_word(word, HERE)) for line in test.lines)
+    header = "".join("// RUN: {}\n".format(printable(line).replace("\n", " ")) for line in lines)
+    return header + packed.relocated(text)
 
 
 def script(packed: Packed, file: str, *, runs: bool = False, piped_to: str = "") -> str:
@@ -45,6 +71,8 @@ def script(packed: Packed, file: str, *, runs: bool = False, piped_to: str = "")
     It writes nothing outside a temporary folder. If it `runs`, it goes on to run the module.
     If its output is `piped_to` a shell command, that command gives the exit status.
     """
+    if packed.test:
+        return _test_script(packed, packed.test, file)
     variables = " and ".join(map(variable_for, [packed.tool, RUNTIME] if runs else [packed.tool]))
     ending = "checks its output" if piped_to else "exits as it does"
     lines = [
@@ -74,6 +102,40 @@ def script(packed: Packed, file: str, *, runs: bool = False, piped_to: str = "")
     if runs:  # the flag file names its inputs from the bundle's folder
         lines.append('cd -- "$here" || exit')
         lines.append(f'{_program(RUNTIME)} --module="$side"/{MODULE} --flagfile={RUN_FLAGS}')
+    return "\n".join([*lines, ""])
+
+
+def _test_script(packed: Packed, test: LitTest, file: str) -> str:
+    """A script that runs a test's lines in a temporary folder, as lit does."""
+    programs = dict.fromkeys(each.program for each in test.commands())
+    known = [name for name in programs if name in KNOWN_PROGRAMS]
+    lines = [
+        "#!/bin/sh",
+        f"# Runs the test, and fails if it does. Set {' and '.join(map(variable_for, known))} to "
+        "use other programs.",
+        _FIND_BUNDLE,
+        *_MAKE_SCRATCH,
+        *(_decoding(packed) if packed.encoded else ()),
+        'cd -- "$side" || exit',
+        "(set -o pipefail) 2>/dev/null && set -o pipefail",
+    ]
+    if any(each.negation for each in test.commands()):
+        lines += _DEFINE_NOT
+    if FILECHECK in programs:
+        lines += _FIND_FILECHECK
+    side = '"$side"/' if packed.encoded else '"$here"/'
+
+    def quoted(word: str) -> str:
+        if word == THIS_FILE:
+            return f'"$here"/{file}'
+        return side.join(map(shlex.quote, word.split(HERE)))
+
+    def program(name: str) -> str:
+        if name in known:
+            return _program(name)
+        return "true" if name == "true" else "false"  # a stranger's test may name any program
+
+    lines += [f"{{ {line.chain.spelled(quoted, program)}; }} || exit" for line in test.lines]
     return "\n".join([*lines, ""])
 
 

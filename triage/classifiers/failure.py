@@ -30,6 +30,7 @@ class Kind(str, Enum):
     WRONG_RESULT = "wrong-result"
     SLOW_COMPILE = "slow-compile"
     DISPATCH_COUNT = "dispatch-count"
+    FILECHECK = "filecheck"
     UNKNOWN = "unknown"
 
 

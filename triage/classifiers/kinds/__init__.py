@@ -8,6 +8,7 @@ from triage.classifiers.kinds import (
     dispatch_count,
     distribution,
     dominance,
+    filecheck,
     hang,
     invalid_input,
     legalization,
@@ -42,6 +43,7 @@ CLASSIFIERS = (
     wrong_result.CLASSIFIER,
     slow_compile.CLASSIFIER,
     dispatch_count.CLASSIFIER,
+    filecheck.CLASSIFIER,
     unknown.CLASSIFIER,
 )
 

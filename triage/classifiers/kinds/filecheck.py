@@ -8,7 +8,7 @@ from triage.classifiers.generalize import generalize
 from triage.classifiers.rule import Classifier
 
 CLASSIFIER = Classifier(
-    Kind.UNKNOWN,
+    Kind.FILECHECK,
     "The tools ran, but not with the result that the test expects. Either the test or the compiler "
     "must change.",
     (),
@@ -86,7 +86,7 @@ def unreadable_output(rejection: Failure) -> Failure:
 
 
 def _failure(identity: str, message: str, location: Location | None = None) -> Failure:
-    return Failure(Kind.UNKNOWN, f"{Kind.UNKNOWN.value}: {identity}", message, None, location)
+    return Failure(Kind.FILECHECK, f"{Kind.FILECHECK.value}: {identity}", message, None, location)
 
 
 def _location(found: re.Match[str]) -> Location:

@@ -38,7 +38,7 @@ def show_flag_report(report: FlagReport, options: Sequence[str] = ()) -> None:
         _show_workarounds(report)
     _show_others(report)
     line("cost", counted(report.trials.compiles, "compile"))
-    if report.failing and not report.interrupted and Path(report.failing.name).is_file():
+    if report.failing and not report.interrupted and _is_whole_file(report.failing):
         terminal.show_next(_reduce_command(report, report.failing, options))
 
 
@@ -148,6 +148,11 @@ def _show_others(report: FlagReport) -> None:
         line("", _summary(failure))
     if len(others) > _MAX_OTHER_FAILURES:
         line("other", f"and {len(others) - _MAX_OTHER_FAILURES} more, which --json lists")
+
+
+def _is_whole_file(case: Case) -> bool:
+    """Whether its name and flags give the case again. They would not a test, or a part of one."""
+    return Path(case.name).is_file() and case.ir.path is not None and case.test is None
 
 
 def _reduce_command(report: FlagReport, case: Case, options: Sequence[str]) -> str:

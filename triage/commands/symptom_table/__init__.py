@@ -9,6 +9,7 @@ from triage.commands.symptom_table import (
     compile_failure,
     dispatch_count,
     failed_run,
+    failing_test,
     output_match,
     slow_compile,
     user_script,
@@ -28,6 +29,7 @@ SYMPTOMS: list[SymptomEntry[Any]] = [
     dispatch_count.ENTRY,
     output_match.ENTRY,
     user_script.ENTRY,
+    failing_test.ENTRY,
     compile_failure.ENTRY,
 ]
 

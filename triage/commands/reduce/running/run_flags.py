@@ -13,6 +13,7 @@ from triage.bundle.files import RUN_FLAGS
 from triage.bundle.run_flags import Call, write_call
 from triage.classifiers.kinds.runtime_error import run_failure
 from triage.commands.reduce.extras.extra import Reduced
+from triage.commands.reduce.running.regression_test import with_regression_test
 from triage.commands.reduce.running.report_text import report_part
 from triage.commands.reduce.running.simplify_inputs import count_real_numbers
 from triage.commands.reduce.running.thresholds import comparisons
@@ -74,7 +75,8 @@ def run_flags_part(reduced: Reduced) -> Part | None:
     shipped = tuple(
         BundleFile(name, _as_run_data(name, content, real)) for name, content in files.items()
     )
-    return replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
+    part = replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
+    return with_regression_test(part, reduced, files, report, control, tries)
 
 
 def _real_values(report: RunReport, symptom: RecordedRuns, has_weights: bool) -> RealValues:
