@@ -17,6 +17,7 @@ SCRIPT = "repro.sh"
 OUTPUT = "stderr.txt"
 ORIGINAL = "original.mlir"
 RUN_FLAGS = "run.flags"
+PYTORCH_SCRIPT = "repro.py"
 REGRESSION_TEST = "regression-test.mlir"
 
 # In the order in which the issue text lists them. `N` stands for a number.
@@ -29,6 +30,7 @@ DESCRIPTIONS = {
     "freely, so its "
     "cause may differ",
     MODEL: "The reduced input as an ONNX model, in text syntax",
+    PYTORCH_SCRIPT: "The reduced input in PyTorch, as a script that compares IREE with eager mode",
     RUN_FLAGS: "The function, inputs and expected outputs, as flags of `iree-run-module`",
     ORIGINAL: "The input before reduction, to check a fix against",
     "program.mlir": "A program that fails in the same way. Unlike a dispatch, other compiler "

@@ -12,7 +12,7 @@ from triage.commands.symptom_table.request import SymptomOptions
 from triage.commands.symptom_table.user_script import TEST
 
 if TYPE_CHECKING:
-    from triage.commands.reduce import Reduction
+    from triage.commands.reduce import Reduction, Settings
 
 
 @click.command("reduce", cls=options.CompilerCommand)
@@ -80,11 +80,6 @@ if TYPE_CHECKING:
 def command(
     given: CaseOptions,
     symptom_options: SymptomOptions,
-    jobs: int | None,
-    reducers: str | None,
-    workarounds: bool,
-    ir_dump: bool,
-    no_smallest: bool,
     stats: bool,
     as_json: bool,
     **as_given: Any,
@@ -102,27 +97,21 @@ def command(
     """
     from triage.cli.display import showing_progress
     from triage.cli.views import reduce as summary
-    from triage.commands.reduce import Interrupted, Settings, reduce_case
+    from triage.commands.reduce import Interrupted, reduce_case
     from triage.commands.reduce.progress import Progress
     from triage.errors import INTERRUPTED
-    from triage.reducers import named_reducers
-    from triage.system.pool import default_jobs
 
     symptom = symptoms.symptom_asked_for(symptom_options, given.source)
     case = given.load()
     pasted = given.pasted or ""
     named = (given.source, symptom_options[TEST], pasted[1:] if pasted.startswith("@") else None)
-    extras = {"workarounds": workarounds, "ir-dump": ir_dump, "smallest": not no_smallest}
-    settings = Settings(
-        jobs=jobs or default_jobs(),
+    settings = settings_from(
         limits=given.limits,
         symptom=symptom,
         good=None
         if entry_for(symptom).compares_with_good_side
         else symptom_options.good_side(given.limits),
         protected=tuple(Path(path) for path in named if path),
-        extras=[name for name, is_wanted in extras.items() if is_wanted],
-        reducers=None if reducers is None else named_reducers(reducers),
         **as_given,
     )
     status, progress = 0, Progress()
@@ -135,6 +124,28 @@ def command(
         summary.show_stats(progress)
     _show(reductions, as_json, settings.all_failures)
     raise SystemExit(status)
+
+
+def settings_from(
+    jobs: int | None,
+    reducers: str | None,
+    workarounds: bool,
+    ir_dump: bool,
+    no_smallest: bool,
+    **as_given: Any,
+) -> "Settings":
+    """Turn the options that `reduce` shares with `watch` into settings."""
+    from triage.commands.reduce import Settings
+    from triage.reducers import named_reducers
+    from triage.system.pool import default_jobs
+
+    extras = {"workarounds": workarounds, "ir-dump": ir_dump, "smallest": not no_smallest}
+    return Settings(
+        jobs=jobs or default_jobs(),
+        extras=[name for name, is_wanted in extras.items() if is_wanted],
+        reducers=None if reducers is None else named_reducers(reducers),
+        **as_given,
+    )
 
 
 def _show(reductions: "list[Reduction]", as_json: bool, all_failures: bool) -> None:

@@ -1,10 +1,12 @@
 """Traces a failure to the user's own ops: a model's nodes, or ops with their file and line."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from triage.capture.user_code import is_framework_file, is_users_file
 from triage.classifiers import Failure, Location
 from triage.compiler.case import INPUT_NAME, Case
 from triage.compiler.imported import NODE_FILE, Model
@@ -61,10 +63,20 @@ class SourceMap:
             return {op.id: op.location for op in self.module.walk()}
         return load_locations(self.case, self.module)
 
+    @cached_property
+    def _restored_locations(self) -> dict[int, str]:
+        """The locations that a watched script dropped before it compiled the IR."""
+        captured = self.case.captured
+        if not captured or not captured.located or self.case.ir.path != captured.ir:
+            return {}
+        return load_locations(self.case.with_ir(captured.located), self.module)
+
     def describe(self, op: Op) -> SourceOp:
         """The op as the user knows it: a node of their model, or a line of their file."""
-        names, places = _read_location(self._locations.get(op.id, ""))
-        name, place = next(iter(names), None), next(iter(places), None)
+        names, places = _read_location(self._restored_locations.get(op.id, ""))
+        if not places:
+            names, places = _read_location(self._locations.get(op.id, ""))
+        name, place = next(iter(names), None), _users_place(places)
         if place and place.file == NODE_FILE:
             return SourceOp(name, label(op), Path(self.case.name).name, node=place.line)
         if place is None or self._is_input(place.file):
@@ -113,6 +125,13 @@ class SourceMap:
             self._is_input(place.file) and self._is_input(location.file)
         )
         return is_same_file and (place.line, place.column) == (location.line, location.column)
+
+
+def _users_place(places: Sequence[Location]) -> Location | None:
+    """Choose from a call stack, innermost first: the user's own file, or else a model library."""
+    own = (place for place in places if is_users_file(place.file))
+    in_library = (place for place in places if not is_framework_file(place.file))
+    return next(itertools.chain(own, in_library, places), None)
 
 
 def origin_of(location: str, case: Case) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from triage.compiler.captured import Captured
 from triage.compiler.flags import (
     NO_FLAGS,
     Flags,
@@ -102,7 +103,7 @@ class Case:
     Any other runs in a scratch folder, with copies of the `objects` that its IR names by a path
     inside `folder`. `origin` says where flags that the user did not type were found.
     `model` is the model that the IR was imported from. If the import crashes, the importer is the
-    `tool`, and `ir` is the model's file.
+    `tool`, and `ir` is the model's file. `captured` is set if the IR came from a watched script.
 
     `test` holds the file's `RUN` lines, where they ask for more than a compile. `tool` and `flags`
     are then those of its main command, which is all that `run_case` runs.
@@ -126,6 +127,7 @@ class Case:
     trust: Trust = Trust.STRANGER
     readable: tuple[Path, ...] = ()
     test: LitTest | None = None
+    captured: Captured | None = None
 
     @property
     def program(self) -> Path:

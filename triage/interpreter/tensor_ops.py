@@ -24,7 +24,7 @@ from triage.ir.syntax import STRING, integers, items_of, unquote
 from triage.ir.types import DYNAMIC, shaped
 from triage.numerics.tensors import Tensor, ValueType
 
-_PARAMETER = re.compile(rf"#\w+\.parameter\.named<(?:({STRING})::)?({STRING}).*> : (.*)")
+PARAMETER = re.compile(rf"#\w+\.parameter\.named<(?:({STRING})::)?({STRING}).*> : (.*)")
 
 
 def mixed_values(op: Op, name: str, dynamic: Iterator[Tensor]) -> list[int]:
@@ -42,7 +42,7 @@ def shape_of(type: str, dynamic: Sequence[Tensor]) -> list[int]:
 
 def value_of(machine: Machine, attribute: str) -> Tensor:
     """Evaluate the attribute of a constant, or a global's initial value."""
-    if found := _PARAMETER.fullmatch(attribute):
+    if found := PARAMETER.fullmatch(attribute):
         raw = machine.program.parameter(unquote(found[1] or ""), unquote(found[2]))
         return machine.with_input_noise(tensor_in(raw, found[3]))
     return machine.with_input_noise(machine.program.constant(attribute))

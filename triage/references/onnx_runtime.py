@@ -18,9 +18,7 @@ from triage.compiler.runtime import Execution, ModuleFile
 from triage.dialects import label
 from triage.ir.model import Inapplicable
 from triage.ir.structure import numbers
-from triage.numerics.bounds import largest_size
-from triage.numerics.rounding import SINGLE
-from triage.numerics.tensors import Tensor, converted, is_inexact, is_native
+from triage.numerics.tensors import Tensor, converted, is_native
 from triage.references.reference import (
     REJECTS_INPUTS,
     Conversion,
@@ -28,14 +26,12 @@ from triage.references.reference import (
     Runnable,
     RunScope,
     Unsupported,
+    kernel_slack,
 )
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 _SCRIPT = Path(__file__).with_name("onnx_runtime_script.py")
-# ONNX Runtime computes ops by formulas of its own, whose rounding the error bounds know nothing of.
-# This share of a result's largest element covers that in ONNX's conformance models.
-_KERNEL_RELATIVE_ERROR = 32 * SINGLE.unit
 # The error of its kernels for these ops is relative to 1, however small the result is.
 _SATURATING = re.compile(r"onnx\.(Sigmoid|Tanh|Erf|Gelu|Mish|Softplus|[CS]?[Ee]lu|LSTM|GRU|RNN)")
 
@@ -89,10 +85,7 @@ class OnnxRuntime(FrameworkReference):
         return None
 
     def slack(self, program: Program, result: Tensor) -> Tensor:
-        if not is_inexact(result.dtype):
-            return np.zeros(())
-        saturates = any(_SATURATING.fullmatch(label(op)) for op in program.module.walk())
-        return np.asarray(_KERNEL_RELATIVE_ERROR * max(largest_size(result), 1 if saturates else 0))
+        return kernel_slack(program, result, _SATURATING)
 
 
 def _export(program: Program) -> ModuleFile | Unsupported:

@@ -4,6 +4,7 @@ A reference computes what a program should return, without the build under test.
 stands for a framework, subclass `FrameworkReference` in a new file, and list it in `registry.py`.
 """
 
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
@@ -15,7 +16,10 @@ import numpy as np
 from triage.compiler.program import Program
 from triage.compiler.program_data import ProgramData
 from triage.compiler.runtime import Execution
-from triage.numerics.tensors import Tensor
+from triage.dialects import label
+from triage.numerics.bounds import largest_size
+from triage.numerics.rounding import SINGLE
+from triage.numerics.tensors import Tensor, is_inexact
 from triage.numerics.verdict import Origin
 from triage.system.process import Limits
 
@@ -27,6 +31,9 @@ REJECTS_INPUTS = 65
 # Each remembered compile keeps its module on disk, so only the latest are kept. This leaves room
 # for the two or three compiles of each candidate that is being tried.
 _MAX_REMEMBERED_COMPILES = 24
+# A framework computes ops by formulas of its own, whose rounding the error bounds know nothing of.
+# This share of a result's largest element covers that for ONNX Runtime in the conformance models.
+_KERNEL_RELATIVE_ERROR = 32 * SINGLE.unit
 
 
 class Runnable(Protocol):
@@ -102,6 +109,14 @@ class FrameworkReference(Reference):
     def conversion(self, program: Program) -> Conversion | None:
         """Return the step by which the user's model was converted before its import, if any."""
         return None
+
+
+def kernel_slack(program: Program, result: Tensor, saturating: re.Pattern[str]) -> Tensor:
+    """Return a framework's `slack`. The error of its `saturating` ops is relative to 1."""
+    if not is_inexact(result.dtype):
+        return np.zeros(())
+    saturates = any(saturating.fullmatch(label(op)) for op in program.module.walk())
+    return np.asarray(_KERNEL_RELATIVE_ERROR * max(largest_size(result), 1 if saturates else 0))
 
 
 class RecentCompiles:

@@ -16,6 +16,7 @@ from triage.system import watchdog
 
 _lock = threading.Lock()
 _root: Path | None = None
+_ORIGINAL_CORE_LIMIT = resource.getrlimit(resource.RLIMIT_CORE)
 # The folder of the innermost `scratch_scope`, if the current thread is in one.
 SCOPE: ContextVar[Path | None] = ContextVar("scope", default=None)
 
@@ -62,6 +63,17 @@ def scratch_scope() -> Iterator[None]:
             yield
         finally:
             SCOPE.reset(token)
+
+
+@contextmanager
+def with_original_core_limit() -> Iterator[None]:
+    """Let a process that starts in the block write core files, if the user's shell allows them."""
+    ours = resource.getrlimit(resource.RLIMIT_CORE)
+    resource.setrlimit(resource.RLIMIT_CORE, _ORIGINAL_CORE_LIMIT)
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_CORE, ours)
 
 
 def _create_root() -> Path:

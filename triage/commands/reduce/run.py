@@ -71,9 +71,11 @@ class Settings:
     """The options of `triage reduce`, of which each step is given only those that it uses.
 
     `extras` names the optional ones to make. `protected` are files that no bundle may replace.
+    `usual_output` is the folder if there is no `output`, and gets a number if it is taken.
     """
 
     output: Path | None = None
+    usual_output: Path | None = None
     jobs: int = field(default_factory=default_jobs)
     limits: Limits = field(default_factory=Limits)
     time_limit: float | None = None
@@ -127,7 +129,8 @@ def reduce_case(
     progress = progress or Progress()
     progress.time_limit = settings.time_limit
     run_id = identity(case, settings.symptom, settings.level)
-    path, chosen = settings.output or default_folder(case.name), settings.output is not None
+    path = settings.output or settings.usual_output or default_folder(case.name)
+    chosen = settings.output is not None
     keep = [Path(case.name), *settings.protected, *side_files(case.flags, case.folder)]
     reductions: list[Reduction] = []
     with contextlib.ExitStack() as claimed:

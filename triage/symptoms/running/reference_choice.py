@@ -118,6 +118,19 @@ def _listing(report: RunReport, results: Sequence[ReferenceResult]) -> RunReport
     return replace(report, reference_results=tuple(results))
 
 
+def compare_with_independent_references(call: CallUnderTest) -> RunReport | None:
+    """Return the verdict that needs no other build, or `None` if there is none.
+
+    A difference from any of these references counts. Otherwise the first one decides.
+    """
+    reports = [_compare_unless_faulty(call, each) for each in _independent_references(call)]
+    usable = [report for report in reports if report.verdict is not RunVerdict.NO_REFERENCE]
+    if not usable:
+        return None
+    chosen = next((report for report in usable if report.verdict.is_fault), usable[0])
+    return _listing(chosen, [result for report in reports for result in report.reference_results])
+
+
 def _against_independent_references(call: CallUnderTest) -> RunReport:
     """Judge a call for which the user gave no reference."""
     blank = call.report(RunVerdict.NO_REFERENCE, "it ran, and there is nothing to compare with")

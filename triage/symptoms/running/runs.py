@@ -33,7 +33,7 @@ from triage.system.process import Limits
 # The float64 evaluation may take this many times as long as the compile, and at least so many
 # seconds. The compile's time stands for the size of the program and the speed of the machine.
 _EVALUATION_TIMEOUT_FACTOR = 40
-_MIN_EVALUATION_SECONDS = 60.0
+MIN_EVALUATION_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ class StillRuns(RunSymptom):
 
 def high_precision_for(build: Build, compiled: Trial, limits: Limits) -> HighPrecision:
     """Return the float64 reference that uses this build's front end, with a fitting time limit."""
-    seconds = max(_EVALUATION_TIMEOUT_FACTOR * compiled.outcome.seconds, _MIN_EVALUATION_SECONDS)
+    seconds = max(_EVALUATION_TIMEOUT_FACTOR * compiled.outcome.seconds, MIN_EVALUATION_SECONDS)
     return HighPrecision(build.flags, build.toolchain, min(seconds, limits.seconds))
 
 
