@@ -21,7 +21,11 @@ EXPECTED = {
     "two-bugs.mlir": ("distribution", "distribut"),
 }
 # These need an option, and have tests of their own.
-OTHERS = {"two-blockers.onnxtxt": "legalization", "wrong-result.mlir": "wrong-result"}
+OTHERS = {
+    "two-blockers.onnxtxt": "legalization",
+    "wrong-result.mlir": "wrong-result",
+    "slow-run.mlir": "slow-run",
+}
 
 
 def run_line_flags(name):

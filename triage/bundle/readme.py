@@ -62,6 +62,8 @@ def sizes(result: ReductionResult) -> str:
 
 def commands(result: ReductionResult) -> str:
     """What a reader types in the bundle's folder to see the failure."""
+    if own := next((part.commands for part in result.parts if part.commands), None):
+        return own
     packed = result.pack(result.repro)
     if result.runtime is None:
         return command_line(packed, repro_name(packed.tool))
@@ -119,7 +121,7 @@ def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator
     what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
     if failure.kind is Kind.FILECHECK:
         what = "The test"
-    if failure.kind is Kind.SLOW_COMPILE:
+    if failure.kind in (Kind.SLOW_COMPILE, Kind.SLOW_RUN):
         does, to_do = "is slow", "to be slow"
     elif failure.kind is Kind.DISPATCH_COUNT:
         does, to_do = "makes too many dispatches", "to make too many dispatches"

@@ -149,6 +149,7 @@ class Report(_Versions, frozen=True):
     other_failures: tuple[OtherFailure, ...] = ()
     workarounds: tuple[tuple[str, ...], ...] | None = None
     run: dict[str, Any] | None = None
+    timing: dict[str, Any] | None = None
     # The folder
     include_data: bool = False
     real_values: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from triage.bundle.files import PRIVATE_SUFFIX, RUN_FLAGS
 from triage.bundle.side_files import HERE, Packed
@@ -75,30 +75,16 @@ def script(packed: Packed, file: str, *, runs: bool = False, piped_to: str = "")
         return _test_script(packed, packed.test, file)
     variables = " and ".join(map(variable_for, [packed.tool, RUNTIME] if runs else [packed.tool]))
     ending = "checks its output" if piped_to else "exits as it does"
-    lines = [
-        "#!/bin/sh",
-        f"# Runs the failing command, and {ending}. Set {variables} to use another build.",
-        _FIND_BUNDLE,
-        *(f"export {name}={shlex.quote(value)}" for name, value in packed.env.items()),
-    ]
-    long = Flags(f for f in packed.flags if len(f) > _MAX_ARGUMENT_CHARACTERS and HERE not in f)
-    needs_scratch = runs or long or packed.encoded
-    if needs_scratch:
-        lines += _MAKE_SCRATCH
-    if packed.encoded:
-        lines += _decoding(packed)
-    side = '"$side"/' if packed.encoded else '"$here"/'
-    words = [side.join(map(shlex.quote, f.split(HERE))) for f in packed.flags if f not in long]
-    if long:
-        lines.append(f'printf %s {shlex.quote(long.as_flag_file())} >"$side"/.flags || exit')
-        words.append('@"$side"/.flags')
-    start = f'{_program(packed.tool)} "$here"/{file}'
+    comment = f"Runs the failing command, and {ending}. Set {variables} to use another build."
+    needs_scratch = bool(runs or _long_flags(packed) or packed.encoded)
+    lines = opening_lines([packed], comment, needs_scratch=needs_scratch)
+    program = _program(packed.tool)
     if not (needs_scratch or piped_to):  # the shell must stay to remove the temporary folder
-        start = f"exec {start}"
+        program = f"exec {program}"
     output = f'-o "$side"/{MODULE} || exit' if runs else "-o /dev/null"
     if piped_to:
         output += f" | {piped_to}"
-    lines.append(" \\\n  ".join([start, *words, output]))
+    lines += compile_lines(packed, program, file, output)
     if runs:  # the flag file names its inputs from the bundle's folder
         lines.append('cd -- "$here" || exit')
         lines.append(f'{_program(RUNTIME)} --module="$side"/{MODULE} --flagfile={RUN_FLAGS}')
@@ -137,6 +123,32 @@ def _test_script(packed: Packed, test: LitTest, file: str) -> str:
 
     lines += [f"{{ {line.chain.spelled(quoted, program)}; }} || exit" for line in test.lines]
     return "\n".join([*lines, ""])
+
+
+def opening_lines(commands: Sequence[Packed], comment: str, *, needs_scratch: bool) -> list[str]:
+    """The start of a script, which sets `$here` to the bundle and `$side` to a scratch folder."""
+    env = {name: value for packed in commands for name, value in packed.env.items()}
+    lines = ["#!/bin/sh", f"# {comment}", _FIND_BUNDLE]
+    lines += [f"export {name}={shlex.quote(value)}" for name, value in env.items()]
+    if needs_scratch:
+        lines += _MAKE_SCRATCH
+    decoding = (line for packed in commands if packed.encoded for line in _decoding(packed))
+    return [*lines, *dict.fromkeys(decoding)]
+
+
+def compile_lines(packed: Packed, program: str, file: str, output: str) -> list[str]:
+    """Lines that run the command on `file`. `program` and `output` are written for the shell."""
+    lines, long = [], _long_flags(packed)
+    side = '"$side"/' if packed.encoded else '"$here"/'
+    words = [side.join(map(shlex.quote, f.split(HERE))) for f in packed.flags if f not in long]
+    if long:
+        lines.append(f'printf %s {shlex.quote(long.as_flag_file())} >"$side"/.flags || exit')
+        words.append('@"$side"/.flags')
+    return [*lines, " \\\n  ".join([f'{program} "$here"/{file}', *words, output])]
+
+
+def _long_flags(packed: Packed) -> Flags:
+    return Flags(f for f in packed.flags if len(f) > _MAX_ARGUMENT_CHARACTERS and HERE not in f)
 
 
 def with_private_lookup(text: str, private: Collection[str]) -> str:

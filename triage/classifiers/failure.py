@@ -29,6 +29,7 @@ class Kind(str, Enum):
     RUNTIME_ERROR = "runtime-error"
     WRONG_RESULT = "wrong-result"
     SLOW_COMPILE = "slow-compile"
+    SLOW_RUN = "slow-run"
     DISPATCH_COUNT = "dispatch-count"
     FILECHECK = "filecheck"
     UNKNOWN = "unknown"
@@ -37,7 +38,7 @@ class Kind(str, Enum):
 # The flags or the IR are at fault, which is never a finding.
 REJECTED_KINDS = (Kind.USAGE, Kind.INVALID_INPUT)
 # These show only when the compiled program is run.
-RUN_KINDS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR)
+RUN_KINDS = (Kind.WRONG_RESULT, Kind.RUNTIME_ERROR, Kind.SLOW_RUN)
 # A limit on time or memory ended the compile.
 STOPPED_KINDS = (Kind.HANG, Kind.OUT_OF_MEMORY)
 # A change of tensor sizes alone can cause these, or make them go away.

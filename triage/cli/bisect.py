@@ -1,5 +1,6 @@
 """`triage bisect`."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import click
 
 from triage.cli import options, symptoms
 from triage.cli.options import CaseOptions, CompilerCommand, typed_options
-from triage.commands.symptom_table import entry_asked_for, refuse_idle_good_side
+from triage.commands.symptom_table import lacks_good_side, refuse_idle_good_side
 from triage.commands.symptom_table.request import SymptomOptions
+from triage.commands.symptom_table.run_options import RUN
 from triage.errors import INTERRUPTED, TriageError
 
 # The options that `triage reduce` does not take, or that the flags after `--` stand for.
@@ -86,13 +88,14 @@ def command(
         )
     refuse_idle_good_side(symptom_options)
     builds = None if versions is None else parse_builds(versions, WheelCache().versions)
-    lacks_good_side = (
-        entry_asked_for(symptom_options).needs_good_side and not symptom_options.names_good_side
-    )
-    if builds and lacks_good_side:  # each release is then compared with the first of the range
+    implied = []
+    if builds and lacks_good_side(symptom_options):  # it is then the first release of the range
         with showing_progress():
-            first = WheelCache().toolchain(builds[0])
+            first = WheelCache().toolchain(builds[0], with_runtime=symptom_options.has(RUN))
         symptom_options = replace(symptom_options, good_compiler=str(first.compile))
+    elif suspects and given.flags and lacks_good_side(symptom_options):  # or the other flags
+        symptom_options = replace(symptom_options, good_flags=shlex.join(given.flags))
+        implied.append(f"--good-flags={symptom_options.good_flags}")
     symptom = symptoms.symptom_asked_for(symptom_options, given.source)
     searched = parse_searched(expand_flag_files(suspects, Path.cwd())) if suspects else None
     case = given.load()
@@ -123,7 +126,7 @@ def command(
     elif isinstance(report, VersionReport):
         display.show_version_report(report, case)
     else:
-        display.show_flag_report(report, typed_options(_NOT_FOR_REDUCE))
+        display.show_flag_report(report, [*typed_options(_NOT_FOR_REDUCE), *implied])
     if report.interrupted:
         terminal.show_error("interrupted", "the result above is as far as the search got")
         raise SystemExit(INTERRUPTED)

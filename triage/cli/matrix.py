@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ import click
 
 from triage.cli import options, symptoms
 from triage.cli.options import CompilerCommand, typed_options
-from triage.commands.symptom_table import refuse_idle_good_side
+from triage.commands.symptom_table import lacks_good_side, refuse_idle_good_side
 from triage.commands.symptom_table.request import SymptomOptions
 from triage.errors import INTERRUPTED, TriageError
 
@@ -154,13 +155,17 @@ def command(
             "-o, --time-limit and --include-data need --reduce. For results, see --json."
         )
     refuse_idle_good_side(symptom_options)
+    limits, implied = options.limits(timeout, memory_limit), []
+    if (versions or len(compilers) > 1) and lacks_good_side(symptom_options):
+        first = next(iter(_builds(compilers, versions, limits, with_runtime=True).values()))
+        symptom_options = replace(symptom_options, good_compiler=str(first.compile))
+        implied.append(f"--good-compiler={first.compile}")
     if scheduler:
         _refuse_local_files(symptom_options)
     symptom, opset = (
         symptoms.symptom_asked_for(symptom_options, None),
         options.chosen_opset(opset_version, no_raise_opset),
     )
-    limits = options.limits(timeout, memory_limit)
     warn = partial(terminal.progress, "warning")
     known = KnownBugs(bug for folder in known_folders for bug in load_known(folder, warn))
     builds = _builds(compilers, versions, limits, with_runtime=symptom.traits.runs_program)
@@ -171,7 +176,8 @@ def command(
     for name in names:
         terminal.progress("target", f"{name}: {shlex.join(Target.named(name).flags(toolchain))}")
     columns = (load_flag_sets(flag_sets) if flag_sets else FlagSets()).for_targets(names)
-    plan = make_plan(sources, columns, flags, toolchain, builds).with_symptom(symptom, opset)
+    asked = [*symptoms.typed_symptom_options("matrix"), *implied]
+    plan = make_plan(sources, columns, flags, toolchain, builds).with_symptom(symptom, opset, asked)
     earlier = load_baseline(baseline, plan) if baseline else None
     destinations = {name: path for name, path in reports.items() if path}
     if destinations:
@@ -187,7 +193,7 @@ def command(
     if reduce and not interrupted:
         interrupted = _reduce(report, output or Path(), jobs, limits, time_limit, include_data)
         write_reports(report, destinations)
-    following = next_command(report, typed_options(_NOT_FOR_A_CELL))
+    following = next_command(report, [*typed_options(_NOT_FOR_A_CELL), *implied])
     if as_json:
         terminal.show_json({**report.to_json(), "next": following})
     else:

@@ -17,7 +17,7 @@ from toy_runs import (
 from triage.bundle.contents import MOST_REAL_VALUES
 from triage.bundle.run_flags import Call, write_call
 from triage.commands.reduce.running.report_text import report_part, value_lines
-from triage.commands.reduce.running.run_flags import _real_values, _with_side_files
+from triage.commands.reduce.running.run_flags import _real_values, with_side_files
 from triage.commands.reduce.running.simplify_inputs import count_real_numbers, simplify
 from triage.commands.reduce.running.thresholds import comparisons
 from triage.frontends.run_values import read_values
@@ -147,10 +147,10 @@ def test_the_text_of_run_flags_reads_back_as_the_same_values(element, numbers):
 
 def test_parameter_files_are_renamed_for_the_bundle_or_left_out():
     flags = ["--parameters=model=/home/me/secret.irpa", "--parameter_mode=mmap", "--other"]
-    kept, files = _with_side_files(flags, needs_weights=True)
+    kept, files = with_side_files(flags, needs_weights=True)
     assert kept == ["--parameters=model=parameters-0.irpa", *flags[1:]]
     assert {name: path.name for name, path in files.items()} == {"parameters-0.irpa": "secret.irpa"}
-    assert _with_side_files(flags, needs_weights=False) == (["--other"], {})
+    assert with_side_files(flags, needs_weights=False) == (["--other"], {})
 
 
 def test_the_description_has_the_values_the_reference_and_the_rate(report):

@@ -54,7 +54,7 @@ def _show_times(profile: RunProfile) -> None:
 
 
 def _show_losses(losses: Sequence[Loss], seconds: float, good_seconds: float) -> None:
-    most = max(abs(loss.lost_seconds) for loss in losses) or 1.0
+    most = max(losses[0].lost_seconds, seconds)  # so a bar is a share of the whole call
     for at, loss in enumerate(losses[:_MAX_ROWS]):
         lost = ("+" if loss.lost_seconds >= 0 else "") + duration(loss.lost_seconds)
         name = " + ".join(loss.own) or f"only on the good side: {' + '.join(loss.good)}"

@@ -77,9 +77,14 @@ class Measurement:
     raised_to: int | None = None  # the opset that a model was raised to
     blockers: tuple[Blocker, ...] = ()  # given only where more is known than `failure`
     run: dict[str, Any] | None = None  # the JSON report, if the program was run
+    timing: dict[str, Any] | None = None  # the same, if it was timed
     doubt: str | None = None  # why that run was inconclusive
     complete: bool = True  # every dispatch was judged
     executables: tuple[Executable, ...] = ()
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self.run or self.timing)
 
     def with_file_renamed(self, old: str, new: str) -> "Measurement":
         """Return a copy in which every string calls the file `old` by the name `new`."""
@@ -147,7 +152,8 @@ def _with_symptom(
         refusal = _unusable("the program cannot be run", f"{error}; {error.hint}")
         return replace(compiled, failure=refusal, blockers=(Blocker(refusal),))
     failure, findings = trial.failure, entry.findings(symptom, trial)
-    ran = replace(compiled, failure=failure, run=findings.fields.get("run"))
+    run, timing = findings.fields.get("run"), findings.fields.get("timing")
+    ran = replace(compiled, failure=failure, run=run, timing=timing)
     if trial.doubt:
         return replace(ran, doubt=f"{findings.reason or trial.doubt}; {trial.doubt.hint}")
     if failure and findings.source:

@@ -45,6 +45,7 @@ class Cell:
     opset: int | None = None
     compiler: str | None = None
     is_dispatch: bool = False
+    symptom_options: tuple[str, ...] = ("--run",)  # as they are typed, for a cell that is run
 
     @property
     def place(self) -> tuple[str, str]:
@@ -85,7 +86,7 @@ class Cell:
     def command(self) -> str:
         """A shell command that repeats this cell."""
         if self.symptom.traits.runs_program:
-            return shlex.join(["triage", "check", "--run", *self.arguments])
+            return shlex.join(["triage", "check", *self.symptom_options, *self.arguments])
         if is_model_name(self.input) or self._is_test_as_written:
             return shlex.join(["triage", "check", *self.arguments])
         test = self.case.test
@@ -150,9 +151,14 @@ class Plan:
     def runs_programs(self) -> bool:
         return any(cell.symptom.traits.runs_program for cell in self.cells[:1])
 
-    def with_symptom(self, symptom: Symptom, opset: int | None) -> "Plan":
-        """Return the plan with every cell set to look for `symptom`."""
-        cells = tuple(replace(cell, symptom=symptom, opset=opset) for cell in self.cells)
+    def with_symptom(
+        self, symptom: Symptom, opset: int | None, options: Sequence[str] = ("--run",)
+    ) -> "Plan":
+        """Return the plan with every cell set to look for `symptom`, which `options` ask for."""
+        cells = tuple(
+            replace(cell, symptom=symptom, opset=opset, symptom_options=tuple(options))
+            for cell in self.cells
+        )
         return replace(self, cells=cells)
 
     @property

@@ -59,7 +59,7 @@ class CellResult:
     @property
     def word(self) -> str:
         """The outcome as a table shows it: for a program that ran without fault, the verdict."""
-        run = self.measurement.run
+        run = self.measurement.run or self.measurement.timing
         return str(run["verdict"]) if run and self.outcome == "ok" else self.outcome
 
     @property
@@ -114,6 +114,7 @@ class CellResult:
             "printed_error": self.measurement.printed_error,
             "blockers": [blocker.to_json() for blocker in self.blockers],
             "run": self.measurement.run,
+            "timing": self.measurement.timing,
             "inconclusive": self.doubt,
         }
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from triage.bundle.contents import ReductionResult
 from triage.bundle.files import IR, RUN_FLAGS, SCRIPT
 from triage.bundle.folder import BundleFolder
-from triage.bundle.scripts import RUNTIME, variable_for
+from triage.bundle.scripts import CANNOT_TEST_STATUS, RUNTIME, variable_for
 from triage.classifiers import Failure, classify
 from triage.commands.reduce.flakiness import Tally
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import QUICK_STACKS, Case
 from triage.compiler.launch import run_on_input
-from triage.compiler.launch.needs import runtime_needs
+from triage.compiler.launch.needs import Needs, runtime_needs
 from triage.compiler.symbols import can_name_frames, name_frames
 from triage.compiler.trial import Trial, pass_of
 from triage.symptoms.symptom import Verdict
@@ -53,13 +53,15 @@ def _run_script(copy: Path, result: ReductionResult, limits: Limits) -> Trial:
     toolchain = result.repro.toolchain
     tools = {"iree-compile": toolchain.compile, "iree-opt": toolchain.opt, RUNTIME: result.runtime}
     env = {variable_for(tool): str(path) for tool, path in tools.items() if path}
+    own_tools = {name: path for part in result.parts for name, path in part.tools.items()}
+    env.update({name: str(path) for name, path in own_tools.items()})
     if can_name_frames(toolchain):
         env.update(QUICK_STACKS)
     if result.repro.importer:
         env.update(result.repro.importer.script_env(toolchain))
     with scratch_dir() as elsewhere:
         argv = ["sh", str(copy / SCRIPT)]
-        needs = result.repro.needs.reading(copy)
+        needs = result.repro.needs.reading(copy) | Needs(tuple(own_tools.values()))
         if result.runtime:
             flags = (copy / RUN_FLAGS).read_text("utf-8").splitlines()
             needs |= runtime_needs(result.runtime, flags, own_flags=flags)
@@ -77,6 +79,8 @@ def _judge(
         return oracle.symptom.judge(trial), trial.failure
     if result.runtime and trial.outcome.succeeded:
         return Verdict.PASSES, None
+    if result.runtime and trial.outcome.status == CANNOT_TEST_STATUS:
+        return Verdict.OTHER, trial.failure
     verdict, own = oracle.run(result.repro.with_ir(copy / IR))
     return verdict, own.failure or trial.failure
 

@@ -12,6 +12,7 @@ from triage.commands.symptom_table import (
     failing_test,
     output_match,
     slow_compile,
+    slow_run,
     user_script,
 )
 from triage.commands.symptom_table.entry import SymptomEntry
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 SYMPTOMS: list[SymptomEntry[Any]] = [
     failed_run.ENTRY,
     slow_compile.ENTRY,
+    slow_run.ENTRY,
     dispatch_count.ENTRY,
     output_match.ENTRY,
     user_script.ENTRY,
@@ -77,11 +79,18 @@ def symptom_of_bundle(staged: "Staged", choices: "Choices") -> "Symptom":
             continue
         symptom: Symptom | None = entry.from_bundle(staged, choices)
         if symptom is not None:
+            if choices.slower and slow_compile.SLOWER not in entry.asked_by:
+                raise TriageError(f"{bundle.name} is not about being slow", "leave out --slower")
             return symptom.aimed_at(bundle.failure)
     raise TriageError(
         f"{bundle.name} records no failure of the compiler: only a --test script can judge it",
         f"run that script on {staged.case.name} yourself",
     )
+
+
+def lacks_good_side(given: SymptomOptions) -> bool:
+    """Whether the symptom needs a good side that the user did not name. A command may imply one."""
+    return entry_asked_for(given).needs_good_side and not given.names_good_side
 
 
 def refuse_idle_good_side(given: SymptomOptions) -> None:

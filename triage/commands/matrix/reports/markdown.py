@@ -13,6 +13,7 @@ from triage.commands.matrix.reports.report import (
     outcome_word,
     tally,
 )
+from triage.commands.matrix.reports.speed import timed_cells
 from triage.commands.matrix.results import CellResult, Group
 from triage.system.escaping import code_block, code_span
 from triage.system.plurals import counted
@@ -40,6 +41,7 @@ def _blocks(report: Report, max_items: int) -> Iterator[str]:
             yield _list([f"{_name(c.result)}: {c.detail}" for c in changes], max_items)
     if report.comparison and (missing := report.comparison.missing):
         yield f"The baseline has {counted(len(missing), 'cell')} that this matrix lacks."
+    yield from _times(report, max_items)
     yield from _table(report, max_items)
     if matrix.unmet:
         yield "#### Missed expectations"
@@ -65,6 +67,29 @@ def _table(report: Report, max_items: int) -> Iterator[str]:
     yield "\n".join(f"| {' | '.join(row)} |" for row in table)
     if left_out := len(matrix.rows) - len(names):
         yield f"Not shown: {counted(left_out, 'more input')}."
+
+
+def _times(report: Report, max_items: int) -> Iterator[str]:
+    cells, short = timed_cells(report.matrix), below_common_folder(report.matrix.rows)
+    if not cells:
+        return
+    table = [["Input", "Flag set", "Good side", "Now", "Ratio", "Verdict", "Time lost in"]]
+    table.append(["---", "---", "---:", "---:", "---:", "---", "---"])
+    for cell in cells[:max_items]:
+        name, flag_set = cell.result.place
+        verdict = f"**{cell.verdict}**" if cell.has_changed else cell.verdict
+        place = [_in_table(short[name]), _in_table(flag_set)]
+        table.append([*place, *cell.times, verdict, cell.culprit(_in_table)])
+    first = cells[0].timing
+    yield "#### Time of a call"
+    yield (
+        f"A cell is slower or faster if one side clearly takes {first['threshold']:g} times "
+        "as long as the other."
+    )
+    yield "\n".join(f"| {' | '.join(row)} |" for row in table)
+    if len(cells) > max_items:
+        yield f"Not shown: {counted(len(cells) - max_items, 'more cell')}."
+    yield "#### Dispatches and compile times"
 
 
 def _cell(result: CellResult | None) -> str:

@@ -37,7 +37,7 @@ def _command_for(
     """Reduce the bug, with `--all` if another hides it. Invalid input is only checked."""
     if bug.failure.kind is Kind.INVALID_INPUT:
         return _command("check", options, result)
-    if result.measurement.run is None:  # it never ran
+    if not result.measurement.has_run:
         options = _for_compiling(options)
     if every_bug or bug.failure != result.failure:
         options = ["--all", *options]

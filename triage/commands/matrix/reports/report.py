@@ -10,6 +10,7 @@ from triage.bundle.known import KnownBugs
 from triage.classifiers.failure import BugId
 from triage.commands.matrix.baseline import NO_KNOWN_BUGS, CellChange, Comparison, Direction
 from triage.commands.matrix.blockers import Blocker
+from triage.commands.matrix.reports.speed import speed_summary
 from triage.commands.matrix.results import INCONCLUSIVE, BundleResult, CellResult, Group, Matrix
 from triage.errors import Inconclusive
 from triage.system.escaping import one_line
@@ -110,6 +111,8 @@ class Report:
         if matrix.unmet:
             parts.append(f"{len(matrix.unmet)} missed an expectation")
         text = ", ".join(parts)
+        if speeds := speed_summary(matrix):
+            text += f"; {speeds}"
         if self.comparison:
             worse, better = len(self.changes_in("worse")), len(self.changes_in("better"))
             text += f"; against {self.against_with(quoted)}, {worse} worse and {better} better"

@@ -73,7 +73,7 @@ def run_flags_part(reduced: Reduced) -> Part | None:
         steps = (f"`{RUN_FLAGS}` is:", code_block(text, "text"), *steps)
     real = _real_values(report, symptom, reduced.result.has_data)
     shipped = tuple(
-        BundleFile(name, _as_run_data(name, content, real)) for name, content in files.items()
+        BundleFile(name, as_run_data(name, content, real)) for name, content in files.items()
     )
     part = replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
     return with_regression_test(part, reduced, files, report, control, tries)
@@ -97,7 +97,7 @@ def _real_values(report: RunReport, symptom: RecordedRuns, has_weights: bool) ->
     return RealValues(sum(map(count_real_numbers, real)), are_needed=synthetic is not None)
 
 
-def _as_run_data(name: str, content: str | bytes | Path, real: RealValues) -> RunData:
+def as_run_data(name: str, content: str | bytes | Path, real: RealValues) -> RunData:
     """Label a file for the privacy check. The call's values are counted once, for `run.flags`."""
     if name.startswith("parameters-"):
         return RunData(content, RealValues.many(are_needed=True))
@@ -141,7 +141,7 @@ def _file_sets(
         shape, element = spell_type(expected[at]).rpartition("x")[0], types[at].rpartition("x")[2]
         types[at] = f"{shape}x{element}"
     runtime_flags = (*symptom.settings.runtime_flags, *symptom.settings.data.parameter_flags)
-    flags, weights = _with_side_files(runtime_flags, ".parameter.named" in program.text)
+    flags, weights = with_side_files(runtime_flags, ".parameter.named" in program.text)
     inputs = bad.as_passed(report.inputs)
     call = Call(report.tested.device, program.name, program.arguments, inputs, more_flags=flags)
     call = replace(call, results=program.results, result_types=types)
@@ -154,7 +154,7 @@ def _file_sets(
             yield {RUN_FLAGS: text, **raw, **weights}
 
 
-def _with_side_files(flags: Sequence[str], needs_weights: bool) -> tuple[list[str], Files]:
+def with_side_files(flags: Sequence[str], needs_weights: bool) -> tuple[list[str], Files]:
     """Point the runtime's other flags at copies in the bundle, and return those files too."""
     kept = []
     files: dict[str, Path] = {}
