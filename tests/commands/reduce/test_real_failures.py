@@ -58,6 +58,8 @@ def test_a_dispatch_gives_a_whole_bundle(reduce, run_script, toolchain, tmp_path
         assert sorted(archive.namelist()) == sorted(f"dispatch-repro/{name}" for name in files)
     assert triage("replay", "dispatch-repro.zip", cwd=tmp_path).returncode == 0
     assert triage("check", "dispatch-repro/original.mlir", cwd=tmp_path).returncode == 1
+    # The pass only reports what an earlier one chose, so the test must not start there.
+    assert result.read("regression-test.mlir") == result.read("repro.mlir")
 
     again = reduce("dispatch-repro/repro.mlir", "-j", "1")
     assert again.read("repro.mlir") == result.read("repro.mlir")

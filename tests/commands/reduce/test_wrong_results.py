@@ -37,6 +37,14 @@ def test_the_bundle_tells_a_wrong_build_from_a_right_one(bundle, toolchain, tmp_
     assert shown.returncode == 1 and "does not match the expected" in shown.stdout
 
 
+def test_the_regression_test_stands_alone_and_passes_on_a_right_build(bundle, tmp_path):
+    test = shutil.copy(bundle / "regression-test.mlir", tmp_path / "test.mlir")
+    failure = json.loads(triage("check", test, "--json").stdout)["failure"]
+    assert failure["kind"] == "wrong-result"
+    test.write_text(test.read_text().replace("--iree-hal-target-backends=vmvx", " ".join(RIGHT)))
+    assert triage("check", test).returncode == 0
+
+
 def test_replay_runs_its_code_only_when_told_to(bundle):
     refused = triage("replay", bundle)
     assert refused.returncode == 2 and "add --run" in refused.stderr

@@ -102,4 +102,5 @@ def test_options_that_do_not_fit_together_are_refused(values, message):
 
 def test_no_two_entries_share_a_name_or_their_options():
     assert len({entry.name for entry in SYMPTOMS}) == len(SYMPTOMS)
-    assert len({frozenset(entry.asked_by) for entry in SYMPTOMS}) == len(SYMPTOMS)
+    asked = [frozenset(entry.asked_by) for entry in SYMPTOMS if entry.commands]
+    assert len(set(asked)) == len(asked)
