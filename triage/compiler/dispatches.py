@@ -121,10 +121,7 @@ def flags_to_print_executables(toolchain: Toolchain) -> tuple[str, ...]:
     since it changes the location of every op, and so of every error. IR goes to files because
     threads would mix theirs on standard error. That holds for the dumps of failed passes too.
     """
-    has_pass = _FIRST_PASS_OF_CODEGEN in toolchain.pass_names()
-    if not has_pass or _PRINT_TO_FILES not in toolchain.opt_flag_names():
-        return ()
-    return f"--mlir-print-ir-before={_FIRST_PASS_OF_CODEGEN}", f"--{_PRINT_TO_FILES}={_IR_FOLDER}"
+    return ()
 
 
 @dataclass(frozen=True)
