@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 _HEADER = re.compile(
-    r"// -----// IR Dump (?:Before|After) (?P<cls>.+?)(?P<failed> Failed)?"
+    r"// -----// IR Dump (?P<when>Before|After) (?P<cls>.+?)(?P<failed> Failed)?"
     r"(?:: (?P<name>[\w-]+)(?P<options>\{.*\})?| \((?P<old_name>[\w-]+)\))?"
     r"(?: \('(?P<anchor>[\w.]+)' operation(?:: @(?P<symbol>.*))?\))? //----- //\n"
 )
@@ -14,7 +14,7 @@ _END = re.compile(r"^\}.*\n(?:\s*\{-#\n(?s:.*?)\n#-\}\n)?", re.MULTILINE)
 
 @dataclass(frozen=True)
 class PassDump:
-    """A dump of the whole module, from before a pass or after it `failed`.
+    """A dump of the whole module, from before a pass or after it. The pass may have `failed`.
 
     `cls` is the pass's C++ class and `name` its flag. It ran on an op called `anchor`, whose symbol
     is `symbol`.
@@ -27,6 +27,7 @@ class PassDump:
     symbol: str | None
     failed: bool
     ir: str
+    is_before: bool
 
 
 def read_dumps(output: str) -> list[PassDump]:
@@ -44,6 +45,7 @@ def read_dumps(output: str) -> list[PassDump]:
                 header["symbol"],
                 bool(header["failed"]),
                 output[header.end() : end.end()] if end else "",
+                header["when"] == "Before",
             )
         )
     return dumps

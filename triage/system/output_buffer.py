@@ -81,6 +81,11 @@ class OutputBuffer:
             self._errors += _GAP + _whole_lines(window[start : max(found) + _CONTEXT_BYTES])
 
 
+def has_gap(output: str) -> bool:
+    """Whether part of this output was left out."""
+    return _GAP.decode() in output
+
+
 def _whole_lines(text: bytes) -> bytes:
     """Drop an unfinished last line, which would be classified as if it were complete.
 

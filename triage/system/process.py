@@ -16,12 +16,14 @@ class Limits:
     `memory` is in bytes, and `None` means most of what the machine has free. `output` is how many
     bytes are kept of each part of the output (see `OutputBuffer`). With `idle`, the time limit also
     counts as exceeded once every thread has slept for that many seconds on end, as in a deadlock.
+    `unbuffered` output goes to a pseudo-terminal, so that a crash loses none of it.
     """
 
     seconds: float = 600.0
     memory: int | None = None
     output: int = 1 << 20
     idle: float | None = None
+    unbuffered: bool = False
 
     def within(self, seconds: float) -> "Limits":
         """Return these limits with the time limit lowered to `seconds`, if it is higher."""

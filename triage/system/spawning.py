@@ -1,12 +1,14 @@
 """Starts a process and holds its tree to limits. Only `compiler.launch` may call this."""
 
 import contextlib
+import errno
 import functools
 import os
 import select
 import signal
 import subprocess
 import time
+import tty
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -79,6 +81,8 @@ def run_process(
     variables = {**os.environ, "TMPDIR": str(cwd), **(env or {}), MARKER: str(scratch_root())}
     environment = {name: value for name, value in variables.items() if value is not None}
     start = functools.partial(_start, argv, cwd, environment, stdin, stdout, confinement)
+    if limits.unbuffered:
+        start = functools.partial(_start_on_terminal, start)
     cancellation = Cancellation.current()
     for _ in range(_MAX_ATTEMPTS):
         with cancellation.job_slot():
@@ -126,6 +130,7 @@ def _start(
     stdin: Path | None,
     stdout: Path | None,
     confinement: Confinement | None,
+    output: int = subprocess.PIPE,
 ) -> _Child:
     with (
         (stdin or Path(os.devnull)).open("rb") as source,
@@ -137,8 +142,8 @@ def _start(
             cwd=cwd,
             env=env,
             stdin=source,
-            stdout=target or subprocess.PIPE,
-            stderr=subprocess.PIPE if target else subprocess.STDOUT,
+            stdout=target or output,
+            stderr=output if target else subprocess.STDOUT,
             start_new_session=True,
         )
         try:
@@ -148,6 +153,30 @@ def _start(
                 f"cannot run {argv[0]}: {getattr(error, 'strerror', None) or error}",
                 "check that it is an executable program for this machine",
             ) from error
+
+
+def _start_on_terminal(start: Callable[[int], _Child]) -> _Child:
+    """Start the process with a pseudo-terminal for its output, which LLVM does not buffer."""
+    ours, theirs = os.openpty()
+    try:
+        tty.setraw(theirs)  # or each newline would gain a carriage return
+        process = start(theirs)
+    except BaseException:
+        os.close(ours)
+        raise
+    finally:
+        os.close(theirs)
+    process.stdout = os.fdopen(ours, "rb")
+    return process
+
+
+def _read(descriptor: int) -> bytes:
+    try:
+        return os.read(descriptor, _READ_BYTES)
+    except OSError as error:
+        if error.errno != errno.EIO:  # how a pseudo-terminal says that its other end is closed
+            raise
+        return b""
 
 
 def _read_until_exit(
@@ -176,7 +205,7 @@ def _read_until_exit(
             pause = min(2 * pause, SAMPLE_SECONDS)
             time.sleep(pause)
         elif poller.poll(SAMPLE_SECONDS * 1000):
-            chunk = os.read(pipe, _READ_BYTES)
+            chunk = _read(pipe)
             output.add(chunk)
             closed = not chunk
             if len(chunk) < _SMALL_READ_BYTES and not output.is_watched:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Protocol
 
+from triage.classifiers import Owner
 from triage.compiler.case import Case
-
-Owner = Literal["iree", "llvm", "mlir", "torch-mlir", "stablehlo"]
+from triage.symptoms.symptom import Verdict
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,15 @@ class Evidence:
     files: Mapping[str, str] = field(default_factory=dict)
 
 
+class Retest(Protocol):
+    """The experiment that told the guilty pass's IR from sound IR, for use on other IR."""
+
+    def judge(self, ir: str) -> Verdict: ...
+
+    def evidence(self, claim: str, file: str, ir: str) -> Evidence:
+        """The claim, with the command that judges `file`, which holds `ir`."""
+
+
 @dataclass(frozen=True)
 class Commit:
     commit: str
@@ -33,6 +42,9 @@ class Cause:
 
     - `shows_in` is the pass in which the failure shows, and `made_by` the one after which the IR
       is first wrong. `pattern` is the rewrite pattern in that pass, and `phase` its phase.
+    - `suspect` is a pass that an experiment points to, without showing that it is at fault.
+    - `pass_class` is the C++ class of `made_by`, and `pattern_op` the op that `pattern` rewrote.
+    - `retest` judges what `made_by` makes. There is none if the failure shows in that very pass.
     - `before_pass` is an `iree-opt` case that runs `made_by` alone, on the IR that it was given.
       It fails only if the failure shows in that very pass.
     - `ir_before` and `ir_after` are the IR on either side of `made_by`, for a diff.
@@ -50,6 +62,10 @@ class Cause:
     ir_before: str | None = None
     ir_after: str | None = None
     limits: tuple[str, ...] = ()
+    suspect: str | None = None
+    pass_class: str | None = None
+    pattern_op: str | None = None
+    retest: Retest | None = None
 
     def shown_by(self, *evidence: Evidence) -> "Cause":
         return replace(self, evidence=(*self.evidence, *evidence))
@@ -69,8 +85,9 @@ class Cause:
             "made_by": self.made_by,
             "pattern": self.pattern,
             "phase": self.phase,
-            "owner": self.owner,
+            "owner": self.owner and self.owner.value,
             "evidence": [{"claim": each.claim, "command": each.command} for each in self.evidence],
             "commits": None if commits is None else list(commits),
+            "suspect": self.suspect,
             "limits": list(self.limits),
         }

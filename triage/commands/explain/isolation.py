@@ -48,13 +48,16 @@ class FailingPass:
     """What was learned of the failing pass.
 
     `repro` is an `iree-opt` case that was seen to fail the same way. If there is none, `reason`
-    says why. `ir_after` is the invalid IR that the pass made, if that is how it fails.
+    says why. `ir_after` is the invalid IR that the pass made, if that is how it fails. `cls`
+    is the pass's C++ class. The pass `is_alone` if the repro runs no other.
     """
 
     name: str | None = None
     repro: Case | None = None
     reason: str | None = None
     ir_after: str | None = None
+    cls: str | None = None
+    is_alone: bool = False
 
 
 def isolate_pass(case: Case, trials: Trials, suspect: str | None) -> FailingPass:
@@ -91,7 +94,7 @@ def _isolate(case: Case, trials: Trials, printing: str, lengths: Sequence[int]) 
     culprit = _last_run_of(before, failed[0].cls if failed else from_stack)
     name = before[culprit].name
     is_invalid_after = bool(failed) and trials.kind in (Kind.VERIFIER, Kind.DOMINANCE)
-    found = FailingPass(name, ir_after=failed[0].ir if is_invalid_after else None)
+    found = FailingPass(name, ir_after=failed[0].ir if is_invalid_after else None, cls=before[culprit].cls)
     if case.toolchain.opt is None:
         return replace(found, reason="there is no iree-opt beside the compiler")
     enclosing = [_last_run_of(before, dump.cls) for dump in failed[1:]]
@@ -100,7 +103,7 @@ def _isolate(case: Case, trials: Trials, printing: str, lengths: Sequence[int]) 
         if all(dump.name in known for dump in passes):
             for repro in _commands(case, passes):
                 if trials.reproduces(repro):
-                    return replace(found, repro=repro)
+                    return replace(found, repro=repro, is_alone=list(passes) == [before[culprit]])
     return replace(found, reason=_why_no_repro(case, before[culprit], known, lengths[-1]))
 
 

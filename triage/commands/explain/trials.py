@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.classifiers import Kind
-from triage.compiler.case import Case
+from triage.compiler.case import Case, run_case
 from triage.compiler.trial import Trial
 from triage.symptoms.symptom import Symptom, Verdict
-from triage.system.process import Limits
+from triage.system.process import Limits, Outcome
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Trials:
         trial = self.symptom.observe(case, self.limits, workdir)
         self.count_compiles(trial.compiles)
         return self.symptom.judge(trial), trial
+
+    def compile(self, case: Case, workdir: Path | None = None) -> Outcome:
+        """Run the compiler for what it prints or writes, without looking for the symptom."""
+        self.count_compiles(1)
+        return run_case(case, self.limits, workdir)
 
     def reproduces(self, case: Case) -> bool:
         return self.run(case)[0] is Verdict.SAME

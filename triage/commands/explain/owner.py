@@ -1,0 +1,34 @@
+"""Says which project's code is at fault."""
+
+import re
+from dataclasses import replace
+
+from triage.classifiers import Owner, owner_of
+from triage.classifiers.stack import parse_frame
+from triage.commands.explain.cause import Cause
+from triage.commands.explain.subject import Subject
+
+_IN_IREE = "iree_compiler::"
+# MLIR keeps its patterns in its own namespace or in a nameless one, and IREE in `iree_compiler`.
+_IN_MLIR = re.compile(r"(?:mlir::(?!iree_compiler|torch|stablehlo|chlo)|\(anonymous namespace\)::)")
+_OTHERS_OPS = re.compile(r"(?:iree_\w+|flow|stream|hal\w*|util|vm|pcf|torch\w*|tm_tensor|\w*hlo)\.")
+_FOLDER = re.compile(r"::fold\(")
+
+
+def find_owner(subject: Subject, cause: Cause) -> Cause:
+    if cause.owner or cause.made_by is None:
+        return cause
+    owner = owner_of(subject.failure, cause.made_by, cause.pattern)
+    # IREE's passes also run MLIR's patterns, whose faults are fixed there.
+    if owner in (Owner.IREE, None) and cause.pattern and _IN_MLIR.match(cause.pattern):
+        if _IN_IREE not in cause.pattern and not _OTHERS_OPS.match(cause.pattern_op or ""):
+            owner = Owner.MLIR
+    if owner is None and _crashes_in_irees_folder(subject.output):
+        owner = Owner.IREE
+    return replace(cause, owner=owner)
+
+
+def _crashes_in_irees_folder(output: str) -> bool:
+    frames = filter(None, map(parse_frame, output.splitlines()))
+    innermost = next((frame.printed for frame in frames if _FOLDER.search(frame.printed)), "")
+    return _IN_IREE in innermost.partition("(")[0]
