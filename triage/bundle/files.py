@@ -43,6 +43,8 @@ DESCRIPTIONS = {
     "unreduced.ll": "The LLVM module before `llvm-reduce`",
     "repro-llc.sh": "Runs `llc` on `repro.ll`",
     "repro-opt.sh": "Runs `opt` on `repro.ll`",
+    "cause-diff.txt": "How the pass that made the IR wrong changes it",
+    "cause-evidence.txt": "The experiments that point to that pass, each with its command",
     "other-N.mlir": "A variant of the input, made during the reduction, that fails in another way",
     "ir-dump.txt": "The IR after every pass",
     "test-script.txt": "The script that judged each candidate",

@@ -135,6 +135,7 @@ class Report(_Versions, frozen=True):
     # What else it found
     source: tuple[SourceOp, ...] = ()
     owner: str | None = None
+    cause: dict[str, Any] | None = None
     model: dict[str, Any] | None = None
     details: tuple[dict[str, str], ...] = ()
     advice: tuple[str, ...] = ()

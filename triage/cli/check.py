@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from triage.cli import options, symptoms
 from triage.cli.options import CaseOptions, CompilerCommand, shown_command, typed_again
@@ -132,14 +131,10 @@ def _judge_commit(
 
     if given.pasted is not None or given.target or bool(bundle) == bool(given.source):
         raise TriageError("--git-bisect takes one bundle and no other input", _BISECT_USAGE)
-    context = click.get_current_context()
-    for option in context.command.params:
-        is_typed = context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-        if is_typed and option.name in _DECIDED_BY_BUNDLE:
-            raise TriageError(
-                f"{option.opts[0]} does not go with --git-bisect: the bundle decides that",
-                "leave it out",
-            )
+    if typed := options.first_typed(_DECIDED_BY_BUNDLE):
+        raise TriageError(
+            f"{typed} does not go with --git-bisect: the bundle decides that", "leave it out"
+        )
     toolchain, good = (
         find_toolchain(given.compiler, given.limits),
         symptom_options.good_build(given.limits),

@@ -1,4 +1,4 @@
-"""`python -m triage.cli.evaluate`, with which a reader repeats an evaluation of `triage explain`."""
+"""`python -m triage.cli.evaluate`, which repeats an evaluation that `triage explain` made."""
 
 from pathlib import Path
 
@@ -30,7 +30,9 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def command(dump: Path, flag_file: Path, compiler: str | None) -> None:
     """Evaluate DUMP in float64 on the inputs in FLAG_FILE. Exit 1 unless it gives the outputs."""
     try:
-        is_right = _show(Case(Source(dump), NO_FLAGS, find_toolchain(compiler), dump.name), flag_file)
+        is_right = _show(
+            Case(Source(dump), NO_FLAGS, find_toolchain(compiler), dump.name), flag_file
+        )
     except TriageError as error:
         terminal.show_error(str(error), error.hint)
         raise SystemExit(error.status) from None
@@ -43,12 +45,17 @@ def _show(case: Case, flag_file: Path) -> bool:
     if programs is None:
         raise TriageError(f"{case.name} does not parse", "pass --compiler the build that wrote it")
     program = programs[0]
-    inputs = fit_inputs(program, read_values(call.values("input"), call.folder))
+    values = read_values(call.values("input"), call.folder)
+    inputs = fit_inputs(program, [each for each in values if each is not None])
     results = evaluate(case, program.name, inputs, call.flags)
     if results is None:
-        raise TriageError(f"cannot evaluate {case.name}", "give a dump from before the phase stream")
+        raise TriageError(
+            f"cannot evaluate {case.name}", "give a dump from before the phase stream"
+        )
     given = read_values(call.values("expected_output"), call.folder)
-    threshold = max([_ABSOLUTE, *(float(v) for k, v in call.thresholds().items() if "threshold" in k)])
+    threshold = max(
+        [_ABSOLUTE, *(float(v) for k, v in call.thresholds().items() if "threshold" in k)]
+    )
     is_right = True
     for at, expected in enumerate(fit_expected(program.name, program.results, given)):
         if expected is not None:

@@ -8,7 +8,7 @@ import click
 
 from triage.cli import options, symptoms
 from triage.cli.options import CaseOptions
-from triage.commands.symptom_table import entry_for, symptom_of_bundle
+from triage.commands.symptom_table import symptom_of_bundle
 from triage.commands.symptom_table.output_match import MATCH
 from triage.commands.symptom_table.request import SymptomOptions
 from triage.commands.symptom_table.run_options import DEVICE, RUN, RUNTIME
@@ -37,7 +37,7 @@ _TAKEN_WITH_BUNDLE = ("match", "run", "device", "runtime", "good_compiler", "goo
 @options.iree_source
 @options.llvm_bin
 @options.jobs
-@symptoms.options_for("explain")
+@symptoms.options_for("check")
 @options.as_json
 def command(
     given: CaseOptions,
@@ -78,7 +78,11 @@ def command(
         cause = explain(subject)
     document = view.document(subject.failure, cause, folder)
     if cause.evidence:
-        files = {**subject.shell.copies, **(subject.run.files if subject.run else {}), **cause.files}
+        files = {
+            **subject.shell.copies,
+            **(subject.run.files if subject.run else {}),
+            **cause.files,
+        }
         write_folder(folder, files, document)
     if as_json:
         terminal.show_json(document)
@@ -109,7 +113,7 @@ def _from_input(
     if _is_large(case):
         bundle = _reduce(case, symptom, given, symptom_options, folder, jobs)
         return _from_bundle(str(bundle), replace(given, flags=()), symptom_options, case)
-    control = good and good.control_for(case.flags, case.toolchain)
+    control = good.control_for(case.flags, case.toolchain) if good else None
     return subject_for(case, symptom, control, given.limits)
 
 
@@ -138,14 +142,13 @@ def _reduce(
     from triage.system.events import note
     from triage.system.pool import default_jobs
 
-    is_reference = entry_for(symptom).compares_with_good_side
     settings = Settings(
         output=folder / REDUCTION,
         jobs=jobs or default_jobs(),
         limits=given.limits,
         force=True,
         symptom=symptom,
-        good=None if is_reference else symptom_options.good_side(given.limits),
+        good=symptom_options.good_side(given.limits),
         extras=(),
     )
     reduction = reduce_case(case, settings)[0]
@@ -171,7 +174,7 @@ def _from_bundle(
     if reduced is None:
         _refuse_what_the_bundle_decides()
         terminal.show_toolchain(toolchain)
-    match, good_build = symptom_options[MATCH], good and good.toolchain
+    match, good_build = symptom_options[MATCH], good.toolchain if good else None
     choices = Choices(toolchain, given.flags, given.timeout, given.memory_limit, match, good_build)
     runs = symptom_options[RUN] or bool(reduced and bundle.report.run)
     choices = with_run(choices, runs, symptom_options[DEVICE], symptom_options[RUNTIME])
@@ -184,11 +187,13 @@ def _from_bundle(
         best = min(own, key=lambda each: each.toolchain == toolchain)
         control = Control(best.flags, best.toolchain)
     limits = limits_for(bundle.report, given.timeout, given.memory_limit)
-    subject = subject_for(case, symptom_of_bundle(staged, choices), control, limits, is_good_optional=good is None)
+    subject = subject_for(
+        case, symptom_of_bundle(staged, choices), control, limits, is_good_optional=good is None
+    )
     return replace(subject, is_steady=subject.is_steady and bundle.report.failure_rate is None)
 
 
 def _refuse_what_the_bundle_decides() -> None:
-    decided = {*symptoms.parameter_names("explain"), "target", "opset_version", "no_raise_opset"}
+    decided = {*symptoms.parameter_names("check"), "target", "opset_version", "no_raise_opset"}
     if typed := options.first_typed(decided.difference(_TAKEN_WITH_BUNDLE)):
         raise TriageError(f"{typed} does not go with a bundle, which decides that", "leave it out")

@@ -5,9 +5,11 @@ import re
 import shlex
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from triage.errors import TriageError
 from triage.system.escaping import one_line
@@ -100,6 +102,18 @@ opset_version = click.option(
     type=click.IntRange(min=1),
     metavar="N",
     help="Convert an ONNX model to this opset [convert only if that removes a failure].",
+)
+llvm_bin = click.option(
+    "--llvm-bin",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder that holds llc and llvm-reduce [the build's own, or those on PATH].",
+)
+iree_source = click.option(
+    "--iree-source",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A clone of IREE, in which to find the commits between the faulty and the good release.",
 )
 no_raise_opset = click.option(
     "--no-raise-opset", is_flag=True, help="Import an ONNX model in its own opset."
@@ -197,6 +211,16 @@ def limits(seconds: float | None, memory: int | None) -> "Limits":
     from triage.system.process import Limits
 
     return Limits(seconds or Limits.seconds, memory)
+
+
+def first_typed(names: Collection[str]) -> str | None:
+    """The flag of the first of these parameters that the user typed, if any."""
+    ctx = click.get_current_context()
+    for option in ctx.command.params:
+        is_typed = ctx.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if is_typed and option.name in names:
+            return option.opts[0]
+    return None
 
 
 def typed_options(leave_out: Collection[str]) -> list[str]:

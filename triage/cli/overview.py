@@ -4,6 +4,7 @@ COMMANDS = {
     "reduce": "Shrink a failing input and write a bundle for a bug report.",
     "watch": "Run a Python script or test suite, and bundle what IREE gets wrong.",
     "check": "Compile once and name the failure.",
+    "explain": "Find the pass and the pattern that made the IR wrong.",
     "classify": "Name and group the failures in logs, with no compiler.",
     "bisect": "Find the flag or the release behind a failure, or a workaround.",
     "matrix": "Compile many inputs under many flag sets, and compare.",

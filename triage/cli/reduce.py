@@ -7,7 +7,6 @@ import click
 
 from triage.cli import options, symptoms
 from triage.cli.options import CaseOptions
-from triage.commands.symptom_table import entry_for
 from triage.commands.symptom_table.request import SymptomOptions
 from triage.commands.symptom_table.user_script import TEST
 
@@ -57,11 +56,10 @@ if TYPE_CHECKING:
     "--ir-dump", is_flag=True, help="Add the reduced input's IR after every pass to the bundle."
 )
 @click.option(
-    "--llvm-bin",
-    metavar="DIR",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder that holds llc and llvm-reduce [the build's own, or those on PATH].",
+    "--explain", is_flag=True, help="Also find the pass that made the IR wrong, as `explain` does."
 )
+@options.iree_source
+@options.llvm_bin
 @click.option(
     "--attempts",
     metavar="N",
@@ -108,9 +106,7 @@ def command(
     settings = settings_from(
         limits=given.limits,
         symptom=symptom,
-        good=None
-        if entry_for(symptom).compares_with_good_side
-        else symptom_options.good_side(given.limits),
+        good=symptom_options.good_side(given.limits),
         protected=tuple(Path(path) for path in named if path),
         **as_given,
     )
@@ -131,15 +127,27 @@ def settings_from(
     reducers: str | None,
     workarounds: bool,
     ir_dump: bool,
+    explain: bool,
     no_smallest: bool,
     **as_given: Any,
 ) -> "Settings":
     """Turn the options that `reduce` shares with `watch` into settings."""
+    from triage.commands.explain.commits import Checkout
     from triage.commands.reduce import Settings
+    from triage.errors import TriageError
     from triage.reducers import named_reducers
     from triage.system.pool import default_jobs
 
-    extras = {"workarounds": workarounds, "ir-dump": ir_dump, "smallest": not no_smallest}
+    if as_given["iree_source"]:
+        if not explain:
+            raise TriageError("--iree-source goes only with --explain", "add --explain")
+        Checkout(as_given["iree_source"])  # which refuses a wrong folder before the work starts
+    extras = {
+        "workarounds": workarounds,
+        "ir-dump": ir_dump,
+        "explain": explain,
+        "smallest": not no_smallest,
+    }
     return Settings(
         jobs=jobs or default_jobs(),
         extras=[name for name, is_wanted in extras.items() if is_wanted],

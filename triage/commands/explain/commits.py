@@ -69,7 +69,9 @@ class Checkout:
 
     def log(self, span: str, files: Sequence[str]) -> list[Commit]:
         paths = [f":(top){file}" for file in files]
-        listed = self._git("log", "--no-merges", "--format=%H %s", span, "--", *paths) if paths else ""
+        listed = (
+            self._git("log", "--no-merges", "--format=%H %s", span, "--", *paths) if paths else ""
+        )
         return [Commit(*line.partition(" ")[::2]) for line in (listed or "").splitlines()]
 
     def _git(self, *words: str) -> str | None:
@@ -113,7 +115,9 @@ def find_commits(subject: Subject, cause: Cause) -> Cause:
 def _is_newer(subject: Subject) -> bool:
     assert subject.good is not None
     builds = subject.case.toolchain, subject.good.toolchain
-    faulty, good = ([int(n) for n in re.findall(r"\d+", b.version.partition(" ")[0])] for b in builds)
+    faulty, good = (
+        [int(n) for n in re.findall(r"\d+", b.version.partition(" ")[0])] for b in builds
+    )
     return good > faulty
 
 

@@ -15,9 +15,10 @@ def short_diff(before: str, after: str) -> list[str]:
     One new value renumbers all that follow it, so lines that differ only in that count as equal.
     """
     old, new = before.partition("{-#")[0].splitlines(), after.partition("{-#")[0].splitlines()
-    keys = (list(map(without_value_names, lines)) for lines in (old, new))
+    old_keys, new_keys = (list(map(without_value_names, lines)) for lines in (old, new))
+    matcher = difflib.SequenceMatcher(None, old_keys, new_keys)
     shown: list[str] = []
-    for hunk in difflib.SequenceMatcher(None, *keys).get_grouped_opcodes(_CONTEXT_LINES):
+    for hunk in matcher.get_grouped_opcodes(_CONTEXT_LINES):
         lines = []
         for change, start, stop, new_start, new_stop in hunk:
             if change == "equal":

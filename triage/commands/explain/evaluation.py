@@ -11,7 +11,9 @@ from triage.references.lowering import Lowered, demotions
 from triage.references.parameters import Parameters
 
 # The interpreter knows `linalg.generic` alone. These passes do not change what is computed.
-_TO_GENERIC = "--pass-pipeline=builtin.module(convert-elementwise-to-linalg,linalg-generalize-named-ops)"
+_TO_GENERIC = (
+    "--pass-pipeline=builtin.module(convert-elementwise-to-linalg,linalg-generalize-named-ops)"
+)
 # A case is small by now, and a search makes a dozen evaluations.
 _SECONDS = 20.0
 
@@ -26,4 +28,6 @@ def evaluate(
     program = Program(case, loaded.module, function, loaded.blobs)
     parameters = Parameters([*case.flags, *runtime_flags], case.folder)
     lowered = Lowered(loaded.module, {})
-    return Evaluator(program, lowered, parameters, demotions(case.flags), _SECONDS).run(inputs).results
+    return (
+        Evaluator(program, lowered, parameters, demotions(case.flags), _SECONDS).run(inputs).results
+    )

@@ -33,7 +33,9 @@ def hand_over(subject: Subject, cause: Cause) -> Cause:
 
     @functools.cache
     def ending_after(at: int) -> Ending:
-        return Ending.of(*subject.trials.run(subject.on_good_side(stages[at].rest(stages[at].result or ""))))
+        return Ending.of(
+            *subject.trials.run(subject.on_good_side(stages[at].rest(stages[at].result or "")))
+        )
 
     def is_wrong(at: int) -> bool | None:
         return None if ending_after(at).is_unreadable else not ending_after(at).passes

@@ -54,7 +54,9 @@ class History:
     """What the compiler did with one case. Each record is made when it is first needed."""
 
     def __init__(self, case: Case, trials: Trials) -> None:
-        printing = [name for name in case.flags.names if name.startswith(("mlir-print", "mlir-elide"))]
+        printing = [
+            name for name in case.flags.names if name.startswith(("mlir-print", "mlir-elide"))
+        ]
         self._case = replace(case, flags=case.flags.without(*printing))
         self._trials = trials
         self._runs: dict[Case, list[PassRun]] = {}

@@ -94,7 +94,9 @@ def _isolate(case: Case, trials: Trials, printing: str, lengths: Sequence[int]) 
     culprit = _last_run_of(before, failed[0].cls if failed else from_stack)
     name = before[culprit].name
     is_invalid_after = bool(failed) and trials.kind in (Kind.VERIFIER, Kind.DOMINANCE)
-    found = FailingPass(name, ir_after=failed[0].ir if is_invalid_after else None, cls=before[culprit].cls)
+    found = FailingPass(
+        name, ir_after=failed[0].ir if is_invalid_after else None, cls=before[culprit].cls
+    )
     if case.toolchain.opt is None:
         return replace(found, reason="there is no iree-opt beside the compiler")
     enclosing = [_last_run_of(before, dump.cls) for dump in failed[1:]]

@@ -44,7 +44,9 @@ def find_change_of_meaning(subject: Subject, cause: Cause) -> Cause:
 
     def after_phase(at: int, claim: str) -> Evidence:
         phase, ir = stages[at].phase, stages[at].result or ""
-        return test.evidence(f"Evaluated, the IR after the phase {phase} {claim}.", f"cause-{phase}.mlir", ir)
+        return test.evidence(
+            f"Evaluated, the IR after the phase {phase} {claim}.", f"cause-{phase}.mlir", ir
+        )
 
     told = (at for at in reversed(range(len(stages))) if verdict_after(at) is not Verdict.OTHER)
     last = next(told, None)
@@ -61,7 +63,10 @@ def find_change_of_meaning(subject: Subject, cause: Cause) -> Cause:
         return cause.shown_by(after_phase(at, "already gives the wrong result")).limited_by(
             "No earlier IR could be evaluated, so either the front end or the reference is wrong."
         )
-    right, wrong = after_phase(at - 1, "gives the right result"), after_phase(at, "gives the wrong one")
+    right, wrong = (
+        after_phase(at - 1, "gives the right result"),
+        after_phase(at, "gives the wrong one"),
+    )
     return replace(cause, phase=stages[at].phase).shown_by(right, wrong)
 
 

@@ -47,7 +47,11 @@ def trace_named_op(subject: Subject, cause: Cause) -> Cause:
         if not rest.run(run.before).passes or rest.run(run.after or "").verdict is not Verdict.SAME:
             continue
         is_proof = not is_configured(repro.ir.text()) and not (stage.phase and rest.stops_early)
-        before, after = (BEFORE_FILE, AFTER_FILE) if is_proof else ("cause-skipped.mlir", "cause-not-skipped.mlir")
+        before, after = (
+            (BEFORE_FILE, AFTER_FILE)
+            if is_proof
+            else ("cause-skipped.mlir", "cause-not-skipped.mlir")
+        )
         named = f"the {op_name(line)} that the error names"
         cause = cause.shown_by(
             rest.evidence(
@@ -68,7 +72,7 @@ def trace_named_op(subject: Subject, cause: Cause) -> Cause:
 def _named_line(subject: Subject) -> str | None:
     """The line of the op that the error names, if the failing pass was already given that op."""
     repro = subject.history.failing_pass.repro
-    ir = repro and reprint(repro, NO_ALIASES)
+    ir = reprint(repro, NO_ALIASES) if repro else None
     if repro is None or ir is None:
         return None
     ending, _ = run_passes(subject, repro.with_ir(ir))
@@ -101,7 +105,12 @@ def _last_to_add(
         return any(name in each and key(each) == wanted for each in ir.splitlines())
 
     def adds_op(run: PassRun) -> bool:
-        return run.after is not None and run.changes_ir and has_op(run.after) and not has_op(run.before)
+        return (
+            run.after is not None
+            and run.changes_ir
+            and has_op(run.after)
+            and not has_op(run.before)
+        )
 
     stages = subject.history.stages
     lacking = [at for at, stage in enumerate(stages) if stage.result and not has_op(stage.result)]

@@ -34,7 +34,9 @@ def find_failing_pass(subject: Subject, cause: Cause) -> Cause:
     cause = replace(cause, shows_in=found.name or cause.shows_in)
     if found.repro is None:
         return cause
-    claim = f"The failure shows in {found.name}: iree-opt fails in the same way on the IR before it."
+    claim = (
+        f"The failure shows in {found.name}: iree-opt fails in the same way on the IR before it."
+    )
     command = subject.shell.command(found.repro, FAILING_FILE)
     return cause.shown_by(subject.evidence(claim, command, {FAILING_FILE: found.repro.ir.text()}))
 
@@ -44,7 +46,11 @@ def blame_failing_pass(subject: Subject, cause: Cause) -> Cause:
         return cause
     found, stages = subject.history.failing_pass, subject.history.stages
     if found.repro is None or found.name is None or found.name == PASS_THAT_RUNS_LLVM:
-        return cause.limited_by(f"The failing pass could not be run alone: {found.reason}.") if found.reason else cause
+        return (
+            cause.limited_by(f"The failing pass could not be run alone: {found.reason}.")
+            if found.reason
+            else cause
+        )
     if not found.is_alone or cause.phase not in (None, stages[-1].phase):
         return cause
     repro, is_users_own = found.repro, _is_first_to_change_the_input(subject)
@@ -60,7 +66,9 @@ def blame_failing_pass(subject: Subject, cause: Cause) -> Cause:
                 f"{found.name} fails, but it may have been given IR that it was never meant for."
             )
     claim = f"The IR before {found.name} is valid."
-    valid = subject.shell.command(replace(repro, flags=repro.flags.without("pass-pipeline")), FAILING_FILE)
+    valid = subject.shell.command(
+        replace(repro, flags=repro.flags.without("pass-pipeline")), FAILING_FILE
+    )
     cause = cause.shown_by(subject.evidence(claim, valid, {FAILING_FILE: repro.ir.text()}))
     before = reprint(repro, NO_ALIASES, *([_PRINTS_INVALID_IR] if invalid else []))
     return replace(
@@ -77,7 +85,9 @@ def blame_failing_pass(subject: Subject, cause: Cause) -> Cause:
 
 def invalid_result(subject: Subject, repro: Case) -> str | None:
     """What the pass makes, in generic form, if only the verifier after it fails."""
-    return run_passes(subject, repro.adding(_NO_VERIFIER, _PRINTS_INVALID_IR, "--mlir-print-assume-verified"))[1]
+    return run_passes(
+        subject, repro.adding(_NO_VERIFIER, _PRINTS_INVALID_IR, "--mlir-print-assume-verified")
+    )[1]
 
 
 def _is_first_to_change_the_input(subject: Subject) -> bool:

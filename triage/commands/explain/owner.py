@@ -20,12 +20,17 @@ def find_owner(subject: Subject, cause: Cause) -> Cause:
         return cause
     owner = owner_of(subject.failure, cause.made_by, cause.pattern)
     # IREE's passes also run MLIR's patterns, whose faults are fixed there.
-    if owner in (Owner.IREE, None) and cause.pattern and _IN_MLIR.match(cause.pattern):
-        if _IN_IREE not in cause.pattern and not _OTHERS_OPS.match(cause.pattern_op or ""):
-            owner = Owner.MLIR
+    if owner in (Owner.IREE, None) and _is_mlirs_pattern(cause):
+        owner = Owner.MLIR
     if owner is None and _crashes_in_irees_folder(subject.output):
         owner = Owner.IREE
     return replace(cause, owner=owner)
+
+
+def _is_mlirs_pattern(cause: Cause) -> bool:
+    if cause.pattern is None or _IN_IREE in cause.pattern:
+        return False
+    return bool(_IN_MLIR.match(cause.pattern)) and not _OTHERS_OPS.match(cause.pattern_op or "")
 
 
 def _crashes_in_irees_folder(output: str) -> bool:

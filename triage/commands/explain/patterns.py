@@ -30,7 +30,9 @@ _FILE = "cause-pattern.mlir"
 _LOG = "--log-actions-to=-"
 _LOG_BYTES = 64 << 20
 # The name ends at the first ` (` that is not part of `(anonymous namespace)`; the op follows.
-_ATTEMPT = re.compile(r"Action `apply-pattern pattern: (.*?) \((?!anonymous namespace\))(?:%[^=]*= )?\"?([\w.]*)")
+_ATTEMPT = re.compile(
+    r"Action `apply-pattern pattern: (.*?) \((?!anonymous namespace\))(?:%[^=]*= )?\"?([\w.]*)"
+)
 _COMPLETED = "completed `apply-pattern`"
 # A pattern that is a plain function gets the name of MLIR's wrapper.
 _NAMELESS = re.compile(r"\A\Z|FnPattern")
@@ -136,7 +138,9 @@ class _Search:
         subject, files = self._subject, {_FILE: self._case.ir.text()}
         claim = f"With the pass's attempts to apply a pattern limited to {count}, {outcome}."
         if self._retest is None:
-            return subject.evidence(claim, subject.shell.command(self._limited(count), _FILE), files)
+            return subject.evidence(
+                claim, subject.shell.command(self._limited(count), _FILE), files
+            )
         judging = self._retest.evidence(claim, "-", self._made[count])
         command = f"{subject.shell.command(self._limited(count), _FILE, '-')} | {judging.command}"
         return subject.evidence(claim, command, files)

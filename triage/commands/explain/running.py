@@ -18,6 +18,7 @@ from triage.commands.explain.evaluation import evaluate
 from triage.commands.explain.shell import Shell
 from triage.commands.explain.subject import Subject
 from triage.compiler.case import Case
+from triage.compiler.printing import as_posted
 from triage.compiler.trial import Trial
 from triage.numerics.comparison import differences
 from triage.numerics.tensors import Tensor
@@ -48,9 +49,11 @@ class RepeatsCall(Fails):
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         report = self.report
-        scope = RunScope(limits, limits, self.scope.data, self.scope.own_runtime_flags)
+        scope = RunScope(limits, limits, self.scope.data, self.scope.other_runtime_flags)
         program = replace(report.program, case=case, unedited=None)
-        compiled, executable = report.tested.like(case.flags, case.toolchain).compile(program, scope)
+        compiled, executable = report.tested.like(case.flags, case.toolchain).compile(
+            program, scope
+        )
         if executable is None:
             return compiled
         execution = executable.run(report.inputs)
@@ -108,7 +111,9 @@ class FaultyCall:
             for each in report.differences
         ]
         is_comparable = not any(each.is_of_shape for each in report.differences)
-        return Verdict.SAME if is_comparable and not differences(ours, got, allowed) else Verdict.OTHER
+        return (
+            Verdict.SAME if is_comparable and not differences(ours, got, allowed) else Verdict.OTHER
+        )
 
 
 def for_faulty_call(
@@ -117,6 +122,8 @@ def for_faulty_call(
     """The subject, set up to repeat the call of that report. `files` are as `Running` says."""
     program = report.program
     case = replace(program.case_in(new_scratch_dir()), flags=report.tested.flags)
+    if program.is_edited:  # and so in generic form, which another release may not read
+        case = as_posted(case) or case
     symptom = RepeatsCall(report, scope, failure=subject.failure)
     return replace(
         subject,

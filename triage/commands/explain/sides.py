@@ -26,8 +26,8 @@ class Sides:
     @cached_property
     def _partners(self) -> dict[int, int]:
         """For each position that has one, the position of the same pass on the good side."""
-        keys = ([(run.name, run.path) for run in runs] for runs in (self.faulty, self.good))
-        blocks = difflib.SequenceMatcher(None, *keys, autojunk=False).get_matching_blocks()
+        ours, theirs = ([(run.name, run.path) for run in runs] for runs in (self.faulty, self.good))
+        blocks = difflib.SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
         return {each.a + n: each.b + n for each in blocks for n in range(each.size)}
 
     @cached_property
@@ -49,7 +49,9 @@ class Sides:
         their work.
         """
         if at not in self._continuations:
-            start = max((there + 1 for here, there in self._partners.items() if here < at), default=0)
+            start = max(
+                (there + 1 for here, there in self._partners.items() if here < at), default=0
+            )
             names = {run.name for run in self.faulty}
             missed = [run for run in self.good[:start] if run.name not in names and run.changes_ir]
             runs = [*missed, *self.good[start:]]

@@ -24,10 +24,17 @@ _MIN_TIMEOUT_SECONDS = 30.0
 _HANG_TIMEOUT_SECONDS = 10.0
 
 
-def subject_for(case: Case, symptom: Symptom, good: Control | None, limits: Limits, *, is_good_optional: bool = False) -> Subject:
+def subject_for(
+    case: Case,
+    symptom: Symptom,
+    good: Control | None,
+    limits: Limits,
+    *,
+    is_good_optional: bool = False,
+) -> Subject:
     """Raises unless the case shows the symptom, and passes on a good side that is not optional."""
     entry = entry_for(symptom)
-    if "explain" not in entry.commands:
+    if not entry.has_guilty_pass:
         raise TriageError(
             f"triage cannot look for the cause of this kind of failure ({entry.name})",
             "use `triage bisect` to find the flag or the release behind it",
@@ -46,7 +53,9 @@ def subject_for(case: Case, symptom: Symptom, good: Control | None, limits: Limi
         )
     symptom = symptom.aimed_at(trial.failure)
     trials = Trials(symptom, limits.within(seconds_for(trial.failure.kind, trial.outcome.seconds)))
-    subject = Subject(case, trial.failure, trial.outcome.output, trials, Shell(case.toolchain), good)
+    subject = Subject(
+        case, trial.failure, trial.outcome.output, trials, Shell(case.toolchain), good
+    )
     subject = _failing_part(entry.for_explaining(symptom, trial, subject))
     if good is None:
         return subject
@@ -90,7 +99,9 @@ def _failing_part(subject: Subject) -> Subject:
     if part is None:
         raise TriageError(
             f"no part of {case.name} fails in this way by itself, without its checks",
-            "a mismatch of a test's checks has no pass to find; use `triage bisect` for the release",
+            "for a mismatch of its checks, use `triage bisect` to find the release",
         )
-    good = subject.good and replace(subject.good, flags=subject.good.flags.without("verify-diagnostics", SPLIT))
+    good = subject.good and replace(
+        subject.good, flags=subject.good.flags.without("verify-diagnostics", SPLIT)
+    )
     return replace(subject, case=part.with_ir(part.ir.text()), good=good)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from triage.commands.explain.cause import Cause
 from triage.classifiers import owner_of
+from triage.commands.explain.cause import Cause
 from triage.commands.explain.commits import find_commits
 from triage.commands.explain.hand_over import hand_over
 from triage.commands.explain.meaning import find_change_of_meaning

@@ -73,7 +73,7 @@ class Subject:
         return replace(case, flags=self.good.flags.adding(*start), toolchain=self.good.toolchain)
 
     def command(self, case: Case, file: str) -> str:
-        """The command that compiles `file` as the case says, and runs it if the fault needs that."""
+        """The command that compiles `file` as the case says, and runs it if need be."""
         if self.run is None:
             return self.shell.command(case, file)
         return f"{self.shell.command(case, file, '-')} | {self.run.command(self.shell, case)}"

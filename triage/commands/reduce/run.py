@@ -49,6 +49,7 @@ from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.stand_ins import replace_data
 from triage.commands.reduce.state import ReductionState
+from triage.commands.symptom_table import entry_for
 from triage.compiler.case import Case
 from triage.compiler.control import GoodSide
 from triage.compiler.flags import side_files
@@ -89,6 +90,7 @@ class Settings:
     extras: Collection[str] = ("smallest",)
     reducers: frozenset[str] | None = None
     llvm_bin: Path | None = None
+    iree_source: Path | None = None
     include_data: bool = False
     protected: tuple[Path, ...] = ()
 
@@ -185,13 +187,12 @@ def _start(case: Case, settings: Settings, progress: Progress) -> InitialRun:
     oracle = Oracle(
         settings.symptom, TrialRunner(settings.limits, progress.count_compiles, settings.jobs)
     )
-    has_control = settings.good is not None
-    initial = first_run(case, oracle, progress, settings.attempts, has_control=has_control)
-    if settings.good is not None:
+    # A symptom that compares with the good side has it already, and needs no control.
+    good = None if entry_for(settings.symptom).compares_with_good_side else settings.good
+    initial = first_run(case, oracle, progress, settings.attempts, has_control=good is not None)
+    if good is not None:
         progress.count_compiles(1)
-        initial = initial.adding_controls(
-            given_control(initial.case, settings.good, oracle.runner.limits)
-        )
+        initial = initial.adding_controls(given_control(initial.case, good, oracle.runner.limits))
     if settings.check_releases and initial.oracle.traits.uses_flags:
         initial = with_releases(initial, progress)
     return ready_for_trials(initial, progress)
@@ -258,7 +259,16 @@ def _reduce_to_bundle(
     oracle = shrinker.oracle.with_controls(())
     if oracle.kind is Kind.HANG:
         oracle = oracle.within(_HANG_TIMEOUT_SECONDS)
-    reduced = Reduced(result, initial, shrinker, oracle, plan.original, settings.llvm_bin)
+    reduced = Reduced(
+        result,
+        initial,
+        shrinker,
+        oracle,
+        plan.original,
+        settings.llvm_bin,
+        settings.good,
+        settings.iree_source,
+    )
     extras = [extra for extra in EXTRAS if extra.option in (None, *settings.extras)]
     return _write_bundle(finish(reduced, extras, folder), folder, progress, shrinker.history)
 

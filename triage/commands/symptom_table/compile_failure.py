@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class CompileFailure(SymptomEntry["Fails"]):
     name = "compile-failure"
+    has_guilty_pass = True
 
     def from_options(self, given: SymptomOptions) -> "Fails":
         from triage.symptoms.fails import Fails

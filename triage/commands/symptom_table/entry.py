@@ -10,6 +10,7 @@ from triage.commands.symptom_table.request import Option, SymptomOptions
 
 if TYPE_CHECKING:
     from triage.bundle.contents import Part
+    from triage.commands.explain.subject import Subject
     from triage.commands.reduce.extras.extra import Reduced
     from triage.commands.reduce.routes.route import Plan, Start
     from triage.commands.replay.staging import Choices, Staged
@@ -55,6 +56,8 @@ class SymptomEntry(ABC, Generic[S]):
     # Whether --good-flags and --good-compiler are its reference, and whether it must have one.
     compares_with_good_side = False
     needs_good_side = False
+    # Whether `explain` can look for the pass that is at fault.
+    has_guilty_pass = False
 
     @abstractmethod
     def from_options(self, given: SymptomOptions) -> S:
@@ -82,3 +85,7 @@ class SymptomEntry(ABC, Generic[S]):
     def bundle_part(self, symptom: S, reduced: "Reduced") -> "Part | None":
         """The files and text that a bundle needs to show this symptom."""
         return None
+
+    def for_explaining(self, symptom: S, trial: "Trial", subject: "Subject") -> "Subject":
+        """Adapt the subject, if the symptom cannot judge a dump of a later phase as it stands."""
+        return subject

@@ -11,6 +11,7 @@ from triage.errors import Inconclusive, TriageError
 
 if TYPE_CHECKING:
     from triage.bundle.contents import Part
+    from triage.commands.explain.subject import Subject
     from triage.commands.reduce.extras.extra import Reduced
     from triage.commands.reduce.routes.route import Plan, Start
     from triage.commands.replay.staging import Choices, Staged
@@ -24,6 +25,7 @@ class FailedRun(SymptomEntry["RunSymptom"]):
     asked_by = (RUN,)
     options = HOW_TO_RUN
     compares_with_good_side = True
+    has_guilty_pass = True
 
     def selectors_in(self, given: SymptomOptions) -> list[Option]:
         """A pasted run command implies `--run`."""
@@ -82,6 +84,11 @@ class FailedRun(SymptomEntry["RunSymptom"]):
         from triage.commands.reduce.running.run_flags import run_flags_part
 
         return run_flags_part(reduced)
+
+    def for_explaining(self, symptom: "Symptom", trial: "Trial", subject: "Subject") -> "Subject":
+        from triage.commands.symptom_table.run_subject import run_subject
+
+        return run_subject(symptom, trial, subject)
 
 
 ENTRY = FailedRun()

@@ -33,6 +33,7 @@ class OutputMatch(SymptomEntry["Matches"]):
     name = "output-match"
     asked_by = (MATCH,)
     commands = ("check", "reduce", "bisect")
+    has_guilty_pass = True
 
     def from_options(self, given: SymptomOptions) -> "Matches":
         from triage.symptoms.fails import Matches

@@ -165,11 +165,9 @@ class Examination:
         if known := self._bugs_by_input.get(key) or next(alike, None):
             known.sites.append(site)
             return
-        compares_with_good_side = suspect.symptom.traits.runs_program
         settings = replace(
             self._settings.reduce,
             symptom=suspect.symptom,
-            good=None if compares_with_good_side else self._settings.reduce.good,
             usual_output=self._folder_for(suspect, site),
         )
         self.progresses.append(Progress())

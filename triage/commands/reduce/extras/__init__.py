@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from triage.bundle.contents import ReductionResult
 from triage.commands.reduce.extras import (
+    cause,
     controls,
     details,
     failing_pass,
@@ -40,6 +41,7 @@ EXTRAS = (
     other_cases.FAILURES,
     llvm.STOPPED_HANG,
     llvm.EXTRA,
+    cause.EXTRA,
     smallest.EXTRA,
     ir_dump.EXTRA,
     workarounds.EXTRA,

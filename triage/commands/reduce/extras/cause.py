@@ -18,7 +18,7 @@ from triage.compiler.control import Control
 from triage.symptoms.symptom import Verdict
 from triage.system.escaping import code_span
 
-_DIFF = "cause-diff.mlir.txt"
+_DIFF = "cause-diff.txt"
 _EVIDENCE = "cause-evidence.txt"
 _HOW_TO_RUN = """\
 Each claim is followed by a shell command that shows it. Run the commands in this folder. Set
@@ -39,7 +39,9 @@ def _explain(reduced: Reduced) -> Part | None:
         happened=(_paragraph(cause),),
         summary=tuple(lines),
     )
-    test = cause.made_by and cause.before_pass and from_pass(reduced, cause.made_by, cause.before_pass)
+    test = (
+        cause.made_by and cause.before_pass and from_pass(reduced, cause.made_by, cause.before_pass)
+    )
     if not test:
         return part
     return replace(part, files=part.files + test.files, fields={**part.fields, **test.fields})
@@ -48,7 +50,7 @@ def _explain(reduced: Reduced) -> Part | None:
 def _subject(reduced: Reduced) -> Subject | None:
     result, oracle = reduced.result, reduced.oracle
     entry, case = entry_for(oracle.symptom), result.repro
-    if "explain" not in entry.commands or case.test:
+    if not entry.has_guilty_pass or case.test:
         return None
     verdict, trial = oracle.run(case)
     if verdict is not Verdict.SAME or trial.failure is None:

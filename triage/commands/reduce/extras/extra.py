@@ -10,6 +10,7 @@ from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
+from triage.compiler.control import GoodSide
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,8 @@ class Reduced:
 
     `result` is the bundle so far, and `shrinker` holds each stage's last version. `oracle` looks
     for the symptom alone, without the controls that the repro passes. `original` is the piece of
-    the input that the route started from, if that was not all of it.
+    the input that the route started from, if that was not all of it. `llvm_bin`, `good` and
+    `iree_source` are the user's options.
     """
 
     result: ReductionResult
@@ -27,6 +29,8 @@ class Reduced:
     oracle: Oracle
     original: Case | None = None
     llvm_bin: Path | None = None
+    good: GoodSide | None = None
+    iree_source: Path | None = None
 
     @property
     def best(self) -> ReductionState:

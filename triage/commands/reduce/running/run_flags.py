@@ -28,6 +28,7 @@ from triage.references.reference import RunScope, Unsupported
 from triage.symptoms.running.recorded_runs import FLAKY_RUNS, RecordedRuns
 from triage.symptoms.running.report import RunReport
 from triage.symptoms.running.runs import report_of
+from triage.symptoms.running.settings import RunSettings
 from triage.symptoms.symptom import Verdict
 from triage.system.escaping import code_block
 from triage.system.process import Outcome
@@ -61,7 +62,7 @@ def run_flags_part(reduced: Reduced) -> Part | None:
     rate = None
     if runs > 1:
         rate = max(sum(report.shows_in(bad.run(report.inputs)) for _ in range(runs)), 1) / runs
-    choices = list(_file_sets(report, symptom, bad, good))
+    choices = list(_file_sets(report, symptom.settings, symptom.first.is_steady, bad, good))
     passing = [files for files in choices if good is None or _passes(good, files)]
     tries = 1 if runs == 1 else 4 * runs  # a flaky fault must not be missed by chance
     showing_fault = next((files for files in passing if _shows(report, bad, files, tries)), None)
@@ -77,6 +78,12 @@ def run_flags_part(reduced: Reduced) -> Part | None:
     )
     part = replace(part, steps=steps, files=shipped, runtime=report.tested.runtime)
     return with_regression_test(part, reduced, files, report, control, tries)
+
+
+def flag_files(report: RunReport, settings: RunSettings, bad: Executable) -> Files:
+    """Return the plainest form of `run.flags` that shows the fault, and the files it names."""
+    choices = list(_file_sets(report, settings, report.is_steady, bad, None))
+    return next((files for files in choices if _shows(report, bad, files, 1)), choices[0])
 
 
 def _real_values(report: RunReport, symptom: RecordedRuns, has_weights: bool) -> RealValues:
@@ -122,7 +129,11 @@ def _right_build(
 
 
 def _file_sets(
-    report: RunReport, symptom: RecordedRuns, bad: Executable, good: Executable | None
+    report: RunReport,
+    settings: RunSettings,
+    is_steady: bool,
+    bad: Executable,
+    good: Executable | None,
 ) -> Iterator[Files]:
     """Yield the forms of `run.flags`, each with the files that it names.
 
@@ -140,13 +151,13 @@ def _file_sets(
     for at in {each.result for each in report.differences if each.is_of_shape} & set(types):
         shape, element = spell_type(expected[at]).rpartition("x")[0], types[at].rpartition("x")[2]
         types[at] = f"{shape}x{element}"
-    runtime_flags = (*symptom.settings.runtime_flags, *symptom.settings.data.parameter_flags)
+    runtime_flags = (*settings.runtime_flags, *settings.data.parameter_flags)
     flags, weights = with_side_files(runtime_flags, ".parameter.named" in program.text)
     inputs = bad.as_passed(report.inputs)
     call = Call(report.tested.device, program.name, program.arguments, inputs, more_flags=flags)
     call = replace(call, results=program.results, result_types=types)
     known = comparison_defaults(report.tested.runtime)
-    compared = list(comparisons(report, expected, known, symptom.first.is_steady))
+    compared = list(comparisons(report, expected, known, is_steady))
     for as_text in (True, False):
         for checked, thresholds in compared:
             written = replace(call, expected=checked, thresholds=thresholds)
