@@ -6,7 +6,7 @@ from typing import Any
 
 from triage.compiler.blame import SourceOp
 from triage.compiler.dispatch_list import Dispatch, SourceIndex
-from triage.compiler.dispatch_pairs import added_and_removed
+from triage.compiler.dispatch_pairs import added_and_removed, unmatched
 from triage.system.plurals import counted
 
 _MAX_SUMMARIES = 3
@@ -77,6 +77,25 @@ def explain_change(
             f"{first}, and {len(more)} more like it" if more else first
             for first, *more in alike.values()
         ),
+    )
+
+
+def compare_summaries(
+    before: Sequence[Dispatch], after: Sequence[Dispatch], index: SourceIndex
+) -> DispatchChange:
+    """Compare the dispatches of two versions of an input, whose origins cannot be matched.
+
+    Only the compiler's summaries are left to go by, and `index` knows only the ops of `after`.
+    """
+    added = unmatched(after, before, lambda each: each.summary)
+    removed = unmatched(before, after, lambda each: each.summary)
+    sentences = ["the input itself has changed, so the dispatches are matched only by their names"]
+    sentences += [f"{each.name} is new, for {_in_words(index.at(each.root))}" for each in added]
+    sentences += [f"{each.name} is gone" for each in removed]
+    return DispatchChange(
+        tuple(TracedDispatch.of(each, index) for each in added),
+        tuple(TracedDispatch(each.name, ()) for each in removed),
+        tuple(sentences),
     )
 
 

@@ -60,7 +60,7 @@ def added_and_removed(
     """
     added, removed = list(after), list(before)
     for key in (_root_and_summary, _root_and_first_word):
-        added, removed = _unmatched(added, removed, key), _unmatched(removed, added, key)
+        added, removed = unmatched(added, removed, key), unmatched(removed, added, key)
     gained, lost = Counter(map(_root, added)), Counter(map(_root, removed))
     return (
         [each for each in added if gained[_root(each)] != lost[_root(each)]],
@@ -68,7 +68,7 @@ def added_and_removed(
     )
 
 
-def _unmatched(
+def unmatched(
     dispatches: Sequence[Dispatch], others: Sequence[Dispatch], key: Callable[[Dispatch], Hashable]
 ) -> list[Dispatch]:
     """The dispatches that are left when each of the `others` takes one with the same key."""

@@ -11,6 +11,8 @@ WORD = re.compile(rf"{_TOKEN.pattern}|\s", re.DOTALL)
 LINE = re.compile(rf"{_TOKEN.pattern}|\n", re.DOTALL)
 _ENTRY = re.compile(rf"({STRING}|[\w.$-]+)\s*(?:[=:]\s*(.*))?", re.DOTALL)
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
+_PRINTED_LOCATION = re.compile(r"(?<![:=]) loc\(")
+_LOCATION_ALIAS = re.compile(r"^#loc\d* = loc\(.*\n?", re.MULTILINE)
 _OPENERS, _CLOSERS = frozenset("([{<"), frozenset(")]}>")
 
 
@@ -112,3 +114,16 @@ def with_integers(attribute: str, numbers: Iterable[int]) -> str:
     if attribute.startswith("["):
         return f"[{listed}]"
     return re.sub(r"^-?\d+", listed, attribute)
+
+
+def without_locations(text: str) -> str:
+    """Remove what `--mlir-print-debuginfo` adds to printed IR. A message keeps its own location."""
+    pieces, at = [], 0
+    while found := _PRINTED_LOCATION.search(text, at):
+        try:
+            end = read_items(text, found.end() - 1)[1]
+        except IRSyntaxError:  # the text was cut short
+            break
+        pieces.append(text[at : found.start()])
+        at = end
+    return _LOCATION_ALIAS.sub("", "".join([*pieces, text[at:]]))

@@ -19,6 +19,8 @@ from triage.commands.matrix.blockers import Blocker
 from triage.commands.matrix.bug_changes import BugChange, compare_bugs
 from triage.commands.matrix.plan import Plan
 from triage.commands.matrix.results import INCONCLUSIVE, CellResult, Matrix
+from triage.compiler.dispatch_changes import DispatchChange
+from triage.compiler.dispatch_list import Dispatch
 from triage.errors import TriageError
 from triage.system.text import read_text
 
@@ -44,6 +46,13 @@ class BaselineCell:
     is_inconclusive: bool = False
     listed_bugs: tuple[Blocker, ...] = ()
     lists_all_bugs: bool = False
+    dispatch_list: tuple[Dispatch, ...] | None = None
+    input_digest: str | None = None
+
+    @staticmethod
+    def of(result: CellResult) -> "BaselineCell":
+        """A cell of this sweep, as a baseline would have it."""
+        return msgspec.convert(result.to_json(), _StoredCell).to_cell()
 
     @property
     def bugs(self) -> tuple[Blocker, ...]:
@@ -70,6 +79,8 @@ class _StoredCell(msgspec.Struct):
     inconclusive: str | None = None
     failures: list[_StoredBug] | None = None
     blockers: list[_StoredBug] = []
+    dispatch_list: tuple[Dispatch, ...] | None = None
+    input_digest: str | None = None
 
     def to_cell(self) -> BaselineCell:
         stored = self.blockers if self.failures is None else self.failures
@@ -79,6 +90,8 @@ class _StoredCell(msgspec.Struct):
             bool(self.inconclusive),
             tuple(Blocker(bug.failure.to_failure(), dispatches=bug.dispatches) for bug in stored),
             self.failures is not None,
+            self.dispatch_list,
+            self.input_digest,
         )
 
 
@@ -95,7 +108,8 @@ class _Document(msgspec.Struct):
 class CellChange:
     """How a cell differs from the baseline. `reason` is a word for scripts, `detail` for people.
 
-    `bug` is the one to look at first, if a bug made the cell worse.
+    `bug` is the one to look at first, if a bug made the cell worse. `count_change` explains a
+    changed number of dispatches, once `count_changes.py` has filled it in.
     """
 
     direction: Direction
@@ -104,6 +118,7 @@ class CellChange:
     result: CellResult
     before: BaselineCell | None
     bug: Blocker | None = None
+    count_change: DispatchChange | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -111,6 +126,7 @@ class CellChange:
             "reason": self.reason,
             "detail": self.detail,
             "before": self.before and self.before.to_json(),
+            **(self.count_change.to_json() if self.count_change else {}),
         }
 
 
@@ -173,7 +189,7 @@ def compare_compilers(matrix: Matrix, known: KnownBugs) -> Comparison:
     """Compare the cells of each later compiler with those of the first."""
     first = next(iter(matrix.plan.compilers))
     of_first = {
-        result.place: msgspec.convert(result.to_json(), _StoredCell).to_cell()
+        result.place: BaselineCell.of(result)
         for result in matrix.results
         if result.cell.compiler == first
     }

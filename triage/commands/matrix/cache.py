@@ -20,7 +20,7 @@ from triage.system.process import Limits
 from triage.system.storage import cache_dir, write_whole
 
 # Each format has its own folder, so that two releases of triage never read each other's entries.
-FORMAT = 4
+FORMAT = 5
 
 
 class _Entry(msgspec.Struct):

@@ -98,7 +98,7 @@ class Fingerprints:
             flags,
             surroundings.settings,
             self._host() if "host" in map(flag_value, flags) else None,
-            [self._digest(path) for path in files],
+            [self.digest(path) for path in files],
         ]
         key = _hash(json.dumps(parts).encode())
         self._files.setdefault(key, files)
@@ -111,7 +111,7 @@ class Fingerprints:
         except OSError:
             return False
 
-    def _digest(self, path: Path) -> str:
+    def digest(self, path: Path) -> str:
         """Hash a file's content, or the names and contents of the files in a folder."""
         if path not in self._digests:
             stamps = _stamps(path)

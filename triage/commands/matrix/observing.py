@@ -1,8 +1,8 @@
 """Compiles a cell once, with extra flags that show what the compile did.
 
-The flags count the dispatches, name the failing pass, and write out each executable. They should
-only observe. If they may have caused the failure or changed its wording, the case is compiled again
-without them, and that compile decides.
+The flags count and list the dispatches, name the failing pass, and write out each executable. They
+should only observe. If they may have caused the failure or changed its wording, the case is
+compiled again without them, and that compile decides.
 """
 
 import json
@@ -12,7 +12,14 @@ from pathlib import Path
 
 from triage.classifiers import Kind, classify
 from triage.compiler.case import Case, run_case
-from triage.compiler.dispatch_list import COUNT_DISPATCHES, STATISTICS, count_in
+from triage.compiler.dispatch_list import (
+    COUNT_DISPATCHES,
+    LIST_DISPATCHES,
+    STATISTICS,
+    Dispatch,
+    count_in,
+    dispatches_in,
+)
 from triage.compiler.dispatches import (
     PrintedIr,
     flags_to_print_executables,
@@ -22,12 +29,14 @@ from triage.compiler.dispatches import (
     starts_at_codegen,
 )
 from triage.compiler.flags import Flags
+from triage.compiler.phases import has_dispatches
 from triage.compiler.trial import (
     NAME_FAILING_PASS,
     Trial,
     run_trial,
     tell_input_from_bug,
 )
+from triage.ir.syntax import without_locations
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 
@@ -36,6 +45,7 @@ DUMP_HEADER = "// -----// IR Dump After"
 _CONFLICTS_WITH_COUNTING = ("iree-scheduling-dump-statistics", "split-input-file")
 _CONFLICTS_WITH_NAMING = ("mlir-print-ir-", "mlir-elide-")
 _CONFLICTS_WITH_PRINTING = ("mlir-print-", "mlir-elide-")
+_CONFLICTS_WITH_LISTING = (*_CONFLICTS_WITH_PRINTING, "dump-compilation-phases-to")
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,7 @@ class ObservedCompile:
     dispatch_count: int | None
     executable_count: int | None
     printed: dict[str, str] | None
+    dispatch_list: tuple[Dispatch, ...] | None = None
 
     def dispatches(self, case: Case, limits: Limits) -> list[Case] | None:
         """The dispatches of a compile that failed, or `None` if it never began to generate code."""
@@ -71,15 +82,27 @@ def observe_compile(case: Case, limits: Limits, *, is_dispatch: bool = False) ->
     printing = () if is_dispatch else _printing_flags(case)
     naming = replace(case, shortcuts=case.shortcuts.adding(*_naming_flags(case)))
     counting = () if is_dispatch else _counting_flags(case)
-    observing = replace(naming, shortcuts=naming.shortcuts.adding(*counting, *printing))
+    listing = _listing_flags(case) if counting else ()
+    observing = replace(naming, shortcuts=naming.shortcuts.adding(*counting, *listing, *printing))
     with scratch_dir() as folder:
         outcome = run_case(observing, limits, folder)
         dispatch_count, executable_count = count_in(folder), _executable_count(folder)
         # The file is opened before the count is taken, and written after it.
         died_counting = dispatch_count is None and (folder / STATISTICS).exists()
         printed = PrintedIr({}, "", False) if outcome.succeeded else PrintedIr.read(folder)
+        dispatch_list = dispatches_in(folder, case) if listing else None
+    if dispatch_list is not None and len(dispatch_list) != dispatch_count:
+        dispatch_list = None  # the dump was cut short, or has a form that we do not know
     outcome = replace(outcome, output=printed.failed_passes + outcome.output)
     trial = observed = Trial(outcome, classify(outcome.output, outcome.status, outcome.exceeded))
+    executables = printed.executables
+    if listing and observed.failure:  # which has put a location after every op that was printed
+        is_reworded = without_locations(observed.failure.message) != observed.failure.message
+        outcome = replace(outcome, output=without_locations(outcome.output))
+        trial = observed = (
+            run_trial(naming, limits) if is_reworded else replace(trial, outcome=outcome)
+        )
+        executables = {name: without_locations(ir) for name, ir in executables.items()}
     if observed.failure and observed.failure.tentative:
         trial = observed = run_trial(naming, limits)
     if _needs_plain_compile(observed, died_counting or printed.died_printing):
@@ -91,8 +114,9 @@ def observe_compile(case: Case, limits: Limits, *, is_dispatch: bool = False) ->
     got_to_a_pass = dispatch_count is not None or DUMP_HEADER in outcome.output
     trial = tell_input_from_bug(case, trial, known_valid=got_to_a_pass)
     was_printed = bool(printing) and not (observed.failure and observed.failure.kind is Kind.USAGE)
-    executables = printed.executables if was_printed else None
-    return ObservedCompile(trial, dispatch_count, executable_count, executables)
+    return ObservedCompile(
+        trial, dispatch_count, executable_count, executables if was_printed else None, dispatch_list
+    )
 
 
 def _has_flag_like(flags: Flags, prefixes: tuple[str, ...]) -> bool:
@@ -102,6 +126,11 @@ def _has_flag_like(flags: Flags, prefixes: tuple[str, ...]) -> bool:
 def _counting_flags(case: Case) -> tuple[str, ...]:
     is_free = not _has_flag_like(case.flags, _CONFLICTS_WITH_COUNTING)
     return COUNT_DISPATCHES if case.tool == "iree-compile" and is_free else ()
+
+
+def _listing_flags(case: Case) -> tuple[str, ...]:
+    is_free = not _has_flag_like(case.flags, _CONFLICTS_WITH_LISTING)
+    return LIST_DISPATCHES if is_free and has_dispatches(case) else ()
 
 
 def _naming_flags(case: Case) -> tuple[str, ...]:

@@ -204,9 +204,10 @@ class Sweep:
     def _record(self, cells: list[Cell], measurement: Measurement, *, cached: bool) -> None:
         for cell in cells:
             expected = self._plan.flag_sets.expectations_for(*cell.place)
-            result = CellResult(
-                cell, measurement.with_file_renamed(ANY_INPUT, cell.input), cached, expected
-            )
+            renamed, path = measurement.with_file_renamed(ANY_INPUT, cell.input), cell.case.ir.path
+            is_listed = measurement.dispatch_list is not None
+            digest = self._fingerprints.digest(path) if path and is_listed else None
+            result = CellResult(cell, renamed, cached, expected, digest)
             self._results[cell.place] = result
             if result.failure:
                 self._failing.append(result)

@@ -1,5 +1,6 @@
 """What `check` and a bundle say about a dispatch count."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,11 +8,14 @@ from triage.bundle.contents import BundleFile, Part
 from triage.bundle.files import IR, SCRIPT
 from triage.bundle.scripts import CANNOT_TEST_STATUS, command_line, script
 from triage.commands.reduce.extras.extra import Reduced
+from triage.commands.reduce.regression_test import regression_part
 from triage.commands.symptom_table.entry import Findings
 from triage.compiler.case import Case
 from triage.compiler.control import Control
 from triage.compiler.dispatch_changes import TracedDispatch
 from triage.compiler.dispatch_list import LAST_PHASE
+from triage.compiler.flags import Flags
+from triage.compiler.lit.script import FILECHECK, THIS_FILE, Command, LitTest
 from triage.compiler.trial import Trial
 from triage.symptoms.dispatch_count import CountedTrial, TooManyDispatches, dispatches
 from triage.symptoms.symptom import Verdict
@@ -122,7 +126,28 @@ def bundle_part(symptom: TooManyDispatches, reduced: Reduced) -> Part:
         script(counting, IR, piped_to=_COMPARE % stored.limit),
         "A script that counts the dispatches, and fails if there are too many",
     )
-    return Part((counts,), fields, tuple(happened), tuple(steps), summary=tuple(summary))
+    files = [counts]
+    if repro.ir.path is None:  # a file would have weights in it
+        good = symptom.good.applied_to(repro).toolchain if symptom.good else repro.toolchain
+        is_other_build = good != repro.toolchain and good_count is not None
+        test = regression_part(
+            _lit_test(result.repro, stored.limit), good=good if is_other_build else None
+        )
+        files += test.files
+        fields.update(test.fields)
+    return Part(tuple(files), fields, tuple(happened), tuple(steps), summary=tuple(summary))
+
+
+def _lit_test(repro: Case, limit: int) -> Case:
+    """A test in which FileCheck takes any count up to the limit."""
+    case = repro.adding(*_PRINT_STATISTICS)
+    counts = "|".join(map(str, range(limit + 1)))
+    check = f'// CHECK: "dispatch-count": {{{{({counts})}}}},\n'
+    test = LitTest.of_pipeline(
+        Command(case.tool, case.flags, THIS_FILE, os.devnull, case.env),
+        Command(FILECHECK, Flags([THIS_FILE])),
+    )
+    return replace(case.with_ir(check + case.ir.text()), test=test)
 
 
 def _investigate_as_shipped(symptom: TooManyDispatches, repro: Case, reduced: Reduced) -> Trial:

@@ -20,6 +20,7 @@ from triage.commands.matrix.reports.report import (
     tally,
 )
 from triage.commands.matrix.results import CellResult, Group
+from triage.compiler.dispatch_changes import DispatchChange
 from triage.system.escaping import printable
 from triage.system.plurals import counted
 
@@ -59,14 +60,19 @@ class _Page:
             _tag("div", self._table(), class_="grid"),
         ]
         for direction, title in DIRECTIONS.items():
-            changes = [(change.result, change.detail) for change in report.changes_in(direction)]
-            parts += self._section(f"{title} than {report.against_with()}", changes)
+            changes = [(c.result, c.detail, c.count_change) for c in report.changes_in(direction)]
+            parts += self._explained(f"{title} than {report.against_with()}", changes)
         if report.comparison and (missing := report.comparison.missing):
             items = (_tag("li", f"{name} [{flag_set}]") for name, flag_set in missing)
             parts += [_tag("h2", "Only in the baseline"), _tag("ul", *items)]
         parts += self._section(
             "Missed expectations", [(r, "; ".join(r.unmet)) for r in matrix.unmet]
         )
+        differences = [
+            (each.result, f"against {each.against.cell.flag_set}, {each.counts}", each.change)
+            for each in report.column_differences
+        ]
+        parts += self._explained("Dispatches that differ between columns", differences)
         parts += self._section("Not judged", report.gaps)
         if matrix.groups:
             parts += [_tag("h2", "Failures"), *starmap(self._group, enumerate(matrix.groups, 1))]
@@ -115,7 +121,16 @@ class _Page:
         return _tag("td", link, class_="failed" if result.failure else result.outcome)
 
     def _section(self, title: str, notes: list[tuple[CellResult, str]]) -> list[Element]:
-        items = [_tag("li", self._link(result), f": {note}") for result, note in notes]
+        return self._explained(title, [(result, note, None) for result, note in notes])
+
+    def _explained(
+        self, title: str, notes: list[tuple[CellResult, str, DispatchChange | None]]
+    ) -> list[Element]:
+        """A list of cells, each with a note and with the dispatches that changed in it."""
+        items = [
+            _tag("li", self._link(result), f": {note}", _sentences(change))
+            for result, note, change in notes
+        ]
         return [_tag("h2", title), _tag("ul", *items)] if items else []
 
     def _link(self, result: CellResult) -> Element:
@@ -173,10 +188,15 @@ class _Page:
             _tag("a", "Close", href="#closed", class_="close"),
             _tag("h3", result.label),
             _tag("p", "; ".join(notes)),
+            _sentences(change.count_change) if change else None,
             _tag("pre", result.cell.command),
             _tag("pre", output) if output else None,
             id=self._anchors[result.place],
         )
+
+
+def _sentences(change: DispatchChange | None) -> Element | None:
+    return _tag("ul", *(_tag("li", each) for each in change.sentences)) if change else None
 
 
 def _tag(tag: str, /, *children: Element | str | None, **attributes: str) -> Element:
