@@ -188,6 +188,8 @@ def command(
         report = Report(matrix, compare_compilers(matrix, known), known=known, with_baseline=False)
     else:
         report = Report(matrix, compare(matrix, earlier, known) if earlier else None, known=known)
+    if not matrix.interrupted:
+        report = _with_counts_explained(report, limits, jobs)
     write_reports(report, destinations)
     interrupted = matrix.interrupted
     if reduce and not interrupted:
@@ -254,6 +256,22 @@ def _sweep(
     cells, cached = counted(len(matrix.results), "cell"), sum(r.cached for r in matrix.results)
     terminal.progress("swept", f"{cells} in {duration(matrix.seconds)}, {cached} from the cache")
     return matrix
+
+
+def _with_counts_explained(report: "Report", limits: "Limits", jobs: int | None) -> "Report":
+    from dataclasses import replace
+
+    from triage.commands.matrix.count_changes import explain_counts
+    from triage.system.pool import default_jobs
+
+    comparison, differences = explain_counts(
+        report.matrix,
+        report.comparison,
+        limits,
+        jobs or default_jobs(),
+        with_baseline=report.with_baseline,
+    )
+    return replace(report, comparison=comparison, column_differences=differences)
 
 
 def _reduce(

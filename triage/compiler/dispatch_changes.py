@@ -10,6 +10,8 @@ from triage.compiler.dispatch_pairs import added_and_removed, unmatched
 from triage.system.plurals import counted
 
 _MAX_SUMMARIES = 3
+# For the ops of an origin, the roots of the dispatches into which they are fused.
+_Hosts = dict[tuple[SourceOp, ...], list[str]]
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,13 @@ def explain_change(
     added, removed = added_and_removed(before, after)
     changed = [*added, *removed] if len(after) >= len(before) else [*removed, *added]
     roots = dict.fromkeys((each.root, each.in_initializer) for each in changed)
-    comparison = _Comparison(before, after, added, removed)
+    comparison = _Comparison(
+        before, after, added, removed, _hosts(before, index), _hosts(after, index)
+    )
     # The layers of a model change alike, so sentences that differ only in their places are one.
     alike: dict[tuple[str, ...], list[str]] = {}
     for root, in_initializer in roots:
-        predicate, host = comparison.what_became_of(root, in_initializer)
+        predicate, host = comparison.what_became_of(root, in_initializer, index.at(root))
         origins = [root] if host is None else [root, host]
         first, *others = (_in_words(index.at(origin)) for origin in origins)
         ops = (op.op for origin in origins for op in index.at(origin))
@@ -105,15 +109,19 @@ class _Comparison:
     after: Sequence[Dispatch]
     added: Sequence[Dispatch]
     removed: Sequence[Dispatch]
+    hosts_before: _Hosts
+    hosts_after: _Hosts
 
-    def what_became_of(self, root: str, in_initializer: bool) -> tuple[str, str | None]:
-        """A predicate for the op at `root`, and the origin of the op that ends it, if one does."""
+    def what_became_of(
+        self, root: str, in_initializer: bool, ops: tuple[SourceOp, ...]
+    ) -> tuple[str, str | None]:
+        """A predicate for the `ops` at `root`, and the origin of any op that ends it."""
 
         def own(dispatches: Sequence[Dispatch]) -> list[Dispatch]:
             return [d for d in dispatches if (d.root, d.in_initializer) == (root, in_initializer)]
 
         had, has = len(own(self.before)), len(own(self.after))
-        old_hosts, new_hosts = _hosts(root, self.before), _hosts(root, self.after)
+        old_hosts, new_hosts = self.hosts_before.get(ops, []), self.hosts_after.get(ops, [])
         if not had and (left := [host for host in old_hosts if host not in new_hosts]):
             return "is no longer fused into", left[0]
         if not has and (joined := [host for host in new_hosts if host not in old_hosts]):
@@ -129,9 +137,14 @@ class _Comparison:
         return f"{verb} {number}{where or ' of its own'} ({kinds})", None
 
 
-def _hosts(origin: str, dispatches: Sequence[Dispatch]) -> list[str]:
-    """The roots of the dispatches into which this op is fused."""
-    return [each.root for each in dispatches if origin in each.fused]
+def _hosts(dispatches: Sequence[Dispatch], index: SourceIndex) -> _Hosts:
+    """Go by ops and not by origins, since a merged op leaves only the origins of its body."""
+    hosts: _Hosts = {}
+    for each in dispatches:
+        for ops in dict.fromkeys(map(index.at, each.fused)):
+            if ops and ops != index.at(each.root):
+                hosts.setdefault(ops, []).append(each.root)
+    return hosts
 
 
 def _kinds(dispatches: Sequence[Dispatch]) -> str:

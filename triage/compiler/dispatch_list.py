@@ -106,6 +106,7 @@ def dispatches_in(workdir: Path, case: Case) -> tuple[Dispatch, ...] | None:
         for region, in_initializer in _named(_outline(formed), "flow.dispatch.workgroups"):
             root = origin_of(region.location, case)
             regions.setdefault((root, in_initializer), []).append(region)
+    not_ops = {"", *(origin_of(op.location, case) for op, _ in _named(program, "util.func"))}
     dispatches = []
     for site, in_initializer in _named(program, "stream.cmd.dispatch"):
         entry_point = _ENTRY_POINT.search(site.line)
@@ -117,9 +118,12 @@ def dispatches_in(workdir: Path, case: Case) -> tuple[Dispatch, ...] | None:
             bodies = [kernel]
         else:
             bodies = regions.get((root, in_initializer), [])
-        work = _work_in(bodies[0]) if len(bodies) == 1 else ()  # of several, any may be the one
-        origins = dict.fromkeys(origin_of(op.location, case) for op in work)
-        fused = tuple(origin for origin in origins if origin not in (root, ""))
+        body = bodies[0] if len(bodies) == 1 else None  # of several, any may be the one
+        work = {op: origin_of(op.location, case) for op in _work_in(body)} if body else {}
+        work = {op: origin for op, origin in work.items() if origin not in not_ops}
+        if root in not_ops and work:  # a whole function was forced into one dispatch
+            root = work[_main_op(list(work))]
+        fused = tuple(origin for origin in dict.fromkeys(work.values()) if origin != root)
         dispatches.append(Dispatch(name, executable, root, fused, in_initializer))
     return tuple(dispatches)
 
@@ -146,6 +150,13 @@ def _work_in(body: OutlinedOp) -> Iterator[OutlinedOp]:
         if _WORK.fullmatch(op.name):
             yield op
             yield from (inner for inner in op.walk() if _SCALAR_WORK.fullmatch(inner.name))
+
+
+def _main_op(work: list[OutlinedOp]) -> OutlinedOp:
+    """The op that the compiler would make the root: the last that is not element-wise, if any."""
+    whole = [op for op in work if op.name.startswith(("linalg.", "iree_linalg_ext."))]
+    reducing = [op for op in whole if op.name != "linalg.generic" or '"reduction"' in op.line]
+    return (reducing or whole or work)[-1]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _LOCATION_ALIAS = re.compile(r"(#loc\d*) = (loc\(.*)")
 _LOCATION = " loc("
 
 
-@dataclass
+@dataclass(eq=False)
 class OutlinedOp:
     """An op, with the first `line` on which it is printed and the ops that it holds."""
 

@@ -10,12 +10,14 @@ from triage.cli.views.matrix_table import STYLES, table
 from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import DIRECTIONS, Report, describe_dispatches
 from triage.commands.matrix.reports.speed import timed_cells
-from triage.commands.matrix.results import Group
+from triage.commands.matrix.results import CellResult, Group
+from triage.compiler.dispatch_changes import DispatchChange
 from triage.frontends.models import is_model_name
 from triage.system.escaping import one_line
 from triage.system.plurals import counted
 
 _MAX_LISTED_NAMES = 5
+_MAX_SENTENCES = 3
 
 
 def show(report: Report, next_command: str | None) -> None:
@@ -54,15 +56,20 @@ def _remarks(report: Report) -> list[Text]:
     gaps = report.gaps
     listed += [("unjudged", result, missing) for result, missing in gaps[:_MAX_LISTED_NAMES]]
     more_gaps = len(gaps) - _MAX_LISTED_NAMES
-    for direction in DIRECTIONS:
-        listed += [
-            (direction, change.result, change.detail) for change in report.changes_in(direction)
-        ]
-    if listed:
-        lines.append(Text())
     for label, result, detail in listed:
-        text = f"{one_line(result.label)}: {detail}"
-        lines.append(terminal.labelled(label, text, STYLES.get(label, "bold")))
+        lines += _remark(label, result, detail)
+    differences = report.column_differences
+    for each in differences[:_MAX_LISTED_NAMES]:
+        detail = f"against {one_line(each.against.cell.flag_set)}, {each.counts}"
+        lines += _remark("count", each.result, detail, each.change)
+    if (more := len(differences) - _MAX_LISTED_NAMES) > 0:
+        text = f"{counted(more, 'more cell')}, which --markdown and --html list"
+        lines.append(terminal.labelled("count", text))
+    for direction in DIRECTIONS:
+        for change in report.changes_in(direction):
+            lines += _remark(direction, change.result, change.detail, change.count_change)
+    if lines:
+        lines.insert(0, Text())
     if more_gaps > 0:
         text = f"{counted(more_gaps, 'more cell')}, which --markdown and --html list"
         lines.append(terminal.labelled("unjudged", text))
@@ -73,6 +80,15 @@ def _remarks(report: Report) -> list[Text]:
         text = f"raised for {counted(len(raised), 'model')}: {_first_names(list(raised))}"
         lines.append(terminal.labelled("opset", text))
     return lines
+
+
+def _remark(
+    label: str, result: CellResult, detail: str, change: DispatchChange | None = None
+) -> Iterator[Text]:
+    """A line about a cell, and below it the dispatches that changed."""
+    yield terminal.labelled(label, f"{one_line(result.label)}: {detail}", STYLES.get(label, "bold"))
+    for sentence in change.first_sentences(_MAX_SENTENCES) if change else ():
+        yield terminal.labelled("", f"  {one_line(sentence)}")
 
 
 def _ranking(report: Report, marks: Sequence[str]) -> Iterator[Text]:

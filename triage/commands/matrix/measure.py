@@ -14,6 +14,7 @@ from triage.commands.matrix.blockers import Blocker, blockers_of_model
 from triage.commands.matrix.observing import DUMP_HEADER, ObservedCompile, observe_compile
 from triage.commands.symptom_table import entry_for
 from triage.compiler.case import Case
+from triage.compiler.dispatch_list import Dispatch
 from triage.compiler.trial import pass_of, tell_hang_from_slow
 from triage.errors import BadUsage, TriageError
 from triage.frontends.models import format_of
@@ -81,6 +82,7 @@ class Measurement:
     doubt: str | None = None  # why that run was inconclusive
     complete: bool = True  # every dispatch was judged
     executables: tuple[Executable, ...] = ()
+    dispatch_list: tuple[Dispatch, ...] | None = None
 
     @property
     def has_run(self) -> bool:
@@ -199,6 +201,7 @@ def _measure_ir(case: Case, limits: Limits) -> Measurement:
 def _measurement(case: Case, observed: ObservedCompile) -> Measurement:
     failure, outcome = observed.trial.failure, observed.trial.outcome
     measured = Measurement(None, observed.dispatch_count, outcome.seconds, outcome.peak_memory)
+    measured = replace(measured, dispatch_list=observed.dispatch_list)
     if failure is None:
         return replace(measured, printed_error=observed.trial.printed_error)
     return replace(

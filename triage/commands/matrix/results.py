@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from triage.bundle.files import PRIVATE_SUFFIX
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, BugId, group_by_bug
@@ -23,12 +25,16 @@ _MAX_OPS_IN_TITLE = 3
 
 @dataclass(frozen=True)
 class CellResult:
-    """A cell, what its trial showed, and the expectations that apply to it."""
+    """A cell, what its trial showed, and the expectations that apply to it.
+
+    `input_digest` tells a later sweep whether the lines in the list of dispatches still hold.
+    """
 
     cell: Cell
     measurement: Measurement
     cached: bool
     expectations: tuple[Expectation, ...]
+    input_digest: str | None = None
 
     @property
     def place(self) -> tuple[str, str]:
@@ -116,6 +122,8 @@ class CellResult:
             "run": self.measurement.run,
             "timing": self.measurement.timing,
             "inconclusive": self.doubt,
+            "dispatch_list": msgspec.to_builtins(self.measurement.dispatch_list),
+            "input_digest": self.input_digest,
         }
 
 

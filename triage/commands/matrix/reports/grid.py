@@ -5,6 +5,7 @@ The page is built as a tree of elements, so users' text cannot become markup.
 
 import shlex
 from collections import defaultdict
+from collections.abc import Sequence
 from importlib import resources
 from itertools import starmap
 from xml.etree import ElementTree
@@ -124,7 +125,7 @@ class _Page:
         return self._explained(title, [(result, note, None) for result, note in notes])
 
     def _explained(
-        self, title: str, notes: list[tuple[CellResult, str, DispatchChange | None]]
+        self, title: str, notes: Sequence[tuple[CellResult, str, DispatchChange | None]]
     ) -> list[Element]:
         """A list of cells, each with a note and with the dispatches that changed in it."""
         items = [

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from triage.commands.matrix.baseline import below_common_folder
+from triage.commands.matrix.count_changes import ColumnDifference
 from triage.commands.matrix.reports.report import (
     DIRECTIONS,
     Report,
@@ -15,10 +16,12 @@ from triage.commands.matrix.reports.report import (
 )
 from triage.commands.matrix.reports.speed import timed_cells
 from triage.commands.matrix.results import CellResult, Group
+from triage.compiler.dispatch_changes import DispatchChange
 from triage.system.escaping import code_block, code_span
 from triage.system.plurals import counted
 
 GITHUB_COMMENT_CHARACTERS = 65_536
+_MAX_SENTENCES = 5
 
 
 def render(report: Report) -> str:
@@ -38,7 +41,9 @@ def _blocks(report: Report, max_items: int) -> Iterator[str]:
     for direction, title in DIRECTIONS.items():
         if changes := report.changes_in(direction):
             yield f"#### {title} than {report.against_with(code_span)}"
-            yield _list([f"{_name(c.result)}: {c.detail}" for c in changes], max_items)
+            yield _list(
+                [f"{_name(c.result)}: {c.detail}{_why(c.count_change)}" for c in changes], max_items
+            )
     if report.comparison and (missing := report.comparison.missing):
         yield f"The baseline has {counted(len(missing), 'cell')} that this matrix lacks."
     yield from _times(report, max_items)
@@ -46,6 +51,9 @@ def _blocks(report: Report, max_items: int) -> Iterator[str]:
     if matrix.unmet:
         yield "#### Missed expectations"
         yield _list([f"{_name(r)}: {'; '.join(r.unmet)}" for r in matrix.unmet], max_items)
+    if differences := report.column_differences:
+        yield "#### Dispatches that differ between columns"
+        yield _list(list(map(_difference, differences)), max_items)
     if gaps := report.gaps:
         yield "#### Not judged"
         yield _list([f"{_name(result)}: {missing}" for result, missing in gaps], max_items)
@@ -129,6 +137,17 @@ def _group(number: int, group: Group, report: Report, max_items: int) -> Iterato
     else:
         yield "Another failure hides this one. To get a reproducer of each:"
         yield code_block(shlex.join(["triage", "reduce", "--all", *first.cell.arguments]), "sh")
+
+
+def _difference(difference: ColumnDifference) -> str:
+    against = f"against {code_span(difference.against.cell.flag_set)}"
+    return f"{_name(difference.result)}, {against}: {difference.counts}{_why(difference.change)}"
+
+
+def _why(change: DispatchChange | None) -> str:
+    """A nested list of the dispatches that changed, to follow an item of a list."""
+    sentences = change.first_sentences(_MAX_SENTENCES) if change else ()
+    return "".join(f"\n  - {code_span(sentence)}" for sentence in sentences)
 
 
 def _name(result: CellResult) -> str:

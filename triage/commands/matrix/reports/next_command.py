@@ -18,9 +18,9 @@ def next_command(report: Report, options: Sequence[str] = ()) -> str | None:
         if change.bug and not report.bundles:
             return _command_for(change.result, change.bug, options)
     for change in regressions:
-        if change.reason == "more-dispatches" and change.before and not change.result.failure:
-            limit = f"--max-dispatches={change.before.dispatches}"
-            return _command("reduce", [limit, *_for_compiling(options)], change.result)
+        if change.reason == "more-dispatches" and change.before:
+            limit = _dispatch_limit(report, change.before.dispatches or 0)
+            return _command("reduce", [*limit, *_for_compiling(options)], change.result)
     groups = [group for group in report.matrix.groups if not report.known_bundles(group)]
     if not groups or report.bundles:
         return None
@@ -29,6 +29,14 @@ def next_command(report: Report, options: Sequence[str] = ()) -> str | None:
     result = group.smallest
     blocker = next(blocker for blocker, member in group.members if member is result)
     return _command_for(result, blocker, options, every_bug=len(report.unknown_bugs(result)) > 1)
+
+
+def _dispatch_limit(report: Report, before: int) -> list[str]:
+    """With a compiler to compare with, a low limit lets `reduce` keep only the difference."""
+    if report.with_baseline:
+        return [f"--max-dispatches={before}"]
+    first = next(iter(report.matrix.plan.compilers.values()))
+    return [f"--max-dispatches={min(before, 1)}", f"--good-compiler={first.compile}"]
 
 
 def _command_for(

@@ -10,6 +10,7 @@ from triage.bundle.known import KnownBugs
 from triage.classifiers.failure import BugId
 from triage.commands.matrix.baseline import NO_KNOWN_BUGS, CellChange, Comparison, Direction
 from triage.commands.matrix.blockers import Blocker
+from triage.commands.matrix.count_changes import ColumnDifference
 from triage.commands.matrix.reports.speed import speed_summary
 from triage.commands.matrix.results import INCONCLUSIVE, BundleResult, CellResult, Group, Matrix
 from triage.errors import Inconclusive
@@ -34,6 +35,7 @@ class Report:
     bundles: dict[tuple[BugId, str | None], BundleResult] = field(default_factory=dict)
     known: KnownBugs = NO_KNOWN_BUGS
     with_baseline: bool = True
+    column_differences: tuple[ColumnDifference, ...] = ()
 
     def against_with(self, quoted: Callable[[str], str] = str) -> str:
         """What the changes are measured against. The name of a compiler is `quoted`."""
@@ -128,6 +130,7 @@ class Report:
             **self.matrix.to_json(),
             "groups": [self._merged_json(groups) for groups in by_signature.values()],
             "blockers": [self._merged_json([group]) for group in self.matrix.groups],
+            "column_differences": [each.to_json() for each in self.column_differences],
             **(self.comparison.to_json() if self.comparison else {}),
         }
 

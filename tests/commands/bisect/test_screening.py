@@ -1,0 +1,65 @@
+import json
+
+from support import HIP, SAMPLES, triage
+
+from triage.commands.bisect.failing_parts import FailingParts
+from triage.commands.bisect.screening import screen
+from triage.commands.bisect.trials import TrialCache
+from triage.commands.bisect.workarounds import Workaround
+from triage.compiler.case import Case, Source
+from triage.compiler.flags import Flags
+from triage.compiler.trial import Trial
+from triage.symptoms.fails import Fails
+from triage.symptoms.symptom import Verdict
+from triage.system.pool import local_pool
+from triage.system.process import Limits, Outcome
+
+
+class ByFlag(Fails):
+    """Gives the verdict that the last flag names, without a compile."""
+
+    def observe(self, case, limits, workdir=None):
+        return Trial(Outcome(1, case.flags[-1].partition("=")[2], 0.0), None)
+
+    def judge(self, trial):
+        return Verdict(trial.outcome.output)
+
+
+def screened(toolchain, phase, *ranked):
+    whole = Case(Source(""), Flags(HIP), toolchain)
+    dispatch = whole.adding("--compile-from=executable-sources")
+    with local_pool(1) as pool:
+        parts = FailingParts(ByFlag(), Limits(), phase, (dispatch,))
+        return screen(whole, ranked, parts, TrialCache(pool, ByFlag(), Limits()))
+
+
+def test_only_the_same_failure_on_a_part_rules_a_flag_out(toolchain):
+    ranked = [Workaround((f"--x={each.value}",), first_phase="hal") for each in Verdict]
+    found = screened(toolchain, "hal", *ranked)
+    assert [each.flags for each in found.left] == [("--x=passes",), ("--x=other",)]
+
+
+def test_a_dumped_dispatch_cannot_rule_out_a_flag_of_an_earlier_or_unknown_phase(toolchain):
+    ranked = (Workaround(("--x=same",), first_phase="flow"), Workaround(("--y=same",)))
+    assert screened(toolchain, "hal", *ranked).left == ranked
+
+
+def test_flags_of_later_phases_are_not_tried(toolchain):
+    codegen = Workaround(("--x=passes",), first_phase="executable-targets")
+    assert screened(toolchain, "flow", codegen).too_late == 1
+    assert screened(toolchain, "executable-configurations", codegen).left == (codegen,)
+
+
+def test_a_model_is_compiled_whole_only_with_the_flags_that_help_its_failing_part(tmp_path):
+    """The sample's failing function gets eight that are innocent beside it."""
+    sample = (SAMPLES / "distribution.mlir").read_text()
+    innocent = "".join(
+        f"func.func @exp{n}(%x: tensor<8xf32>) -> tensor<8xf32> {{\n"
+        "  %y = math.exp %x : tensor<8xf32>\n  return %y : tensor<8xf32>\n}\n"
+        for n in range(8)
+    )
+    (model := tmp_path / "model.mlir").write_text(sample + innocent)
+    found = json.loads(triage("bisect", model, "--workarounds", "--json").stdout)
+    assert ["--iree-codegen-llvmgpu-use-vector-distribution=false"] in found["workarounds"]
+    tried = found["workarounds_tried"]
+    assert tried["on_input"] <= 3 and tried["on_part_only"] >= 25
