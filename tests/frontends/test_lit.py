@@ -97,6 +97,11 @@ def test_a_module_is_piped_into_the_runtime():
     assert result(f"{run} --expected_output=3\n{run} --expected_output=4", ADD) == "wrong-result"
 
 
+def test_a_line_may_compile_the_file_beside_it():
+    Path("other.mlir").write_text(TOSA)
+    assert result(f"iree-opt %S/other.mlir {ILLEGAL}", ADD) == "legalization"
+
+
 def test_no_other_program_is_started(tmp_path):
     assert result(f"touch {tmp_path}/marker\niree-opt %s", ADD) == "cannot tell"
     assert not (tmp_path / "marker").exists()

@@ -307,7 +307,7 @@ def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
         # A test for `iree-opt` is still a program. If the set has flags that only `iree-compile`
         # knows, the file is loaded again as an input for that.
         added = column.flags_after(NO_FLAGS)
-        if case.tool == "iree-opt" and set(added.names) - column.toolchain.opt_flag_names():
+        if case.tool == "iree-opt" and not _are_for_opt(added, column.toolchain):
             return load(column.flags_after(common), column.toolchain)
         build = column.toolchain if column.compiler else case.toolchain
         # RUN lines hold for their own target, and some have no compile to take a set's flags.
@@ -316,6 +316,11 @@ def _row(name: str, columns: Sequence[_Column]) -> list[Cell]:
         return replace(case, flags=column.flags_after(case.flags), toolchain=build, test=test)
 
     return [column.cell(name, case_for(column)) for column in columns]
+
+
+def _are_for_opt(flags: Flags, toolchain: Toolchain) -> bool:
+    others = set(flags.names) - toolchain.opt_flag_names()
+    return not others or others <= set(toolchain.pass_names())
 
 
 def _from_here(path: Path) -> str:
