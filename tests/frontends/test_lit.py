@@ -186,3 +186,14 @@ def test_matrix_runs_every_line_and_adds_a_set_s_flags():
     cells = json.loads(done.stdout)["cells"]
     seen = [(cell["failure"] or {}).get("kind", bool(cell["inconclusive"])) for cell in cells]
     assert (done.returncode, seen) == (1, [False, "filecheck", True, True])
+
+
+def test_the_regression_test_starts_at_a_pass_that_is_shown_to_be_at_fault():
+    write(f"iree-opt %s '{DECOMPOSE.replace('func(', 'func(cse,')}' | FileCheck %s", CRASH)
+    done = triage("reduce", "t.mlir", "-o", "out", "--explain", "--no-smallest", "--json")
+    assert (
+        json.loads(done.stdout)["regression_test"]["starts_at"] == "iree-codegen-decompose-softmax"
+    )
+    assert "cse" not in Path("out/regression-test.mlir").read_text()
+    checked = triage("check", "out/regression-test.mlir", "--json")
+    assert json.loads(checked.stdout)["failure"]["kind"] == "crash"

@@ -294,7 +294,7 @@ def test_a_run_that_cannot_be_reduced_keeps_its_data_beside_the_bundle(tmp_path)
     report, printed = reduce(tmp_path, "in.mlir", *QUICK, "--run", *given, "--", *CPU)
     assert markers.leaks(tmp_path, printed) == {}
     assert report["confirmed"] and "repro.mlir" in report["files"]
-    assert report["private_files"] == ["parameters-0.irpa", "run.flags"]
+    assert report["private_files"] == ["parameters-0.irpa", "regression-test.mlir", "run.flags"]
     replayed = triage("replay", "out.zip", "--run", "--json", cwd=tmp_path)
     assert json.loads(replayed.stdout)["failure"]["kind"] == "wrong-result"
 
