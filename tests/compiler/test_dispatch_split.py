@@ -7,14 +7,13 @@ from support import CPU
 
 from triage.compiler.case import OUTPUT_NAME, Case, Source, run_case
 from triage.compiler.dispatches import (
-    PrintedIr,
-    flags_to_print_executables,
+    dispatches_in_phase_dump,
     only_codegen,
-    printed_dispatches,
     split_into_dispatches,
 )
 from triage.compiler.flags import Flags
 from triage.compiler.launch import Trust
+from triage.compiler.phases import DUMP_PHASES
 from triage.system.process import Limits
 
 # The first dispatch inlines a resource, and the second cannot be linked.
@@ -52,13 +51,13 @@ def test_a_program_is_split_whatever_its_flags_print(program):
     assert verdicts(split_into_dispatches(terse, Limits())) == VERDICTS
 
 
-def test_a_whole_compile_prints_the_same_dispatches(program, tmp_path):
-    printing = program.adding(*flags_to_print_executables(program.toolchain))
-    assert "IR Dump" not in run_case(printing, Limits(), tmp_path).output
-    executables = PrintedIr.read(tmp_path).executables
-    assert verdicts(printed_dispatches(program, executables)) == VERDICTS
-    without_data = program.with_ir(PROGRAM.partition("{-#")[0])
-    assert printed_dispatches(without_data, executables) is None
+def test_the_phase_dump_of_a_whole_compile_has_the_same_dispatches(program, tmp_path):
+    dumping = program.adding(DUMP_PHASES, "--mlir-print-debuginfo")
+    assert dispatches_in_phase_dump(program, tmp_path) is None
+    run_case(dumping, Limits(), tmp_path)
+    assert verdicts(dispatches_in_phase_dump(program, tmp_path)) == VERDICTS
+    run_case(dumping.adding("--mlir-elide-resource-strings-if-larger=1"), Limits(), tmp_path)
+    assert dispatches_in_phase_dump(program, tmp_path) is None
 
 
 def test_an_input_of_executables_is_split_too(program, tmp_path):

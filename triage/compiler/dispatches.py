@@ -5,10 +5,9 @@ so all else that it needs is the program's flags, the files that those name, suc
 and the data of any resource that was inlined into it. Its case is called by the executable's name.
 """
 
-import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from triage.compiler.case import OUTPUT_NAME, SPLIT, Case, Source, run_case
@@ -17,19 +16,19 @@ from triage.compiler.phases import (
     DUMP_SOURCES,
     PHASES,
     SOURCES_FOLDER,
+    finished_phases,
     first_phase,
     has_dispatches,
     last_phase,
 )
 from triage.compiler.printing import print_to
-from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import NO_THREADS
+from triage.ir.aliases import attribute_expander
 from triage.ir.printer import resources_used
-from triage.ir.syntax import unquote
+from triage.ir.syntax import unquote, without_locations
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 
-_FIRST_PASS_OF_CODEGEN = "iree-hal-configure-executables"
 _LAST_PHASE_OF_CODEGEN = "hal"
 _LOCAL_SCOPE = "--mlir-print-local-scope"
 # These flags change the executables after the compiler has dumped them.
@@ -38,10 +37,8 @@ _REWRITES_SOURCES = ("iree-hal-substitute-executable-source", "iree-hal-preproce
 _CHANGES_PRINTING = ("mlir-elide-", "mlir-print-")
 _NAME = r'@(?P<name>"(?:[^"\\]|\\.)*"|[\w$.-]+)'
 _FIRST_LINE = re.compile(rf"(?P<indent> *)hal\.executable(?:\.source)? (?:\w+ )?{_NAME}")
-_PRINT_TO_FILES, _IR_FOLDER = "mlir-print-ir-tree-dir", "triage-ir"
-_DUMP_BEFORE = b"// -----// IR Dump Before"
-# The compiler evaluates constants by compiling and running functions that are named like this.
-_CONSTANT_EVALUATION = "jit_eval"
+# The definition of an alias for an attribute or a type, but not for a location.
+_ALIAS = re.compile(r"([#!][\w$.-]+) = (?!loc\()(.*)")
 _ELIDED = "__elided"
 _PIECE_CHARACTERS = 1 << 20
 _TRAILER_START = "\n{-#"
@@ -59,7 +56,7 @@ def split_into_dispatches(program: Case, limits: Limits) -> list[Case] | None:
     plain = replace(program, flags=program.flags.without(*printing))
     rewrites_sources = any(name.startswith(_REWRITES_SOURCES) for name in program.flags.names)
     with scratch_dir() as folder:
-        if starts_at_codegen(program):
+        if _starts_at_codegen(program):
             # With a local scope, `iree-opt` would leave the resources out.
             compiler = replace(plain, toolchain=replace(plain.toolchain, opt=None))
             outcome = print_to(compiler, folder, _LOCAL_SCOPE, limits=limits)
@@ -79,7 +76,7 @@ def generates_code(case: Case) -> bool:
     """Whether the case's command takes one module through code generation."""
     if case.tool != "iree-compile" or case.flags.is_on(SPLIT):
         return False
-    return has_dispatches(case) or starts_at_codegen(case)
+    return has_dispatches(case) or _starts_at_codegen(case)
 
 
 def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
@@ -95,9 +92,9 @@ def dumped_dispatches(program: Case, workdir: Path) -> list[Case]:
 def dispatch_case(program: Case, name: str, ir: str | Path) -> Case:
     """The case that compiles the executable `ir` as `program` does."""
     flags = program.flags
-    if not starts_at_codegen(program):
+    if not _starts_at_codegen(program):
         flags = flags.adding(f"--compile-from={BEFORE_CODEGEN}")
-    return replace(program, ir=Source(ir), flags=flags, name=name)
+    return replace(program, ir=Source(ir), flags=flags, name=name, test=None)
 
 
 def only_codegen(dispatch: Case) -> Case:
@@ -113,60 +110,35 @@ def can_be_joined(executable: str) -> bool:
     return _TRAILER_START not in executable
 
 
-@functools.cache
-def flags_to_print_executables(toolchain: Toolchain) -> tuple[str, ...]:
-    """The flags with which a whole compile writes out each executable, if the build has them.
+def dispatches_in_phase_dump(program: Case, workdir: Path) -> list[Case] | None:
+    """The dispatches that a run with `DUMP_PHASES` left, which saves `split_into_dispatches`.
 
-    They save the second compile of `split_into_dispatches`. The flag that dumps sources cannot,
-    since it changes the location of every op, and so of every error. IR goes to files because
-    threads would mix theirs on standard error. That holds for the dumps of failed passes too.
+    Unlike the dump of sources, that of phases leaves each op's location as it is, so the user's
+    whole compile can make it. Printing IR before a pass is no way either, as that can deadlock a
+    compile with threads.
+
+    Returns `None` if the dump is absent, or lacks some of their data.
     """
-    return ()
-
-
-@dataclass(frozen=True)
-class PrintedIr:
-    """What a compile wrote under `flags_to_print_executables`.
-
-    `executables` has the text of each by its name. A compile that dies may not have got to them
-    all. `failed_passes` are the other dumps, innermost first, as they would be in its output.
-    """
-
-    executables: dict[str, str]
-    failed_passes: str
-    died_printing: bool
-
-    @classmethod
-    def read(cls, workdir: Path) -> "PrintedIr":
-        paths = sorted((workdir / _IR_FOLDER).rglob("*"), key=lambda p: (-len(p.parts), p))
-        executables: dict[str, str] = {}
-        failed_passes = []
-        for dump in (Source(path) for path in paths if path.is_file()):
-            if dump.start().startswith(_DUMP_BEFORE):
-                found = _executables_in(_lines(dump))
-                executables |= {n: ir for n, ir in found.items() if _CONSTANT_EVALUATION not in n}
-            else:
-                failed_passes.append(dump.start().decode(errors="replace") + "\n")
-        # A dying compiler removes the file that it was writing, and leaves the folder.
-        has_empty_folder = any(path.is_dir() and not any(path.iterdir()) for path in paths)
-        return cls(executables, "".join(failed_passes), has_empty_folder)
-
-
-def printed_dispatches(program: Case, executables: Mapping[str, str]) -> list[Case] | None:
-    """The cases of the executables that the program's compile printed, smallest first.
-
-    Returns `None` if one lacks data that only `split_into_dispatches` can get.
-    """
+    dump = finished_phases(workdir).get(BEFORE_CODEGEN)
+    if dump is None:
+        return None
+    lines = Source(dump).text().splitlines(keepends=True)
+    if not any(line.startswith("}") for line in lines):  # the compile was stopped as it wrote
+        return None
+    aliases = (_ALIAS.match(line) for line in lines)
+    expand = attribute_expander({alias[1]: alias[2] for alias in aliases if alias})
+    found = _executables_in(lines)
+    executables = {name: expand(without_locations(text)) for name, text in found.items()}
     if any(_ELIDED in text for text in executables.values()):
         return None
-    return _cases_if_whole(program, executables, program.ir)
+    return _cases_if_whole(program, executables, Source(dump))
 
 
 def _is_one_executable(case: Case) -> bool:
     return case.flags.value("compile-mode") == "hal-executable"
 
 
-def starts_at_codegen(case: Case) -> bool:
+def _starts_at_codegen(case: Case) -> bool:
     """Whether the input is executables already, so that no phase has to make them."""
     first, last = first_phase(case.flags), last_phase(case.flags)
     is_inside = PHASES.index(BEFORE_CODEGEN) <= first < PHASES.index(_LAST_PHASE_OF_CODEGEN)
@@ -205,7 +177,7 @@ def _name_of(dump: Path) -> str:
 
 
 def _executables_in(lines: Iterable[str]) -> dict[str, str]:
-    """Cut the executables out of IR that was printed with a local scope.
+    """Cut the executables out of printed IR.
 
     Each is made public, or the compiler would drop it as unused.
     """

@@ -55,7 +55,11 @@ class Trial:
 
 def run_trial(case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
     """Compile exactly as the case says, and again if only a dump can name what is at fault."""
-    outcome = run_case(case, limits, workdir)
+    return trial_of(case, run_case(case, limits, workdir), limits)
+
+
+def trial_of(case: Case, outcome: Outcome, limits: Limits) -> Trial:
+    """Classify how a compile of the case ended, compiling again if only a dump can tell."""
     failure = classify(outcome.output, outcome.status, outcome.exceeded)
     if failure is None or not failure.tentative:
         return Trial(outcome, failure)

@@ -39,6 +39,11 @@ def expand_aliases(module: Module) -> None:
     module.aliases = expansions.kept
 
 
+def attribute_expander(aliases: Attributes) -> Callable[[str], str]:
+    """Return a function that writes out these aliases in any text that has no locations."""
+    return _Expansions(aliases).attribute
+
+
 def location_expander(aliases: Attributes) -> Callable[[str], str]:
     """Return a function that writes out these aliases in the text of a location."""
     return functools.cache(_Expansions(aliases).location)

@@ -115,7 +115,10 @@ def test_a_batch_that_fails_blames_only_its_failing_dispatch(here, matrix, recor
         ("distribution", ["argmax_dispatch_0"]),
         ("llvm-backend", ["dynamic_dispatch_0"]),
     ]
-    assert [len(names) > 1 for names in compiles() if "dynamic_dispatch_0" in names] == [True, False]
+    assert [len(names) > 1 for names in compiles() if "dynamic_dispatch_0" in names] == [
+        True,
+        False,
+    ]
 
 
 def test_a_dispatch_keeps_its_tuning_spec(here, matrix):
@@ -133,7 +136,7 @@ def test_an_early_failure_leaves_the_rest_unjudged(ir, here, matrix):
     assert "the rest was not judged" in matrix("a.mlir", flags=HIP).stdout
 
 
-def test_a_hang_waits_out_its_limit_once_and_names_its_pass(here, matrix):
+def test_a_hang_names_its_pass(here, matrix):
     result = matrix(SAMPLES / "hang.mlir", "--timeout=3", "--json", flags=()).json
     assert result["cells"][0]["failure"]["pass"] == "torch-decompose-complex-ops"
 
