@@ -50,7 +50,10 @@ def _patch(name: str, module: ModuleType) -> None:
     try:
         getattr(importlib.import_module(f".{file}", __name__), function)(module)
     except Exception as error:
-        importlib.import_module(".patching", __name__).step_aside(name, error)
+        try:  # noqa: SIM105 - contextlib would slow the start of every Python
+            importlib.import_module(".patching", __name__).step_aside(name, error)
+        except Exception:  # a Python that is too old for this package, and so for IREE
+            pass
 
 
 class _Finder:

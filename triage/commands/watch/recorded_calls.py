@@ -11,6 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from triage.capture.records import Record
 from triage.classifiers.kinds.runtime_error import misuse_hint
 from triage.commands.watch.findings import Outcome
@@ -21,10 +23,14 @@ from triage.compiler.runtime import Executable, Execution
 from triage.compiler.targets import implied_device
 from triage.frontends.captured import NotCaptured
 from triage.frontends.captured_values import inputs_of, results_of
+from triage.numerics.bounds import largest_size
+from triage.numerics.comparison import differences
 from triage.numerics.tensors import Tensor, digest
 from triage.numerics.verdict import RunVerdict
 from triage.references.build import Build
 from triage.references.high_precision import HighPrecision
+from triage.references.reference import Unsupported
+from triage.references.registry import FRAMEWORKS
 from triage.symptoms.running.call_under_test import BuiltProgram, CallUnderTest
 from triage.symptoms.running.reference_choice import compare_with_independent_references
 from triage.symptoms.running.report import RunReport, RunTrial
@@ -33,6 +39,10 @@ from triage.symptoms.running.settings import RunSettings
 from triage.symptoms.running.user_inputs import UnfitData, fit_inputs
 from triage.system import process
 from triage.system.process import Limits, is_program
+
+# An error of this share of a result's largest element is seldom rounding, even in bf16. It decides
+# only which way the call is judged, and never the verdict.
+_FAR_OFF_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -123,7 +133,7 @@ class RecordedFunction:
         if key not in self._cleared:
             self._built.executable = _returning(results)
             call = CallUnderTest(self._built, inputs, tolerance=self._settings.tolerance)
-            report = compare_with_independent_references(call)
+            report = None if _is_far_off(call) else compare_with_independent_references(call)
             if report is None or report.verdict.is_fault:
                 return None
             self._cleared[key] = _no_fault(report)
@@ -169,6 +179,18 @@ class _Recorded:
 def _returning(results: tuple[Tensor, ...]) -> Executable:
     """A stand-in for the compiled function. To compare with no other build takes only its `run`."""
     return cast(Executable, _Recorded(results))
+
+
+def _is_far_off(call: CallUnderTest) -> bool:
+    """Whether a fault is so likely that the error bounds would only be worked out twice."""
+    built, got = call.built, call.executions[0].results or ()
+    for framework in FRAMEWORKS:
+        if framework.applies_to(built.program, built.scope.data):
+            expected = call.results_of(framework)
+            if not isinstance(expected, Unsupported):
+                allowed = [np.asarray(_FAR_OFF_SHARE * largest_size(each)) for each in expected]
+                return bool(differences(got, expected, allowed))
+    return False
 
 
 def _no_fault(report: RunReport) -> NoFault:
