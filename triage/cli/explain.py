@@ -107,9 +107,11 @@ def _from_input(
     given: CaseOptions, symptom_options: SymptomOptions, folder: Path, jobs: int | None
 ) -> "Subject":
     from triage.commands.explain.start import subject_for
+    from triage.symptoms.fails import case_to_search
 
     symptom = symptoms.symptom_asked_for(symptom_options, given.source)
     case, good = given.load(), symptom_options.good_side(given.limits)
+    case = case_to_search(case, symptom, given.limits)
     if _is_large(case):
         bundle = _reduce(case, symptom, given, symptom_options, folder, jobs)
         return _from_bundle(str(bundle), replace(given, flags=()), symptom_options, case)
