@@ -213,7 +213,7 @@ class Shrinker:
             if on_other and (failure := others.get(step.candidate.digest)):
                 on_other(step.reducer, failure, step.candidate.text)
 
-        @functools.lru_cache(8)  # the driver asks for the same step again after a wrong guess
+        @functools.lru_cache(32)  # several branches of the search ask for the same step
         def run(candidate: Candidate, flag: str) -> Module | None:
             return run_pass(state.case, oracle.runner.limits, candidate.module, flag)
 

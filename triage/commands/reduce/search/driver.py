@@ -1,25 +1,26 @@
 """Runs the trials of a search in parallel, with the same result as running them one by one.
 
-Each step of the policy depends on the answer to the one before. To use more than one core, the
-driver guesses the answer of each running trial, and starts the step that would follow it. The steps
-that have been started form a path, oldest first. The driver repeats three things:
+Each step of the policy depends on the answer to the one before, so the steps that may follow form a
+binary tree. Its root is the step that a sequential search would be trying now. To use more than one
+core, the driver also starts the steps below it that are likeliest to be reached. It repeats three
+things:
 
-1. Commit the steps at the front of the path whose answers are known. Only these change the state of
-   the search, and only these are reported.
-2. Extend the path at its end, until every job has a trial.
-3. Collect the answers of finished trials. If one differs from its guess, cancel every step after
-   it, since those were made from the wrong state.
+1. Commit the root while its answer is known. Only these steps change the state of the search, and
+   only these are reported.
+2. Give each free job the likeliest step that is not yet in the tree. The chance of a step is the
+   product of the chances of the unanswered steps above it.
+3. Collect the answers of finished trials, and cancel the branches that they rule out.
 
-So a wrong guess costs time, and never changes the result. Answers are kept by the candidate's text,
-so a trial that has finished is never run again. A guess comes from the latest answers to steps of
-the same kind.
+So a wrong guess costs time, and never changes the result. Trials are kept by the candidate's text,
+so two branches that reach the same candidate share its trial. The chance that a step is accepted
+comes from the latest answers to steps of the same kind.
 """
 
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
@@ -28,31 +29,45 @@ from triage.reducers.edit import Batch
 from triage.system.cancellation import Cancellation
 from triage.system.pool import local_pool
 
+T = TypeVar("T")
 Judge = Callable[[Candidate], bool]
 
-# Answered steps wait on the path behind a slow one. Each holds a copy of the program, and all are
-# lost to one wrong guess, so their number is bounded. The bound is a judgement.
-_MAX_STEPS_AHEAD_PER_JOB = 6
-# Each answer adds 1 or -1 to a score, of which this share is kept, so that the latest two answers
-# outweigh all those before them.
-_SCORE_DECAY = 0.6
+# Answered steps wait in the tree below a slow one, and each holds a copy of the program. So their
+# number is bounded. The bound is a judgement.
+_MAX_STEPS_PER_JOB = 6
+# A step that is less likely than this is not worth the time that it takes to make its candidate.
+_MIN_CHANCE = 0.03
+# The chance of the first step of a kind, rounded from searches of six dispatches. A reducer that
+# tries all its edits at once and removes no op only tidies. A later round retries rejected edits.
+_CHANCE_WHEN_TIDYING, _CHANCE_WHEN_RETRYING, _CHANCE_OTHERWISE = 0.8, 0.1, 0.4
+# How far each answer moves the chance of its kind towards 0 or 1.
+_LEARNING_RATE = 0.25
 # How often the display and the time limit are attended to while trials run.
 _POLL_SECONDS = 0.2
 
 
-@dataclass
-class _Pending:
-    """A step on the path. `accepted` is a guess while it is `running`, and then the answer."""
+@dataclass(frozen=True)
+class _Task(Generic[T]):
+    """Work on the pool that can be given up, together with any process that it runs."""
 
-    step: Step
-    accepted: bool
-    running: Future[tuple[bool, float]] | None = None
-    cancellation: Cancellation = field(default_factory=lambda: Cancellation.current().child())
+    result: Future[T]
+    cancellation: Cancellation
 
     def abandon(self) -> None:
         self.cancellation.cancel()
-        if self.running:
-            self.running.cancel()
+        self.result.cancel()
+
+
+@dataclass(eq=False)
+class _Node:
+    """A place in the tree. Once `making` is over, it has its `step`, unless the search ends here.
+
+    `children` has what follows each answer.
+    """
+
+    making: _Task[tuple[Step | None, float]] | None
+    step: Step | None = None
+    children: dict[bool, "_Node"] = field(default_factory=dict)
 
 
 class Search:
@@ -61,102 +76,144 @@ class Search:
     def __init__(self, policy: Policy, judge: Judge, jobs: int, progress: Progress) -> None:
         self._policy, self._judge, self._jobs, self._progress = policy, judge, jobs, progress
         self._answers: dict[bytes, bool] = {}
-        self._scores: dict[object, float] = defaultdict(float)
-        self._path: deque[_Pending] = deque()
+        self._trials: dict[bytes, tuple[Step, _Task[tuple[bool, float]]]] = {}
+        self._making: set[_Node] = set()
+        self._chances: dict[object, float] = {}
+        self._scope = Cancellation.current().child()
 
     def run(self, start: Candidate, on_answer: Callable[[Step, bool], None]) -> Candidate:
         """Search from `start` and return the best. `on_answer` gets each committed step."""
         state = self._policy.start(start)
-        with local_pool(self._jobs) as pool:
+        with local_pool(self._jobs) as self._pool:
             try:
-                while True:
-                    state = self._commit(state, on_answer)
-                    if self._extend(state, pool) and not self._path:
-                        return state.best
-                    self._collect()
+                root = self._new_node(state)
+                while root.making or root.step:
+                    step = root.step
+                    accepted = None if step is None else self._answers.get(step.candidate.digest)
+                    if step is None or accepted is None:
+                        self._grow(root)
+                        self._collect(root)
+                        continue
+                    state = step.after(accepted)
+                    root = root.children.get(accepted) or self._new_node(state)
+                    if accepted:
+                        self._progress.count_accepted(step.reducer.name)
+                    on_answer(step, accepted)
             finally:
-                self._abandon_from(0)
+                self._scope.cancel()
+        return state.best
 
-    def _commit(self, state: State, on_answer: Callable[[Step, bool], None]) -> State:
-        """Take the answered steps off the front of the path, and return the state after them."""
-        while self._path and self._path[0].running is None:
-            done = self._path.popleft()
-            state = done.step.after(done.accepted)
-            if done.accepted:
-                self._progress.count_accepted(done.step.reducer.name)
-            on_answer(done.step, done.accepted)
-        return state
+    def _start(self, work: Callable[[], T]) -> _Task[tuple[T, float]]:
+        """Run `work` on the pool. The task gives its result, and the seconds that it took."""
+        cancellation = self._scope.child()
 
-    def _extend(self, state: State, pool: Executor) -> bool:
-        """Start trials until every job has one, and say whether the guessed path has ended."""
-        while (
-            self._running() < self._jobs and len(self._path) < self._jobs * _MAX_STEPS_AHEAD_PER_JOB
-        ):
-            tip = state
-            if self._path:
-                last = self._path[-1]
-                tip = last.step.after(last.accepted)
+        def timed() -> tuple[T, float]:
             started = time.monotonic()
-            step = self._policy.next_step(tip, self._progress.check_time)
-            if step is None:
-                return True
-            self._progress.count_editing(step.reducer.name, time.monotonic() - started)
-            self._begin(step, pool)
-        return False
+            cancellation.bind()
+            return work(), time.monotonic() - started
 
-    def _begin(self, step: Step, pool: Executor) -> None:
+        return _Task(self._pool.submit(timed), cancellation)
+
+    def _new_node(self, state: State) -> _Node:
+        """Start to make the step that follows `state`.
+
+        That is a job like a trial, because it may run a compiler pass or copy a large program.
+        """
+        node = _Node(
+            self._start(lambda: self._policy.next_step(state, Cancellation.current().check))
+        )
+        self._making.add(node)
+        return node
+
+    def _grow(self, root: _Node) -> None:
+        """Give each free job the likeliest step that is not yet in the tree."""
+        nodes = list(self._reachable(root))
+        open_ends = [
+            (reached * chance, node, node.step, answer)
+            for node, reached in nodes
+            if node.step
+            for answer, chance in self._outcomes(node.step)
+            if answer not in node.children and reached * chance >= _MIN_CHANCE
+        ]
+        open_ends.sort(key=lambda end: end[0], reverse=True)
+        free_jobs = self._jobs - len(self._trials) - len(self._making)
+        room = self._jobs * _MAX_STEPS_PER_JOB - len(nodes)
+        for _, node, step, answer in open_ends[: max(min(free_jobs, room), 0)]:
+            node.children[answer] = self._new_node(step.after(answer))
+
+    def _reachable(self, root: _Node) -> Iterator[tuple[_Node, float]]:
+        """Each node that no answer has ruled out, with the chance that the search gets there."""
+        pending = [(root, 1.0)]
+        while pending:
+            node, reached = pending.pop()
+            yield node, reached
+            for answer, chance in self._outcomes(node.step) if node.step else ():
+                if child := node.children.get(answer):
+                    pending.append((child, reached * chance))
+
+    def _outcomes(self, step: Step) -> list[tuple[bool, float]]:
+        """The answers that the step may still get, each with its chance."""
         known = self._answers.get(step.candidate.digest)
-        pending = _Pending(step, self._guess(step) if known is None else known)
-        self._path.append(pending)  # first, so that Ctrl-C finds every trial on the path
-        if known is None:
-            pending.running = pool.submit(self._ask, step.candidate, pending.cancellation)
+        if known is not None:
+            return [(known, 1.0)]
+        chance = self._chance_of(step)
+        return [(False, 1 - chance), (True, chance)]
 
-    def _ask(self, candidate: Candidate, cancellation: Cancellation) -> tuple[bool, float]:
-        started = time.monotonic()
-        cancellation.bind()
-        return self._judge(candidate), time.monotonic() - started
+    def _chance_of(self, step: Step) -> float:
+        if step.round > 0:
+            first = _CHANCE_WHEN_RETRYING
+        elif step.reducer.batch is Batch.ALL and not step.reducer.removes:
+            first = _CHANCE_WHEN_TIDYING
+        else:
+            first = _CHANCE_OTHERWISE
+        return self._chances.get(_kind_of(step), first)
 
-    def _collect(self) -> None:
-        """Wait briefly for a trial to finish, and cut the path after the first wrong guess."""
-        running = [each.running for each in self._path if each.running]
-        if self._path and self._path[0].running is None:
-            return
-        wait(running, timeout=_POLL_SECONDS, return_when=FIRST_COMPLETED)
+    def _collect(self, root: _Node) -> None:
+        """Wait briefly for a task to finish, and act on all that have."""
+        tasks: list[_Task[Any]] = [task for _, task in self._trials.values()]
+        tasks += [node.making for node in self._making if node.making]
+        wait([task.result for task in tasks], timeout=_POLL_SECONDS, return_when=FIRST_COMPLETED)
+        for digest, (step, task) in list(self._trials.items()):
+            if task.result.done():
+                del self._trials[digest]
+                self._record(step, *task.result.result())
+        self._prune(root)
+        for node in list(self._making):
+            if node.making and node.making.result.done():
+                self._try(node, *node.making.result.result())
         self._progress.check_time()
-        for at, pending in enumerate(self._path):
-            if pending.running and pending.running.done():
-                guess = pending.accepted
-                self._record(pending, *pending.running.result())
-                if pending.accepted != guess:
-                    self._abandon_from(at + 1)
-                    return
 
-    def _record(self, pending: _Pending, accepted: bool, seconds: float) -> None:
-        step = pending.step
-        pending.accepted, pending.running = accepted, None
+    def _try(self, node: _Node, step: Step | None, seconds: float) -> None:
+        """Give a node the step that has been made for it, and start that step's trial."""
+        self._making.remove(node)
+        node.making, node.step = None, step
+        if step is None:
+            return
+        self._progress.count_editing(step.reducer.name, seconds)
+        digest = step.candidate.digest
+        if digest not in self._answers and digest not in self._trials:
+            self._trials[digest] = step, self._start(lambda: self._judge(step.candidate))
+
+    def _prune(self, root: _Node) -> None:
+        """Drop the branches that the answers rule out, and cancel the work that only they need."""
+        reachable = {node for node, _ in self._reachable(root)}
+        needed = {node.step.candidate.digest for node in reachable if node.step}
+        for node in reachable:
+            node.children = {on: child for on, child in node.children.items() if child in reachable}
+        for digest in self._trials.keys() - needed:
+            self._trials.pop(digest)[1].abandon()
+        for node in self._making - reachable:
+            self._making.remove(node)
+            if node.making:
+                node.making.abandon()
+
+    def _record(self, step: Step, accepted: bool, seconds: float) -> None:
         self._answers[step.candidate.digest] = accepted
         self._progress.count_trial(step.reducer.name, seconds)
-        kind = _kind_of(step)
-        self._scores[kind] = _SCORE_DECAY * self._scores[kind] + (1 if accepted else -1)
-
-    def _guess(self, step: Step) -> bool:
-        """Whether to expect that the step is accepted.
-
-        Most steps are rejected, so it takes two successes in a row to expect a third. The first
-        round of a reducer that tries all its edits at once only tidies, and is expected to succeed.
-        """
-        is_tidying = step.round == 0 and step.reducer.batch is Batch.ALL
-        return self._scores[_kind_of(step)] > (-1 if is_tidying else 1)
-
-    def _running(self) -> int:
-        return sum(each.running is not None for each in self._path)
-
-    def _abandon_from(self, at: int) -> None:
-        while len(self._path) > at:
-            self._path[-1].abandon()
-            self._path.pop()
+        chance = self._chance_of(step)
+        self._chances[_kind_of(step)] = chance + _LEARNING_RATE * (accepted - chance)
 
 
 def _kind_of(step: Step) -> object:
-    """Steps of one kind tend to get the same answer, so they share a score."""
+    """Steps of one kind tend to get the same answer, so they share a chance."""
     return step.reducer.name, step.round, len(step.edits) > 1

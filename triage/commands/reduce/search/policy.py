@@ -26,6 +26,7 @@ from triage.commands.reduce.search.candidate import Candidate
 from triage.errors import TriageError
 from triage.ir.model import Module
 from triage.reducers.edit import Batch, CompilerPass, Context, Edit, Reducer, apply_edits
+from triage.system.cancellation import Cancelled, OutOfTime
 
 # A rejected batch of so few edits is not halved: that costs more compiles than trying each.
 _MAX_BATCH_TO_TRY_SINGLY = 4
@@ -211,7 +212,7 @@ class Policy:
         """
         try:
             yield
-        except (TriageError, OSError):
+        except (TriageError, OSError, Cancelled, OutOfTime):
             raise
         except Exception as error:
             self.on_error(reducer.name, error)
