@@ -206,6 +206,7 @@ class ReductionResult:
             "seconds": round(self.seconds, 2),
             "confirmed": self.confirmed,
             "stopped": self.stopped,
+            "finished": not self.stopped,
             "origin": self.origin,
             "owner": self.owner.value,
             **self.symptom.spec(),

@@ -143,7 +143,8 @@ class BundleFolder:
         if not (state and state.is_for(self.identity) and report):
             return None
         is_whole = all(self.file(name).is_file() for name in report.files)
-        return report if is_whole and report.confirmed and not report.stopped else None
+        is_done = report.confirmed and report.finished and not report.stopped
+        return report if is_whole and is_done else None
 
     def state_of(self, stages: dict[str, Any]) -> dict[str, Any]:
         """The document from which this run resumes."""

@@ -197,7 +197,7 @@ def _context(result: ReductionResult) -> Iterator[str]:
         f"{sizes(result)}, in {result.compiles} compiles. {result.origin}"
     )
     if result.stopped:
-        yield "The reduction was stopped early, so the input may shrink further."
+        yield "The reduction was stopped early, so files may be missing, and the input may shrink."
     if reason := result.fields.get("no_pass_repro"):
         yield f"There is no `repro-pass.sh`: {code_span(reason)}."
     for part in result.parts:

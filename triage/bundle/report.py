@@ -130,6 +130,7 @@ class Report(_Versions, frozen=True):
     seconds: float = 0.0
     confirmed: bool = False
     stopped: str | None = None
+    finished: bool = True  # false if it was stopped, and while files are still being added
     origin: str = ""
     reducer_errors: dict[str, int] = msgspec.field(default_factory=dict)
     # What else it found

@@ -2,24 +2,30 @@
 
 The search took short cuts: it tried the generic form of the IR, without threads, and stopped after
 the failing phase. Any of these can hide or cause a failure, so nothing is promised until the files
-have been tried as a reader would try them. `finish` adds the extras, writes the folder, and has
-`repro.sh` run from a copy of it (`confirmation.py`).
+have been tried as a reader would try them. `finish` writes the files that every bundle needs, and
+has `repro.sh` run from a copy of the folder (`confirmation.py`).
 
 If the script does not show the failure, `finish` puts back what may have been lost: first the
 comments in side files, then the generic form of the IR, then ever earlier versions of it. The first
-result that is confirmed gets its extras made again, and becomes the bundle. If none is, the
-smallest is written, and the bundle says that it is not confirmed. After Ctrl-C, what has been made
-so far is written as it is.
+result that is confirmed becomes the bundle. If none is, the smallest is written, and the bundle
+says that it is not confirmed.
+
+The confirmed bundle is announced at once, since the other extras take longer than all before them.
+Adding those could change a file that the script reads, so the script is run again if one differs.
+After Ctrl-C, what has been made so far is written as it is.
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from triage.bundle.contents import Part, ReductionResult
+from triage.bundle.files import OUTPUT, README, REPORT, STATE_FILES
 from triage.bundle.folder import BundleFolder
+from triage.bundle.readme import sizes
 from triage.bundle.side_files import SideFiles
-from triage.bundle.writing import write_files
+from triage.bundle.writing import write_files, write_texts
 from triage.commands.reduce.confirmation import confirm
 from triage.commands.reduce.extras import add_extras, original
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -29,12 +35,15 @@ from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.stand_ins import real_values_in
 from triage.commands.reduce.state import ReductionState
+from triage.compiler.case import Source
 from triage.dialects import is_computation, label
 from triage.errors import TriageError
 from triage.ir.parser import parse
 from triage.system.cancellation import OutOfTime
 from triage.system.events import note
 
+_CHANGED = "its files changed after it was confirmed"
+_INTERRUPTED = "the run was interrupted"
 _WHY_NO_PASS_REPRO = {
     "interrupted": "the run was interrupted before the pass was isolated",
     "time-limit": "the time limit came before the pass was isolated",
@@ -66,60 +75,115 @@ def finish(reduced: Reduced, extras: Sequence[Extra], folder: BundleFolder) -> R
 
     The caller must then write the README and the report again, to say whether it was confirmed.
     """
-    oracle = reduced.oracle.with_limits(reduced.result.limits)
-    latest = reduced.result
-
-    def keep(result: ReductionResult) -> None:
-        nonlocal latest
-        latest = result
-
-    def complete_and_confirm(result: ReductionResult) -> ReductionResult:
-        _add_extras(replace(reduced, result=result), extras, keep)
-        return _confirm(write_files(folder, latest), folder, oracle, reduced)
-
+    bundle = _GrowingBundle(reduced, folder)
     try:
-        if latest.stopped == "interrupted":
-            latest = latest.adding(original.EXTRA.make(reduced))
+        if reduced.result.stopped == "interrupted":
+            bundle.result = bundle.result.adding(original.EXTRA.make(reduced))
         else:
-            best = complete_and_confirm(latest)
-            if best.confirmed:
-                return best
-            for earlier in _fallbacks(reduced.result, reduced.best, oracle):
-                if _confirm(write_files(folder, earlier), folder, oracle, reduced).confirmed:
-                    return complete_and_confirm(earlier)
-            return write_files(folder, replace(latest, doubt=best.doubt, output=best.output))
+            bundle.confirm_best([extra for extra in extras if extra.always])
+            bundle.complete([extra for extra in extras if not extra.always])
+            return bundle.result
     except KeyboardInterrupt:
         pass
-    stopped = replace(latest, stopped="interrupted", doubt="the run was interrupted")
-    return write_files(
-        folder, _with_reason_for_no_pass_repro(stopped, _WHY_NO_PASS_REPRO["interrupted"])
-    )
+    return bundle.interrupted()
 
 
-def _add_extras(
-    reduced: Reduced, extras: Sequence[Extra], keep: Callable[[ReductionResult], None]
-) -> None:
-    """Make the extras, and pass each fuller result to `keep`, so that Ctrl-C loses none.
+class _GrowingBundle:
+    """A bundle on its way from the search to the user. `result` has all that is made so far."""
 
-    An extra that goes wrong costs only those after it.
-    """
-    result, progress = reduced.result, reduced.shrinker.progress
-    reason = _WHY_NO_PASS_REPRO["time-limit"]
-    try:
-        for result in add_extras(reduced, [extra for extra in extras if extra.always]):
-            keep(result)
-        if not result.stopped:
-            optional = [extra for extra in extras if not extra.always]
-            more = add_extras(replace(reduced, result=result), optional)
-            with progress.until_the_limit(), contextlib.closing(more):
-                for result in more:
-                    keep(result)
-    except OutOfTime:
-        pass
-    except TriageError as error:
-        note(f"{progress.stage}: {error}", "left out")
-        reason = f"the step '{progress.stage}' failed: {error}"
-    keep(_with_reason_for_no_pass_repro(result, reason))
+    def __init__(self, reduced: Reduced, folder: BundleFolder) -> None:
+        self.result = reduced.result
+        self._reduced, self._folder = reduced, folder
+        self._progress = reduced.shrinker.progress
+        self._oracle = reduced.oracle.with_limits(reduced.result.limits)
+        # The place and digest of each file that was there when the script last reproduced.
+        self._confirmed_files: dict[Path, str] | None = None
+        self._why_extras_ended = _WHY_NO_PASS_REPRO["time-limit"]
+
+    def confirm_best(self, essentials: Sequence[Extra]) -> None:
+        """Confirm the smallest version whose script reproduces, with the extras that it needs."""
+        self._add(essentials)
+        self._confirm()
+        if self.result.confirmed:
+            return
+        for earlier in _fallbacks(self._reduced.result, self._reduced.best, self._oracle):
+            if self._tried(write_files(self._folder, earlier)).confirmed:
+                self.result = earlier
+                self._add(essentials)
+                self._confirm()
+                return
+
+    def complete(self, extras: Sequence[Extra]) -> None:
+        """Announce the bundle if it is confirmed, and then add the remaining extras to it."""
+        early = self.result
+        if not early.stopped:
+            if early.confirmed:
+                self._announce()
+            with contextlib.suppress(OutOfTime), self._progress.until_the_limit():
+                self._add(extras)
+        self.result = _with_reason_for_no_pass_repro(self.result, self._why_extras_ended)
+        self._write_again(_CHANGED)
+        if early.confirmed and not self.result.confirmed:
+            self.result = self._tried(self.result)
+        if early.confirmed and not self.result.confirmed:
+            note("the other files, since repro.sh no longer reproduces with them", "left out")
+            self.result = _with_reason_for_no_pass_repro(early, "it would have broken `repro.sh`")
+            self._write_again(_CHANGED)
+
+    def interrupted(self) -> ReductionResult:
+        """Write what there is after Ctrl-C. A bundle that was confirmed stays so."""
+        stopped = replace(self.result, stopped="interrupted")
+        if not stopped.confirmed:
+            stopped = replace(stopped, doubt=_INTERRUPTED)
+        self.result = _with_reason_for_no_pass_repro(stopped, _WHY_NO_PASS_REPRO["interrupted"])
+        self._write_again(_INTERRUPTED)
+        return self.result
+
+    def _add(self, extras: Sequence[Extra]) -> None:
+        """Make the extras. One that goes wrong costs only those after it."""
+        fuller = add_extras(replace(self._reduced, result=self.result), extras)
+        try:
+            with contextlib.closing(fuller):
+                for result in fuller:
+                    self.result = result  # at once, so that Ctrl-C loses none
+        except OutOfTime:
+            pass
+        except TriageError as error:
+            note(f"{self._progress.stage}: {error}", "left out")
+            self._why_extras_ended = f"the step '{self._progress.stage}' failed: {error}"
+
+    def _confirm(self) -> None:
+        tried = self._tried(write_files(self._folder, self.result))
+        self._confirmed_files = self._digests() if tried.confirmed else None
+        self.result = tried
+
+    def _tried(self, written: ReductionResult) -> ReductionResult:
+        """The result that is in the folder, with what running its script showed."""
+        self._progress.begin("confirm with repro.sh")
+        was_repeated = not (written.stopped or self._reduced.best.blobs)
+        return confirm(written, self._folder, self._oracle, was_repeated=was_repeated)
+
+    def _announce(self) -> None:
+        early = self.result.adding(Part(fields={"finished": False}))
+        early = replace(early, compiles=self._progress.compiles, seconds=self._progress.seconds)
+        write_texts(self._folder, early)
+        said = f"{self._folder.path} reproduces the failure, reduced from {sizes(early)}"
+        note(f"{said}; more files follow, unless you press Ctrl-C", "confirmed")
+
+    def _write_again(self, doubt_if_changed: str) -> None:
+        """Write all files. The result stays confirmed if those that were confirmed are the same."""
+        doubt = self.result.doubt
+        # The report must not vouch for the folder while files are missing or being replaced.
+        written = write_files(self._folder, replace(self.result, doubt=doubt or doubt_if_changed))
+        confirmed = self._confirmed_files
+        is_unchanged = confirmed is not None and confirmed.items() <= self._digests().items()
+        self.result = replace(written, doubt=doubt) if is_unchanged else written
+
+    def _digests(self) -> dict[Path, str]:
+        """A digest of each written file that the script may read."""
+        describing = (README, REPORT, OUTPUT, *STATE_FILES)
+        files = (file for name, file in self._folder.written.items() if name not in describing)
+        return {file: Source(file).digest() for file in files}
 
 
 def _with_reason_for_no_pass_repro(result: ReductionResult, reason: str) -> ReductionResult:
@@ -140,14 +204,6 @@ def _fallbacks(
                 earlier = Candidate(parse(text))
                 real = result.real if text == state.best.text else real_values_in(earlier)
                 yield replace(result, repro=repro, ops_after=earlier.ops, real=real)
-
-
-def _confirm(
-    result: ReductionResult, folder: BundleFolder, oracle: Oracle, reduced: Reduced
-) -> ReductionResult:
-    reduced.shrinker.progress.begin("confirm with repro.sh")
-    was_repeated = not (result.stopped or reduced.best.blobs)
-    return confirm(result, folder, oracle, was_repeated=was_repeated)
 
 
 def _op_to_name(state: ReductionState) -> str | None:

@@ -8,7 +8,7 @@
    learn whether the failure is flaky.
 4. The plan is followed: a `Shrinker` reduces the IR, and then the flags (`shrinking.py`).
 5. The user's weights are replaced where the failure does not need them (`stand_ins.py`).
-6. The extras are added, and the bundle is confirmed by running its script (`finishing.py`).
+6. The bundle is confirmed by running its script, and then gets its other files (`finishing.py`).
 
 Once the input is seen to fail, the time limit or Ctrl-C only cuts steps short. The best result so
 far is still bundled, with the state from which the same command resumes (`checkpoint.py`).

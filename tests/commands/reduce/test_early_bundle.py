@@ -1,0 +1,80 @@
+"""The bundle is confirmed before its optional files are made, and stays true while they arrive."""
+
+import json
+
+import pytest
+from support import SAMPLES
+
+from triage.bundle.contents import BundleFile, Part
+from triage.commands.reduce import Interrupted, Settings, finishing, reduce_case
+from triage.commands.reduce.extras.extra import Extra
+from triage.frontends import load_case
+
+
+@pytest.fixture
+def reduce_with(tmp_path, monkeypatch):
+    def run(*makers):
+        extras = [Extra("an extra", make, alone=True) for make in makers]
+        monkeypatch.setattr("triage.commands.reduce.run.EXTRAS", extras)
+        settings = Settings(tmp_path / "out", reducers=frozenset({"short-names"}))
+        return reduce_case(load_case(SAMPLES / "distribution.mlir", ()), settings)[0]
+
+    return run
+
+
+def report_in(tmp_path):
+    return json.loads((tmp_path / "out" / "report.json").read_text())
+
+
+def writing(name):
+    return lambda reduced: Part((BundleFile(name, "text"),))
+
+
+def test_the_bundle_is_whole_and_confirmed_before_the_extras(reduce_with, tmp_path, monkeypatch):
+    confirmations, confirm, seen = [], finishing.confirm, {}
+
+    def counting(*args, **options):
+        confirmations.append(args)
+        return confirm(*args, **options)
+
+    def look(reduced):
+        seen.update(report_in(tmp_path), present={f.name for f in (tmp_path / "out").iterdir()})
+
+    monkeypatch.setattr(finishing, "confirm", counting)
+    reduce_with(look, writing("late.txt"))
+    assert seen["confirmed"] and not seen["finished"]
+    assert seen["present"] == {*seen["files"], "resume.json"}
+    report = report_in(tmp_path)
+    assert report["confirmed"] and report["finished"] and "late.txt" in report["files"]
+    assert len(confirmations) == 1 and not (tmp_path / "out" / "resume.json").exists()
+
+
+def test_ctrl_c_among_the_extras_leaves_it_confirmed(reduce_with, tmp_path):
+    def interrupt(reduced):
+        raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted):
+        reduce_with(writing("made.txt"), interrupt)
+    report = report_in(tmp_path)
+    assert report["confirmed"] and report["stopped"] == "interrupted"
+    assert "made.txt" in report["files"] and (tmp_path / "out" / "resume.json").exists()
+
+
+def test_a_run_that_was_killed_among_the_extras_is_finished_by_the_next(reduce_with, tmp_path):
+    def die(reduced):
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        reduce_with(die)
+    assert report_in(tmp_path)["confirmed"]
+    assert "late.txt" in reduce_with(writing("late.txt")).result.files
+
+
+def test_an_extra_that_spoils_the_script_is_left_out(reduce_with, tmp_path):
+    def spoil(reduced):
+        passing = reduced.result.repro.with_ir("module {}\n")
+        return Part((BundleFile("repro.mlir", passing),))
+
+    reduce_with(spoil)
+    assert report_in(tmp_path)["confirmed"]
+    assert "hal.executable" in (tmp_path / "out" / "repro.mlir").read_text()
