@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from support import ROOT, SAMPLES, needs_filecheck, triage
+from watching import needs_pytorch
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), SAMPLES / "README.md"]
 # Addresses and times differ from run to run, and the number of compiles depends on the cores.
@@ -42,6 +43,8 @@ def test_commands_print_what_the_page_shows(page, tmp_path):
     """A page may leave out lines, and `…` stands for text that it leaves out of a line."""
     if "samples/lit/" in str(sessions(page)) and needs_filecheck.args[0]:
         pytest.skip(needs_filecheck.kwargs["reason"])
+    if "samples/python/" in str(sessions(page)) and needs_pytorch.args[0]:
+        pytest.skip(needs_pytorch.kwargs["reason"])
     shutil.copytree(SAMPLES, tmp_path / "samples")
     for command, shown in sessions(page):
         printed = plain(output_of(command, tmp_path))
