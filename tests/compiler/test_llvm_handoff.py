@@ -50,11 +50,12 @@ def test_a_compile_that_fails_in_the_linker_was_not_in_llvm(sample):
 
 
 @needs_shared
-def test_a_hang_is_left_once_its_pass_is_stuck(sample, tmp_path):
+def test_a_hang_is_left_once_its_pass_is_stuck(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr("triage.compiler.llvm.tracing._STUCK_SECONDS", 3)
     flags = (*HIP, "--compile-from=executable-sources")
     case = sample("amdgpu-backend.mlir").adding(*flags)
     case = case.with_ir(SHARED / "cases/gpu-layernorm-prime-row-hang/input.mlir")
-    hang, limits = Failure(Kind.HANG, "hang: the time limit was exceeded", ""), Limits(seconds=9)
+    hang, limits = Failure(Kind.HANG, "hang: the time limit was exceeded", ""), Limits()
     stuck = trace_llvm(case, limits, until_stuck=True)
     assert stuck.outcome is None and "fat pointer" in stuck.pass_behind(hang).title
     assert "define amdgpu_kernel" in Handoff(stuck, hang, limits, tmp_path).repro().module

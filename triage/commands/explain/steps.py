@@ -7,6 +7,8 @@ from triage.classifiers import owner_of
 from triage.commands.explain.cause import Cause
 from triage.commands.explain.commits import find_commits
 from triage.commands.explain.hand_over import hand_over
+from triage.commands.explain.llvm_failure import find_llvm_pass
+from triage.commands.explain.llvm_miscompile import find_llvm_miscompile
 from triage.commands.explain.meaning import find_change_of_meaning
 from triage.commands.explain.origin import trace_named_op
 from triage.commands.explain.own_fault import blame_failing_pass, find_failing_pass
@@ -34,6 +36,8 @@ STEPS: tuple[Step, ...] = (
     Step("hand the IR to the good side", hand_over),
     Step("trace the op back", trace_named_op),
     Step("judge the failing pass", blame_failing_pass),
+    Step("follow LLVM's passes", find_llvm_pass),
+    Step("bisect LLVM's passes", find_llvm_miscompile),
     Step("bisect the patterns", find_pattern),
     Step("find the owner", find_owner),
     Step("list the commits", find_commits),
