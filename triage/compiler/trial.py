@@ -201,4 +201,24 @@ def stuck_in(case: Case, limits: Limits) -> list[str] | None:
         outcome = compiling.result()
     if not outcome.exceeded:  # a failure with these flags says nothing of the plain compile
         return None if outcome.succeeded else []
+    return _passes_stuck(timeline, outcome)
+
+
+def watched_trial(case: Case, limits: Limits) -> Trial:
+    """Compile while following the passes, so that a time-out needs no second compile to explain.
+
+    A time-out names its pass only if the compile was stuck in it. The output is full of dumps, so
+    any other failure should be confirmed by a plain compile.
+    """
+    timeline = Timeline()
+    outcome = run_case(Timeline.of(case), limits, None, timeline.feed)
+    passes = _passes_stuck(timeline, outcome)
+    failure = classify(outcome.output, outcome.status, outcome.exceeded)
+    if failure and outcome.exceeded == "time":
+        sampled = pass_of(failure, case.toolchain)
+        failure = replace(failure, pass_name=sampled if sampled in (passes or ()) else None)
+    return Trial(outcome, failure)
+
+
+def _passes_stuck(timeline: Timeline, outcome: Outcome) -> list[str] | None:
     return timeline.running if timeline.quiet_seconds > _STUCK_SHARE * outcome.seconds else None

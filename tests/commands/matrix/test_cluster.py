@@ -10,7 +10,7 @@ import time
 
 import psutil
 import pytest
-from support import TRIAGE, triage
+from support import SAMPLES, TRIAGE, triage
 
 from triage.commands.matrix import cluster
 
@@ -107,6 +107,18 @@ def test_results_equal_a_local_run_though_a_worker_is_killed(ir, here, matrix, w
     assert remote["groups"] == local["groups"]
     assert len(dask.calls("doomed")) == 2 and len(dask.calls("steady")) >= 9
     assert str(here) not in "".join(dask.calls("doomed") + dask.calls("steady"))
+
+
+def test_dispatches_and_several_compilers_go_to_the_workers(here, matrix, wrapper, dask):
+    noting = 'case "$*" in *compile-from*) [ -n "$CALLS" ] && echo "$0" >> "$CALLS";; esac'
+    first, second = wrapper(noting), wrapper(f"{noting} # another build", folder="other")
+    dask.add_worker("only", first)
+    dask.wait_for_workers(1)
+    args = ("--compiler", first, "--compiler", second, "--scheduler", dask.address, "--json")
+    cells = matrix(SAMPLES / "two-bugs.mlir", *args, flags=()).json["cells"]
+    found = [[bug["dispatches"] for bug in cell["failures"]] for cell in cells]
+    assert found == [[["step_dispatch_0"], ["step_dispatch_3"]]] * 2
+    assert set(dask.calls("only")) == {str(first), str(second)}
 
 
 def test_refusal_interrupt_and_a_lost_scheduler(ir, here, matrix, wrapper, dask):

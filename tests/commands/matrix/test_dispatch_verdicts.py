@@ -142,11 +142,11 @@ def test_a_hang_names_its_pass(here, matrix):
 
 
 def test_a_hanging_dispatch_gets_only_a_brief_limit(here, matrix, wrapper, monkeypatch):
-    """The script hangs once the real compiler has dumped its phases, or on one dispatch."""
+    """The script hangs once the real compiler has dumped its phases."""
     limits = []
     monkeypatch.setattr(
         "triage.commands.matrix.sweep.measure_dispatch",
-        lambda case, given: limits.append(given.seconds) or Measurement(None),
+        lambda case, given, may_hang: limits.append(given.seconds) or Measurement(None),
     )
     real = wrapper(folder="real")
     compiler = wrapper(f'case "$*" in *statistics*) {real} "$@"; exec sleep 60;; esac')
@@ -162,7 +162,8 @@ def failure(kind, pass_name=None):
 @pytest.mark.parametrize(
     ("whole", "alone", "expected", "complete"),
     [
-        # Two samples in one pass name it. One elsewhere may only be slow.
+        # A dispatch that is stuck in the same pass names it. Any other may only be slow.
+        ((Kind.HANG, None), [(Kind.HANG, None)], [(None, [])], False),
         ((Kind.HANG, "a"), [(Kind.HANG, "a")], [("a", ["d0"])], True),
         ((Kind.HANG, "a"), [(Kind.HANG, "b")], [(None, [])], False),
         # The whole compile mixed up the passes of two dispatches.

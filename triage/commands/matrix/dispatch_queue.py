@@ -169,7 +169,8 @@ class DispatchQueue:
         case = only_codegen(dispatch_case(split.cell.case, members[0].name, text))
         # A hang in a batch is waited out later, when its dispatch is compiled alone.
         limits = brief(self._limits) if split.timed_out or len(members) > 1 else self._limits
-        return DispatchJob(replace(split.cell, case=case, is_dispatch=True), limits, members, split)
+        cell = replace(split.cell, case=case, is_dispatch=True, may_hang=split.timed_out)
+        return DispatchJob(cell, limits, members, split)
 
     def _close_if_answered(self, split: _SplitCell) -> None:
         if split.unanswered:
@@ -219,10 +220,10 @@ def _is_verdict(failure: Failure, of_whole: Failure) -> bool:
     """Whether the failure of a dispatch alone says that it fails in its program.
 
     One that is rejected was not taken out whole. After a time-out, a dispatch gets less time, so it
-    counts as hanging only if it is caught in the same pass as the whole compile was.
+    counts as hanging only if it is stuck in the pass in which the whole compile was caught.
     """
     if _is_hang(failure) and _is_hang(of_whole):
-        return failure.pass_name == of_whole.pass_name
+        return failure.pass_name is not None and failure.pass_name == of_whole.pass_name
     return failure.kind not in REJECTED_KINDS
 
 

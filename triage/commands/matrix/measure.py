@@ -15,7 +15,7 @@ from triage.commands.matrix.observing import DUMP_HEADER, ObservedCompile, obser
 from triage.commands.symptom_table import entry_for
 from triage.compiler.case import Case
 from triage.compiler.dispatch_list import Dispatch
-from triage.compiler.trial import pass_of, tell_hang_from_slow
+from triage.compiler.trial import pass_of, tell_hang_from_slow, watched_trial
 from triage.errors import BadUsage, TriageError
 from triage.frontends.models import format_of
 from triage.symptoms.symptom import Symptom
@@ -132,10 +132,17 @@ def measure(case: Case, symptom: Symptom, limits: Limits, opset: int | None = No
     return replace(measured, raised_to=case.model.raised_to if case.model else None)
 
 
-def measure_dispatch(case: Case, limits: Limits) -> Measurement:
-    """Compile one dispatch, or several that were joined into one file."""
+def measure_dispatch(case: Case, limits: Limits, may_hang: bool) -> Measurement:
+    """Compile one dispatch, or several that were joined into one file.
+
+    One that `may_hang` is watched, so that its pass is named only if it is stuck there.
+    """
     with muted():
         case = replace(case, name=ANY_INPUT)
+        watched = watched_trial(case, limits) if may_hang else None
+        if watched and (watched.failure is None or watched.outcome.exceeded == "time"):
+            outcome = watched.outcome
+            return Measurement(watched.failure, None, outcome.seconds, outcome.peak_memory)
         return _measurement(case, observe_compile(case, limits, is_dispatch=True))
 
 

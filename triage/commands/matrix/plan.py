@@ -34,7 +34,8 @@ class Cell:
 
     For a model, the case holds the model's file. It is imported, in `opset`, only if the cell is
     not in the cache. `compiler` names the build, in a sweep that has several. A copy that
-    `is_dispatch` has the case of one or more of the cell's dispatches.
+    `is_dispatch` has the case of one or more of the cell's dispatches, which `may_hang` if the
+    cell's own compile timed out.
     """
 
     input: str
@@ -45,6 +46,7 @@ class Cell:
     opset: int | None = None
     compiler: str | None = None
     is_dispatch: bool = False
+    may_hang: bool = False
     symptom_options: tuple[str, ...] = ("--run",)  # as they are typed, for a cell that is run
 
     @property

@@ -55,7 +55,7 @@ def local_runner(jobs: int) -> Iterator[Runner]:
 
         def submit(cell: Cell, limits: Limits) -> "Future[Measurement]":
             if cell.is_dispatch:
-                return pool.submit(measure_dispatch, cell.case, limits)
+                return pool.submit(measure_dispatch, cell.case, limits, cell.may_hang)
             return pool.submit(measure, cell.case, cell.symptom, limits, cell.opset)
 
         yield Runner(submit, jobs, backlog=jobs)

@@ -67,6 +67,7 @@ class PortableCase:
     folders: tuple[str, ...]
     trust: Trust
     is_dispatch: bool
+    may_hang: bool
     test: LitTest | None
 
 
@@ -107,6 +108,7 @@ def pack(cell: Cell) -> tuple[PortableCase, dict[str, Source]]:
         folders,
         case.trust,
         cell.is_dispatch,
+        cell.may_hang,
         test,
     )
     return packed, {source: case.ir, **{name: Source(path) for name, path in files.items()}}
@@ -172,7 +174,7 @@ def _unpack_and_measure(
         case = Case(ir, packed.flags, toolchain, packed.source, packed.tool, folder, packed.env)
         case = replace(case, objects=packed.objects, trust=packed.trust, test=packed.test)
         if packed.is_dispatch:
-            measurement = measure_dispatch(case, limits)
+            measurement = measure_dispatch(case, limits, packed.may_hang)
         else:
             measurement = measure(case, packed.symptom, limits, packed.opset)
     for name, origin in packed.origins.items():

@@ -28,7 +28,7 @@ def next_command(report: Report, options: Sequence[str] = ()) -> str | None:
     group = (bugs or groups)[0]
     result = group.smallest
     blocker = next(blocker for blocker, member in group.members if member is result)
-    return _command_for(result, blocker, options, every_bug=len(report.unknown_bugs(result)) > 1)
+    return _command_for(result, blocker, options)
 
 
 def _dispatch_limit(report: Report, before: int) -> list[str]:
@@ -39,15 +39,13 @@ def _dispatch_limit(report: Report, before: int) -> list[str]:
     return [f"--max-dispatches={min(before, 1)}", f"--good-compiler={first.compile}"]
 
 
-def _command_for(
-    result: CellResult, bug: Blocker, options: Sequence[str], *, every_bug: bool = False
-) -> str:
-    """Reduce the bug, with `--all` if another hides it. Invalid input is only checked."""
+def _command_for(result: CellResult, bug: Blocker, options: Sequence[str]) -> str:
+    """Reduce the bug, with `--all` if another could hide it. Invalid input is only checked."""
     if bug.failure.kind is Kind.INVALID_INPUT:
         return _command("check", options, result)
     if not result.measurement.has_run:
         options = _for_compiling(options)
-    if every_bug or bug.failure != result.failure:
+    if len(result.blockers) > 1:
         options = ["--all", *options]
     return _command("reduce", options, result)
 
