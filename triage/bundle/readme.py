@@ -19,6 +19,7 @@ from triage.bundle.files import (
 from triage.bundle.privacy import private_name
 from triage.bundle.scripts import MODULE, RUNTIME, command_line
 from triage.classifiers import Failure, Kind, Owner, component, meaning
+from triage.classifiers.kinds import verbs
 from triage.system.escaping import code_block, code_span, one_line
 
 # The parts that can be long are cut so that the whole stays within an issue's limit.
@@ -121,14 +122,7 @@ def _failure(result: ReductionResult, failure: Failure, output: str) -> Iterator
     what = "The compiled module" if result.runtime else f"`{result.repro.tool}`"
     if failure.kind is Kind.FILECHECK:
         what = "The test"
-    if failure.kind in (Kind.SLOW_COMPILE, Kind.SLOW_RUN):
-        does, to_do = "is slow", "to be slow"
-    elif failure.kind is Kind.DISPATCH_COUNT:
-        does, to_do = "makes too many dispatches", "to make too many dispatches"
-    elif failure.kind is Kind.WRONG_RESULT:
-        does, to_do = "gives a wrong result", "to give a wrong result"
-    else:
-        does, to_do = f"fails{where}", f"to fail{where}"
+    does, to_do = verbs(failure) or (f"fails{where}", f"to fail{where}")
     if not result.confirmed:
         does = f"was earlier seen {to_do}"
     said = f"{what} {does}. The kind of failure is `{failure.kind.value}`."

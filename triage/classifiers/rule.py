@@ -41,8 +41,13 @@ class Rule:
 
 @dataclass(frozen=True)
 class Classifier:
-    """The rules for one kind of failure. `meaning` explains that kind to a newcomer."""
+    """The rules for one kind of failure. `meaning` explains that kind to a newcomer.
+
+    A kind of which "it fails" would be the wrong thing to say has its own `verbs`, in two forms:
+    "is slow" and "to be slow".
+    """
 
     kind: Kind
     meaning: str
     rules: tuple[Rule, ...]
+    verbs: tuple[str, str] | None = None

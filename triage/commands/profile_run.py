@@ -110,7 +110,8 @@ def profile_run(case: Case, settings: RunSettings, limits: Limits) -> RunProfile
         reason = f"the good side could not be used: {results.reason}"
         raise _cannot_profile(case, reason, "name another good side, or none")
     timed = [each.timed_on(call) for each in (own, *others)]
-    seconds, profiles = _whole_times(timed), [_dispatches_of(side, scope) for side in timed]
+    seconds = _whole_times(timed)
+    profiles = [_dispatches_of(s, whole, scope) for s, whole in zip(timed, seconds, strict=True)]
     index = SourceIndex.of(case)
     found = RunProfile(timed[0], call.has_generated_inputs, seconds[0], _rows(profiles[0], index))
     if results is None:
@@ -137,8 +138,8 @@ def _whole_times(timed: list[TimedBuild]) -> list[float]:
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
-def _dispatches_of(side: TimedBuild, scope: RunScope) -> DispatchProfile:
-    profile = profile_dispatches(side, scope)
+def _dispatches_of(side: TimedBuild, whole: float, scope: RunScope) -> DispatchProfile:
+    profile = profile_dispatches(side, whole, scope)
     if profile is None:
         raise _cannot_profile(
             side.program.case,

@@ -24,6 +24,7 @@ from triage.classifiers.kinds import (
     verifier,
     wrong_result,
 )
+from triage.classifiers.rule import Classifier
 
 # The first that fits a cause wins.
 CLASSIFIERS = (
@@ -72,4 +73,13 @@ def former_signature(cause: Cause) -> str:
 
 def meaning(failure: Failure) -> str:
     """One line on what this kind of failure means."""
-    return next(classifier.meaning for classifier in CLASSIFIERS if classifier.kind is failure.kind)
+    return _classifier_of(failure).meaning
+
+
+def verbs(failure: Failure) -> tuple[str, str] | None:
+    """The words for what a program with this kind of failure does, unless it simply fails."""
+    return _classifier_of(failure).verbs
+
+
+def _classifier_of(failure: Failure) -> Classifier:
+    return next(classifier for classifier in CLASSIFIERS if classifier.kind is failure.kind)

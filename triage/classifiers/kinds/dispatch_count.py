@@ -8,4 +8,5 @@ CLASSIFIER = Classifier(
     "The compiler splits the program into more dispatches than it should, usually because it "
     "does not fuse some ops.",
     (),
+    verbs=("makes too many dispatches", "to make too many dispatches"),
 )

@@ -8,4 +8,5 @@ CLASSIFIER = Classifier(
     "The input compiles, but takes several times as much processor time as with the good "
     "flags or the good compiler.",
     (),
+    verbs=("is slow", "to be slow"),
 )

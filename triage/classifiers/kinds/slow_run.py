@@ -8,6 +8,7 @@ CLASSIFIER = Classifier(
     "The program compiles and runs, but takes several times as long as with the good flags or "
     "the good compiler.",
     (),
+    verbs=("is slow", "to be slow"),
 )
 
 

@@ -7,6 +7,7 @@ CLASSIFIER = Classifier(
     Kind.WRONG_RESULT,
     "The program compiled and ran, but its result differs from the reference's.",
     (),
+    verbs=("gives a wrong result", "to give a wrong result"),
 )
 
 

@@ -62,11 +62,7 @@ class _Sweeps:
             if done == 1:
                 repeats, totals = list(map(self._repeats_for, known)), [math.inf] * self.count
             totals = list(map(min, totals, self._sweep(repeats, known)))
-        seconds = self._seconds(totals, repeats)
-        # The parts cannot take longer than the whole. They seem to if the longer calls were
-        # disturbed more, or if the device overlaps dispatches that the repeats keep apart.
-        scale = self.whole / max(sum(seconds), self.whole)
-        return [scale * each for each in seconds]
+        return self._seconds(totals, repeats)
 
     def _sweep(self, repeats: list[int], known: list[float]) -> list[float]:
         """Time a call with each dispatch repeated, and plain calls before and after those."""

@@ -100,13 +100,17 @@ def configure_side(side: TimedBuild, scope: RunScope) -> Configured | None:
         return configure(case, program.name, scope.limits)
 
 
-def profile_dispatches(side: TimedBuild, scope: RunScope) -> DispatchProfile | None:
-    """List and time the dispatches of one call. `None` if this build does not allow that."""
+def profile_dispatches(side: TimedBuild, whole: float, scope: RunScope) -> DispatchProfile | None:
+    """List and time the dispatches of a call that takes `whole` seconds, if the build allows it."""
     emit(Status("list the dispatches"))
     configured = configure_side(side, scope)
     seconds = None if configured is None else time_dispatches(side, configured, scope)
     if configured is None or seconds is None:
         return None
+    # The parts cannot take longer than the whole. They seem to if the longer calls were disturbed
+    # more, or if the device overlaps dispatches that the repeats keep apart.
+    scale = whole / max(sum(seconds.values()), whole)
+    seconds = {name: scale * each for name, each in seconds.items()}
     scope.compiles += 1
     with between_timings(side.build):
         listed = list_dispatches(configured.case, scope.limits) or ()

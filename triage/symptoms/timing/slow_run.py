@@ -204,8 +204,8 @@ def _how_notable(trial: Trial) -> tuple[bool, float]:
 
 
 def _with_culprit(timing: Timing, scope: RunScope) -> Timing:
-    own = profile_dispatches(timing.own, scope)
-    good = own and profile_dispatches(timing.good, scope)
+    own = profile_dispatches(timing.own, timing.comparison.seconds, scope)
+    good = own and profile_dispatches(timing.good, timing.comparison.good_seconds, scope)
     if own is None or good is None:
         return replace(timing, unlocated="the dispatches could not be timed one by one")
     losses = losses_of(own, good, SourceIndex.of(timing.own.program.case))

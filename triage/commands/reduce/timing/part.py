@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from triage.bundle.contents import BundleFile, Part, RealValues
+from triage.bundle.contents import BundleFile, Part, RealValues, RunData
 from triage.bundle.files import RUN_FLAGS, SCRIPT
+from triage.bundle.privacy import without_run_values
 from triage.bundle.run_flags import Call, write_call
 from triage.bundle.timing_script import GOOD_COMPILER, ScriptSide, TimingScript
 from triage.commands.reduce.extras.extra import Reduced
@@ -37,6 +38,8 @@ def timing_part(symptom: SlowRun, reduced: Reduced) -> Part:
     last = timing_of(reduced.oracle.run(reduced.result.repro)[1])
     if first is None or last is None:
         return Part()
+    # Why results could not be compared may quote them.
+    first, last = (replace(t, caveat=without_run_values(t.caveat)) for t in (first, last))
     scope = symptom.scope_for(reduced.oracle.runner.limits)
     own, good = _choices_of(last.own, scope), _choices_of(last.good, scope)
     reduced.shrinker.progress.count_compiles(scope.compiles)
@@ -125,9 +128,10 @@ def _steps(script: TimingScript, run_flags: BundleFile, timing: Timing) -> tuple
             f"`{SCRIPT}`, set `{GOOD_COMPILER}` to the `iree-compile` of that build."
         )
     data = run_flags.content
-    text = str(getattr(data, "content", ""))
+    assert isinstance(data, RunData)
+    text = str(data.content)
     # Inputs that hold the user's numbers may be withheld, and must then not be quoted here.
-    if len(text) <= _MAX_QUOTED_CHARACTERS and not getattr(data, "real", RealValues()).count:
+    if len(text) <= _MAX_QUOTED_CHARACTERS and not data.real.count:
         steps += [f"`{RUN_FLAGS}` is:", code_block(text, "text")]
     return tuple(steps)
 
