@@ -10,7 +10,7 @@ import time
 
 import psutil
 import pytest
-from support import SAMPLES, TRIAGE, triage
+from support import HIP, SAMPLES, TRIAGE, triage
 
 from triage.commands.matrix import cluster
 
@@ -115,7 +115,7 @@ def test_dispatches_and_several_compilers_go_to_the_workers(here, matrix, wrappe
     dask.add_worker("only", first)
     dask.wait_for_workers(1)
     args = ("--compiler", first, "--compiler", second, "--scheduler", dask.address, "--json")
-    cells = matrix(SAMPLES / "two-bugs.mlir", *args, flags=()).json["cells"]
+    cells = matrix(SAMPLES / "two-bugs.mlir", *args, flags=HIP).json["cells"]
     found = [[bug["dispatches"] for bug in cell["failures"]] for cell in cells]
     assert found == [[["step_dispatch_0"], ["step_dispatch_3"]]] * 2
     assert set(dask.calls("only")) == {str(first), str(second)}
