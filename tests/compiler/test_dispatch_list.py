@@ -23,15 +23,15 @@ LAYER = """
   ^bb0(%a: index, %b: index, %c: index, %d: index):
     tensor.yield %zero : f32
   }} : tensor<1x8x8x4xf32> to tensor<1x10x10x4xf32>
-  %x{next} = linalg.conv_2d_nhwc_hwcf ins(%pad{n}, %w : tensor<1x10x10x4xf32>, tensor<3x3x4x4xf32>)
+  %y{n} = linalg.conv_2d_nhwc_hwcf ins(%pad{n}, %w : tensor<1x10x10x4xf32>, tensor<3x3x4x4xf32>)
     outs(%zeros : tensor<1x8x8x4xf32>) -> tensor<1x8x8x4xf32>"""
-TWO_LAYERS = f"""func.func @f(%x0: tensor<1x8x8x4xf32>, %w: tensor<3x3x4x4xf32>)
-    -> tensor<1x8x8x4xf32> {{
+TWO_LAYERS = f"""func.func @f(%x0: tensor<1x8x8x4xf32>, %x1: tensor<1x8x8x4xf32>,
+    %w: tensor<3x3x4x4xf32>) -> (tensor<1x8x8x4xf32>, tensor<1x8x8x4xf32>) {{
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : tensor<1x8x8x4xf32>
   %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<1x8x8x4xf32>) -> tensor<1x8x8x4xf32>\
-{LAYER.format(n=0, next=1)}{LAYER.format(n=1, next=2)}
-  return %x2 : tensor<1x8x8x4xf32>
+{LAYER.format(n=0)}{LAYER.format(n=1)}
+  return %y0, %y1 : tensor<1x8x8x4xf32>, tensor<1x8x8x4xf32>
 }}"""
 
 

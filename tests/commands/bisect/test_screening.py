@@ -50,16 +50,25 @@ def test_flags_of_later_phases_are_not_tried(toolchain):
     assert screened(toolchain, "executable-configurations", codegen).left == (codegen,)
 
 
-def test_a_model_is_compiled_whole_only_with_the_flags_that_help_its_failing_part(tmp_path):
-    """The sample's failing function gets eight that are innocent beside it."""
-    sample = (SAMPLES / "distribution.mlir").read_text()
+def workarounds_among_innocents(sample, folder):
     innocent = "".join(
         f"func.func @exp{n}(%x: tensor<8xf32>) -> tensor<8xf32> {{\n"
         "  %y = math.exp %x : tensor<8xf32>\n  return %y : tensor<8xf32>\n}\n"
-        for n in range(8)
+        for n in range(16)
     )
-    (model := tmp_path / "model.mlir").write_text(sample + innocent)
-    found = json.loads(triage("bisect", model, "--workarounds", "--json").stdout)
-    assert ["--iree-codegen-llvmgpu-use-vector-distribution=false"] in found["workarounds"]
+    (model := folder / "model.mlir").write_text((SAMPLES / sample).read_text() + innocent)
+    return json.loads(triage("bisect", model, "--workarounds", "--json").stdout)
+
+
+def test_an_early_failure_is_worked_around_without_the_flags_of_code_generation(tmp_path):
+    found = workarounds_among_innocents("dominance.mlir", tmp_path)
+    undone = "--iree-dispatch-creation-enable-fuse-horizontal-contractions=false"
+    assert [undone] in found["workarounds"]
     tried = found["workarounds_tried"]
-    assert tried["on_input"] <= 3 and tried["on_part_only"] >= 25
+    assert tried["too_late"] >= 10 and tried["on_part_only"] >= 10 and tried["on_input"] <= 4
+
+
+def test_a_flag_that_cures_only_the_failing_dispatch_is_no_workaround(tmp_path):
+    found = workarounds_among_innocents("two-bugs.mlir", tmp_path)
+    assert found["workarounds"] == []
+    assert 1 <= found["workarounds_tried"]["on_input"] <= 6

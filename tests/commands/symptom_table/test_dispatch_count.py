@@ -23,7 +23,7 @@ def test_only_a_higher_count_fails():
 
 
 def test_a_count_within_the_limit_does_not_hide_a_failed_compile():
-    status, found = checked("--max-dispatches=99", file=SAMPLES / "distribution.mlir", flags=())
+    status, found = checked("--max-dispatches=99", file=SAMPLES / "two-bugs.mlir", flags=())
     assert (status, found["failure"]["kind"]) == (1, "distribution")
 
 
