@@ -9,6 +9,8 @@ pytest imports this module for every user who has installed triage. So it import
 `--triage` is given, and adds no work to any test.
 """
 
+from __future__ import annotations  # an older pytest lacks some of these types
+
 import contextlib
 import os
 import sys

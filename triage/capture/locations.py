@@ -19,11 +19,13 @@ _MAX_CONSTANT_ELEMENTS = 1024
 # A compile keeps this many of the latest copies from being deleted. One is most likely its own.
 _LATEST_COPIES = 2
 
-_latest: dict[int, str] = {}  # the records' names, by the checksum of their text
+END_BYTES = 1 << 16
+
+_latest: list[str] = []  # the names of their records
 
 
 def latest_locations() -> list[str]:
-    return list(_latest.values())
+    return list(_latest)
 
 
 def patch_printing(ir: Any) -> None:
@@ -35,20 +37,22 @@ def patch_printing(ir: Any) -> None:
 def _printing(printed: Any, *args: Any, **options: Any) -> Observation:
     if options.get("enable_debug_info") or printed.operation.name != "builtin.module":
         return
-    yield
+    result, _ = yield
     limits = {"large_elements_limit": _MAX_CONSTANT_ELEMENTS}
     if "large_resource_limit" in (printed.get_asm.__doc__ or ""):  # older releases have one limit
         limits["large_resource_limit"] = _MAX_CONSTANT_ELEMENTS
     text = printed.get_asm(binary=True, enable_debug_info=True, **limits)
-    checksum = zlib.crc32(text)
-    if checksum in _latest:
-        return
     record = store.new_record(LOCATIONS, len(text))
     record.attachment(store.IR_SUFFIX).write_bytes(text)
-    record.begin({"test": store.current_test()})
-    _latest[checksum] = record.path.stem
-    for old in list(_latest)[:-_LATEST_COPIES]:
-        _latest.pop(old, None)
+    end = result and result[-END_BYTES:]
+    checksum = end and checksum_of_end(end.encode() if isinstance(end, str) else end)
+    record.begin({"test": store.current_test(), "printed": checksum})
+    _latest[:] = [*_latest, record.path.stem][-_LATEST_COPIES:]
+
+
+def checksum_of_end(text: bytes) -> int:
+    """Tells apart texts of one program with other weights, since the weights are printed last."""
+    return zlib.crc32(text[-END_BYTES:])
 
 
 def patch_dynamo_passes(passes: Any) -> None:

@@ -73,9 +73,10 @@ class SourceMap:
 
     def describe(self, op: Op) -> SourceOp:
         """The op as the user knows it: a node of their model, or a line of their file."""
-        names, places = _read_location(self._restored_locations.get(op.id, ""))
-        if not places:
-            names, places = _read_location(self._locations.get(op.id, ""))
+        names, places = _read_location(self._locations.get(op.id, ""))
+        if not any(place.file.endswith(".py") for place in places):
+            restored = _read_location(self._restored_locations.get(op.id, ""))
+            names, places = restored if restored[1] else (names, places)
         name, place = next(iter(names), None), _users_place(places)
         if place and place.file == NODE_FILE:
             return SourceOp(name, label(op), Path(self.case.name).name, node=place.line)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from triage.capture import store
+from triage.capture.locations import END_BYTES, checksum_of_end
 from triage.capture.records import COMPILE, LOCATIONS, PARAMETERS, RUN, Record, read_records
 from triage.compiler.captured import Captured, UsersPython
 from triage.compiler.case import Case, Source
@@ -78,12 +79,15 @@ class Capture:
     def with_locations(self, case: Case, compile: Record) -> Case:
         """Find the copy of the case's program that has the locations which its text has lost.
 
-        A copy counts only if it is the very same program, apart from its weights. Of several, the
-        one that was printed last before the compile is taken.
+        A copy counts only if it is the very same program, apart from its weights. Of several, one
+        that was printed with the same weights is taken, or else the last before the compile.
         """
         copies = [each for each in self.records if each.kind == LOCATIONS]
         copies = [each for each in copies if each.modified <= compile.modified]
-        copies.sort(key=lambda each: each.name in compile.fields["needs"])
+        with compile.attachment(store.IR_SUFFIX).open("rb") as ir:
+            ir.seek(max(case.ir.size - END_BYTES, 0))
+            end, latest = checksum_of_end(ir.read()), compile.fields["needs"]
+        copies.sort(key=lambda each: (each.fields["printed"] == end, each.name in latest))
         own = load(case) if copies else None
         for copy in copies[::-1][:_MAX_COPIES_TRIED] if own else ():
             file = copy.attachment(store.IR_SUFFIX)

@@ -5,6 +5,7 @@ script, so what is reduced is what `triage reduce` would find in the same files.
 """
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ from triage.frontends.captured import Capture, case_of
 from triage.frontends.rejection import RejectedInput, reject
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Symptom
+from triage.system.cancellation import Cancellation
 from triage.system.events import Status, emit
 from triage.system.scratch import scratch_scope
 
@@ -67,6 +69,7 @@ class Examination:
         self._capture, self._settings = capture, settings
         self._limits = settings.reduce.limits
         self._seconds = _SECONDS_IF_FAILED if has_failed else _SECONDS_IF_PASSED
+        self._seconds = min(self._seconds, settings.reduce.time_limit or self._seconds)
         self._bugs_by_input: dict[tuple[object, ...], Bug] = {}
         self.findings = Findings()
         self.progresses: list[Progress] = []
@@ -94,6 +97,10 @@ class Examination:
         except (TriageError, OSError) as error:
             hint = getattr(error, "hint", "")
             self._remark(outcome, record, f"{error}; {hint}" if hint else str(error))
+        except Exception as error:
+            if os.environ.get("TRIAGE_DEBUG"):
+                raise
+            self._remark(outcome, record, f"triage itself failed: {type(error).__name__}: {error}")
 
     def _remark(self, outcome: Outcome, record: Record, reason: str) -> None:
         fields = record.fields
@@ -123,8 +130,8 @@ class Examination:
     def _examine_runs(self, runs: Sequence[Record]) -> None:
         """Examine calls of one function, up to the first that shows a fault."""
         compile = self._capture.compile_of(runs[0])
-        given = run_settings(self._settings.options)
-        from triage.commands.watch.recorded_calls import NoFault, RecordedFunction  # needs numpy
+        given = run_settings(self._settings.options)  # which checks that numpy is there
+        from triage.commands.watch.recorded_calls import NoFault, RecordedFunction, SeenRun
 
         case, parameters = self._case_of(compile), self._capture.parameters_of(runs[0])
         deadline = time.monotonic() + self._seconds
@@ -135,9 +142,10 @@ class Examination:
                 if is_optional and time.monotonic() > deadline:
                     return
                 emit(Status(f"examine call {run.fields['call']} of {run.fields['function']}"))
-                found = function.judge_recorded(run) or function.run_again(
-                    run, self._capture.with_locations(case, compile)
-                )
+                found: SeenRun | NoFault | None = function.judge_recorded(run)
+                if found is None:
+                    with self._within_time_limit().bound():
+                        found = function.run_again(run, self._capture.with_locations(case, compile))
                 if not isinstance(found, NoFault):
                     break
                 self.findings.examined_runs += found.outcome is not Outcome.NOT_EXAMINED
@@ -156,6 +164,13 @@ class Examination:
             else:
                 ops = frozenset(map(label, report.program.module.walk()))
             self._bundle(_Suspect(run, found.case, found, failure, ops))
+
+    def _within_time_limit(self) -> Cancellation:
+        """A scope in which `--time-limit` ends the search for the first wrong value."""
+        scope = Cancellation.current().child(self._settings.reduce.jobs)
+        if time_limit := self._settings.reduce.time_limit:
+            scope.deadline = time.monotonic() + time_limit
+        return scope
 
     def _bundle(self, suspect: _Suspect) -> None:
         """Add the call to the bug that it shows, which is reduced first if it is a new one."""

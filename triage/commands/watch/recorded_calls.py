@@ -200,10 +200,13 @@ def _no_fault(report: RunReport) -> NoFault:
         return NoFault(Outcome.INCONCLUSIVE, "there is nothing to compare its results with")
     if report.total and not report.compared:
         return NoFault(Outcome.INCONCLUSIVE, f"no element could be compared, as {report.reason}")
-    used = (
-        each for each in report.reference_results if each.verdict is not RunVerdict.NO_REFERENCE
-    )
-    return NoFault(None, references=tuple(each.label for each in used))
+    used = []
+    for each in report.reference_results:
+        if each.verdict is not RunVerdict.NO_REFERENCE:
+            used.append(each.label)
+        elif each.reference in FRAMEWORKS:  # only it can show a fault of IREE's front end
+            return NoFault(Outcome.INCONCLUSIVE, f"{each.label} could not check it: {each.remark}")
+    return NoFault(None, references=tuple(used))
 
 
 def _in_words(report: RunReport) -> str:
