@@ -53,9 +53,11 @@ def timing_part(symptom: SlowRun, reduced: Reduced) -> Part:
     }
     control = {"flags": list(script.good.packed.flags_in("")), "compiler": script.good.version}
     happened = [f"The good side is the same input {code_span(label, 2000)}."]
-    if own or good:
+    if 0 < max(len(own), len(good)) <= _MAX_DISPATCHES_SHOWN:
         happened += ["For the reduced input, the two sides chose:", _table(own, good)]
-    shown = (first.culprit.choices, first.culprit.good_choices) if first.culprit else (own, good)
+    summary = [("quicker", label), *culprit_lines(first)]
+    if first.culprit:
+        summary += choice_lines(first.culprit.choices, first.culprit.good_choices)
     return Part(
         files=(BundleFile(SCRIPT, script.text(), script.description), run_flags, *data),
         fields={
@@ -65,7 +67,7 @@ def timing_part(symptom: SlowRun, reduced: Reduced) -> Part:
         happened=tuple(happened),
         steps=_steps(script, run_flags, last),
         context=_about_the_original(first),
-        summary=(("quicker", label), *culprit_lines(first), *choice_lines(*shown)),
+        summary=tuple(summary),
         runtime=last.own.build.runtime,
         commands=script.commands(),
         tools=script.tools,
