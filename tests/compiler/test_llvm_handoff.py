@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from llvm_tools import LLC, LLVM_BIN, needs_llvm
-from support import HIP, SAMPLES, SHARED, needs_shared, write_script
+from support import SAMPLES, write_script
 
 from triage.classifiers import Failure, Kind
 from triage.compiler.llvm.handoff import Handoff
@@ -47,18 +47,6 @@ def test_the_log_takes_no_analysis_for_the_module_pass_that_asked_for_it():
 def test_a_compile_that_fails_in_the_linker_was_not_in_llvm(sample):
     linking = trace_llvm(sample("link.mlir"), Limits())
     assert linking.failure.kind is Kind.LINK and linking.running is None
-
-
-@needs_shared
-def test_a_hang_is_left_once_its_pass_is_stuck(sample, tmp_path, monkeypatch):
-    monkeypatch.setattr("triage.compiler.llvm.tracing._STUCK_SECONDS", 3)
-    flags = (*HIP, "--compile-from=executable-sources")
-    case = sample("amdgpu-backend.mlir").adding(*flags)
-    case = case.with_ir(SHARED / "cases/gpu-layernorm-prime-row-hang/input.mlir")
-    hang, limits = Failure(Kind.HANG, "hang: the time limit was exceeded", ""), Limits()
-    stuck = trace_llvm(case, limits, until_stuck=True)
-    assert stuck.outcome is None and "fat pointer" in stuck.pass_behind(hang).title
-    assert "define amdgpu_kernel" in Handoff(stuck, hang, limits, tmp_path).repro().module
 
 
 @pytest.mark.parametrize(

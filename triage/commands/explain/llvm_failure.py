@@ -95,9 +95,7 @@ def _judge_valid_code(subject: Subject, cause: Cause, failing: PassRun, trace: T
             f"No pass of LLVM is named: the module already asks for {intrinsic[1]}, which this "
             "chip may simply lack."
         )
-    claim = (
-        f"{failing.name} is given valid code: LLVM's machine verifier has no complaint before it."
-    )
+    claim = f"With LLVM's machine verifier on, nothing is rejected before {failing.name}."
     return blaming(cause, failing, trace).shown_by(evidence_of(subject, claim, trace.case))
 
 

@@ -85,24 +85,27 @@ def stuck_seconds(limits: Limits) -> float:
 
 
 def trace_llvm(case: Case, limits: Limits, *, until_stuck: bool = False) -> Trace:
-    """Compile with the passes logged. With `until_stuck`, a hang does not cost the whole limit."""
+    """Compile with the passes logged. With `until_stuck`, a hang need not cost the whole limit."""
     logged, log = _with_logging(case), PassLog()
 
-    def is_stuck() -> bool:
-        return log.running is not None and log.seconds_running > stuck_seconds(limits)
+    def has_run_for(seconds: float) -> bool:
+        return log.running is not None and log.seconds_running > seconds
+
+    def is_enough() -> bool:
+        # Not after a share of a short limit: a slow pass may come before the stuck one.
+        return until_stuck and has_run_for(_STUCK_SECONDS)
 
     with scratch_dir() as folder:
         dumps = f"--iree-hal-dump-executable-intermediates-to={_DUMP_FOLDER}"
-        outcome = _follow(
-            logged.adding(dumps), limits, folder, log, lambda: until_stuck and is_stuck()
-        )
+        outcome = _follow(logged.adding(dumps), limits, folder, log, is_enough)
         last = _last_module(folder / _DUMP_FOLDER)
         module = last.read_text("utf-8", errors="replace") if last else None
     is_optimized = last is not None and last.stem.endswith(_STAGES[-1])
     running = log.running
     if running and running.in_optimizer and is_optimized:
         running = None  # the optimizer does not log the end of its last pass
-    return Trace(logged, log, outcome, module, is_optimized, running, bool(running) and is_stuck())
+    is_stuck = running is not None and has_run_for(stuck_seconds(limits))
+    return Trace(logged, log, outcome, module, is_optimized, running, is_stuck)
 
 
 def with_flag(run: PassRun, trace: Trace, limits: Limits) -> PassRun:
