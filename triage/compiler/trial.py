@@ -7,6 +7,7 @@ from pathlib import Path
 
 from triage.classifiers import Failure, Kind, classify
 from triage.classifiers.failure import NO_MESSAGE, REJECTED_KINDS
+from triage.classifiers.ownership import PASS_THAT_RUNS_LLVM
 from triage.compiler.case import Case, run_case
 from triage.compiler.printing import elide_larger_than, verify
 from triage.compiler.timeline import Timeline
@@ -22,7 +23,6 @@ NO_THREADS = "--mlir-disable-threading"
 _WITH_LOCATIONS = ("--mlir-print-debuginfo", "--mlir-print-local-scope")
 # The usual limit on output would cut the dump that names the op at fault.
 _DUMP_OUTPUT_BYTES = 64 << 20
-_PASS_THAT_RUNS_LLVM = "iree-hal-serialize-target-executables"
 # MLIR's diagnostics and IREE's own complaints, but no line of IR that one of them quotes.
 _ERROR_LINE = re.compile(r"^(?![\s#!%]|//)(?:(?:.*?: )?error|(?:LLVM )?ERROR): .*", re.MULTILINE)
 # A compile is stuck once no pass has begun or ended for this share of its time, or this long.
@@ -175,7 +175,7 @@ def pass_of(failure: Failure, toolchain: Toolchain) -> str | None:
     """The failing pass, by its command-line name where that can be told."""
     if failure.pass_name:
         return command_line_name(failure.pass_name, toolchain)
-    return _PASS_THAT_RUNS_LLVM if failure.kind is Kind.LLVM_BACKEND else None
+    return PASS_THAT_RUNS_LLVM if failure.kind is Kind.LLVM_BACKEND else None
 
 
 def command_line_name(name: str, toolchain: Toolchain) -> str:

@@ -28,7 +28,8 @@ def show_result(result: ReductionResult, bundle: Path, posting: Posting | None) 
     for part in result.parts:
         for label, text in part.summary:
             _line(label, text)
-    if result.owner is not Owner.IREE:
+    is_said = any(label == "owner" for part in result.parts for label, _ in part.summary)
+    if result.owner is not Owner.IREE and not is_said:
         _line("owner", f"probably {result.owner.project}: {result.owner.tracker}")
     if result.confirmed and posting:
         _show_posting(bundle, posting)
