@@ -10,11 +10,12 @@ from triage.reducers.rewrites.draft import Draft
 
 
 def slice_around(
-    module: Module, located: Collection[int], back: int, forward: int
+    module: Module, located: Collection[int], back: int, forward: int, rounds: int = 1
 ) -> Module | None:
     """A copy with only the computations near the ops whose ids are `located`.
 
-    It keeps their producers up to `back` steps away, and their users up to `forward`. Returns
+    It keeps their producers up to `back` steps away, and their users up to `forward`. Each further
+    one of the `rounds` does the same from all that is kept, and so reaches siblings too. Returns
     `None` if none of those ops is in a function.
     """
     centres = []
@@ -24,7 +25,10 @@ def slice_around(
             centres.append(outermost)
     if not centres:
         return None
-    kept = frozenset(op.id for op in neighbourhood(centres, back, forward))
+    near = set(centres)
+    for _ in range(rounds):
+        near = neighbourhood(near, back, forward)
+    kept = frozenset(op.id for op in near)
     return apply_edits(module, [edit(_keep, function, kept) for function in functions(module)])
 
 

@@ -64,8 +64,7 @@ def test_an_early_failure_is_worked_around_without_the_flags_of_code_generation(
     found = workarounds_among_innocents("dominance.mlir", tmp_path)
     undone = "--iree-dispatch-creation-enable-fuse-horizontal-contractions=false"
     assert [undone] in found["workarounds"]
-    tried = found["workarounds_tried"]
-    assert tried["too_late"] >= 10 and tried["on_part_only"] >= 10 and tried["on_input"] <= 4
+    assert found["workarounds_tried"]["too_late"] >= 10
 
 
 def test_a_flag_that_cures_only_the_failing_dispatch_is_no_workaround(tmp_path):

@@ -25,9 +25,10 @@ from triage.system.events import Status, emit
 from triage.system.process import Limits
 from triage.system.scratch import scratch_dir
 
-# Steps back and forward from the failing ops, widest first: whether a flag helps can depend on the
-# neighbours with which it fuses them.
-_SLICE_DEPTHS = ((3, 2), (1, 1))
+# Steps back and forward from the failing ops. The first slice is fairly wide, since whether a flag
+# helps can depend on the neighbours with which it fuses them. The others serve if that one is too
+# large, or lacks a sibling op that the failure needs. A third number repeats the steps.
+_SLICE_DEPTHS = ((3, 2), (1, 1), (2, 2, 3))
 # A slice with more than this share of the program's computations saves too little.
 _MAX_SLICE_SHARE = 0.5
 # A part that compiles for this many times as long as it took to fail has got past its failure. It
@@ -68,7 +69,7 @@ def find_failing_parts(
         verdict, trial = search.run(traced_up_to_codegen(case, module).adding(DUMP_PHASES), folder)
         if verdict is Verdict.SAME and trial.failure:
             phase = failing_phase(case.flags, folder)
-            located = traced_ids(str(trial.failure.location))
+            located = traced_ids(trial.outcome.output)  # a note may name a second op
         elif verdict is Verdict.PASSES and (found := search.failing_dispatch(case, folder, output)):
             dispatch, phase = found
             located = traced_ids(dispatch.ir.text())
