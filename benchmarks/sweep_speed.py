@@ -1,6 +1,6 @@
 """What it costs `triage matrix` to give every dispatch a verdict, beside a shell loop that does so.
 
-    python benchmarks/sweep_speed.py [--layers 12] [--chips gfx942,gfx1100] [-j N] [--json]
+    python benchmarks/sweep_speed.py [--layers 12] [--chips gfx942,gfx1100] [-j N] [--launcher]
 
 The model is a decoder of that many layers with a dynamic sequence length. Its last op, an argmax,
 fails in code generation, and the same model without it compiles. One run measures three ratios:
@@ -8,8 +8,8 @@ fails in code generation, and the same model without it compiles. One run measur
 - A passing cell against a plain compile of the same model.
 - Each failing cell against that plain compile. A cell is swept alone, with an empty cache.
 - A shell loop that dumps the dispatches and compiles each, against one sweep, over all the chips
-  and five flag sets. The loop calls the native binary, which spares it half a second a call over
-  pip's launcher, and the two must agree on the dispatches that fail.
+  and five flag sets. The two must agree on the dispatches that fail. The loop calls the native
+  binary. With --launcher it calls the `iree-compile` that pip installs, which is slower to start.
 
 The first two are ratios of processor time, without what `triage` takes to start. The third is given
 for wall time and for processor time. Exits 1 if a ratio misses its target.
@@ -174,7 +174,9 @@ def timed(argv: list[str], env: dict[str, str]) -> Timed:
     return Timed(time.perf_counter() - started, used() - before, done.stdout)
 
 
-def run(layers: int, chips: list[str], jobs: int, folder: Path) -> dict[str, object]:
+def run(
+    layers: int, chips: list[str], jobs: int, folder: Path, launcher: bool
+) -> dict[str, object]:
     toolchain = find_toolchain()
     passing, failing, sets = folder / "passing.mlir", folder / "failing.mlir", folder / "sets.yaml"
     passing.write_text(Decoder().text(layers, with_argmax=False))
@@ -202,9 +204,10 @@ def run(layers: int, chips: list[str], jobs: int, folder: Path) -> dict[str, obj
     failing_ratios = {name: ratio_of_cell(failing, name) for name in ("default", "global-isel")}
 
     script = ""
+    program = Path(sys.executable).with_name("iree-compile") if launcher else toolchain.compile
     for chip, target in targets.items():
         for name, flags in FLAG_SETS.items():
-            words = {"compile": toolchain.compile, "model": failing, "dumps": folder / chip / name}
+            words = {"compile": program, "model": failing, "dumps": folder / chip / name}
             quoted = {key: shlex.quote(str(word)) for key, word in words.items()}
             script += LOOP.format(flags=shlex.join(target + flags), column=name, **quoted)
     loop = timed(["sh", "-c", script], QUICK_STACKS)
@@ -229,6 +232,7 @@ def run(layers: int, chips: list[str], jobs: int, folder: Path) -> dict[str, obj
         "cells": len(cells),
         "failing_cells": sum(bool(cell["failures"]) for cell in cells),
         "failing_dispatches": len(found),
+        "loop_calls": "pip's launcher" if launcher else "the native binary",
         "loop_seconds": round(loop.wall_seconds, 1),
         "sweep_seconds": round(swept.wall_seconds, 1),
         "speedup": round(speedup, 2),
@@ -246,10 +250,12 @@ def main() -> None:
     parser.add_argument("--layers", type=int, default=12)
     parser.add_argument("--chips", default="gfx942,gfx1100")
     parser.add_argument("-j", "--jobs", type=int, default=default_jobs())
+    parser.add_argument("--launcher", action="store_true")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        result = run(arguments.layers, arguments.chips.split(","), arguments.jobs, Path(folder))
+        chips = arguments.chips.split(",")
+        result = run(arguments.layers, chips, arguments.jobs, Path(folder), arguments.launcher)
     rows = "\n".join(f"{name:>32}  {value}" for name, value in result.items())
     print(json.dumps(result, indent=2) if arguments.json else rows)
     sys.exit(0 if result["targets_met"] else 1)

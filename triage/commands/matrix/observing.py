@@ -95,7 +95,9 @@ def observe_compile(case: Case, limits: Limits, *, is_dispatch: bool = False) ->
             trial = replace(trial, failure=replace(failure, pass_name=seen.pass_name))
     # Invalid input prints the same errors as a compiler bug, but never gets as far as a pass.
     got_to_a_pass = dispatch_count is not None or DUMP_HEADER in outcome.output
-    trial = tell_input_from_bug(case, trial, known_valid=got_to_a_pass)
+    # The compiler made each dispatch itself, so only an error can mean that one does not parse.
+    is_valid = got_to_a_pass or (is_dispatch and trial.outcome.status != 1)
+    trial = tell_input_from_bug(case, trial, known_valid=is_valid)
     may_have_dispatches = is_split and not failed_early
     return ObservedCompile(trial, dispatch_count, dispatch_list, dumped, may_have_dispatches)
 
