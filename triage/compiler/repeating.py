@@ -59,6 +59,8 @@ class Configured:
 
 def configure(case: Case, function: str, limits: Limits) -> Configured | None:
     """Compile as far as that phase, and find the dispatches that `function` may start."""
+    if (case.flags.value("iree-execution-model") or "").startswith("inline"):
+        return None  # the inline HAL has no command buffers, and would seem to have no dispatches
     loaded = _compile_to(case, _CONFIGURED, limits)
     if loaded is None:
         return None
@@ -74,7 +76,7 @@ def configure(case: Case, function: str, limits: Limits) -> Configured | None:
 def compile_repeating(configured: Configured, function: str, limits: Limits) -> ModuleFile | None:
     """Finish the compile. The dispatches are numbered in the order of `calls`.
 
-    Returns `None` if the host code does not have the usual form, as with the inline HAL.
+    Returns `None` if the host code does not have the usual form.
     """
     numbers = {op.id: at for at, ops in enumerate(configured.calls.values()) for op in ops}
     with scratch_dir() as folder:

@@ -163,3 +163,9 @@ def test_the_sample_loses_its_time_in_the_softmax(tmp_path):
     options = ("--run", "--slower=1.2", "--good-flags=--iree-llvmcpu-target-cpu=x86-64-v3")
     found = as_json(tmp_path, "check", SAMPLES / "slow-run.mlir", *options, status=1)
     assert [op["op"] for op in found["source"]] == ["linalg.softmax"]
+
+
+def test_dispatches_that_cannot_be_timed_are_not_said_to_be_absent(folder):
+    inline = (*FAST, "--iree-execution-model=inline-dynamic")
+    done = triage("profile", "model.mlir", "--run", *INPUTS, "--", *inline, cwd=folder)
+    assert (done.returncode, "could not be timed one by one" in done.stderr) == (3, True)
