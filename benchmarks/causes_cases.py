@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 import yaml
-from fix_check_cases import split_of
 
 CORPUS = Path(__file__).resolve().parent / "causes.yaml"
 _VERSION = 1
@@ -65,7 +64,7 @@ def read_corpus(path: Path = CORPUS) -> list[CauseCase]:
         raise click.ClickException(f"{path} is in a newer format; update the checkout")
     return [
         CauseCase(
-            split_of(each["commit"]),
+            each["group"],
             each["commit"][:10],
             *each["releases"],
             each["commit"],

@@ -8,6 +8,7 @@ needs two that differ only in the pass which is blamed.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS
@@ -21,6 +22,9 @@ from triage.compiler.flags import Flags
 from triage.compiler.trial import NO_THREADS, Trial, run_trial
 from triage.symptoms.symptom import Verdict
 from triage.system.scratch import scratch_dir
+
+_TRANSLATES = "executable-targets"
+_DROPS_PIPELINE = "iree-codegen-reconcile-translation-info"
 
 
 @dataclass(frozen=True)
@@ -94,25 +98,46 @@ class Continuation:
 
     def evidence(self, claim: str, file: str, ir: str) -> Evidence:
         """The claim, with the command that continues from `ir`, which is kept as `file`."""
-        subject, passes = self.subject, passes_case(self.stage.start, self.runs, ir)
+        subject, passes = self.subject, passes_case(self.stage.start, self._repeated, ir)
         if not self._compiles_on:
             command = subject.shell.command(passes, file)
-        elif self.runs:
-            rest = subject.command(self.stage.rest(ir), "-")
+        elif self._repeated:
+            rest = subject.command(self._rest(ir), "-")
             command = f"{subject.shell.command(passes, file, '-')} | {rest}"
         else:
-            command = subject.command(self.stage.rest(ir), file)
+            command = subject.command(self._rest(ir), file)
         return subject.evidence(claim, command, {file: ir})
 
     @property
     def _compiles_on(self) -> bool:
         return self.stage.phase not in (None, "end") and not self.stops_early
 
+    @cached_property
+    def _repeated(self) -> Sequence[PassRun]:
+        """The runs that `iree-opt` repeats.
+
+        It lacks some passes of the last lowering to LLVM, such as `arith-expand`. By then a
+        function no longer names a pipeline, so translating it again runs only that lowering. The
+        runs end before such a pass, and `iree-compile` repeats the phase.
+        """
+        if self.stage.phase != _TRANSLATES or not self._compiles_on:
+            return self.runs
+        names = [run.name for run in self.runs]
+        start = names.index(_DROPS_PIPELINE) if _DROPS_PIPELINE in names else 0
+        known = set(self.stage.start.toolchain.pass_names())
+        lacking = (at for at in range(start, len(names)) if names[at] not in known)
+        return self.runs[: next(lacking, len(names))]
+
+    def _rest(self, ir: str) -> Case:
+        ir = self.subject.history.with_resources(ir)
+        is_whole = len(self._repeated) == len(self.runs)
+        return self.stage.rest(ir) if is_whole else self.stage.start.with_ir(ir)
+
     def _run(self, ir: str) -> Ending:
-        if self.runs or not self._compiles_on:
-            ending, made = run_passes(self.subject, passes_case(self.stage.start, self.runs, ir))
+        if self._repeated or not self._compiles_on:
+            passes = passes_case(self.stage.start, self._repeated, ir)
+            ending, made = run_passes(self.subject, passes)
             if made is None or not ending.passes or not self._compiles_on:
                 return ending
             ir = made
-        rest = self.stage.rest(self.subject.history.with_resources(ir))
-        return Ending.of(*self.subject.trials.run(rest))
+        return Ending.of(*self.subject.trials.run(self._rest(ir)))

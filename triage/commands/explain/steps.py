@@ -50,12 +50,20 @@ def explain(subject: Subject) -> Cause:
         return replace(cause, owner=owner_of(subject.failure)).limited_by(
             "The importer fails, before any pass has run."
         )
-    emit(Status("isolate the failing pass"))
+    stage = "isolate the failing pass"
+    count_compiles = subject.trials.count_compiles
+
+    def announce(compiles: int) -> None:
+        """Name a step only once it compiles something, since most steps do not apply."""
+        count_compiles(compiles)
+        emit(Status(stage))
+
+    subject = replace(subject, trials=replace(subject.trials, count_compiles=announce))
     cause = find_failing_pass(subject, cause)
     if not subject.is_steady:
         return cause.limited_by("The failure does not show in every run, so it cannot be bisected.")
     for step in STEPS:
-        emit(Status(step.stage))
+        stage = step.stage
         cause = step.take(subject, cause)
     if cause.made_by is None and not subject.has_good_build:
         return cause.limited_by("A build without the bug would tell more: add --good-compiler.")
