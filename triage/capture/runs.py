@@ -115,7 +115,7 @@ class RunRecorder:
         try:
             if compile is None:
                 raise _NotSaved("its module was not compiled while the command was watched")
-            if ready and ready.wait(timeout=_INPUT_WAIT_NANOSECONDS if is_kept else 0) is False:
+            if ready and not _wait_for(ready, _INPUT_WAIT_NANOSECONDS if is_kept else 0)[0]:
                 raise _NotSaved("its inputs were not ready when it was called")
             fields["inputs"], data = self._copy(values, context, is_kept)
             shapes = [each for each in fields["inputs"] if isinstance(each, list)]
@@ -132,7 +132,11 @@ class RunRecorder:
             return
         has_results = error is None and "inputs" in fields
         if has_results and name.endswith(_ASYNC):
-            has_results, error = _wait_for_results(done)
+            # With an empty fence, the script orders the work by other means.
+            can_wait = done is not None and done.timepoint_count
+            has_results, error = (
+                _wait_for(done, _RESULT_WAIT_NANOSECONDS) if can_wait else (False, None)
+            )
         ending: dict[str, Any] = {"error": error and str(error)[:_MAX_ERROR_CHARACTERS]}
         if error is not None:
             is_kept = known.is_novel("error", ending["error"]) or is_kept
@@ -195,11 +199,9 @@ def _values_in(vm_list: Any) -> list[Any]:
     return [vm_list.get_variant(at) for at in range(len(vm_list))]
 
 
-def _wait_for_results(done: Any) -> tuple[bool, Exception | None]:
-    """Say whether an asynchronous call's results are ready, and with what error it has failed."""
-    if done is None or not done.timepoint_count:  # the script orders the work by other means
-        return False, None
+def _wait_for(fence: Any, nanoseconds: int) -> tuple[bool, Exception | None]:
+    """Say whether the fence was reached in time, and with what error its work has failed."""
     try:
-        return done.wait(timeout=_RESULT_WAIT_NANOSECONDS) is not False, None
+        return fence.wait(timeout=nanoseconds) is not False, None
     except Exception as error:
         return False, error
