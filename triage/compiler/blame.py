@@ -27,13 +27,17 @@ MOST_OPS = 8
 
 @dataclass(frozen=True)
 class SourceOp:
-    """One of the user's ops, as they know it. `node` numbers a model's nodes from 1."""
+    """One of the user's ops, as they know it. `node` numbers a model's nodes from 1.
+
+    `library` is the line of a model library that made the op, where the user's line only calls it.
+    """
 
     name: str | None
     op: str
     file: str
     line: int | None = None
     node: int | None = None
+    library: str | None = None
 
     def to_json(self) -> dict[str, str | int | None]:
         return {"name": self.name, "op": self.op, "file": self.file, "line": self.line}
@@ -44,6 +48,7 @@ class SourceOp:
         if self.node:
             return self.name or f"node {self.node}"
         where = f"{self.file}:{self.line}" if self.line else self.file
+        where += f", through {self.library}" if self.library else ""
         return f"{self.name} at {where}" if self.name else where
 
     def __str__(self) -> str:
@@ -83,7 +88,9 @@ class SourceMap:
         if place is None or self._is_input(place.file):
             line = place.line if place and not self.case.model else None
             return SourceOp(name, label(op), Path(self.case.name).name, line)
-        return SourceOp(name, label(op), place.file, place.line)
+        inner = (each for each in places[: places.index(place)] if not is_framework_file(each.file))
+        library = next((f"{Path(each.file).name}:{each.line}" for each in inner), None)
+        return SourceOp(name, label(op), place.file, place.line, library=library)
 
     def is_unranked(self, op: Op) -> bool:
         """Whether the model gives no rank for a result of this node."""

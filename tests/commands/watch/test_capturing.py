@@ -158,3 +158,15 @@ def test_the_plugin_loads_nothing_unless_it_is_asked_for(tmp_path):
         """
     write(tmp_path, test, name="test_it.py")
     assert run_pytest(tmp_path).returncode == 0
+
+
+def test_the_users_line_is_chosen_from_a_call_stack(tmp_path):
+    packages = "/env/lib/python3.12/site-packages"
+    stack = f'"{packages}/torch/nn/linear.py":1:0 at callsite("{packages}/zoo/bert.py":2:0 at "/a/train.py":3:0)'
+    ir = f"""func.func @main(%x: tensor<2xf32>) -> tensor<2xi32> {{
+      %0 = arith.fptosi %x : tensor<2xf32> to tensor<2xi32> loc(callsite({stack}))
+      return %0 : tensor<2xi32>
+    }}"""
+    file = write(tmp_path, ir, name="a.mlir")
+    done = triage("check", file, "--run", "--input", "2xf32=1.75", "--target", "vmvx")
+    assert "/a/train.py:3, through bert.py:2" in done.stdout
