@@ -195,7 +195,8 @@ def command(
     if reduce and not interrupted:
         interrupted = _reduce(report, output or Path(), jobs, limits, time_limit, include_data)
         write_reports(report, destinations)
-    following = next_command(report, [*typed_options(_NOT_FOR_A_CELL), *implied])
+    release = [f"--compiler={toolchain.compile}"] if versions else []
+    following = next_command(report, [*typed_options(_NOT_FOR_A_CELL), *implied, *release])
     if as_json:
         terminal.show_json({**report.to_json(), "next": following})
     else:

@@ -169,6 +169,8 @@ def failure(kind, pass_name=None):
         # The whole compile mixed up the passes of two dispatches.
         ((Kind.VERIFIER, "a"), [(Kind.VERIFIER, "b")], [("b", ["d0"])], True),
         ((Kind.VERIFIER, "b"), [(Kind.VERIFIER, "a"), (Kind.VERIFIER, "b")], [("b", ["d1"]), ("a", ["d0"])], True),
+        # It put a follow-on error first.
+        ((Kind.UNKNOWN, "a"), [(Kind.VERIFIER, "a")], [("a", ["d0"])], True),
         # A dispatch that does not parse alone is no finding.
         ((Kind.CRASH, "a"), [(Kind.INVALID_INPUT, None)], [("a", [])], False),
     ],

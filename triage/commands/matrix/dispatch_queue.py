@@ -205,8 +205,13 @@ def with_dispatch_failures(whole: Measurement, failures: dict[str, Failure]) -> 
         first = replace(first, pass_name=judged[own[0]].pass_name or first.pass_name)
     elif _is_hang(first):
         first = replace(first, pass_name=None, frames=())
+    shown = first
+    if not own and first.pass_name:
+        # Threads can also put a follow-on error first. That must not count as one more bug.
+        own = next((g for g in groups if judged[g[0]].pass_name == first.pass_name), [])
+        shown = without_place(judged[own[0]]) if own else first
     traced = whole.blockers[0] if whole.blockers else Blocker(first)
-    blockers = [replace(traced, failure=first, dispatches=tuple(own))]
+    blockers = [replace(traced, failure=shown, dispatches=tuple(own))]
     for group in groups:
         if group is not own:
             blockers.append(Blocker(without_place(judged[group[0]]), dispatches=tuple(group)))
