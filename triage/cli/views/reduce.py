@@ -32,7 +32,7 @@ def show_result(result: ReductionResult, bundle: Path, posting: Posting | None) 
     if result.owner is not Owner.IREE and not is_said:
         _line("owner", f"probably {result.owner.project}: {result.owner.tracker}")
     if result.confirmed and posting:
-        _show_posting(bundle, posting)
+        show_posting(bundle, posting)
 
 
 def _confirmation(result: ReductionResult) -> str:
@@ -71,7 +71,7 @@ def show_stats(progress: Progress) -> None:
         terminal.err.print(table)
 
 
-def _show_posting(bundle: Path, posting: Posting) -> None:
+def show_posting(bundle: Path, posting: Posting) -> None:
     archive = Path(f"{bundle}.zip")
     terminal.line("next", "to report the bug, post the bundle and then open the link:")
     if posting.gist:

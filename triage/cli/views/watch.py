@@ -5,7 +5,7 @@ import signal
 from typing import Any
 
 from triage.cli import terminal
-from triage.cli.views.reduce import show_result
+from triage.cli.views.reduce import show_posting, show_result
 from triage.commands.watch.findings import Bug, CallSite, Findings, Outcome, Remark
 from triage.frontends.captured import Capture
 from triage.system.escaping import one_line
@@ -51,13 +51,15 @@ def show_findings(findings: Findings, capture: Capture, status: int) -> None:
 
 def _show_bug(bug: Bug) -> None:
     reduction = bug.reduction
-    show_result(reduction.result, reduction.bundle, reduction.posting)
+    show_result(reduction.result, reduction.bundle, posting=None)
     for source in reduction.result.fields.get("source", [])[:1]:
         if (source["file"] or "").endswith(".py"):
             _show_code("your line", source["file"], source["line"])
     site = bug.sites[0]
     if site.file and site.line:
         _show_code("called at", site.file, site.line)
+    if reduction.result.confirmed and reduction.posting:
+        show_posting(reduction.bundle, reduction.posting)
 
 
 def _show_code(label: str, file: str, line: int) -> None:
