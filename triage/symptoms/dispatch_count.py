@@ -69,12 +69,14 @@ class TooManyDispatches(Symptom):
                 break
         if trial.count is None or trial.count <= self.limit:
             return trial
-        message = f"the program has {dispatches(trial.count)}, and the limit is {self.limit}"
-        trial = replace(trial, failure=Failure(Kind.DISPATCH_COUNT, _SIGNATURE, message))
-        if self.good is None:
-            return trial
-        good = count_dispatches(self.good_case(part), limits)
-        return replace(trial, good=good, compiles=trial.compiles + good.compiles)
+        count, bound = trial.count, f"the limit is {self.limit}"
+        if self.good is not None:
+            good = count_dispatches(self.good_case(part), limits)
+            trial = replace(trial, good=good, compiles=trial.compiles + good.compiles)
+            if good.count is not None and self.limit < good.count < count:
+                bound = f"the good side has {good.count}"
+        message = f"the program has {dispatches(count)}, and {bound}"
+        return replace(trial, failure=Failure(Kind.DISPATCH_COUNT, _SIGNATURE, message))
 
     def investigate(self, case: Case, limits: Limits) -> Trial:
         trial = self.observe(case, limits)
