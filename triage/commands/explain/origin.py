@@ -34,7 +34,7 @@ def trace_named_op(subject: Subject, cause: Cause) -> Cause:
     if cause.made_by or subject.failure.kind not in _KINDS:
         return cause
     repro = subject.history.failing_pass.repro
-    line = _named_line(subject)
+    line = named_line(subject)
     if repro is None or line is None:
         return cause
     for stage, at in dict.fromkeys(_origins(subject, line)):
@@ -69,7 +69,7 @@ def trace_named_op(subject: Subject, cause: Cause) -> Cause:
     return cause
 
 
-def _named_line(subject: Subject) -> str | None:
+def named_line(subject: Subject) -> str | None:
     """The line of the op that the error names, if the failing pass was already given that op."""
     repro = subject.history.failing_pass.repro
     ir = reprint(repro, NO_ALIASES) if repro else None

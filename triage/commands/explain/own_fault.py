@@ -15,6 +15,7 @@ from triage.commands.explain.cause import Cause
 from triage.commands.explain.continuation import run_passes
 from triage.commands.explain.history import NO_ALIASES
 from triage.commands.explain.ir_text import is_configured
+from triage.commands.explain.origin import named_line
 from triage.commands.explain.pass_runs import only_checks
 from triage.commands.explain.subject import Subject
 from triage.compiler.case import Case
@@ -61,7 +62,7 @@ def blame_failing_pass(subject: Subject, cause: Cause) -> Cause:
             return cause.limited_by(
                 f"{found.name} reports the error, but an earlier pass may have made the mistake."
             )
-        if is_configured(repro.ir.text()) or cause.suspect or _fails_on_good_build(subject, repro):
+        if cause.suspect or _may_be_misled(subject, repro):
             return replace(cause, suspect=cause.suspect or found.name).limited_by(
                 f"{found.name} fails, but it may have been given IR that it was never meant for."
             )
@@ -96,6 +97,14 @@ def _is_first_to_change_the_input(subject: Subject) -> bool:
         return False
     runs = subject.history.runs_in(subject.history.stages[0])
     return bool(runs) and all(run.name == runs[-1].name or not run.changes_ir for run in runs)
+
+
+def _may_be_misled(subject: Subject, repro: Case) -> bool:
+    """Whether there is a sign that the IR was wrong already, in a way that no verifier sees."""
+    if is_configured(repro.ir.text()) or _fails_on_good_build(subject, repro):
+        return True
+    # The op that the verifier rejects was there before, and the pass has only exposed it.
+    return subject.failure.kind is Kind.VERIFIER and named_line(subject) is not None
 
 
 def _fails_on_good_build(subject: Subject, repro: Case) -> bool:

@@ -64,6 +64,11 @@ def subject_for(
         return subject
     if is_good_optional:
         return replace(subject, good=None)
+    if on_good.failure and on_good.failure.kind is Kind.INVALID_INPUT:
+        raise TriageError(
+            f"the good compiler cannot read {case.name}: {on_good.failure.message}",
+            "explain the program from which this IR was dumped, or leave out --good-compiler",
+        )
     cause = f": {on_good.failure.message}" if on_good.failure else ""
     raise TriageError(
         f"{case.name} fails with the good flags or the good compiler too{cause}",
