@@ -24,6 +24,13 @@ from triage.system.storage import write_whole
 MODULE_NAME = "repro.ll"
 # `llvm-reduce` writes each improvement as it goes, so it is simply ended after this long.
 _REDUCE_SECONDS = 20
+# Left to itself, `llvm-reduce` repeats 45 kinds of edit until none helps, and starts `llc` for each
+# try. These few remove nearly as much in a quarter of the tries, the largest pieces first.
+_DELTA_PASSES = (
+    "strip-debug-info,functions,function-bodies,simplify-conditionals-true,"
+    "simplify-conditionals-false,basic-blocks,simplify-cfg,instructions,simplify-instructions,"
+    "instructions,arguments,global-variables,functions,attributes,metadata,named-metadata,module-data"
+)
 # IREE's flags that set one of llc's.
 _LLC_FLAGS = {"llvm-global-isel": "-global-isel"}
 _LLVMS_OWN_FLAGS = ("amdgpu-", "x86-", "aarch64-", "riscv-", "nvptx-", "verify-machineinstrs")
@@ -161,6 +168,7 @@ class Handoff:
             write_whole(folder / "test.sh", script, executable=True)
             result = folder / "reduced.ll"
             options = [f"-j={self.jobs}", "--test=./test.sh", MODULE_NAME, "-o", result.name]
+            options += [f"--delta-passes={_DELTA_PASSES}", "--max-pass-iterations=1"]
 
             def reduce(module: str) -> Outcome:
                 write_whole(folder / MODULE_NAME, module)
