@@ -166,6 +166,7 @@ def main(source: Path, folder: Path | None, only: tuple[str, ...], good: bool | 
                 f"{f} {result.grade(f)} ({result.cause.get(f)})" for f in _FIELDS if result.grade(f)
             ]
             limits = result.cause["limits"] if "null" in map(result.grade, _FIELDS) else []
+            told += [f"the fix is commit {result.fix_rank}"] if result.fix_rank else []
             side = "good build" if has_good else "alone"
             click.echo(f"{case.name}, {side}: {'; '.join([*told, *limits])}", err=True)
     rows = []

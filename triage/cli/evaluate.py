@@ -1,6 +1,7 @@
 """`python -m triage.cli.evaluate`, which repeats an evaluation that `triage explain` made."""
 
 from pathlib import Path
+from typing import TextIO
 
 import click
 import numpy as np
@@ -24,15 +25,17 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("dump", type=_FILE)
+@click.argument("dump", type=click.File(errors="surrogateescape"))
 @click.argument("flag_file", type=_FILE)
 @options.compiler
-def command(dump: Path, flag_file: Path, compiler: str | None) -> None:
-    """Evaluate DUMP in float64 on the inputs in FLAG_FILE. Exit 1 unless it gives the outputs."""
+def command(dump: TextIO, flag_file: Path, compiler: str | None) -> None:
+    """Evaluate DUMP in float64 on the inputs in FLAG_FILE. Exit 1 unless it gives the outputs.
+
+    DUMP may be `-`, for a pipe.
+    """
     try:
-        is_right = _show(
-            Case(Source(dump), NO_FLAGS, find_toolchain(compiler), dump.name), flag_file
-        )
+        case = Case(Source(dump.read()), NO_FLAGS, find_toolchain(compiler), Path(dump.name).name)
+        is_right = _show(case, flag_file)
     except TriageError as error:
         terminal.show_error(str(error), error.hint)
         raise SystemExit(error.status) from None

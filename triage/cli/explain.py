@@ -12,7 +12,7 @@ from triage.commands.symptom_table import symptom_of_bundle
 from triage.commands.symptom_table.output_match import MATCH
 from triage.commands.symptom_table.request import SymptomOptions
 from triage.commands.symptom_table.run_options import DEVICE, RUN, RUNTIME
-from triage.errors import TriageError
+from triage.errors import NothingToDo, TriageError
 
 if TYPE_CHECKING:
     from triage.commands.explain.subject import Subject
@@ -189,9 +189,14 @@ def _from_bundle(
         best = min(own, key=lambda each: each.toolchain == toolchain)
         control = Control(best.flags, best.toolchain)
     limits = limits_for(bundle.report, given.timeout, given.memory_limit)
-    subject = subject_for(
-        case, symptom_of_bundle(staged, choices), control, limits, is_good_optional=good is None
-    )
+    symptom = symptom_of_bundle(staged, choices)
+    try:
+        subject = subject_for(case, symptom, control, limits, is_good_optional=good is None)
+    except NothingToDo as error:
+        if bundle.report.compiler in (None, toolchain.version):
+            raise
+        hint = f"give --compiler the build that the bundle was made with: {bundle.report.compiler}"
+        raise NothingToDo(str(error), hint) from None
     return replace(subject, is_steady=subject.is_steady and bundle.report.failure_rate is None)
 
 

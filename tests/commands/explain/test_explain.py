@@ -6,9 +6,9 @@ import shlex
 import subprocess
 
 import pytest
-from support import CPU, HIP, SAMPLES, triage
+from support import CPU, HIP, SAMPLES, needs_filecheck, triage
 
-from triage.commands.explain.commits import Checkout
+from triage.commands.explain.commits import Checkout, GuiltyCode, likeliest_commits
 
 FUSION = "iree-dispatch-creation-fuse-horizontal-contractions"
 # Narrowing the integers is a pass that changes what this computes.
@@ -73,7 +73,11 @@ def test_a_wrong_result_is_traced_by_evaluating_the_ir(tmp_path):
         narrowing,
         "preprocessing",
     )
-    assert succeeded(cause)[:2] == [True, False]
+    before, after, *_ = cause["evidence"]
+    # The evidence for a pattern hands its IR over in a pipe.
+    piped = before["command"].replace("cause-before.mlir", "-") + " <cause-before.mlir"
+    commands = [before, after, {"command": piped}]
+    assert [done.returncode for done in run_evidence({"evidence": commands})] == [0, 1, 0]
 
 
 def test_good_flags_that_leave_out_the_failing_pass_do_not_clear_it(tmp_path):
@@ -96,12 +100,17 @@ def test_a_bundle_gets_the_cause_and_can_be_explained_again(tmp_path, toolchain)
     assert succeeded(cause, cwd=bundle, env=tools) == [False, True]
     assert explain(tmp_path, "bundle.zip")["made_by"] == cause["made_by"]
 
+    (bundle / "repro.mlir").write_text("module {}")
+    (bundle / "report.json").write_text(json.dumps({**report, "compiler": "3.1.0"}))
+    assert "was made with: 3.1.0" in triage("explain", bundle, cwd=tmp_path).stderr
+
 
 @pytest.mark.parametrize(
     ("args", "status", "message"),
     [
         (["wrong-result.mlir"], 1, "compiles"),
         (["segfault.mlir", "--good-flags=--iree-opt-level=O1"], 2, "fails with the good flags"),
+        pytest.param(["lit/fold.mlir"], 2, "the test expects something", marks=needs_filecheck),
         (["segfault.mlir", "--iree-source=/"], 2, "not a git repository"),
         (["segfault.mlir", "--max-dispatches=1"], 2, "cannot look for the cause"),
     ],
@@ -112,19 +121,26 @@ def test_what_cannot_be_explained_is_refused(tmp_path, args, status, message):
     assert message in done.stderr
 
 
-def test_commits_are_those_to_a_class_and_its_helpers(tmp_path):
-    def commit(path, text):
-        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / path).write_text(text)
+def test_commits_to_the_guilty_function_come_first_and_those_that_change_nothing_last(tmp_path):
+    def commit(subject, name, text):
+        file = tmp_path / "compiler/src/iree/compiler" / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
         who = ("-c", "user.name=A", "-c", "user.email=a@example.com")
-        for words in (("init", "-q"), ("add", "."), (*who, "commit", "-qm", f"Edit {path[-8:]}")):
+        for words in (("init", "-q"), ("add", "."), (*who, "commit", "-qm", subject)):
             subprocess.run(["git", *words], cwd=tmp_path, check=True)
 
-    source = "compiler/src/iree/compiler"
-    commit(f"{source}/Pass.cpp", '#include "iree/compiler/Help.h"\nstruct TilePass {};')
-    commit(f"{source}/Help.cpp", "")
-    commit(f"{source}/Else.cpp", "struct TilePassTwo {};")
-    checkout = Checkout(tmp_path / "compiler")
-    (own,) = checkout.files_with("HEAD", r"struct TilePass\b")
-    helpers = checkout.helpers_of("HEAD", own)
-    assert [each.subject for each in checkout.log("HEAD~2..HEAD", helpers)] == ["Edit Help.cpp"]
+    def source(tile, other):
+        start = '#include "iree/compiler/Help.h"\nstruct TilePass {};\nint tile();\n'
+        return f"{start}int tile() {{\n  {tile};\n}}\nint other() {{\n  {other};\n}}\n"
+
+    commit("Start", "Pass.cpp", source(0, 0))
+    commit("Fix the function", "Pass.cpp", source(1, 0))
+    commit("Reword it. NFC.", "Pass.cpp", source(2, 0))
+    commit("Change its file", "Pass.cpp", source(2, 1))
+    commit("Change a helper", "Help.cpp", "")
+    commit("Change another pass", "Else.cpp", "struct TilePassTwo {};")
+    code = GuiltyCode([r"^int tile\("], "TilePass")
+    commits = likeliest_commits(Checkout(tmp_path / "compiler"), "HEAD~5", "HEAD", code)
+    expected = ["Fix the function", "Change its file", "Change a helper", "Reword it. NFC."]
+    assert [each.subject for each in commits] == expected

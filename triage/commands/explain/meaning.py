@@ -60,7 +60,10 @@ def find_change_of_meaning(subject: Subject, cause: Cause) -> Cause:
     if blamed := _find_pass(test, cause, stages[at]):
         return blamed
     if at == 0:
-        return cause.shown_by(after_phase(at, "already gives the wrong result")).limited_by(
+        cause = cause.shown_by(after_phase(at, "already gives the wrong result"))
+        if subject.good is not None:  # which agrees with the reference
+            return cause
+        return cause.limited_by(
             "No earlier IR could be evaluated, so either the front end or the reference is wrong."
         )
     right, wrong = (

@@ -69,10 +69,14 @@ def trace_named_op(subject: Subject, cause: Cause) -> Cause:
     return cause
 
 
-def named_line(subject: Subject) -> str | None:
-    """The line of the op that the error names, if the failing pass was already given that op."""
+def named_line(subject: Subject, *printing: str) -> str | None:
+    """The line of the op that the error names, in the IR that the failing pass was given.
+
+    That is the op at the error's location, which the pass may have rewritten since. `printing` are
+    flags that say how to print it.
+    """
     repro = subject.history.failing_pass.repro
-    ir = reprint(repro, NO_ALIASES) if repro else None
+    ir = reprint(repro, NO_ALIASES, *printing) if repro else None
     if repro is None or ir is None:
         return None
     ending, _ = run_passes(subject, repro.with_ir(ir))

@@ -14,7 +14,7 @@ from triage.classifiers.ownership import PASS_THAT_RUNS_LLVM
 from triage.commands.explain.cause import Cause
 from triage.commands.explain.continuation import run_passes
 from triage.commands.explain.history import NO_ALIASES
-from triage.commands.explain.ir_text import is_configured
+from triage.commands.explain.ir_text import is_configured, without_value_names
 from triage.commands.explain.origin import named_line
 from triage.commands.explain.pass_runs import only_checks
 from triage.commands.explain.subject import Subject
@@ -62,7 +62,7 @@ def blame_failing_pass(subject: Subject, cause: Cause) -> Cause:
             return cause.limited_by(
                 f"{found.name} reports the error, but an earlier pass may have made the mistake."
             )
-        if cause.suspect or _may_be_misled(subject, repro):
+        if cause.suspect or _may_be_misled(subject, repro, invalid):
             return replace(cause, suspect=cause.suspect or found.name).limited_by(
                 f"{found.name} fails, but it may have been given IR that it was never meant for."
             )
@@ -71,7 +71,6 @@ def blame_failing_pass(subject: Subject, cause: Cause) -> Cause:
         replace(repro, flags=repro.flags.without("pass-pipeline")), FAILING_FILE
     )
     cause = cause.shown_by(subject.evidence(claim, valid, {FAILING_FILE: repro.ir.text()}))
-    before = reprint(repro, NO_ALIASES, *([_PRINTS_INVALID_IR] if invalid else []))
     return replace(
         cause,
         made_by=found.name,
@@ -79,9 +78,18 @@ def blame_failing_pass(subject: Subject, cause: Cause) -> Cause:
         suspect=None,
         pass_class=found.cls,
         before_pass=repro,
-        ir_before=before,
-        ir_after=invalid,
     )
+
+
+def find_invalid_result(subject: Subject, cause: Cause) -> Cause:
+    """Add the IR on both sides of a guilty pass that finishes, but with IR that is invalid."""
+    repro = cause.before_pass
+    if repro is None or cause.ir_after or cause.made_by != cause.shows_in:
+        return cause
+    if subject.failure.kind in STOPPED_KINDS or (invalid := invalid_result(subject, repro)) is None:
+        return cause
+    before = reprint(repro, NO_ALIASES, _PRINTS_INVALID_IR)
+    return replace(cause, ir_before=before, ir_after=invalid)
 
 
 def invalid_result(subject: Subject, repro: Case) -> str | None:
@@ -99,12 +107,17 @@ def _is_first_to_change_the_input(subject: Subject) -> bool:
     return bool(runs) and all(run.name == runs[-1].name or not run.changes_ir for run in runs)
 
 
-def _may_be_misled(subject: Subject, repro: Case) -> bool:
+def _may_be_misled(subject: Subject, repro: Case, invalid: str | None) -> bool:
     """Whether there is a sign that the IR was wrong already, in a way that no verifier sees."""
     if is_configured(repro.ir.text()) or _fails_on_good_build(subject, repro):
         return True
-    # The op that the verifier rejects was there before, and the pass has only exposed it.
-    return subject.failure.kind is Kind.VERIFIER and named_line(subject) is not None
+    if subject.failure.kind is not Kind.VERIFIER or invalid is None:
+        return False
+    # If the op that the verifier rejects is just as it was, the pass has only exposed it.
+    line = named_line(subject, _PRINTS_INVALID_IR)
+    return line is not None and without_value_names(line) in map(
+        without_value_names, invalid.splitlines()
+    )
 
 
 def _fails_on_good_build(subject: Subject, repro: Case) -> bool:

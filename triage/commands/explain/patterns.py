@@ -19,7 +19,7 @@ from triage.classifiers.stack import parse_frame
 from triage.commands.explain.bisection import first_wrong
 from triage.commands.explain.cause import Cause, Evidence
 from triage.commands.explain.continuation import run_passes
-from triage.commands.explain.own_fault import CRASH_KINDS, invalid_result
+from triage.commands.explain.own_fault import CRASH_KINDS
 from triage.commands.explain.subject import Subject
 from triage.compiler.case import Case
 from triage.compiler.trial import NO_THREADS
@@ -64,7 +64,7 @@ def find_pattern(subject: Subject, cause: Cause) -> Cause:
     crashes = fails_itself and subject.failure.kind in CRASH_KINDS
     if crashes and _IN_FOLDER.search(_stack(subject.output)):
         return cause.limited_by("The crash is in a folder, so no pattern is to blame.")
-    if fails_itself and not crashes and invalid_result(subject, case) is None:
+    if fails_itself and not crashes and cause.ir_after is None:
         return cause  # the pass's own code reports the error
     case = case.adding(NO_THREADS)
     limits = replace(subject.trials.limits, output=_LOG_BYTES, unbuffered=True)

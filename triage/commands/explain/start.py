@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from triage.classifiers import Kind
+from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import STOPPED_KINDS
 from triage.commands.explain.shell import Shell
 from triage.commands.explain.subject import Subject
 from triage.commands.explain.trials import Trials
 from triage.commands.symptom_table import entry_for
-from triage.compiler.case import SPLIT, Case
+from triage.compiler.case import INPUT_NAME, SPLIT, Case
 from triage.compiler.control import Control
+from triage.compiler.lit.trial import passing_test
 from triage.errors import NothingToDo, TriageError
 from triage.frontends.rejection import reject
 from triage.symptoms.symptom import Symptom, Verdict
@@ -51,11 +52,16 @@ def subject_for(
             f"{case.name} compiles, and only a failure has a pass at fault",
             "use `triage reduce --ir-dump` to see the IR after every pass",
         )
+    if trial.failure.kind is Kind.FILECHECK:
+        raise TriageError(
+            f"the tools do not fail on {case.name}, but the test expects something else: "
+            f"{trial.failure.message}",
+            "use `triage bisect --versions` to find the release, or `triage reduce` for the case",
+        )
     symptom = symptom.aimed_at(trial.failure)
     trials = Trials(symptom, limits.within(seconds_for(trial.failure.kind, trial.outcome.seconds)))
-    subject = Subject(
-        case, trial.failure, trial.outcome.output, trials, Shell(case.toolchain), good
-    )
+    failure = _under_users_name(trial.failure, case)
+    subject = Subject(case, failure, trial.outcome.output, trials, Shell(case.toolchain), good)
     subject = _failing_part(entry.for_explaining(symptom, trial, subject))
     if good is None:
         return subject
@@ -85,9 +91,18 @@ def seconds_for(kind: Kind, failing_seconds: float) -> float:
     return max(_MIN_TIMEOUT_SECONDS, _TIMEOUT_FACTOR * failing_seconds)
 
 
+def _under_users_name(failure: Failure, case: Case) -> Failure:
+    """A part of a test keeps the test's line numbers, but is compiled under another name."""
+    location = failure.location
+    if case.ir.path or location is None or location.file != INPUT_NAME:
+        return failure
+    own = replace(location, file=case.name)
+    return replace(failure, location=own, message=failure.message.replace(str(location), str(own)))
+
+
 def _nothing_to_explain(symptom: Symptom, case: Case, fails: bool) -> TriageError:
     if not fails:
-        return symptom.absent(case.name)
+        return passing_test(case) if case.test else symptom.absent(case.name)
     return NothingToDo(
         f"{case.name} fails in another way than the one to be explained",
         "see how with `triage check`, and give --compiler the build that had the failure",
@@ -104,7 +119,7 @@ def _failing_part(subject: Subject) -> Subject:
     if part is None:
         raise TriageError(
             f"no part of {case.name} fails in this way by itself, without its checks",
-            "for a mismatch of its checks, use `triage bisect` to find the release",
+            "use `triage reduce` to cut it down, or `triage bisect` to find the release",
         )
     good = subject.good and replace(
         subject.good, flags=subject.good.flags.without("verify-diagnostics", SPLIT)

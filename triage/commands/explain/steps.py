@@ -11,7 +11,11 @@ from triage.commands.explain.llvm_failure import find_llvm_pass
 from triage.commands.explain.llvm_miscompile import find_llvm_miscompile
 from triage.commands.explain.meaning import find_change_of_meaning
 from triage.commands.explain.origin import trace_named_op
-from triage.commands.explain.own_fault import blame_failing_pass, find_failing_pass
+from triage.commands.explain.own_fault import (
+    blame_failing_pass,
+    find_failing_pass,
+    find_invalid_result,
+)
 from triage.commands.explain.owner import find_owner
 from triage.commands.explain.patterns import find_pattern
 from triage.commands.explain.subject import Subject
@@ -38,6 +42,7 @@ STEPS: tuple[Step, ...] = (
     Step("judge the failing pass", blame_failing_pass),
     Step("follow LLVM's passes", find_llvm_pass),
     Step("bisect LLVM's passes", find_llvm_miscompile),
+    Step("print what the pass makes", find_invalid_result),
     Step("bisect the patterns", find_pattern),
     Step("find the owner", find_owner),
     Step("list the commits", find_commits),

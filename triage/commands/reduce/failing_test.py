@@ -29,7 +29,7 @@ from triage.compiler.control import Control, GoodSide
 from triage.compiler.launch import run_on_input
 from triage.compiler.launch.needs import Needs, runtime_needs
 from triage.compiler.lit.programs import RUNTIME_TOOLS, find_program
-from triage.compiler.lit.trial import LitTrial, run_test
+from triage.compiler.lit.trial import LitTrial, passing_test, run_test
 from triage.compiler.loading import load
 from triage.errors import NothingToDo, TriageError
 from triage.frontends.lit.reading import without_run_lines
@@ -124,10 +124,7 @@ def _judge_for(case: Case, good: GoodSide | None, limits: Limits, progress: Prog
     progress.count_compiles(trial.compiles)
     reject(trial, case)
     if trial.failure is None:
-        raise trial.doubt or NothingToDo(
-            f"{case.name} passes as a test, so there is no failure to work on",
-            "to reduce a failure that the test expects, pass the compiler's flags after `--`",
-        )
+        raise trial.doubt or passing_test(case)
     if trial.failing_line is None:
         raise NothingToDo(f"{trial.failure.message}: nothing fails", "remove the XFAIL line")
     control = good.control_for(case.flags, case.toolchain) if good else None

@@ -26,7 +26,7 @@ from triage.compiler.lit.script import (
     RunLine,
 )
 from triage.compiler.trial import Trial, diagnose, run_trial, tell_hang_from_slow
-from triage.errors import Inconclusive
+from triage.errors import Inconclusive, NothingToDo
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
@@ -107,6 +107,14 @@ def with_test(case: Case, test: LitTest) -> Case:
     if main is None:
         return replace(case, test=test, flags=Flags())
     return replace(case, test=test, tool=main.tool, flags=main.words, env=main.env)
+
+
+def passing_test(case: Case) -> NothingToDo:
+    """The error for a user who asks for work on a test that passes."""
+    return NothingToDo(
+        f"{case.name} passes as a test, so there is no failure to work on",
+        "to work on a failure that the test expects, pass the compiler's flags after `--`",
+    )
 
 
 def _doubt(case: Case, reason: str, hint: str) -> Inconclusive:
