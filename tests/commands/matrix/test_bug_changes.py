@@ -60,6 +60,10 @@ def reasons(comparison):
         ("A1 B1", "A2 C1", "", "worse new-failure"),
         ("A1", "B0", "", "worse new-failure"),  # A is only hidden
         ("A1", "B1", "", "different other-failure"),
+        ("A2", "B1 C1", "", "different other-failure"),
+        ("A1", "B1 C1", "", "worse other-failure"),  # a dispatch that compiled now fails
+        ("A1 D1", "B9 D1", "", "worse other-failure"),
+        ("A1", "B1 C5", "C", "different other-failure"),
         ("A0", "B1 C1", "", "different other-failure"),
         ("A1 B1", "A1", "", "better fewer-failures"),
         ("A2", "A1", "", "better fewer-failures"),
@@ -75,6 +79,12 @@ def test_a_change_of_bugs(compared, before, now, known, expected):
 
 def test_a_failing_cell_can_still_gain_dispatches(compared):
     assert reasons(compared("A1", "A1", count=10)) == ["worse more-dispatches"]
+
+
+def test_a_count_that_is_lost_is_said_to_be_uncompared(compared):
+    [(_, why)] = compared("", "", count=None).uncompared
+    assert "no count of dispatches" in why
+    assert not compared("", "").uncompared
 
 
 def test_an_old_baseline_is_compared_by_its_first_failure(compared):

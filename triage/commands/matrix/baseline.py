@@ -27,6 +27,7 @@ from triage.system.text import read_text
 SCHEMA = 1
 _MAX_FILE_BYTES = 1 << 30
 _WRITE_ONE_HINT = "write one with `triage matrix … --json > baseline.json`"
+_OLD_BASELINE = "the baseline lists only its first failure; write it again to compare the others"
 
 NO_KNOWN_BUGS = KnownBugs(())
 
@@ -48,6 +49,7 @@ class BaselineCell:
     lists_all_bugs: bool = False
     dispatch_list: tuple[Dispatch, ...] | None = None
     input_digest: str | None = None
+    is_complete: bool = False
 
     @staticmethod
     def of(result: CellResult) -> "BaselineCell":
@@ -81,6 +83,7 @@ class _StoredCell(msgspec.Struct):
     blockers: list[_StoredBug] = []
     dispatch_list: tuple[Dispatch, ...] | None = None
     input_digest: str | None = None
+    complete: bool = False
 
     def to_cell(self) -> BaselineCell:
         stored = self.blockers if self.failures is None else self.failures
@@ -92,6 +95,7 @@ class _StoredCell(msgspec.Struct):
             self.failures is not None,
             self.dispatch_list,
             self.input_digest,
+            self.complete,
         )
 
 
@@ -134,13 +138,13 @@ class CellChange:
 class Comparison:
     """All changes against a baseline, or against the first of several compilers.
 
-    `missing` are its cells that this matrix does not have. The `uncompared` cells fail in
-    dispatches of which an older baseline cannot say whether they failed then too.
+    `missing` are its cells that this matrix does not have. The `uncompared` cells could
+    not be compared in full, and each comes with the reason.
     """
 
     changes: dict[Place, CellChange]
     missing: tuple[Place, ...]
-    uncompared: tuple[CellResult, ...] = ()
+    uncompared: tuple[tuple[CellResult, str], ...] = ()
 
     def changes_in(self, direction: Direction) -> list[CellChange]:
         """List the changes in one direction, such as all that got worse."""
@@ -178,9 +182,8 @@ def compare(
     uncompared = []
     for result in matrix.results:
         before = baseline.get(result.place)
-        is_vague = before and before.failure and not before.lists_all_bugs
-        if is_vague and result.place not in changed and any(b.dispatches for b in result.bugs):
-            uncompared.append(result)
+        if before and result.place not in changed and (why := _why_uncompared(result, before)):
+            uncompared.append((result, why))
     missing = tuple(place for place in baseline if place not in planned)
     return Comparison(changed, missing, tuple(uncompared))
 
@@ -200,6 +203,15 @@ def compare_compilers(matrix: Matrix, known: KnownBugs) -> Comparison:
             later.append(result)
             baseline[result.place] = before
     return compare(replace(matrix, results=tuple(later)), baseline, known)
+
+
+def _why_uncompared(result: CellResult, before: BaselineCell) -> str | None:
+    """Say what could have got worse unseen, in a cell that shows no change."""
+    if before.failure and not before.lists_all_bugs and any(bug.dispatches for bug in result.bugs):
+        return _OLD_BASELINE
+    if before.dispatches is not None and result.measurement.dispatches is None:
+        return f"it has no count of dispatches, to compare with the earlier {before.dispatches}"
+    return None
 
 
 def _change(result: CellResult, before: BaselineCell | None, known: KnownBugs) -> CellChange | None:
@@ -242,6 +254,11 @@ def _change_of_bugs(
         return change("worse", "new-failure", _how_it_worsened(before), unknown)
     if is_replaced:
         went = _listed(bugs.lost) or had[0].failure.kind.value
+        unknown = [each for each in gained if not known.bundles_of(each.bug.failure)]
+        # A bug that went must not excuse others that break dispatches which used to compile.
+        if before and before.is_complete and _reach(unknown) > _reach(bugs.lost) > 0:
+            said = f"other failures, in more dispatches: {went} -> "
+            return change("worse", "other-failure", said, unknown)
         return change("different", "other-failure", f"another failure: {went} -> ", gained)
     if grown:
         return change("different", "known-failure", "a known bug: ", grown)
@@ -250,6 +267,11 @@ def _change_of_bugs(
     if bugs.narrowed:
         return change("better", "fewer-failures", "still fails, but less: ", bugs.narrowed)
     return None
+
+
+def _reach(bugs: list[BugChange]) -> int:
+    """The number of dispatches that show these bugs."""
+    return sum(len(each.bug.dispatches) for each in bugs)
 
 
 def _listed(bugs: list[BugChange]) -> str:

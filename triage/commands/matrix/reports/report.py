@@ -18,7 +18,6 @@ from triage.system.escaping import one_line
 from triage.system.plurals import counted
 
 DIRECTIONS: dict[Direction, str] = {"worse": "Worse", "better": "Better", "different": "Different"}
-_OLD_BASELINE = "the baseline lists only its first failure; write it again to compare the others"
 _MAX_DISPATCHES_LISTED = 24
 
 
@@ -54,8 +53,7 @@ class Report:
     def gaps(self) -> list[tuple[CellResult, str]]:
         """The cells of which the report cannot tell everything, each with what is missing."""
         gaps = [(result, result.not_judged) for result in self.matrix.results if result.not_judged]
-        uncompared = self.comparison.uncompared if self.comparison else ()
-        return [*gaps, *((result, _OLD_BASELINE) for result in uncompared)]
+        return [*gaps, *(self.comparison.uncompared if self.comparison else ())]
 
     def change(self, result: CellResult) -> CellChange | None:
         return self.comparison.changes.get(result.place) if self.comparison else None
