@@ -246,6 +246,24 @@ def retargeted(flags: Flags, name: str, toolchain: Toolchain) -> Flags:
     return Flags((*Target.named(name).flags(toolchain), *others))
 
 
+def contradicting_flag(flags: Flags, name: str, toolchain: Toolchain) -> str | None:
+    """The flag, if any, with which `flags` would turn the target called `name` into another.
+
+    They may still choose the chip if the name leaves that open, as `cpu` and `vulkan` do.
+    """
+    target = Target.named(name)
+    merged = target.flags(toolchain).adding(*flags)
+    devices = [flag_value(flag) for flag in merged if flag_name(flag) == _DEVICE_FLAG]
+    # The host's back end is named by a flag of its own, which has no effect without its device.
+    lacks_host = target.device == HOST_DEVICE and _LOCAL not in " ".join(devices)
+    if lacks_host or target.backend not in backends_of(merged):
+        return next(flag for flag in flags if _CHOOSES_DEVICE.fullmatch(flag_name(flag)))
+    names_chip = target.chip and (target.backend != CPU or target.chip in name.lower())
+    chip_flags = _BACKENDS[target.backend].chip_flags if names_chip else ()
+    chips = (flag for flag in flags if flag_name(flag) in chip_flags)
+    return next((flag for flag in chips if flag_value(flag) != target.chip), None)
+
+
 def other_targets(flags: Flags) -> Iterator[tuple[Flags, str]]:
     """The flags for another chip and then for another back end, each with that target's name."""
     # The sample CPUs are x86, so they do not suit a triple that the user chose.

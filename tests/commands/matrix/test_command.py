@@ -132,6 +132,27 @@ def test_targets_are_columns_and_replace_a_run_lines_own(ir, here, matrix):
     assert unmet == {"gfx942/a": False, "gfx942/b": True, "sm_80/a": False, "sm_80/b": True}
 
 
+@pytest.mark.parametrize(
+    ("targets", "flag", "is_refused"),
+    [
+        ("gfx942,gfx1100", "--iree-rocm-target=gfx942", True),
+        ("gfx942", "--iree-hip-target=gfx1100", True),
+        ("cpu,gfx942", "--iree-hal-target-device=hip", True),
+        ("cpu", "--iree-hal-local-target-device-backends=vmvx", True),
+        ("znver4", "--iree-llvmcpu-target-cpu=generic", True),
+        ("cpu,gfx942", "--iree-llvmcpu-target-cpu=znver4", False),
+        ("cdna3", "--iree-rocm-target=gfx942", False),
+    ],
+)
+def test_a_column_compiles_for_the_target_that_it_names(
+    ir, here, matrix, targets, flag, is_refused
+):
+    (here / "a.mlir").write_text(ir.matmuls(1))
+    result = matrix("a.mlir", "--target", targets, flags=(flag, "--compile-to=input"))
+    assert result.exit_code == (2 if is_refused else 0)
+    assert (f"{flag} would make the column" in result.stderr) == is_refused
+
+
 def test_failures_are_grouped_as_they_arrive(ir, here, toolchain):
     for name, text in {"a": ir.failing, "b": ir.failing + "\n", "c": ir.matmuls(1)}.items():
         (here / f"{name}.mlir").write_text(text)

@@ -14,9 +14,9 @@ from triage.compiler.flags import NO_FLAGS, Flags, map_side_files, side_files
 from triage.compiler.launch import Trust
 from triage.compiler.lit.programs import KNOWN_PROGRAMS, find_program
 from triage.compiler.lit.script import THIS_FILE
-from triage.compiler.targets import names_target, retargeted
+from triage.compiler.targets import contradicting_flag, names_target, retargeted
 from triage.compiler.toolchain import Toolchain
-from triage.errors import TriageError
+from triage.errors import BadUsage, TriageError
 from triage.frontends import load_case
 from triage.frontends.flag_files import expand_flag_files
 from triage.frontends.input_files import is_bundle
@@ -231,6 +231,12 @@ def make_plan(
     for name, added in flag_sets.sets.items():
         build = compilers[added.compiler] if added.compiler else toolchain
         own = Flags(added.resolved())
+        given = typed.adding(*own)
+        if added.target and (flag := contradicting_flag(given, added.target, build)):
+            raise BadUsage(
+                f"{flag} would make the column {name} compile for another target",
+                "leave out that flag, or else --target",
+            )
         columns.append(_Column(name, base, typed, own, added.target, build, added.compiler))
     every_flag = [flag for column in columns for flag in (*typed, *column.flags_after(base))]
     inputs = find_inputs(sources, leave_out=side_files(every_flag, Path.cwd()))
