@@ -26,6 +26,8 @@ _SCOPE = re.compile(r"[\w.-]*=")
 # Flags whose value is a place that it reads from, even if that is a bare word such as `specs`.
 _READS = re.compile(r"(path|file|file-?name|dir|from|library|bitcode|import|parameters)$|^load$")
 _PATH_IN_VALUE = re.compile(r"[^=,;@\s{}()]+")
+# The values that LLVM takes for a switch.
+_ON, _OFF = ("", "true", "True", "TRUE", "1"), ("false", "False", "FALSE", "0")
 _FLAG = re.compile(r"--|-[A-Za-z][\w.+-]*(=|\Z)|@")
 
 
@@ -41,6 +43,14 @@ def flag_value(flag: str) -> str:
 
 def with_value(flag: str, value: str) -> str:
     return f"{flag.partition('=')[0]}={value}"
+
+
+def flag_setting(flag: str) -> tuple[str, str | bool]:
+    """The flag's name and value, which are equal for all spellings, as of `--x` and `-x=true`."""
+    name, value = flag_name(flag), flag_value(flag)
+    if value in _ON or value in _OFF:
+        return name, value in _ON
+    return name, value
 
 
 def is_bare(word: str) -> bool:
@@ -81,7 +91,7 @@ class Flags(tuple[str, ...]):
 
     def is_on(self, name: str) -> bool:
         """Whether a switch is given, in any of the spellings that LLVM takes for true."""
-        return self.value(name) in ("", "true", "True", "TRUE", "1")
+        return self.value(name) in _ON
 
     def as_flag_file(self) -> str:
         """The text of an `@file` from which LLVM reads these very words."""

@@ -56,6 +56,13 @@ def test_the_users_own_flags_are_undone_first_and_checks_are_labelled(toolchain)
     ]
 
 
+@pytest.mark.parametrize(("value", "times"), [("=false", 1), ("=0", 1), ("=true", 0), ("", 0)])
+def test_a_switch_is_one_candidate_however_it_is_spelled(toolchain, value, times):
+    switch = "--iree-opt-data-tiling"
+    found = [w.flags for w in ranked(toolchain, *CPU, switch + value)]
+    assert found.count((switch,)) + found.count((f"{switch}=true",)) == times
+
+
 def test_the_standing_catalogue_is_translated_and_cannot_unlabel_a_check(toolchain, config):
     flags = ["--iree-gone", "--iree-hip-waves-per-eu=1", "--verify=false"]
     config.write_text("workarounds:\n" + "".join(f"- flags: [{flag}]\n" for flag in flags))

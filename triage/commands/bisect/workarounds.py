@@ -20,7 +20,7 @@ from triage.compiler.flag_names import (
     translate_flags,
     unknown_flags,
 )
-from triage.compiler.flags import Flags, flag_name, flag_value
+from triage.compiler.flags import Flags, flag_name, flag_setting, flag_value
 from triage.compiler.phases import PHASES, first_phase
 from triage.compiler.targets import BACKENDS, backends_in_ir, backends_of
 from triage.compiler.toolchain import Toolchain
@@ -47,6 +47,11 @@ class Workaround:
     kinds: tuple[str, ...] = ()
     phase: str = "end"
     first_phase: str | None = None
+
+    @property
+    def settings(self) -> "_Settings":
+        """What the flags set, however they are spelled."""
+        return frozenset(map(flag_setting, self.flags))
 
 
 def load_catalogues(toolchain: Toolchain, given: Sequence[Path] = ()) -> list[list[Workaround]]:
@@ -109,8 +114,8 @@ def _one_of(entry: Entry, allowed: Sequence[str]) -> str:
 
 
 Catalogues = Sequence[Sequence[Workaround]]
+_Settings = frozenset[tuple[str, str | bool]]
 
-_TRUE_VALUES = ("", "true", "1")
 _DISABLES_CHECK = re.compile(r"[\w-]*-(verify|check|fail-on)\b[\w-]*=(false|0)")
 _ONLY_PRINTS = re.compile(r"\b(print|dump|timing|statistics)\b")
 # Flags that add the user's own transformations, and do nothing when their value is empty.
@@ -124,12 +129,12 @@ def try_each(case: Case, ranked: Sequence[Workaround], trials: TrialCache) -> It
     whole = replace(case, flags=case.flags.without("compile-to"))
     ranked = [entry for entry in ranked if Flags(entry.flags).value("compile-to") is None]
     trials.start(whole.adding(*candidate.flags) for candidate in ranked)
-    found: list[set[str]] = []
+    found: list[_Settings] = []
     for candidate in ranked:
-        if any(fewer <= set(candidate.flags) for fewer in found):
+        if any(fewer <= candidate.settings for fewer in found):
             continue  # some of these flags are already known to be enough
         if trials.passes_to_the_end(whole.adding(*candidate.flags), " ".join(candidate.flags)):
-            found.append(set(candidate.flags))
+            found.append(candidate.settings)
             yield candidate
 
 
@@ -149,9 +154,9 @@ def candidates(
             fits_target = not targets or not entry.targets or targets & set(entry.targets)
             if phase_runs and fits_target and not _already_set(entry, case):
                 ranked.append(entry)
-    unique: dict[tuple[str, ...], Workaround] = {}
+    unique: dict[_Settings, Workaround] = {}
     for entry in ranked:
-        unique.setdefault(entry.flags, mark_if_disabling_check(entry, catalogues))
+        unique.setdefault(entry.settings, mark_if_disabling_check(entry, catalogues))
     return list(unique.values())
 
 
@@ -167,11 +172,11 @@ def mark_if_disabling_check(workaround: Workaround, catalogues: Catalogues) -> W
 
 def _opposite_of(flag: str, case: Case) -> Workaround | None:
     """Return a workaround that cancels `flag`, if it is a switch or adds transformations."""
-    name, value = flag_name(flag), flag_value(flag).lower()
+    name, value = flag_name(flag), flag_value(flag)
     if is_setup(flag) or _ONLY_PRINTS.search(name):
         return None
     if known_flags(case.toolchain).get(name) is False:
-        opposite = "false" if value in _TRUE_VALUES else "true"
+        opposite = "false" if Flags([flag]).is_on(name) else "true"
         return Workaround((f"--{name}={opposite}",), f"Undoes {flag}.")
     if value and _ADDS_TRANSFORMS.search(name):
         return Workaround((f"--{name}=",), f"The same as leaving out --{name}.")
@@ -187,7 +192,7 @@ def _with_known_phase(workaround: Workaround, catalogues: Catalogues) -> Workaro
 
 
 def _already_set(entry: Workaround, case: Case) -> bool:
-    return all(case.flags.value(flag_name(f)) == flag_value(f) for f in entry.flags)
+    return entry.settings <= dict(map(flag_setting, case.flags)).items()
 
 
 def _targets(case: Case) -> set[str]:
