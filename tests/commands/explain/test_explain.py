@@ -132,7 +132,8 @@ def test_commits_to_the_guilty_function_come_first_and_those_that_change_nothing
 
     def source(tile, other):
         start = '#include "iree/compiler/Help.h"\nstruct TilePass {};\nint tile();\n'
-        return f"{start}int tile() {{\n  {tile};\n}}\nint other() {{\n  {other};\n}}\n"
+        bodies = {"tile()": tile, "other()": other, "tile(int)": 0}
+        return start + "".join(f"int {name} {{\n  {body};\n}}\n" for name, body in bodies.items())
 
     commit("Start", "Pass.cpp", source(0, 0))
     commit("Fix the function", "Pass.cpp", source(1, 0))

@@ -9,9 +9,11 @@ from triage.commands.explain.decisions import swap_decisions
 from triage.commands.explain.diff import short_diff
 from triage.commands.explain.folder import choose_folder, write_folder
 from triage.commands.explain.ir_text import path_to, text_of_op, with_executable_from
+from triage.commands.explain.isolation import with_typed_options
 from triage.commands.explain.pass_options import options_in_help
 from triage.commands.explain.pass_runs import PassRun, pass_runs, pipeline_of
 from triage.commands.explain.patterns import Attempt, read_attempts
+from triage.compiler.flags import Flags
 from triage.compiler.pass_dumps import PassDump
 from triage.errors import TriageError
 
@@ -92,6 +94,14 @@ def test_a_pipeline_has_the_passes_of_two_functions_once_and_only_readable_optio
     runs = [run("a", "f"), run("b", "f"), run("a", "g"), run("b", "g")]
     runs.append(run("c", options="{path= n=1 target-registry=unknown}"))
     assert pipeline_of(runs) == "builtin.module(util.func(a),util.func(b),c{n=1 })"
+
+
+def test_a_dump_without_options_gets_those_that_were_typed_unless_they_differ():
+    pipeline = "--pass-pipeline=builtin.module(tile-more{a=1},tile{b=2 c=3},cse,twice{d=4},twice)"
+    flags = Flags([pipeline, "--bare=e=5", "--plain"])
+    dumps = [dump(name, True, "") for name in ("tile", "cse", "twice", "bare", "plain")]
+    options = [each.options for each in with_typed_options(dumps, flags)]
+    assert options == ["{b=2 c=3}", "", "", "{e=5}", ""]
 
 
 def test_options_are_read_from_the_help():

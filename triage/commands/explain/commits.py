@@ -9,7 +9,7 @@ project. A commit that says that it changes no behaviour comes last.
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -74,14 +74,11 @@ class Checkout:
     def is_ancestor(self, one: str, other: str) -> bool:
         return self._git("merge-base", "--is-ancestor", one, other) is not None
 
-    def lines_with(self, commit: str, pattern: str) -> dict[str, int]:
-        """The source files that match, each with the number of its last line that does.
-
-        The last, because a definition follows its declaration.
-        """
+    def lines_with(self, commit: str, pattern: str) -> list[tuple[str, int]]:
+        """The file and the number of each line of the source that matches."""
         found = self._git("grep", "-nE", "-e", pattern, commit, "--", f":(top){_SOURCES}") or ""
         matches = (line.split(":", 3) for line in found.splitlines())
-        return {file: int(number) for _, file, number, _ in matches}
+        return [(file, int(number)) for _, file, number, _ in matches]
 
     def helpers_of(self, commit: str, file: str) -> list[str]:
         headers = _INCLUDE.findall(self._git("show", f"{commit}:{file}") or "")
@@ -90,11 +87,11 @@ class Checkout:
     def log(self, span: str, files: Sequence[str]) -> list[Commit]:
         return self._log(span, "--", *(f":(top){file}" for file in files)) if files else []
 
-    def log_of_definitions(self, span: str, starts: Mapping[str, int]) -> list[Commit]:
+    def log_of_definitions(self, span: str, starts: Sequence[tuple[str, int]]) -> list[Commit]:
         """The commits to the classes or functions that start on these lines at the span's end."""
         # Unlike other paths, those of `-L` cannot be made to start at the top.
         top = (self._git("rev-parse", "--show-cdup") or "").strip()
-        ranges = [f"-L{line},/^}}/:{top}{file}" for file, line in starts.items()]
+        ranges = [f"-L{line},/^}}/:{top}{file}" for file, line in starts]
         return self._log(span, "--no-patch", *ranges) if ranges else []
 
     def _log(self, *words: str) -> list[Commit]:
@@ -174,7 +171,7 @@ def _groups_by_rank(
 
     def files_with(pattern: str) -> list[str]:
         """At either end, since a fix may remove or move the code."""
-        return [file for commit in (old, new) for file in checkout.lines_with(commit, pattern)]
+        return [file for commit in (old, new) for file, _ in checkout.lines_with(commit, pattern)]
 
     if code.submodule:
         yield checkout.log(span, [code.submodule])

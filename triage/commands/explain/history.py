@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from triage.commands.explain.isolation import FailingPass, isolate_pass
+from triage.commands.explain.isolation import FailingPass, isolate_pass, with_typed_options
 from triage.commands.explain.pass_runs import PassRun, pass_runs
 from triage.commands.explain.trials import Trials
 from triage.compiler.case import Case, Source
@@ -122,7 +122,7 @@ class History:
         outcome = trials.compile(case.adding(*_AROUND_EVERY_PASS))
         if has_gap(outcome.output):
             return []
-        dumps = read_dumps(outcome.output)
+        dumps = with_typed_options(read_dumps(outcome.output), case.flags)
         nests_modules = bool(_INNER_MODULE.search(case.flags.value("pass-pipeline") or ""))
         runs = pass_runs(dumps, nests_modules=nests_modules and case.tool == "iree-opt")
         if runs and not outcome.succeeded and dumps[-1].is_before:  # it ended inside the last pass

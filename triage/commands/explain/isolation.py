@@ -85,7 +85,7 @@ def _isolate(case: Case, trials: Trials, printing: str, lengths: Sequence[int]) 
         return FailingPass(
             reason=f"it fails in another way when IR is printed without threads{seen}"
         )
-    dumps = read_dumps(trial.outcome.output)
+    dumps = with_typed_options(read_dumps(trial.outcome.output), case.flags)
     first_failed = next((at for at, dump in enumerate(dumps) if dump.failed), len(dumps))
     before, failed = dumps[:first_failed], [dump for dump in dumps if dump.failed]
     if not before or (trial.outcome.status == 1 and not failed and not _is_fatal(trials)):
@@ -107,6 +107,22 @@ def _isolate(case: Case, trials: Trials, printing: str, lengths: Sequence[int]) 
                 if trials.reproduces(repro):
                     return replace(found, repro=repro, is_alone=list(passes) == [before[culprit]])
     return replace(found, reason=_why_no_repro(case, before[culprit], known, lengths[-1]))
+
+
+def with_typed_options(dumps: Sequence[PassDump], flags: Flags) -> list[PassDump]:
+    """The dumps, with the options that the flags give to their passes.
+
+    Releases before 3.12 print none. A pass that the flags run in two ways is left as it is.
+    """
+    pipelines = " ".join(flag for flag in flags if flag_name(flag).endswith("pass-pipeline"))
+
+    def typed(name: str) -> str:
+        found = re.findall(rf"(?<![\w-]){re.escape(name)}(?![\w-])(\{{[^{{}}]*\}})?", pipelines)
+        found += [f"{{{flag.partition('=')[2]}}}" for flag in flags if flag_name(flag) == name]
+        return found[0] if len(set(found)) == 1 and found[0] != "{}" else ""
+
+    options = {dump.name: typed(dump.name) for dump in dumps if dump.name}
+    return [replace(d, options=d.options or options.get(d.name or "", "")) for d in dumps]
 
 
 def _why_no_repro(case: Case, culprit: PassDump, known: set[str], longest: int) -> str:

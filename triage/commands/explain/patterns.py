@@ -75,11 +75,17 @@ def find_pattern(subject: Subject, cause: Cause) -> Cause:
     search = _Search(subject, cause, case)
     ends_in_attempt = log.count(_COMPLETED) < len(attempts)
     count = search.first_wrong_count(len(attempts), is_last_likely=ends_in_attempt)
+    is_on_stack = crashes and ends_in_attempt and _is_on_stack(attempts[-1], subject.output)
+    if count is None and is_on_stack and search.fails_first_at(len(attempts)):
+        count = len(attempts)  # a fault of memory may take another form under the counter
     if count is None or _NAMELESS.search(attempts[count - 1].pattern):
         return cause
-    if crashes and not search.crashes_through_pattern(count):
-        return cause.limited_by("The crash is outside the patterns of the pass.")
     attempt = attempts[count - 1]
+    if crashes and not is_on_stack and not search.crashes_through_pattern(count):
+        return cause.limited_by(
+            f"The crash needs an attempt of {attempt.pattern}, but its stack does not show that "
+            "pattern at work. A folder or the pass's own code may be at fault."
+        )
     cause = replace(cause, pattern=attempt.pattern, pattern_op=attempt.op)
     return cause.shown_by(*search.evidence(count, attempt))
 
@@ -87,6 +93,10 @@ def find_pattern(subject: Subject, cause: Cause) -> Cause:
 def _stack(output: str) -> str:
     frames = filter(None, map(parse_frame, output.splitlines()))
     return "\n".join(frame.printed for frame in frames)
+
+
+def _is_on_stack(attempt: Attempt, output: str) -> bool:
+    return bool(attempt.pattern) and f"{attempt.pattern}::matchAndRewrite" in _stack(output)
 
 
 class _Search:
@@ -115,6 +125,11 @@ class _Search:
         )
         return count if is_well_before and is_wrong(count) else None
 
+    def fails_first_at(self, count: int) -> bool:
+        """Whether that attempt turns a pass into a failure of any kind."""
+        passes = [self._verdict(each) is Verdict.PASSES for each in (count - 1, count)]
+        return passes == [True, False]
+
     def crashes_through_pattern(self, count: int) -> bool:
         stack = _stack(self._printed[count])
         is_near = _IN_PATTERN.search(stack) or _IN_VERIFIER.search(stack)
@@ -124,9 +139,10 @@ class _Search:
         subject, files = self._subject, {_FILE: self._case.ir.text()}
         logging = subject.shell.command(self._case.adding(_LOG), _FILE)
         pick = f"grep -a {shlex.quote('Action .apply-pattern')} | sed -n {count}p"
+        is_same = self._verdict(count) is Verdict.SAME
         return [
             self._with_count(count - 1, "the failure does not show"),
-            self._with_count(count, "it shows"),
+            self._with_count(count, "it shows" if is_same else "the pass fails, in another way"),
             subject.evidence(
                 f"Attempt {count} is {attempt.pattern}, on {attempt.op}.",
                 f"{_ON_A_TERMINAL} {logging} </dev/null | {pick}",
