@@ -136,6 +136,13 @@ def test_choices():
     assert found["culprits"] == [f"{FUSE}=true"]
 
 
+def test_a_value_is_blamed_if_the_base_has_one_that_passes():
+    """The default limit fails too, but no command of the user's lacks the flag."""
+    sample = SAMPLES / "resource-limit.mlir"
+    found = bisect(sample, f"--flag={STACK}={{1024,262144}}", "--", *CPU, f"{STACK}=1048576")
+    assert found["culprits"] == [f"{STACK}=1024"]
+
+
 def test_nothing_fails():
     assert bisect(DOMINANCE, f"--flag={HARMLESS[0]}", "--", *HIP, status=1)["failure"] is None
 

@@ -37,11 +37,15 @@ _MEANINGS_OF_SWITCHES = {
 
 @dataclass(frozen=True)
 class FlagSpace:
-    """The commands that a search may try: a base case with any subset of `flags` added."""
+    """The commands that a search may try: a base case with any subset of `flags` added.
+
+    A flag whose name is in `replacing` takes the place of the base's flag of that name.
+    """
 
     base: Case
     flags: tuple[str, ...]
     trials: TrialCache
+    replacing: frozenset[str] = frozenset()
 
     @property
     def everything(self) -> Subset:
@@ -52,7 +56,9 @@ class FlagSpace:
         return tuple(self.flags[at] for at in sorted(subset))
 
     def case(self, subset: Subset) -> Case:
-        return replace(self.base, flags=Flags(self.base.flags + self.spelled(subset)))
+        added = self.spelled(subset)
+        kept = self.base.flags.without(*self.replacing.intersection(map(flag_name, added)))
+        return replace(self.base, flags=Flags(kept + added))
 
     def label(self, subset: Subset) -> str:
         """Name a subset for a line of progress."""

@@ -165,8 +165,8 @@ def _search_values(space: FlagSpace, values: Values, report: FlagReport) -> None
     elif failing_value := report.values.nearest(Verdict.SAME):
         report.failing = others.adding(failing_value)
         name = flag_name(failing_value)
-        base = replace(space.base, flags=space.base.flags.without(name))
-        space = FlagSpace(base, (*Flags(space.flags).without(name), failing_value), trials)
+        flags = (*Flags(space.flags).without(name), failing_value)
+        space = FlagSpace(space.base, flags, trials, replacing=frozenset([name]))
     if report.failing:
         _blame(space, report)
 
