@@ -88,7 +88,7 @@ _NOT_FOR_A_CELL = (
     "compilers",
     multiple=True,
     type=click.Path(),
-    help="The iree-compile to test, or the folder of a build. Repeat it to compare builds.",
+    help="An iree-compile, the folder of a build, or a release. Repeat it to compare builds.",
 )
 @click.option(
     "--versions",
@@ -157,6 +157,11 @@ def command(
     refuse_idle_good_side(symptom_options)
     limits, implied = options.limits(timeout, memory_limit), []
     if (versions or len(compilers) > 1) and lacks_good_side(symptom_options):
+        if scheduler:
+            raise TriageError(
+                "workers cannot use one compiler as the good side of another",
+                "name the good side with --good-flags, or leave out --scheduler",
+            )
         first = next(iter(_builds(compilers, versions, limits, with_runtime=True).values()))
         symptom_options = replace(symptom_options, good_compiler=str(first.compile))
         implied.append(f"--good-compiler={first.compile}")
@@ -213,7 +218,10 @@ def _builds(
     from triage.compiler.releases.versions import parse_builds
     from triage.compiler.toolchain import find_toolchain
 
-    local = {given.rstrip("/") or given: find_toolchain(given, limits) for given in compilers}
+    local = {
+        given.rstrip("/") or given: find_toolchain(options.path_of_build(given), limits)
+        for given in compilers
+    }
     if versions is None:
         return local or {"": find_toolchain(None, limits)}
     wheels, builds = WheelCache(), {}

@@ -69,8 +69,35 @@ def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> int |
 
 SECONDS = click.FloatRange(min=0, min_open=True)
 
-compiler = click.option(
-    "--compiler", type=click.Path(), help="The iree-compile to test, or the folder of a build."
+
+def path_of_build(given: str) -> str:
+    """The path of the build that the user named. A release, such as 3.10.0, is installed first."""
+    from triage.compiler.releases.versions import Version
+
+    release = Version.parse(given)
+    if release is None or Path(given).exists():
+        return given
+    from triage.cli.display import showing_progress
+    from triage.compiler.releases.cache import WheelCache
+
+    with showing_progress():
+        return str(WheelCache().toolchain(release, with_runtime=True).compile)
+
+
+def _build(ctx: click.Context, param: click.Parameter, given: str | None) -> str | None:
+    try:
+        return given if not given or ctx.resilient_parsing else path_of_build(given)
+    except TriageError as error:
+        raise click.BadParameter(f"{error}; {error.hint}") from error
+
+
+def build_option(flag: str, meaning: str) -> Decorator:
+    """An option that names a build. The command gets its path."""
+    return click.option(flag, type=click.Path(), callback=_build, help=meaning)
+
+
+compiler = build_option(
+    "--compiler", "The iree-compile to test, the folder of a build, or a release such as 3.10.0."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 include_data = click.option(

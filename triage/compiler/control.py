@@ -7,7 +7,7 @@ from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.flags import Flags
 from triage.compiler.printing import as_posted
-from triage.compiler.targets import names_target
+from triage.compiler.targets import Target, names_target
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import run_trial
 from triage.system.process import Limits
@@ -39,10 +39,14 @@ class Control:
 
 @dataclass(frozen=True)
 class GoodSide:
-    """What `--good-flags` and `--good-compiler` say. `None` means the same as the failing side."""
+    """What `--good-flags` and `--good-compiler` say. `None` means the same as the failing side.
+
+    `target` is from a `--target` among the good flags. Each build has its own flags for it.
+    """
 
     flags: Flags | None = None
     toolchain: Toolchain | None = None
+    target: Target | None = None
 
     def control_for(self, flags: Flags, toolchain: Toolchain) -> Control:
         """The control for a failing command with these flags and this build.
@@ -50,14 +54,14 @@ class GoodSide:
         This is the one meaning of good flags, in every command. Those that name a target, or are
         empty, are the whole list. Any others are added, and replace the flags of the same name.
         """
-        words = []
-        if self.flags is not None:
-            is_whole_list = not self.flags or names_target(self.flags)
-            flags = self.flags if is_whole_list else flags.adding(*self.flags)
-            words.append(f"with {shlex.join(self.flags) or 'no flags'} instead")
+        build, words = self.toolchain or toolchain, []
+        good = self.target.flags(build).adding(*self.flags or ()) if self.target else self.flags
+        if good is not None:
+            is_whole_list = not good or names_target(good)
+            flags = good if is_whole_list else flags.adding(*good)
+            words.append(f"with {shlex.join(good) or 'no flags'} instead")
         if self.toolchain is not None:
             words.append(f"on version {self.toolchain.version}")
-        build = self.toolchain or toolchain
         if build != toolchain:  # flags are renamed from release to release
             flags = translate_flags(flags, build)
         return Control(flags, build, " ".join(words))

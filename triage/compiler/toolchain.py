@@ -118,7 +118,7 @@ def _named_program(given: Path) -> Path:
             return option
     raise TriageError(
         f"no iree-compile that can be run at {given}",
-        "give --compiler an iree-compile or the folder of an IREE build",
+        "give the path of an iree-compile, or of the folder of an IREE build",
     )
 
 

@@ -214,6 +214,15 @@ def test_already_fixed_or_a_regression(own, line, status, release, tried, monkey
         assert flags[0] in control.flags and control.passes(case, Limits())
 
 
+def test_a_release_may_stand_for_a_compiler(index, tmp_path):
+    write_wheel(tmp_path, "1.3.0", "", "iree-base-runtime", "iree/_runtime_libs/iree-run-module")
+    env = {**index, "PIP_FIND_LINKS": str(tmp_path), "TRIAGE_INSTALLER": "pip"}
+    done = triage("check", DOMINANCE, "--compiler=1.3.0", "--target=gfx942", env=env)
+    assert (done.returncode, "failed to distribute" in done.stdout) == (1, True), done.stderr
+    absent = triage("check", "--git-bisect=bundle", "--good-compiler=1.4.0", env=env)
+    assert (absent.returncode, "1.4.0" in absent.stderr) == (125, True)
+
+
 def test_a_runtime_joins_a_release_that_was_installed_without_one(index, tmp_path, monkeypatch):
     for name, value in index.items():
         monkeypatch.setenv(name, value)

@@ -51,10 +51,14 @@ class SymptomOptions:
 
     def good_side(self, limits: "Limits | None" = None) -> "GoodSide | None":
         from triage.compiler.control import GoodSide
+        from triage.compiler.targets import Target
 
         if not self.names_good_side:
             return None
-        return GoodSide(self._parsed_good_flags(), self.good_build(limits))
+        flags, build = self._parsed_good_flags(), self.good_build(limits)
+        if flags is None or (target := flags.value("target")) is None:
+            return GoodSide(flags, build)
+        return GoodSide(flags.without("target"), build, Target.named(target))
 
     def good_build(self, limits: "Limits | None" = None) -> "Toolchain | None":
         from triage.compiler.toolchain import find_toolchain
