@@ -7,13 +7,12 @@ from pathlib import Path
 
 from triage.bundle.files import REPORT
 from triage.bundle.reading import read_report
-from triage.classifiers import Failure
-from triage.classifiers.failure import BugId, BugIndex
+from triage.classifiers import Failure, Kind
+from triage.classifiers.failure import RUN_KINDS, BugId, BugIndex
 from triage.errors import TriageError
 from triage.system.folders import files_below
 
-# These say only how a run ended. Unrelated bugs share them, so they match no known bundle.
-_UNSPECIFIC_SIGNATURE = r"wrong-result: .*|runtime-error: (?:SIG[A-Z]+|hang|exit status -?\d+)"
+_WITHOUT_MESSAGE = r"runtime-error: (?:SIG[A-Z]+|hang|exit status -?\d+)"
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,17 @@ class KnownBugs:
         self._index = BugIndex(bugs)
 
     def bundles_of(self, failure: Failure) -> list[Path]:
-        if re.fullmatch(_UNSPECIFIC_SIGNATURE, failure.signature):
+        if _is_unspecific(failure):
             return []
         bugs = set(self._index.matching(failure.bug))
         return sorted({bundle for bug in bugs for bundle in self._bundles[bug]})
+
+
+def _is_unspecific(failure: Failure) -> bool:
+    """Whether the signature says only how a run ended, which unrelated bugs have in common."""
+    if failure.kind is Kind.RUNTIME_ERROR:
+        return re.fullmatch(_WITHOUT_MESSAGE, failure.signature) is not None
+    return failure.kind in RUN_KINDS
 
 
 def load_known(path: Path, warn: Callable[[str], None]) -> list[KnownBug]:

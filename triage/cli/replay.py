@@ -2,14 +2,13 @@
 
 import shlex
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from triage.cli import options, symptoms
 from triage.commands.symptom_table.output_match import MATCH
 from triage.commands.symptom_table.run_options import require_run_extra
-from triage.commands.symptom_table.slow_compile import SLOWER
 from triage.errors import TriageError
 
 if TYPE_CHECKING:
@@ -29,9 +28,7 @@ _CONTROL_RESULTS = {
 @click.command("replay", cls=options.CompilerCommand)
 @click.argument("bundle", type=click.Path(readable=False))
 @options.compiler
-@click.option(
-    "--good-compiler", type=click.Path(), help="The build for a control that names another one."
-)
+@options.build_option("--good-compiler", "The build for a control that names another one.")
 @click.option("--run", is_flag=True, help="Run the bundle's code too, confined.")
 @click.option("--device", metavar="URI", help="Where to run [the bundle's].")
 @click.option(
@@ -40,7 +37,7 @@ _CONTROL_RESULTS = {
 @options.timeout
 @options.memory_limit
 @symptoms.declared(MATCH)
-@symptoms.declared(SLOWER)
+@symptoms.for_replay
 @options.jobs
 @options.as_json
 def command(
@@ -54,7 +51,7 @@ def command(
     timeout: float | None,
     memory_limit: int | None,
     match: str | None,
-    slower: float | None,
+    settings: dict[str, Any],
     jobs: int | None,
     as_json: bool,
 ) -> None:
@@ -74,7 +71,7 @@ def command(
     limits = options.limits(timeout, memory_limit)
     good = find_toolchain(good_compiler, limits) if good_compiler else None
     choices = Choices(find_toolchain(compiler, limits), flags, timeout, memory_limit, match, good)
-    choices = with_run(replace(choices, slower=slower), run, device, runtime)
+    choices = with_run(replace(choices, settings=settings), run, device, runtime)
     raise SystemExit(0 if replay_and_show(bundle, choices, as_json) is Verdict.SAME else 1)
 
 
@@ -139,7 +136,7 @@ def _show(bundle: "Bundle", result: "Replay") -> None:
     if result.verdict is Verdict.SAME:
         say("reproduces", f"{name} still fails in the same way{times}", "bold green")
     elif result.verdict is Verdict.PASSES:
-        does = result.symptom.when_absent
+        does = result.symptom.describe_absence(result.trial)
         say("gone", f"{name} does not reproduce: it {does}{times}", "bold yellow")
     elif is_contradicted:
         say("differs", f"{name} fails, but so does a control: it may be another bug", "bold yellow")

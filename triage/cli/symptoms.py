@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from triage.cli.options import Command, Decorator, typed_options
-from triage.commands.symptom_table import entry_asked_for, options_of
+from triage.cli.options import Command, Decorator, build_option, typed_options
+from triage.commands.symptom_table import entry_asked_for, options_of, replay_options
 from triage.commands.symptom_table.request import Option, SymptomOptions
 
 if TYPE_CHECKING:
@@ -19,9 +19,7 @@ _GOOD_FLAGS = click.option(
     metavar="FLAGS",
     help="Flags under which the input works. Unless they name a target, they add to yours.",
 )
-_GOOD_COMPILER = click.option(
-    "--good-compiler", type=click.Path(), help="A build of IREE on which the input works."
-)
+_GOOD_COMPILER = build_option("--good-compiler", "A build or a release on which the input works.")
 
 
 def declared(option: Option) -> Decorator:
@@ -49,6 +47,21 @@ def option_group(command_name: str, options: Sequence[Option]) -> Decorator:
         return decorated
 
     return decorate
+
+
+def for_replay(command: Command) -> Command:
+    """Adds the options that replace a bundle's settings. Those given arrive as `settings`."""
+
+    @functools.wraps(command)
+    def with_settings(**given: Any) -> None:
+        values = {option.flag: given.pop(option.name) for option in replay_options()}
+        settings = {flag: value for flag, value in values.items() if value is not None}
+        command(settings=settings, **given)
+
+    decorated: Command = with_settings
+    for option in reversed(replay_options()):
+        decorated = declared(option)(decorated)
+    return decorated
 
 
 def parameter_names(command_name: str) -> list[str]:

@@ -110,6 +110,10 @@ class Symptom(ABC):
         """
         return {"format": 3, "symptom": {"name": self.name, "settings": self.stored_settings()}}
 
+    def describe_absence(self, trial: Trial) -> str:
+        """`when_absent`, with any figures of the trial that passed."""
+        return self.when_absent
+
     def absent(self, name: str) -> NothingToDo:
         """The error for a user whose input does not show the symptom."""
         return NothingToDo(

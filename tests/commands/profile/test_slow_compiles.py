@@ -87,7 +87,7 @@ def test_waiting_is_not_slowness(fake_compiler, program):
     ("options", "cause"),
     [
         (["--slower=2"], "needs a quicker compile"),
-        (["--slower=2", "--run"], "both say what to look for"),
+        (["--slower=2", "--match=x"], "both say what to look for"),
         (["--slower=2", "--good-flags=--no-such-flag"], "the control does not compile"),
     ],
 )

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from support import SAMPLES, triage
 
+from triage.bundle.known import KnownBugs, load_known
+
 SLOW = ("--iree-hal-target-backends=vmvx",)
 FAST = ("--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=generic")
 GOOD = f"--good-flags={' '.join(FAST)}"
@@ -95,9 +97,23 @@ def test_the_script_prints_both_times_and_fails(folder, report):
 
 def test_replay_times_the_bundle_again(folder, report):
     assert as_json(folder, "replay", "bundle.zip", "--run", status=0)["reproduces"]
-    higher = as_json(folder, "replay", "bundle", "--run", "--slower=1e6", status=1)
-    assert higher["verdict"] == "passes"
+    higher = triage("replay", "bundle", "--run", "--slower=1e6", cwd=folder)
+    assert (higher.returncode, higher.stdout.split()[0]) == (1, "gone")
+    assert "times the good side's" in higher.stdout
     assert "add --run" in triage("replay", "bundle", cwd=folder).stderr
+
+
+def test_a_known_slowdown_excuses_no_other(folder, report):
+    (known,) = load_known(folder / "bundle", print)
+    assert KnownBugs([known]).bundles_of(known.failure) == []
+
+
+def test_of_several_functions_the_one_that_changed_is_shown(folder):
+    idle = "func.func @idle(%x: f32) -> f32 { return %x : f32 }\n"
+    (folder / "two.mlir").write_text(PROGRAM.replace("?x", "32x").replace("(%rows)", "()") + idle)
+    options = ("--run", "--slower=4", "--good-flags=--target vmvx")
+    timing = as_json(folder, "check", "two.mlir", *options, "--", *FAST, status=0)["timing"]
+    assert (timing["function"], timing["verdict"]) == ("main", "faster")
 
 
 def test_profile_pairs_dynamic_dispatches(folder):
@@ -149,6 +165,7 @@ def test_sides_with_different_results_are_not_timed(tmp_path):
     [
         (("check", "--run", "--slower=2"), "add --good-flags or --good-compiler"),
         (("check", "--run", "--slower=2", "--good-flags=--iree-typo"), "rejects the flags"),
+        (("check", "--run", "--slower=2", "--good-flags=--target z80"), "no target called z80"),
         (("profile", GOOD), "add --run"),
         (("matrix", "--slower=2", GOOD), "--slower goes only with --run"),
     ],

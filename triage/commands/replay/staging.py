@@ -1,9 +1,10 @@
 """Turns a stranger's bundle into cases that are safe to compile, in a scratch folder."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from triage.bundle.files import IR
 from triage.bundle.reading import Bundle
@@ -29,7 +30,10 @@ _MOST_CONTROLS = 16
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user says on top of the bundle. Unlike the bundle, it is trusted."""
+    """What the user says on top of the bundle. Unlike the bundle, it is trusted.
+
+    `settings` has the value of each of the symptoms' `replay_options` that was given, by its flag.
+    """
 
     toolchain: Toolchain
     flags: Sequence[str] = ()
@@ -40,7 +44,7 @@ class Choices:
     run: bool = False
     device: str | None = None
     runtime: Path | None = None
-    slower: float | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

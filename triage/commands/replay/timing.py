@@ -34,7 +34,7 @@ class _Replayed(SlowRun):
         return trial
 
 
-def symptom_of(staged: Staged, choices: Choices) -> SlowRun:
+def symptom_of(staged: Staged, choices: Choices, other_ratio: float | None) -> SlowRun:
     bundle = staged.bundle
     assert bundle.report.symptom is not None
     if bundle.report.timing is None:
@@ -58,4 +58,4 @@ def symptom_of(staged: Staged, choices: Choices) -> SlowRun:
     )
     device = choices.device or next(iter(command.values("device")), None)
     settings = RunSettings(data, device, choices.runtime, command.runtime_flags())
-    return _Replayed(settings, choices.slower or ratio, staged.good_side())
+    return _Replayed(settings, other_ratio or ratio, staged.good_side())

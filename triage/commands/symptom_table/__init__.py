@@ -42,6 +42,15 @@ def options_of(command: str) -> list[Option]:
     return list(dict.fromkeys(options))
 
 
+def replay_options() -> list[Option]:
+    return list(dict.fromkeys(each for entry in SYMPTOMS for each in entry.replay_options))
+
+
+def cell_fields() -> list[str]:
+    """The fields that the symptoms add to the JSON of a matrix's cells."""
+    return [name for entry in SYMPTOMS for name in entry.cell_fields]
+
+
 def entry_asked_for(given: SymptomOptions) -> SymptomEntry[Any]:
     """The entry whose `asked_by` options are exactly those that the user gave."""
     entries = _taken_by(given.command)
@@ -79,8 +88,9 @@ def symptom_of_bundle(staged: "Staged", choices: "Choices") -> "Symptom":
             continue
         symptom: Symptom | None = entry.from_bundle(staged, choices)
         if symptom is not None:
-            if choices.slower and slow_compile.SLOWER not in entry.asked_by:
-                raise TriageError(f"{bundle.name} is not about being slow", "leave out --slower")
+            taken = [option.flag for option in entry.replay_options]
+            if idle := next((flag for flag in choices.settings if flag not in taken), None):
+                raise TriageError(f"{idle} has no bearing on {bundle.name}", f"leave out {idle}")
             return symptom.aimed_at(bundle.failure)
     raise TriageError(
         f"{bundle.name} records no failure of the compiler: only a --test script can judge it",

@@ -53,6 +53,11 @@ class SymptomEntry(ABC, Generic[S]):
     asked_by: tuple[Option, ...] = ()
     options: tuple[Option, ...] = ()
     commands: tuple[str, ...] = ("check", "reduce", "bisect", "matrix")
+    # The options with which `replay` may replace a stored setting. They reach `from_bundle` in
+    # `Choices.settings`.
+    replay_options: tuple[Option, ...] = ()
+    # The fields of its `Findings` that every cell of a matrix has in JSON, if only as `null`.
+    cell_fields: tuple[str, ...] = ()
     # Whether --good-flags and --good-compiler are its reference, and whether it must have one.
     compares_with_good_side = False
     needs_good_side = False

@@ -24,6 +24,7 @@ class FailedRun(SymptomEntry["RunSymptom"]):
     name = "failed-run"
     asked_by = (RUN,)
     options = HOW_TO_RUN
+    cell_fields = ("run",)
     compares_with_good_side = True
     has_guilty_pass = True
 

@@ -25,7 +25,7 @@ SLOWER = Option(
 
 class SlowCompile(SymptomEntry["Slower"]):
     name = "slow-compile"
-    asked_by = (SLOWER,)
+    asked_by = replay_options = (SLOWER,)
     commands = ("check", "reduce", "bisect")
     compares_with_good_side = True
     needs_good_side = True
@@ -45,7 +45,9 @@ class SlowCompile(SymptomEntry["Slower"]):
         from triage.symptoms.slower import Slower
 
         ratio = staged.bundle.report.slower
-        return None if ratio is None else Slower(choices.slower or ratio, staged.good_side())
+        if ratio is None:
+            return None
+        return Slower(choices.settings.get(SLOWER.flag, ratio), staged.good_side())
 
     def findings(self, symptom: "Slower", trial: "Trial") -> Findings:
         from triage.symptoms.slower import TimedTrial

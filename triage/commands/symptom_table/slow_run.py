@@ -23,6 +23,8 @@ class SlowRunEntry(SymptomEntry["SlowRun"]):
     name = "slow-run"
     asked_by = (RUN, SLOWER)
     options = HOW_TO_RUN
+    replay_options = (SLOWER,)
+    cell_fields = ("timing",)
     compares_with_good_side = True
     needs_good_side = True
 
@@ -47,7 +49,7 @@ class SlowRunEntry(SymptomEntry["SlowRun"]):
             )
         from triage.commands.replay.timing import symptom_of
 
-        return symptom_of(staged, choices)
+        return symptom_of(staged, choices, choices.settings.get(SLOWER.flag))
 
     def for_input(self, symptom: "SlowRun", file: Path) -> "SlowRun":
         """A model's test data gives the inputs. Its results are compared with the good side's."""

@@ -53,7 +53,6 @@ class SlowRun(Symptom):
     recent: RecentCompiles | None = field(default=None, compare=False)
 
     name = "slow-run"
-    when_absent = "is not that much slower than the good side"
 
     def observe(self, case: Case, limits: Limits, workdir: Path | None = None) -> Trial:
         sides.require_module(case)
@@ -113,6 +112,11 @@ class SlowRun(Symptom):
 
     def stored_settings(self) -> dict[str, Any]:
         return {"ratio": self.ratio}
+
+    def describe_absence(self, trial: Trial) -> str:
+        timing = timing_of(trial)
+        assert timing is not None  # no trial passes without one
+        return f"is not {self.ratio:g} times as slow: {timing.describe()}"
 
     def absent(self, name: str) -> NothingToDo:
         if self.failure and self.failure.kind is not Kind.SLOW_RUN:
@@ -197,10 +201,16 @@ def _undecided(case: Case, trial: Trial, reason: str, remedy: str) -> Trial:
     return replace(trial, doubt=doubt)
 
 
-def _how_notable(trial: Trial) -> tuple[bool, float]:
-    """Of several functions with no failure, one in doubt is reported, or else the slowest."""
+def _how_notable(trial: Trial) -> tuple[bool, bool, float]:
+    """Ranks the functions, if none is slower: one in doubt, one that is faster, then by change.
+
+    The change is in seconds, since the ratio of a very short call says little.
+    """
     timing = timing_of(trial)
-    return trial.doubt is not None, timing.comparison.ratio if timing else 0.0
+    if timing is None:
+        return trial.doubt is not None, False, 0.0
+    times = timing.comparison
+    return trial.doubt is not None, times.speed is Speed.FASTER, abs(times.lost_seconds)
 
 
 def _with_culprit(timing: Timing, scope: RunScope) -> Timing:
