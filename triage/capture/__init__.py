@@ -27,6 +27,7 @@ FOLDER_VARIABLE = "TRIAGE_CAPTURE"
 # For each module to patch: the module of this package, and its function, that does so.
 HOOKS = {
     "subprocess": ("child_compiles", "patch_subprocess"),
+    "asyncio.subprocess": ("child_compiles", "patch_asyncio"),
     "iree.compiler.api.ctypes_dl": ("in_process_compiles", "patch_compiler_api"),
     "iree.runtime": ("modules", "patch_runtime"),
     "iree.compiler.ir": ("locations", "patch_printing"),

@@ -30,6 +30,11 @@ def patch_subprocess(subprocess: Any) -> None:
     observe(subprocess.Popen, "poll", _waiting)
 
 
+def patch_asyncio(streams: Any) -> None:
+    """Patch `asyncio.subprocess`. It starts a child through `Popen`, but never waits there."""
+    observe(streams.SubprocessStreamProtocol, "process_exited", _exiting)
+
+
 def _starting(process: Any, args: Any = (), *positional: Any, **options: Any) -> Observation:
     if not isinstance(args, (list, tuple)) or not args or options.get("shell"):
         return
@@ -67,6 +72,10 @@ def _waiting(process: Any, timeout: Any = None) -> Observation:
         yield
         if process.returncode is not None:
             process._triage_child.end(process.returncode)
+
+
+def _exiting(protocol: Any) -> Observation:
+    return _waiting(protocol._transport.get_extra_info("subprocess"))
 
 
 class _Child:

@@ -1,9 +1,9 @@
 """`triage watch`."""
 
 import contextlib
-import os
 import signal
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -106,5 +106,8 @@ def command(
 
 def _require_writable(folder: Path) -> None:
     existing = next(each for each in (folder, *folder.absolute().parents) if each.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise TriageError(f"cannot write bundles to {folder}", "choose another folder with -o")
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        message = f"cannot write bundles to {folder}"
+        raise TriageError(message, "choose another folder with -o") from error

@@ -1,7 +1,7 @@
 """Traces a failure to the user's own ops: a model's nodes, or ops with their file and line."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from triage.compiler.loading import load_locations
 from triage.compiler.printing import reprint
 from triage.dialects import KnownSettings, computations_among, is_computation, label
 from triage.ir.aliases import METADATA, PLACE
+from triage.ir.calls import calls_of
 from triage.ir.model import Module, Op
 from triage.ir.printer import print_module, traced_ids
 from triage.ir.structure import function_of, functions, is_function
@@ -76,12 +77,21 @@ class SourceMap:
             return {}
         return load_locations(self.case.with_ir(captured.located), self.module)
 
-    def describe(self, op: Op) -> SourceOp:
-        """The op as the user knows it: a node of their model, or a line of their file."""
-        names, places = _read_location(self._locations.get(op.id, ""))
-        if not any(place.file.endswith(".py") for place in places):
-            restored = _read_location(self._restored_locations.get(op.id, ""))
-            names, places = restored if restored[1] else (names, places)
+    def describe(self, op: Op, calls: Collection[int] = ()) -> SourceOp:
+        """The op as the user knows it: a node of their model, or a line of their file.
+
+        JAX gives the ops inside its own functions, such as `jnp.where`, no line. Such an op gets
+        the line of a call: the one whose id is in `calls`, or else the first.
+        """
+        names, places = self._names_and_places(op)
+        outer, seen = function_of(op), set()
+        while outer and outer not in seen and _is_private(outer) and not _has_python(places):
+            seen.add(outer)
+            callers = calls_of(outer)
+            call = min(callers, key=lambda each: each.id not in calls, default=None)
+            if call and _has_python((of_call := self._names_and_places(call))[1]):
+                names, places = of_call
+            outer = call and function_of(call)
         name, place = next(iter(names), None), _users_place(places)
         if place and place.file == NODE_FILE:
             return SourceOp(name, label(op), Path(self.case.name).name, node=place.line)
@@ -117,6 +127,13 @@ class SourceMap:
         body = [line[4:].rstrip() for line in lines if line.startswith("    ")]
         return "\n".join(body[:-1])
 
+    def _names_and_places(self, op: Op) -> tuple[list[str], list[Location]]:
+        own = _read_location(self._locations.get(op.id, ""))
+        if _has_python(own[1]):
+            return own
+        restored = _read_location(self._restored_locations.get(op.id, ""))
+        return restored if restored[1] else own
+
     def _is_input(self, file: str) -> bool:
         return _is_input_of(self.case, file)
 
@@ -133,6 +150,14 @@ class SourceMap:
             self._is_input(place.file) and self._is_input(location.file)
         )
         return is_same_file and (place.line, place.column) == (location.line, location.column)
+
+
+def _is_private(function: Op) -> bool:
+    return function.get("sym_visibility") == '"private"'
+
+
+def _has_python(places: Sequence[Location]) -> bool:
+    return any(place.file.endswith(".py") for place in places)
 
 
 def _users_place(places: Sequence[Location]) -> Location | None:

@@ -19,6 +19,9 @@ _OPT_PARSER_FLAGS = (
     "no-implicit-module",
     "mlir-very-unsafe-disable-verifier-on-parsing",
 )
+# `iree-compile` ignores an attribute of a dialect that it lacks, such as the `sdy` ones that JAX
+# writes, where `iree-opt` refuses it. An op of such a dialect is invalid for both.
+_FOREIGN_ATTRIBUTE = "attribute created with unregistered dialect"
 
 
 def print_to(case: Case, workdir: Path, *flags: str, limits: Limits | None = None) -> Outcome:
@@ -32,7 +35,11 @@ def print_to(case: Case, workdir: Path, *flags: str, limits: Limits | None = Non
         printer = replace(case, tool="iree-compile", flags=Flags((*kept, *_NO_PASSES, *flags)))
     else:
         printer = replace(case, tool="iree-opt", flags=Flags((*kept, *flags)))
-    return run_case(printer, limits or case.toolchain.limits, workdir)
+    limits = limits or case.toolchain.limits
+    outcome = run_case(printer, limits, workdir)
+    if case.tool == "iree-compile" and _FOREIGN_ATTRIBUTE in outcome.output:
+        return run_case(printer.adding("--allow-unregistered-dialect"), limits, workdir)
+    return outcome
 
 
 def reprint(case: Case, *flags: str, limits: Limits | None = None) -> str | None:

@@ -210,6 +210,14 @@ def erase_ops(ops: Iterable[Op]) -> None:
         value.users = [user for user in value.users if not user.erased]
 
 
+def renumber(root: Op) -> None:
+    """Give an op, and all ops and values inside it, ids that none of its copies has."""
+    for op in root.walk():
+        op.id = next(_ids)
+        for value in (*op.results, *(each for block in op.blocks() for each in block.arguments)):
+            value.id = next(_ids)
+
+
 @dataclass
 class Module:
     """A whole IR file. `resources` maps a section, a provider and a name to a blob's text."""

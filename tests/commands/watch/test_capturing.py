@@ -170,3 +170,53 @@ def test_the_users_line_is_chosen_from_a_call_stack(tmp_path):
     file = write(tmp_path, ir, name="a.mlir")
     done = triage("check", file, "--run", "--input", "2xf32=1.75", "--target", "vmvx")
     assert "/a/train.py:3, through bert.py:2" in done.stdout
+
+
+def test_a_compile_that_asyncio_awaits_is_seen_to_end(tmp_path):
+    script = write(
+        tmp_path,
+        """
+        import asyncio
+        async def compile():
+            words = ["iree-compile", "-", "--iree-hal-target-backends=vmvx", "-o", "a.vmfb"]
+            child = await asyncio.create_subprocess_exec(*words, stdin=asyncio.subprocess.PIPE)
+            await child.communicate(b"func.func @main() { return }")
+        asyncio.run(compile())
+        """,
+    )
+    done = triage("watch", sys.executable, script, cwd=tmp_path)
+    assert "1 compile and 0 runs" in done.stderr
+    assert "IREE did nothing wrong" in done.stderr
+
+
+def test_a_fault_inside_nested_calls_gets_its_op_and_the_line_of_its_own_call(tmp_path):
+    ir = """
+    func.func @main(%x: tensor<2xf32>) -> (tensor<2xi32>, tensor<2xi32>) {
+      %whole = math.floor %x : tensor<2xf32>
+      %0 = call @bucket(%whole) : (tensor<2xf32>) -> tensor<2xi32> loc("/a/train.py":3:0)
+      %1 = call @bucket(%x) : (tensor<2xf32>) -> tensor<2xi32> loc("/a/train.py":4:0)
+      return %0, %1 : tensor<2xi32>, tensor<2xi32>
+    }
+    func.func private @bucket(%x: tensor<2xf32>) -> tensor<2xi32> {
+      %0 = math.absf %x : tensor<2xf32>
+      %1 = call @convert(%0) : (tensor<2xf32>) -> tensor<2xi32>
+      return %1 : tensor<2xi32>
+    }
+    func.func private @convert(%x: tensor<2xf32>) -> tensor<2xi32> {
+      %0 = arith.fptosi %x : tensor<2xf32> to tensor<2xi32>
+      return %0 : tensor<2xi32>
+    }"""
+    words = [write(tmp_path, ir, name="a.mlir"), "--run", "--input=2xf32=1.75", "--target=vmvx"]
+    assert "arith.fptosi, /a/train.py:4" in triage("check", *words).stdout
+    assert "arith.fptosi, /a/train.py:4" in triage("reduce", *words, cwd=tmp_path).stdout
+
+
+def test_an_attribute_of_a_dialect_that_iree_lacks_leaves_the_input_valid(tmp_path):
+    ir = """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %0 = stablehlo.custom_call @lapack(%x) {sdy.rule = #sdy.rule<custom>}
+        : (tensor<2xf32>) -> tensor<2xf32>
+      return %0 : tensor<2xf32>
+    }"""
+    done = triage("check", write(tmp_path, ir, name="a.mlir"), "--target=vmvx")
+    assert "failed to legalize" in done.stdout
+    assert "invalid-input" not in done.stdout + done.stderr

@@ -7,7 +7,7 @@ script, so what is reduced is what `triage reduce` would find in the same files.
 import contextlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +26,8 @@ from triage.dialects import label
 from triage.errors import TriageError
 from triage.frontends.captured import Capture, case_of
 from triage.frontends.rejection import RejectedInput, reject
+from triage.ir.calls import callee_of
+from triage.ir.model import Op
 from triage.symptoms.fails import Fails
 from triage.symptoms.symptom import Symptom
 from triage.system.cancellation import Cancellation
@@ -53,13 +55,17 @@ class WatchSettings:
 
 @dataclass(frozen=True)
 class _Suspect:
-    """A call that fails again. If `ops` is not `None`, the op at fault is among those."""
+    """A call that fails again. If `ops` is not `None`, the op at fault is among those.
+
+    For a wrong result, `culprit` tells the kind of op that is at fault from other kinds.
+    """
 
     record: Record
     case: Case
     symptom: Symptom
     failure: Failure
     ops: frozenset[str] | None = None
+    culprit: Hashable = None
 
 
 class Examination:
@@ -70,7 +76,7 @@ class Examination:
         self._limits = settings.reduce.limits
         self._seconds = _SECONDS_IF_FAILED if has_failed else _SECONDS_IF_PASSED
         self._seconds = min(self._seconds, settings.reduce.time_limit or self._seconds)
-        self._bugs_by_input: dict[tuple[object, ...], Bug] = {}
+        self._known_bugs: dict[Hashable, Bug] = {}
         self.findings = Findings()
         self.progresses: list[Progress] = []
 
@@ -157,13 +163,13 @@ class Examination:
             self.findings.examined_runs += 1
             report, failure = found.trial.run, found.trial.failure
             assert report and failure
-            if report.first_wrong:
-                ops = frozenset([report.first_wrong.source.op])
-            elif failure.kind is Kind.WRONG_RESULT:  # all have one signature, so nothing is known
-                ops = frozenset()
-            else:
-                ops = frozenset(map(label, report.program.module.walk()))
-            self._bundle(_Suspect(run, found.case, found, failure, ops))
+            suspect = _Suspect(run, found.case, found, failure, ops=frozenset())
+            if wrong := report.first_wrong:
+                op = next(op for op in wrong.cut.module.walk() if op.id == wrong.op_id)
+                suspect = replace(suspect, culprit=_kind_of(op))
+            elif failure.kind is not Kind.WRONG_RESULT:  # whose one signature says nothing
+                suspect = replace(suspect, ops=frozenset(map(label, report.program.module.walk())))
+            self._bundle(suspect)
 
     def _within_time_limit(self) -> Cancellation:
         """A scope in which `--time-limit` ends the search for the first wrong value."""
@@ -175,9 +181,9 @@ class Examination:
     def _bundle(self, suspect: _Suspect) -> None:
         """Add the call to the bug that it shows, which is reduced first if it is a new one."""
         case, site = suspect.case, CallSite.of(suspect.record)
-        key = case.ir.digest(), case.flags, suspect.failure.signature
+        key = suspect.culprit or (case.ir.digest(), case.flags), suspect.failure.signature
         alike = (bug for bug in self.findings.bugs if _shows(bug, suspect))
-        if known := self._bugs_by_input.get(key) or next(alike, None):
+        if known := self._known_bugs.get(key) or next(alike, None):
             known.sites.append(site)
             return
         settings = replace(
@@ -193,7 +199,7 @@ class Examination:
                 self.findings.bugs += [Bug(each, [site]) for each in interrupted.reductions]
                 raise
             self.findings.bugs += [Bug(each, [site]) for each in reductions]
-            self._bugs_by_input[key] = self.findings.bugs[-len(reductions)]
+            self._known_bugs[key] = self.findings.bugs[-len(reductions)]
 
     def _folder_for(self, suspect: _Suspect, site: CallSite) -> Path:
         """Name a bundle after the script and the kind of failure, as in `train-wrong-result`."""
@@ -226,6 +232,15 @@ def _by_function(runs: Sequence[Record]) -> list[list[Record]]:
         group.sort(key=lambda run: run.fields["call"])
         ordered.append(sorted([group[-1], *group[:-1]], key=lambda run: not _is_suspicious(run)))
     return ordered
+
+
+def _kind_of(op: Op) -> Hashable:
+    """The op's name, with those of the ops that it holds or calls. Any bug can be inside a loop."""
+    ops = [op]
+    for each in ops:  # the list grows as the loop runs
+        callees = filter(None, map(callee_of, each.walk()))
+        ops += [callee for callee in dict.fromkeys(callees) if callee not in ops]
+    return label(op), frozenset(label(inner) for each in ops for inner in each.walk())
 
 
 def _shows(bug: Bug, suspect: _Suspect) -> bool:

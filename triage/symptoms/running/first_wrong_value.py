@@ -3,11 +3,13 @@
 Making the faulty build return every value would change what it fuses, and can hide the fault. So
 the values are recorded on the reference. A range of ops is then cut out of the function, compiled
 by the faulty build, and run on the recorded values of its operands. A bisection over the end of
-that range finds the op, in about log2(ops) compiles.
+that range finds the op, in about log2(ops) compiles. If that op is a call, it is inlined, and the
+search goes on among the ops of its callee.
 """
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from triage.compiler.blame import SourceMap
@@ -16,6 +18,7 @@ from triage.compiler.loading import load_traced, with_blobs
 from triage.compiler.printing import elide_larger_than
 from triage.compiler.program import Program
 from triage.dialects import computations_among, label
+from triage.ir.calls import can_inline, inline
 from triage.ir.model import Op
 from triage.ir.printer import print_module
 from triage.ir.structure import symbol_name
@@ -46,20 +49,35 @@ def with_first_wrong(call: CallUnderTest, report: RunReport) -> RunReport:
         return report
     emit(Status("find the first wrong value"))
     ops = computations_among(program.function.body.ops)
-    if len(ops) == 1 and is_pure(program.function):
+    if len(ops) == 1 and is_pure(program.function) and not can_inline(ops[0]):
         report = replace(report, recorded=arguments_of(program, report.inputs))
-        return replace(report, first_wrong=_describe(ops[0], report, built))
+        return replace(report, first_wrong=_describe([ops[0].id], report, built))
     reference = _quickest_like(reference, call)
-    recorded = record(program, report.inputs, reference, built.scope)
-    report = replace(report, recorded=recorded)
-    ops = [op for op in ops if any(result.id in recorded for result in op.results)]
-    if not ops or not is_pure(program.function):
-        return report
-    found = find_first_wrong_op(ops, lambda cut: _fault_of_cut(call, reference, recorded, cut))
-    if found is None:
-        return report
-    op, confirmed = found
-    return replace(report, first_wrong=_describe(op, confirmed, built))
+    recorded: Recording = {}
+    path: list[int] = []  # the ids of the calls that lead to the op, and then its own
+    confirmed = report
+    while True:
+        recorded |= record(program, confirmed.inputs, reference, built.scope)
+        ops = [op for op in ops if any(result.id in recorded for result in op.results)]
+        fault_of = partial(_fault_of_cut, call, program, reference, recorded)
+        found = find_first_wrong_op(ops, fault_of) if ops and is_pure(program.function) else None
+        if found is None:
+            break
+        op, confirmed = found
+        path.append(op.id)
+        if not can_inline(op):
+            break
+        program, ops = _with_call_inlined(confirmed.program, op.id)
+    first_wrong = _describe(path, confirmed, built) if path else None
+    return replace(report, recorded=recorded, first_wrong=first_wrong)
+
+
+def _with_call_inlined(cut: Program, call_id: int) -> tuple[Program, list[Op]]:
+    """Return the cut with this call inlined, and the computations that took its place."""
+    before = {op.id for op in cut.function.body.ops}
+    inlined = cut.edited(lambda f: inline(next(op for op in f.body.ops if op.id == call_id)))
+    ops = computations_among(inlined.function.body.ops)
+    return inlined, [op for op in ops if op.id not in before]
 
 
 def find_first_wrong_op(
@@ -93,11 +111,15 @@ def _quickest_like(reference: Reference, call: CallUnderTest) -> Reference:
 
 
 def _fault_of_cut(
-    whole: CallUnderTest, reference: Reference, recorded: Recording, ops: Collection[Op]
+    whole: CallUnderTest,
+    program: Program,
+    reference: Reference,
+    recorded: Recording,
+    ops: Collection[Op],
 ) -> RunReport | None:
-    """Compile and run these ops alone, and return the report if their result is wrong."""
+    """Compile and run these ops of `program` alone. Return the report if they are wrong."""
     built = whole.built
-    cut = built.program.edited(lambda f: keep_slice(f, {op.id for op in ops}, recorded))
+    cut = program.edited(lambda f: keep_slice(f, {op.id for op in ops}, recorded))
     executable = built.tested.prepare(cut, built.scope) if cut.results else None
     if executable is None or isinstance(executable, Unsupported):
         return None
@@ -112,14 +134,17 @@ def _fault_of_cut(
     return report if report and report.verdict is RunVerdict.DIFFERS else None
 
 
-def _describe(op: Op, confirmed: RunReport, whole: BuiltProgram) -> WrongValue:
+def _describe(path: Sequence[int], confirmed: RunReport, whole: BuiltProgram) -> WrongValue:
     """Say where the op is in the user's source and in which dispatch, and how it is wrong."""
     program = whole.program
-    source = SourceMap(program.case, program.unedited or program.module).describe(op)
+    *call_ids, op_id = path
+    op = next(op for op in program.module.walk() if op.id == op_id)
+    source = SourceMap(program.case, program.unedited or program.module).describe(op, call_ids)
     body = [label(inner) for block in op.blocks() for inner in block.ops if inner.results]
     inside = tuple(dict.fromkeys(body)) if op.name in ("linalg.generic", "linalg.map") else ()
     dispatch = _dispatch_of(op, program, whole.scope)
-    return WrongValue(op.id, source, inside, dispatch, confirmed.program, confirmed.differences[0])
+    cut, difference = confirmed.program, confirmed.differences[0]
+    return WrongValue(op.id, source, inside, dispatch, cut, difference, tuple(call_ids))
 
 
 def _dispatch_of(op: Op, program: Program, scope: RunScope) -> str | None:

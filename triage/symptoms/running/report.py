@@ -52,7 +52,8 @@ class WrongValue:
     """The first op that gives a wrong result from right operands.
 
     `cut` is a program of that op and as few producers as the fault needs. `difference` is between
-    the results of the cut on the faulty build and on the reference.
+    the results of the cut on the faulty build and on the reference. If the op is in another
+    function, `call_ids` has the calls that led to it, which are inlined in `cut`.
     """
 
     op_id: int
@@ -61,6 +62,7 @@ class WrongValue:
     dispatch: str | None
     cut: Program
     difference: Difference
+    call_ids: tuple[int, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -17,7 +17,7 @@ _MAX_CHARACTERS_SHOWN = 2000
 
 def _report_part(reduced: Reduced) -> Part:
     source, ops = reduced.initial.source, traced_ops(reduced)
-    described = [source.describe(op) for op in ops]
+    described = [source.describe(op, reduced.best.focus) for op in ops]
     advice = import_advice(source, ops, reduced.initial.limits)
     provenance = Provenance(source.case.model, described, advice)
     happened = [f"**Before filing:** {code_span(text, 1000)}" for text in advice]

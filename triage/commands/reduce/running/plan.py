@@ -107,7 +107,8 @@ def _state(program: Program, initial: InitialRun) -> ReductionState:
         op.id = ids.get(op.id, op.id)
     best = Candidate(module)
     blobs = program.blobs if points_to_blobs(best.text) else None
-    focus = frozenset([ids[first.first_wrong.op_id]] if first.first_wrong else [])
+    wrong = first.first_wrong
+    focus = frozenset(ids[id] for id in ((wrong.op_id, *wrong.call_ids) if wrong else ()))
     return ReductionState(
         "program", "Reduced from the input.", initial.case, best, blobs, (), focus
     )
