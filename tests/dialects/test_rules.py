@@ -219,3 +219,13 @@ def test_a_dispatch_keeps_a_store_to_its_result(edited):
       return %y : tensor<6xf32> }}"""
     for op in edited(ir, "flow.dispatch.workgroups"):
         assert any(inner.name.endswith("tensor.store") for inner in op.walk())
+
+
+def test_a_stablehlo_sum_keeps_starting_from_zero(edited):
+    ir = """func.func @f(%x: tensor<2x4xf32>) -> tensor<2xf32> {
+      %zero = stablehlo.constant dense<0.0> : tensor<f32>
+      %0 = stablehlo.reduce(%x init: %zero) applies stablehlo.add across dimensions = [1]
+        : (tensor<2x4xf32>, tensor<f32>) -> tensor<2xf32>
+      return %0 : tensor<2xf32> }"""
+    for op in edited(ir, "stablehlo.reduce"):
+        assert op.operands[1].producer.get("value").startswith("dense<0")

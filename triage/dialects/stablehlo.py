@@ -9,7 +9,7 @@ from triage.dialects.dialect import Dialect, Meaning, Role, ShapeRule, operands
 from triage.dialects.shape_rules import axes_of, pairwise, pick, require, without
 from triage.ir.model import Op
 from triage.ir.shape_ties import Axis, ShapeChange, Ties, axes
-from triage.ir.structure import numbers
+from triage.ir.structure import initial_values, numbers
 from triage.ir.syntax import entries_of, integers, items_of, with_integers
 
 _ELEMENTWISE = (
@@ -17,6 +17,10 @@ _ELEMENTWISE = (
     "|round_nearest_\\w+|sine|cosine|tanh?|atan2|is_finite|add|subtract|multiply|power|maximum"
     "|minimum|and|or|xor|not|shift_\\w+|popcnt|count_leading_zeros|compare|select|clamp"
 )
+_IDENTITIES = {
+    "stablehlo.add": re.compile(r"dense<(false|\(?-?0(\.0+e\+00)?(,0\.0+e\+00\))?)>"),
+    "stablehlo.multiply": re.compile(r"dense<(true|\(?1(\.0+e\+00)?(,0\.0+e\+00\))?)>"),
+}
 _LAYOUT = re.compile(r"\[([\w, ]*)\]")
 
 
@@ -59,7 +63,21 @@ def _reduce_window(ties: Ties, op: Op) -> None:
 
 
 def _degenerate_reductions(op: Op) -> int:
-    return count_degenerate_reductions(op, op.body.arguments[: len(op.results)])
+    accumulators = op.body.arguments[: len(op.results)]
+    return count_degenerate_reductions(op, accumulators) + _count_unfit_initial_values(op)
+
+
+def _count_unfit_initial_values(op: Op) -> int:
+    """Count sums and products that do not start from a constant 0 or 1.
+
+    StableHLO may use an initial value any number of times, so any other gives no one right result.
+    """
+    count = 0
+    for initial, result in zip(initial_values(op), op.body.ops[-1].operands, strict=False):
+        if identity := _IDENTITIES.get(result.producer.name if result.producer else ""):
+            text = initial.producer.get("value") if initial.producer else None
+            count += not identity.match(text or "")
+    return count
 
 
 def _sort(ties: Ties, op: Op) -> None:
