@@ -10,6 +10,7 @@ from triage.commands.explain.diff import short_diff
 from triage.commands.explain.folder import choose_folder, write_folder
 from triage.commands.explain.ir_text import path_to, text_of_op, with_executable_from
 from triage.commands.explain.isolation import with_typed_options
+from triage.commands.explain.owner import crashes_in_irees_callback
 from triage.commands.explain.pass_options import options_in_help
 from triage.commands.explain.pass_runs import PassRun, pass_runs, pipeline_of
 from triage.commands.explain.patterns import Attempt, read_attempts
@@ -134,6 +135,19 @@ def test_attempts_are_named_with_their_namespaces_and_ops():
     )
     name = "a::(anonymous namespace)::P<b::Op, (anonymous namespace)::Q>"
     assert read_attempts(log) == [Attempt(name, "x.y"), Attempt("", "u.v")]
+
+
+def test_a_crash_is_irees_if_mlirs_pattern_had_called_back_into_it():
+    def stack(*names):
+        return "\n".join(
+            f" #{n} 0x00007f69b4d2b4b8 {name} A.cpp:0:0" for n, name in enumerate(names)
+        )
+
+    callback, runs = "mlir::iree_compiler::shape()", "mlir::iree_compiler::P::runOnOperation()"
+    pattern = "(anonymous namespace)::Unroll::matchAndRewrite()"
+    assert crashes_in_irees_callback(stack("mlir::width()", callback, pattern, runs))
+    assert not crashes_in_irees_callback(stack("mlir::width()", pattern, runs))
+    assert not crashes_in_irees_callback(stack("mlir::verify()", runs))
 
 
 def test_the_diff_ignores_renumbering_and_keeps_the_change_in_a_long_line():

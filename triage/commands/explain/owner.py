@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from triage.classifiers import Owner, owner_of
-from triage.classifiers.stack import parse_frame
 from triage.commands.explain.cause import Cause
+from triage.commands.explain.patterns import stack_in
 from triage.commands.explain.subject import Subject
 
 _IN_IREE = "iree_compiler::"
@@ -21,7 +21,7 @@ def find_owner(subject: Subject, cause: Cause) -> Cause:
     owner = owner_of(subject.failure, cause.made_by, cause.pattern)
     # IREE's passes also run MLIR's patterns, whose faults are fixed there.
     if owner in (Owner.IREE, None) and _is_mlirs_pattern(cause):
-        owner = Owner.MLIR
+        owner = Owner.IREE if crashes_in_irees_callback(subject.output) else Owner.MLIR
     if owner is None and _crashes_in_irees_folder(subject.output):
         owner = Owner.IREE
     return replace(cause, owner=owner)
@@ -33,7 +33,12 @@ def _is_mlirs_pattern(cause: Cause) -> bool:
     return bool(_IN_MLIR.match(cause.pattern)) and not _OTHERS_OPS.match(cause.pattern_op or "")
 
 
+def crashes_in_irees_callback(output: str) -> bool:
+    """Whether the pattern on the stack had called back into IREE, as for the shape to unroll to."""
+    frames = stack_in(output).partition("::matchAndRewrite")
+    return bool(frames[1]) and _IN_IREE in frames[0]
+
+
 def _crashes_in_irees_folder(output: str) -> bool:
-    frames = filter(None, map(parse_frame, output.splitlines()))
-    innermost = next((frame.printed for frame in frames if _FOLDER.search(frame.printed)), "")
+    innermost = next(filter(_FOLDER.search, stack_in(output).splitlines()), "")
     return _IN_IREE in innermost.partition("(")[0]

@@ -62,7 +62,7 @@ def find_pattern(subject: Subject, cause: Cause) -> Cause:
     if fails_itself and cause.made_by != cause.shows_in:
         return cause
     crashes = fails_itself and subject.failure.kind in CRASH_KINDS
-    if crashes and _IN_FOLDER.search(_stack(subject.output)):
+    if crashes and _IN_FOLDER.search(stack_in(subject.output)):
         return cause.limited_by("The crash is in a folder, so no pattern is to blame.")
     if fails_itself and not crashes and cause.ir_after is None:
         return cause  # the pass's own code reports the error
@@ -90,13 +90,14 @@ def find_pattern(subject: Subject, cause: Cause) -> Cause:
     return cause.shown_by(*search.evidence(count, attempt))
 
 
-def _stack(output: str) -> str:
+def stack_in(output: str) -> str:
+    """The functions of the stack in that output, one on each line, the innermost first."""
     frames = filter(None, map(parse_frame, output.splitlines()))
     return "\n".join(frame.printed for frame in frames)
 
 
 def _is_on_stack(attempt: Attempt, output: str) -> bool:
-    return bool(attempt.pattern) and f"{attempt.pattern}::matchAndRewrite" in _stack(output)
+    return bool(attempt.pattern) and f"{attempt.pattern}::matchAndRewrite" in stack_in(output)
 
 
 class _Search:
@@ -131,7 +132,7 @@ class _Search:
         return passes == [True, False]
 
     def crashes_through_pattern(self, count: int) -> bool:
-        stack = _stack(self._printed[count])
+        stack = stack_in(self._printed[count])
         is_near = _IN_PATTERN.search(stack) or _IN_VERIFIER.search(stack)
         return bool(is_near) and not _IN_FOLDER.search(stack)
 
