@@ -2,10 +2,11 @@ import json
 
 from support import HIP, SAMPLES, triage
 
+from triage.classifiers import Failure, Kind
 from triage.commands.bisect.failing_parts import FailingParts
 from triage.commands.bisect.screening import screen
 from triage.commands.bisect.trials import TrialCache
-from triage.commands.bisect.workarounds import Workaround
+from triage.commands.bisect.workarounds import Workaround, try_each
 from triage.compiler.case import Case, Source
 from triage.compiler.flags import Flags
 from triage.compiler.trial import Trial
@@ -48,6 +49,27 @@ def test_flags_of_later_phases_are_not_tried(toolchain):
     codegen = Workaround(("--x=passes",), first_phase="executable-targets")
     assert screened(toolchain, "flow", codegen).too_late == 1
     assert screened(toolchain, "executable-configurations", codegen).left == (codegen,)
+
+
+def test_a_flag_that_hangs_on_a_part_gets_the_limit_that_a_passing_one_sets(toolchain):
+    hang = Failure(Kind.HANG, "hang", "")
+    seconds_given = {}
+
+    class HangsOrPasses(Fails):
+        def observe(self, case, limits, workdir=None):
+            seconds_given[case.flags[-1]] = limits.seconds
+            if case.flags[-1] == "--hangs":
+                return Trial(Outcome(-9, "", limits.seconds, "time"), hang)
+            return Trial(Outcome(0, "", 1.0), None)
+
+    symptom = HangsOrPasses().pinned_to(Trial(Outcome(1, "", 1.0), Failure(Kind.LINK, "link", "")))
+    whole = Case(Source(""), Flags(HIP), toolchain)
+    parts = FailingParts(symptom, Limits(5), None, (whole.with_ir("a slice"),))
+    ranked = [Workaround(("--hangs",)), Workaround(("--passes",))]
+    with local_pool(2) as pool:
+        trials = TrialCache(pool, symptom, Limits(600), adapt=True)
+        found = list(try_each(whole, screen(whole, ranked, parts, trials).left, trials))
+    assert (found, seconds_given) == (ranked[1:], {"--passes": 600, "--hangs": 60})
 
 
 def workarounds_among_innocents(sample, folder):

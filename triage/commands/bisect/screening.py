@@ -1,7 +1,7 @@
 """Rules out workarounds by what is known of a failure, so that few are tried on the whole input."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from triage.commands.bisect.failing_parts import FailingParts
@@ -63,14 +63,14 @@ def screen(
     quick = trials.for_parts(parts.symptom, parts.limits)
     quick.start(on_parts.values())
     try:
-        ruled_out = {
-            each
-            for each, part in on_parts.items()
-            if quick.verdict(part, " ".join(each.flags)) is Verdict.SAME
-        }
+        tried = {each: quick.trial(part, " ".join(each.flags)) for each, part in on_parts.items()}
     finally:
         trials.count_compiles(quick.compiles)
-    left = tuple(each for each in in_time if each not in ruled_out)
+    ruled_out = {each for each, trial in tried.items() if quick.judge(trial) is Verdict.SAME}
+    timed_out = {each for each, trial in tried.items() if trial.outcome.exceeded == "time"}
+    left = tuple(
+        replace(each, may_hang=each in timed_out) for each in in_time if each not in ruled_out
+    )
     return Screening(left, len(ranked) - len(in_time), len(ruled_out))
 
 

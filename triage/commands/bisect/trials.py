@@ -1,6 +1,7 @@
 """Runs the trials of one bisection, each at most once, and counts their compiles."""
 
 import threading
+import time
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future
 
@@ -9,7 +10,7 @@ from triage.classifiers.failure import REJECTED_KINDS
 from triage.compiler.case import Case
 from triage.compiler.trial import Trial, run_trial
 from triage.symptoms.symptom import Symptom, Verdict
-from triage.system.events import note
+from triage.system.events import Status, emit, note
 from triage.system.process import Limits
 
 # An adapted time limit is this many times the slowest passing trial, and at least a minute. Both
@@ -79,6 +80,8 @@ class TrialCache:
 
     def passes_to_the_end(self, case: Case, label: str) -> bool:
         """Tell whether the case lacks the symptom, and also compiles."""
+        if not self._quiet:
+            emit(Status("try workarounds", running=((label, time.monotonic()),)))
         trial = self.trial(case, label)
         if not trial.outcome.succeeded or self.judge(trial) is not Verdict.PASSES:
             return False

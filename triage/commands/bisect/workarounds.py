@@ -37,7 +37,7 @@ class Workaround:
     If there are `targets`, it is tried only for those back ends. It is tried only if `phase` still
     has to run, and not for a failure before its `first_phase`, where that is known. It is tried
     early for a failure of one of its `kinds`. `disables_check` marks flags that silence the error
-    without removing its cause.
+    without removing its cause. One that `may_hang` ran out of time on a part of the input.
     """
 
     flags: tuple[str, ...]
@@ -47,6 +47,7 @@ class Workaround:
     kinds: tuple[str, ...] = ()
     phase: str = "end"
     first_phase: str | None = None
+    may_hang: bool = False
 
     @property
     def settings(self) -> "_Settings":
@@ -125,17 +126,23 @@ _ADDS_TRANSFORMS = re.compile(
 
 
 def try_each(case: Case, ranked: Sequence[Workaround], trials: TrialCache) -> Iterator[Workaround]:
-    """Yield the candidates under which the case compiles to the end, ignoring `--compile-to`."""
+    """Yield the candidates under which the case compiles to the end, ignoring `--compile-to`.
+
+    Those that may hang start only when the others have ended, since any compile that passes lowers
+    the time limit of those that start after it.
+    """
     whole = replace(case, flags=case.flags.without("compile-to"))
     ranked = [entry for entry in ranked if Flags(entry.flags).value("compile-to") is None]
-    trials.start(whole.adding(*candidate.flags) for candidate in ranked)
     found: list[_Settings] = []
-    for candidate in ranked:
-        if any(fewer <= candidate.settings for fewer in found):
-            continue  # some of these flags are already known to be enough
-        if trials.passes_to_the_end(whole.adding(*candidate.flags), " ".join(candidate.flags)):
-            found.append(candidate.settings)
-            yield candidate
+    for may_hang in (False, True):
+        group = [candidate for candidate in ranked if candidate.may_hang == may_hang]
+        trials.start(whole.adding(*candidate.flags) for candidate in group)
+        for candidate in group:
+            if any(fewer <= candidate.settings for fewer in found):
+                continue  # some of these flags are already known to be enough
+            if trials.passes_to_the_end(whole.adding(*candidate.flags), " ".join(candidate.flags)):
+                found.append(candidate.settings)
+                yield candidate
 
 
 def candidates(
