@@ -1,6 +1,7 @@
 """`triage profile --run`: shows where the time of a call goes, dispatch by dispatch."""
 
 from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -132,9 +133,10 @@ def _cannot_profile(case: Case, reason: str, remedy: str) -> Inconclusive:
 
 def _whole_times(timed: list[TimedBuild]) -> list[float]:
     """The least time of a call on each side. The sides take turns."""
-    with timing_lock():
-        calls = calls_for(max(side.least_seconds(1) for side in timed))
-        rounds = [[side.least_seconds(calls) for side in timed] for _ in range(_ROUNDS)]
+    with ExitStack() as stack, timing_lock():
+        timers = [stack.enter_context(side.timer()) for side in timed]
+        calls = calls_for(max(timer.least_seconds(1) for timer in timers))
+        rounds = [[timer.least_seconds(calls) for timer in timers] for _ in range(_ROUNDS)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from triage.classifiers.kinds.runtime_error import run_failure
 from triage.compiler.runtime import UNTHREADED, Executable
 from triage.errors import Inconclusive, TriageError
-from triage.numerics.tensors import Tensor
 from triage.system.process import is_program
-from triage.system.scratch import scratch_dir
 
 BENCHMARK = "iree-benchmark-module"
 PROCESSOR_CLOCK, WALL_CLOCK = "cpu_time", "real_time"
@@ -61,27 +60,32 @@ def single_call_flags(calls: int) -> list[str]:
     return ["--benchmark_min_time=1x", f"--benchmark_repetitions={calls}"]
 
 
-def least_seconds(
-    executable: Executable,
-    tool: Path,
-    clock: str,
-    inputs: Sequence[Tensor],
-    calls: int,
-    flags: Sequence[str] = (),
-) -> float:
-    """Make that many calls in one process, and return the time of the quickest."""
-    # A file, since a driver's warnings would be mixed into the standard output.
-    output = [f"--benchmark_out={_RESULT_FILE}", "--benchmark_out_format=json"]
-    with scratch_dir() as folder:
-        flags = [*flags, *single_call_flags(calls), *output]
-        outcome = executable.run_tool(tool, flags, inputs, folder)
-        times = _times_in(folder / _RESULT_FILE, clock) if outcome.succeeded else []
-    if not times:
+@dataclass(frozen=True)
+class Timer:
+    """Times one call again and again. `input_flags` name files that are already in `folder`."""
+
+    executable: Executable
+    tool: Path
+    clock: str
+    folder: Path
+    input_flags: Sequence[str]
+
+    def least_seconds(self, calls: int, flags: Sequence[str] = ()) -> float:
+        """Make that many calls in a new process, and return the time of the quickest."""
+        # A file, since a driver's warnings would be mixed into the standard output.
+        output = [f"--benchmark_out={_RESULT_FILE}", "--benchmark_out_format=json"]
+        results = self.folder / _RESULT_FILE
+        results.unlink(missing_ok=True)
+        flags = [*flags, *single_call_flags(calls), *output, *self.input_flags]
+        outcome = self.executable.run_tool(self.tool, flags, self.folder)
+        if outcome.succeeded and (times := _times_in(results, self.clock)):
+            return max(min(times), _RESOLUTION_SECONDS)
         cause = "it reports no time"
         if not outcome.succeeded:
             cause = run_failure(outcome.output, outcome.status, outcome.exceeded).message
-        raise CannotTime(f"{tool} cannot time the program: {cause}", "see `triage check --run`")
-    return max(min(times), _RESOLUTION_SECONDS)
+        raise CannotTime(
+            f"{self.tool} cannot time the program: {cause}", "see `triage check --run`"
+        )
 
 
 def _times_in(file: Path, clock: str) -> list[float]:

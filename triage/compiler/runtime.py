@@ -149,7 +149,7 @@ class Executable:
     def result_types(self, inputs: Sequence[Tensor]) -> dict[int, str]:
         """The results' types by position, as the runtime spells them: `2xsi32`."""
         with scratch_dir() as folder:
-            flags = self._write_inputs(inputs, folder)
+            flags = self.write_inputs(inputs, folder)
             output = self._run_in(folder, [*flags, _LIST_TYPES]).output
         return {int(at): type for at, type in _LISTED_RESULT.findall(output)}
 
@@ -159,11 +159,9 @@ class Executable:
         linked = [each.resolve() for each in file.parent.iterdir() if each.is_symlink()]
         return self._launch(argv, file.parent, self._limits, linked)
 
-    def run_tool(
-        self, tool: Path, flags: Sequence[str], inputs: Sequence[Tensor], folder: Path
-    ) -> Outcome:
+    def run_tool(self, tool: Path, flags: Sequence[str], folder: Path) -> Outcome:
         """Give the call to another tool that takes the runtime's flags. It runs in `folder`."""
-        argv = [str(tool), *self._command[1:], *flags, *self._write_inputs(inputs, folder)]
+        argv = [str(tool), *self._command[1:], *flags]
         return self._launch(argv, folder, self._limits, [tool])
 
     def with_module(self, module: ModuleFile) -> "Executable":
@@ -179,7 +177,7 @@ class Executable:
         needs = runtime_needs(Path(runtime), flags, own_flags=flags).reading(*reads)
         return run_on_input(self._trust, argv, folder, limits, needs)
 
-    def _write_inputs(self, inputs: Sequence[Tensor], folder: Path) -> list[str]:
+    def write_inputs(self, inputs: Sequence[Tensor], folder: Path) -> list[str]:
         """Write the tensors into `folder`, and return their `--input` flags."""
         flags = []
         for at, tensor in enumerate(self.as_passed(inputs)):
@@ -194,7 +192,7 @@ class Executable:
 
     def _call(self, inputs: Sequence[Tensor]) -> Execution:
         with scratch_dir() as folder:
-            flags = self._write_inputs(inputs, folder)
+            flags = self.write_inputs(inputs, folder)
             files = [
                 f"{at}.npy"
                 if value_type.dtype is None or tensors.is_native(value_type.dtype)

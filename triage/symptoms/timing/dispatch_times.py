@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-from triage.compiler.benchmark import CannotTime, calls_for
+from triage.compiler.benchmark import CannotTime, Timer, calls_for
 from triage.compiler.repeating import NO_DISPATCH, Configured, compile_repeating, repeat_flags
 from triage.references.reference import RunScope
 from triage.symptoms.timing.timed_build import TimedBuild, between_timings
@@ -35,8 +35,8 @@ def time_dispatches(
         return None
     repeating = replace(side, executable=side.executable.with_module(module))
     try:
-        with timing_lock():
-            seconds = _Sweeps(repeating, len(configured.calls)).run()
+        with repeating.timer() as timer, timing_lock():
+            seconds = _Sweeps(timer, len(configured.calls)).run()
     except CannotTime:
         return None
     return dict(zip(configured.calls, seconds, strict=True))
@@ -46,13 +46,13 @@ def time_dispatches(
 class _Sweeps:
     """Goes over the dispatches several times. `whole` is the least time of a call as it is."""
 
-    side: TimedBuild
+    timer: Timer
     count: int
     whole: float = math.inf
 
     def run(self) -> list[float]:
         began = time.monotonic()
-        self.whole = self.side.least_seconds(1, repeat_flags(NO_DISPATCH, 0))
+        self.whole = self.timer.least_seconds(1, repeat_flags(NO_DISPATCH, 0))
         repeats = [_FEWEST_REPEATS] * self.count
         totals = self._sweep(repeats, [0.0] * self.count)
         for done in range(1, _SWEEPS):
@@ -71,7 +71,7 @@ class _Sweeps:
         for at in range(self.count):
             emit(Status("time each dispatch", done=at, total=self.count))
             calls = calls_for(self.whole + repeats[at] * known[at])
-            totals.append(self.side.least_seconds(calls, repeat_flags(at, repeats[at])))
+            totals.append(self.timer.least_seconds(calls, repeat_flags(at, repeats[at])))
         self._time_whole()
         # Each of those calls did all that a plain one does.
         self.whole = min(self.whole, *totals)
@@ -79,7 +79,7 @@ class _Sweeps:
 
     def _time_whole(self) -> None:
         plain = repeat_flags(NO_DISPATCH, 0)
-        self.whole = min(self.whole, self.side.least_seconds(calls_for(self.whole), plain))
+        self.whole = min(self.whole, self.timer.least_seconds(calls_for(self.whole), plain))
 
     def _seconds(self, totals: list[float], repeats: list[int]) -> list[float]:
         return [(total - self.whole) / count for total, count in zip(totals, repeats, strict=True)]

@@ -139,17 +139,17 @@ def _allowed_around(result: Tensor) -> Tensor:
 
 def compare_times(own: TimedBuild, good: TimedBuild, threshold: float) -> Comparison:
     """Time the two sides in turn, while nothing else is being timed."""
-    with timing_lock():
+    with own.timer() as own_timer, good.timer() as good_timer, timing_lock():
         began = time.monotonic()
-        own_calls = calls_for(own.least_seconds(1))
+        own_calls = calls_for(own_timer.least_seconds(1))
         if own.executable.is_same_as(good.executable):
-            seconds = own.least_seconds(own_calls)
+            seconds = own_timer.least_seconds(own_calls)
             return Comparison(((seconds, seconds),), threshold, is_same_code=True)
         # The least of more calls is lower, which would favour the side that makes more of them.
-        calls = min(own_calls, calls_for(good.least_seconds(1)))
+        calls = min(own_calls, calls_for(good_timer.least_seconds(1)))
         return compare(
-            lambda: own.least_seconds(calls),
-            lambda: good.least_seconds(calls),
+            lambda: own_timer.least_seconds(calls),
+            lambda: good_timer.least_seconds(calls),
             threshold,
             lambda: time.monotonic() - began,
         )

@@ -1,11 +1,11 @@
 """One side of a timing: a function as one build has compiled it, with the inputs to call it on."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
-from triage.compiler.benchmark import WALL_CLOCK, benchmark_tool, clock_for, least_seconds
+from triage.compiler.benchmark import WALL_CLOCK, Timer, benchmark_tool, clock_for
 from triage.compiler.case import Case
 from triage.compiler.program import Program
 from triage.compiler.runtime import THREADED, UNTHREADED, Executable, find_runtime
@@ -19,6 +19,7 @@ from triage.symptoms.running.generated_inputs import (
     integer_limits,
 )
 from triage.symptoms.running.settings import RunSettings
+from triage.system.scratch import scratch_dir
 from triage.system.timing_lock import timing_lock
 
 # What a `?` becomes in a generated input: the first of these at which no input has more elements
@@ -38,10 +39,13 @@ class TimedBuild:
     def clock(self) -> str:
         return clock_for(self.build.device)
 
-    def least_seconds(self, calls: int, flags: Sequence[str] = ()) -> float:
-        """Time that many calls in a new process. The caller holds the `timing_lock`."""
+    @contextmanager
+    def timer(self) -> Iterator[Timer]:
+        """Write the inputs once for many timings, during which the caller holds `timing_lock`."""
         tool = benchmark_tool(self.build.runtime)
-        return least_seconds(self.executable, tool, self.clock, self.inputs, calls, flags)
+        with scratch_dir() as folder:
+            flags = self.executable.write_inputs(self.inputs, folder)
+            yield Timer(self.executable, tool, self.clock, folder, flags)
 
 
 def build_to_time(case: Case, settings: RunSettings) -> Build:
