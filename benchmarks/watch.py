@@ -7,7 +7,10 @@
 The scripts are those of `watched_scripts.py`. The public models are downloaded from Hugging Face.
 """
 
+import contextlib
+import ctypes
 import json
+import os
 import resource
 import statistics
 import subprocess
@@ -25,30 +28,37 @@ from triage.commands.watch.command import run_watched
 
 SCRIPTS = Path(__file__).resolve().with_name("watched_scripts.py")
 MAX_OVERHEAD, MAX_OPS = 1.2, 20
+PR_SET_CHILD_SUBREAPER = 36  # of Linux: orphans become children of this process
+
+
+def processor_seconds() -> float:
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def timed(action: Callable[[], Any]) -> tuple[float, float]:
     """Return the wall time of an action, and the processor time of it and its children."""
-
-    def processor_seconds() -> float:
-        usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-        return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
     wall, processor = time.perf_counter(), processor_seconds()
     action()
     return time.perf_counter() - wall, processor_seconds() - processor
 
 
 def watched(argv: Sequence[str], folder: Path | str) -> dict[str, Any]:
-    """Run `triage watch --json`. `result` is its last line."""
+    """Run `triage watch --json`. `result` is its last line, and `seconds` its processor time."""
     words = [sys.executable, "-m", "triage", "watch", "--json", "--", *argv]
+    started = processor_seconds()
     done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
-    return {**json.loads(done.stdout), "result": done.stderr.strip().splitlines()[-1].strip()}
+    time.sleep(2)  # the framework's process ends just after triage, and counts once it is reaped
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    result, seconds = done.stderr.strip().splitlines()[-1].strip(), processor_seconds() - started
+    return {**json.loads(done.stdout), "result": result, "seconds": seconds}
 
 
 @click.group(help=__doc__)
 def main() -> None:
-    pass
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 @main.command()
@@ -56,7 +66,7 @@ def main() -> None:
 @click.argument("names", nargs=-1)
 def overhead(repeats: int, names: Sequence[str]) -> None:
     """Time passing scripts alone, under capture, and with the examination that follows."""
-    print("script: alone (wall, processor); captured, as ratios; examination, in wall seconds")
+    print("script: alone (wall, processor); captured, as ratios; examination, in processor seconds")
     for name in names or ("small", "loop", "minilm"):
         argv = [sys.executable, str(SCRIPTS), name]
         alone, captured = [], []
@@ -66,9 +76,8 @@ def overhead(repeats: int, names: Sequence[str]) -> None:
         wall, processor = map(statistics.median, zip(*alone, strict=True))
         with_wall, with_processor = map(statistics.median, zip(*captured, strict=True))
         with tempfile.TemporaryDirectory() as folder:
-            started = time.perf_counter()
             document = watched(argv, folder)
-            examination = time.perf_counter() - started - with_wall
+        examination = document["seconds"] - with_processor
         print(
             f"{name}: {wall:.1f} s, {processor:.1f} s; {with_wall / wall:.2f}, "
             f"{with_processor / processor:.2f} (target {MAX_OVERHEAD}); {examination:.1f} s for "
@@ -81,12 +90,11 @@ def overhead(repeats: int, names: Sequence[str]) -> None:
 @main.command()
 @click.argument("names", nargs=-1)
 def models(names: Sequence[str]) -> None:
-    """Watch public models, of which `faulty-resnet` has one op that IREE gets wrong."""
-    for name in names or ("minilm", "dinov2", "faulty-resnet"):
+    """Watch public models, of which each `faulty-` one has an op that IREE gets wrong."""
+    for name in names or ("minilm", "dinov2", "faulty-reranker"):
         with tempfile.TemporaryDirectory() as folder:
-            started = time.perf_counter()
             document = watched([sys.executable, str(SCRIPTS), name], folder)
-        print(f"{name}: status {document['status']}, {time.perf_counter() - started:.0f} s")
+        print(f"{name}: status {document['status']}, {document['seconds']:.0f} s of processor time")
         for each in document["reductions"]:
             print(f"  {each['failure']['kind']}, {each['ops']}, {each['source'][:1]}")
         for each in (*document["remarks"], *document["notices"], document["result"]):
@@ -102,7 +110,6 @@ def cases(folder: Path) -> None:
         case = json.loads(file.read_text())
         with tempfile.TemporaryDirectory() as scratch:
             copy = copytree(file.parent, Path(scratch) / "case", copy_function=_copy_writable)
-            started = time.perf_counter()
             document = watched([sys.executable, *case["command"]], copy)
             misses = _misses(case, document, copy)
             sizes = [
@@ -110,7 +117,7 @@ def cases(folder: Path) -> None:
                 for each in document["reductions"]
             ]
         met += not misses
-        seconds = time.perf_counter() - started
+        seconds = document["seconds"]
         print(f"{file.parent.name}: {misses or 'met'}; (ops, repro.py) {sizes}; {seconds:.0f} s")
     print(f"{met}/{len(files)} cases meet every target")
 

@@ -32,7 +32,7 @@ class FirstOutput(torch.nn.Module):
 
 
 class Shifted(torch.nn.Module):
-    """Rolls a stage's output by more than its height, which IREE 3.14.0 gets wrong."""
+    """Rolls a stage's output by more than its size, which IREE 3.14.0 gets wrong."""
 
     def __init__(self, stage: torch.nn.Module) -> None:
         super().__init__()
@@ -58,14 +58,19 @@ def resnet(is_faulty: bool) -> None:
     check(FirstOutput(model), torch.rand(1, 3, 64, 64))
 
 
-def text_model(name: str) -> None:
-    check(FirstOutput(pretrained(name)), torch.randint(1000, 20000, (1, 16)))
+def text_model(name: str, is_faulty: bool = False) -> None:
+    model = pretrained(name)
+    if is_faulty:
+        layer = model.encoder.layer[2]
+        layer.intermediate = Shifted(layer.intermediate)
+    check(FirstOutput(model), torch.randint(1000, 20000, (1, 16)))
 
 
 SCRIPTS = {
     "small": lambda: check(perceptron(), torch.randn(32, 256)),
     "loop": lambda: check(perceptron(), torch.randn(32, 256), calls=10_000),
     "minilm": lambda: text_model("sentence-transformers/all-MiniLM-L6-v2"),
+    "faulty-reranker": lambda: text_model("cross-encoder/ms-marco-MiniLM-L6-v2", is_faulty=True),
     "resnet": lambda: resnet(is_faulty=False),
     "faulty-resnet": lambda: resnet(is_faulty=True),
     "dinov2": lambda: check(

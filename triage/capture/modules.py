@@ -72,7 +72,8 @@ def _registering(context: Any, modules: Sequence[Any]) -> Observation:
     _, error = yield
     if isinstance(error, Exception):
         cause = str(error).partition("\n")[0]
-        store.leave_notice("load", f"the runtime refused to load a module: {cause}")
+        where = f" in {test}" if (test := store.current_test()) else ""
+        store.leave_notice("load", f"the runtime refused to load a module{where}: {cause}")
 
 
 def _describe(module: Any, **about: Any) -> None:
