@@ -13,6 +13,9 @@ import pytest
 from support import SAMPLES, triage
 
 from triage.bundle.known import KnownBugs, load_known
+from triage.classifiers.kinds.slow_run import slow_run
+from triage.commands.matrix.blockers import Blocker
+from triage.compiler.blame import SourceOp
 
 SLOW = ("--iree-hal-target-backends=vmvx",)
 FAST = ("--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=generic")
@@ -34,6 +37,12 @@ func.func @main(%a: tensor<?x64xf32>, %b: tensor<64x64xf32>, %c: tensor<8xf32>) 
   %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x64xf32>) -> tensor<?x64xf32>
   %product = linalg.matmul ins(%a, %b : tensor<?x64xf32>, tensor<64x64xf32>) outs(%zeros : tensor<?x64xf32>) -> tensor<?x64xf32>
   return %product, %squares : tensor<?x64xf32>, tensor<8xf32>
+}
+"""
+SUM = """\
+func.func @main(%a: tensor<16384xf32>) -> tensor<16384xf32> {
+  %0 = arith.addf %a, %a : tensor<16384xf32>
+  return %0 : tensor<16384xf32>
 }
 """
 SECRET = 0.73519
@@ -146,6 +155,21 @@ def test_a_matrix_says_which_inputs_got_slower_or_faster(folder, own, good, verd
     assert f"| **{verdict}** |" in comment
     assert (f"`linalg.matmul` at line {MATMUL_LINE}" in comment) == bool(status)
     assert ("--slower=4" in comment) == bool(status)
+
+
+def test_a_matrix_tells_slow_dispatches_apart_by_their_ops():
+    def bug_in(*names):
+        ops = [SourceOp(name=None, op=name, file="a.mlir", line=1) for name in names]
+        return Blocker.at(slow_run("slow"), ops).distinguishing_op
+
+    assert bug_in("linalg.softmax", "linalg.softmax") == "linalg.softmax"
+    assert bug_in("linalg.matmul", "linalg.generic") == "linalg.matmul + linalg.generic"
+
+
+def test_a_matrix_bundles_a_slow_cell(tmp_path):
+    (tmp_path / "sum.mlir").write_text(SUM)
+    found = as_json(tmp_path, "matrix", ".", *TIMED, "--reduce", "--", *SLOW, status=1)
+    assert [(bug["ops"], bug["confirmed"]) for bug in found["blockers"]] == [(["arith.addf"], True)]
 
 
 def test_the_same_code_is_never_slower(folder):

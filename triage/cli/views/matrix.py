@@ -9,7 +9,6 @@ from triage.cli import terminal
 from triage.cli.views.matrix_table import STYLES, table
 from triage.commands.matrix.baseline import below_common_folder
 from triage.commands.matrix.reports.report import DIRECTIONS, Report, describe_dispatches
-from triage.commands.matrix.reports.speed import timed_cells
 from triage.commands.matrix.results import CellResult, Group
 from triage.compiler.dispatch_changes import DispatchChange
 from triage.frontends.models import is_model_name
@@ -48,11 +47,11 @@ def _remarks(report: Report) -> list[Text]:
             listed.append(("unsure", result, one_line(result.doubt)))
         if printed := result.measurement.printed_error:
             listed.append(("warning", result, f"compiles, but prints: {one_line(printed)}"))
-    for cell in timed_cells(matrix):
-        if cell.has_changed:
-            good, own, ratio = cell.times
-            where = f", in {culprit}" if (culprit := cell.culprit(one_line)) else ""
-            listed.append((cell.verdict, cell.result, f"{good} -> {own}, ratio {ratio}{where}"))
+    section = report.section(one_line)
+    for row in section.rows if section else ():
+        if row.direction:
+            text = f"{one_line(row.result.label)}: {row.remark}"
+            lines.append(terminal.labelled(row.verdict, text, STYLES.get(row.direction, "bold")))
     gaps = report.gaps
     listed += [("unjudged", result, missing) for result, missing in gaps[:_MAX_LISTED_NAMES]]
     more_gaps = len(gaps) - _MAX_LISTED_NAMES

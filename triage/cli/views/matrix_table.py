@@ -25,12 +25,6 @@ _MIN_INPUT_COLUMNS = 16
 _MAX_BUG_NUMBERS = 3
 _SHORT_WORDS = {"inconclusive": "?", "no-reference": "ran", "undefined": "undef"}
 STYLES = {
-    "ok": "green",
-    "agrees": "green",
-    "rounding": "green",
-    "not-slower": "green",
-    "faster": "bold green",
-    "slower": "bold red",
     "undefined": "yellow",
     "no-reference": "yellow",
     "inconclusive": "yellow",
@@ -47,6 +41,10 @@ class Table:
 
     lines: list[Text]
     numbers_bugs: bool = False
+
+
+def _style(result: CellResult) -> str:
+    return STYLES.get(result.word, "green" if result.outcome == "ok" else "red")
 
 
 def table(report: Report) -> Table:
@@ -117,7 +115,7 @@ def _cells(
 
     parts = [(word(r), *numbers([r])) if r else ("not run", "", "") for r in shown]
     parts.append((tally(whole), *numbers(whole)) if whole else ("", "", ""))
-    styles = [STYLES.get(r.word, "red") if r else "dim" for r in shown] + [""]
+    styles = [_style(r) if r else "dim" for r in shown] + [""]
     first, second, third = (max(map(len, texts)) for texts in zip(*parts, strict=True))
     return [
         Text.assemble((said.ljust(first), style), f" {count:>{second}}", (took.rjust(third), "dim"))

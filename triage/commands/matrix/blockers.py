@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from triage.classifiers import Failure, Kind
+from triage.classifiers.failure import RUN_KINDS, STOPPED_KINDS
 from triage.commands.reduce.blockers import front_end_blockers
 from triage.compiler.blame import SourceMap, SourceOp, crashed_node
 from triage.compiler.case import Case
@@ -16,14 +17,7 @@ from triage.compiler.loading import load
 from triage.system.process import Limits
 
 # In these kinds one signature covers unrelated bugs, so the op at fault tells them apart.
-_VAGUE_KINDS = (
-    Kind.VERIFIER,
-    Kind.UNKNOWN,
-    Kind.HANG,
-    Kind.OUT_OF_MEMORY,
-    Kind.WRONG_RESULT,
-    Kind.RUNTIME_ERROR,
-)
+_VAGUE_KINDS = (Kind.VERIFIER, Kind.UNKNOWN, *STOPPED_KINDS, *RUN_KINDS)
 
 
 @dataclass(frozen=True)
@@ -40,9 +34,14 @@ class Blocker:
 
     @classmethod
     def at(cls, failure: Failure, ops: Sequence[SourceOp]) -> "Blocker":
-        """Make a blocker for the ops at fault. It has an `op` only if they all share one name."""
-        names = {each.op for each in ops}
-        op = names.pop() if len(names) == 1 else None
+        """Make a blocker for the ops at fault.
+
+        In a run they are at fault together, and `op` lists their names. In a compile any one of
+        them may be, so there is an `op` only if they all share one name.
+        """
+        names = list(dict.fromkeys(each.op for each in ops))
+        is_named = len(names) == 1 or (names and failure.kind in RUN_KINDS)
+        op = " + ".join(names) if is_named else None
         return cls(failure, op, tuple(each.place for each in ops))
 
     @property

@@ -11,6 +11,8 @@ from triage.commands.symptom_table.request import Option, SymptomOptions
 if TYPE_CHECKING:
     from triage.bundle.contents import Part
     from triage.commands.explain.subject import Subject
+    from triage.commands.matrix.reports.section import Quote, Section
+    from triage.commands.matrix.results import CellResult
     from triage.commands.reduce.extras.extra import Reduced
     from triage.commands.reduce.routes.route import Plan, Start
     from triage.commands.replay.staging import Choices, Staged
@@ -82,6 +84,12 @@ class SymptomEntry(ABC, Generic[S]):
 
     def findings(self, symptom: S, trial: "Trial") -> Findings:
         return Findings(is_reducible=trial.failure is not None)
+
+    def sweep_section(
+        self, symptom: S, results: "Sequence[CellResult]", quoted: "Quote"
+    ) -> "Section | None":
+        """A table for the reports of `matrix`, from the `Findings.fields` that each cell keeps."""
+        return None
 
     def plans(self, symptom: S, start: "Start") -> "list[Plan]":
         """The symptom's own way to reduce. With none, `reduce` tries its general routes."""

@@ -1,5 +1,6 @@
 """The entry for `--run --slower`: the program runs several times as long as on the good side."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,8 @@ from triage.errors import TriageError
 
 if TYPE_CHECKING:
     from triage.bundle.contents import Part
+    from triage.commands.matrix.reports.section import Quote, Section
+    from triage.commands.matrix.results import CellResult
     from triage.commands.reduce.extras.extra import Reduced
     from triage.commands.reduce.routes.route import Plan, Start
     from triage.commands.replay.staging import Choices, Staged
@@ -65,6 +68,13 @@ class SlowRunEntry(SymptomEntry["SlowRun"]):
         from triage.commands.symptom_table.slow_run_findings import timing_findings
 
         return timing_findings(trial)
+
+    def sweep_section(
+        self, symptom: "SlowRun", results: "Sequence[CellResult]", quoted: "Quote"
+    ) -> "Section | None":
+        from triage.commands.symptom_table.slow_run_sweep import timing_section
+
+        return timing_section(results, symptom.ratio, quoted)
 
     def plans(self, symptom: "SlowRun", start: "Start") -> "list[Plan]":
         from triage.commands.reduce.timing.plan import plan

@@ -14,7 +14,6 @@ from triage.commands.matrix.reports.report import (
     outcome_word,
     tally,
 )
-from triage.commands.matrix.reports.speed import timed_cells
 from triage.commands.matrix.results import CellResult, Group
 from triage.compiler.dispatch_changes import DispatchChange
 from triage.system.escaping import code_block, code_span
@@ -46,7 +45,7 @@ def _blocks(report: Report, max_items: int) -> Iterator[str]:
             )
     if report.comparison and (missing := report.comparison.missing):
         yield f"The baseline has {counted(len(missing), 'cell')} that this matrix lacks."
-    yield from _times(report, max_items)
+    yield from _section(report, max_items)
     yield from _table(report, max_items)
     if matrix.unmet:
         yield "#### Missed expectations"
@@ -77,26 +76,22 @@ def _table(report: Report, max_items: int) -> Iterator[str]:
         yield f"Not shown: {counted(left_out, 'more input')}."
 
 
-def _times(report: Report, max_items: int) -> Iterator[str]:
-    cells, short = timed_cells(report.matrix), below_common_folder(report.matrix.rows)
-    if not cells:
+def _section(report: Report, max_items: int) -> Iterator[str]:
+    """The symptom's own table, and then a heading for the usual one."""
+    section, short = report.section(_in_table), below_common_folder(report.matrix.rows)
+    if section is None:
         return
-    table = [["Input", "Flag set", "Good side", "Now", "Ratio", "Verdict", "Time lost in"]]
-    table.append(["---", "---", "---:", "---:", "---:", "---", "---"])
-    for cell in cells[:max_items]:
-        name, flag_set = cell.result.place
-        verdict = f"**{cell.verdict}**" if cell.has_changed else cell.verdict
-        place = [_in_table(short[name]), _in_table(flag_set)]
-        table.append([*place, *cell.times, verdict, cell.culprit(_in_table)])
-    first = cells[0].timing
-    yield "#### Time of a call"
-    yield (
-        f"A cell is slower or faster if one side clearly takes {first['threshold']:g} times "
-        "as long as the other."
-    )
+    table = [["Input", "Flag set", *section.figure_titles, "Verdict", section.note_title]]
+    table.append(["---", "---", *["---:"] * len(section.figure_titles), "---", "---"])
+    for row in section.rows[:max_items]:
+        name, flag_set = row.result.place
+        verdict = f"**{row.verdict}**" if row.direction else row.verdict
+        table.append([_in_table(short[name]), _in_table(flag_set), *row.figures, verdict, row.note])
+    yield f"#### {section.title}"
+    yield section.explanation
     yield "\n".join(f"| {' | '.join(row)} |" for row in table)
-    if len(cells) > max_items:
-        yield f"Not shown: {counted(len(cells) - max_items, 'more cell')}."
+    if len(section.rows) > max_items:
+        yield f"Not shown: {counted(len(section.rows) - max_items, 'more cell')}."
     yield "#### Dispatches and compile times"
 
 

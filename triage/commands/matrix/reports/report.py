@@ -11,8 +11,9 @@ from triage.classifiers.failure import BugId
 from triage.commands.matrix.baseline import NO_KNOWN_BUGS, CellChange, Comparison, Direction
 from triage.commands.matrix.blockers import Blocker
 from triage.commands.matrix.count_changes import ColumnDifference
-from triage.commands.matrix.reports.speed import speed_summary
+from triage.commands.matrix.reports.section import Quote, Section
 from triage.commands.matrix.results import INCONCLUSIVE, BundleResult, CellResult, Group, Matrix
+from triage.commands.symptom_table import entry_for
 from triage.errors import Inconclusive
 from triage.system.escaping import one_line
 from triage.system.plurals import counted
@@ -89,6 +90,13 @@ class Report:
         """Whether a row has a cell that is not `ok`, or that differs from the baseline."""
         return any(r and (r.outcome != "ok" or self.change(r)) for r in row.values())
 
+    def section(self, quoted: Quote) -> Section | None:
+        """What the symptom of the sweep adds to the reports, if anything."""
+        if not (results := self.matrix.results):
+            return None
+        symptom = results[0].cell.symptom
+        return entry_for(symptom).sweep_section(symptom, results, quoted)
+
     @property
     def headline(self) -> str:
         return self.headline_with(one_line)
@@ -111,8 +119,8 @@ class Report:
         if matrix.unmet:
             parts.append(f"{len(matrix.unmet)} missed an expectation")
         text = ", ".join(parts)
-        if speeds := speed_summary(matrix):
-            text += f"; {speeds}"
+        if section := self.section(quoted):
+            text += f"; {section.summary}"
         if self.comparison:
             worse, better = len(self.changes_in("worse")), len(self.changes_in("better"))
             text += f"; against {self.against_with(quoted)}, {worse} worse and {better} better"
