@@ -48,6 +48,11 @@ class Outcome:
     def succeeded(self) -> bool:
         return self.status == 0 and self.exceeded is None
 
+    @property
+    def working_seconds(self) -> float:
+        """`seconds`, less any time in which it surely only waited, as on a busy machine."""
+        return min(self.seconds, self.processor_seconds or self.seconds)
+
 
 def is_program(path: Path) -> bool:
     return os.access(path, os.X_OK) and path.is_file()

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from support import HIP, SAMPLES, triage
 
 from triage.classifiers import Failure, Kind
@@ -51,7 +52,11 @@ def test_flags_of_later_phases_are_not_tried(toolchain):
     assert screened(toolchain, "executable-configurations", codegen).left == (codegen,)
 
 
-def test_a_flag_that_hangs_on_a_part_gets_the_limit_that_a_passing_one_sets(toolchain):
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [(["--hangs", "--passes"], {"--passes": 600, "--hangs": 90}), (["--hangs"], {"--hangs": 70})],
+)
+def test_a_flag_that_hangs_on_a_part_does_not_get_the_whole_limit(toolchain, flags, expected):
     hang = Failure(Kind.HANG, "hang", "")
     seconds_given = {}
 
@@ -60,16 +65,17 @@ def test_a_flag_that_hangs_on_a_part_gets_the_limit_that_a_passing_one_sets(tool
             seconds_given[case.flags[-1]] = limits.seconds
             if case.flags[-1] == "--hangs":
                 return Trial(Outcome(-9, "", limits.seconds, "time"), hang)
-            return Trial(Outcome(0, "", 1.0), None)
+            return Trial(Outcome(0, "", 9.0), None)
 
-    symptom = HangsOrPasses().pinned_to(Trial(Outcome(1, "", 1.0), Failure(Kind.LINK, "link", "")))
+    failed = Trial(Outcome(1, "", 30.0, processor_seconds=7.0), Failure(Kind.LINK, "link", ""))
+    symptom = HangsOrPasses().pinned_to(failed)
     whole = Case(Source(""), Flags(HIP), toolchain)
     parts = FailingParts(symptom, Limits(5), None, (whole.with_ir("a slice"),))
-    ranked = [Workaround(("--hangs",)), Workaround(("--passes",))]
+    ranked = [Workaround((flag,)) for flag in flags]
     with local_pool(2) as pool:
         trials = TrialCache(pool, symptom, Limits(600), adapt=True)
-        found = list(try_each(whole, screen(whole, ranked, parts, trials).left, trials))
-    assert (found, seconds_given) == (ranked[1:], {"--passes": 600, "--hangs": 60})
+        found = list(try_each(whole, screen(whole, ranked, parts, trials).left, trials, failed))
+    assert (found, seconds_given) == (ranked[1:], expected)
 
 
 def workarounds_among_innocents(sample, folder):

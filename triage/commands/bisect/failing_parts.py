@@ -94,7 +94,8 @@ class _Search:
         self.count_compiles(trial.compiles)
         verdict = self.symptom.judge(trial)
         if verdict is Verdict.SAME:
-            self.slowest_failure_seconds = max(self.slowest_failure_seconds, trial.outcome.seconds)
+            seconds = trial.outcome.working_seconds
+            self.slowest_failure_seconds = max(self.slowest_failure_seconds, seconds)
         return verdict, trial
 
     def phase_of(self, case: Case) -> str | None:

@@ -198,7 +198,7 @@ def _search_workarounds(
         listed = candidates(case, report.failure, catalogues, suspects)
         report.screening = screen(case, listed, _failing_parts(case, report.trials), report.trials)
         ranked += report.screening.left
-    for found in try_each(case, ranked, report.trials):
+    for found in try_each(case, ranked, report.trials, report.trials.seen.get(case)):
         report.workarounds.append(found)  # one by one, in case of an interrupt
 
 

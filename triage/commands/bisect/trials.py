@@ -94,6 +94,12 @@ class TrialCache:
         """A quiet cache for parts of the input, whose times must not lower this one's limit."""
         return TrialCache(self._pool, symptom, limits, adapt=self._adapt, quiet=True)
 
+    def adapt_limit_to(self, failed: Trial) -> None:
+        """From now on, set the time limit by a trial that `failed`, unless one has passed."""
+        with self._lock:
+            if not self._slowest_passing_seconds:
+                self._slowest_passing_seconds = failed.outcome.working_seconds
+
     def count_compiles(self, compiles: int) -> None:
         with self._lock:
             self.compiles += compiles

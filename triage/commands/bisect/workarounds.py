@@ -24,6 +24,7 @@ from triage.compiler.flags import Flags, flag_name, flag_setting, flag_value
 from triage.compiler.phases import PHASES, first_phase
 from triage.compiler.targets import BACKENDS, backends_in_ir, backends_of
 from triage.compiler.toolchain import Toolchain
+from triage.compiler.trial import Trial
 from triage.system.yaml_file import Entry, load_yaml
 
 FORMAT = 1
@@ -125,17 +126,22 @@ _ADDS_TRANSFORMS = re.compile(
 )
 
 
-def try_each(case: Case, ranked: Sequence[Workaround], trials: TrialCache) -> Iterator[Workaround]:
+def try_each(
+    case: Case, ranked: Sequence[Workaround], trials: TrialCache, failed: Trial | None
+) -> Iterator[Workaround]:
     """Yield the candidates under which the case compiles to the end, ignoring `--compile-to`.
 
     Those that may hang start only when the others have ended, since any compile that passes lowers
-    the time limit of those that start after it.
+    the time limit of those that start after it. If none did, the case's own trial, which `failed`,
+    sets their limit.
     """
     whole = replace(case, flags=case.flags.without("compile-to"))
     ranked = [entry for entry in ranked if Flags(entry.flags).value("compile-to") is None]
     found: list[_Settings] = []
     for may_hang in (False, True):
         group = [candidate for candidate in ranked if candidate.may_hang == may_hang]
+        if may_hang and failed:
+            trials.adapt_limit_to(failed)
         trials.start(whole.adding(*candidate.flags) for candidate in group)
         for candidate in group:
             if any(fewer <= candidate.settings for fewer in found):

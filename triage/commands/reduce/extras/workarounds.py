@@ -26,7 +26,7 @@ def _find_workarounds(reduced: Reduced) -> list[Workaround]:
         adapt = limits.seconds == Limits.seconds
         trials = TrialCache(pool, symptom, limits, adapt=adapt, quiet=True)
         left = screen(case, ranked, _failing_parts(reduced), trials).left
-        found = list(try_each(case, left, trials))
+        found = list(try_each(case, left, trials, initial.first))
     reduced.shrinker.progress.count_compiles(trials.compiles)
     return sorted(found, key=lambda each: each.disables_check)
 
