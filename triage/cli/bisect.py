@@ -78,6 +78,7 @@ def command(
     from triage.compiler.releases.versions import parse_builds
     from triage.frontends.flag_files import expand_flag_files
     from triage.symptoms.fails import case_to_search
+    from triage.system.cancellation import Cancellation
     from triage.system.pool import default_jobs, local_pool
 
     workarounds = workarounds or bool(catalogues)
@@ -113,7 +114,8 @@ def command(
     report: FlagReport | VersionReport
     # One release's time says little of another's.
     adapt = given.timeout is None and versions is None
-    with local_pool(jobs or default_jobs()) as pool, showing_progress():
+    jobs = jobs or default_jobs()
+    with Cancellation.current().child(jobs).bound(), local_pool(jobs) as pool, showing_progress():
         trials = TrialCache(pool, symptom, given.limits, adapt=adapt)
         if builds is None:
             known = load_catalogues(case.toolchain, catalogues)

@@ -9,6 +9,7 @@ from triage.classifiers import Failure, Kind, classify
 from triage.classifiers.failure import NO_MESSAGE, REJECTED_KINDS
 from triage.classifiers.ownership import PASS_THAT_RUNS_LLVM
 from triage.compiler.case import Case, run_case
+from triage.compiler.flags import flag_name
 from triage.compiler.printing import elide_larger_than, verify
 from triage.compiler.timeline import Timeline
 from triage.compiler.toolchain import Toolchain
@@ -20,6 +21,8 @@ from triage.system.process import Limits, Outcome
 # Makes MLIR name the pass that failed, without printing weights along with it.
 NAME_FAILING_PASS = ("--mlir-print-ir-after-failure", *elide_larger_than(1024))
 NO_THREADS = "--mlir-disable-threading"
+# Prints no op's body. The dump after a failure otherwise takes up to a fifth of a short compile.
+SHORT_DUMPS = "--mlir-print-skip-regions"
 _WITH_LOCATIONS = ("--mlir-print-debuginfo", "--mlir-print-local-scope")
 # The usual limit on output would cut the dump that names the op at fault.
 _DUMP_OUTPUT_BYTES = 64 << 20
@@ -63,7 +66,9 @@ def trial_of(case: Case, outcome: Outcome, limits: Limits) -> Trial:
     failure = classify(outcome.output, outcome.status, outcome.exceeded)
     if failure is None or not failure.tentative:
         return Trial(outcome, failure)
-    dumping = case.adding(*NAME_FAILING_PASS, NO_THREADS, *_WITH_LOCATIONS)
+    short = flag_name(SHORT_DUMPS)
+    whole = replace(case, flags=case.flags.without(short), shortcuts=case.shortcuts.without(short))
+    dumping = whole.adding(*NAME_FAILING_PASS, NO_THREADS, *_WITH_LOCATIONS)
     again = run_case(dumping, replace(limits, output=_DUMP_OUTPUT_BYTES))
     named = classify(again.output, again.status, again.exceeded)
     if named and named.bug.matches(failure.bug):

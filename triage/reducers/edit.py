@@ -73,6 +73,14 @@ class Edit:
         """What identifies this edit, in this and every later version of the module."""
         return (self.action, *(a.id if isinstance(a, Op | Value) else a for a in self.arguments))
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it edits one op or value, and not a whole function or the module."""
+        return any(
+            isinstance(each, Value) or (isinstance(each, Op) and (each.operands or each.results))
+            for each in self.arguments
+        )
+
 
 @dataclass(frozen=True)
 class CompilerPass:

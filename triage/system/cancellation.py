@@ -33,6 +33,7 @@ class Cancellation:
 
     def __init__(self, jobs: int | None = None) -> None:
         self._reason: type[Exception] | None = None
+        self.jobs = jobs or 1
         self._slots = threading.Semaphore(jobs) if jobs else None
         self._children: weakref.WeakSet[Cancellation] = weakref.WeakSet()
         # Keeps the parent alive, so that a cancel from further up still reaches this scope.
@@ -51,7 +52,7 @@ class Cancellation:
         with self._tree_lock:
             child._parent = self
             child._reason = self._reason
-            child._slots = child._slots or self._slots
+            child._slots, child.jobs = child._slots or self._slots, jobs or self.jobs
             child.deadline = self.deadline
             self._children.add(child)
         return child

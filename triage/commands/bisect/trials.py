@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Executor, Future
+from typing import TypeVar
 
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS
@@ -12,6 +13,10 @@ from triage.compiler.trial import Trial, run_trial
 from triage.symptoms.symptom import Symptom, Verdict
 from triage.system.events import Status, emit, note
 from triage.system.process import Limits
+from triage.system.speculation import speculate
+
+Q = TypeVar("Q", bound=Hashable)
+R = TypeVar("R")
 
 # An adapted time limit is this many times the slowest passing trial, and at least a minute. Both
 # are generous, because a flag may slow a compile down a lot without making it hang.
@@ -54,10 +59,35 @@ class TrialCache:
 
     def start(self, cases: Iterable[Case], *, in_full: bool = False) -> None:
         """Start trials in the background. Give only those that are sure to be needed."""
-        # The first failing run fixes the reference for all others, so they must wait for it.
-        if self.symptom.failure or not self.symptom.traits.runs_program:
+        if self._can_start_early:
             for case in cases:
                 self._submit(case, in_full)
+
+    @property
+    def _can_start_early(self) -> bool:
+        # The first failing run fixes the reference for all others, so they must wait for it.
+        return self.symptom.failure is not None or not self.symptom.traits.runs_program
+
+    def search(
+        self,
+        search: Callable[[Callable[[Q], Verdict]], R],
+        ask: Callable[[Q], Verdict],
+        prepare: Callable[[Q], object],
+    ) -> R:
+        """Return `search(ask)`. Spare cores `prepare` the trials that it may ask for next."""
+        traits = self.symptom.traits
+        is_timed = traits.waits_out_limit and not traits.in_compiler
+        if is_timed or not self._can_start_early:
+            return search(ask)
+        guesses = (Verdict.PASSES, Verdict.SAME)
+        return speculate(search, ask, guesses, prepare=prepare)
+
+    def prepare(self, case: Case, *, in_full: bool = False) -> None:
+        """Run the case's trial on this thread, and keep it in case it is asked for."""
+        if case not in self._running:
+            finished: Future[Trial] = Future()
+            finished.set_result(self._run(case, in_full))
+            self._running.setdefault(case, finished)
 
     def trial(self, case: Case, label: str, *, in_full: bool = False) -> Trial:
         """Return the case's trial, and print its verdict under `label` the first time."""

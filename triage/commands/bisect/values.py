@@ -1,7 +1,9 @@
 """Finds which values of one flag fail, for `--flag=--name={a,b}` and `--flag=--name=1..64`."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from triage.commands.bisect.boundaries import Boundary, boundaries, search_line
@@ -70,7 +72,10 @@ def search_values(case: Case, values: Values, trials: TrialCache) -> ValueResult
     for at in first:
         ask(at)
     _reject_bad_values([with_value(at) for at in first], values, trials)
-    positions = first if values.choices else sorted(search_line(len(values), ask, _MAX_MISSES))
+    positions: Iterable[int] = first
+    if not values.choices:
+        search = partial(search_line, len(values), max_misses=_MAX_MISSES)
+        positions = sorted(trials.search(search, ask, lambda at: trials.prepare(with_value(at))))
     seen = {at: trials.seen[with_value(at)] for at in positions}
     return ValueResult(values, {at: (trial, trials.judge(trial)) for at, trial in seen.items()})
 

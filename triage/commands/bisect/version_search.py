@@ -1,7 +1,8 @@
 """`triage bisect --versions`: finds the first release that fails, or the first that is fixed."""
 
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from triage.commands.bisect.trials import TrialCache, is_rejection
 from triage.compiler.case import Case
 from triage.compiler.flag_names import translate_flags
 from triage.compiler.releases.cache import WheelCache
-from triage.compiler.releases.versions import Build
+from triage.compiler.releases.versions import Build, LocalBuild
 from triage.compiler.toolchain import Toolchain
 from triage.compiler.trial import Trial
 from triage.errors import TriageError
@@ -163,6 +164,7 @@ class BuildSearch:
 
     case: Case
     report: VersionReport
+    _cases: dict[Toolchain, Case] = field(default_factory=dict)
 
     def run(self) -> None:
         trials, builds = self.report.trials, self.report.builds
@@ -178,7 +180,10 @@ class BuildSearch:
         self.bisect(_MAX_MISSES_WITHOUT_FAILURE if nothing_fails else _MAX_MISSES)
 
     def bisect(self, max_misses: int) -> None:
-        search_line(len(self.report.builds), self.ask, max_misses, self._rejected_alike)
+        def search(ask: Callable[[int], Verdict]) -> None:
+            search_line(len(self.report.builds), ask, max_misses, self._rejected_alike)
+
+        self.report.trials.search(search, self.ask, self._prepare)
 
     def ask(self, at: int) -> Verdict:
         """Return the verdict on the build at this position, installing and trying it if needed."""
@@ -188,8 +193,17 @@ class BuildSearch:
 
     def _rejected_alike(self, older: int, newer: int) -> bool:
         """Tell whether two releases lack the same flag or syntax, as those between them will."""
-        one, other = self.report.tried[older].failure, self.report.tried[newer].failure
+        tried = self.report.tried
+        one, other = (tried[at].failure if at in tried else None for at in (older, newer))
         return bool(one and other and is_rejection(one) and one.bug.matches(other.bug))
+
+    def _prepare(self, at: int) -> None:
+        """Try a build that the search may ask about. No release is downloaded on a guess."""
+        build, trials = self.report.builds[at], self.report.trials
+        needs_runtime = trials.symptom.traits.runs_program
+        if isinstance(build, LocalBuild) or WheelCache().at_hand(build, with_runtime=needs_runtime):
+            with contextlib.suppress(TriageError):  # `ask` meets it again, and reports it
+                trials.prepare(self._adapted(self._toolchain(build)), in_full=True)
 
     def _try(self, build: Build) -> BuildResult:
         try:
@@ -213,12 +227,19 @@ class BuildSearch:
         runs_program = self.report.trials.symptom.traits.runs_program
         return WheelCache().toolchain(build, with_runtime=runs_program)
 
+    def _adapted(self, toolchain: Toolchain) -> Case:
+        """The case for that build. It is made once, since a model has to be imported again."""
+        if toolchain not in self._cases:
+            flags = translate_flags(self.case.flags, toolchain)
+            case = replace(self.case, toolchain=toolchain, flags=flags)
+            if toolchain != self.case.toolchain:
+                case = reimported(case, toolchain.limits)
+            self._cases[toolchain] = case
+        return self._cases[toolchain]
+
     def _start(self, toolchain: Toolchain) -> Case:
         """Adapt the case to a build, and start its trial in the background."""
-        flags = translate_flags(self.case.flags, toolchain)
-        case = replace(self.case, toolchain=toolchain, flags=flags)
-        if toolchain != self.case.toolchain:
-            case = reimported(case, toolchain.limits)
+        case = self._adapted(toolchain)
         # In full, so that IR which this release cannot read is not taken for the bug.
         self.report.trials.start([case], in_full=True)
         return case

@@ -4,7 +4,9 @@ import contextlib
 import functools
 import hashlib
 import json
-from collections.abc import Collection, Iterable
+import threading
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
 from typing import Annotated
 
 import msgspec
@@ -22,6 +24,13 @@ from triage.ir.literals import find_literals
 from triage.ir.model import Module
 from triage.ir.parser import parse
 from triage.symptoms.symptom import Symptom
+from triage.system.pool import local_pool
+
+# The most work that a killed search loses.
+_SAVE_SECONDS = 0.5
+
+# The latest state of each stage, and the best of them.
+_Versions = tuple[Collection[ReductionState], ReductionState]
 
 
 def identity(case: Case, symptom: Symptom, level: str) -> str:
@@ -60,6 +69,7 @@ class Checkpoint:
             with contextlib.suppress(msgspec.ValidationError):
                 self._stages[stage] = msgspec.convert(saved, _Saved)
         self._was_resumed = bool(self._stages)
+        self._waiting: deque[_Versions] | None = None
 
     def stages(self) -> list[str]:
         return list(self._stages)
@@ -74,6 +84,38 @@ class Checkpoint:
         return None
 
     def save(self, states: Collection[ReductionState], best: ReductionState) -> None:
+        """Save these versions: at once, or soon if that is done `in_background`."""
+        if self._waiting is None:
+            self._save(states, best)
+        else:
+            self._waiting.append((tuple(states), best))
+
+    @contextlib.contextmanager
+    def in_background(self) -> Iterator[None]:
+        """A block in which `save` does not wait for the disk. At its end, all has been saved.
+
+        A search can accept many versions in a second, and only the latest is worth writing.
+        """
+        waiting: deque[_Versions] = deque(maxlen=1)
+        ended = threading.Event()
+
+        def save_the_latest() -> None:
+            is_last = False
+            while not is_last:
+                is_last = ended.wait(_SAVE_SECONDS)
+                if waiting:
+                    self._save(*waiting.pop())
+
+        with local_pool(1) as pool:
+            self._waiting, saving = waiting, pool.submit(save_the_latest)
+            try:
+                yield
+            finally:
+                self._waiting = None
+                ended.set()
+                saving.result()
+
+    def _save(self, states: Collection[ReductionState], best: ReductionState) -> None:
         """Write the state to resume from, and the best IR so far as an unfinished `repro.mlir`.
 
         A stage whose IR holds the user's data goes to the private folder. Weights that were set

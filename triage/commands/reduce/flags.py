@@ -1,8 +1,8 @@
 """Drops the flags and environment variables that a failure does not need."""
 
-import functools
 import re
 from dataclasses import replace
+from functools import partial
 
 from triage.commands.bisect.subsets import Subset, smallest_subset
 from triage.commands.reduce.oracle import Oracle
@@ -12,6 +12,7 @@ from triage.compiler.phases import BEFORE_CODEGEN, PHASES, first_phase
 from triage.compiler.trial import NO_THREADS
 from triage.frontends.assembly import ZERO_FILL
 from triage.symptoms.symptom import Verdict
+from triage.system.speculation import speculate
 
 # These choose the chip. Without them the command could not succeed once the bug is fixed.
 _TARGET = re.compile(r"-target(-device|-backends|-cpu|-chip|-triple|-abi|-features)*$")
@@ -40,7 +41,6 @@ def drop_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
         kept_env = tuple(pair for at, pair in enumerate(env, len(flags)) if at not in dropped)
         return replace(state, case=replace(state.case, flags=kept_flags, env=kept_env))
 
-    @functools.cache
     def verdict_with(kept: Subset) -> Verdict:
         dropped = frozenset(optional) - kept
         names = {flag_name(flag) for at, flag in enumerate(flags) if at in dropped}
@@ -55,7 +55,9 @@ def drop_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
         fewer = replace(without(dropped), shortcuts=shortcuts)
         return fewer.examine(state.best.text, oracle.with_controls(controls))[0]
 
-    needed = smallest_subset([frozenset([at]) for at in optional], verdict_with, Verdict.SAME)
+    search = partial(smallest_subset, [frozenset([at]) for at in optional], wanted=Verdict.SAME)
+    # Most flags are not needed, so an answer is likely to be "it still fails".
+    needed = speculate(search, verdict_with, (Verdict.SAME, Verdict.PASSES))
     return without(frozenset(optional) - needed)
 
 

@@ -94,7 +94,8 @@ class Shrinker:
         state = self.resumed(state, oracle)
         while True:
             self.offer(state)
-            state = self._reduce(state, oracle)
+            with self.checkpoint.in_background():
+                state = self._reduce(state, oracle)
             self.progress.begin("check the result", quietly=True)
             state = drop_flags(state, oracle)
             if is_steady(state, oracle):
@@ -112,7 +113,8 @@ class Shrinker:
         oracle = self.oracle.with_pass(state.pass_name)
         state = self.resumed(state, oracle)
         self.offer(state)
-        return self.search(state, oracle, self.choose(CUTTING_REDUCERS), self.offer)
+        with self.checkpoint.in_background():
+            return self.search(state, oracle, self.choose(CUTTING_REDUCERS), self.offer)
 
     def recover_after_stop(self, start: ReductionState) -> None:
         """After an early stop, make sure that `states` has the best that any run has reached.

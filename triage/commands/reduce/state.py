@@ -14,7 +14,7 @@ from triage.compiler.flags import Flags
 from triage.compiler.loading import with_blobs
 from triage.compiler.phases import DUMP_PHASES, PHASES, failing_phase, finished_phases, last_phase
 from triage.compiler.printing import reprint
-from triage.compiler.trial import NAME_FAILING_PASS, NO_THREADS
+from triage.compiler.trial import NAME_FAILING_PASS, NO_THREADS, SHORT_DUMPS
 from triage.ir.printer import print_module, traced_ids
 from triage.symptoms.symptom import Verdict
 from triage.system.scratch import new_scratch_dir, scratch_dir
@@ -129,7 +129,7 @@ def probe(
     if not oracle.traits.in_compiler:
         verdict, _ = state.examine(state.best.text, oracle, allow_marginal=True)
         return state if verdict is Verdict.SAME else None
-    choices = [(*NAME_FAILING_PASS, NO_THREADS), NAME_FAILING_PASS, ()]
+    choices = [(*NAME_FAILING_PASS, NO_THREADS, SHORT_DUMPS), NAME_FAILING_PASS, ()]
     if oracle.rate is not None:  # it may need its threads
         del choices[0]
     for shortcuts in choices if try_without_shortcuts else choices[:1]:

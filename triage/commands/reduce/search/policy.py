@@ -10,8 +10,11 @@ not tried again in this round.
 
 A round ends when no reducer has an untried edit. An edit that was rejected early may succeed now
 that the program has changed, so the next round tries again each edit that was rejected before the
-last change. The search ends when there is no such edit: no single edit then gives a smaller program
-that fails.
+last change. The search ends when there is no such edit.
+
+One kind of edit gets no second trial in a search that may not rewrite: an edit of a single op, with
+which the failure was seen to go. Such a search only takes things away, so what the failure needed
+then, it still needs. On 31 real failures, none of about 160 such second trials was accepted.
 
 The policy runs no trial, and its `State` never changes. Each `Step` holds the state that follows
 either answer. So the driver can run ahead on a guess, and the result does not depend on the number
@@ -50,7 +53,7 @@ class State:
     - `best` is the smallest program that is known to fail.
     - `rejected` has the keys of the edits that are not tried again in this round.
     - `still_rejected` has those that were rejected since the last change that matters. They are not
-      tried in the next round either.
+      tried in the next round either. Those that are `settled` are never tried again.
     - `reducer` is the position of the current reducer, and `edits` are those that it has left, or
       `None` if it must be asked again. The first `batch` of them are tried next.
     - `may_grow` is false right after a rejection, and `progressed` is true once the current reducer
@@ -62,6 +65,7 @@ class State:
     best: Candidate
     rejected: frozenset[Hashable] = frozenset()
     still_rejected: frozenset[Hashable] = frozenset()
+    settled: frozenset[Hashable] = frozenset()
     round: int = 0
     reducer: int = -1
     edits: tuple[Edit | CompilerPass, ...] | None = ()
@@ -144,7 +148,7 @@ class Policy:
                 state = replace(rejected, still_rejected=state.still_rejected)
                 continue
             accepted = self._after_acceptance(state, candidate)
-            missed = self._after_miss(replace(rejected, needed=state.needed | {lost}))
+            missed = self._after_miss(replace(rejected, needed=state.needed | {lost}), batch)
             return Step(candidate, reducer, batch, state.round, accepted, missed)
 
     def _next_reducer(self, state: State) -> State | None:
@@ -162,6 +166,7 @@ class Policy:
             state.best,
             state.still_rejected,
             state.still_rejected,
+            state.settled,
             state.round + 1,
             needed=state.needed,
         )
@@ -224,7 +229,7 @@ class Policy:
         return replace(
             state,
             best=candidate,
-            still_rejected=state.still_rejected if reducer.is_cosmetic else frozenset(),
+            still_rejected=state.still_rejected if reducer.is_cosmetic else state.settled,
             edits=None,
             batch=state.batch * 2 if grows else state.batch,
             may_grow=True,
@@ -232,8 +237,11 @@ class Policy:
             misses=() if candidate.ops < state.best.ops else state.misses,
         )
 
-    def _after_miss(self, state: State) -> State:
-        """Count a rejection against the current reducer, if the search has `max_misses`."""
+    def _after_miss(self, state: State, batch: Sequence[Edit | CompilerPass]) -> State:
+        """Note that a trial lost the failure. With `max_misses`, it counts against the reducer."""
+        is_local = len(batch) == 1 and isinstance(batch[0], Edit) and batch[0].is_local
+        if is_local and not self.context.may_rewrite:
+            state = replace(state, settled=state.settled | {batch[0].key})
         if self.max_misses is None:
             return state
         misses = (*state.misses, state.reducer)
