@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -47,6 +48,7 @@ class Contest:
         history = _new_lows([(at, ops) for at, ops, _ in report["history"]])
         note = "" if size else "rejected by the judge"
         run = Run(size, history, reduced.seconds, report["compiles"], self.cap, self.machine, note)
+        run = replace(run, confirmed_seconds=reduced.confirmed_seconds)
         smallest = reduced.repro.with_name("smallest.mlir")
         if size and smallest.exists() and self.judge.fails(case, smallest, report["flags"]):
             return replace(run, smallest=self.judge.size(smallest))
@@ -84,12 +86,11 @@ def _measure_input(case: BenchmarkCase, judge: Judge, path: Path, *, time_it: bo
     if size is None or not judge.fails(case, case.input, case.flags):
         return False
     # Timed only beside triage's own run, so that the ratio is of one machine at one time.
-    plain = measure.load(path)["plain_seconds"] if path.exists() else None
+    fields = {"plain_seconds": None, **(measure.load(path) if path.exists() else {})}
     if time_it and not case.is_hang:
-        plain = measure.plain_compile_seconds(case.input, case.flags, repeats=3)
-    measure.save(
-        path, {"size": asdict(size), "plain_seconds": plain, "is_dispatch": case.is_dispatch}
-    )
+        timed = partial(measure.plain_compile_seconds, case.input, case.flags, 3)
+        fields |= {"plain_seconds": timed(), "native_seconds": timed(judge.toolchain.compile)}
+    measure.save(path, {**fields, "size": asdict(size), "is_dispatch": case.is_dispatch})
     return True
 
 
@@ -108,6 +109,7 @@ def _saved_row(folder: Path, reference: Size | None) -> Row:
         measured["plain_seconds"],
         runs,
         measured["is_dispatch"],
+        measured.get("native_seconds"),
     )
 
 

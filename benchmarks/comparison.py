@@ -24,6 +24,7 @@ class Run:
     machine: str
     note: str = ""
     smallest: Size | None = None
+    confirmed_seconds: float | None = None
 
     def time_to(self, ops: int) -> float | None:
         return next((at for at, reached in self.history if reached <= ops), None)
@@ -31,7 +32,10 @@ class Run:
 
 @dataclass(frozen=True)
 class Row:
-    """One case. `plain_seconds` is a failing compile through pip's launcher."""
+    """One case. `plain_seconds` is a failing compile through pip's launcher.
+
+    `native_seconds` is the same compile without the launcher.
+    """
 
     name: str
     input: Size
@@ -39,6 +43,7 @@ class Row:
     plain_seconds: float | None
     runs: dict[str, Run]
     is_dispatch: bool = True
+    native_seconds: float | None = None
 
     @property
     def ours(self) -> Run:
@@ -138,18 +143,34 @@ def _speed_targets(rows: Sequence[Row]) -> list[list[str]]:
             targets.append(
                 [measure, f"{ratio:.1f}{never}", "at least 20", met(ratio >= 20 and not lost)]
             )
-    # A run that gave no result, or that the cap cut short, has no time to its name.
-    costs = {
-        row.name: row.ours.seconds / row.plain_seconds
-        if row.ours.size and row.ours.seconds < row.ours.cap
-        else float("inf")
-        for row in rows
-        if row.plain_seconds
-    }
-    if dispatches := [costs[row.name] for row in rows if row.is_dispatch and row.name in costs]:
-        usual, worst = median(dispatches), max(costs, key=costs.get)
-        measure = f"Time for a dispatch over one plain failing compile, median of {len(dispatches)}"
-        targets.append([measure, f"{usual:.1f}", "at most 12", met(usual <= 12)])
-        measure = f"The same for the worst of {len(costs)} cases, `{worst}`"
-        targets.append([measure, f"{costs[worst]:.1f}", "at most 60", met(costs[worst] <= 60)])
-    return targets
+    return targets + _compile_targets(rows)
+
+
+def _compile_targets(rows: Sequence[Row]) -> list[list[str]]:
+    """The time to each stage of a bundle, as a multiple of one failing compile."""
+    timed = [row for row in rows if row.plain_seconds]
+    dispatches = [row for row in timed if row.is_dispatch]
+    if not dispatches:
+        return []
+
+    def seconds(row: Row, stage: str) -> float:
+        # A run that gave no result, or that the cap cut short, has no time to its name.
+        if not row.ours.size or row.ours.seconds >= row.ours.cap:
+            return float("inf")
+        return (stage == "confirmed" and row.ours.confirmed_seconds) or row.ours.seconds
+
+    targets = []
+    for stage, most in (("confirmed", 6), ("finished", 10)):
+        usual = median(seconds(row, stage) / row.plain_seconds for row in dispatches)
+        measure = (
+            f"Time to a {stage} bundle over one plain failing compile, median of "
+            f"{len(dispatches)} dispatches"
+        )
+        targets.append([measure, f"{usual:.1f}", f"at most {most}", met(usual <= most)])
+        if all(row.native_seconds for row in dispatches):
+            native = median(seconds(row, stage) / row.native_seconds for row in dispatches)
+            targets.append(["The same over one of the native binary", f"{native:.1f}", "", ""])
+    costs = {row.name: seconds(row, "finished") / row.plain_seconds for row in timed}
+    worst = max(costs, key=costs.get)
+    measure = f"Time to a finished bundle for the worst of {len(costs)} cases, `{worst}`"
+    return [*targets, [measure, f"{costs[worst]:.1f}", "at most 60", met(costs[worst] <= 60)]]

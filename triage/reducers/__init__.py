@@ -66,7 +66,7 @@ FAITHFUL_REDUCERS = (
     replace(linalg_ops.OPERANDS, must_save_ops=True),
     replace(forward_operands.REDUCER, must_save_ops=True),
     replace(bindings.MERGE, must_save_ops=True),
-    replace(compiler_passes.REDUCER, must_save_ops=True),
+    compiler_passes.REDUCER,
     replace(merge_values.REDUCER, must_save_ops=True),
     names.REDUCER,
 )
@@ -107,7 +107,7 @@ RUN_REDUCERS = (
     replace(linalg_ops.BODIES, must_save_ops=True),
     replace(linalg_ops.OPERANDS, must_save_ops=True),
     replace(forward_operands.REDUCER, must_save_ops=True),
-    replace(compiler_passes.REDUCER, must_save_ops=True),
+    compiler_passes.REDUCER,
     shapes.SHRINK,
     recorded_data.UNIT_AXES,
 )

@@ -25,5 +25,5 @@ def _propose_named_ops(module: Module, context: Context) -> Iterator[CompilerPas
         yield CompilerPass("--linalg-specialize-generic-ops")
 
 
-REDUCER = Reducer("compiler-passes", _propose, Batch.ALTERNATIVES)
+REDUCER = Reducer("compiler-passes", _propose, Batch.ALTERNATIVES, must_save_ops=True)
 NAMED_OPS = Reducer("named-ops", _propose_named_ops, Batch.ALTERNATIVES)

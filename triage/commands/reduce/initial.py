@@ -5,10 +5,10 @@ import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import RUN_KINDS, STOPPED_KINDS
-from triage.commands.bisect.release_check import ReleaseCheck, check_releases
 from triage.commands.reduce.flakiness import Flakiness, measure
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.progress import Progress
@@ -34,6 +34,9 @@ from triage.system.events import note
 from triage.system.pool import local_pool
 from triage.system.process import Limits, Outcome
 from triage.system.scratch import new_scratch_dir
+
+if TYPE_CHECKING:
+    from triage.commands.bisect.release_check import ReleaseCheck
 
 # An input that compiles is tried again for this long, in case its failure is flaky. Every user
 # whose input is fine waits for that, so it is short. `--attempts` asks for more.
@@ -68,7 +71,7 @@ class InitialRun:
     has_passed: bool = False
     can_look_inside: bool = False
     dumped: Path | None = None
-    releases: ReleaseCheck | None = None
+    releases: "ReleaseCheck | None" = None
     flakiness: Flakiness | None = None
     stops_at_another_bug: bool = False
 
@@ -131,6 +134,8 @@ def first_run(
 
 def with_releases(initial: InitialRun, progress: Progress) -> InitialRun:
     """Try the input on other releases. One on which it passes becomes a control."""
+    from triage.commands.bisect.release_check import check_releases  # slow to import
+
     progress.begin("try other releases")
     with contextlib.suppress(OutOfTime), progress.until_the_limit():
         releases = check_releases(initial.case, initial.oracle.symptom, initial.limits)

@@ -41,6 +41,8 @@ _ONLY_CHECKS = re.compile("verify|check|validate|serialize")
 _BEFORE_PASS = "before-pass.mlir"
 # The IR before the pass is worth a search of its own once it is this many times the repro's size.
 _MIN_GROWTH_FACTOR = 1.5
+# That IR comes from the reduced input, so its search only clears away what the passes added.
+_MAX_MISSES = 2
 # In the middle of a pipeline, a store of our own making can fail the pass by itself.
 _REDUCERS = [each for each in STRUCTURAL_REDUCERS if each is not store_directly.REDUCER]
 
@@ -107,7 +109,12 @@ def _reduced_for_pass(found: FailingPass, reduced: Reduced) -> Case | None:
     others = [Control(case.flags, each) for each in builds if each != case.toolchain and each.opt]
     in_same_pass = oracle.with_pass(state.pass_name).with_controls(passed(case, others, oracle))
     state = shrinker.search(
-        state, in_same_pass, shrinker.choose(_REDUCERS), lambda _: None, rewrite=False
+        state,
+        in_same_pass,
+        shrinker.choose(_REDUCERS),
+        lambda _: None,
+        rewrite=False,
+        max_misses=_MAX_MISSES,
     )
     smaller = case.with_ir(reprint(case.with_ir(state.best.text)) or case.ir.text())
     return smaller if in_same_pass.reproduces(smaller) and is_steady(state, in_same_pass) else None

@@ -25,7 +25,6 @@ from typing import Any, Generic, TypeVar
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.search.policy import Policy, State, Step
-from triage.reducers.edit import Batch
 from triage.system.cancellation import Cancellation
 from triage.system.pool import local_pool
 
@@ -37,9 +36,14 @@ Judge = Callable[[Candidate], bool]
 _MAX_STEPS_PER_JOB = 6
 # A step that is less likely than this is not worth the time that it takes to make its candidate.
 _MIN_CHANCE = 0.03
-# The chance of the first step of a kind, rounded from searches of six dispatches. A reducer that
-# tries all its edits at once and removes no op only tidies. A later round retries rejected edits.
-_CHANCE_WHEN_TIDYING, _CHANCE_WHEN_RETRYING, _CHANCE_OTHERWISE = 0.8, 0.1, 0.4
+# The chance of a reducer's first step, rounded from the searches of 31 real failures. Shares that
+# are near the usual one are left out. A later round retries edits that were rejected.
+_USUAL_CHANCE, _CHANCE_WHEN_RETRYING = 0.4, 0.15
+_CHANCES = {
+    **dict.fromkeys(["short-names", "tidy-interface"], 0.95),
+    **dict.fromkeys(["drop-attributes", "merge-bindings", "named-ops", "target-options"], 0.8),
+    **dict.fromkeys(["drop-axes", "linalg-bodies", "linalg-operands", "slice-back"], 0.2),
+}
 # How far each answer moves the chance of its kind towards 0 or 1.
 _LEARNING_RATE = 0.25
 # How often the display and the time limit are attended to while trials run.
@@ -160,12 +164,8 @@ class Search:
         return [(False, 1 - chance), (True, chance)]
 
     def _chance_of(self, step: Step) -> float:
-        if step.round > 0:
-            first = _CHANCE_WHEN_RETRYING
-        elif step.reducer.batch is Batch.ALL and not step.reducer.removes:
-            first = _CHANCE_WHEN_TIDYING
-        else:
-            first = _CHANCE_OTHERWISE
+        usual = _CHANCES.get(step.reducer.name, _USUAL_CHANCE)
+        first = _CHANCE_WHEN_RETRYING if step.round else usual
         return self._chances.get(_kind_of(step), first)
 
     def _collect(self, root: _Node) -> None:
