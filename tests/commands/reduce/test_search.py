@@ -8,7 +8,7 @@ import pytest
 
 from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.candidate import Candidate
-from triage.commands.reduce.search.driver import Search
+from triage.commands.reduce.search.driver import _CHANCES, Search
 from triage.commands.reduce.search.policy import Policy
 from triage.ir.parser import parse
 from triage.reducers import REDUCERS
@@ -30,7 +30,7 @@ def program(length, marked):
     return Candidate(parse(f'"builtin.module"() ({{\n{function}\n}}) : () -> ()'))
 
 
-def reduce(start, fails, jobs=1, reducers=REDUCERS, time_limit=None, progress=None):
+def reduce(start, fails, jobs=1, reducers=REDUCERS, time_limit=None, progress=None, rewrite=True):
     asked, accepted = [], []
 
     def on_answer(step, is_accepted):
@@ -45,7 +45,7 @@ def reduce(start, fails, jobs=1, reducers=REDUCERS, time_limit=None, progress=No
 
     progress = progress or Progress(time_limit)
     policy = Policy(
-        reducers, Context(may_rewrite=True), lambda module, flag: None, progress.count_error
+        reducers, Context(may_rewrite=rewrite), lambda module, flag: None, progress.count_error
     )
     best = Search(policy, judge, jobs, progress).run(start, on_answer)
     return best, asked, accepted
@@ -135,3 +135,22 @@ def test_an_edit_that_loses_a_needed_op_waits_but_is_tried_in_the_end():
     reducer = Reducer("groups", propose, Batch.ALTERNATIVES, removes=True)
     accepted = reduce(start, is_balanced, reducers=[reducer])[2]
     assert [re.findall(r"x\.(\w+)", each.text) for each in accepted] == [["open", "close"], []]
+
+
+@pytest.mark.parametrize(("rewrite", "tries"), [(False, 1), (True, 2)])
+def test_only_a_search_that_rewrites_tries_a_needed_op_again(rewrite, tries):
+    def bypass(draft, op):
+        op.results[0].replace_uses(op.operands[0])
+
+    def propose(module, context):
+        return [edit(bypass, op) for op in module.walk() if op.name.startswith("arith.")]
+
+    start = program(3, {1: "arith.divf"})
+    reducers = [Reducer("bypass", propose, Batch.ALTERNATIVES)]
+    best, asked, _ = reduce(start, lambda text: "divf" in text, reducers=reducers, rewrite=rewrite)
+    assert "divf" in best.text and "addf" not in best.text
+    assert sum("divf" not in text for text in asked) == tries
+
+
+def test_each_measured_chance_names_a_reducer():
+    assert _CHANCES.keys() <= {reducer.name for reducer in REDUCERS}
