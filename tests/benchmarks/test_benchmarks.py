@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from support import ROOT, SAMPLES
@@ -69,6 +70,8 @@ def test_the_ratios():
     size = Size(100, 10_000)
     first = {"triage": run(10, [(1, 50), (4, 10)], 5), "cvise": run(60, [(30, 60)], 120)}
     second = {"triage": run(40, [(4, 40)], 15), "cvise": run(90, [(30, 90)], 120)}
+    first["triage"] = replace(first["triage"], confirmed_seconds=2)
+    second["triage"] = replace(second["triage"], confirmed_seconds=4)
     assert results(
         Row("a", size, Size(10, 2000), 1.0, first), Row("b", size, Size(10, 2000), 0.5, second)
     ) == [
@@ -77,6 +80,7 @@ def test_the_ratios():
         ("none", "met"),
         ("60.0", "met"),
         ("15.0", "**missed**"),
+        ("5.0", "met"),
         ("17.5", "**missed**"),
         ("30.0", "met"),
     ]
@@ -85,4 +89,4 @@ def test_the_ratios():
 def test_a_result_that_the_judge_rejects_meets_no_target():
     runs = {"triage": run(None, [(1, 5)], 2), "cvise": run(60, [(30, 60)], 120)}
     verdicts = results(Row("a", Size(100, 10_000), Size(10, 1000), 1.0, runs))
-    assert [verdict for _, verdict in verdicts] == ["**missed**"] * 7
+    assert [verdict for _, verdict in verdicts] == ["**missed**"] * 8
