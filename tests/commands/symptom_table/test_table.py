@@ -54,8 +54,14 @@ def test_a_new_symptom_works_in_bisect(with_toy):
 
 def test_a_new_symptom_works_in_matrix(with_toy, tmp_path):
     (tmp_path / "other.mlir").write_text(PROGRAM.replace("arith.negf", "math.absf"))
-    status, found = with_toy("matrix", "in.mlir", "other.mlir", "--forbid=arith.negf", "--", *FLAGS)
+    options = ("--forbid=arith.negf", "--markdown=pr.md")
+    status, found = with_toy("matrix", "in.mlir", "other.mlir", *options, "--", *FLAGS)
     assert status == 1 and [bool(cell["failure"]) for cell in found["cells"]] == [True, False]
+    assert [cell["uses"] for cell in found["cells"]] == [{"op": "arith.negf"}, None]
+    assert "--forbid=arith.negf" in found["next"]
+    comment = (tmp_path / "pr.md").read_text()
+    assert "; 1 with the op\n" in comment and "| unused, " in comment
+    assert "| `in.mlir` | `default` | **used** | `arith.negf` |" in comment
 
 
 def test_a_new_symptom_works_in_reduce_and_replay(with_toy, tmp_path):
@@ -65,6 +71,8 @@ def test_a_new_symptom_works_in_reduce_and_replay(with_toy, tmp_path):
     assert "arith.negf" in repro and "arith.addf" not in repro
     assert with_toy("replay", "in-repro")[1]["verdict"] == "same"
     assert with_toy("replay", "in-repro", "--", "--iree-opt-level=O0")[1]["verdict"] == "passes"
+    assert with_toy("replay", "in-repro", "--forbid=math.exp")[1]["verdict"] == "passes"
+    assert "--slower has no bearing" in with_toy("replay", "in-repro", "--slower=2")[1]["error"]
     # Without the symptom, judging the compile alone would call the bug fixed.
     refused = triage("replay", "in-repro", cwd=tmp_path)
     assert refused.returncode == 2 and "upgrade triage" in refused.stderr

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from triage.classifiers import Failure, Kind
 from triage.cli.main import run
+from triage.commands.matrix.reports.section import Row, Section
 from triage.commands.symptom_table import SYMPTOMS
-from triage.commands.symptom_table.entry import SymptomEntry
+from triage.commands.symptom_table.entry import Findings, SymptomEntry
 from triage.commands.symptom_table.request import Option
 from triage.compiler.trial import run_trial
 from triage.symptoms.symptom import Symptom, Traits, Verdict
@@ -40,14 +41,27 @@ class HasOp(Symptom):
 
 class HasOpEntry(SymptomEntry):
     name = "has-op"
-    asked_by = (FORBID,)
+    asked_by = replay_options = (FORBID,)
+    cell_fields = ("uses",)
 
     def from_options(self, given):
         return HasOp(given[FORBID])
 
     def from_bundle(self, staged, choices):
         stored = staged.bundle.report.symptom
-        return HasOp(**stored.settings) if stored else None
+        return HasOp(choices.settings.get(FORBID.flag, stored.settings["op"])) if stored else None
+
+    def findings(self, symptom, trial):
+        fields = {"uses": {"op": symptom.op}} if trial.failure else {}
+        return Findings(bool(trial.failure), fields, verdict="used" if fields else "unused")
+
+    def sweep_section(self, symptom, results, quoted):
+        rows = [
+            Row(result, (), result.measurement.verdict, quoted(uses["op"]), "worse")
+            for result in results
+            if (uses := result.measurement.fields.get("uses"))
+        ]
+        return Section(f"{len(rows)} with the op", "Uses", "These have it.", (), "Op", rows)
 
 
 if __name__ == "__main__":

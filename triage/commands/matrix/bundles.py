@@ -40,7 +40,7 @@ def bundle_group(
     name = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).lstrip("-")[:_MAX_NAME_CHARACTERS]
     try:
         case = cell.case
-        if group.smallest.measurement.has_run:
+        if group.smallest.measurement.looked_for_symptom:
             symptom = entry_for(cell.symptom).for_input(cell.symptom, Path(cell.input))
             settings = replace(settings, symptom=symptom)
         if model_format := format_of(case.name):

@@ -2,7 +2,7 @@
 
 import re
 import signal
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,16 +77,13 @@ class Measurement:
     by_machine: bool = False  # the failure may be the machine's, such as a full disk
     raised_to: int | None = None  # the opset that a model was raised to
     blockers: tuple[Blocker, ...] = ()  # given only where more is known than `failure`
-    run: dict[str, Any] | None = None  # the JSON report, if the program was run
-    timing: dict[str, Any] | None = None  # the same, if it was timed
-    doubt: str | None = None  # why that run was inconclusive
+    looked_for_symptom: bool = False  # it compiled, and was then tried for another symptom
+    verdict: str | None = None  # this and `fields` are from that symptom's `Findings`
+    fields: dict[str, Any] = field(default_factory=dict)
+    doubt: str | None = None  # why that trial was inconclusive
     complete: bool = True  # every dispatch was judged
     executables: tuple[Executable, ...] = ()
     dispatch_list: tuple[Dispatch, ...] | None = None
-
-    @property
-    def has_run(self) -> bool:
-        return bool(self.run or self.timing)
 
     def with_file_renamed(self, old: str, new: str) -> "Measurement":
         """Return a copy in which every string calls the file `old` by the name `new`."""
@@ -161,8 +158,8 @@ def _with_symptom(
         refusal = _unusable("the program cannot be run", f"{error}; {error.hint}")
         return replace(compiled, failure=refusal, blockers=(Blocker(refusal),))
     failure, findings = trial.failure, entry.findings(symptom, trial)
-    run, timing = findings.fields.get("run"), findings.fields.get("timing")
-    ran = replace(compiled, failure=failure, run=run, timing=timing)
+    ran = replace(compiled, failure=failure, looked_for_symptom=True, verdict=findings.verdict)
+    ran = replace(ran, fields=dict(findings.fields))
     if trial.doubt:
         return replace(ran, doubt=f"{findings.reason or trial.doubt}; {trial.doubt.hint}")
     if failure and findings.source:

@@ -17,6 +17,7 @@ from triage.commands.matrix.blockers import Blocker
 from triage.commands.matrix.flag_sets import Expectation
 from triage.commands.matrix.measure import Measurement
 from triage.commands.matrix.plan import Cell, Plan
+from triage.commands.symptom_table import cell_fields
 from triage.compiler.dispatches import generates_code
 
 INCONCLUSIVE = "inconclusive"
@@ -65,8 +66,7 @@ class CellResult:
     @property
     def word(self) -> str:
         """The outcome as a table shows it: for a program that ran without fault, the verdict."""
-        run = self.measurement.run or self.measurement.timing
-        return str(run["verdict"]) if run and self.outcome == "ok" else self.outcome
+        return (self.outcome == "ok" and self.measurement.verdict) or self.outcome
 
     @property
     def blockers(self) -> tuple[Blocker, ...]:
@@ -119,8 +119,8 @@ class CellResult:
             "raised_to": self.measurement.raised_to,
             "printed_error": self.measurement.printed_error,
             "blockers": [blocker.to_json() for blocker in self.blockers],
-            "run": self.measurement.run,
-            "timing": self.measurement.timing,
+            **dict.fromkeys(cell_fields()),
+            **self.measurement.fields,
             "inconclusive": self.doubt,
             "dispatch_list": msgspec.to_builtins(self.measurement.dispatch_list),
             "input_digest": self.input_digest,

@@ -32,7 +32,7 @@ def timing_section(results: Sequence[CellResult], ratio: float, quoted: Quote) -
 
 def _timing(result: CellResult) -> dict[str, Any]:
     """The `timing` that `triage check --json` would print for the cell. It may be empty."""
-    return result.measurement.timing or {}
+    return result.measurement.fields.get("timing") or {}
 
 
 def _order(result: CellResult) -> tuple[int, float]:

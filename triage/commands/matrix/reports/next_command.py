@@ -43,7 +43,7 @@ def _command_for(result: CellResult, bug: Blocker, options: Sequence[str]) -> st
     """Reduce the bug, with `--all` if another could hide it. Invalid input is only checked."""
     if bug.failure.kind is Kind.INVALID_INPUT:
         return _command("check", options, result)
-    if not result.measurement.has_run:
+    if not result.measurement.looked_for_symptom:
         options = _for_compiling(options)
     if len(result.blockers) > 1:
         options = ["--all", *options]
