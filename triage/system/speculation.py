@@ -19,6 +19,8 @@ Q = TypeVar("Q", bound=Hashable)
 A = TypeVar("A")
 R = TypeVar("R")
 
+# Enough for four steps of a bisection at once. Each further step would double the wasted work.
+_MAX_JOBS = 15
 # Different guesses often lead to the same question, so the replays need a bound of their own.
 _MAX_REPLAYS_PER_JOB = 4
 
@@ -44,7 +46,7 @@ def speculate(
     `ask` is called on other threads, also for questions that the search never gets to. If it must
     not be, give `prepare`: that is called instead, to do the slow part and keep it for `ask`.
     """
-    jobs = Cancellation.current().jobs
+    jobs = min(Cancellation.current().jobs, _MAX_JOBS)
     answers: dict[Q, A] = {}
     started: dict[Q, tuple[Future[Any], Cancellation]] = {}
 

@@ -65,10 +65,14 @@ def test_one_culprit_among_30_and_every_compile_is_counted(toolchain, tmp_path):
         f"os.execv({str(toolchain.compile)!r}, sys.argv)",
     )
     (tmp_path / "iree-opt").symlink_to(toolchain.opt)
-    found = bisect(DOMINANCE, "-j", 32, "--compiler", counting, *among_harmless([FUSE]), "--", *HIP)
+    arguments = ("--compiler", counting, *among_harmless([FUSE]), "--", *HIP)
+    found = bisect(DOMINANCE, "-j", 1, *arguments)
     assert found["culprits"] == found["narrowed"] == [FUSE]
     assert found["failure"]["kind"] == "dominance"
     assert found["compiles"] == log.read_text().count("True") <= 25
+    # Spare jobs start compiles on a guess, which change nothing in the result.
+    assert bisect(DOMINANCE, "-j", 4, *arguments) == found
+    assert log.read_text().count("True") > 2 * found["compiles"]
 
 
 @needs_shared

@@ -5,16 +5,19 @@ kind is narrowed to the options behind it. The tables here only suggest what to 
 blamed only once a compile has shown the failure with it.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from triage.commands.bisect.searched_flags import group_flags, is_setup
-from triage.commands.bisect.subsets import Subset, independent_subsets, smallest_subset
+from triage.commands.bisect.subsets import Ask, Subset, independent_subsets, smallest_subset
 from triage.commands.bisect.trials import TrialCache
 from triage.compiler.case import Case
 from triage.compiler.flag_names import known_flags, name_among
 from triage.compiler.flags import Flags, flag_name, flag_value
 from triage.symptoms.symptom import Verdict
+
+T = TypeVar("T")
 
 _MAX_FLAGS_IN_LABEL = 2
 _GLOBAL_LEVEL_FLAG = "iree-opt-level"
@@ -71,6 +74,17 @@ class FlagSpace:
     def ask(self, subset: Subset) -> Verdict:
         return self.trials.verdict(self.case(subset), self.label(subset))
 
+    def search(self, search: Callable[[Ask], T]) -> T:
+        """Run a search over subsets, with spare cores on the subsets that it may ask about next."""
+        return self.trials.search(
+            search, self.ask, lambda each: self.trials.prepare(self.case(each))
+        )
+
+    def smallest(
+        self, groups: Sequence[Subset], wanted: Verdict, setup: Subset = frozenset()
+    ) -> Subset:
+        return self.search(lambda ask: smallest_subset(groups, ask, wanted, setup))
+
     def smallest_seen(self) -> tuple[str, ...]:
         """Return the fewest flags that failed so far, for a search that was interrupted."""
         start = len(self.base.flags)
@@ -86,7 +100,7 @@ class FlagSpace:
 def find_culprits(space: FlagSpace) -> list[Subset]:
     """Find each independent set of flags that shows the bug. All flags together must show it."""
     groups, setup = group_flags(space.flags)
-    return independent_subsets(groups, space.ask, Verdict.SAME, setup)
+    return space.search(lambda ask: independent_subsets(groups, ask, Verdict.SAME, setup))
 
 
 def needed_setup_flags(space: FlagSpace, culprits: Subset) -> Subset:
@@ -102,11 +116,11 @@ def find_fix(space: FlagSpace) -> Subset | None:
     """Find the fewest flags that make a failing base case compile."""
     groups, setup = group_flags(space.flags)
     if space.ask(space.everything) is Verdict.PASSES:
-        return smallest_subset(groups, space.ask, Verdict.PASSES, setup)
+        return space.smallest(groups, Verdict.PASSES, setup)
     # Together they fail in another way, which may hide the one that helps.
     for group in groups:
         if space.ask(setup | group) is Verdict.PASSES:
-            return smallest_subset([group], space.ask, Verdict.PASSES, setup)
+            return space.smallest([group], Verdict.PASSES, setup)
     return None
 
 
@@ -127,7 +141,7 @@ def _narrow_flag(
         inside = FlagSpace(base, implied, space.trials)
         if inside.ask(inside.everything) is Verdict.SAME:
             groups = [frozenset([at]) for at in range(len(implied))]
-            return inside.spelled(smallest_subset(groups, inside.ask, Verdict.SAME)) or (flag,)
+            return inside.spelled(inside.smallest(groups, Verdict.SAME)) or (flag,)
     return (flag,)
 
 

@@ -53,6 +53,7 @@ class TrialCache:
         self._adapt = adapt
         self._quiet = quiet
         self._running: dict[Case, Future[Trial]] = {}
+        self._prepared: dict[tuple[Case, bool], Trial] = {}
         self._investigated: set[Case] = set()
         self._slowest_passing_seconds = 0.0
         self._lock = threading.Lock()
@@ -85,9 +86,7 @@ class TrialCache:
     def prepare(self, case: Case, *, in_full: bool = False) -> None:
         """Run the case's trial on this thread, and keep it in case it is asked for."""
         if case not in self._running:
-            finished: Future[Trial] = Future()
-            finished.set_result(self._run(case, in_full))
-            self._running.setdefault(case, finished)
+            self._prepared[case, in_full] = self._observe(case, in_full)
 
     def trial(self, case: Case, label: str, *, in_full: bool = False) -> Trial:
         """Return the case's trial, and print its verdict under `label` the first time."""
@@ -170,9 +169,13 @@ class TrialCache:
         if case not in self._running:
             self._running[case] = self._pool.submit(self._run, case, in_full)
 
-    def _run(self, case: Case, in_full: bool) -> Trial:
+    def _observe(self, case: Case, in_full: bool) -> Trial:
         run = self.symptom.investigate if in_full else self.symptom.observe
-        trial = run(case, self._limits_now())
+        return run(case, self._limits_now())
+
+    def _run(self, case: Case, in_full: bool) -> Trial:
+        """Run a trial that is needed. Only those count, so the count is the same for any `-j`."""
+        trial = self._prepared.pop((case, in_full), None) or self._observe(case, in_full)
         with self._lock:
             self.compiles += trial.compiles
             if in_full:
