@@ -1,8 +1,12 @@
-"""How a reduction's speed grows with cores, with recorded trials in place of compiles."""
+"""How a reduction's speed grows with cores that this machine does not have."""
 
+import contextlib
+import resource
 import statistics
 import tempfile
 import time
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from pathlib import Path
 from unittest.mock import patch
 
@@ -10,7 +14,7 @@ import click
 from judge import BenchmarkCase, read_cases
 
 from triage.commands.reduce import Settings, reduce_case
-from triage.commands.reduce.search.driver import Search
+from triage.commands.reduce.search import driver
 from triage.frontends import load_case
 from triage.system import spawning
 from triage.system.cancellation import Cancellation
@@ -18,55 +22,84 @@ from triage.system.cancellation import Cancellation
 _CORES = (1, 2, 4, 8, 16)
 
 
-class Simulation:
-    """Runs each search of a real reduction again, where a trial sleeps as long as it took.
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
-    A trial on a wrongly guessed path, which the real run never made, takes the median time.
+
+@dataclass
+class Clock:
+    """Stands in for the driver's pool. Work is done at once, and ends at a simulated time.
+
+    Its Python takes turns with all other Python, as under the interpreter's lock. Its processes
+    each have a core.
     """
 
-    def __init__(self) -> None:
-        self.searches = dict.fromkeys(_CORES, 0.0)
-        self.accepted = self.trials = 0
-        self.real_seconds = 0.0
-        self._recorded: list[tuple[Search, object, dict]] = []
+    now: float = 0.0
+    python_free_at: float = 0.0
+    ends: dict[Future, tuple[float, object]] = field(default_factory=dict)
+    recalled_cost: tuple[float, float] = (0.0, 0.0)
 
-    def record(self, case: BenchmarkCase) -> None:
-        run = Search.run
+    def submit(self, work) -> Future:
+        self.recalled_cost = 0.0, 0.0
+        with Cancellation.current().bound():
+            result, python, processes = _measured(work)
+        self.python_free_at = max(self.python_free_at, self.now) + python + self.recalled_cost[0]
+        future = Future()
+        self.ends[future] = self.python_free_at + processes + self.recalled_cost[1], result
+        return future
 
-        def recording(search: Search, start, on_answer):
-            judge, answers = search._judge, {}
+    def wait(self, futures, **_) -> None:
+        self.now = max(self.now, min(self.ends[future][0] for future in futures))
+        for future in futures:
+            if self.ends[future][0] <= self.now and not future.done():
+                future.set_result(self.ends[future][1])
 
-            def timed(candidate) -> bool:
-                started = time.perf_counter()
-                accepted = judge(candidate)
-                answers[candidate.digest] = accepted, time.perf_counter() - started
-                return accepted
 
-            search._judge = timed
-            self._recorded.append((search, start, answers))
-            return run(search, start, on_answer)
+def _measured(work) -> tuple[object, float, float]:
+    """The result, and the processor time that it took in Python and in other processes."""
+    python, processes = time.thread_time(), _children_seconds()
+    result = work()
+    return result, time.thread_time() - python, _children_seconds() - processes
 
-        with tempfile.TemporaryDirectory() as folder, patch.object(Search, "run", recording):
-            settings = Settings(Path(folder, "bundle"), jobs=1)
-            self.real_seconds = reduce_case(load_case(case.input, case.flags), settings)[
-                0
-            ].result.seconds
 
-    def replay(self) -> None:
-        for search, start, answers in (each for each in self._recorded if each[2]):
-            usual = False, statistics.median(seconds for _, seconds in answers.values())
-            self.trials += len(answers)
-            self.accepted += sum(accepted for accepted, _ in answers.values())
+def search_seconds(case: BenchmarkCase) -> dict[int, float]:
+    """For each number of cores, the simulated time of all the searches of one reduction.
 
-            def judge(candidate, answers=answers, usual=usual) -> bool:
-                accepted, seconds = answers.get(candidate.digest, usual)
-                _sleep_until(time.perf_counter() + seconds, Cancellation.current())
-                return accepted
+    Every candidate is really compiled once, also those on a path that was guessed wrongly.
+    """
+    run, searches = driver.Search.run, []
 
+    def recording(search, start, on_answer):
+        searches.append((search, start))
+        return run(search, start, on_answer)
+
+    seconds = dict.fromkeys(_CORES, 0.0)
+    with tempfile.TemporaryDirectory() as folder:
+        with patch.object(driver.Search, "run", recording):
+            reduce_case(load_case(case.input, case.flags), Settings(Path(folder, "bundle"), jobs=1))
+        for search, start in searches:
+            known = {}
             for cores in _CORES:
-                started = time.perf_counter()
-                Search(search._policy, judge, cores, search._progress).run(start, lambda *_: None)
-                self.searches[cores] += time.perf_counter() - started
+                seconds[cores] += _replayed_seconds(search, start, cores, known)
+    return seconds
+
+
+def _replayed_seconds(search: driver.Search, start, cores: int, known: dict) -> float:
+    clock = Clock()
+
+    def judge(candidate) -> bool:
+        if candidate.digest in known:
+            clock.recalled_cost = known[candidate.digest][1:]
+        else:
+            known[candidate.digest] = _measured(lambda: search._judge(candidate))
+        return known[candidate.digest][0]
+
+    search._policy.run_pass.cache_clear()
+    pool = contextlib.nullcontext(clock)
+    with patch.multiple(driver, local_pool=lambda _: pool, wait=clock.wait):
+        driver.Search(search._policy, judge, cores, search._progress).run(start, lambda *_: None)
+    return clock.now
 
 
 def whole_reduce_seconds(case: BenchmarkCase, cores: int, slowdown: float) -> float:
@@ -99,24 +132,17 @@ def _sleep_until(end: float, scope: Cancellation) -> None:
 def main(folder: Path, slowdown: float) -> None:
     """Simulate more cores for the dispatches among FOLDER's cases, which are as for compare.py.
 
-    The searches alone are replayed with the real times of their trials. A whole reduction is timed
+    The searches alone are replayed on a simulated clock, with real times. A whole reduction is timed
     as with a slow debug build. In both, edits are made for real, so their cost counts.
     """
     cases = [case for case in read_cases(folder) if case.is_dispatch and not case.is_hang]
     runs = []
     for case in cases:
-        runs.append(Simulation())
-        runs[-1].record(case)
-        runs[-1].replay()
-        click.echo(f"{case.name}: {runs[-1].searches}", err=True)
+        runs.append(search_seconds(case))
+        click.echo(f"{case.name}: {[round(each, 2) for each in runs[-1].values()]}", err=True)
     for cores in _CORES:
-        speed = statistics.geometric_mean(run.searches[1] / run.searches[cores] for run in runs)
+        speed = statistics.geometric_mean(run[1] / run[cores] for run in runs)
         click.echo(f"{cores:>2} cores: the searches are {speed:.2f} times as fast")
-    trials, accepted = sum(run.trials for run in runs), sum(run.accepted for run in runs)
-    share = sum(run.searches[1] for run in runs) / sum(run.real_seconds for run in runs)
-    click.echo(
-        f"{accepted} of {trials} trials succeed; on one core, searches are {share:.0%} of all"
-    )
     if slowdown:
         speeds = []
         for case in cases:

@@ -65,6 +65,8 @@ def command(
     from triage.commands.explain.commits import Checkout
     from triage.commands.explain.folder import choose_folder, write_folder
     from triage.commands.explain.steps import explain
+    from triage.system.cancellation import Cancellation
+    from triage.system.pool import default_jobs
 
     if iree_source:
         Checkout(iree_source)  # which refuses a wrong folder now, and not after the work
@@ -75,7 +77,8 @@ def command(
         else:
             subject = _from_input(given, symptom_options, folder, jobs)
         subject = replace(subject, iree_source=iree_source, llvm_bin=llvm_bin)
-        cause = explain(subject)
+        with Cancellation.current().child(jobs or default_jobs()).bound():
+            cause = explain(subject)
     document = view.document(subject.failure, cause, folder)
     if cause.evidence:
         files = {

@@ -97,15 +97,17 @@ def _read_workaround(entry: Entry, toolchain: Toolchain, strict: bool) -> Workar
         items = fields[key].sequence() if key in fields else []
         return tuple(_one_of(item, allowed) for item in items)
 
-    phase = _one_of(fields["phase"], PHASES) if "phase" in fields else None
+    def phase(key: str) -> str | None:
+        return _one_of(fields[key], PHASES) if key in fields else None
+
     return Workaround(
         flags=translate_flags(fields["flags"].texts(), toolchain),
         note=fields["note"].text() if "note" in fields else "",
         disables_check="disables_check" in fields and fields["disables_check"].boolean(),
         targets=listed("targets", BACKENDS),
         kinds=listed("kinds", [kind.value for kind in Kind]),
-        phase=phase or "end",
-        first_phase=_one_of(fields["first_phase"], PHASES) if "first_phase" in fields else phase,
+        phase=phase("phase") or "end",
+        first_phase=phase("first_phase"),
     )
 
 
