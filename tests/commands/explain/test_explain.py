@@ -25,6 +25,12 @@ func.func @main(%x: tensor<4xi16>) -> tensor<4xi16> {
   return %y : tensor<4xi16>
 }
 """
+BITS = """
+func.func @main(%x: tensor<4xf32>) -> tensor<4xi32> {
+  %y = arith.bitcast %x : tensor<4xf32> to tensor<4xi32>
+  return %y : tensor<4xi32>
+}
+"""
 
 
 def explain(folder, *args):
@@ -60,6 +66,16 @@ def test_a_pass_that_only_reports_an_error_is_not_blamed(tmp_path):
     assert cause["shows_in"] == "iree-llvmgpu-vector-distribute"
     assert [cause[name] for name in ("made_by", "pattern", "phase", "owner")] == [None] * 4
     assert any("--good-compiler" in reason for reason in cause["limits"])
+
+
+def test_a_pass_that_rewrites_an_op_into_an_invalid_one_is_blamed_with_a_diff(tmp_path):
+    (tmp_path / "bits.mlir").write_text(BITS)
+    done = triage(
+        "explain", "bits.mlir", "--", *CPU, "--iree-input-demote-f32-to-f16", cwd=tmp_path
+    )
+    assert "made by iree-input-conversion-demote-f32-to-f16" in done.stdout
+    added = [line for line in done.stdout.splitlines() if line.startswith("+")]
+    assert any("arith.bitcast" in line and "4xf16" in line for line in added)
 
 
 def test_a_wrong_result_is_traced_by_evaluating_the_ir(tmp_path):
