@@ -1,12 +1,14 @@
 """How a reduction's speed grows with cores that this machine does not have."""
 
 import contextlib
+import gc
 import resource
 import statistics
 import tempfile
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -35,6 +37,7 @@ class Clock:
     each have a core.
     """
 
+    slowdown: float
     now: float = 0.0
     python_free_at: float = 0.0
     ends: dict[Future, tuple[float, object]] = field(default_factory=dict)
@@ -43,10 +46,12 @@ class Clock:
     def submit(self, work) -> Future:
         self.recalled_cost = 0.0, 0.0
         with Cancellation.current().bound():
-            result, python, processes = _measured(work)
-        self.python_free_at = max(self.python_free_at, self.now) + python + self.recalled_cost[0]
+            (result, _), python, processes = _measured(work)
+        python += self.recalled_cost[0]
+        processes = self.slowdown * (processes + self.recalled_cost[1])
+        self.python_free_at = max(self.python_free_at, self.now) + python
         future = Future()
-        self.ends[future] = self.python_free_at + processes + self.recalled_cost[1], result
+        self.ends[future] = self.python_free_at + processes, (result, python + processes)
         return future
 
     def wait(self, futures, **_) -> None:
@@ -63,8 +68,8 @@ def _measured(work) -> tuple[object, float, float]:
     return result, time.thread_time() - python, _children_seconds() - processes
 
 
-def search_seconds(case: BenchmarkCase) -> dict[int, float]:
-    """For each number of cores, the simulated time of all the searches of one reduction.
+def search_seconds(case: BenchmarkCase, slowdown: float) -> dict[tuple[float, int], float]:
+    """By slowdown and number of cores, the simulated time of all the searches of one reduction.
 
     Every candidate is really compiled once, also those on a path that was guessed wrongly.
     """
@@ -74,20 +79,20 @@ def search_seconds(case: BenchmarkCase) -> dict[int, float]:
         searches.append((search, start))
         return run(search, start, on_answer)
 
-    seconds = dict.fromkeys(_CORES, 0.0)
+    seconds = dict.fromkeys(product((1, slowdown), _CORES), 0.0)
     with tempfile.TemporaryDirectory() as folder:
         with patch.object(driver.Search, "run", recording):
             reduce_case(load_case(case.input, case.flags), Settings(Path(folder, "bundle"), jobs=1))
         for search, start in searches:
             known = {}
-            for cores in _CORES:
-                seconds[cores] += _replayed_seconds(search, start, cores, known)
+            for factor, cores in seconds:
+                clock = Clock(factor)
+                _replay(search, start, cores, clock, known)
+                seconds[factor, cores] += clock.now
     return seconds
 
 
-def _replayed_seconds(search: driver.Search, start, cores: int, known: dict) -> float:
-    clock = Clock()
-
+def _replay(search: driver.Search, start, cores: int, clock: Clock, known: dict) -> None:
     def judge(candidate) -> bool:
         if candidate.digest in known:
             clock.recalled_cost = known[candidate.digest][1:]
@@ -99,7 +104,6 @@ def _replayed_seconds(search: driver.Search, start, cores: int, known: dict) -> 
     pool = contextlib.nullcontext(clock)
     with patch.multiple(driver, local_pool=lambda _: pool, wait=clock.wait):
         driver.Search(search._policy, judge, cores, search._progress).run(start, lambda *_: None)
-    return clock.now
 
 
 def whole_reduce_seconds(case: BenchmarkCase, cores: int, slowdown: float) -> float:
@@ -127,23 +131,24 @@ def _sleep_until(end: float, scope: Cancellation) -> None:
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--slowdown", default=10.0, help="How slow the simulated build is. 0 skips that.")
+@click.option("--slowdown", default=10.0, help="How much slower the simulated debug build is.")
+@click.option("--whole/--no-whole", default=True, help="Time whole reductions too.")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def main(folder: Path, slowdown: float) -> None:
+def main(folder: Path, slowdown: float, whole: bool) -> None:
     """Simulate more cores for the dispatches among FOLDER's cases, which are as for compare.py.
 
-    The searches alone are replayed on a simulated clock, with real times. A whole reduction is timed
-    as with a slow debug build. In both, edits are made for real, so their cost counts.
+    The searches alone are replayed on a simulated clock, with real times. A whole reduction is
+    timed as with a slow debug build. In both, edits are made for real, so their cost counts.
     """
     cases = [case for case in read_cases(folder) if case.is_dispatch and not case.is_hang]
-    runs = []
-    for case in cases:
-        runs.append(search_seconds(case))
-        click.echo(f"{case.name}: {[round(each, 2) for each in runs[-1].values()]}", err=True)
-    for cores in _CORES:
-        speed = statistics.geometric_mean(run[1] / run[cores] for run in runs)
-        click.echo(f"{cores:>2} cores: the searches are {speed:.2f} times as fast")
-    if slowdown:
+    gc.set_threshold(50_000)  # as the command does
+    runs = [search_seconds(case, slowdown) for case in cases]
+    for factor, cores in runs[0]:
+        speed = statistics.geometric_mean(run[factor, 1] / run[factor, cores] for run in runs)
+        click.echo(
+            f"slowdown {factor:g}, {cores} cores: the searches are {speed:.2f} times as fast"
+        )
+    if whole:
         speeds = []
         for case in cases:
             one, most = (whole_reduce_seconds(case, at, slowdown) for at in (1, _CORES[-1]))

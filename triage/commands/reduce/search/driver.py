@@ -17,9 +17,11 @@ comes from the latest answers to steps of the same kind.
 """
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
+from statistics import median
 from typing import Any, Generic, TypeVar
 
 from triage.commands.reduce.progress import Progress
@@ -34,8 +36,11 @@ Judge = Callable[[Candidate], bool]
 # Answered steps wait in the tree below a slow one, and each holds a copy of the program. So their
 # number is bounded. The bound is a judgement.
 _MAX_STEPS_PER_JOB = 6
-# A step that is less likely than this is not worth the time that it takes to make its candidate.
-_MIN_CHANCE = 0.03
+# Python runs one thread at a time, so a guess delays the steps that are needed. It is worth making
+# if its chance exceeds that delay's share of a trial. Making a step is about half of the delay.
+_DELAY_PER_MAKING = 2
+_MIN_CHANCE_BOUNDS = (0.02, 0.25)
+_TIMES_REMEMBERED = 15
 # The chance of a reducer's first step, rounded from the searches of 31 real failures. Shares that
 # are near the usual one are left out. A later round retries edits that were rejected.
 _USUAL_CHANCE, _CHANCE_WHEN_RETRYING = 0.4, 0.15
@@ -83,6 +88,8 @@ class Search:
         self._trials: dict[bytes, tuple[Step, _Task[tuple[bool, float]]]] = {}
         self._making: set[_Node] = set()
         self._chances: dict[object, float] = {}
+        self._making_seconds: deque[float] = deque(maxlen=_TIMES_REMEMBERED)
+        self._trial_seconds: deque[float] = deque(maxlen=_TIMES_REMEMBERED)
         self._scope = Cancellation.current().child()
 
     def run(self, start: Candidate, on_answer: Callable[[Step, bool], None]) -> Candidate:
@@ -131,19 +138,27 @@ class Search:
 
     def _grow(self, root: _Node) -> None:
         """Give each free job the likeliest step that is not yet in the tree."""
-        nodes = list(self._reachable(root))
+        nodes, min_chance = list(self._reachable(root)), self._min_chance()
         open_ends = [
             (reached * chance, node, node.step, answer)
             for node, reached in nodes
             if node.step
             for answer, chance in self._outcomes(node.step)
-            if answer not in node.children and reached * chance >= _MIN_CHANCE
+            if answer not in node.children and reached * chance >= min_chance
         ]
         open_ends.sort(key=lambda end: end[0], reverse=True)
         free_jobs = self._jobs - len(self._trials) - len(self._making)
         room = self._jobs * _MAX_STEPS_PER_JOB - len(nodes)
         for _, node, step, answer in open_ends[: max(min(free_jobs, room), 0)]:
             node.children[answer] = self._new_node(step.after(answer))
+
+    def _min_chance(self) -> float:
+        """The chance below which a step is not started. It is lowest for a slow compiler."""
+        lowest, highest = _MIN_CHANCE_BOUNDS
+        if not self._trial_seconds:
+            return highest / 2
+        delay = _DELAY_PER_MAKING * median(self._making_seconds)
+        return min(max(delay / (median(self._trial_seconds) + delay), lowest), highest)
 
     def _reachable(self, root: _Node) -> Iterator[tuple[_Node, float]]:
         """Each node that no answer has ruled out, with the chance that the search gets there."""
@@ -189,6 +204,7 @@ class Search:
         node.making, node.step = None, step
         if step is None:
             return
+        self._making_seconds.append(seconds)
         self._progress.count_editing(step.reducer.name, seconds)
         digest = step.candidate.digest
         if digest not in self._answers and digest not in self._trials:
@@ -209,6 +225,7 @@ class Search:
 
     def _record(self, step: Step, accepted: bool, seconds: float) -> None:
         self._answers[step.candidate.digest] = accepted
+        self._trial_seconds.append(seconds)
         self._progress.count_trial(step.reducer.name, seconds)
         chance = self._chance_of(step)
         self._chances[_kind_of(step)] = chance + _LEARNING_RATE * (accepted - chance)
