@@ -64,6 +64,7 @@ class BundleFolder:
         self._private = private_folder(path)
         self._protected = {file.resolve() for file in protected}
         self._stale = _files_of_old_bundle(path)
+        self._spares_old_bundle = False
         # Report a clash now, and not after the work is done.
         for file in (*map(self.file, REQUIRED), self._private / IR, *sorted(self._stale)):
             self._refuse_if_foreign(file)
@@ -109,7 +110,10 @@ class BundleFolder:
         self._refuse_if_foreign(file)
         earlier = self.written.get(name, file)
         self.written[name] = file
-        self._remove_old_bundle(replaced=file)
+        if self._spares_old_bundle and name in STATE_FILES:
+            self._stale.discard(file)
+        else:
+            self._remove_old_bundle(replaced=file)
         if filtered.is_private:
             self._private.mkdir(0o700, exist_ok=True)
         pieces = [content.encode(errors="surrogateescape")] if isinstance(content, str) else content
@@ -120,6 +124,8 @@ class BundleFolder:
     def remove(self, name: str) -> None:
         """Remove a file that this run or an older bundle wrote."""
         old = {file for file in self._stale if file.name == name}
+        if old and name not in STATE_FILES:
+            self._withdraw_old_report()
         self._stale -= old
         if name in self.written:
             old.add(self.written.pop(name))
@@ -137,14 +143,16 @@ class BundleFolder:
         own = [state for state in states if state and state.is_for(self.identity)]
         return {stage: saved for state in own for stage, saved in state.stages.items()}
 
-    def finished_report(self) -> Report | None:
-        """The report of a complete bundle here, from a run that was stopped at a later bug."""
+    def confirmed_report(self) -> Report | None:
+        """The report of a whole, confirmed bundle that a stopped run of this command left here."""
         state, report = _read_state(self.path / RESUME), _own_report(self.path)
-        if not (state and state.is_for(self.identity) and report):
+        if not (state and state.is_for(self.identity) and report and report.confirmed):
             return None
-        is_whole = all(self.file(name).is_file() for name in report.files)
-        is_done = report.confirmed and report.finished and not report.stopped
-        return report if is_whole and is_done else None
+        return report if all(self.file(name).is_file() for name in report.files) else None
+
+    def spare_old_bundle(self) -> None:
+        """Let the state be saved beside the older bundle. Any other file still replaces that."""
+        self._spares_old_bundle = True
 
     def state_of(self, stages: dict[str, Any]) -> dict[str, Any]:
         """The document from which this run resumes."""
@@ -162,10 +170,17 @@ class BundleFolder:
     def _remove_old_bundle(self, replaced: Path) -> None:
         """Remove an older bundle's files, but keep its IR and state until new ones replace them."""
         kept = {old for old in self._stale if old.name in {IR, *STATE_FILES} - {replaced.name}}
+        self._withdraw_old_report()
         # The report goes last, because its list is what allows the others to be removed.
         for old in sorted(self._stale - kept - {replaced}, key=lambda old: old.name == REPORT):
             old.unlink(missing_ok=True)
         self._stale = kept
+
+    def _withdraw_old_report(self) -> None:
+        """Take back an older report's confirmation, before its bundle loses any file."""
+        file = self.path.absolute() / REPORT
+        if file in self._stale and (report := _own_report(self.path)) and report.confirmed:
+            write_whole(file, json.dumps({**json.loads(file.read_bytes()), "confirmed": False}))
 
     def _is_foreign(self, file: Path) -> bool:
         is_ours = file in self._stale or self.written.get(file.name) == file

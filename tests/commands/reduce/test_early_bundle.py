@@ -1,22 +1,26 @@
 """The bundle is confirmed before its optional files are made, and stays true while they arrive."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support import SAMPLES
 
+from triage.bundle import folder
 from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce import Interrupted, Settings, finishing, reduce_case
+from triage.commands.reduce.extras import source
 from triage.commands.reduce.extras.extra import Extra
+from triage.commands.reduce.search.driver import Search
 from triage.frontends import load_case
 
 
 @pytest.fixture
 def reduce_with(tmp_path, monkeypatch):
     def run(*makers):
-        extras = [Extra("an extra", make, alone=True) for make in makers]
+        extras = [source.EXTRA, *(Extra("an extra", make, alone=True) for make in makers)]
         monkeypatch.setattr("triage.commands.reduce.run.EXTRAS", extras)
-        settings = Settings(tmp_path / "out", reducers=frozenset({"short-names"}))
+        settings = Settings(tmp_path / "out", reducers=frozenset({"cut-ops"}))
         return reduce_case(load_case(SAMPLES / "distribution.mlir", ()), settings)[0]
 
     return run
@@ -50,9 +54,6 @@ def test_the_bundle_is_whole_and_confirmed_before_the_extras(reduce_with, tmp_pa
 
 
 def test_ctrl_c_among_the_extras_leaves_it_confirmed(reduce_with, tmp_path):
-    def interrupt(reduced):
-        raise KeyboardInterrupt
-
     with pytest.raises(Interrupted):
         reduce_with(writing("made.txt"), interrupt)
     report = report_in(tmp_path)
@@ -78,3 +79,51 @@ def test_an_extra_that_spoils_the_script_is_left_out(reduce_with, tmp_path):
     reduce_with(spoil)
     assert report_in(tmp_path)["confirmed"]
     assert "hal.executable" in (tmp_path / "out" / "repro.mlir").read_text()
+
+
+def interrupt(*args):
+    raise KeyboardInterrupt
+
+
+def test_a_resumed_run_that_is_interrupted_keeps_the_confirmed_bundle(
+    reduce_with, tmp_path, monkeypatch
+):
+    def contents():
+        files = (tmp_path / "out").iterdir()
+        return {file.name: file.read_text() for file in files if file.name != "resume.json"}
+
+    with pytest.raises(Interrupted):
+        reduce_with(writing("made.txt"), interrupt)
+    before = contents()
+    monkeypatch.setattr(Search, "run", interrupt)
+    with pytest.raises(Interrupted) as stop:
+        reduce_with()
+    assert contents() == before and stop.value.reductions[0].result.confirmed
+
+
+def test_a_resumed_run_names_the_same_source_and_never_vouches_for_half_a_bundle(
+    reduce_with, tmp_path, monkeypatch
+):
+    with pytest.raises(Interrupted):
+        reduce_with(writing("made.txt"), interrupt)
+    first, reports, unlink, write = report_in(tmp_path), [], Path.unlink, folder.write_whole
+
+    def looking(change):
+        def changed(*args, **options):
+            change(*args, **options)
+            if (tmp_path / "out" / "report.json").exists():
+                reports.append(report := report_in(tmp_path))
+                is_whole = all(
+                    (tmp_path / "out" / name).exists()
+                    for name in report["files"]
+                    if name != "resume.json"
+                )
+                assert is_whole or not report["confirmed"]
+
+        return changed
+
+    monkeypatch.setattr(Path, "unlink", looking(unlink))
+    monkeypatch.setattr(folder, "write_whole", looking(write))
+    reduce_with()
+    assert report_in(tmp_path)["source"] == first["source"] != []
+    assert all(report["compiles"] for report in reports if report["finished"])

@@ -4,9 +4,8 @@ import contextlib
 import functools
 import hashlib
 import json
-import threading
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import Executor, Future
 from typing import Annotated
 
 import msgspec
@@ -26,12 +25,6 @@ from triage.ir.parser import parse
 from triage.symptoms.symptom import Symptom
 from triage.system.pool import local_pool
 
-# The most work that a killed search loses.
-_SAVE_SECONDS = 0.5
-
-# The latest state of each stage, and the best of them.
-_Versions = tuple[Collection[ReductionState], ReductionState]
-
 
 def identity(case: Case, symptom: Symptom, level: str) -> str:
     """A digest of the command and its input, by which a later run knows a bundle as its own."""
@@ -49,27 +42,42 @@ class _Saved(msgspec.Struct):
     """One stage as it is stored.
 
     A flag is stored as its position among the input's flags, so that no local path is in the
-    bundle.
+    bundle. `origins` has, for each op, the position of the input's op that it once was, if any.
     """
 
     ir: str
     flags: list[int | Annotated[str, msgspec.Meta(pattern="^--compile-from=")]]
+    origins: list[Annotated[int, msgspec.Meta(ge=0)] | None] = []
 
 
 class Checkpoint:
     """Saves each stage's smallest IR in the bundle's folder, and reads what an earlier run saved.
 
-    What is read back is only a suggestion: it is compiled again before it is used.
+    What is read back is only a suggestion: it is compiled again before it is used. `flags`
+    and `module` are the input's. If it `spares_bundle`, it leaves the folder's `repro.mlir` alone.
     """
 
-    def __init__(self, folder: BundleFolder, flags: Flags, includes_data: bool = False) -> None:
+    def __init__(
+        self,
+        folder: BundleFolder,
+        flags: Flags,
+        module: Module,
+        includes_data: bool,
+        spares_bundle: bool,
+    ) -> None:
         self._folder, self._flags, self._includes_data = folder, flags, includes_data
+        self._input_ids = [op.id for op in module.walk()]
+        self._positions = {id: at for at, id in enumerate(self._input_ids)}
+        self._spares_bundle = spares_bundle
+        if spares_bundle:
+            folder.spare_old_bundle()
         self._stages: dict[str, _Saved] = {}
         for stage, saved in folder.saved_stages().items():
             with contextlib.suppress(msgspec.ValidationError):
                 self._stages[stage] = msgspec.convert(saved, _Saved)
         self._was_resumed = bool(self._stages)
-        self._waiting: deque[_Versions] | None = None
+        self._writer: Executor | None = None
+        self._writing: Future[None] | None = None
 
     def stages(self) -> list[str]:
         return list(self._stages)
@@ -80,40 +88,34 @@ class Checkpoint:
             saved = self._stages[stage]
             flags = Flags(self._flags[at] if isinstance(at, int) else at for at in saved.flags)
             if has_blobs or not points_to_blobs(saved.ir):
-                return parse(saved.ir), flags
+                module = parse(saved.ir)
+                # With their ids back, the ops can still be traced to the user's source.
+                for op, at in zip(module.walk(), saved.origins, strict=False):
+                    op.id = op.id if at is None else self._input_ids[at]
+                return module, flags
         return None
 
     def save(self, states: Collection[ReductionState], best: ReductionState) -> None:
         """Save these versions: at once, or soon if that is done `in_background`."""
-        if self._waiting is None:
+        if self._writer is None:
             self._save(states, best)
-        else:
-            self._waiting.append((tuple(states), best))
+            return
+        if self._writing and self._writing.done():
+            self._writing.result()  # so that a full disk ends the search
+        elif self._writing:
+            self._writing.cancel()  # if it has not begun, since only the latest is worth writing
+        self._writing = self._writer.submit(self._save, tuple(states), best)
 
     @contextlib.contextmanager
     def in_background(self) -> Iterator[None]:
-        """A block in which `save` does not wait for the disk. At its end, all has been saved.
-
-        A search can accept many versions in a second, and only the latest is worth writing.
-        """
-        waiting: deque[_Versions] = deque(maxlen=1)
-        ended = threading.Event()
-
-        def save_the_latest() -> None:
-            is_last = False
-            while not is_last:
-                is_last = ended.wait(_SAVE_SECONDS)
-                if waiting:
-                    self._save(*waiting.pop())
-
-        with local_pool(1) as pool:
-            self._waiting, saving = waiting, pool.submit(save_the_latest)
+        """A block in which `save` does not wait for the disk. At its end, all has been saved."""
+        with local_pool(1) as self._writer:
             try:
                 yield
             finally:
-                self._waiting = None
-                ended.set()
-                saving.result()
+                writing, self._writer, self._writing = self._writing, None, None
+                if writing:
+                    writing.result()
 
     def _save(self, states: Collection[ReductionState], best: ReductionState) -> None:
         """Write the state to resume from, and the best IR so far as an unfinished `repro.mlir`.
@@ -126,7 +128,8 @@ class Checkpoint:
             known = self._stages.get(state.stage)
             if known is None or len(state.best.text) <= len(known.ir):
                 flags = [self._flags.index(f) if f in self._flags else f for f in state.case.flags]
-                self._stages[state.stage] = _Saved(state.best.text, flags)
+                origins = [self._positions.get(op.id) for op in state.best.module.walk()]
+                self._stages[state.stage] = _Saved(state.best.text, flags, origins)
         # A resumed run starts again from the input, which must not replace a smaller `repro.mlir`.
         least = min(len(saved.ir) for saved in self._stages.values())
         # Each text is searched once, although the best is nearly always a saved one too.
@@ -139,7 +142,8 @@ class Checkpoint:
             self._write(private, is_private=True)
         else:
             self._folder.remove(PRIVATE_RESUME)
-        if not best.blobs and (len(best.best.text) <= least or not self._was_resumed):
+        is_smallest = len(best.best.text) <= least or not self._was_resumed
+        if is_smallest and not best.blobs and not self._spares_bundle:
             text = best.best.text
             self._folder.write(unfinished_repro(best.case, text, is_private(text)))
 

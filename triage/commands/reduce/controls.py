@@ -14,11 +14,12 @@ from triage.commands.reduce.flags import is_needed_by_ir
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
 from triage.compiler.control import Control, GoodSide
-from triage.compiler.flags import Flags
+from triage.compiler.flags import Flags, flag_name
 from triage.compiler.phases import PHASES, last_phase, reaches_codegen_from_a_program
 from triage.compiler.targets import other_targets
 from triage.compiler.trial import run_trial
 from triage.errors import TriageError
+from triage.frontends.assembly import ZERO_FILL
 from triage.system.process import Limits
 
 # A compile that passes runs to the end and is slow, so few commands are tried, two at a time, and
@@ -81,7 +82,8 @@ def nearby(case: Case, phase: str | None, failure: Failure | None) -> Iterator[C
         return Control(changed, case.toolchain, label)
 
     text = case.ir.start().decode(errors="replace")
-    tuning = [flag for flag in flags if not is_setup(flag) and not is_needed_by_ir(flag, text)]
+    users = flags.without(flag_name(ZERO_FILL))  # which may be ours, and tunes nothing
+    tuning = [flag for flag in users if not is_setup(flag) and not is_needed_by_ir(flag, text)]
     if tuning:
         plain = Flags(flag for flag in flags if flag not in tuning)
         yield control(plain, f"without {shlex.join(tuning)}")

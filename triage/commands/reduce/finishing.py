@@ -53,7 +53,7 @@ _WHY_NO_PASS_REPRO = {
 def unconfirmed(initial: InitialRun, shrinker: Shrinker, folder: BundleFolder) -> ReductionResult:
     """The best result so far, with the output of the first compile. This runs no compile."""
     state, oracle = shrinker.best, shrinker.oracle
-    failure = oracle.failure
+    failure, dumped = oracle.failure, {"dumped": state.stage} if state.is_dump else {}
     return ReductionResult(
         symptom=oracle.symptom,
         failure=failure and replace(failure, pass_name=state.pass_name or failure.pass_name),
@@ -65,7 +65,7 @@ def unconfirmed(initial: InitialRun, shrinker: Shrinker, folder: BundleFolder) -
         ops_after=state.best.ops,
         limits=initial.limits,
         op=_op_to_name(state),
-        parts=(Part(fields={"dumped": state.stage}),) if state.is_dump else (),
+        parts=(Part(fields={"finished": False, **dumped}),),
         side_files=SideFiles(folder.is_foreign),
     )
 
@@ -164,8 +164,8 @@ class _GrowingBundle:
         return confirm(written, self._folder, self._oracle, was_repeated=was_repeated)
 
     def _announce(self) -> None:
-        early = self.result.adding(Part(fields={"finished": False}))
-        early = replace(early, compiles=self._progress.compiles, seconds=self._progress.seconds)
+        progress = self._progress
+        early = replace(self.result, compiles=progress.compiles, seconds=progress.seconds)
         write_texts(self._folder, early)
         said = f"{self._folder.path} reproduces the failure, reduced from {sizes(early)}"
         note(f"{said}; more files follow, unless you press Ctrl-C", "confirmed")

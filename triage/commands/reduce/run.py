@@ -27,10 +27,10 @@ from triage.bundle.writing import Posting, write_texts, write_zip
 from triage.classifiers import Failure, Kind
 from triage.commands.reduce.checkpoint import Checkpoint, identity
 from triage.commands.reduce.controls import given_control
+from triage.commands.reduce.earlier_bundle import earlier_result, is_finished, kept
 from triage.commands.reduce.extras import EXTRAS
 from triage.commands.reduce.extras.extra import Reduced
 from triage.commands.reduce.failing_test import reduce_failing_test
-from triage.commands.reduce.finished_bundle import finished_result
 from triage.commands.reduce.finishing import finish, unconfirmed
 from triage.commands.reduce.initial import (
     InitialRun,
@@ -99,7 +99,7 @@ class Settings:
 class Reduction:
     """One finished bundle. `history` has `(seconds, ops, bytes)` for each improvement.
 
-    `posting` says how to post the bundle. It is `None` if an earlier run finished the bundle.
+    `posting` says how to post the bundle. It is `None` if an earlier run wrote the bundle.
     """
 
     result: ReductionResult
@@ -163,15 +163,16 @@ def reduce_case(
                 folder = claimed.enter_context(claim(path, run_id, chosen, settings.force, keep))
                 folders.append(folder)
             for_this_bug = initial.aimed_at(plan.failure) if plan.failure else initial
-            finished = (
-                None
-                if settings.force
-                else finished_result(folder, for_this_bug, settings.include_data)
-            )
-            if finished:
-                reductions.append(Reduction(finished, folder.path, (), None))
+            earlier = None
+            if not settings.force:
+                earlier = earlier_result(folder, for_this_bug, settings.include_data)
+            finished = earlier is not None and is_finished(earlier)
+            if earlier and finished:
+                reductions.append(Reduction(kept(earlier), folder.path, (), None))
             else:
-                reductions.append(_reduce_to_bundle(plan, for_this_bug, folder, settings, progress))
+                reductions.append(
+                    _reduce_to_bundle(plan, for_this_bug, folder, settings, progress, earlier)
+                )
             if plan.is_interrupted or reductions[-1].result.stopped == "interrupted":
                 raise Interrupted(reductions)
         if finished and progress.is_late():
@@ -237,16 +238,28 @@ def _plan(
 
 
 def _reduce_to_bundle(
-    plan: Plan, initial: InitialRun, folder: BundleFolder, settings: Settings, progress: Progress
+    plan: Plan,
+    initial: InitialRun,
+    folder: BundleFolder,
+    settings: Settings,
+    progress: Progress,
+    earlier: ReductionResult | None,
 ) -> Reduction:
-    """Reduce one failure, and write its bundle however that ends."""
-    checkpoint = Checkpoint(folder, initial.case.flags, settings.include_data)
+    """Reduce one failure, and write its bundle however that ends.
+
+    An `earlier` run's confirmed bundle stays in the folder during the search.
+    """
+    checkpoint = Checkpoint(
+        folder, initial.case.flags, initial.module, settings.include_data, earlier is not None
+    )
     shrinker = Shrinker(initial.oracle, progress, checkpoint, settings.reducers)
     stopped = _follow_plan(plan, shrinker)
     try:
         real = replace_data(shrinker, may_compile=stopped != "interrupted")
     except KeyboardInterrupt:
         stopped, real = "interrupted", replace_data(shrinker, may_compile=False)
+    if earlier and stopped == "interrupted" and shrinker.best.best.ops >= earlier.ops_after:
+        return Reduction(kept(earlier), folder.path, (), None)
     result = replace(
         unconfirmed(initial, shrinker, folder),
         stopped=stopped,
@@ -282,7 +295,7 @@ def _write_bundle(
     """Write the bundle's texts and its zip, with the final counts."""
     progress.begin("write the bundle")
     fields = {"reducer_errors": progress.errors, "include_data": result.includes_data}
-    result = result.adding(Part(fields=fields))
+    result = result.adding(Part(fields={**fields, "finished": not result.stopped}))
     result = replace(result, compiles=progress.compiles, seconds=progress.seconds)
     posting = write_texts(folder, result)
     write_zip(folder, result)

@@ -1,4 +1,8 @@
-"""Reuses a bundle that an earlier run of `--all` finished, and leaves its files as they are."""
+"""Finds a confirmed bundle that an earlier run left, so that its files can stay as they are.
+
+It is finished if a run of `--all` was stopped at a later bug. Otherwise it is worth keeping until
+the run that resumes it has something better.
+"""
 
 from dataclasses import replace
 
@@ -10,14 +14,12 @@ from triage.bundle.folder import BundleFolder
 from triage.commands.reduce.initial import InitialRun
 from triage.compiler.flags import Flags
 
-_KEPT = "because an earlier run finished it; add --force to make it again"
 
-
-def finished_result(
+def earlier_result(
     folder: BundleFolder, initial: InitialRun, include_data: bool
 ) -> ReductionResult | None:
-    """The result in the folder, if that is the finished bundle which this run would make."""
-    report, wanted = folder.finished_report(), initial.oracle.failure
+    """The result in the folder, if that is a confirmed bundle such as this run would make."""
+    report, wanted = folder.confirmed_report(), initial.oracle.failure
     if report is None or report.ops is None or report.compiler != initial.case.toolchain.version:
         return None
     failure = report.failure.to_failure() if report.failure else None
@@ -41,7 +43,20 @@ def finished_result(
         ops_after=report.ops.after,
         limits=initial.limits,
         doubt=None,
-        parts=(Part(fields=fields, summary=(("kept", _KEPT),)),),
+        parts=(Part(fields=fields),),
         compiles=report.compiles,
         seconds=report.seconds,
     )
+
+
+def is_finished(earlier: ReductionResult) -> bool:
+    return bool(earlier.fields["finished"]) and not earlier.fields["stopped"]
+
+
+def kept(earlier: ReductionResult) -> ReductionResult:
+    """The result, with a line that says why this run did not replace its bundle."""
+    why = "because an earlier run finished it; add --force to make it again"
+    if not is_finished(earlier):
+        why = "as an earlier run confirmed it, since this one got no further"
+        earlier = replace(earlier, stopped="interrupted")
+    return earlier.adding(Part(summary=(("kept", why),)))
