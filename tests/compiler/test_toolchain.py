@@ -83,7 +83,7 @@ def test_no_compiler_is_a_clear_error(name, tmp_path):
     (tmp_path / "not-executable").write_text("text")
     with pytest.raises(TriageError, match="no iree-compile") as raised:
         find_toolchain(tmp_path / name)
-    assert "--compiler" in raised.value.hint
+    assert "path of an iree-compile" in raised.value.hint
 
 
 def test_the_build_id_follows_content_not_place(tmp_path):
