@@ -146,7 +146,7 @@ def classify(at: Inputs) -> Job:
     log = at.folder / "build.log"
     log.write_bytes((filler + (LOGS / "crash.log").read_bytes()) * at.scale)
     reading = "import sys; sum('error' in line for line in open(sys.argv[1]))"
-    return Job(["classify", log], 1, at.seconds(sys.executable, "-c", reading, log))
+    return Job(["classify", log], 0, at.seconds(sys.executable, "-c", reading, log))
 
 
 JOBS: dict[str, Callable[[Inputs], Job]] = {

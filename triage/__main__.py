@@ -17,7 +17,10 @@ def main() -> None:
         from triage.cli.main import run
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()  # or Python walks every object once more on its way out
 
 
 if __name__ == "__main__":

@@ -72,3 +72,9 @@ def traced_up_to_codegen(case: Case, module: Module) -> Case:
     """A compile that dumps the module's dispatches, with locations that lead back to its ops."""
     traced = case.with_ir(print_module(module, traced=True))
     return traced.adding(*DUMP_SOURCES, "--mlir-print-debuginfo")
+
+
+def is_executable(module: Module) -> bool:
+    """Whether the IR holds only executables, as a dumped dispatch does."""
+    ops = [op for block in module.root.blocks() for op in block.ops]
+    return bool(ops) and all(op.name == "hal.executable" for op in ops)

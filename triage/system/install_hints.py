@@ -3,7 +3,6 @@
 triage is on no package index, so a hint names the packages of an extra and not the extra.
 """
 
-import importlib.metadata
 import importlib.util
 import shlex
 import sys
@@ -29,5 +28,7 @@ def _matching_the_compiler(requirement: str) -> str:
     """Pin the runtime to the installed compiler's version, since it often refuses another's."""
     if requirement != "iree-base-runtime":
         return requirement
-    compilers = importlib.metadata.distributions(name="iree-base-compiler")
+    from importlib.metadata import distributions  # slow to import
+
+    compilers = distributions(name="iree-base-compiler")
     return next((f"{requirement}=={compiler.version}" for compiler in compilers), requirement)

@@ -22,6 +22,8 @@ R = TypeVar("R")
 # are generous, because a flag may slow a compile down a lot without making it hang.
 _MIN_TIMEOUT_SECONDS = 60.0
 _TIMEOUT_FACTOR = 10
+# In place of that minute, for flags that have already run out of time on a part of the input.
+_MIN_SUSPECT_SECONDS = 10.0
 
 
 class TrialCache:
@@ -56,6 +58,7 @@ class TrialCache:
         self._prepared: dict[tuple[Case, bool], Trial] = {}
         self._investigated: set[Case] = set()
         self._slowest_passing_seconds = 0.0
+        self._min_seconds = _MIN_TIMEOUT_SECONDS
         self._lock = threading.Lock()
 
     def start(self, cases: Iterable[Case], *, in_full: bool = False) -> None:
@@ -123,9 +126,10 @@ class TrialCache:
         """A quiet cache for parts of the input, whose times must not lower this one's limit."""
         return TrialCache(self._pool, symptom, limits, adapt=self._adapt, quiet=True)
 
-    def adapt_limit_to(self, failed: Trial) -> None:
-        """From now on, set the time limit by a trial that `failed`, unless one has passed."""
+    def expect_hangs(self, failed: Trial) -> None:
+        """Shorten the time limit of later trials. If none has passed, go by one that `failed`."""
         with self._lock:
+            self._min_seconds = min(self._min_seconds, _MIN_SUSPECT_SECONDS)
             if not self._slowest_passing_seconds:
                 self._slowest_passing_seconds = failed.outcome.working_seconds
 
@@ -196,7 +200,7 @@ class TrialCache:
         ):
             return self.limits
         return self.limits.within(
-            max(_MIN_TIMEOUT_SECONDS, _TIMEOUT_FACTOR * self._slowest_passing_seconds)
+            max(self._min_seconds, _TIMEOUT_FACTOR * self._slowest_passing_seconds)
         )
 
 

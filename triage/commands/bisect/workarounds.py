@@ -143,7 +143,7 @@ def try_each(
     for may_hang in (False, True):
         group = [candidate for candidate in ranked if candidate.may_hang == may_hang]
         if may_hang and failed:
-            trials.adapt_limit_to(failed)
+            trials.expect_hangs(failed)
         trials.start(whole.adding(*candidate.flags) for candidate in group)
         for candidate in group:
             if any(fewer <= candidate.settings for fewer in found):

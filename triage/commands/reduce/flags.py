@@ -2,9 +2,8 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 
-from triage.commands.bisect.subsets import Subset, smallest_subset
+from triage.commands.bisect.subsets import Ask, Subset, smallest_subset
 from triage.commands.reduce.oracle import Oracle
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.flags import Flags, flag_name, writes_files
@@ -30,16 +29,7 @@ def drop_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
     Call this after the IR is reduced, so that the result also fails with all the user's flags.
     Flags and variables are searched as one list, by position: first the flags, then the variables.
     """
-    if not oracle.traits.uses_flags:
-        return state
-    flags, env = state.case.flags, state.case.env
-    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, state)]
-    optional += range(len(flags), len(flags) + len(env))
-
-    def without(dropped: Subset) -> ReductionState:
-        kept_flags = Flags(flag for at, flag in enumerate(flags) if at not in dropped)
-        kept_env = tuple(pair for at, pair in enumerate(env, len(flags)) if at not in dropped)
-        return replace(state, case=replace(state.case, flags=kept_flags, env=kept_env))
+    flags, optional = state.case.flags, _optional(state, oracle)
 
     def verdict_with(kept: Subset) -> Verdict:
         dropped = frozenset(optional) - kept
@@ -52,13 +42,45 @@ def drop_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
             if control.toolchain != state.case.toolchain:
                 control = replace(control, flags=control.flags.without(*names))
             controls.append(control)
-        fewer = replace(without(dropped), shortcuts=shortcuts)
+        fewer = replace(_without(state, dropped), shortcuts=shortcuts)
         return fewer.examine(state.best.text, oracle.with_controls(controls))[0]
 
-    search = partial(smallest_subset, [frozenset([at]) for at in optional], wanted=Verdict.SAME)
+    def search(ask: Ask) -> Subset:
+        likely = _likely_needed(state, optional)
+        is_enough = likely != optional and ask(frozenset(likely)) is Verdict.SAME
+        left = likely if is_enough else optional
+        return smallest_subset([frozenset([at]) for at in left], ask, Verdict.SAME)
+
     # Most flags are not needed, so an answer is likely to be "it still fails".
     needed = speculate(search, verdict_with, (Verdict.SAME, Verdict.PASSES))
-    return without(frozenset(optional) - needed)
+    return _without(state, frozenset(optional) - needed)
+
+
+def guess_flags(state: ReductionState, oracle: Oracle) -> ReductionState:
+    """What `drop_flags` is likely to return. This runs no compile."""
+    optional = _optional(state, oracle)
+    return _without(state, frozenset(optional).difference(_likely_needed(state, optional)))
+
+
+def _likely_needed(state: ReductionState, optional: list[int]) -> list[int]:
+    """All but those that choose a target, which are optional only where the IR names its own."""
+    flags = state.case.flags
+    return [at for at in optional if at >= len(flags) or not _TARGET.search(flag_name(flags[at]))]
+
+
+def _optional(state: ReductionState, oracle: Oracle) -> list[int]:
+    if not oracle.traits.uses_flags:
+        return []
+    flags, env = state.case.flags, state.case.env
+    optional = [at for at, flag in enumerate(flags) if _is_optional(flag, state)]
+    return [*optional, *range(len(flags), len(flags) + len(env))]
+
+
+def _without(state: ReductionState, dropped: Subset) -> ReductionState:
+    flags, env = state.case.flags, state.case.env
+    kept_flags = Flags(flag for at, flag in enumerate(flags) if at not in dropped)
+    kept_env = tuple(pair for at, pair in enumerate(env, len(flags)) if at not in dropped)
+    return replace(state, case=replace(state.case, flags=kept_flags, env=kept_env))
 
 
 def _is_optional(flag: str, state: ReductionState) -> bool:

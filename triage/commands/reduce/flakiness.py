@@ -21,7 +21,9 @@ from triage.ir.parser import parse
 # a chance of 7% that the true rate is as low as 80%. Crashes get that many, as they are the
 # failures that depend on the layout of memory.
 _RUNS_FOR_A_CRASH = 12
-_RUNS_FOR_OTHER_KINDS = 2
+# An abort gets two runs. A diagnostic gets one, since `repro.sh` repeats it once more.
+_RUNS_BY_KIND = {Kind.CRASH: _RUNS_FOR_A_CRASH, Kind.ASSERTION: 2, Kind.LLVM_BACKEND: 2}
+_RUNS_FOR_A_RESULT = 2  # of a program that is run
 # Enough to give a rate to about 10 percentage points: for the search, and for the bundle.
 _RUNS_TO_MEASURE = 24
 _RUNS_FOR_A_RATE = 20
@@ -122,13 +124,12 @@ def is_steady(state: ReductionState, oracle: Oracle) -> bool:
 
     It is taken to, without a run, where repeats would tell nothing new or would take too long.
     """
-    is_exempt = oracle.kind in (None, Kind.SLOW_COMPILE, *STOPPED_KINDS) or oracle.rate is not None
-    if is_exempt or state.blobs:
+    if oracle.kind is None or oracle.kind in (Kind.SLOW_COMPILE, *STOPPED_KINDS):
         return True
-    runs = max(
-        _RUNS_FOR_A_CRASH if oracle.kind is Kind.CRASH else _RUNS_FOR_OTHER_KINDS,
-        oracle.confirmations,
-    )
+    if oracle.rate is not None or state.blobs:
+        return True
+    usual = 1 if oracle.traits.in_compiler else _RUNS_FOR_A_RESULT
+    runs = max(_RUNS_BY_KIND.get(oracle.kind, usual), oracle.confirmations)
     return _always_fails(plain_case(state, state.best.text), oracle, runs)
 
 

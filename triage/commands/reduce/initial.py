@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +11,19 @@ from typing import TYPE_CHECKING
 from triage.classifiers import Failure, Kind
 from triage.classifiers.failure import RUN_KINDS, STOPPED_KINDS
 from triage.commands.reduce.flakiness import Flakiness, measure
-from triage.commands.reduce.oracle import Oracle
+from triage.commands.reduce.oracle import EarlyRun, Oracle
 from triage.commands.reduce.progress import Progress
+from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.shrinking import SMALL_PROGRAM_OPS
+from triage.commands.reduce.state import ALL_SHORTCUTS, ReductionState, case_to_probe
 from triage.compiler.blame import SourceMap
 from triage.compiler.case import Case, run_case
 from triage.compiler.control import Control
 from triage.compiler.loading import load
 from triage.compiler.phases import (
+    DUMP_PHASES,
     has_dispatches,
+    is_executable,
     traced_up_to_codegen,
 )
 from triage.compiler.printing import verify
@@ -102,22 +107,25 @@ def first_run(
     Raises unless the input is valid and shows the oracle's symptom.
     """
     progress.begin("compile the input")
-    case, symptom = _failing_part(case, oracle), oracle.symptom
+    case, symptom, limits = _failing_part(case, oracle), oracle.symptom, oracle.runner.limits
     # A dump has the failing flags built in, so a control could not be tried on it.
     can_look_inside = symptom.traits.in_compiler and not has_control and has_dispatches(case)
     # Most of a model's compile uses one core, which leaves another for the next steps.
     with progress.scope_with_deadline().bound(), local_pool(min(oracle.runner.jobs, 2)) as pool:
         compiling = pool.submit(_first_failure, case, oracle, attempts)
         reading = pool.submit(_read, case, oracle, can_look_inside)
+        ahead = pool.submit(lambda: _run_early(case, reading.result()[0], oracle, can_look_inside))
         first, has_passed = compiling.result()
         if first.failure and first.failure.kind is Kind.USAGE:
             reject(first, case)
         is_wanted = symptom.judge(first) is not Verdict.PASSES
         module, dumped = reading.result() if is_wanted else (None, None)
+        if is_wanted and wait([ahead], _trial_limits(first.outcome, limits).seconds).done:
+            oracle = replace(oracle, early=ahead.result())
     first = tell_input_from_bug(case, first, known_valid=module is not None)
     reject(first, case)
     if symptom.traits.by_signature:
-        first = _refuse_if_only_slow(case, first, oracle.runner.limits, progress)
+        first = _refuse_if_only_slow(case, first, limits, progress)
     if symptom.traits.runs_program and first.failure and first.failure.kind not in RUN_KINDS:
         note("the program does not compile, so the compile failure is reduced instead", "not run")
         oracle = oracle.with_symptom(Fails())
@@ -127,9 +135,7 @@ def first_run(
         raise first.doubt or oracle.symptom.absent(case.name)
     if module is None:
         raise TriageError(f"the compiler cannot print {case.name}", "try `triage check` on it")
-    return InitialRun(
-        case, module, first, oracle, oracle.runner.limits, has_passed, can_look_inside, dumped
-    )
+    return InitialRun(case, module, first, oracle, limits, has_passed, can_look_inside, dumped)
 
 
 def with_releases(initial: InitialRun, progress: Progress) -> InitialRun:
@@ -165,16 +171,23 @@ def ready_for_trials(initial: InitialRun, progress: Progress) -> InitialRun:
 def fails_again(initial: InitialRun) -> bool:
     """Whether a few repeats of the first compile all fail.
 
-    A slow compile is not repeated, and its failure is taken to be steady.
+    A slow compile is not repeated, and its failure is taken to be steady. Nor is a diagnostic in a
+    large input, since only a slice of that is searched, and the slice must show it again.
     """
     first = initial.first.outcome
     if initial.flakiness or not initial.oracle.traits.in_compiler:
         return True
     is_quick = first.seconds < _RETRY_SECONDS and not first.exceeded
-    runs = 1 if is_quick else 0
+    is_sliced = first.status == 1 and initial.module.count_ops() >= SMALL_PROGRAM_OPS
+    runs = 1 if is_quick and not is_sliced else 0
     if first.status != 1:  # a crash is far likelier to be flaky than a diagnostic
         affordable = int(initial.oracle.runner.jobs * _REPEAT_SECONDS / first.seconds)
         runs = min(max(2 * runs, affordable), _MAX_REPEATS)
+    # The early run had no threads. It counts as a repeat only for a lone dispatch, where there are
+    # no others with which to race.
+    early = initial.oracle.early
+    if runs and early and len(initial.module.root.body.ops) == 1 and is_executable(initial.module):
+        runs -= initial.oracle.symptom.judge(early.trial) is Verdict.SAME
     return initial.oracle.count_failures(initial.case, runs) == runs
 
 
@@ -232,6 +245,26 @@ def _read(case: Case, oracle: Oracle, can_look_inside: bool) -> tuple[Module | N
     folder = new_scratch_dir()
     outcome = run_case(traced_up_to_codegen(case, module), oracle.runner.limits, folder)
     return module, folder if outcome.succeeded and oracle.symptom.traits.by_signature else None
+
+
+def _run_early(
+    case: Case, module: Module | None, oracle: Oracle, can_look_inside: bool
+) -> EarlyRun | None:
+    """Make the compile that the routes will first ask for, if the input is small.
+
+    That compile does not depend on how the input fails, so it need not wait to learn that.
+    """
+    if module is None or module.count_ops() >= SMALL_PROGRAM_OPS or _has_resources(module):
+        return None
+    if not oracle.traits.by_signature:
+        return None
+    folder = new_scratch_dir()
+    if can_look_inside and not is_executable(module):
+        early = traced_up_to_codegen(case, module).adding(DUMP_PHASES)
+    else:
+        state = ReductionState("program", "", case, Candidate(module), shortcuts=ALL_SHORTCUTS)
+        early = case_to_probe(state, folder)
+    return EarlyRun(early, oracle.run(early, folder)[1], folder)
 
 
 def _first_failure(case: Case, oracle: Oracle, attempts: int | None) -> tuple[Trial, bool]:

@@ -1,5 +1,6 @@
 """The rules by which a reduction accepts a smaller case in the place of the user's."""
 
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,12 +27,22 @@ _TRUSTED_SHARE_OF_RATE = 0.7
 
 
 @dataclass(frozen=True)
+class EarlyRun:
+    """A compile that was made before it was asked for, and the folder of what it dumped."""
+
+    case: Case
+    trial: Trial
+    folder: Path
+
+
+@dataclass(frozen=True)
 class Oracle:
     """Decides whether a case still shows the user's bug.
 
     `run` looks for the symptom alone. `examine` is the test for a candidate of the search, which
     must also be valid IR, pass the `controls`, and fail `confirmations` more times in a row.
     `rate` is the share of runs in which a flaky failure shows, and is `None` for a steady one.
+    `early` answers `run` for exactly its case, in the place of a compile.
 
     An oracle never changes. A step that needs other rules derives one with the methods below.
     """
@@ -41,6 +52,7 @@ class Oracle:
     rate: float | None = None
     confirmations: int = 0
     controls: tuple[Control, ...] = ()
+    early: EarlyRun | None = None
 
     @property
     def failure(self) -> Failure | None:
@@ -88,7 +100,7 @@ class Oracle:
 
     def as_flaky(self, rate: float) -> "Oracle":
         """For a failure that shows in that share of runs: one sighting is then enough."""
-        return replace(self, rate=rate, confirmations=0)
+        return replace(self, rate=rate, confirmations=0, early=None)
 
     def with_confirmations(self, confirmations: int) -> "Oracle":
         """For a failure that can turn flaky: a candidate must show it so many more times."""
@@ -104,7 +116,11 @@ class Oracle:
 
     def run(self, case: Case, workdir: Path | None = None) -> tuple[Verdict, Trial]:
         """Look for the symptom alone. What the compiler dumps is left in `workdir`."""
-        return self.trials.run(case, workdir)
+        if self.early is None or self.early.case != case:
+            return self.trials.run(case, workdir)
+        if workdir:
+            shutil.copytree(self.early.folder, workdir, dirs_exist_ok=True)
+        return self.symptom.judge(self.early.trial), self.early.trial
 
     def reproduces(self, case: Case) -> bool:
         return self.run(case)[0] is Verdict.SAME

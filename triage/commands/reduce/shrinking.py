@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from triage.classifiers import Failure
 from triage.classifiers.failure import REJECTED_KINDS, STOPPED_KINDS
 from triage.commands.reduce.checkpoint import Checkpoint
-from triage.commands.reduce.flags import drop_flags
+from triage.commands.reduce.flags import drop_flags, guess_flags
 from triage.commands.reduce.flakiness import (
     Flakiness,
     is_steady,
@@ -29,6 +29,7 @@ from triage.reducers import CUTTING_REDUCERS, FAITHFUL_REDUCERS, REDUCERS
 from triage.reducers.edit import Context, Reducer
 from triage.symptoms.symptom import Traits, Verdict
 from triage.system.events import note
+from triage.system.pool import local_pool
 
 # IR with fewer ops is cheap enough to compile whole, again and again. Larger IR is sliced first.
 SMALL_PROGRAM_OPS = 500
@@ -97,8 +98,8 @@ class Shrinker:
             with self.checkpoint.in_background():
                 state = self._reduce(state, oracle)
             self.progress.begin("check the result", quietly=True)
-            state = drop_flags(state, oracle)
-            if is_steady(state, oracle):
+            state, fails_every_time = _drop_flags_and_repeat(state, oracle)
+            if fails_every_time:
                 self.offer(state)
                 return state
             note("the result does not fail every time", "unsteady")
@@ -226,6 +227,23 @@ class Shrinker:
         jobs = 1 if oracle.confirmations else oracle.runner.jobs
         Search(policy, judge, jobs, self.progress).run(state.best, on_answer)
         return replace(latest, memory=memory)
+
+
+def _drop_flags_and_repeat(state: ReductionState, oracle: Oracle) -> tuple[ReductionState, bool]:
+    """The state without its spare flags, and whether that fails every time.
+
+    A spare core starts the repeats at once, on a guess of the flags that will be left.
+    """
+    if oracle.runner.jobs > 1:
+        guess = guess_flags(state, oracle)
+        with local_pool(1) as aside:
+            repeating = aside.submit(is_steady, guess, oracle)
+            state = drop_flags(state, oracle)
+            if state.case == guess.case:
+                return state, repeating.result()
+    else:
+        state = drop_flags(state, oracle)
+    return state, is_steady(state, oracle)
 
 
 def _is_another_bug(seen: Failure, wanted: Failure | None) -> bool:

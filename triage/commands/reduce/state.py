@@ -17,10 +17,12 @@ from triage.compiler.printing import reprint
 from triage.compiler.trial import NAME_FAILING_PASS, NO_THREADS, SHORT_DUMPS
 from triage.ir.printer import print_module, traced_ids
 from triage.symptoms.symptom import Verdict
+from triage.system.pool import local_pool
 from triage.system.scratch import new_scratch_dir, scratch_dir
 
 # Past this many, every other version is forgotten, which bounds the memory of a long search.
 _MAX_VERSIONS_KEPT = 64
+ALL_SHORTCUTS = (*NAME_FAILING_PASS, NO_THREADS, SHORT_DUMPS)
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,11 @@ class ReductionState:
         generic = self.case_with(text, new_scratch_dir())
         if generic.ir.path is None:
             locations = ["--mlir-print-debuginfo"] if " loc(" in text else []
-            forms = [reprint(generic, *locations)]
+            ways = [locations]
             if "dense_resource" not in text:  # resources are left out in local scope
-                forms.append(reprint(generic, "--mlir-print-local-scope", *locations))
+                ways.append(["--mlir-print-local-scope", *locations])
+            with local_pool(len(ways)) as pool:
+                forms = list(pool.map(lambda flags: reprint(generic, *flags), ways))
             if printed := [form.strip() + "\n" for form in forms if form]:
                 yield generic.with_ir(min(printed, key=len))
         yield generic
@@ -129,7 +133,7 @@ def probe(
     if not oracle.traits.in_compiler:
         verdict, _ = state.examine(state.best.text, oracle, allow_marginal=True)
         return state if verdict is Verdict.SAME else None
-    choices = [(*NAME_FAILING_PASS, NO_THREADS, SHORT_DUMPS), NAME_FAILING_PASS, ()]
+    choices = [ALL_SHORTCUTS, NAME_FAILING_PASS, ()]
     if oracle.rate is not None:  # it may need its threads
         del choices[0]
     for shortcuts in choices if try_without_shortcuts else choices[:1]:
@@ -141,14 +145,22 @@ def probe(
     return None
 
 
-def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> ReductionState | None:
-    """One try of `probe`, with the state's own short cuts."""
+def case_to_probe(state: ReductionState, folder: Path) -> Case:
+    """The compile with which `probe` learns about the state, under the state's own short cuts."""
     # Traced IR has each op's id as its location, so that the error says which ops it is about.
     has_locations = any(op.location for op in state.best.module.walk())
     case = state.case_with(print_module(state.best.module, traced=not has_locations), folder)
-    finds_phase = state.shortcuts and case.tool == "iree-compile" and not state.blobs
-    dumps = [DUMP_PHASES] if finds_phase else []
-    verdict, trial = oracle.run(case.adding(*state.shortcuts, *dumps), folder)
+    return case.adding(*state.shortcuts, *([DUMP_PHASES] if _finds_phase(state) else []))
+
+
+def _finds_phase(state: ReductionState) -> bool:
+    return bool(state.shortcuts) and state.case.tool == "iree-compile" and not state.blobs
+
+
+def _probe_with(state: ReductionState, oracle: Oracle, folder: Path) -> ReductionState | None:
+    """One try of `probe`."""
+    case, finds_phase = state.case, _finds_phase(state)
+    verdict, trial = oracle.run(case_to_probe(state, folder), folder)
     if verdict is not Verdict.SAME:
         return None
     failure, phase = trial.failure, failing_phase(case.flags, folder)

@@ -1,7 +1,6 @@
 """ONNX models as inputs: their import, their test data, and advice on faults of the import."""
 
 import functools
-import importlib.metadata
 
 from triage.compiler.onnx.model import ONNX_IMPORTER, data_files, has_onnx
 from triage.frontends.model_format import ModelFormat
@@ -15,6 +14,8 @@ def _library_version() -> str | None:
 
 @functools.cache
 def _installed_version() -> str:
+    import importlib.metadata  # slow to import
+
     try:
         return importlib.metadata.version("onnx")
     except importlib.metadata.PackageNotFoundError:  # as for the package onnx-weekly

@@ -10,6 +10,7 @@ from triage.frontends.onnx.faults import import_advice
 from triage.frontends.provenance import Provenance
 from triage.ir.model import Op
 from triage.system.escaping import code_block, code_span
+from triage.system.pool import local_pool
 
 _MAX_OPS_SHOWN = 3
 _MAX_CHARACTERS_SHOWN = 2000
@@ -17,20 +18,23 @@ _MAX_CHARACTERS_SHOWN = 2000
 
 def _report_part(reduced: Reduced) -> Part:
     source, ops = reduced.initial.source, traced_ops(reduced)
-    described = [source.describe(op, reduced.best.focus) for op in ops]
+    with local_pool(_MAX_OPS_SHOWN) as pool:  # each of these starts the compiler
+        printing = pool.map(source.shown, ops[:_MAX_OPS_SHOWN])
+        described = [source.describe(op, reduced.best.focus) for op in ops]
+        shown = list(printing)
     advice = import_advice(source, ops, reduced.initial.limits)
     provenance = Provenance(source.case.model, described, advice)
     happened = [f"**Before filing:** {code_span(text, 1000)}" for text in advice]
-    for op, known in zip(ops[:_MAX_OPS_SHOWN], described, strict=False):
+    for text, known in zip(shown, described, strict=False):
         happened.append(
             f"The failure traces to {code_span(str(known))}. In the original input, that op is:"
         )
-        happened.append(code_block(source.shown(op)[:_MAX_CHARACTERS_SHOWN], "mlir"))
+        happened.append(code_block(text[:_MAX_CHARACTERS_SHOWN], "mlir"))
     fields = provenance.to_json()
     # With `--all`, the route has listed every node that shares the failure.
     sharing = reduced.result.to_json().get("source", [])
     fields["source"] += [each for each in sharing if each not in fields["source"]]
-    if more := len(fields["source"]) - len(ops[:_MAX_OPS_SHOWN]):
+    if more := len(fields["source"]) - len(shown):
         happened.append(f"`source` in `report.json` lists {more} more.")
     if provenance.model:
         happened.append(f"The model is {code_span(str(provenance.model))}.")

@@ -9,7 +9,7 @@ from triage.commands.reduce.routes.route import Level, Plan, Route, Start
 from triage.commands.reduce.search.candidate import Candidate
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.loading import ways_to_load
-from triage.ir.model import Module
+from triage.compiler.phases import is_executable
 
 # The first that applies is taken.
 ROUTES: tuple[Route, ...] = (
@@ -34,16 +34,10 @@ def find_plans(
         origin = f"Reduced from the input. {loaded.note}".strip()
         best = Candidate(loaded.module)
         program = ReductionState("program", origin, initial.case, best, loaded.blobs)
-        if _is_executable(loaded.module):
+        if is_executable(loaded.module):
             program = replace(program, stage="dispatch")
         start = Start(program, initial, level, all_failures, progress)
         for route in ROUTES:
             if plans := route(start):
                 return plans
     return []
-
-
-def _is_executable(module: Module) -> bool:
-    """Whether the input holds only executables, as a dumped dispatch does."""
-    ops = [op for block in module.root.blocks() for op in block.ops]
-    return bool(ops) and all(op.name == "hal.executable" for op in ops)
