@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 
 from triage.classifiers import Failure
 from triage.commands.bisect.searched_flags import is_setup
-from triage.commands.bisect.workarounds import candidates, load_catalogues
 from triage.commands.reduce.flags import is_needed_by_ir
 from triage.commands.reduce.oracle import Oracle
 from triage.compiler.case import Case
@@ -74,6 +73,8 @@ def passed(case: Case, controls: Sequence[Control], oracle: Oracle) -> list[Cont
 
 def nearby(case: Case, phase: str | None, failure: Failure | None) -> Iterator[Control]:
     """Commands that differ from the case's in one respect, the likeliest to pass first."""
+    from triage.commands.bisect.workarounds import candidates, load_catalogues  # slow to import
+
     if case.tool != "iree-compile" or last_phase(case.flags) < PHASES.index("vm"):
         return
     flags = case.flags

@@ -8,7 +8,6 @@ from triage.commands.explain.cause import Cause
 from triage.commands.explain.diff import short_diff
 from triage.commands.explain.shell import Shell
 from triage.commands.explain.start import seconds_for
-from triage.commands.explain.steps import explain
 from triage.commands.explain.subject import Subject
 from triage.commands.explain.summary import summary
 from triage.commands.reduce.extras.extra import Extra, Reduced
@@ -28,6 +27,8 @@ GOOD_IREE_COMPILE and its like name those of the good build.
 
 
 def _explain(reduced: Reduced) -> Part | None:
+    from triage.commands.explain.steps import explain  # slow to import
+
     subject = _subject(reduced)
     if subject is None:
         return Part(summary=(("made by", "cannot tell for this kind of failure"),))

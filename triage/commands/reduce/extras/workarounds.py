@@ -2,23 +2,29 @@
 
 import shlex
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from triage.bundle.contents import Part
 from triage.commands.bisect.failing_parts import FailingParts
-from triage.commands.bisect.screening import screen
-from triage.commands.bisect.trials import TrialCache
-from triage.commands.bisect.workarounds import Workaround, candidates, load_catalogues, try_each
 from triage.commands.reduce.extras.extra import Extra, Reduced
 from triage.compiler.phases import BEFORE_CODEGEN
 from triage.system.escaping import code_span
 from triage.system.pool import local_pool
 from triage.system.process import Limits
 
+if TYPE_CHECKING:
+    from triage.commands.bisect.workarounds import Workaround
+
 _MAX_WORKAROUNDS_LISTED = 10
 
 
-def _find_workarounds(reduced: Reduced) -> list[Workaround]:
+def _find_workarounds(reduced: Reduced) -> list["Workaround"]:
     """Try them on the reduction, and then on the input. Any that disable a check come last."""
+    # These are slow to import.
+    from triage.commands.bisect.screening import screen
+    from triage.commands.bisect.trials import TrialCache
+    from triage.commands.bisect.workarounds import candidates, load_catalogues, try_each
+
     initial = reduced.initial
     case, symptom, limits = initial.case, initial.oracle.symptom, initial.limits
     ranked = candidates(case, symptom.failure, load_catalogues(case.toolchain), case.flags)
