@@ -21,7 +21,7 @@ from triage.frontends import load_case
 from triage.system import spawning
 from triage.system.cancellation import Cancellation
 
-_CORES = (1, 2, 4, 8, 16)
+_CORES = (1, 2, 8, 16)
 
 
 def _children_seconds() -> float:

@@ -139,9 +139,10 @@ class Op:
         while pending:
             op = pending.pop()
             yield op
-            for region in reversed(op.regions):
-                for block in reversed(region.blocks):
-                    pending += reversed(block.ops)
+            if op.regions:  # few ops have any, and this is the hottest loop of a search
+                for region in reversed(op.regions):
+                    for block in reversed(region.blocks):
+                        pending += reversed(block.ops)
 
     def ancestors(self) -> Iterator[Op]:
         """Yield this op, and then each op around it."""

@@ -123,9 +123,10 @@ def _used_numbers(function: Op, name: str, attribute: str) -> list[int]:
 
 def _renumber(function: Op, name: str, attribute: str) -> list[int]:
     """Number the ops' bindings or ordinals from 0 without gaps. Return the old numbers."""
-    used = _used_numbers(function, name, attribute)
-    for op in ops_named(function, name):
-        op.set(attribute, f"{used.index(integer_attribute(op, attribute))} : index")
+    numbers = {op: integer_attribute(op, attribute) for op in ops_named(function, name)}
+    used = sorted(set(numbers.values()))
+    for op, number in numbers.items():
+        op.set(attribute, f"{used.index(number)} : index")
     return used
 
 

@@ -41,16 +41,19 @@ _MAX_STEPS_PER_JOB = 6
 _DELAY_PER_MAKING = 2
 _MIN_CHANCE_BOUNDS = (0.02, 0.25)
 _TIMES_REMEMBERED = 15
-# The chance of a reducer's first step, rounded from the searches of 31 real failures. Shares that
-# are near the usual one are left out. A later round retries edits that were rejected.
-_USUAL_CHANCE, _CHANCE_WHEN_RETRYING = 0.4, 0.15
+# The chance of a reducer's first step, rounded from 869 steps in the searches of 28 real failures.
+# Shares that are near the usual one are left out. Long shots, and the retries of a later round, are
+# seldom accepted whatever their reducer.
+_USUAL_CHANCE, _SMALL_CHANCE = 0.55, 0.08
 _CHANCES = {
-    **dict.fromkeys(["short-names", "tidy-interface"], 0.95),
-    **dict.fromkeys(["drop-attributes", "merge-bindings", "named-ops", "target-options"], 0.8),
-    **dict.fromkeys(["drop-axes", "linalg-bodies", "linalg-operands", "slice-back"], 0.2),
+    **dict.fromkeys(["short-names", "tidy-interface", "drop-attributes"], 0.95),
+    **dict.fromkeys(["drop-symbols", "merge-bindings", "merge-values", "named-ops"], 0.8),
+    **dict.fromkeys(["replace-with-inputs", "target-options"], 0.8),
+    **dict.fromkeys(["drop-axes", "push-constants", "simpler-ops", "static-sizes"], 0.33),
+    **dict.fromkeys(["linalg-bodies", "linalg-operands", "slice-back"], 0.2),
 }
 # How far each answer moves the chance of its kind towards 0 or 1.
-_LEARNING_RATE = 0.25
+_LEARNING_RATE = 0.2
 # How often the display and the time limit are attended to while trials run.
 _POLL_SECONDS = 0.2
 
@@ -180,7 +183,7 @@ class Search:
 
     def _chance_of(self, step: Step) -> float:
         usual = _CHANCES.get(step.reducer.name, _USUAL_CHANCE)
-        first = _CHANCE_WHEN_RETRYING if step.round else usual
+        first = _SMALL_CHANCE if step.round or step.is_a_long_shot else usual
         return self._chances.get(_kind_of(step), first)
 
     def _collect(self, root: _Node) -> None:
@@ -233,4 +236,4 @@ class Search:
 
 def _kind_of(step: Step) -> object:
     """Steps of one kind tend to get the same answer, so they share a chance."""
-    return step.reducer.name, step.round, len(step.edits) > 1
+    return step.reducer.name, step.round, len(step.edits) > 1, step.is_a_long_shot

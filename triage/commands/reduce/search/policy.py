@@ -75,18 +75,21 @@ class State:
     misses: tuple[int, ...] = ()
     needed: frozenset[frozenset[int]] = frozenset()
 
+    def needed_left(self) -> Iterator[frozenset[int]]:
+        """What `best` still has of each needed set, where it has any."""
+        return filter(None, (needed & self.best.ids for needed in self.needed))
+
     def needs_part_of(self, ops: frozenset[int]) -> bool:
         """Whether removing `ops` removes all that is left of a needed set, and more besides."""
-        for needed in self.needed:
-            left = needed & self.best.ids
-            if left and left < ops:
-                return True
-        return False
+        return any(left < ops for left in self.needed_left())
 
 
 @dataclass(frozen=True)
 class Step:
-    """One question for the compiler, and where each answer leads."""
+    """One question for the compiler, and where each answer leads.
+
+    It `is_a_long_shot` if it removes an op that the error names, or ops that were seen to be needed.
+    """
 
     candidate: Candidate
     reducer: Reducer
@@ -94,6 +97,7 @@ class Step:
     round: int
     if_accepted: State
     if_rejected: State
+    is_a_long_shot: bool
 
     def after(self, accepted: bool) -> State:
         return self.if_accepted if accepted else self.if_rejected
@@ -149,7 +153,10 @@ class Policy:
                 continue
             accepted = self._after_acceptance(state, candidate)
             missed = self._after_miss(replace(rejected, needed=state.needed | {lost}), batch)
-            return Step(candidate, reducer, batch, state.round, accepted, missed)
+            is_a_long_shot = bool(lost & self.context.focus) or any(
+                left <= lost for left in state.needed_left()
+            )
+            return Step(candidate, reducer, batch, state.round, accepted, missed, is_a_long_shot)
 
     def _next_reducer(self, state: State) -> State | None:
         """Move to the next reducer with untried edits, or to the next round. `None` at the end."""
@@ -197,9 +204,9 @@ class Policy:
         return None
 
     def _is_worth_a_trial(self, reducer: Reducer, best: Candidate, candidate: Candidate) -> bool:
-        if not candidate.improves_on(best):
-            return False
         if reducer.must_save_ops and candidate.ops == best.ops:
+            return False
+        if not candidate.improves_on(best):
             return False
         is_faithful = not self.context.may_rewrite
         # A program that computes nothing nearly always compiles, or else shows another bug.
