@@ -29,7 +29,7 @@ def plain(text):
 def output_of(command, folder):
     program, *arguments = shlex.split(command)
     if program == "triage":
-        done = triage(*arguments, cwd=folder)
+        done = triage(*arguments, cwd=folder, env={"COLUMNS": "100"})
         assert done.returncode in (0, 1), done.stderr
         return done.stderr + done.stdout
     assert program in ("cat", "ls")

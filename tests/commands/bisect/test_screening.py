@@ -53,10 +53,16 @@ def test_flags_of_later_phases_are_not_tried(toolchain):
 
 
 @pytest.mark.parametrize(
-    ("flags", "expected"),
-    [(["--hangs", "--passes"], {"--passes": 600, "--hangs": 90}), (["--hangs"], {"--hangs": 70})],
+    ("flags", "seconds", "expected"),
+    [
+        (["--hangs", "--passes"], 7.0, {"--passes": 600, "--hangs": 90}),
+        (["--hangs"], 7.0, {"--hangs": 70}),
+        (["--hangs"], 0.1, {"--hangs": 10}),
+    ],
 )
-def test_a_flag_that_hangs_on_a_part_does_not_get_the_whole_limit(toolchain, flags, expected):
+def test_a_flag_that_hangs_on_a_part_does_not_get_the_whole_limit(
+    toolchain, flags, seconds, expected
+):
     hang = Failure(Kind.HANG, "hang", "")
     seconds_given = {}
 
@@ -67,7 +73,7 @@ def test_a_flag_that_hangs_on_a_part_does_not_get_the_whole_limit(toolchain, fla
                 return Trial(Outcome(-9, "", limits.seconds, "time"), hang)
             return Trial(Outcome(0, "", 9.0), None)
 
-    failed = Trial(Outcome(1, "", 30.0, processor_seconds=7.0), Failure(Kind.LINK, "link", ""))
+    failed = Trial(Outcome(1, "", 30.0, processor_seconds=seconds), Failure(Kind.LINK, "link", ""))
     symptom = HangsOrPasses().pinned_to(failed)
     whole = Case(Source(""), Flags(HIP), toolchain)
     parts = FailingParts(symptom, Limits(5), None, (whole.with_ir("a slice"),))

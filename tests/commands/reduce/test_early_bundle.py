@@ -11,6 +11,7 @@ from triage.bundle.contents import BundleFile, Part
 from triage.commands.reduce import Interrupted, Settings, finishing, reduce_case
 from triage.commands.reduce.extras import source
 from triage.commands.reduce.extras.extra import Extra
+from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.search.driver import Search
 from triage.frontends import load_case
 
@@ -127,3 +128,19 @@ def test_a_resumed_run_names_the_same_source_and_never_vouches_for_half_a_bundle
     reduce_with()
     assert report_in(tmp_path)["source"] == first["source"] != []
     assert all(report["compiles"] for report in reports if report["finished"])
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_dispatch_is_compiled_twice_before_its_search(tmp_path, monkeypatch, jobs):
+    compiles, run = [], Search.run
+
+    def counting(search, *args):
+        compiles.append(progress.compiles)
+        return run(search, *args)
+
+    monkeypatch.setattr(Search, "run", counting)
+    progress = Progress()
+    settings = Settings(tmp_path / "out", jobs=jobs, reducers=frozenset({"cut-ops"}), extras=())
+    reduction = reduce_case(load_case(SAMPLES / "distribution.mlir", ()), settings, progress)[0]
+    assert compiles[0] == 2
+    assert reduction.failure.pass_name == "iree-llvmgpu-vector-distribute"

@@ -154,3 +154,12 @@ def test_only_a_search_that_rewrites_tries_a_needed_op_again(rewrite, tries):
 
 def test_each_measured_chance_names_a_reducer():
     assert _CHANCES.keys() <= {reducer.name for reducer in REDUCERS}
+
+
+def test_removing_what_proved_needed_is_a_long_shot():
+    steps = []
+    policy = Policy(REDUCERS, Context(may_rewrite=True), lambda module, flag: None, print)
+    search = Search(policy, lambda candidate: needs_both(candidate.text), 1, Progress())
+    search.run(START, lambda step, accepted: steps.append((step.is_a_long_shot, accepted)))
+    long_shots = [accepted for is_a_long_shot, accepted in steps if is_a_long_shot]
+    assert long_shots and not any(long_shots)

@@ -41,6 +41,8 @@ _MAX_STEPS_PER_JOB = 6
 _DELAY_PER_MAKING = 2
 _MIN_CHANCE_BOUNDS = (0.02, 0.25)
 _TIMES_REMEMBERED = 15
+# For the same reason, few steps are made at once. Those that wait are chosen with newer answers.
+_MAX_MAKING = 2
 # The chance of a reducer's first step, rounded from 869 steps in the searches of 28 real failures.
 # Shares that are near the usual one are left out. Long shots, and the retries of a later round, are
 # seldom accepted whatever their reducer.
@@ -151,7 +153,7 @@ class Search:
         ]
         open_ends.sort(key=lambda end: end[0], reverse=True)
         free_jobs = self._jobs - len(self._trials) - len(self._making)
-        room = self._jobs * _MAX_STEPS_PER_JOB - len(nodes)
+        room = min(self._jobs * _MAX_STEPS_PER_JOB - len(nodes), _MAX_MAKING - len(self._making))
         for _, node, step, answer in open_ends[: max(min(free_jobs, room), 0)]:
             node.children[answer] = self._new_node(step.after(answer))
 

@@ -88,7 +88,7 @@ class State:
 class Step:
     """One question for the compiler, and where each answer leads.
 
-    It `is_a_long_shot` if it removes an op that the error names, or ops that were seen to be needed.
+    It `is_a_long_shot` if it removes an op that the error names, or ops that proved needed.
     """
 
     candidate: Candidate
