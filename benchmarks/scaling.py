@@ -133,6 +133,13 @@ def model(bench: Bench) -> Iterator[Line]:
         "under 5",
         bench.verdict(run.seconds < 5 * plain, run),
     ]
+    if confirmed := run.confirmed_seconds:
+        yield [
+            "The same until the bundle is confirmed",
+            f"{confirmed / plain:.1f} ({confirmed:.1f} s, {plain:.1f} s)",
+            "at most 2.5, if the compile takes over 10 s",
+            bench.verdict(confirmed <= 2.5 * plain, run) if plain > 10 else "",
+        ]
 
 
 def weights(bench: Bench) -> Iterator[Line]:
