@@ -74,6 +74,11 @@ def traced_up_to_codegen(case: Case, module: Module) -> Case:
     return traced.adding(*DUMP_SOURCES, "--mlir-print-debuginfo")
 
 
+def phases_up_to_codegen(case: Case, module: Module) -> Case:
+    """`traced_up_to_codegen`, which also dumps each phase in case the compile fails before then."""
+    return traced_up_to_codegen(case, module).adding(DUMP_PHASES)
+
+
 def is_executable(module: Module) -> bool:
     """Whether the IR holds only executables, as a dumped dispatch does."""
     ops = [op for block in module.root.blocks() for op in block.ops]

@@ -13,7 +13,7 @@ from pathlib import Path
 from triage.compiler.case import Case
 from triage.compiler.dispatches import dumped_dispatches, only_codegen
 from triage.compiler.loading import load, with_splats
-from triage.compiler.phases import DUMP_PHASES, failing_phase, has_dispatches, traced_up_to_codegen
+from triage.compiler.phases import DUMP_PHASES, failing_phase, has_dispatches, phases_up_to_codegen
 from triage.compiler.printing import elide_larger_than
 from triage.compiler.trial import Trial
 from triage.dialects import computations_among
@@ -66,7 +66,7 @@ def find_failing_parts(
     module = with_splats(module)
     parts = []
     with scratch_dir() as folder:
-        verdict, trial = search.run(traced_up_to_codegen(case, module).adding(DUMP_PHASES), folder)
+        verdict, trial = search.run(phases_up_to_codegen(case, module), folder)
         if verdict is Verdict.SAME and trial.failure:
             phase = failing_phase(case.flags, folder)
             located = traced_ids(trial.outcome.output)  # a note may name a second op

@@ -129,7 +129,7 @@ class TrialCache:
     def expect_hangs(self, failed: Trial) -> None:
         """Shorten the time limit of later trials. If none has passed, go by one that `failed`."""
         with self._lock:
-            self._min_seconds = min(self._min_seconds, _MIN_SUSPECT_SECONDS)
+            self._min_seconds = _MIN_SUSPECT_SECONDS
             if not self._slowest_passing_seconds:
                 self._slowest_passing_seconds = failed.outcome.working_seconds
 

@@ -21,8 +21,9 @@ from triage.ir.parser import parse
 # a chance of 7% that the true rate is as low as 80%. Crashes get that many, as they are the
 # failures that depend on the layout of memory.
 _RUNS_FOR_A_CRASH = 12
+_KINDS_THAT_KILL = (Kind.CRASH, Kind.ASSERTION, Kind.LLVM_BACKEND)
 # An abort gets two runs. A diagnostic gets one, since `repro.sh` repeats it once more.
-_RUNS_BY_KIND = {Kind.CRASH: _RUNS_FOR_A_CRASH, Kind.ASSERTION: 2, Kind.LLVM_BACKEND: 2}
+_RUNS_BY_KIND = {**dict.fromkeys(_KINDS_THAT_KILL, 2), Kind.CRASH: _RUNS_FOR_A_CRASH}
 _RUNS_FOR_A_RESULT = 2  # of a program that is run
 # Enough to give a rate to about 10 percentage points: for the search, and for the bundle.
 _RUNS_TO_MEASURE = 24
@@ -31,7 +32,6 @@ _RUNS_FOR_A_RATE = 20
 _MAX_CONFIRMATIONS = 48
 # A tally ends once its runs have taken this long: while they all agree, and once they differ.
 _AGREEING_SECONDS, _DIFFERING_SECONDS = 3.0, 30.0
-_KINDS_THAT_KILL = (Kind.CRASH, Kind.ASSERTION, Kind.LLVM_BACKEND)
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from triage.compiler.case import Case, run_case
 from triage.compiler.control import Control
 from triage.compiler.loading import load
 from triage.compiler.phases import (
-    DUMP_PHASES,
     has_dispatches,
     is_executable,
+    phases_up_to_codegen,
     traced_up_to_codegen,
 )
 from triage.compiler.printing import verify
@@ -260,7 +260,7 @@ def _run_early(
         return None
     folder = new_scratch_dir()
     if can_look_inside and not is_executable(module):
-        early = traced_up_to_codegen(case, module).adding(DUMP_PHASES)
+        early = phases_up_to_codegen(case, module)
     else:
         state = ReductionState("program", "", case, Candidate(module), shortcuts=ALL_SHORTCUTS)
         early = case_to_probe(state, folder)

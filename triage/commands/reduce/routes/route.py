@@ -13,7 +13,7 @@ from triage.commands.reduce.progress import Progress
 from triage.commands.reduce.shrinking import Shrinker
 from triage.commands.reduce.state import ReductionState
 from triage.compiler.case import Case
-from triage.compiler.phases import DUMP_PHASES, traced_up_to_codegen
+from triage.compiler.phases import phases_up_to_codegen
 from triage.symptoms.symptom import Verdict
 from triage.system.scratch import new_scratch_dir
 
@@ -57,8 +57,8 @@ class Start:
             return Verdict.OTHER, folder
         if initial.dumped and program.best.module is initial.module:
             return Verdict.PASSES, initial.dumped
-        case = traced_up_to_codegen(program.case, program.best.module)
-        return initial.oracle.run(case.adding(DUMP_PHASES), folder)[0], folder
+        case = phases_up_to_codegen(program.case, program.best.module)
+        return initial.oracle.run(case, folder)[0], folder
 
 
 # A route returns a plan for the input's own failure, then one for each other bug. It returns no
